@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, signal, special, stats
 
+from whichway_builtins.dmi.statistics import Dmi, DmiDelta, MutualInformation
 from whichway_builtins.inference.bootstrap import Bootstrap
 from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.split import Split
-from whichway_builtins.statistics.dmi import Dmi, DmiDelta, MutualInformation
 from whichway_core import Block, Covariates, Floats, Phenotype, Problem
 
 NORMAL, UNIFORM, SKEWED, HEAVY = stats.norm(), stats.uniform(-1, 2), stats.expon(), stats.t(5)

@@ -17,12 +17,12 @@ from scipy.special import expit
 
 from whichway_builtins.inference.analytic import Analytic
 from whichway_builtins.inference.bootstrap import Bootstrap
-from whichway_builtins.numerics.kernel_variance import FINE, Kernel, generalised_variance
+from whichway_builtins.lingam.kernel_variance import FINE, Kernel, generalised_variance
+from whichway_builtins.lingam.t_entropy import TEntropy
+from whichway_builtins.lingam.t_kernel import TKernel
+from whichway_builtins.lingam.t_skew import TSkew
+from whichway_builtins.lingam.t_tanh import TTanh
 from whichway_builtins.numerics.standard_pairs import StandardPairs
-from whichway_builtins.statistics.t_entropy import TEntropy
-from whichway_builtins.statistics.t_kernel import TKernel
-from whichway_builtins.statistics.t_skew import TSkew
-from whichway_builtins.statistics.t_tanh import TTanh
 from whichway_core import Block, Covariates, Phenotype, Problem, Trait
 
 STATISTICS = [TKernel(), TSkew(), TTanh(), TEntropy()]

@@ -13,11 +13,11 @@ import pandas as pd
 from cohorts import dataset, print_table
 
 import whichway as ww
-from whichway.methylation.result import as_dataset
-from whichway.methylation.significance import p_columns
-from whichway.methylation.tables import link_frame
-from whichway.study.report import render_report
-from whichway.study.stored import table_writers
+from whichway.present.report import render_report
+from whichway.results.result import as_dataset
+from whichway.results.significance import p_columns
+from whichway.results.stored import table_writers
+from whichway.results.tables import link_frame
 
 SCANNED, SAMPLES, GENES = 200, 1_000, 30_000
 

@@ -10,9 +10,9 @@ import numpy as np
 from cohorts import print_table
 from scipy.special import logsumexp
 
+from whichway_builtins.association.spectral import Spectral
+from whichway_builtins.association.spectral.phenotype import contrasts_of
 from whichway_builtins.inference.permutation.shared_null import Sampler, draw_nulls
-from whichway_builtins.statistics.spectral import Spectral
-from whichway_builtins.statistics.spectral.phenotype import contrasts_of
 from whichway_core import Block, Covariates, Kind, Phenotype
 from whichway_core.ranks import rank_basis
 

@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import whichway as ww
-from whichway.methylation.wording import call_text
-from whichway.study.report.figures import drawing
+from whichway.present.report.figures import drawing
+from whichway.present.wording import call_text
 
 PHENOTYPE = "dbp"
 GENES = ("TREND1", "USHAPE1", "DRIVER1")

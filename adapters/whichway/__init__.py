@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from whichway.conformance import check_statistic as check_statistic
-    from whichway.methylation import plots as plots
     from whichway.methylation.dataset import scan as scan
-    from whichway.methylation.result import Result as Result
     from whichway.pairs import combine as combine
     from whichway.pairs import describe as describe
     from whichway.pairs import direction as direction
     from whichway.pairs import infer as infer
     from whichway.pairs import measure as measure
     from whichway.pairs.estimate import Estimate as Estimate
+    from whichway.present import plots as plots
+    from whichway.results.result import Result as Result
+    from whichway.results.stored import open_results as open_results
     from whichway.study.load import load as load
     from whichway.study.load import load_genes as load_genes
     from whichway.study.run import run as run
-    from whichway.study.stored import open_results as open_results
     from whichway_core import *  # noqa: F403
 
 __version__ = "0.1.0"
@@ -26,13 +26,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "whichway.conformance": "check_statistic",
     "whichway.methylation.dataset": "scan",
-    "whichway.methylation.result": "Result",
+    "whichway.results.result": "Result",
     "whichway.pairs": "Estimate combine describe direction infer measure",
     "whichway.study.load": "load load_genes",
     "whichway.study.run": "run",
-    "whichway.study.stored": "open_results",
-    "whichway_core": "Block Combiner Covariates GroupedP Inference InputError Kind PairStatistic "
-    "Phenotype PluginError Problem Registry Scores Statistic Trait WhichwayError "
+    "whichway.results.stored": "open_results",
+    "whichway_core": "About Block Combiner Covariates GroupedP Inference InputError Kind "
+    "PairStatistic Phenotype PluginError Problem Registry Scores Statistic Trait WhichwayError "
     "hookimpl statistic",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
@@ -40,7 +40,7 @@ _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split
 
 def __getattr__(name: str) -> Any:
     if name == "plots":
-        return import_module("whichway.methylation.plots")
+        return import_module("whichway.present.plots")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'whichway' has no attribute {name!r}")
     return getattr(import_module(_HOME_OF[name]), name)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import cloudpickle
 import numpy as np
 
-from whichway.methylation.blocks import checked_columns
+from whichway.engine.blocks import checked_columns
 from whichway_core import (
     Block,
     Columns,

@@ -11,8 +11,8 @@ from inputs import COVARIATES, PHENOTYPES
 from timing import best, command, duration, limma, ratio
 
 import whichway as ww
-from whichway.methylation.execution import open_runner
-from whichway.methylation.readers import open_matrix
+from whichway.engine.execution import open_runner
+from whichway.io.matrices.opening import open_matrix
 
 
 def scan_seconds(ds, genes, phenotypes=1, repeats=3, **options):

@@ -1,5 +1,6 @@
 """Hooks, protocols and traits that whichway's plugins and adapters share."""
 
+from whichway_core.about import About
 from whichway_core.arrays import Array, Columns, Floats, Ints, Mask
 from whichway_core.covariates import Covariates
 from whichway_core.data import DEFAULT_SEED, Block, GroupedP, Kind, Phenotype, Problem, Scores
@@ -12,6 +13,7 @@ from whichway_core.traits import Trait
 
 __all__ = [
     "DEFAULT_SEED",
+    "About",
     "Array",
     "Block",
     "Columns",

@@ -34,9 +34,17 @@ def extend_basis(basis: Floats, columns: Floats, tolerance: float = NEGLIGIBLE) 
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """A complete (samples × columns) design without the intercept; factors are 0/1 columns."""
+    """A complete (samples × columns) design without the intercept; levels are 0/1 columns.
+
+    The last `hidden` columns are estimated factors, which get no smooth terms. `noise` holds
+    (samples × k) measures of each sample's noise level, which bear on a site's spread and not on
+    its mean. `groups` codes 0, 1, … the samples that are not independent of each other.
+    """
 
     values: Floats
+    hidden: int = 0
+    noise: Floats | None = None
+    groups: Ints | None = None
 
     @classmethod
     def none(cls, samples: int) -> Self:
@@ -46,12 +54,21 @@ class Covariates:
         return bool(self.values.shape[1])
 
     def take(self, samples: Ints) -> Self:
-        return type(self)(self.values[samples])
+        noise, groups = self.noise, self.groups
+        return type(self)(
+            self.values[samples],
+            self.hidden,
+            None if noise is None else noise[samples],
+            None if groups is None else np.unique(groups[samples], return_inverse=True)[1],
+        )
 
     @cached_property
     def fingerprint(self) -> bytes:
         """Equal for equal designs, so that phenotypes can share work."""
-        return blake2b(repr(self.values.shape).encode() + self.values.tobytes()).digest()
+        digest = blake2b(str(self.hidden).encode())
+        for part in (self.values, self.noise, self.groups):
+            digest.update(b"-" if part is None else repr(part.shape).encode() + part.tobytes())
+        return digest.digest()
 
     @cached_property
     def plain(self) -> Floats:
@@ -61,8 +78,9 @@ class Covariates:
 
     @cached_property
     def curved(self) -> Floats:
-        """(samples × k): the columns with more than two values."""
-        return self.values[:, [len(np.unique(column)) > 2 for column in self.values.T]]
+        """(samples × k): the measured columns with more than two values."""
+        measured = self.values[:, : self.values.shape[1] - self.hidden]
+        return measured[:, [len(np.unique(column)) > 2 for column in measured.T]]
 
     @property
     def smooth_terms(self) -> int:

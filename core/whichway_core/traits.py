@@ -31,6 +31,9 @@ class Trait(Flag):
     CROSS_FITTED = auto()
     """Can be fitted on one half of the samples and evaluated on the other."""
 
+    GROUPED = auto()
+    """Its test holds where `Covariates.groups` says that samples are not independent."""
+
 
 def spell(traits: Trait) -> str:
     return " + ".join(str(trait.name) for trait in traits)

@@ -1,28 +1,26 @@
 """The built-in plugins, offered through the same hooks as anyone else's."""
 
+from whichway_builtins import association
 from whichway_builtins.combiners.cauchy import Cauchy
 from whichway_builtins.combiners.ordered import Bonferroni, Simes
+from whichway_builtins.direction.noise_shape.location_scale import LocationScale
+from whichway_builtins.direction.noise_shape.model_check import ModelCheck
+from whichway_builtins.dmi.statistics import Dmi, DmiDelta, MutualInformation
 from whichway_builtins.inference.analytic import Analytic
 from whichway_builtins.inference.bootstrap import Bootstrap
-from whichway_builtins.inference.model_check import ModelCheck
 from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.split import Split
-from whichway_builtins.statistics.dmi import Dmi, DmiDelta, MutualInformation
-from whichway_builtins.statistics.linear import Linear
-from whichway_builtins.statistics.location_scale import LocationScale
-from whichway_builtins.statistics.spectral import Spectral
-from whichway_builtins.statistics.t_entropy import TEntropy
-from whichway_builtins.statistics.t_kernel import TKernel
-from whichway_builtins.statistics.t_skew import TSkew
-from whichway_builtins.statistics.t_tanh import TTanh
+from whichway_builtins.lingam.t_entropy import TEntropy
+from whichway_builtins.lingam.t_kernel import TKernel
+from whichway_builtins.lingam.t_skew import TSkew
+from whichway_builtins.lingam.t_tanh import TTanh
 from whichway_core import Combiner, Inference, Statistic, hookimpl
 
 
 @hookimpl
 def whichway_statistics() -> list[Statistic]:
     return [
-        Spectral(),
-        Linear(),
+        *association.STATISTICS,
         MutualInformation(),
         Dmi(),
         DmiDelta(),

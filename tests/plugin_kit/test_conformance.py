@@ -7,7 +7,7 @@ import pytest
 import whichway as ww
 from whichway import Trait
 from whichway_builtins import whichway_statistics
-from whichway_builtins.statistics.t_skew import TSkew
+from whichway_builtins.lingam.t_skew import TSkew
 
 
 def abs_r(x, y):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from whichway.methylation.plan import Settings
+from whichway.engine.plan import Settings
 from whichway.study.config import read_study
 from whichway_core import InputError
 

@@ -168,8 +168,8 @@ def test_sequencing_sites_have_positions_genes_and_filters(opened):
 
 @pytest.mark.parametrize("site", ["cg1999", "cg2000"])
 def test_a_short_gene_table_is_looked_for_further_down(opened, monkeypatch, site):
-    monkeypatch.setattr("whichway.methylation.readers.delimited._PREVIEW_BYTES", 500)
-    monkeypatch.setattr("whichway.methylation.readers.delimited.PART_BYTES", 2000)
+    monkeypatch.setattr("whichway.io.matrices.delimited._PREVIEW_BYTES", 500)
+    monkeypatch.setattr("whichway.io.matrices.delimited.PART_BYTES", 2000)
     monkeypatch.setattr("whichway.study.sites.PART_CELLS", 100)
     beta = "site,a,b\n" + "".join(f"cg{i},0.1,0.2\n" for i in range(2000))
     keys = {"genes": 'path = "g.csv"', "files": {"g.csv": f"site,gene\n{site},A\n"}}

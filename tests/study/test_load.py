@@ -60,7 +60,7 @@ def test_scanning_what_was_loaded_equals_running_the_study(beta):
 @pytest.mark.parametrize("name", ["beta.csv", "beta.csv.gz"])
 def test_a_large_matrix_is_lazy(beta, monkeypatch, name):
     monkeypatch.setattr(loading, "MOST_CELLS_IN_MEMORY", 400)
-    monkeypatch.setattr("whichway.methylation.readers.delimited.PART_BYTES", 2000)
+    monkeypatch.setattr("whichway.io.matrices.delimited.PART_BYTES", 2000)
     values = ww.load(name)["methylation"]
     assert len(values.chunks[0]) > 1
     np.testing.assert_array_equal(values, beta)

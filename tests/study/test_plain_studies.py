@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import whichway as ww
-from whichway.study.discovery import discover
-from whichway.study.template import write_study
+from whichway.study.setup.discovery import discover
+from whichway.study.setup.template import write_study
 from whichway_core import InputError
 
 NUMBERS = [str(number) for number in range(1, 41)]

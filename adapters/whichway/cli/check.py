@@ -11,8 +11,8 @@ def check(
 ) -> None:
     """Show what is understood of a study and its files, without running it."""
     from whichway.cli.terminal import console
-    from whichway.study.checking import check_study
     from whichway.study.config import read_study
+    from whichway.study.setup.checking import check_study
 
     screen = console()
     for heading, lines in check_study(read_study(study)).items():

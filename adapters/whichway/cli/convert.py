@@ -58,9 +58,9 @@ def convert(
     from rich.console import Console
     from rich.progress import Progress
 
-    from whichway.methylation.readers import open_matrix
-    from whichway.methylation.readers.samples import read_samples
-    from whichway.methylation.readers.store_writing import require_free, write_store
+    from whichway.io.matrices.opening import open_matrix
+    from whichway.io.matrices.store_writing import require_free, write_store
+    from whichway.io.samples.reading import read_samples
     from whichway_core import InputError
 
     require_free(store)
@@ -90,7 +90,7 @@ def _options(given: dict[str, Any]) -> Any:
     """Each of the matrix's options has a flag of its name."""
     from dataclasses import fields
 
-    from whichway.methylation.readers import MatrixOptions
+    from whichway.io.matrices.options import MatrixOptions
 
     names = (field.name for field in fields(MatrixOptions))
     return MatrixOptions(**{name: given[name] for name in names if given[name] is not None})

@@ -29,8 +29,8 @@ def init(
     ] = None,
 ) -> None:
     """Look at your files and write a commented study file for them."""
-    from whichway.study.discovery import discover
-    from whichway.study.template import refuse_existing, write_study
+    from whichway.study.setup.discovery import discover
+    from whichway.study.setup.template import refuse_existing, write_study
 
     is_folder = paths is not None and len(paths) == 1 and paths[0].is_dir()
     target = output or (paths[0] if paths and is_folder else Path()) / "study.toml"

@@ -25,7 +25,7 @@ def pair(
 ) -> None:
     """Are two columns of a table related, and which way?"""
     from whichway.cli.pair_summary import show_pair
-    from whichway.methylation.plan import registry_with
+    from whichway.engine.plan import registry_with
     from whichway.pairs.table import read_pair
 
     registry = registry_with(plugin or ())

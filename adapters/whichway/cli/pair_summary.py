@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 from whichway.cli.terminal import console, table
-from whichway.methylation.plan import choose_method
-from whichway.methylation.wording import p_text
+from whichway.engine.plan import choose_method
 from whichway.pairs import call_direction, evaluate
 from whichway.pairs.alignment import Pair
 from whichway.pairs.estimate import Estimate
+from whichway.present.wording import p_text
 from whichway_core import InputError, Registry, Statistic, Trait
 
 ALPHA = 0.05

@@ -25,7 +25,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("whichway-demo"),
 ) -> None:
     """Simulate a cohort with planted effects, write its files and run its study."""
-    from whichway.study.demo import write_demo
+    from whichway.study.setup.demo import write_demo
 
     study = write_demo(folder)
     typer.echo(f"Wrote a simulated cohort and {study}; planted.csv lists the true effects.")

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from whichway.cli.terminal import console, table
-from whichway.methylation import wording
-from whichway.methylation.listings import gene_listing, site_listing
-from whichway.methylation.result import Result
-from whichway.methylation.view import View
-from whichway.study.report.inputs import left_out
-from whichway.study.stored import REPORT
+from whichway.present import wording
+from whichway.present.listings import gene_listing, site_listing
+from whichway.present.report.inputs import left_out
+from whichway.results.result import Result
+from whichway.results.stored import REPORT
+from whichway.results.view import View
 
 SHOWN = 8
 HEADINGS = {

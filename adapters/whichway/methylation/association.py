@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from whichway.methylation.blocks import as_block, blaming, for_samples, run_plugin
-from whichway.methylation.design import FEWEST_SAMPLES, Design
-from whichway.methylation.matrix import Part, Rows
-from whichway.methylation.plan import Plan
-from whichway.methylation.significance import as_p
-from whichway.methylation.stages import Batch
+from whichway.data.matrix import Part, Rows
+from whichway.design.designs import FEWEST_SAMPLES, Design
+from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
+from whichway.engine.plan import Plan
+from whichway.engine.stages import Batch
+from whichway.results.significance import as_p
 from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
 

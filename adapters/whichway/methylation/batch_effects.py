@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.methylation.blocks import as_block, for_samples
-from whichway.methylation.design import Design
-from whichway.methylation.inflation import pattern_inflation
-from whichway.methylation.matrix import Rows
-from whichway.methylation.result import Result
+from whichway.data.matrix import Rows
+from whichway.design.designs import Design
+from whichway.design.variables import Variable
+from whichway.engine.blocks import as_block, for_samples
 from whichway.methylation.scan import Scan, Tested
-from whichway.methylation.variables import Variable
+from whichway.results.inflation import pattern_inflation
+from whichway.results.result import Result
 from whichway_core import Block, Covariates, Floats, InputError, Statistic
 
 SAMPLED_SITES = 2_000

@@ -6,13 +6,13 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from whichway.methylation.design import build_designs
-from whichway.methylation.execution import open_runner
-from whichway.methylation.plan import Plan, Settings
-from whichway.methylation.readers.arrays import ArrayMatrix, as_ids
-from whichway.methylation.result import Result
+from whichway.data.arrays import ArrayMatrix, as_ids
+from whichway.design.designs import build_designs
+from whichway.engine.execution import open_runner
+from whichway.engine.plan import Plan, Settings
+from whichway.engine.stages import Stages
 from whichway.methylation.scan import Scan
-from whichway.methylation.stages import Stages
+from whichway.results.result import Result
 from whichway_core import DEFAULT_SEED, Combiner, Inference, InputError, Statistic
 from whichway_core.errors import examples, suggest
 from whichway_core.registry import Named

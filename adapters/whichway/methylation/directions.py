@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from whichway.methylation.blocks import as_block, blaming, for_samples, run_plugin
-from whichway.methylation.design import Design
-from whichway.methylation.matrix import Rows
-from whichway.methylation.plan import Method, Plan
-from whichway.methylation.stages import Batch
+from whichway.data.matrix import Rows
+from whichway.design.designs import Design
+from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
+from whichway.engine.plan import Method, Plan
+from whichway.engine.stages import Batch
 from whichway_core import Array, Block, Columns, Ints, Mask
 from whichway_core.registry import accepts
 

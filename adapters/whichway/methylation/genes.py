@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichway.methylation.blocks import blaming
-from whichway.methylation.significance import p_columns
+from whichway.engine.blocks import blaming
+from whichway.results.significance import p_columns
 from whichway_core import Array, Columns, Combiner, Floats, GroupedP, InputError, Ints, PluginError
 from whichway_core.errors import examples
 

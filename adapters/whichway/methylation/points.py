@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from whichway.methylation.design import Design
+from whichway.design.designs import Design
 from whichway_core import Floats, Kind
 from whichway_core.ranks import at_ranks, rank_basis
 

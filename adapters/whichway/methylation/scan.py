@@ -8,19 +8,19 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from whichway.data.matrix import Matrix, Rows
+from whichway.data.memory import keep_block_memory
+from whichway.design.designs import Design
+from whichway.engine.plan import Plan
+from whichway.engine.stages import Stages
 from whichway.methylation import points
 from whichway.methylation.association import Association
-from whichway.methylation.design import Design
 from whichway.methylation.directions import Direction, DirectionJob, Selection, strongest
 from whichway.methylation.genes import Links, call_counts, gene_columns
-from whichway.methylation.grid import Grid
-from whichway.methylation.matrix import Matrix, Rows
-from whichway.methylation.memory import keep_block_memory
-from whichway.methylation.plan import Plan
-from whichway.methylation.result import Result, as_dataset
-from whichway.methylation.significance import p_columns
-from whichway.methylation.stages import Stages
-from whichway.methylation.tables import link_frame
+from whichway.results.grid import Grid
+from whichway.results.result import Result, as_dataset
+from whichway.results.significance import p_columns
+from whichway.results.tables import link_frame
 from whichway_core import Array, Columns, InputError, Ints
 
 SITE_COLUMNS = (

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from whichway.methylation.blocks import blaming, checked_columns
-from whichway.methylation.design import Design
-from whichway.methylation.execution import available_cores
+from whichway.design.designs import Design
+from whichway.engine.blocks import blaming, checked_columns
+from whichway.engine.execution import available_cores
+from whichway.engine.plan import Method, check_seed, choose_method, registry_with
 from whichway.methylation.genes import check_weights, combined_log_p
-from whichway.methylation.plan import Method, check_seed, choose_method, registry_with
-from whichway.methylation.significance import as_p
 from whichway.pairs.alignment import Pair
 from whichway.pairs.estimate import Estimate
+from whichway.results.significance import as_p
 from whichway_core import (
     DEFAULT_SEED,
     Block,

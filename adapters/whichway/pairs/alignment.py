@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.methylation.design import Design, build_design, refuse_batch_numbers
-from whichway.methylation.variables import Variable
+from whichway.design.designs import Design, build_design, refuse_batch_numbers
+from whichway.design.variables import Variable
 from whichway_core import Block, InputError, Ints, Kind
 from whichway_core.errors import examples, suggest
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from whichway.methylation.design import refuse_batch_numbers
-from whichway.methylation.readers.margins import refuse_summary_rows, without_units
-from whichway.methylation.readers.samples import read_samples, typed_column
-from whichway.methylation.readers.tables import find_column
-from whichway.methylation.variables import Variable
+from whichway.design.designs import refuse_batch_numbers
+from whichway.design.variables import Variable
+from whichway.io.samples.reading import read_samples, typed_column
+from whichway.io.text.margins import refuse_summary_rows, without_units
+from whichway.io.text.tables import find_column
 from whichway.pairs.alignment import Pair
 from whichway_core import InputError
 

@@ -2,78 +2,27 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from dataclasses import fields
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Literal
 
-from pydantic import Field, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator
 
-from whichway.methylation.plan import Settings
-from whichway.methylation.readers.genes.options import GeneOptions
-from whichway.methylation.readers.options import MatrixOptions
-from whichway.study.fields import (
+from whichway.data.documents import validate
+from whichway.data.fields import (
     BACKSLASH_FIX,
-    FileOrNames,
     InputPath,
-    InputPaths,
     Many,
     Name,
     Names,
     OutputPath,
     PluginChoice,
     Section,
-    Text,
-    fold,
 )
+from whichway.engine.plan import Settings
+from whichway.io.sources import Samples, Sources
 from whichway_core import DEFAULT_SEED, InputError
 from whichway_core.errors import suggest
-
-Model = TypeVar("Model", bound=Section)
-
-
-class Methylation(Section, MatrixOptions):  # type: ignore[misc]  # Both are frozen.
-    path: InputPaths
-    exclude: FileOrNames = ()
-    sex_chromosomes: Literal["keep", "drop", "drop_y"] = "keep"
-    missing: Many[str | float] = ()
-    detection_p: float = Field(default=MatrixOptions.detection_p, ge=0, le=1)
-    min_depth: int = Field(default=MatrixOptions.min_depth, ge=1)
-
-    @property
-    def options(self) -> MatrixOptions:
-        return MatrixOptions(**{one.name: getattr(self, one.name) for one in fields(MatrixOptions)})
-
-
-class Samples(Section):
-    path: InputPath | None = None
-    sheet: Name | None = None
-    id: Name | None = None
-    phenotypes: Names = ()
-    covariates: Names = ()
-    categorical: Names = ()
-    numeric: Names = ()
-    missing: Many[Text] = ()
-    repeats: Literal["refuse", "first", "drop", "average"] = "refuse"
-    person: Name | None = None
-    min_matched: float = Field(default=0.5, ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _one_kind_each(self) -> Self:
-        if both := [name for name in self.categorical if name in self.numeric]:
-            raise ValueError(f"{both[0]!r} is listed as both categorical and numeric.")
-        return self
-
-
-class Genes(Section, GeneOptions):  # type: ignore[misc]
-    path: InputPath | None = None
-    positions: InputPath | None = None
-    combiner: PluginChoice = "cauchy"
-    candidates: FileOrNames | None = None
-    flank: int | None = Field(default=None, ge=0, le=10_000_000)
-    regions: Names = ()
-    min_listed: float | None = Field(default=None, ge=0, le=1)
 
 
 class Association(Section):
@@ -94,41 +43,6 @@ class Direction(Section):
 
 class Output(Section):
     path: OutputPath = Field(default=Path("results"), validate_default=True)
-
-
-class Sources(Section):
-    """The sections that say where the data are."""
-
-    methylation: Methylation
-    samples: Samples = Samples()
-    genes: Genes = Genes()
-
-    _file: Path | None = PrivateAttr(None)
-    _text: str = PrivateAttr("")
-
-    @property
-    def file(self) -> Path | None:
-        """The study file that this was read from."""
-        return self._file
-
-    @property
-    def columns(self) -> dict[str, tuple[str, str]]:
-        """Each sample column that is named, with the section and key that first name it."""
-        named: dict[str, tuple[str, str]] = {}
-        for key in ("phenotypes", "covariates", "categorical", "numeric", "person"):
-            names = getattr(self.samples, key) or ()
-            for name in [names] if isinstance(names, str) else names:
-                named.setdefault(name, ("samples", key))
-        return named
-
-    @property
-    def labels(self) -> set[str]:
-        """The columns that hold categories, even if these are written as numbers."""
-        return {*self.samples.categorical, *filter(None, [self.samples.person])}
-
-    def place(self, *keys: str) -> str:
-        """Where a key stands, to begin a message: "study.toml, line 4, [samples] id"."""
-        return _place(self._file, self._text, keys)
 
 
 class Study(Sources):
@@ -209,71 +123,6 @@ def read_study(path: str | PathLike[str]) -> Study:
                 f"phenotypes. {suggest(name, study.samples.phenotypes)}"
             )
     return study
-
-
-def validate(
-    model: type[Model], table: Mapping[str, Any], file: Path | None = None, text: str = ""
-) -> Model:
-    """Check a table of keys that came from this file, or from keywords in Python."""
-    try:
-        checked = model.model_validate(table, context={"folder": file.parent if file else Path()})
-    except ValidationError as error:
-        # A misspelt key also shows as a missing one: the misspelling is the cause.
-        fault = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
-        keys, cause = _explain(model, fault)
-        raise InputError(f"{_place(file, text, keys)}: {cause}") from None
-    if isinstance(checked, Sources):
-        checked._file, checked._text = file, text
-    return checked
-
-
-def _sections(model: type[Section]) -> dict[str, type[Section]]:
-    return {
-        name: kind
-        for name, field in model.model_fields.items()
-        for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, Section)
-    }
-
-
-def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str, ...], str]:
-    sections = _sections(model)
-    keys = tuple(map(str, fault["loc"][: 2 if fault["loc"] and fault["loc"][0] in sections else 1]))
-    if fault["type"] == "extra_forbidden":
-        homes = {"above the first section": model} | {f"in [{n}]": s for n, s in sections.items()}
-        if found := [home for home, one in homes.items() if keys[-1] in one.model_fields]:
-            return keys, f"this key belongs {' or '.join(found)}."
-        known = (sections[keys[0]] if len(keys) == 2 else model).model_fields
-        kind = "section" if len(keys) == 1 and isinstance(fault["input"], Mapping) else "key"
-        return keys, f"there is no such {kind}. {suggest(keys[-1], known)}"
-    if fault["type"] == "missing":
-        return keys, "this is missing. Add it; docs/study-file.md has an example."
-    if fault["type"] == "model_type":
-        return keys, f"this is a section: write [{keys[0]}] on a line of its own, then its keys."
-    if fault["type"] == "value_error":
-        return keys, str(fault["ctx"]["error"])
-    return keys, f"{fault['input']!r} cannot be used: {fault['msg'].replace('Input', 'it', 1)}."
-
-
-def _keys_by_line(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Where each section and key starts, which tomllib does not tell."""
-    section: tuple[str, ...] = ()
-    for number, line in enumerate(text.split("\n"), start=1):
-        if match := re.match(r"""\s*(\[*)([\w"'. -]+?)\s*(\]+\s*(#|$)|=)""", line):
-            keys = tuple(fold(key.strip("\"' ")) for key in match[2].split("."))
-            if match[1]:
-                section = keys
-            yield number, keys if match[1] else section + keys
-
-
-def _place(file: Path | None, text: str, keys: tuple[str, ...]) -> str:
-    lines = {found: number for number, found in reversed(list(_keys_by_line(text)))}
-    line = lines.get(keys) or lines.get(keys[:1])
-    named = " ".join(
-        f"[{key}]" if depth == 0 and (len(keys) > 1 or key in _sections(Study)) else key
-        for depth, key in enumerate(keys)
-    )
-    return ", ".join(filter(None, [str(file or ""), f"line {line}" if line else "", named]))
 
 
 def _syntax_message(file: Path, text: str, reason: str) -> str:

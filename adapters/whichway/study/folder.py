@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from whichway.study.stored import RECORD, RESULT_FILES
+from whichway.results.stored import RECORD, RESULT_FILES
 from whichway_core import InputError, WhichwayError
 
 WORK = ".whichway"

@@ -8,15 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from whichway.methylation.design import Design, build_designs
-from whichway.methylation.matrix import READ_DEPTH, Matrix
-from whichway.methylation.plan import Plan
-from whichway.methylation.readers import OpenedMatrix, open_matrix
-from whichway.methylation.readers.genes.opening import annotate_all
-from whichway.methylation.selection import SelectedMatrix
-from whichway.study.config import Sources, Study
-from whichway.study.joining import Joined, join
-from whichway.study.sample_table import SampleTable
+from whichway.data.matrix import READ_DEPTH, Matrix
+from whichway.data.selection import SelectedMatrix
+from whichway.design.designs import Design, build_designs
+from whichway.engine.plan import Plan
+from whichway.io.annotation.opening import annotate_all
+from whichway.io.matrices.opening import OpenedMatrix, open_matrix
+from whichway.io.samples.joining import Joined, join
+from whichway.io.samples.sample_table import SampleTable
+from whichway.io.sources import Sources
+from whichway.study.config import Study
 from whichway.study.sites import SiteChoice, choose_sites
 
 

@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from whichway.methylation.matrix import Matrix, Part
-from whichway.methylation.readers.genes.opening import Glimpse, listed_sites, open_annotation
-from whichway.methylation.readers.genes.site_ids import as_text
-from whichway.study.config import Genes, Methylation, Samples, Sources, read_study, validate
-from whichway.study.fields import Section
+from whichway.data.documents import validate
+from whichway.data.fields import Section
+from whichway.data.matrix import Matrix, Part
+from whichway.data.site_ids import as_text
+from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotation
+from whichway.io.sources import Genes, Methylation, Samples, Sources
+from whichway.study.config import read_study
 from whichway.study.inputs import open_inputs
 from whichway.study.sites import for_candidates, refuse_duplicate_sites
 from whichway_core import Array, Floats, InputError

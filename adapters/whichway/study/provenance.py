@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import whichway
-from whichway.methylation.plan import Plan
+from whichway.engine.plan import Plan
 from whichway.study.config import Study
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "statsmodels", "xarray", "dask")

@@ -5,19 +5,20 @@ from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
 
+from whichway.data.memory import limit_heaps, release_memory
+from whichway.engine.checkpoints import BlockStore
+from whichway.engine.execution import available_cores, open_runner
+from whichway.engine.plan import Plan
+from whichway.engine.stages import Progress, Stages
 from whichway.methylation.batch_effects import explain_inflation
-from whichway.methylation.execution import available_cores, open_runner
-from whichway.methylation.memory import limit_heaps, release_memory
-from whichway.methylation.plan import Plan
-from whichway.methylation.result import Result
 from whichway.methylation.scan import Scan
-from whichway.methylation.stages import Progress, Stages
-from whichway.study import provenance, stored
-from whichway.study.checkpoints import BlockStore
+from whichway.present.report import render_report
+from whichway.results import stored
+from whichway.results.result import Result
+from whichway.study import provenance
 from whichway.study.config import Study, read_study
 from whichway.study.folder import Folder, claim
 from whichway.study.inputs import open_inputs, study_designs
-from whichway.study.report import render_report
 from whichway_core import InputError, WhichwayError
 
 

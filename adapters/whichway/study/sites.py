@@ -6,14 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.methylation.matrix import PART_CELLS
-from whichway.methylation.readers import OpenedMatrix
-from whichway.methylation.readers.genes import columns
-from whichway.methylation.readers.genes.annotation import Annotation
-from whichway.methylation.readers.genes.lists import read_list
-from whichway.methylation.readers.genes.names import dates_among
-from whichway.methylation.readers.genes.opening import Glimpse, open_annotation
-from whichway.methylation.readers.genes.site_ids import (
+from whichway.data.matrix import PART_CELLS
+from whichway.data.selection import SiteRule, apply_rules
+from whichway.data.site_ids import (
     SiteSet,
     are_alike,
     are_suffixed,
@@ -21,8 +16,13 @@ from whichway.methylation.readers.genes.site_ids import (
     keys,
     stems,
 )
-from whichway.methylation.selection import SiteRule, apply_rules
-from whichway.study.config import Genes, Sources
+from whichway.io.annotation import columns
+from whichway.io.annotation.annotation import Annotation
+from whichway.io.annotation.lists import read_list
+from whichway.io.annotation.names import dates_among
+from whichway.io.annotation.opening import Glimpse, open_annotation
+from whichway.io.matrices.opening import OpenedMatrix
+from whichway.io.sources import Genes, Sources
 from whichway_core import InputError
 from whichway_core.errors import examples, suggest
 

@@ -1,0 +1,1 @@
+"""What every room shares: the matrix contract, site ids, loci and gene links."""

@@ -1,0 +1,106 @@
+"""A matrix over xarray data, in memory or lazy."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whichway.data.matrix import PART_CELLS, Rows
+from whichway_core import Array, Floats, InputError, Ints
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+_MOST_SITES_A_PART = 100_000
+
+
+def sites_per_part(sample_count: int) -> int:
+    return max(1, min(_MOST_SITES_A_PART, PART_CELLS // max(1, sample_count)))
+
+
+def as_ids(labels: Any) -> Array:
+    """Labels of any type as an object array of str."""
+    labels = np.asarray(labels)
+    if labels.dtype.kind == "S":
+        labels = np.char.decode(labels)
+    return np.array([str(label) for label in labels.tolist()], dtype=object)
+
+
+def as_floats(values: Array) -> Floats:
+    """C-contiguous values, float32 if they were and otherwise float64; no copy if they are."""
+    return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayPart:
+    """`values` is a (sites × samples) view, a dask array or a lazily indexed xarray Variable."""
+
+    sites: Array
+    values: Any
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        sites, values = self.sites, self.values
+        if rows is not None:
+            sites, values = sites[rows], values[rows]
+        if not isinstance(values, np.ndarray):
+            # This already runs inside a task, which must not wait for further tasks.
+            values = np.asarray(values.compute(scheduler="synchronous"))
+        return Rows(as_ids(sites), as_floats(values))
+
+
+class ArrayMatrix:
+    """A DataArray with dimensions `site` and `sample`, in either order."""
+
+    sequential = False
+
+    def __init__(self, data: "xr.DataArray", name: str = "the methylation array") -> None:
+        if set(data.dims) != {"site", "sample"}:
+            raise InputError(
+                f"{name} must have the dimensions 'site' and 'sample', not {data.dims}. "
+                "Name them with .rename()."
+            )
+        if data.dtype.kind not in "fiub":
+            raise InputError(f"{name} must hold numbers, not {data.dtype}. Use .astype(float).")
+        data = data.transpose("site", "sample")
+        self.name = name
+        self.samples: list[str] = as_ids(data["sample"].values).tolist()
+        self._sites = data["site"].values
+        variable = data.variable
+        # Asking a file-backed variable for `.data` would load all of it.
+        self._values = variable.data if variable.chunks or variable._in_memory else variable
+        chunks = variable.chunks[0] if variable.chunks else (len(self._sites),)
+        wanted = sites_per_part(len(self.samples))
+        # Each cut through a lazy chunk computes that chunk once more.
+        self._edges = part_edges(chunks, wanted, 8 * wanted if variable.chunks else wanted)
+
+    @property
+    def part_count(self) -> int:
+        return len(self._edges) - 1
+
+    def parts(self) -> Iterator[ArrayPart]:
+        for start, stop in pairwise(self._edges):
+            yield ArrayPart(self._sites[start:stop], _culled(self._values[start:stop]))
+
+
+def part_edges(chunks: Sequence[int], wanted: int, longest: int) -> list[int]:
+    """Join chunks up to `wanted` sites, and cut those of more than `longest`."""
+    edges = [0]
+    stop = 0
+    for chunk in chunks:
+        start, stop = stop, stop + chunk
+        if stop - edges[-1] > wanted and start > edges[-1]:
+            edges.append(start)
+        edges.extend(range(edges[-1] + longest, stop, longest))
+    return [*edges, stop] if stop else edges
+
+
+def _culled(values: Any) -> Any:
+    """A slice of a dask array drags the whole graph along until it is optimised."""
+    if not type(values).__module__.startswith("dask"):
+        return values
+    from dask.base import optimize
+
+    return optimize(values)[0]

@@ -1,0 +1,97 @@
+"""Checking a table of options, with messages that name the key and its line."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import PrivateAttr, ValidationError
+
+from whichway.data.fields import (
+    Section,
+    fold,
+)
+from whichway_core import InputError
+from whichway_core.errors import suggest
+
+Model = TypeVar("Model", bound=Section)
+
+
+class Document(Section):
+    """Sections that remember the file that they were read from, so that messages give lines."""
+
+    _file: Path | None = PrivateAttr(None)
+    _text: str = PrivateAttr("")
+
+    @property
+    def file(self) -> Path | None:
+        return self._file
+
+    def place(self, *keys: str) -> str:
+        """Where a key stands, to begin a message: "study.toml, line 4, [samples] id"."""
+        return _place(type(self), self._file, self._text, keys)
+
+
+def validate(
+    model: type[Model], table: Mapping[str, Any], file: Path | None = None, text: str = ""
+) -> Model:
+    """Check a table of keys that came from this file, or from keywords in Python."""
+    try:
+        checked = model.model_validate(table, context={"folder": file.parent if file else Path()})
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one: the misspelling is the cause.
+        fault = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
+        keys, cause = _explain(model, fault)
+        raise InputError(f"{_place(model, file, text, keys)}: {cause}") from None
+    if isinstance(checked, Document):
+        checked._file, checked._text = file, text
+    return checked
+
+
+def _sections(model: type[Section]) -> dict[str, type[Section]]:
+    return {
+        name: kind
+        for name, field in model.model_fields.items()
+        for kind in (field.annotation, *get_args(field.annotation))
+        if isinstance(kind, type) and issubclass(kind, Section)
+    }
+
+
+def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str, ...], str]:
+    sections = _sections(model)
+    keys = tuple(map(str, fault["loc"][: 2 if fault["loc"] and fault["loc"][0] in sections else 1]))
+    if fault["type"] == "extra_forbidden":
+        homes = {"above the first section": model} | {f"in [{n}]": s for n, s in sections.items()}
+        if found := [home for home, one in homes.items() if keys[-1] in one.model_fields]:
+            return keys, f"this key belongs {' or '.join(found)}."
+        known = (sections[keys[0]] if len(keys) == 2 else model).model_fields
+        kind = "section" if len(keys) == 1 and isinstance(fault["input"], Mapping) else "key"
+        return keys, f"there is no such {kind}. {suggest(keys[-1], known)}"
+    if fault["type"] == "missing":
+        return keys, "this is missing. Add it; docs/study-file.md has an example."
+    if fault["type"] == "model_type":
+        return keys, f"this is a section: write [{keys[0]}] on a line of its own, then its keys."
+    if fault["type"] == "value_error":
+        return keys, str(fault["ctx"]["error"])
+    return keys, f"{fault['input']!r} cannot be used: {fault['msg'].replace('Input', 'it', 1)}."
+
+
+def _keys_by_line(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Where each section and key starts, which tomllib does not tell."""
+    section: tuple[str, ...] = ()
+    for number, line in enumerate(text.split("\n"), start=1):
+        if match := re.match(r"""\s*(\[*)([\w"'. -]+?)\s*(\]+\s*(#|$)|=)""", line):
+            keys = tuple(fold(key.strip("\"' ")) for key in match[2].split("."))
+            if match[1]:
+                section = keys
+            yield number, keys if match[1] else section + keys
+
+
+def _place(model: type[Section], file: Path | None, text: str, keys: tuple[str, ...]) -> str:
+    lines = {found: number for number, found in reversed(list(_keys_by_line(text)))}
+    line = lines.get(keys) or lines.get(keys[:1])
+    named = " ".join(
+        f"[{key}]" if depth == 0 and (len(keys) > 1 or key in _sections(model)) else key
+        for depth, key in enumerate(keys)
+    )
+    return ", ".join(filter(None, [str(file or ""), f"line {line}" if line else "", named]))

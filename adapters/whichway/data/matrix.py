@@ -1,0 +1,59 @@
+"""A methylation matrix as the scan sees it: a sequence of parts that are read one at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from whichway_core import Array, Floats, Ints
+
+PART_CELLS = 2_000_000
+"""About how many values a part holds: enough to amortise a task, few enough for flat memory."""
+
+READ_DEPTH = "read_depth"
+"""The sample column with each sample's typical number of reads at a site."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Site ids (an object array of str) and their (sites × samples) values, NaN where missing.
+
+    `dropped` counts what was left out or masked while reading, by reason. `depths` holds the
+    number of reads behind each value, where that is known.
+    """
+
+    sites: Array
+    values: Floats
+    dropped: dict[str, int] = field(default_factory=dict)
+    depths: Array | None = None
+
+    def take(self, rows: Ints | slice) -> "Rows":
+        depths = None if self.depths is None else self.depths[rows]
+        return Rows(self.sites[rows], self.values[rows], depths=depths)
+
+
+class Part(Protocol):
+    """Consecutive sites. It pickles small, and any thread or worker may read it."""
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        """All of the part, or only these rows: increasing positions in what `read()` returns."""
+
+
+class Matrix(Protocol):
+    @property
+    def name(self) -> str:
+        """What messages call it: its path, as a rule."""
+
+    @property
+    def samples(self) -> Sequence[str]:
+        """The id of each column of the values."""
+
+    @property
+    def part_count(self) -> int:
+        """How many parts there are; an estimate where `sequential`."""
+
+    @property
+    def sequential(self) -> bool:
+        """Whether parts come from one stream (gzip), and so carry their bytes with them."""
+
+    def parts(self) -> Iterator[Part]:
+        """The same parts, in the same order, at every call."""

@@ -1,0 +1,103 @@
+"""Some of a matrix's samples and sites, chosen as each part is read."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from whichway.data.matrix import Matrix, Part, Rows
+from whichway.data.site_ids import as_text
+from whichway_core import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Sites(Protocol):
+    """A set of sites that pickles small."""
+
+    def holds(self, sites: "pd.Series[str]") -> Mask: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SiteRule:
+    """Drop these sites, or with `keep` all others, and count them under `reason`."""
+
+    reason: str
+    sites: Sites
+    keep: bool = False
+
+
+def apply_rules(rules: Sequence[SiteRule], sites: "pd.Series[str]") -> tuple[Mask, dict[str, int]]:
+    """Which sites stay, and how many each rule was the first to drop."""
+    kept = np.ones(len(sites), bool)
+    dropped = {}
+    for rule in rules:
+        out = kept & (rule.sites.holds(sites) != rule.keep)
+        if out.any():
+            dropped[rule.reason] = int(out.sum())
+            kept &= ~out
+    return kept, dropped
+
+
+@dataclass(frozen=True, eq=False)
+class SampleChoice:
+    """The columns to take, sample after sample, and where each sample's columns start."""
+
+    columns: Ints
+    starts: Ints
+
+    def of(self, values: Floats) -> Floats:
+        chosen = values.take(self.columns, axis=1)
+        if len(self.starts) == len(self.columns):
+            return chosen
+        observed = ~np.isnan(chosen)
+        counts = np.add.reduceat(observed, self.starts, axis=1, dtype=chosen.dtype)
+        with np.errstate(invalid="ignore"):  # 0/0 leaves a sample missing.
+            means: Floats = np.add.reduceat(np.where(observed, chosen, 0), self.starts, 1) / counts
+        return means
+
+
+@dataclass(frozen=True, eq=False)
+class SelectedPart:
+    part: Part
+    samples: SampleChoice | None
+    rules: tuple[SiteRule, ...]
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        read = self._kept(self.part.read(), rows) if self.rules else self.part.read(rows)
+        if self.samples is None:
+            return read
+        return Rows(read.sites, self.samples.of(read.values), read.dropped)
+
+    def _kept(self, read: Rows, rows: Ints | None) -> Rows:
+        kept, dropped = apply_rules(self.rules, as_text(read.sites))
+        if rows is None and kept.all():
+            return read
+        chosen = np.flatnonzero(kept)[slice(None) if rows is None else rows]
+        return Rows(read.sites[chosen], read.values[chosen], read.dropped | dropped)
+
+
+class SelectedMatrix:
+    """`columns` gives each sample's id and its columns in `matrix`, which are averaged."""
+
+    def __init__(
+        self, matrix: Matrix, columns: dict[str, list[int]], rules: Sequence[SiteRule] = ()
+    ) -> None:
+        self.name = matrix.name
+        self.samples = list(columns)
+        self.sequential = matrix.sequential
+        self.part_count = matrix.part_count
+        self._matrix = matrix
+        self._rules = tuple(rules)
+        groups = list(columns.values())
+        self._choice = None
+        if groups != [[column] for column in range(len(matrix.samples))]:
+            starts = np.cumsum([0, *map(len, groups[:-1])])
+            self._choice = SampleChoice(np.concatenate(groups), starts)
+
+    def parts(self) -> Iterator[Part]:
+        for part in self._matrix.parts():
+            is_whole = self._choice is None and not self._rules
+            yield part if is_whole else SelectedPart(part, self._choice, self._rules)

@@ -1,0 +1,1 @@
+"""From sample columns and named terms to each test's samples and covariates."""

@@ -1,0 +1,81 @@
+"""Handing rows of the matrix to plugins, and taking their columns back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.matrix import Rows
+from whichway.results.significance import SMALLEST_P
+from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, WhichwayError
+
+LABELS = ("site", "phenotype", "chr", "pos", "genes")
+
+
+def as_block(rows: Rows, samples: Array, seed: int) -> Block:
+    salt = blake2b(str(seed).encode(), digest_size=8).hexdigest()
+    keys = pd.util.hash_array(rows.sites, hash_key=salt, categorize=False)
+    return Block(rows.values, rows.sites, samples, keys)
+
+
+def for_samples(block: Block, samples: Ints) -> Block:
+    """The block's columns in a design's order, read-only so that no plugin changes the data."""
+
+    def select() -> Block:
+        unchanged = np.array_equal(samples, np.arange(block.values.shape[1]))
+        values = np.ascontiguousarray(block.values if unchanged else block.values.take(samples, 1))
+        values = values.view()
+        values.flags.writeable = False
+        return Block(values, block.sites, block.samples[samples], block.keys)
+
+    return block.shared(("samples", samples.tobytes()), select)
+
+
+@contextmanager
+def blaming(plugins: str, place: str = "") -> Iterator[None]:
+    """Report whatever goes wrong inside as a failure of these plugins."""
+    try:
+        yield
+    except (MemoryError, WhichwayError) as error:
+        if not isinstance(error, PluginError):
+            raise
+        raise PluginError(f"{plugins} failed{place}: {error}") from error
+    except Exception as error:
+        raise PluginError(f"{plugins} failed{place}: {type(error).__name__}: {error}") from error
+
+
+def run_plugin(procedure: Procedure, block: Block, plugins: str, phenotype: str) -> Columns:
+    """The procedure's flat columns. A failure is traced to its site by halving the block."""
+    place = f" at site {str(block.sites[0])!r}, phenotype {phenotype!r}" if len(block) == 1 else ""
+    try:
+        with blaming(plugins, place):
+            columns = checked_columns(procedure(block), len(block))
+    except PluginError:
+        if len(block) > 1:
+            for half in (slice(len(block) // 2), slice(len(block) // 2, None)):
+                run_plugin(procedure, block.take(half), plugins, phenotype)
+        raise
+    return {name: column for name, column in columns.items() if column.ndim == 1}
+
+
+def checked_columns(columns: Columns, length: int) -> Columns:
+    """What a procedure returned, as arrays, with any p-value as `log_p`."""
+    checked = {}
+    for name, column in columns.items():
+        array = np.asarray(column)
+        if array.shape[:1] != (length,):
+            raise PluginError(f"its column {name!r} has shape {array.shape} for {length} sites.")
+        if name in LABELS:
+            raise PluginError(f"its column {name!r} has the name of a label. Rename it.")
+        checked[name] = array.astype(object) if array.dtype.kind in "UT" else array
+    if "estimate" not in checked:
+        raise PluginError("it gave no column 'estimate'.")
+    if "p" in checked:
+        p = checked.pop("p")
+        log_p = np.log(np.maximum(p, SMALLEST_P, dtype=float))
+        checked.setdefault("log_p", np.where(p < 0, np.inf, log_p))
+    if "log_p" in checked and (checked["log_p"] > 1e-9).any():
+        raise PluginError("it gave a p-value outside 0 to 1.")
+    return checked

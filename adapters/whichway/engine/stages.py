@@ -1,0 +1,88 @@
+"""A scan's stages: each maps a task over jobs, reports progress and may be resumed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from whichway.data.matrix import Matrix, Part, Rows
+from whichway.engine.execution import Runner, finished
+from whichway_core import Array, Columns, Ints
+
+Job = TypeVar("Job")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Results for some sites: one set of columns for each phenotype that the job covers."""
+
+    sites: Array
+    columns: list[Columns]
+    dropped: dict[str, int]
+
+
+class Checkpoints(Protocol):
+    def load(self, name: str) -> Batch | None: ...
+
+    def save(self, name: str, batch: Batch) -> None: ...
+
+
+class Progress(Protocol):
+    def track(self, label: str, items: Iterable[Job], total: int) -> Iterable[Job]: ...
+
+    def say(self, message: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Stages:
+    runner: Runner
+    checkpoints: Checkpoints | None = None
+    progress: Progress | None = None
+
+    def run(
+        self, name: str, task: Callable[[Job], Batch], jobs: Iterable[Job], total: int
+    ) -> Iterator[Batch]:
+        store, resumed = self.checkpoints, set()
+
+        def unless_saved(index: int, job: Job) -> Job | Future[Batch]:
+            if store is None or (saved := store.load(f"{name}-{index}")) is None:
+                return job
+            resumed.add(index)
+            return finished(saved)
+
+        outcomes: Iterable[Batch] = self.runner.map(
+            task, (unless_saved(*j) for j in enumerate(jobs))
+        )
+        if self.progress and total:
+            outcomes = self.progress.track(name, outcomes, total)
+        for index, batch in enumerate(outcomes):
+            if store and index not in resumed:
+                store.save(f"{name}-{index}", batch)
+            yield batch
+        if self.progress and resumed:
+            self.progress.say(f"Resumed {name} from {len(resumed):,} saved blocks.")
+
+    def fetch(self, matrix: Matrix, edges: Ints, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
+        """Read the sites at these increasing positions again, part by part.
+
+        Part i holds the positions from `edges[i]` up to `edges[i + 1]`.
+        """
+        if not len(wanted):
+            return
+        by_part = np.split(wanted, np.searchsorted(wanted, edges[1:-1]))
+        while not len(by_part[-1]):  # A stream need not be read past the last wanted part.
+            by_part.pop()
+        jobs = (
+            (part, positions - start)
+            for positions, start, part in zip(by_part, edges, matrix.parts(), strict=False)
+            if len(positions)
+        )
+        found = (positions for positions in by_part if len(positions))
+        yield from zip(found, self.runner.map(_read, jobs), strict=True)
+
+
+def _read(job: tuple[Part, Ints]) -> Rows:
+    part, rows = job
+    return part.read(rows)

@@ -1,0 +1,111 @@
+"""The genes and positions of any sites, from whichever files a study has."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.loci import loci_in_ids
+from whichway.data.site_ids import SiteSet, as_text
+from whichway.io.annotation.overlap import overlaps
+from whichway.io.annotation.table import SiteTable
+from whichway_core import InputError, Mask
+
+END_OF_ANY_CHROMOSOME = 10**12
+
+
+@dataclass(frozen=True, eq=False)
+class SitesWithin:
+    """The sites whose ids are positions inside these `chr start end` intervals."""
+
+    intervals: pd.DataFrame
+
+    def holds(self, sites: "pd.Series[str]") -> Mask:
+        inside = np.zeros(len(sites), bool)
+        inside[overlaps(loci_in_ids(sites), self.intervals)[0]] = True
+        return inside
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """Genes come from `genes` or from `windows`; positions from `places`, or else the ids."""
+
+    genes: SiteTable | None = None
+    windows: pd.DataFrame | None = None
+    places: SiteTable | None = None
+
+    def __call__(self, sites: Collection[str]) -> pd.DataFrame:
+        """`site gene` and, where known, `chr pos weight`: a row for each site and gene.
+
+        A site with only a position has one row, without a gene. Rows follow the order of `sites`.
+        """
+        ids = as_text(sites)
+        loci = self.locate(ids)
+        links = self._links(ids, loci)
+        alone = loci["chr"].notna().to_numpy(copy=True)
+        alone[links["row"]] = False
+        rows = np.concatenate([links["row"], np.flatnonzero(alone)])
+        order = np.argsort(rows, kind="stable")
+        rows, linked = rows[order], np.where(order < len(links), order, -1)
+        table = {"site": ids.array.take(rows)}
+        table["gene"] = links["gene"].array.take(linked, allow_fill=True)
+        if loci["chr"].count():
+            table |= {name: loci[name].array.take(rows) for name in ("chr", "pos")}
+        if "weight" in links:
+            table["weight"] = links["weight"].array.take(linked, allow_fill=True)
+        return pd.DataFrame(table, copy=False)
+
+    def locate(self, ids: "pd.Series[str]") -> pd.DataFrame:
+        """Each site's `chr` and `pos`, missing where unknown."""
+        if self.places is None:
+            return loci_in_ids(ids)
+        found = self.places.sites.drop(columns=["site", "key"]).reindex(self.places.rows_of(ids))
+        return found.reset_index(drop=True)
+
+    def _links(self, ids: "pd.Series[str]", loci: pd.DataFrame) -> pd.DataFrame:
+        """`row gene` and perhaps `weight`, where `row` is a position in `ids`."""
+        if self.windows is not None:
+            rows, holders = overlaps(loci, self.windows)
+            links = pd.DataFrame({"row": rows, "gene": self.windows["gene"].array.take(holders)})
+            return links.assign(weight=loci["weight"].array[rows]) if "weight" in loci else links
+        if self.genes is None or self.genes.links is None:
+            return pd.DataFrame({"row": np.empty(0, np.intp), "gene": as_text([])})
+        listed = pd.DataFrame({"listed": self.genes.rows_of(ids)}).reset_index(names="row")
+        return listed.merge(self.genes.links.rename(columns={"row": "listed"}), on="listed")
+
+    @property
+    def gene_names(self) -> list[str]:
+        source = self.genes.links if self.genes else self.windows
+        return [] if source is None else source["gene"].unique().tolist()
+
+    def only(self, genes: Collection[str]) -> Self:
+        """Without other genes, which would be tested on just the sites that they share."""
+        if self.windows is not None:
+            return replace(self, windows=self.windows[self.windows["gene"].isin(genes)])
+        assert self.genes is not None and self.genes.links is not None
+        links = self.genes.links[self.genes.links["gene"].isin(genes)]
+        return replace(self, genes=replace(self.genes, links=links))
+
+    def sites_in_genes(self) -> SiteSet | SitesWithin:
+        if self.genes is not None and self.genes.links is not None:
+            return SiteSet.of(self.genes.sites["key"].take(self.genes.links["row"].to_numpy()))
+        assert self.windows is not None
+        if self.places is None:
+            return SitesWithin(self.windows)
+        rows, _ = overlaps(self.places.sites, self.windows)
+        return SiteSet.of(self.places.sites["key"].take(rows))
+
+    def sites_on(self, chromosomes: list[str]) -> SiteSet | SitesWithin:
+        if self.places is None:
+            whole = {"chr": chromosomes, "start": 0, "end": END_OF_ANY_CHROMOSOME}
+            return SitesWithin(pd.DataFrame(whole))
+        sites = self.places.sites
+        named = set(sites["chr"].dropna().unique())
+        if "chr23" in named and not named & {"chrX", "chr25"}:
+            raise InputError(
+                f"{self.places.path} has a chromosome 23 but no X, so which sites to drop is "
+                "unclear. Write the sex chromosomes as X and Y."
+            )
+        return SiteSet.of(sites["key"][sites["chr"].isin(chromosomes)])

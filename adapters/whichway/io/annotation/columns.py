@@ -1,0 +1,36 @@
+"""What Illumina, sesame, minfi and people call the columns of a site table, best name first."""
+
+from collections.abc import Iterable, Sequence
+
+from whichway.io.text.spelling import name_key
+
+SITE = (
+    *("IlmnID", "Probe_ID", "site", "site_id", "cpg", "cpg_id", "cpg_site", "probe"),
+    *("TargetID", "ID_REF", "ID", "Name"),
+)
+GENE = (
+    *("UCSC_RefGene_Name", "geneNames", "genesUniq", "gene", "genes", "gene_symbol", "gene_name"),
+    *("symbol", "hgnc_symbol", "gene_HGNC", "gene_id", "entrez_id", "ensembl_gene_id"),
+)
+CHR = ("CHR", "CpG_chrm", "chrom", "chromosome", "seqnames")
+POS = ("MAPINFO", "CpG_beg", "pos", "position", "bp")
+REGION = ("region", "gene_region", "gene_group", "feature", "group")
+BUILD = ("Genome_Build",)
+
+ZERO_BASED = name_key("CpG_beg")
+DISTANCE_TO_START = name_key("distToTSS")
+MANIFEST_MARKS = ("IlmnID", "CpG_chrm", "UCSC_RefGene_Name")
+
+
+def present(header: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The header's spelling of each of these names that it has."""
+    spelling = {name_key(label): label for label in header}
+    return [spelling[name_key(name)] for name in names if name_key(name) in spelling]
+
+
+def regions_beside(gene_column: str) -> Sequence[str]:
+    """Names for the column whose items run parallel to this one's."""
+    key = name_key(gene_column)
+    if key == name_key("geneNames"):
+        return (DISTANCE_TO_START, *REGION)
+    return (key.removesuffix("name") + "group", *REGION)

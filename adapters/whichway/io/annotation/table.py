@@ -1,0 +1,223 @@
+"""Tables with a row for each site, or for each site and gene: manifests and plain tables."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whichway.data import loci as place
+from whichway.data.memory import release_memory
+from whichway.data.site_ids import are_suffixed, keys, stems
+from whichway.io.annotation import columns as known
+from whichway.io.annotation.intervals import read_intervals
+from whichway.io.annotation.links import gene_links, weights_of
+from whichway.io.annotation.options import GeneOptions
+from whichway.io.matrices.axes import looks_like_site
+from whichway.io.text.spelling import name_key
+from whichway.io.text.tables import find_column, read_header, read_table
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples
+
+
+@dataclass(frozen=True, eq=False)
+class SiteTable:
+    path: Path
+    sites: pd.DataFrame
+    """`site key chr pos`, and `weight` if the table has weights but no genes; one row a site."""
+    links: pd.DataFrame | None = None
+    """`row gene` and perhaps `weight`; `row` is the site's in `sites`."""
+    is_manifest: bool = False
+    build: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    regions: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def rows_of(self, sites: "pd.Series[str]") -> Ints:
+        """Each site's row, or −1. A suffixed probe that is not listed takes its CpG's row."""
+        listed = pa.array(self.sites["key"])
+        site_keys = keys(sites)
+        rows = pc.index_in(pa.array(site_keys), listed)
+        if rows.null_count and are_suffixed(site_keys):
+            rows = pc.coalesce(rows, pc.index_in(pa.array(stems(site_keys)), listed))
+        return np.asarray(rows.fill_null(-1))
+
+
+def read_site_table(
+    path: Path, options: GeneOptions, seen: "pd.Series[str]", *, genes: bool
+) -> SiteTable:
+    """`seen` holds some of the matrix's site ids; without `genes`, only positions are read."""
+    named = [options.site_column, options.gene_column, options.chr_column, options.weights]
+    expect = [*filter(None, named), *known.SITE, *known.GENE, *known.CHR]
+    header = read_header(path, expect=expect, sheet=options.sheet)
+    labels = [name or f"column {number}" for number, name in enumerate(header, 1)]
+    roles = _roles(path, labels, options, genes)
+    id_columns = [roles["site"]] if "site" in roles else known.present(labels, known.SITE)
+    wanted = [*roles.values(), *id_columns, labels[0]]
+    cells = read_table(path, expect=expect, sheet=options.sheet, columns=wanted)
+    release_memory()
+    if cells.empty:
+        raise InputError(f"{path} has a header but no sites under it.")
+    roles = {
+        role: find_column(cells.columns, name, where=str(path)) for role, name in roles.items()
+    }
+
+    loci = _loci(cells, roles, path)
+    if "site" not in roles:
+        others = [name for name in cells.columns if name not in roles.values()]
+        by_position = loci["chr"] + ":" + loci["pos"].astype("str")
+        cells["chr:pos"] = by_position.fillna("")
+        choices = [*known.present(cells.columns, known.SITE), *others, "chr:pos"]
+        roles["site"] = _site_column(cells[list(dict.fromkeys(choices))], seen, path, labels)
+    has_id = cells[roles["site"]] != ""
+    cells, loci = cells[has_id], loci[has_id]
+    lines = loci.assign(site=cells[roles["site"]], key=keys(cells[roles["site"]]))
+    if "weight" in roles:
+        lines["weight"] = weights_of(cells[roles["weight"]], path)
+    lines["row"] = pd.factorize(lines["key"])[0]
+
+    table = SiteTable(
+        path,
+        _one_row_each(lines, path, ["chr", "pos"] if genes else ["chr", "pos", "weight"]),
+        is_manifest=bool(known.present(labels, known.MANIFEST_MARKS)),
+        build=_build(cells, roles, path, options),
+        columns=roles,
+    )
+    if genes:
+        links, regions, notes = gene_links(cells, lines, roles, options, path)
+        table = replace(table, links=links, regions=regions, notes=notes)
+    return _spelt_like(table, seen)
+
+
+def read_bed_positions(path: Path, seen: "pd.Series[str]") -> SiteTable:
+    """A BED file with a line for each site, whose name is the site's id."""
+    intervals = read_intervals(path, "BED")
+    lines = intervals.spans.set_index("line").rename(columns={"gene": "site"})
+    lines = lines.assign(pos=lines["start"].astype("Int64"), key=keys(lines["site"]))
+    lines["row"] = pd.factorize(lines["key"])[0]
+    sites = _one_row_each(lines, path, ["chr", "pos"])
+    return _spelt_like(SiteTable(path, sites, build=intervals.build), seen)
+
+
+def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> dict[str, str]:
+    roles = {}
+
+    def assign(role: str, named: str | None, usual: list[str]) -> None:
+        if named:
+            roles[role] = find_column(labels, named, where=str(path))
+        elif usual and named is None:
+            roles[role] = usual[0]
+
+    assign("site", options.site_column, [])
+    assign("chr", options.chr_column, known.present(labels, known.CHR))
+    assign("pos", options.pos_column, known.present(labels, known.POS) if "chr" in roles else [])
+    assign("weight", options.weights, [])
+    assign("build", None, known.present(labels, known.BUILD))
+    if looks_like_site(labels[0]):
+        raise InputError(f"{path} starts with a site. Add a first row such as: site, gene.")
+    has = f"Its columns are {examples(labels, 12)}"
+    if "chr" not in roles and ("pos" in roles or not genes):
+        raise InputError(f"{path} has no chromosome column. {has}; name one with chr_column.")
+    if not genes:
+        return roles
+    assign("gene", options.gene_column, known.present(labels, known.GENE))
+    if "gene" not in roles:
+        use = " To use only its positions, give it as `positions`." if "chr" in roles else ""
+        raise InputError(
+            f"{path} has no gene column, such as 'UCSC_RefGene_Name' or 'gene'. {has}. Use the "
+            f"full manifest, or name the column with gene_column.{use}"
+        )
+    if options.regions:
+        beside = known.present(labels, known.regions_beside(roles["gene"]))
+        assign("region", options.region_column, beside)
+        if "region" not in roles:
+            raise InputError(
+                f"{path} has no column that says where in {roles['gene']!r} each site lies, such "
+                f"as 'UCSC_RefGene_Group'. {has}. Name one with region_column, or leave out "
+                "`regions`."
+            )
+    return roles
+
+
+def _site_column(
+    choices: pd.DataFrame, seen: "pd.Series[str]", path: Path, labels: list[str]
+) -> str:
+    """The first of the columns that hold most of the matrix's ids."""
+    usual = known.present(choices.columns, known.SITE)
+    if len(choices.columns) > 2 or not usual or _are_positions(seen):
+        wanted = pa.array(stems(keys(seen)))
+        counts = {
+            name: np.count_nonzero(pc.is_in(wanted, pa.array(stems(keys(cells)))))
+            for name, cells in choices.items()
+        }
+        if any(counts.values()):
+            return str(max(counts, key=counts.__getitem__))
+    if usual:
+        return usual[0]
+    first = str(choices.columns[0])
+    if choices[first].str.match(r"(?i)cg\d").any():
+        return first
+    raise InputError(
+        f"{path} has no column of site ids, such as 'IlmnID' or 'site'. Its columns are "
+        f"{examples(labels, 12)}; name one with site_column. If its rows are genes with a start "
+        "and an end, give it as BED or GTF."
+    )
+
+
+def _are_positions(seen: "pd.Series[str]") -> bool:
+    return bool(place.loci_in_ids(seen.head(1))["pos"].notna().any())
+
+
+def _loci(cells: pd.DataFrame, roles: dict[str, str], path: Path) -> pd.DataFrame:
+    blank = pd.Series("", index=cells.index, dtype="str")
+    names = place.chromosomes(cells[roles["chr"]] if "chr" in roles else blank)
+    pos = place.positions(cells[roles["pos"]] if "pos" in roles else blank, str(path))
+    if name_key(roles.get("pos", "")) == known.ZERO_BASED:
+        pos += 1
+    return pd.DataFrame({"chr": names, "pos": pos.where(names.notna() & (pos.fillna(0) > 0))})
+
+
+def _one_row_each(lines: pd.DataFrame, path: Path, facts: list[str]) -> pd.DataFrame:
+    facts = [fact for fact in facts if fact in lines]
+    for fact in facts:
+        stated = lines.loc[lines["row"].duplicated(keep=False), ["row", fact]].dropna()
+        distinct = stated.drop_duplicates()
+        clash = distinct[distinct["row"].duplicated(keep=False)].sort_values("row", kind="stable")
+        if len(clash):
+            (line, one), (other_line, other) = clash[fact].head(2).items()
+            raise InputError(
+                f"{path}, lines {line} and {other_line}: the site {lines.at[line, 'site']!r} has "
+                f"two values of {fact}, {one} and {other}. Keep the site's own, not its gene's."
+            )
+    return lines.groupby("row")[["site", "key", *facts]].first().reset_index(drop=True)
+
+
+def _build(
+    cells: pd.DataFrame, roles: dict[str, str], path: Path, options: GeneOptions
+) -> str | None:
+    if "pos" not in roles:
+        return None
+    if options.pos_column is not None and not known.present([roles["pos"]], known.POS):
+        return place.build_named_in([roles["pos"]])  # Such as Start_hg38, in an hg19 manifest.
+    stated = cells[roles["build"]].mode().tolist() if "build" in roles else []
+    return place.build_named_in([*(f"{text} grch{text}" for text in stated), path.name])
+
+
+def _spelt_like(table: SiteTable, seen: "pd.Series[str]") -> SiteTable:
+    """Where the matrix merged replicate probes, give it all their genes and a shared position."""
+    if seen.empty or are_suffixed(keys(seen)) or not are_suffixed(table.sites["key"]):
+        return table
+    stem_rows, stem_keys = pd.factorize(stems(table.sites["key"]))
+    replicates = table.sites.groupby(stem_rows)
+    agree = (replicates[["chr", "pos"]].nunique() <= 1).all(axis="columns")
+    sites = replicates[["chr", "pos"]].first().where(agree).assign(site=stem_keys, key=stem_keys)
+    if "weight" in table.sites:
+        sites["weight"] = replicates["weight"].mean()
+    links = table.links
+    if links is not None:
+        links = links.assign(row=stem_rows[links["row"]])
+        links = links.groupby(["row", "gene"], as_index=False, sort=False).mean()
+    note = "The matrix's ids have no suffix, so each has the genes of all its replicate probes."
+    return replace(table, sites=sites, links=links, notes=[*table.notes, note])

@@ -1,0 +1,1 @@
+"""Methylation matrices, and the Zarr store."""

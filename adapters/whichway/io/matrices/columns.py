@@ -1,0 +1,201 @@
+"""Where sites are rows: which columns are samples, signals or detection p-values."""
+
+import re
+import statistics
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from whichway.io.matrices.axes import PROBE_ID, Head, site_columns
+from whichway.io.matrices.options import Scale
+from whichway.io.matrices.recipe import INTENSITY_OFFSET, Recipe
+from whichway.io.matrices.source import Source
+from whichway.io.samples.ids import loose_key
+from whichway.io.text.spelling import is_number, thousands_point, to_number
+from whichway_core import InputError
+from whichway_core.errors import examples
+
+_GAP = r"[\s._:-]"
+_P = rf"p{_GAP}*val(?:ue)?s?"
+_ROLES = {
+    "detection": rf"det(?:ection|ect)?{_GAP}*(?:{_P}|p)|detection|{_P}",
+    "unmethylated": rf"un{_GAP}?meth(?:ylated)?(?:{_GAP}*(?:signal|intensity))?|signal{_GAP}?a",
+    "methylated": rf"meth(?:ylated)?(?:{_GAP}*(?:signal|intensity))?|signal{_GAP}?b",
+    "beta": rf"(?:av(?:g|e|erage){_GAP}?)?beta(?:{_GAP}?values?)?",
+    "other": rf"intensity|(?:avg{_GAP})?nbeads(?:{_GAP}[ab])?|bead{_GAP}stderr{_GAP}[ab]",
+}
+_ANY_ROLE = "|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items())
+_ROLE_LAST = re.compile(rf"(?:(?P<owner>.*?){_GAP}+)??(?:{_ANY_ROLE})(?:\.+\d+)?", re.I)
+_ROLE_FIRST = re.compile(rf"(?:{_ANY_ROLE}){_GAP}+(?P<owner>.+)", re.I)
+_ARRAY_OR_GEO_ID = re.compile(r"\d{9,}_R\d\dC\d\d|GSM\d+")
+_FAINTEST_ARRAY_SIGNAL = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    site_columns: tuple[int, ...]
+    samples: list[str]
+    recipe: Recipe
+    left_out: dict[str, str]
+
+    def describe(self, source: Source) -> Source:
+        """Add what the columns tell about the matrix."""
+        recipe = self.recipe
+        details: dict[str, Any] = {}
+        if recipe.counts:
+            details |= {"values": "M / (M + U) from reads", "min_depth": recipe.options.min_depth}
+        elif recipe.unmethylated is not None:
+            details["values"] = f"M / (M + U + {INTENSITY_OFFSET}) from intensities"
+        if recipe.detection is not None:
+            details["detection_p"] = recipe.options.detection_p
+            details["samples_with_detection_p"] = int((recipe.detection >= 0).sum())
+        scale: Scale | None = None if recipe.unmethylated is None else "beta"
+        return replace(source, scale=scale, left_out=self.left_out, details=details)
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    role: str
+    owner: str
+
+
+def plan_columns(head: Head) -> Plan:
+    sites = site_columns(head)
+    every = [_role(head, position) for position in range(len(head.names)) if position not in sites]
+    reasons = {c.position: head.why_not_data(c.position) for c in every if c.role == "value"}
+    usable = [column for column in every if not reasons.get(column.position)]
+    values, unmethylated = _value_columns(head, usable)
+    if "a statistic" in reasons.values():
+        values = _without_odd_ones(head, values)
+    if not values:
+        raise InputError(
+            f"{head.request.path} has no column of methylation values among "
+            f"{examples(head.names, 5)}. Is it the matrix, rather than a manifest or sample table?"
+        )
+    partners = [unmethylated[column.position] for column in values] if unmethylated else None
+    detection = _detection_columns(head, values, partners, usable)
+    recipe = Recipe(
+        np.array([column.position for column in values]),
+        head.request.options,
+        None if partners is None else np.array(partners),
+        np.array(detection) if max(detection) >= 0 else None,
+        counts=partners is not None and _are_reads(head, sites, values, partners),
+    )
+    used = set(recipe.columns.tolist())
+    left_out = {
+        head.names[c.position] or f"column {c.position + 1}": reasons.get(c.position)
+        or ("not a sample" if c.role == "value" else "not a sample's value or detection p-value")
+        for c in every
+        if c.position not in used and (head.names[c.position] or head.column(c.position))
+    }
+    return Plan(sites, [column.owner for column in values], recipe, left_out)
+
+
+def _role(head: Head, position: int) -> _Column:
+    name = head.names[position]
+    found = _ROLE_LAST.fullmatch(name) or _ROLE_FIRST.fullmatch(name)
+    if found is None or name in head.request.sample_ids:
+        return _Column(position, "value", name)
+    role = next(role for role in _ROLES if found[role])
+    owner = found["owner"] or ""
+    # Alone, "pval" is a test's result; "Detection Pval" never is.
+    is_statistic = role == "detection" and not name.lower().startswith("det") and not owner
+    if (is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names) or (
+        role == "beta" and found.re is _ROLE_FIRST and not head.is_sample(owner)
+    ):
+        return _Column(position, "value", name)
+    return _Column(position, role, owner)
+
+
+def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], dict[int, int]]:
+    """The columns that stand for samples and, if they are signals, each one's unmethylated twin."""
+    by_role: dict[str, list[_Column]] = {role: [] for role in ("value", *_ROLES)}
+    for column in columns:
+        if column.owner:
+            by_role[column.role].append(column)
+    plain, methylated = by_role["value"], by_role["methylated"]
+    if len(by_role["beta"]) >= len(plain) and by_role["beta"]:
+        return by_role["beta"], {}
+    if not by_role["unmethylated"]:  # Then "meth" and "beta" are just parts of samples' names.
+        lookalikes = [
+            c for c in methylated + by_role["beta"] if not plain or head.is_sample(c.owner)
+        ]
+        named = [_Column(c.position, "value", head.names[c.position]) for c in methylated]
+        return sorted(plain + (lookalikes or named), key=lambda column: column.position), {}
+    owners = {loose_key(column.owner) for column in methylated}
+    if any(loose_key(column.owner) in owners for column in plain):
+        return plain, {}
+    waiting: dict[str, list[_Column]] = {}
+    for column in by_role["unmethylated"]:
+        waiting.setdefault(loose_key(column.owner), []).append(column)
+    twins, single = {}, []
+    for column in methylated:
+        if partners := waiting.get(loose_key(column.owner)):
+            twins[column.position] = partners.pop(0).position
+        else:
+            single.append(column)
+    if single := single + [column for rest in waiting.values() for column in rest]:
+        raise InputError(
+            f"{head.request.path}: the column {examples(head.names[c.position] for c in single)} "
+            "lacks its partner. A sample needs a methylated and an unmethylated signal."
+        )
+    return methylated, twins
+
+
+def _without_odd_ones(head: Head, values: list[_Column]) -> list[_Column]:
+    """Beside known statistics, the few columns that are not named like the samples are more."""
+    regular = [column for column in values if _ARRAY_OR_GEO_ID.search(column.owner)]
+    if len(regular) < 0.7 * len(values):
+        return values
+    return [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or head.is_sample(c.owner)]
+
+
+def _detection_columns(
+    head: Head, values: list[_Column], partners: list[int] | None, columns: list[_Column]
+) -> list[int]:
+    """By name. One that names no sample belongs to the sample right before it."""
+    found = [-1] * len(values)
+    by_name: dict[str, list[int]] = {}
+    by_position = {position: sample for sample, position in enumerate(partners or ())}
+    for sample, column in enumerate(values):
+        by_name.setdefault(loose_key(column.owner), []).append(sample)
+        by_position[column.position] = sample
+    p_columns = [column for column in columns if column.role == "detection"]
+    by_names = any(column.owner and loose_key(column.owner) in by_name for column in p_columns)
+    for column in p_columns:
+        if by_names and column.owner:
+            samples = by_name.get(loose_key(column.owner), [])
+            samples = sorted(samples, key=lambda sample: values[sample].owner != column.owner)
+        elif len(p_columns) == 1 and len(values) > 1:
+            continue  # One for the whole table summarises the samples.
+        elif column.position - 1 in by_position:
+            samples = [by_position[column.position - 1]]
+        elif "det" in head.names[column.position].lower():
+            raise InputError(
+                f"{head.request.path}: column {column.position + 1:,}, "
+                f"{head.names[column.position]!r}, neither names a sample nor follows one. Name "
+                f"such columns as in '{values[0].owner} Detection Pval'."
+            )
+        else:
+            continue
+        if free := [sample for sample in samples if found[sample] < 0]:
+            found[free[0]] = column.position
+    return found
+
+
+def _are_reads(
+    head: Head, sites: tuple[int, ...], values: list[_Column], partners: list[int]
+) -> bool:
+    """Read counts take no offset: at a depth of 20, Illumina's would swamp them."""
+    positions = [column.position for column in values[:20]] + partners[:20]
+    cells = [cell for position in positions for cell in head.column(position) if is_number(cell)]
+    if doubtful := thousands_point(cells):
+        raise InputError(
+            f"{head.request.path}: the signal {doubtful!r} seems to have a thousands separator. "
+            "Save the file without them."
+        )
+    if not cells or any(map(PROBE_ID.fullmatch, head.column(sites[0]))):
+        return False
+    return statistics.fmean(map(to_number, cells)) < _FAINTEST_ARRAY_SIGNAL

@@ -1,0 +1,223 @@
+"""A matrix in delimited text, plain or gzip, or on a workbook's sheet."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import dropwhile, takewhile
+
+import numpy as np
+
+from whichway.data.arrays import sites_per_part
+from whichway.data.matrix import Part, Rows
+from whichway.io.matrices import axes
+from whichway.io.matrices.columns import plan_columns
+from whichway.io.matrices.endings import is_series_matrix, plain_table_end, table_blocks
+from whichway.io.matrices.limits import require_within_limits
+from whichway.io.matrices.source import Request, Source
+from whichway.io.matrices.text_parts import ByteRange, CarriedLines, RowParser, ids_in
+from whichway.io.matrices.transposing import transposed_parts
+from whichway.io.text.cells import Cells, Dialect, split_cells
+from whichway.io.text.files import container_of, open_lines
+from whichway.io.text.layout import (
+    Layout,
+    Record,
+    commonest_length,
+    find_layout,
+    split_line,
+)
+from whichway.io.text.spelling import (
+    is_missing,
+    is_number,
+    missing_words,
+    proves_decimal_comma,
+)
+from whichway.io.text.tables import dialect_of
+from whichway_core import Floats, InputError
+
+PART_BYTES = 1 << 24
+_PREVIEW_BYTES = 1 << 20
+_LINE_START_BYTES = 1000
+_FORMATS = {"text": "delimited text", "gzip": "delimited text, gzip", "workbook": "workbook"}
+
+
+def open_delimited(request: Request) -> Source:
+    path = request.path
+    with open_lines(path, request.options.sheet) as lines:
+        layout = find_layout(lines)
+    require_within_limits(path, columns=len(layout.names))
+    layout = _with_sample_header(layout, request)
+    head = axes.Head(request, layout.names, [record.cells for record in layout.head])
+    by_rows = axes.orientation(head) == "rows"
+    source = (_sites_in_rows if by_rows else _sites_in_columns)(head, layout)
+    return replace(source, format="GEO series matrix") if is_series_matrix(layout) else source
+
+
+def _with_sample_header(layout: Layout, request: Request) -> Layout:
+    """Of several rows of words above the numbers, the header is the one that names the samples."""
+    path = request.path
+    if not layout.head:
+        hint = "Its values are in the series' supplementary files." * is_series_matrix(layout)
+        raise InputError(f"{path} has a header but no rows of values. {hint}".strip())
+    probe = axes.Head(request, layout.names, [layout.names])
+    width = commonest_length(layout.head)
+    worded = list(takewhile(partial(_could_be_header, probe, width), layout.head[:-1]))
+    rows = [layout.names, *(record.cells for record in worded)]
+
+    def merit(position: int) -> tuple[int, bool, int, int]:
+        cells = rows[position]
+        distinct = set(_above_values(cells, width)[:2000]) - {""}
+        ids = sum(probe.is_sample(cell) or axes.looks_like_site(cell) for cell in distinct)
+        fits = len(cells) <= width
+        return ids, fits, len(distinct), -position if any(map(is_number, distinct)) else position
+
+    best = max(range(len(rows)), key=merit)
+    body = list(dropwhile(_is_labels, layout.head[best:])) or layout.head[best:]
+    if best:
+        return replace(layout, head=[layout.head[best - 1], *body]).with_header(0)
+    if len(layout.names) > 1 and _is_data(probe):
+        raise InputError(
+            f"{path}, line {layout.header_line:,}: the table starts with values. Add a first row "
+            "that names the columns."
+        )
+    return replace(layout, head=body)
+
+
+def _above_values(cells: list[str], width: int) -> list[str]:
+    """A header's cells without the one above the ids, which R does not write."""
+    return cells if len(cells) == width - 1 else cells[1:]
+
+
+def _could_be_header(probe: axes.Head, width: int, record: Record) -> bool:
+    """Mostly words, or else nothing but samples' ids, which may be whole numbers."""
+    names = _above_values(record.cells, width)
+    first = record.cells[0] if len(names) < len(record.cells) else ""
+    cells = [cell for cell in names[:200] if not is_missing(cell)]
+    numbers = list(filter(is_number, cells))
+    if not all(map(str.isdigit, numbers)) or axes.looks_like_site(first):
+        return False
+    only_ids = len(set(filter(probe.is_sample, cells))) == len(cells) > bool(first)
+    return 2 * len(numbers) < len(cells) or (only_ids and not probe.is_sample(first))
+
+
+def _is_labels(record: Record) -> bool:
+    """A row of groups or units under the header."""
+    cells = record.cells[:200]
+    words = [cell for cell in cells[1:] if not is_missing(cell)]
+    has_data = any(map(is_number, words)) or any(map(axes.looks_like_site, cells[:2]))
+    is_note = cells[0].startswith("#") and len(words) < 2
+    return is_note or (not has_data and (not cells[0] or len(words) > len(cells) / 3))
+
+
+def _is_data(header: axes.Head) -> bool:
+    columns = range(1, min(len(header.names), 200))
+    unknown = (column for column in columns if not header.is_sample(header.names[column]))
+    starts_with_site = axes.PROBE_ID.fullmatch(header.names[0]) and is_number(header.names[1])
+    return bool(starts_with_site) or sum(map(header.has_fractions, unknown)) > len(columns) / 2
+
+
+def _first_block(request: Request, layout: Layout) -> tuple[int, bytes, float]:
+    """Its first line's number, the block, and about how many bytes all the rows take."""
+    with open_lines(request.path, request.options.sheet) as lines:
+        first_line, block = next(table_blocks(lines, layout, _PREVIEW_BYTES))
+        return first_line, block, lines.offset / lines.share_read - layout.head[0].offset
+
+
+def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
+    request, path = head.request, head.request.path
+    plan = plan_columns(head)
+    # Beta, percent and M-values never reach 1,000, so there a comma is a decimal mark.
+    decimal_comma = plan.recipe.unmethylated is None or any(
+        proves_decimal_comma(cell) for row in head.rows[:20] for cell in row
+    )
+    dialect = dialect_of(path, layout)
+    parser = RowParser(dialect, layout.names, plan.site_columns, plan.recipe, decimal_comma)
+    first_line, block, total_bytes = _first_block(request, layout)
+    preview = CarriedLines(parser, block, first_line).read()
+    row_bytes = len(block) / max(1, len(preview.sites))
+    part_bytes = int(min(PART_BYTES, row_bytes * sites_per_part(len(plan.samples))))
+    container = container_of(path)
+    if container == "text":
+        start, stop = layout.head[0].offset, plain_table_end(path, layout)
+        total_bytes = stop - start
+        parts = partial(_byte_ranges, parser, start, stop, part_bytes)
+        part_count = math.ceil(total_bytes / part_bytes)
+    else:
+        parts = partial(_carried_lines, parser, request, layout, part_bytes)
+        part_count = max(1, math.ceil(total_bytes / part_bytes))
+    source = Source(
+        _FORMATS[container],
+        plan.samples,
+        parts,
+        part_count,
+        round(total_bytes / row_bytes),
+        preview,
+        sequential=container != "text",
+    )
+    return plan.describe(source)
+
+
+def _byte_ranges(parser: RowParser, start: int, end: int, size: int) -> Iterator[Part]:
+    location = parser.dialect.path.absolute()
+    with location.open("rb") as stream:
+        for target in range(start + size, end + size, size):
+            stream.seek(target - 1)
+            stop = min(end, target - 1 + len(stream.readline()))
+            yield ByteRange(parser, location, start, stop)
+            start = stop
+
+
+def _carried_lines(
+    parser: RowParser, request: Request, layout: Layout, size: int
+) -> Iterator[Part]:
+    with open_lines(request.path, request.options.sheet) as lines:
+        for first_line, block in table_blocks(lines, layout, size):
+            yield CarriedLines(parser, block, first_line)
+
+
+def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
+    request, path = head.request, head.request.path
+    id_column, kept, left_out = axes.site_positions(head)
+    sites = np.array(layout.names, dtype=object)[kept]
+    dialect = dialect_of(path, layout)
+    read_values = partial(
+        Cells.numbers,
+        columns=np.array(kept),
+        names=layout.names,
+        missing=missing_words(request.options.missing),
+        decimal_comma=True,
+    )
+
+    def by_sample() -> Iterator[Floats]:
+        with open_lines(path, request.options.sheet) as lines:
+            for first_line, block in table_blocks(lines, layout, _PREVIEW_BYTES):
+                yield read_values(split_cells(block, dialect, partial(int, first_line)))
+
+    samples = _ids_down_rows(request, layout, dialect, id_column)
+    return Source(
+        _FORMATS[container_of(path)],
+        samples,
+        lambda: transposed_parts(sites, by_sample(), request.spool),
+        math.ceil(len(sites) / sites_per_part(len(samples))),
+        len(sites),
+        Rows(sites, next(by_sample()).T),
+        sites_in="columns",
+        sequential=True,
+        rearranged=True,
+        left_out=left_out,
+    )
+
+
+def _ids_down_rows(request: Request, layout: Layout, dialect: Dialect, column: int) -> list[str]:
+    """Only the start of a long line is cut into cells, so that this is as fast as the disk."""
+    ids: list[str] = []
+    with open_lines(request.path, request.options.sheet) as lines:
+        for first_line, line in table_blocks(lines, layout, 0):
+            start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
+            if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
+                ids.append(start[column])
+            else:
+                cells = split_cells(line, dialect, partial(int, first_line))
+                ids.extend(ids_in(cells, (column,), "sample"))
+            require_within_limits(request.path, samples=len(ids))
+    return ids

@@ -1,0 +1,200 @@
+"""Open a methylation matrix in any format."""
+
+import glob
+import hashlib
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whichway.data.matrix import PART_CELLS, Part, Rows
+from whichway.io.matrices.limits import require_within_limits
+from whichway.io.matrices.options import MatrixOptions, Scale
+from whichway.io.matrices.scale import Screen, ScreenedPart, detect_scale, refuse_totals
+from whichway.io.matrices.source import Request, Source
+from whichway.io.samples.ids import loose_key
+from whichway.io.text.files import container_of
+from whichway.io.text.spelling import missing_numbers
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DEFAULTS = MatrixOptions()
+_ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
+
+
+@dataclass(frozen=True, eq=False)
+class OpenedMatrix:
+    """A `Matrix`, with what was understood of its files. Repeated sample ids are kept."""
+
+    name: str
+    files: list[Path]
+    record: dict[str, Any]
+    preview: Rows
+    """Some sites, with the values of the first samples at least, at no further cost."""
+    _source: Source
+    _screen: Screen
+
+    @property
+    def samples(self) -> Sequence[str]:
+        return self._source.samples
+
+    @property
+    def part_count(self) -> int:
+        return self._source.part_count
+
+    @property
+    def sequential(self) -> bool:
+        return self._source.sequential
+
+    @property
+    def sample_variables(self) -> "pd.DataFrame | None":
+        """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
+        return self._source.sample_variables
+
+    def parts(self) -> Iterator[Part]:
+        return (ScreenedPart(part, self._screen) for part in self._source.parts())
+
+
+def open_matrix(
+    path: Path | Sequence[Path],
+    *,
+    sample_ids: Collection[str] | None = None,
+    options: MatrixOptions = _DEFAULTS,
+    scratch: Callable[[], Path] | None = None,
+    portable: bool = False,
+    spool: Path | None = None,
+) -> OpenedMatrix:
+    """Open a file or store, or sequencing files given as a folder, pattern or list.
+
+    `sample_ids` may hold more than the samples' ids. What cannot be read by block, here or (if
+    `portable`) by a cluster's workers, is stored once as Zarr in the folder that `scratch` gives.
+    Without `scratch`, reading such parts may need a nameless temporary file, made in `spool`.
+    """
+    paths = [Path(path)] if isinstance(path, str | Path) else [Path(each) for each in path]
+    if not paths:
+        raise InputError("The list of methylation files is empty.")
+    name = str(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
+    files = [file for each in paths for file in _expand(each)]
+    require_within_limits(name, files=len(files))
+    request = Request(files[0], frozenset(sample_ids or ()), options, scratch or (lambda: spool))
+    source = _open(files, request)
+    require_within_limits(name, samples=len(source.samples), sites=source.site_count)
+    if not len(source.samples) or not source.site_count:
+        raise InputError(f"{name} holds no {'sites' if len(source.samples) else 'samples'}.")
+    refuse_totals(source.samples, name)
+    screen = Screen(
+        name, source.samples, missing_numbers(options.missing), None, _in_study(source, request)
+    )
+    preview = screen(source.preview)
+    scale = options.scale or source.scale or _detected_scale(preview, screen)
+    if not options.scale and not source.scale:
+        screen = replace(screen, scale=scale)
+        screen(preview)
+    record = {
+        "format": source.format,
+        "orientation": f"sites in {source.sites_in}",
+        "scale": scale,
+        "samples": len(source.samples),
+        "estimated_sites": source.site_count,
+        "columns_left_out": source.left_out,
+        **source.details,
+    }
+    opened = OpenedMatrix(name, files, record, preview, source, screen)
+    large = source.site_count * len(source.samples) > PART_CELLS
+    if scratch and source.sequential and (portable or (source.rearranged and large)):
+        return _stored(opened, request, scratch())
+    return opened
+
+
+def _is_store(path: Path) -> bool:
+    return any((path / marker).is_file() for marker in _ZARR_MARKERS)
+
+
+def _expand(path: Path) -> list[Path]:
+    if path.is_dir() and not _is_store(path):
+        from whichway.io.sequencing.calls import calls_among
+
+        entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+        if found := calls_among(entries):
+            return found
+        raise InputError(
+            f"{path} is neither a Zarr store nor a folder of .cov or bedMethyl files. It holds "
+            f"{examples(entry.name for entry in entries) or 'nothing'}. Name a file or a pattern."
+        )
+    if path.exists() or not glob.has_magic(str(path)):
+        return [path]
+    fixed = next(parent for parent in path.parents if parent.is_dir())
+    matches = sorted(fixed.glob(str(path.relative_to(fixed))))
+    if found := [m for m in matches if m.suffix not in (".tbi", ".csi") and m.name[0] != "."]:
+        return found
+    raise InputError(f"No file matches {path}. Check the pattern.")
+
+
+def _open(files: list[Path], request: Request) -> Source:
+    """Each format's library is imported only if it is needed."""
+    path = files[0]
+    kind = "zarr" if _is_store(path) else container_of(path)
+    if kind in ("text", "gzip"):
+        from whichway.io.matrices import delimited
+        from whichway.io.sequencing import calls
+        from whichway.io.sequencing import merging as sequencing
+
+        if calls.holds_calls(path):
+            return sequencing.open_sequencing(files, request)
+    if files[1:]:
+        raise InputError(
+            f"{path} is not a Bismark or bedMethyl file, and only those can be merged. Name one "
+            f"matrix rather than {examples(file.name for file in files)}."
+        )
+    if kind in ("zarr", "netcdf"):
+        from whichway.io.matrices.stores import open_store
+
+        return open_store(request)
+    if kind == "parquet":
+        from whichway.io.matrices.parquet import open_parquet
+
+        return open_parquet(request)
+    if kind == "rds":
+        from whichway.io.matrices.frames import open_frame, read_rds
+
+        return open_frame(read_rds(path), request, "R data")
+    from whichway.io.matrices import delimited
+
+    return delimited.open_delimited(request)
+
+
+def _in_study(source: Source, request: Request) -> Ints:
+    """The samples that the sample table has, or all if it has none of them."""
+    keys = set(map(loose_key, request.sample_ids))
+    known = np.array([loose_key(sample) in keys for sample in source.samples])
+    return np.flatnonzero(known | ~known.any())
+
+
+def _detected_scale(preview: Rows, screen: Screen) -> Scale:
+    columns = screen.checked[screen.checked < preview.values.shape[1]]
+    if not len(columns):
+        columns = np.arange(preview.values.shape[1])
+    samples = [screen.samples[column] for column in columns]
+    return detect_scale(preview.values[:, columns], samples, screen.name)
+
+
+def _stored(opened: OpenedMatrix, request: Request, folder: Path) -> OpenedMatrix:
+    from whichway.io.matrices import store_writing, stores
+
+    stats = [
+        (file.resolve(), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns)
+        for file in opened.files
+    ]
+    identity = (stores.FORMAT_VERSION, stats, request.options, opened.samples, opened.record)
+    target = folder / f"matrix-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.zarr"
+    if not target.exists():
+        store_writing.remove_unfinished(target)
+        store_writing.write_store(opened, opened.record, target)
+    source = stores.open_store(replace(request, path=target, options=_DEFAULTS))
+    source = replace(source, sample_variables=opened.sample_variables)
+    return replace(opened, _source=source, _screen=replace(opened._screen, codes=(), scale=None))

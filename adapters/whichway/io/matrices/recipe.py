@@ -1,0 +1,68 @@
+"""From a table's numeric columns to one value a sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whichway.io.matrices.options import MatrixOptions
+from whichway.io.text.spelling import missing_numbers
+from whichway_core import Floats, Ints
+
+INTENSITY_OFFSET = 100
+"""Illumina's beta is M / (M + U + 100), which steadies it where both signals are faint."""
+
+LOW_DEPTH = "values with fewer reads than min_depth"
+UNDETECTED = "values with a detection p-value above detection_p"
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Column positions, one a sample: of its value, or methylated signal, and of what goes with it.
+
+    `detection` is -1 for a sample without p-values. `counts` says that the signals are reads.
+    """
+
+    values: Ints
+    options: MatrixOptions
+    unmethylated: Ints | None = None
+    detection: Ints | None = None
+    counts: bool = False
+
+    @cached_property
+    def columns(self) -> Ints:
+        """All that `apply` needs, in increasing order."""
+        groups = (self.values, self.unmethylated, self.detection)
+        used = np.unique(np.concatenate([group for group in groups if group is not None]))
+        return used[used >= 0]
+
+    def apply(self, raw: Floats) -> tuple[Floats, dict[str, int]]:
+        """(rows × `columns`) numbers → (rows × samples) values, and how many were masked."""
+        if self.unmethylated is None and self.detection is None:
+            return raw, {}
+        values = self._take(raw, self.values)
+        masks = {}
+        if self.unmethylated is not None:
+            methylated = self._signal(values)
+            total = methylated + self._signal(self._take(raw, self.unmethylated))
+            with np.errstate(invalid="ignore"):
+                values = methylated / (total if self.counts else total + INTENSITY_OFFSET)
+            if self.counts:
+                masks[LOW_DEPTH] = total < self.options.min_depth
+        if self.detection is not None:
+            failed = self._take(raw, self.detection) > self.options.detection_p
+            masks[UNDETECTED] = failed & (self.detection >= 0)
+        dropped = {}
+        for reason, mask in masks.items():
+            if count := int(np.count_nonzero(mask & ~np.isnan(values))):
+                dropped[reason] = count
+                values[mask] = np.nan
+        return values, dropped
+
+    def _take(self, raw: Floats, positions: Ints) -> Floats:
+        return raw.take(np.searchsorted(self.columns, positions), axis=1)
+
+    def _signal(self, signal: Floats) -> Floats:
+        """Background subtraction can leave a signal below zero."""
+        coded = np.isin(signal, missing_numbers(self.options.missing))
+        return np.where(coded, np.nan, np.maximum(signal, 0, dtype=np.float64))

@@ -1,0 +1,127 @@
+"""Tell beta, percent and M-values apart, and catch codes for missing values among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whichway.data.matrix import Part, Rows
+from whichway.io.matrices.options import Scale
+from whichway.io.text.spelling import is_summary
+from whichway_core import Array, Floats, InputError, Ints
+
+PLAUSIBLE: dict[Scale, tuple[float, float]] = {
+    "beta": (-0.5, 1.5),
+    "percent": (-0.5, 150),
+    "M": (-50, 50),
+}
+"""Wider than each scale, since normalisation and batch correction overshoot a little."""
+
+_USUAL_CODES = (-1, -9, -99, -999, -9999, 999, 9999)
+
+
+def refuse_totals(ids: Sequence[str] | Array, name: str) -> None:
+    for label in ids[-3:]:
+        if is_summary(label):
+            raise InputError(f"{name} has a row {label!r}, which is not data. Remove it.")
+
+
+def detect_scale(values: Floats, samples: Sequence[str], name: str) -> Scale:
+    """From (sites × samples) values; `samples` names their columns."""
+    finite = values[np.isfinite(values)]
+    fractions = finite[finite != np.round(finite)]
+    # Codes for missing values are whole numbers, and must not decide.
+    telling = fractions if len(fractions) > len(finite) / 5 else finite
+    telling = telling[~np.isin(telling, _USUAL_CODES)]
+    if not len(telling):
+        return "beta"
+    low, high = np.quantile(telling, [0.02, 0.98])
+    if high > PLAUSIBLE["percent"][1] or low < PLAUSIBLE["M"][0]:
+        raise InputError(
+            f"{name} holds values from {telling.min():g} to {telling.max():g}, which are not beta, "
+            "percent or M-values. Signals need columns such as 'S1 Methylated signal' and 'S1 "
+            'Unmethylated signal\'. To use the values as they are, set scale = "M".'
+        )
+    scale: Scale = "M" if low < -0.5 and high < 50 else "percent" if high > 1.5 else "beta"
+    if scale == "beta" and np.mean(telling < 0) > 0.25:
+        return "M"
+    if scale == "M":
+        _refuse_minus_nine(finite, name)
+    else:
+        _require_one_scale(values, samples, name)
+    return scale
+
+
+def _refuse_minus_nine(values: Floats, name: str) -> None:
+    """It is a possible M-value, but then it is no commoner than its neighbours."""
+    exact, near = np.sum(values == -9), np.sum(np.abs(values + 9) <= 1)
+    if exact >= 3 and exact > 0.7 * near:
+        raise InputError(
+            f"{name} holds M-values, and many of them are exactly -9. If that stands "
+            'for a missing value, add missing = [-9]; to use it as it is, set scale = "M".'
+        )
+
+
+def _require_one_scale(values: Floats, samples: Sequence[str], name: str) -> None:
+    known = np.isfinite(values) & (values != np.round(values))
+    count = known.sum(axis=0)
+    large = (known & (values > 1.5)).sum(axis=0)
+    as_percent, as_beta = (count >= 20) & (large > 0.8 * count), (count >= 20) & (large == 0)
+    if as_percent.any() and as_beta.any():
+        raise InputError(
+            f"{name}: {samples[as_beta.argmax()]!r} holds beta values, but "
+            f"{samples[as_percent.argmax()]!r} does not. Put all samples on one scale, and remove "
+            "columns that are not samples; or set scale, to use the values as they are."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Makes the user's codes missing, and refuses other whole numbers that are off the scale.
+
+    `scale` is None where the user has vouched for the values. Only the `checked` columns can
+    cause a refusal: the others are in no analysis.
+    """
+
+    name: str
+    samples: Sequence[str]
+    codes: tuple[float, ...]
+    scale: Scale | None
+    checked: Ints
+
+    def __call__(self, rows: Rows) -> Rows:
+        refuse_totals(rows.sites, self.name)
+        if self.codes:
+            coded = np.isin(rows.values, np.array(self.codes, rows.values.dtype))
+            rows = replace(rows, values=np.where(coded, np.nan, rows.values))
+        if self.scale is not None and rows.values.size:
+            self._refuse_codes(rows, self.scale)
+        return rows
+
+    def _refuse_codes(self, rows: Rows, scale: Scale) -> None:
+        low, high = PLAUSIBLE[scale]
+        values = rows.values
+        if not (np.fmin.reduce(values, None) < low or np.fmax.reduce(values, None) > high):
+            return
+        checked = self.checked[self.checked < values.shape[1]]
+        values = values[:, checked]
+        codes = (
+            ((values < low) | (values > high)) & np.isfinite(values) & (values == values.round())
+        )
+        if codes.any():
+            row, column = np.argwhere(codes)[0]
+            code = f"{values[row, column]:.0f}"
+            raise InputError(
+                f"{self.name}, site {rows.sites[row]!r}, sample {self.samples[checked[column]]!r}: "
+                f"{code} is off the {scale} scale of the other values. If it stands for a missing "
+                f'value, add missing = [{code}]; to use it as it is, set scale = "{scale}".'
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class ScreenedPart:
+    part: Part
+    screen: Screen
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        return self.screen(self.part.read(rows))

@@ -1,0 +1,150 @@
+"""Write any matrix as a Zarr store, in flat memory and all or nothing."""
+
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import zarr
+
+from whichway.data.arrays import sites_per_part
+from whichway.data.matrix import Matrix, Rows
+from whichway.io.matrices.source import join_rows
+from whichway.io.matrices.stores import FORMAT_VERSION, VARIABLE, VERSION_KEY
+from whichway_core import Array, InputError
+from whichway_core.errors import examples
+
+_IDS_AT_A_TIME = 100_000
+_COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
+
+
+def write_store(
+    matrix: Matrix,
+    record: Mapping[str, Any],
+    target: Path,
+    sample_variables: pd.DataFrame | None = None,
+    on_part: Callable[[], None] = lambda: None,
+) -> tuple[int, dict[str, int]]:
+    """`target` appears only once complete. Returns the number of sites, and what was masked."""
+    require_free(target)
+    unfinished = target.with_name(f"{_unfinished_prefix(target)}{uuid.uuid4().hex}")
+    try:
+        # Version 2 of Zarr's own format is the one that R's readers know too.
+        group = zarr.create_group(unfinished, zarr_format=2)
+        about = {"sample": np.array(matrix.samples, dtype=object)}
+        if sample_variables is not None:
+            about |= {str(name): column.to_numpy() for name, column in sample_variables.items()}
+        for name, column in about.items():
+            _create(group, name, ["sample"], column, len(column)).append(column)
+        count, dropped = _write_sites(group, matrix, on_part)
+        group.attrs.update(
+            {
+                VERSION_KEY: FORMAT_VERSION,
+                "scale": record["scale"],
+                "dropped": dropped,
+                "source": {"name": Path(matrix.name).name, **record},
+            }
+        )
+        zarr.consolidate_metadata(unfinished, zarr_format=2)
+        require_free(target)
+        unfinished.rename(target)
+    except OSError as error:
+        raise InputError(f"{target} could not be written: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(unfinished, ignore_errors=True)
+    return count, dropped
+
+
+def remove_unfinished(target: Path) -> None:
+    """What a killed process left of this store. For a folder that no other process writes."""
+    for leftover in target.parent.glob(_unfinished_prefix(target) + "[0-9a-f]" * 32):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _unfinished_prefix(target: Path) -> str:
+    return f"{target.name}.unfinished-"
+
+
+def require_free(target: Path) -> None:
+    if target.exists() or target.is_symlink():
+        raise InputError(f"{target} already exists. Choose another name, or remove it first.")
+
+
+def _create(group: zarr.Group, name: str, dimensions: list[str], like: Array, chunk: int) -> Any:
+    return group.create_array(
+        name,
+        shape=(0, *like.shape[1:]),
+        chunks=(chunk, *like.shape[1:]),
+        dtype=str if like.dtype.kind in "OUT" else like.dtype,
+        fill_value=np.nan if like.dtype.kind == "f" else None,
+        compressors=_COMPRESSOR,
+        attributes={"_ARRAY_DIMENSIONS": dimensions},
+        config={"write_empty_chunks": True},
+    )
+
+
+def _write_sites(
+    group: zarr.Group, matrix: Matrix, on_part: Callable[[], None]
+) -> tuple[int, dict[str, int]]:
+    chunk = sites_per_part(len(matrix.samples))
+    dropped: Counter[str] = Counter()
+    hashes = bytearray()
+    sites = values = None
+    for rows in _whole_chunks(matrix, chunk, on_part):
+        if sites is None or values is None:
+            chunk = min(chunk, len(rows.sites))
+            sites = _create(group, "site", ["site"], rows.sites, chunk)
+            values = _create(group, VARIABLE, ["site", "sample"], rows.values, chunk)
+            values.attrs["every_chunk_written"] = True
+        if not np.can_cast(rows.values.dtype, values.dtype):
+            raise InputError(f"{matrix.name} changes its number type midway. Save it as float64.")
+        sites.append(rows.sites)
+        values.append(rows.values)
+        hashes += _hashed(rows.sites).tobytes()
+        dropped.update(rows.dropped)
+    if sites is None:
+        raise InputError(f"{matrix.name} holds no sites.")
+    _require_distinct(np.frombuffer(hashes, np.uint64), sites, matrix.name)
+    return sites.shape[0], dict(dropped)
+
+
+def _whole_chunks(matrix: Matrix, chunk: int, on_part: Callable[[], None]) -> Iterator[Rows]:
+    """Parts regrouped so that no chunk is written twice."""
+    waiting: list[Rows] = []
+    for part in matrix.parts():
+        waiting.append(part.read())
+        on_part()
+        # Some rows always stay, to carry what later parts without any report as dropped.
+        if (ready := (sum(len(rows.sites) for rows in waiting) - 1) // chunk * chunk) > 0:
+            rows = join_rows(waiting)
+            yield Rows(rows.sites[:ready], rows.values[:ready], rows.dropped)
+            waiting = [Rows(rows.sites[ready:], rows.values[ready:])]
+    if any(len(rows.sites) for rows in waiting):
+        yield join_rows(waiting)
+
+
+def _hashed(sites: Array) -> Array:
+    return np.fromiter(map(hash, sites), np.int64, len(sites)).view(np.uint64)
+
+
+def _require_distinct(hashes: Array, sites: Any, name: str) -> None:
+    """Only hashes are held; the ids behind equal ones are read back."""
+    hashes.sort()
+    suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100]
+    if not len(suspects):
+        return
+    rows: dict[str, list[int]] = {}
+    for start in range(0, sites.shape[0], _IDS_AT_A_TIME):
+        ids = sites[start : start + _IDS_AT_A_TIME].astype(object)
+        for row in np.flatnonzero(np.isin(_hashed(ids), suspects)):
+            rows.setdefault(ids[row], []).append(start + int(row) + 1)
+    if repeated := [site for site, places in rows.items() if places[1:]]:
+        first, second, *_ = rows[repeated[0]]
+        raise InputError(
+            f"{name} repeats the site id {examples(repeated)}, first as sites {first:,} and "
+            f"{second:,}. Keep one row a site, or give the rows different ids."
+        )

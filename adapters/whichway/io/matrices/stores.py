@@ -1,0 +1,208 @@
+"""A matrix in a Zarr store or a NetCDF file, read through xarray."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from whichway.data.arrays import as_floats, as_ids, part_edges, sites_per_part
+from whichway.data.matrix import Rows
+from whichway.io.matrices import axes
+from whichway.io.matrices.frames import HEAD_ROWS, PREVIEW_ROWS
+from whichway.io.matrices.limits import require_within_limits
+from whichway.io.matrices.source import LoadedPart, Request, Source
+from whichway.io.matrices.transposing import transposed_parts
+from whichway.io.text.files import missing_extra, parsing
+from whichway.io.text.spelling import name_key
+from whichway_core import Floats, InputError, Ints
+from whichway_core.errors import examples, suggest
+
+FORMAT_VERSION = 1
+VERSION_KEY = "whichway_format_version"
+VARIABLE = "methylation"
+_KINDS = {"zarr": "Zarr", "h5netcdf": "NetCDF", "scipy": "NetCDF"}
+
+
+@dataclass(frozen=True)
+class Location:
+    """`opened` is a time, so that a store that was changed since is not served from the cache."""
+
+    path: Path
+    engine: str
+    opened: int
+
+
+@lru_cache(maxsize=4)
+def _dataset(location: Location) -> xr.Dataset:
+    """Lazy, also in its ids: an index of 28 million sites would take gigabytes."""
+    path, engine = location.path, location.engine
+    extra: dict[str, Any] = {}
+    if engine == "zarr":
+        extra["consolidated"] = (path / ".zmetadata").exists()
+    return xr.open_dataset(
+        path, engine=engine, cache=False, create_default_indexes=False, decode_times=False, **extra
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class StorePart:
+    location: Location
+    variable: str
+    site_dimension: str
+    start: int
+    stop: int
+    dropped: dict[str, int]
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        chosen = {self.site_dimension: slice(self.start, self.stop)}
+        with parsing(self.location.path, _KINDS[self.location.engine]):
+            variables = _dataset(self.location).variables
+            sites = variables[self.site_dimension].isel(chosen).values
+            block = variables[self.variable].isel(chosen).load()
+        values = block.transpose(self.site_dimension, ...).values
+        if rows is not None:
+            sites, values = sites[rows], values[rows]
+        return Rows(as_ids(sites), as_floats(values), self.dropped)
+
+
+def open_store(request: Request) -> Source:
+    path = request.path
+    location = Location(path.absolute(), _engine(path), time.time_ns())
+    with parsing(path, _KINDS[location.engine]):
+        dataset = _dataset(location)
+        _require_known_version(dataset, path)
+        name = _variable(dataset, request)
+        site, sample = _dimensions(dataset, name, request)
+        require_within_limits(path, sites=dataset.sizes[site], samples=dataset.sizes[sample])
+        samples = as_ids(dataset.variables[sample].values).tolist()
+        about_samples = _sample_variables(dataset, sample, samples)
+    own = dataset.attrs if VERSION_KEY in dataset.attrs else {}
+    array, count = dataset.variables[name], dataset.sizes[site]
+    chunks = array.encoding.get("preferred_chunks", {})
+    if own and location.engine == "zarr":
+        _require_all_chunks(path, name, array, chunks)
+    wanted, chunk = sites_per_part(len(samples)), chunks.get(site, 1)
+    whole = chunk * max(1, wanted // chunk)
+    edges = part_edges(
+        [min(whole, count - at) for at in range(0, count, whole)], wanted, 4 * wanted
+    )
+    dropped = dict(own.get("dropped", {}))
+
+    def part(start: int, stop: int) -> StorePart:
+        return StorePart(location, name, site, start, stop, {} if start else dropped)
+
+    def by_sample() -> Iterator[Floats]:
+        for start in range(0, len(samples), chunks[sample]):
+            with parsing(path, _KINDS[location.engine]):
+                block = array.isel({sample: slice(start, start + chunks[sample])}).load()
+            yield as_floats(block.transpose(sample, site).values)
+
+    def rearranged() -> Iterator[LoadedPart]:
+        return transposed_parts(as_ids(dataset.variables[site].values), by_sample(), request.spool)
+
+    # With chunks that each hold a few samples' sites, every part would decompress all of them.
+    by_samples = chunk > 16 * wanted and chunks.get(sample, len(samples)) < len(samples)
+    with parsing(path, _KINDS[location.engine]):
+        corner = {
+            site: slice(PREVIEW_ROWS),
+            sample: slice(chunks[sample] if by_samples else None),
+        }
+        preview = Rows(
+            as_ids(dataset.variables[site][:PREVIEW_ROWS].values),
+            as_floats(array.isel(corner).load().transpose(site, sample).values),
+        )
+    return Source(
+        _KINDS[location.engine],
+        samples,
+        rearranged if by_samples else lambda: (part(*edge) for edge in pairwise(edges)),
+        math.ceil(count / wanted) if by_samples else len(edges) - 1,
+        count,
+        preview,
+        "rows" if array.dims[0] == site else "columns",
+        sequential=by_samples,
+        rearranged=by_samples,
+        scale=own.get("scale"),
+        details={"variable": name},
+        sample_variables=about_samples,
+    )
+
+
+def _engine(path: Path) -> str:
+    if path.is_dir():
+        if (path / ".zarray").exists():
+            raise InputError(f"{path} is one array of a Zarr store. Name the folder that holds it.")
+        return "zarr"
+    with path.open("rb") as stream:
+        if stream.read(3) == b"CDF":
+            return "scipy"
+    if not (find_spec("h5netcdf") and find_spec("h5py")):
+        raise missing_extra(path, "netcdf")
+    return "h5netcdf"
+
+
+def _require_known_version(dataset: xr.Dataset, path: Path) -> None:
+    if (version := dataset.attrs.get(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this whichway reads version "
+            f"{FORMAT_VERSION}. Upgrade whichway, or convert the original file again."
+        )
+
+
+def _require_all_chunks(path: Path, name: str, array: xr.Variable, chunks: dict[str, int]) -> None:
+    """Zarr reads a lost chunk as missing values. `convert` writes every one."""
+    if not (path / name / ".zarray").exists() or not array.attrs.get("every_chunk_written"):
+        return
+    expected = math.prod(math.ceil(size / chunks[str(dim)]) for dim, size in array.sizes.items())
+    if (found := len(list((path / name).glob("[0-9]*")))) < expected:
+        raise InputError(
+            f"{path} is incomplete: it has {found:,} of its {expected:,} chunks. Copy or convert "
+            "it again."
+        )
+
+
+def _variable(dataset: xr.Dataset, request: Request) -> str:
+    tables = [
+        str(name) for name, v in dataset.data_vars.items() if v.ndim == 2 and v.dtype.kind in "fiu"
+    ]
+    name = request.options.variable or (tables[0] if len(tables) == 1 else VARIABLE)
+    if name not in tables:
+        raise InputError(
+            f"{request.path} has no two-dimensional array of numbers called {name!r}. Name one "
+            f"with the option variable. {suggest(name, tables)}"
+        )
+    return name
+
+
+def _dimensions(dataset: xr.Dataset, name: str, request: Request) -> tuple[str, str]:
+    """Those of the sites and the samples: by name, or else by their ids."""
+    first, second = dimensions = [str(dimension) for dimension in dataset[name].dims]
+    if unlabelled := [dimension for dimension in dimensions if dimension not in dataset.variables]:
+        raise InputError(
+            f"{request.path}: the dimension {examples(unlabelled)} of {name!r} has no ids. Give it "
+            "a coordinate, with assign_coords() in xarray."
+        )
+    keys = [name_key(dimension).removesuffix("id").removesuffix("s") for dimension in dimensions]
+    if keys[0] == "site" or keys[1] == "sample":
+        return first, second
+    if keys[1] == "site" or keys[0] == "sample":
+        return second, first
+    down, across = (as_ids(dataset.variables[d][:HEAD_ROWS].values) for d in dimensions)
+    head = axes.Head(request, [first, *across], [[label] for label in down])
+    return (first, second) if axes.orientation(head) == "rows" else (second, first)
+
+
+def _sample_variables(dataset: xr.Dataset, sample: str, ids: list[str]) -> pd.DataFrame | None:
+    columns = {
+        str(name): as_ids(variable.values) if variable.dtype.kind == "S" else variable.values
+        for name, variable in dataset.variables.items()
+        if variable.dims == (sample,) and name != sample
+    }
+    return pd.DataFrame(columns, index=pd.Index(ids, name="sample")) if columns else None

@@ -1,0 +1,64 @@
+"""Turn values that arrive sample by sample into parts of sites, through a temporary file."""
+
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from whichway.data.arrays import sites_per_part
+from whichway.data.matrix import Rows
+from whichway.io.matrices.source import LoadedPart
+from whichway_core import Array, Floats
+
+_IN_MEMORY_BYTES = 1 << 26
+
+
+class Spool:
+    """Arrays written one after another, in memory until they outgrow it, and read by offset."""
+
+    def __init__(self, folder: Callable[[], Path | None]) -> None:
+        self.size = 0
+        self._folder = folder
+        self._file: IO[bytes] = io.BytesIO()
+
+    def append(self, array: Array) -> int:
+        """Returns the offset at which it starts."""
+        if isinstance(self._file, io.BytesIO) and self.size + array.nbytes > _IN_MEMORY_BYTES:
+            # It has no name on disk, so that nothing is left behind, even by a killed process.
+            held, self._file = self._file, tempfile.TemporaryFile(dir=self._folder())  # noqa: SIM115
+            self._file.write(held.getbuffer())
+        start = self._file.seek(self.size)
+        self.size += self._file.write(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+        return start
+
+    def read(self, offset: int, count: int, dtype: DTypeLike) -> Array:
+        self._file.seek(offset)
+        return np.frombuffer(self._file.read(count * np.dtype(dtype).itemsize), dtype)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def transposed_parts(
+    sites: Array, by_sample: Iterable[Floats], folder: Callable[[], Path | None]
+) -> Iterator[LoadedPart]:
+    """`by_sample` yields (some samples × all sites) arrays."""
+    spool = Spool(folder)
+    try:
+        blocks = [(spool.append(block.T), len(block), block.dtype) for block in by_sample]
+        step = sites_per_part(sum(width for _, width, _ in blocks))
+        for start in range(0, len(sites), step):
+            ids = sites[start : start + step]
+            pieces = [
+                spool.read(offset + start * width * dtype.itemsize, len(ids) * width, dtype)
+                .reshape(len(ids), width)
+                .T
+                for offset, width, dtype in blocks
+            ]
+            yield LoadedPart(Rows(ids, np.ascontiguousarray(np.concatenate(pieces).T)))
+    finally:
+        spool.close()

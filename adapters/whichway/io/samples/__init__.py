@@ -1,0 +1,1 @@
+"""Sample tables, and joining them to other files by id."""

@@ -1,0 +1,73 @@
+"""The samples that a GEO series matrix describes in its `!Sample_` lines."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from whichway.io.text.files import decode, is_text, open_lines
+from whichway.io.text.layout import SERIES_MATRIX_START, split_line
+from whichway_core import InputError
+
+_PREFIX = "!sample_"
+_LABELS = ("geo_accession", "title", "source_name_ch1", "description", "platform_id")
+_CHARACTERISTICS = "characteristics_ch1"
+_IDAT_LINKS = "supplementary_file"
+_MOST_TITLE_LINES = 5
+_WANTED = tuple((_PREFIX + field).encode() for field in (*_LABELS, _CHARACTERISTICS, _IDAT_LINKS))
+
+
+def read_characteristics(path: Path) -> pd.DataFrame | None:
+    """One row a sample, or None if this is not a series matrix.
+
+    Each `key: value` cell goes to the column `key`, whichever line it is on: GEO moves the cells
+    up where a sample lacks one.
+    """
+    fields = _sample_lines(path) if is_text(path) else []
+    if not fields:
+        return None
+    count = len("\t".join(fields[0][2]).rstrip().split("\t"))
+    samples: list[dict[str, str]] = [{} for _ in range(count)]
+    for line, field, cells in fields:
+        if len(cells) < count or any(cells[count:]):
+            raise InputError(
+                f"{path}, line {line:,}: this row has {len(cells):,} cells for {count:,} samples. "
+                "Download the file again."
+            )
+        for sample, cell in zip(samples, cells, strict=False):
+            if not cell:
+                continue
+            key, colon, value = cell.partition(":")
+            if field != _CHARACTERISTICS or not colon:
+                key, value = field, cell
+            _add(sample, key.strip(), value.strip())
+    table = pd.DataFrame(samples, index=pd.RangeIndex(1, count + 1, name="sample"), dtype="str")
+    if _IDAT_LINKS in table:
+        table["Sentrix"] = table[_IDAT_LINKS].str.extract(r"(\d{9,}_R\d\dC\d\d)", expand=False)
+    table = table.drop(columns=[name for name in table.columns if name.startswith(_IDAT_LINKS)])
+    return table.dropna(axis="columns", how="all").fillna("")
+
+
+def _add(sample: dict[str, str], key: str, value: str) -> None:
+    name, copy = key, 1
+    while name in sample:
+        copy += 1
+        name = f"{key}_{copy}"
+    sample[name] = value
+
+
+def _sample_lines(path: Path) -> list[tuple[int, str, list[str]]]:
+    fields = []
+    other_lines = 0
+    with open_lines(path) as lines:
+        while raw := lines.read():
+            start = raw.lstrip(b'\xef\xbb\xbf" \t\r\n')[:50].lower()
+            other_lines += start[:1] not in b"!#"
+            if start.startswith(SERIES_MATRIX_START) or other_lines > _MOST_TITLE_LINES:
+                break
+            if start.startswith(_WANTED):
+                number = lines.number - raw.endswith(b"\n")
+                text = decode(raw, path, number)
+                separator = next((mark for mark in text if mark in "\t,;"), "\t")
+                field, *cells = split_line(text, separator)
+                fields.append((number, field.lower().removeprefix(_PREFIX), cells))
+    return fields

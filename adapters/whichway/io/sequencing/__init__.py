@@ -1,0 +1,1 @@
+"""Methylation calls from sequencing, one file a sample."""

@@ -1,0 +1,254 @@
+"""Cut lines of delimited text into cells, and read those as text or as numbers.
+
+Regular lines are cut with NumPy and converted by Arrow where they lie, in row order and without
+the GIL. Arrow's own CSV reader works by column, which is slower, and far slower on wide files.
+Irregular lines go through the `csv` module first.
+"""
+
+import csv
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whichway.io.text.files import decode
+from whichway.io.text.layout import is_comment, split_line
+from whichway.io.text.spelling import MISSING_WORDS, not_a_number
+from whichway_core import Array, Floats, InputError, Ints, Mask
+
+_NEWLINE, _QUOTE = b'\n"'
+_UNIT_SEPARATOR = "\x1f"
+_MAY_START_FILLER = np.frombuffer(b'#" \t\r\n,;|', np.uint8)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What is needed to cut a file's rows. The last `spare` of the cells may be left off."""
+
+    path: Path
+    separator: str
+    width: int
+    spare: int = 0
+    multiline: bool = False
+
+    def is_filler(self, line: str) -> bool:
+        """A blank line or a comment. A full row whose first cell starts with # is data."""
+        if not is_comment(line):
+            return not line.strip(f' \t\r\n"{self.separator}')
+        cells = split_line(line, self.separator)
+        return len(cells) != self.width or sum(map(bool, cells)) <= max(1, self.width / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Cell (i, j) is `data[starts[i, j]:ends[i, j]]`, on line `first_line() + lines[i]`.
+
+    `first_line` is called only for a message, since it may have to count through a huge file.
+    """
+
+    path: Path
+    data: bytes
+    starts: Ints
+    ends: Ints
+    lines: Ints
+    first_line: Callable[[], int]
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.path}, line {self.first_line() + self.lines[row]:,}"
+
+    def text(self, column: int) -> pa.Array:
+        """One column's cells, stripped and unquoted."""
+        cells = _strings(self.data, self.starts[:, column], self.ends[:, column])
+        cells = pc.utf8_trim_whitespace(cells)
+        if self.separator != _UNIT_SEPARATOR and pc.any(pc.starts_with(cells, '"')).as_py():
+            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+            quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
+            cells = pc.if_else(quoted, pc.utf8_trim_whitespace(inner), cells)
+        return cells
+
+    def numbers(
+        self,
+        columns: Ints,
+        names: Sequence[str],
+        missing: frozenset[str] = MISSING_WORDS,
+        decimal_comma: bool = False,
+    ) -> Floats:
+        """(rows × columns) float64. `columns` increase; `names` has all of the file's."""
+        unbroken = columns[-1] - columns[0] + 1 == len(columns)
+        chosen = slice(columns[0], columns[-1] + 1) if unbroken else columns
+        starts, ends = self.starts[:, chosen], self.ends[:, chosen]
+        data = self.data
+        if decimal_comma and self.separator != "," and b"," in data:
+            data = data.replace(b",", b".")
+        # Nearly all cells end in a digit, and need no more than a cast.
+        plain = np.frombuffer(data, np.uint8)[ends - 1] - np.uint8(ord("0")) < 10
+        try:
+            values = _cast_in_place(data, starts, ends, plain)
+        except pa.ArrowInvalid:
+            values, plain = np.empty(starts.shape), np.zeros(starts.shape, bool)
+        if plain.all():
+            return values
+        odd = np.divmod(np.flatnonzero(~plain), plain.shape[1])
+        cells = _tidy_numbers(_strings(data, starts[odd], ends[odd]), missing)
+        if decimal_comma and self.separator == ",":
+            cells = pc.replace_substring(cells, ",", ".")
+        try:
+            values[odd] = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            first = _first_unreadable(cells)
+            row, column = odd[0][first], columns[odd[1][first]]
+            cell = self.text(column)[row].as_py()
+            raise InputError(
+                f"{self.place(row)}, column {names[column]!r}: {not_a_number(cell)}"
+            ) from None
+        return values
+
+
+def split_cells(data: bytes, dialect: Dialect, first_line: Callable[[], int]) -> Cells:
+    """Whole lines as cells, without blank lines and comments. A ragged row is refused."""
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if not data.isascii():
+        decode(data, dialect.path, first_line() if _is_broken(data) else 0)
+    separator = dialect.separator
+    bounds = _cut(data, separator, dialect.width)
+    if bounds is None or _has_filler(data, *bounds, dialect):
+        data, lines = _regular_lines(data.decode(), dialect, first_line)
+        separator = _UNIT_SEPARATOR
+        bounds = _cut(data, separator, dialect.width)
+        assert bounds is not None
+    else:
+        lines = np.arange(len(bounds[0]))
+    return Cells(dialect.path, data, *bounds, lines, first_line, separator)
+
+
+def _is_broken(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() != data
+
+
+def _cut(data: bytes, separator: str, width: int) -> tuple[Ints, Ints] | None:
+    """Where each cell starts and ends, if every line has `width` of them."""
+    text = np.frombuffer(data, np.uint8)
+    breaks = text == _NEWLINE
+    line_count = np.count_nonzero(breaks)
+    breaks |= text == ord(separator)
+    ends = np.flatnonzero(breaks).astype(np.int32)
+    if len(ends) > line_count * width and separator != _UNIT_SEPARATOR:
+        outside_quotes = np.searchsorted(np.flatnonzero(text == _QUOTE), ends) % 2 == 0
+        ends = ends[outside_quotes]
+    if len(ends) != line_count * width or (text[ends[width - 1 :: width]] != _NEWLINE).any():
+        return None
+    starts = np.zeros_like(ends)
+    np.add(ends[:-1], 1, out=starts[1:])
+    last = ends[width - 1 :: width]
+    last -= text[last - 1] == ord("\r")
+    return starts.reshape(-1, width), ends.reshape(-1, width)
+
+
+def _has_filler(data: bytes, starts: Ints, ends: Ints, dialect: Dialect) -> bool:
+    text = np.frombuffer(data, np.uint8)
+    firsts = starts[:, 0] + (text[starts[:, 0]] == _QUOTE)
+    suspects = np.flatnonzero(np.isin(text[firsts], _MAY_START_FILLER))
+    return any(dialect.is_filler(data[starts[i, 0] : ends[i, -1]].decode()) for i in suspects)
+
+
+def _regular_lines(
+    text: str, dialect: Dialect, first_line: Callable[[], int]
+) -> tuple[bytes, Ints]:
+    """The rows again, unquoted and all of one width, and the line that each starts on."""
+    lines = list(io.StringIO(text.replace(_UNIT_SEPARATOR, " ").replace("\r", "")))
+    width = dialect.width
+    rows, numbers = [], []
+    number = 0
+    while number < len(lines):
+        start, number = number, number + 1
+        if dialect.is_filler(lines[start]):
+            continue
+        cells = split_line(lines[start], dialect.separator)
+        if dialect.multiline and lines[start].count('"') % 2:
+            cells, number = _multiline_row(lines, start, dialect, first_line)
+        if len(cells) < width - dialect.spare or any(cells[width:]):
+            cause = "Is the file cut short, or a cell lost?"
+            if len(cells) > width:
+                cause = f"Does a cell hold an unquoted {dialect.separator!r}?"
+            raise InputError(
+                f"{dialect.path}, line {first_line() + start:,}: this row has {len(cells):,} "
+                f"cells where {width:,} are expected. {cause} Correct or remove the row."
+            )
+        rows.append(_UNIT_SEPARATOR.join((cells + [""] * dialect.spare)[:width]) + "\n")
+        numbers.append(start)
+    return "".join(rows).encode(), np.array(numbers, dtype=np.int64)
+
+
+def _multiline_row(
+    lines: list[str], start: int, dialect: Dialect, first_line: Callable[[], int]
+) -> tuple[list[str], int]:
+    """A row with line breaks in a quoted cell, and the position of the line after it."""
+    reader = csv.reader(
+        lines[start : start + 100], delimiter=dialect.separator, skipinitialspace=True
+    )
+    cells = next(reader)
+    swallowed = (piece for cell in cells for piece in cell.split("\n")[1:])
+    if any(piece.count(dialect.separator) >= max(1, dialect.width - 1) for piece in swallowed):
+        raise InputError(
+            f"{dialect.path}, line {first_line() + start:,}: a quotation mark opens a cell and "
+            "is not closed. Close or remove it."
+        )
+    return [cell.replace("\n", " ").strip() for cell in cells], start + reader.line_num
+
+
+def _spaced_strings(data: bytes, starts: Ints, ends: Ints, valid: Mask | None = None) -> pa.Array:
+    """The cells as the even entries of an Arrow array, uncopied; the odd ones span the gaps."""
+    offsets = np.empty((*starts.shape, 2), np.int32)
+    offsets[..., 0], offsets[..., 1] = starts, ends
+    bits = None
+    if valid is not None:
+        pairs = valid.astype("<u2").view(np.uint8)
+        bits = pa.py_buffer(np.packbits(pairs, bitorder="little"))
+    return pa.StringArray.from_buffers(
+        offsets.size - 1, pa.py_buffer(offsets), pa.py_buffer(data), bits
+    )
+
+
+def _strings(data: bytes, starts: Ints, ends: Ints) -> pa.Array:
+    if not len(starts):
+        return pa.array([], pa.string())
+    return _spaced_strings(data, starts, ends).take(np.arange(0, 2 * len(starts), 2))
+
+
+def _cast_in_place(data: bytes, starts: Ints, ends: Ints, valid: Mask) -> Floats:
+    if not starts.size:
+        return np.empty(starts.shape)
+    numbers = _spaced_strings(data, starts, ends, np.ascontiguousarray(valid)).cast(pa.float64())
+    values: Array = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))
+    return values[::2].reshape(starts.shape).copy()
+
+
+def _tidy_numbers(cells: pa.Array, missing: frozenset[str]) -> pa.Array:
+    """Null where missing. Detection p-values are often written `<1E-16`."""
+    cells = pc.utf8_trim(cells, ' \t\r"\xa0')
+    absent = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(missing)))
+    tiny = pc.and_(pc.starts_with(cells, "<"), pc.match_substring(pc.ascii_lower(cells), "e-"))
+    cells = pc.if_else(tiny, pc.utf8_ltrim(cells, "< "), pc.replace_substring(cells, "−", "-"))
+    return pc.if_else(absent, None, cells)
+
+
+def _first_unreadable(cells: pa.Array) -> int:
+    """By bisection, since Arrow does not say where a cast failed."""
+    low, high = 0, len(cells)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            cells[low:middle].cast(pa.float64())
+            low = middle
+        except pa.ArrowInvalid:
+            high = middle
+    return low

@@ -1,0 +1,158 @@
+"""Open a user's file as a stream of lines, with errors that name it."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Literal, TypeAlias, cast
+
+from whichway_core import InputError
+from whichway_core.errors import suggest
+
+Container: TypeAlias = Literal["text", "gzip", "workbook", "parquet", "netcdf", "rds"]
+
+LONGEST_LINE = 1 << 27
+_BUFFER_BYTES = 1 << 18
+_SIGNATURES: dict[bytes, Container] = {
+    b"\x1f\x8b": "gzip",
+    b"PAR1": "parquet",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"\x89HDF": "netcdf",
+    b"CDF\x01": "netcdf",
+    b"CDF\x02": "netcdf",
+}
+_IDAT = "holds raw array data. Make a beta matrix with minfi, sesame or meffil first."
+_WORKSPACE = "is an R workspace. In R, save the one object with saveRDS() or write.csv()."
+_ARCHIVE = "is compressed in a way that whichway does not read. Unpack it, or use gzip."
+_ADVICE = {
+    ".idat": _IDAT,
+    **dict.fromkeys((".rdata", ".rda"), _WORKSPACE),
+    **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), _ARCHIVE),
+}
+
+
+def suffix_of(path: Path) -> str:
+    """The lower-case suffix under any `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def container_of(path: Path) -> Container:
+    """What the first bytes say that the file is."""
+    with reading(path), path.open("rb") as stream:
+        start = stream.read(4)
+    if not start:
+        raise InputError(f"{path} is empty.")
+    if advice := _ADVICE.get(suffix_of(path)):
+        raise InputError(f"{path} {advice}")
+    if suffix_of(path) == ".rds":  # Its first bytes are gzip's.
+        return "rds"
+    return next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), "text")
+
+
+def is_text(path: Path) -> bool:
+    return container_of(path) in ("text", "gzip")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the operating system's refusals into messages."""
+    try:
+        yield
+    except FileNotFoundError:
+        beside = [entry.name for entry in path.parent.glob("*")]
+        hint = suggest(path.name, beside) if beside else "Check the path."
+        raise InputError(f"{path} does not exist. {hint}") from None
+    except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+@contextmanager
+def parsing(
+    path: Path, kind: str, advice: str = "If it is damaged, copy it again."
+) -> Iterator[None]:
+    """Around a library's parser, whose errors for a damaged file are of any type."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as {kind}: {error}. {advice}") from None
+
+
+def missing_extra(path: Path, extra: str) -> InputError:
+    return InputError(
+        f"Reading {path} needs whichway's {extra} extra. In a clone of whichway, run: "
+        f'pip install ".[{extra}]"'
+    )
+
+
+def decode(data: bytes, path: Path, first_line: int) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        raise InputError(
+            f'{path}, line {line:,}: this is not UTF-8 text. Save the file as UTF-8 ("CSV UTF-8" '
+            "in Excel)."
+        ) from None
+
+
+class Lines:
+    """Whole lines from a stream; `number` and `offset` are those of the next one."""
+
+    def __init__(self, stream: IO[bytes], path: Path) -> None:
+        self.path = path
+        self.number = 1
+        self.offset = 0
+        self._stream = stream
+
+    def read(self, size: int = 0) -> bytes:
+        """`size` bytes and the rest of the line that they end in; b"" at the end."""
+        try:
+            data = self._stream.read(size) + (rest := self._stream.readline(LONGEST_LINE))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            cause = "is truncated" if isinstance(error, EOFError) else f"is damaged ({error})"
+            raise InputError(
+                f"{self.path}, at or after line {self.number:,}: the gzip file {cause}. "
+                "Download or copy it again."
+            ) from None
+        if len(rest) == LONGEST_LINE:
+            raise InputError(
+                f"{self.path}: a line at or after line {self.number:,} is longer than the limit "
+                f"of {LONGEST_LINE >> 20} MB. Is this a table, with one row a line?"
+            )
+        self.number += data.count(b"\n") if size else data.endswith(b"\n")
+        self.offset += len(data)
+        return data
+
+    def skip_to(self, line: int) -> None:
+        while self.number < line and self.read():
+            pass
+
+    @property
+    def share_read(self) -> float:
+        """About how much of the file lies behind."""
+        if isinstance(self._stream, io.BytesIO):
+            return self.offset / len(self._stream.getbuffer())
+        on_disk: IO[bytes] = getattr(self._stream, "fileobj", self._stream)
+        return on_disk.tell() / self.path.stat().st_size
+
+
+@contextmanager
+def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
+    """Plain or gzip text, or a workbook's sheet as tab-separated text."""
+    stream: IO[bytes]
+    container = container_of(path)
+    if container == "workbook":
+        from whichway.io.text.workbooks import sheet_as_text
+
+        stream = io.BytesIO(sheet_as_text(path, sheet).encode())
+    elif container == "gzip":
+        stream = cast(IO[bytes], gzip.GzipFile(path))
+    else:
+        stream = path.open("rb", _BUFFER_BYTES)
+    with stream:
+        yield Lines(stream, path)

@@ -1,0 +1,213 @@
+"""Find the separator and the header of a table from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from whichway.io.text.files import Lines, decode
+from whichway.io.text.spelling import is_number, name_key
+from whichway_core import InputError
+
+HEAD_LINES = 300
+HEAD_BYTES = 1 << 20
+FEWEST_LONG_LINES = 4
+SERIES_MATRIX_START = b"!series_matrix_table_begin"
+
+_SEPARATORS = "\t;,| "
+_TABLE_START = re.compile(rb'"?(\[(data|assay)\]|!(series_matrix|platform)_table_begin)', re.I)
+_NOT_A_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
+_EXCEL_HINT = re.compile(r'"?sep=.?"?\s*')
+_VERY_LONG_LINE = 50_000
+
+
+@dataclass(frozen=True)
+class Record:
+    """A line's number, the byte offset at which it starts, and its stripped cells."""
+
+    line: int
+    offset: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`names` has one entry a cell of a row, "" where the header has none."""
+
+    path: Path
+    separator: str
+    header_line: int
+    names: list[str]
+    head: list[Record]
+    """The first rows under the header, unchecked."""
+    section: str
+    """The marker that the table follows, such as "[data]", or ""."""
+
+    def with_header(self, position: int) -> "Layout":
+        """Take one of the first rows as the header instead."""
+        header, head = self.head[position], self.head[position + 1 :]
+        names = _names(header, head, self.path)
+        return replace(self, header_line=header.line, names=names, head=head)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == " " else line.rstrip("\r\n")
+    if '"' not in line:
+        return line.split() if separator == " " else [c.strip() for c in line.split(separator)]
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # A wrong separator can make one huge cell of the line.
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip('" ').startswith("#")
+
+
+def find_layout(lines: Lines, expect: Collection[str] = ()) -> Layout:
+    """Reads the first lines. `expect` holds names that the header is likely to have."""
+    section, head = _read_head(lines)
+    texts = [text for _, _, text in head if not is_comment(text)]
+    if not texts:
+        raise InputError(f"{lines.path} holds no table: it has only blank lines and comments.")
+    separator = _find_separator(texts)
+    records = [Record(line, offset, split_line(text, separator)) for line, offset, text in head]
+    records = [record for record in records if any(record.cells)] or records
+    position = _named_header(records, expect)
+    if position is None:
+        position = _first_full_row(records)
+    return Layout(lines.path, separator, 0, [], records, section).with_header(position)
+
+
+def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
+    section, size = "", 0
+    head: list[tuple[int, int, str]] = []
+    while len(head) < HEAD_LINES and (size < HEAD_BYTES or _long_lines(head) < FEWEST_LONG_LINES):
+        number, offset = lines.number, lines.offset
+        if not (raw := lines.read()):
+            break
+        raw = raw.removeprefix(b"\xef\xbb\xbf")
+        _require_text(raw, lines.path, number)
+        if not section and (marker := _TABLE_START.match(raw)):
+            section, size, head = marker[1].decode().lower(), 0, []
+        elif section and raw.lstrip(b'"').startswith((b"[", b"!")):
+            break
+        elif raw.strip() and not raw.lstrip(b'"').startswith(b"!"):
+            text = decode(raw, lines.path, number)
+            if not _EXCEL_HINT.fullmatch(text):
+                head.append((number, offset, text))
+                size += len(raw)
+    return section, head
+
+
+def _long_lines(head: list[tuple[int, int, str]]) -> int:
+    """Titles do not count towards the few rows that even the widest table must show."""
+    return sum(len(text) > len(head[-1][2]) / 10 for _, _, text in head)
+
+
+def _require_text(raw: bytes, path: Path, line: int) -> None:
+    if b"\0" in raw:
+        raise InputError(f"{path}, line {line:,}: this is not UTF-8 text. Save it as UTF-8 CSV.")
+    if b"\r" in raw.strip() and not raw.endswith(b"\n"):
+        raise InputError(
+            f"{path} ends its lines with a lone carriage return. Save it as plain CSV, not as "
+            '"Macintosh CSV".'
+        )
+
+
+def _find_separator(texts: list[str]) -> str:
+    """The one that cuts most lines into the same number of cells."""
+    texts = texts[:60]
+    while len(texts) > FEWEST_LONG_LINES and len(texts[-FEWEST_LONG_LINES - 1]) > _VERY_LONG_LINE:
+        texts.pop()
+    agreement = {}
+    for separator in _SEPARATORS:
+        widths = [len(split_line(text, separator)) for text in texts if separator in text]
+        counts = Counter(width for width in widths if width > 1)
+        usual = max(counts, key=counts.__getitem__, default=0)
+        agreement[separator] = (counts[usual] + 0.5 * (counts.total() - counts[usual])) / len(texts)
+    commas_are_decimal = not any(map(_NOT_A_DECIMAL_COMMA.search, texts[len(texts) // 2 :]))
+    if commas_are_decimal and agreement[" "] > agreement[","]:
+        agreement[","] = 0
+    best = max(_SEPARATORS[:-1], key=agreement.__getitem__)
+    if agreement[best] > 0.5 or agreement[best] >= agreement[" "] > 0:
+        return best
+    # Spaces also occur inside cells, so they come last. With none, there is one column.
+    return " " if agreement[" "] > 0.6 else best if agreement[best] > 0.25 else "\t"
+
+
+def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
+    wanted = {name_key(name) for name in expect} - {""}
+    if not wanted:
+        return None
+    width = _usual_width(records)
+
+    def merit(position: int) -> tuple[int, bool]:
+        cells = records[position].cells
+        hits = len(wanted.intersection(map(name_key, cells))) * _looks_full(cells, width)
+        return hits, len(cells) >= width
+
+    best = max(range(min(50, len(records))), key=merit)
+    return best if merit(best)[0] else None
+
+
+def _first_full_row(records: list[Record]) -> int:
+    """Titles and notes fill few cells; a header fills most."""
+    width = _usual_width(records)
+    numeric = [any(is_number(c) or c == "NA" for c in record.cells[1:200]) for record in records]
+    for position, record in enumerate(records[:-1]):
+        cells = record.cells
+        data_follows = numeric[position + 1] and not is_comment(records[position + 1].cells[0])
+        if is_comment(cells[0]) and not (data_follows and len(cells) >= width > 1):
+            continue
+        if len(cells) < width and not data_follows and (any(numeric) or len(cells) == 1):
+            continue
+        if _looks_full(cells, width) or (len(cells) == 1 and width == 2):
+            return position
+    return next((i for i, record in enumerate(records) if not is_comment(record.cells[0])), 0)
+
+
+def _looks_full(cells: list[str], width: int) -> bool:
+    filled = sum(map(bool, cells))
+    return len(cells) >= width - 1 and (filled > width / 2 or any(cells[width - 1 :]))
+
+
+def _usual_width(records: list[Record]) -> int:
+    """How many cells the rows have, without columns at the end that are always empty."""
+    width = commonest_length(records)
+    rows = [record.cells for record in records if len(record.cells) == width]
+    while width > 1 and not any(cells[width - 1] for cells in rows):
+        width -= 1
+    return width
+
+
+def commonest_length(records: list[Record]) -> int:
+    rows = [record for record in records if not is_comment(record.cells[0])] or records
+    return Counter(len(record.cells) for record in reversed(rows)).most_common(1)[0][0]
+
+
+def _names(header: Record, rows: list[Record], path: Path) -> list[str]:
+    """One for each cell of a row. R writes no header cell above its row names."""
+    names = [header.cells[0].removeprefix("#").strip() or header.cells[0], *header.cells[1:]]
+    while len(names) > 1 and not names[-1]:
+        names.pop()
+    if not rows:
+        return names
+    length = commonest_length(rows)
+    usual = [row.cells for row in rows if len(row.cells) == length]
+    beyond = [any(cells[len(names) :]) for cells in usual]
+    if names[0] and any(beyond) and not any(any(cells[len(names) + 1 :]) for cells in usual):
+        if length == len(header.cells) + 1 and len(usual) > 0.9 * len(rows) - 1:
+            names.insert(0, "")
+        elif length == len(header.cells) and all(names) and sum(beyond) > 0.8 * len(usual):
+            raise InputError(
+                f"{path}, line {header.line:,}: the last column has no name, so the header may "
+                "lie one cell too far left, as after R's write.table and a spreadsheet. Name that "
+                "column, or insert a first header cell."
+            )
+    if length == len(header.cells) or not any(any(cells[len(names) :]) for cells in usual):
+        names += [""] * (length - len(names))
+    return names

@@ -1,0 +1,148 @@
+"""Read any small or medium table as text cells."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from whichway.io.text.cells import Dialect, split_cells
+from whichway.io.text.files import Lines, container_of, open_lines, parsing
+from whichway.io.text.layout import Layout, find_layout
+from whichway.io.text.spelling import name_key
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples, suggest
+
+MOST_TABLE_CELLS = 500_000_000
+_BINARY = ("parquet", "rds")
+_BLOCK_BYTES = 1 << 21
+_NEXT_SECTION = re.compile(rb'\n"?(\[\w+\]|!\w+_table_end)')
+
+
+def read_table(
+    path: Path,
+    *,
+    expect: Collection[str] = (),
+    sheet: str | None = None,
+    columns: Collection[str] | None = None,
+) -> pd.DataFrame:
+    """Stripped text cells, "" where empty, indexed by their line (or row) in the file.
+
+    `expect` holds names that help to find the header, and `columns` the only ones to keep, if the
+    file has them; both in any letter case. A column without a name is called "column 1", and
+    different columns of one name "age (column 3)".
+    """
+    path = Path(path)
+    if container_of(path) in _BINARY:
+        return _binary_table(path, columns)
+    layout = _layout(path, [*expect, *(columns or ())], sheet)
+    kept = _kept(layout.names, columns)
+    dialect = dialect_of(path, layout, multiline=True)
+    numbers: list[Ints] = [np.empty(0, np.int64)]
+    pieces: list[list[pa.Array]] = [[] for _ in kept]
+    with open_lines(path, sheet) as lines:
+        for first_line, block in _blocks(lines, layout):
+            cells = split_cells(block, dialect, partial(int, first_line))
+            numbers.append(first_line + cells.lines)
+            for piece, column in zip(pieces, kept, strict=True):
+                piece.append(cells.text(column))
+            if lines.number * len(kept) > MOST_TABLE_CELLS:
+                raise InputError(
+                    f"{path} has more than {MOST_TABLE_CELLS:,} cells, the limit for a table of "
+                    "samples or genes. Is it the methylation matrix?"
+                )
+    index = pd.Index(np.concatenate(numbers), name="line")
+    texts = (pa.chunked_array(piece, pa.string()).to_pandas().array for piece in pieces)
+    return _named(pd.DataFrame(dict(zip(kept, texts, strict=True)), index=index), layout.names)
+
+
+def read_header(path: Path, *, expect: Collection[str] = (), sheet: str | None = None) -> list[str]:
+    """The column names as the file spells them, without reading all of a text file."""
+    if container_of(path) in _BINARY:
+        return list(_binary_table(path, None).columns)
+    return _layout(path, expect, sheet).names
+
+
+def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
+    """The column of that name, or else the only one that differs just in case or spaces."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    for key in (lambda text: text.strip().casefold(), name_key):
+        near = [column for column in columns if key(_without_position(column)) == key(name)]
+        if len(near) == 1:
+            return near[0]
+        if near:
+            raise InputError(f"{where}: {name!r} could be {examples(near)}. Name one exactly.")
+    raise InputError(f"{where} has no column {name!r}. {suggest(name, columns)}")
+
+
+def dialect_of(path: Path, layout: Layout, multiline: bool = False) -> Dialect:
+    width = len(layout.names)
+    named = max((i + 1 for i, name in enumerate(layout.names) if name), default=width)
+    return Dialect(path, layout.separator, width, width - named, multiline)
+
+
+def _layout(path: Path, expect: Collection[str], sheet: str | None) -> Layout:
+    with open_lines(path, sheet) as lines:
+        return find_layout(lines, expect)
+
+
+def _kept(names: list[str], columns: Collection[str] | None) -> list[int]:
+    wanted = {name_key(name) for name in columns or ()}
+    labels = (name or f"column {i + 1}" for i, name in enumerate(names))
+    return [i for i, label in enumerate(labels) if columns is None or name_key(label) in wanted]
+
+
+def _blocks(lines: Lines, layout: Layout) -> Iterator[tuple[int, bytes]]:
+    lines.skip_to(layout.header_line + 1)
+    while True:
+        first_line = lines.number
+        block = lines.read(_BLOCK_BYTES)
+        if b'"' in block and block.count(b'"') % 2:  # A quoted cell may go on in the next lines.
+            block += lines.read(_BLOCK_BYTES // 16)
+        if layout.section and (end := _NEXT_SECTION.search(b"\n" + block)):
+            yield first_line, block[: end.start()]
+            return
+        if not block:
+            return
+        yield first_line, block
+
+
+def _binary_table(path: Path, columns: Collection[str] | None) -> pd.DataFrame:
+    from whichway.io.matrices.frames import as_text, read_rds, with_index_as_column
+
+    if container_of(path) == "rds":
+        frame = read_rds(path)
+    else:
+        with parsing(path, "Parquet"):
+            frame = with_index_as_column(pd.read_parquet(path))
+    names = [str(name).strip() for name in frame.columns]
+    table = pd.DataFrame({i: as_text(frame.iloc[:, i]) for i in _kept(names, columns)})
+    return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
+
+
+def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Replace positions by unique names, dropping nameless empty columns and exact copies."""
+    positions: list[int] = []
+    first_of: dict[str, int] = {}
+    for position in map(int, table.columns):
+        name, cells = names[position], table[position]
+        first = first_of.setdefault(name, position)
+        if (cells != "").any() if not name else first == position or not cells.equals(table[first]):
+            positions.append(position)
+    uses = Counter(names[position] for position in positions)
+
+    def label(position: int) -> str:
+        name, place = names[position], f"column {position + 1}"
+        return place if not name else name if uses[name] == 1 else f"{name} ({place})"
+
+    return table[positions].set_axis([label(position) for position in positions], axis="columns")
+
+
+def _without_position(label: str) -> str:
+    return re.sub(r" \(column \d+\)$", "", label)

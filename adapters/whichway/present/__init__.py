@@ -1,0 +1,1 @@
+"""Results as sentences, listings, plots and the report."""

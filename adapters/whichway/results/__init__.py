@@ -1,0 +1,1 @@
+"""What a scan found, in memory and in a result folder."""

@@ -1,0 +1,1 @@
+"""Before a run: `init`, `check` and the demo."""

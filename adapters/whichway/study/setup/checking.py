@@ -1,0 +1,146 @@
+"""Do all that a run does before its scan, writing nothing, and say what was understood."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from whichway.data.selection import apply_rules
+from whichway.design.designs import Design
+from whichway.engine.execution import open_runner
+from whichway.engine.plan import Plan
+from whichway.present.wording import SCALES, counted, listed
+from whichway.study.config import Study
+from whichway.study.folder import Folder
+from whichway.study.inputs import Inputs, open_inputs, study_designs
+from whichway_core import InputError
+from whichway_core.errors import examples
+
+POLICIES = {"keep": "kept", "drop": "dropped", "drop_y": "X kept, Y dropped"}
+SETTLED = {"first": "the first of each kept", "drop": "dropped", "average": "averaged"}
+
+
+def check_study(study: Study) -> dict[str, list[str]]:
+    """Lines of text under headings."""
+    plan = Plan.resolve(study.settings())
+    _need_writable(study.output.path)
+    Folder(study.output.path).refuse_foreign_files()
+    inputs = open_inputs(study)
+    Folder(study.output.path).refuse_to_replace(inputs.files)
+    designs = study_designs(study, inputs, plan)
+    plan.check(designs)
+    if study.scheduler:
+        with open_runner(study.scheduler, study.threads):
+            pass
+    return {
+        f"Methylation: {inputs.matrix.name}": list(_matrix(inputs)),
+        f"Samples: {inputs.record['samples']['path']}": list(_samples(inputs.record["samples"])),
+        **{f"Phenotype {design.phenotype}": list(_design(design)) for design in designs},
+        f"Genes: {study.genes.path or 'no gene file'}": list(_genes(inputs)),
+        "Analysis": list(_analysis(study, plan)),
+    }
+
+
+def _need_writable(output: Path) -> None:
+    nearest = next(path for path in (output, *output.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise InputError(
+            f"{output}: results cannot be written there, as {nearest} is not a folder that you "
+            "may write to. Change [output] path."
+        )
+
+
+def _matrix(inputs: Inputs) -> Iterator[str]:
+    record, first = inputs.record["matrix"], inputs.sites.first
+    size = f"{first.size} × {record['samples']:,} samples"
+    yield f"{record['format']}, {record['orientation']}: {size}"
+    yield f"Scale: {SCALES.get(record['scale'], record['scale'])}"
+    common = ("format", "orientation", "scale", "samples", "estimated_sites", "columns_left_out")
+    for name, value in record.items():
+        if name not in common and value is not None:
+            yield f"{name.replace('_', ' ').capitalize()}: {_plain(value)}"
+    by_reason: dict[str, list[str]] = {}
+    for column, reason in record["columns_left_out"].items():
+        by_reason.setdefault(reason, []).append(column)
+    for reason, columns in by_reason.items():
+        yield f"Columns left out ({reason}): {examples(columns, 6)}"
+    yield f"Sites on X and Y: {POLICIES[inputs.record['sites']['sex_chromosomes']]}"
+    if inputs.sites.rules:
+        dropped = apply_rules(inputs.sites.rules, first.sites)[1]
+        counts = {rule.reason: dropped.get(rule.reason, 0) for rule in inputs.sites.rules}
+        yield f"Left out of {first.extent} ({listed(counts)})"
+
+
+def _plain(value: object) -> str:
+    return examples(value, 6) if isinstance(value, list | dict) else str(value)
+
+
+def _samples(record: dict[str, Any]) -> Iterator[str]:
+    yield (
+        f"{counted(record['n'], 'sample')} matched by {record['id']!r}, of "
+        f"{record['in_matrix']:,} in the matrix and {record['in_table']:,} in the table"
+    )
+    for key, why in (
+        ("only_in_matrix", "not in the table"),
+        ("only_in_table", "not in the matrix"),
+    ):
+        if record[key]:
+            yield f"Dropped {len(record[key]):,} {why}: {examples(record[key], 5)}"
+    if record["without_id"]:
+        yield f"Dropped {counted(record['without_id'], 'row')} without an id"
+    if respelt := record["respelt"]:
+        ours, theirs = next(iter(respelt.items()))
+        yield f"Matched {len(respelt):,} across spellings, such as {ours!r} and {theirs!r}"
+    if repeated := record["repeated"]:
+        ids = examples(ids[0] for ids in repeated)
+        yield f"{len(repeated):,} repeated ({SETTLED[record['repeats']]}): {ids}"
+
+
+def _design(design: Design) -> Iterator[str]:
+    record, values = design.record, design.y.values
+    levels = record["levels"]
+    spread = examples(levels, 8) if levels else f"{values.min():g} to {values.max():g}"
+    yield f"{record['kind']} ({spread}), in {counted(record['n'], 'sample')}"
+    if record["dropped_samples"]:
+        yield f"Samples dropped ({listed(record['dropped_samples'])})"
+    covariates = record["covariates"]
+    if not covariates:
+        yield "No covariates"
+    if numeric := [name for name, levels in covariates.items() if levels == "numeric"]:
+        yield f"Numeric covariates: {', '.join(numeric)}"
+    for name in (name for name in covariates if name not in numeric):
+        yield f"Covariate {name}: {len(covariates[name])} levels, {examples(covariates[name], 6)}"
+    for name, why in record["dropped_covariates"].items():
+        yield f"Covariate {name} dropped ({why})"
+
+
+def _genes(inputs: Inputs) -> Iterator[str]:
+    record, first = inputs.record["genes"], inputs.sites.first
+    if record.get("genes") and inputs.sites.annotation:
+        yield f"{record['format']} with {counted(record['genes'], 'gene')}"
+        links = inputs.sites.annotation(first.sites).dropna(subset="gene")
+        count = links["site"].nunique()
+        yield f"{count:,} of {first.extent} ({count / len(first.sites):.0%}) have a gene"
+    else:
+        yield "Sites are tested one by one, and there will be no gene results"
+    if columns := record.get("columns"):
+        yield "Columns: " + ", ".join(f"{role} from {name!r}" for role, name in columns.items())
+    if "flank" in record:
+        yield f"Flank: {record['flank']:,} bases"
+    if record.get("regions"):
+        yield f"Regions: {', '.join(record['regions'])}"
+    if record["positions"]:
+        build = f" ({record['build']})" if record.get("build") else ""
+        yield f"Positions from {record['positions']}{build}"
+    yield from record["notes"]
+
+
+def _analysis(study: Study, plan: Plan) -> Iterator[str]:
+    method, association = plan.association, study.association
+    strata = f" within {association.strata}" if association.strata else ""
+    yield f"Test: {method.statistic.name} with {method.inference.name}{strata}; seed {study.seed}"
+    if study.genes.path:
+        yield f"Genes combined by {plan.combiner.name}"
+    yield f"Significant at q ≤ {association.alpha:g} ({association.adjust})"
+    yield f"Direction: {study.direction.sites.replace('none', 'no')} sites"
+    yield f"Results go to {study.output.path}"

@@ -1,0 +1,180 @@
+"""Write a commented study file for the files that were found."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from textwrap import shorten
+
+import pandas as pd
+
+from whichway.design.variables import BATCH_WORDS, Variable
+from whichway.io.matrices.axes import looks_like_site
+from whichway.io.text.tables import find_column
+from whichway.present.wording import SCALES, counted
+from whichway.study.setup.discovery import Found
+from whichway_core import InputError
+from whichway_core.errors import examples
+
+MOST_COLUMNS_LISTED = 200
+USUAL_COVARIATES = re.compile(
+    r"(?<![a-z])(age|sex|gender|smok|cd4|cd8|nk|b_?cell|mono|gran|neu|eos|pc\d|sv\d)"
+)
+
+ANALYSIS = """\
+[association]
+statistic = "spectral"     # finds a relation of any shape; "linear" is the usual regression
+adjust = "fdr_bh"          # or "bonferroni"
+alpha = 0.05               # significant means q <= alpha
+
+[direction]
+sites = "significant"      # or "all", "none"
+# negative_controls = []   # phenotypes that methylation cannot cause, such as age
+
+[output]
+path = "results"
+"""
+
+
+def refuse_existing(target: Path) -> None:
+    if os.path.lexists(target):
+        raise InputError(f"{target} exists already. Move it, or name another file with --output.")
+
+
+def write_study(
+    found: Found, target: Path, phenotypes: Sequence[str], covariates: Sequence[str]
+) -> list[str]:
+    """Returns what was chosen, as lines for the user."""
+    tested, adjusted = _columns(found, phenotypes), _columns(found, covariates)
+    guessed = [] if tested else _guess_phenotype(found.matched, adjusted)
+    lines = [
+        "# Paths start from this file's folder. whichway's docs/study-file.md has every key.",
+        "",
+        *_methylation(found, target.parent),
+        "",
+        *_samples(found, target.parent, tested, guessed, adjusted),
+        "",
+        *_genes(found, target.parent),
+        "",
+        ANALYSIS,
+    ]
+    try:
+        with target.open("x", encoding="utf-8", newline="\n") as stream:
+            stream.write("\n".join(lines))
+    except OSError as error:
+        raise InputError(
+            f"{target} cannot be written: {error.strerror}. Name another file with --output."
+        ) from None
+    summary = {
+        "Methylation": f"{found.methylation} ({_about_matrix(found)})",
+        "Samples": f"{found.table.path} ({len(found.matched):,} matched by {found.id_column!r})",
+        "Genes": found.genes or "none found",
+        "Positions": found.positions,
+        "Not used": examples((file.name for file in found.passed_over), 8),
+        "Phenotypes": ", ".join(tested) or "".join(f"{name} (a guess)" for name in guessed),
+        "Covariates": ", ".join(adjusted) or "none yet",
+    }
+    return [f"{label}: {value}" for label, value in summary.items() if value]
+
+
+def _columns(found: Found, given: Sequence[str]) -> list[str]:
+    """The table's spelling of each name; one option may list several, with commas."""
+    names = (n for text in given for n in ([text] if text in found.matched else text.split(",")))
+    where = str(found.table.path)
+    return list(
+        dict.fromkeys(find_column(found.matched.columns, name, where=where) for name in names)
+    )
+
+
+def _guess_phenotype(samples: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
+    """The first column that could be tested, and is not named like a batch or a covariate."""
+    usable = [
+        str(name)
+        for name, column in samples.items()
+        if name not in covariates
+        and not BATCH_WORDS.search(str(name).lower())
+        and not looks_like_site(str(name))
+        and not re.fullmatch(r"column \d+", str(name))
+        and 1 < column.nunique() <= (len(column) if column.dtype == float else len(column) / 2)
+    ]
+    return sorted(usable, key=lambda name: bool(USUAL_COVARIATES.search(name.lower())))[:1]
+
+
+def _toml(value: str | Sequence[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _path(path: Path, folder: Path) -> str:
+    """Relative for a file under the study's folder, so that the folder can be moved."""
+    path, folder = path.parent.resolve() / path.name, folder.resolve()
+    return _toml((path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix())
+
+
+def _about_matrix(found: Found) -> str:
+    record = found.matrix.record
+    size = f"{found.first.size} × {record['samples']:,} samples"
+    return f"{record['format']}; {size}; {SCALES[record['scale']]}"
+
+
+def _methylation(found: Found, folder: Path) -> Iterator[str]:
+    yield "[methylation]"
+    yield f"# Found: {_about_matrix(found)}."
+    yield f"path = {_path(found.methylation, folder)}"
+    if "min_depth" in found.matrix.record:
+        yield f"min_depth = {found.matrix.record['min_depth']}  # fewer reads count as missing"
+    yield 'sex_chromosomes = "keep"   # or "drop", "drop_y"; if kept, make sex a covariate'
+    yield '# exclude = "probes.txt"   # sites to leave out, such as cross-reactive probes'
+
+
+def _samples(
+    found: Found, folder: Path, tested: list[str], guessed: list[str], covariates: list[str]
+) -> Iterator[str]:
+    yield "[samples]"
+    if found.table.study.samples.path:
+        yield f"path = {_path(found.table.path, folder)}"
+    yield f"id = {_toml(found.id_column)}   # matches {len(found.matched):,} samples"
+    yield "# The other columns:"
+    for name, column in list(found.matched.items())[:MOST_COLUMNS_LISTED]:
+        yield f"#   {_toml(str(name))}: {_about_column(str(name), column)}"
+    hint = "" if tested else f"   # {'a guess: ' * bool(guessed)}list the columns to test"
+    yield f"phenotypes = {_toml(tested or guessed)}{hint}"
+    hint = "" if covariates else "   # such as age, sex, cell fractions and batch"
+    yield f"covariates = {_toml(covariates)}{hint}"
+    batches = [n for n in covariates if Variable.of(n, found.matched[n]).looks_like_batch()]
+    yield f"categorical = {_toml(batches)}   # columns whose numbers are labels, not measurements"
+    yield "# missing = [-9]           # codes for a missing value, beside blanks and NA"
+    ids = found.table.cells[found.id_column][found.matched.index]
+    has_repeats = ids.duplicated().any() or len(set(found.matrix.samples)) < len(
+        found.matrix.samples
+    )
+    if has_repeats:
+        yield "# Some ids are repeated, so the study will not run until you choose:"
+    yield '# repeats = "average"      # or "first", "drop"'
+
+
+def _about_column(name: str, column: "pd.Series[float]") -> str:
+    gaps = f", {missing:,} missing" if (missing := column.isna().sum()) else ""
+    if not column.count():
+        return "empty"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        levels = [shorten(level, 40, placeholder="…") for level in column.cat.categories]
+        return f"text, {counted(len(levels), 'level')} ({examples(levels, 4)}){gaps}"
+    if Variable.of(name, column).looks_like_batch():
+        return f"{column.nunique():,} numbers that look like batch labels{gaps}"
+    if column.nunique() == 2:
+        return f"two levels ({column.min():g}, {column.max():g}){gaps}"
+    return f"numbers from {column.min():.4g} to {column.max():.4g}{gaps}"
+
+
+def _genes(found: Found, folder: Path) -> Iterator[str]:
+    yield "[genes]"
+    if found.genes:
+        yield f"path = {_path(found.genes, folder)}"
+    else:
+        yield '# path = "manifest.csv"    # a manifest, a site-gene table, or GTF, GFF3 or BED'
+    if found.positions:
+        yield f"positions = {_path(found.positions, folder)}"
+    yield 'combiner = "cauchy"        # or "simes", "bonferroni"'
+    yield '# regions = ["promoter"]   # count only sites in these parts of a gene'
+    yield '# candidates = "genes.txt" # test only these genes'

@@ -1,0 +1,1 @@
+"""Direction from the shape of the noise."""

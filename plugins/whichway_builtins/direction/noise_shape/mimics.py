@@ -1,0 +1,86 @@
+"""Common mechanisms that a noise model fits backwards. A check is True where one may be at work."""
+
+import numpy as np
+
+from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD
+from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
+from whichway_builtins.direction.noise_shape.noise_models import Fits, fit_models
+from whichway_builtins.direction.noise_shape.untie import put, take
+from whichway_builtins.numerics.standard_pairs import looks_gaussian, standardize
+from whichway_core import Floats, Mask
+from whichway_core.ranks import normal_scores
+
+RESCALED_FITS = np.log(0.05)
+RESCALED_MARGIN = 5.0
+# The share of the variance that lies between two clusters. It is 0.75 for a uniform variable.
+CLUSTERED = 0.85
+DEPENDS_WITHIN = np.log(0.001)
+# Widths of the tightest half, in standard deviations: 1.35 if Gaussian, 0.69 if exponential.
+AT_BASELINE, SPREAD_OUT = 0.35, 0.7
+
+
+def fits_rescaled(loser: Fits, winner: Fits) -> Mask:
+    """The losing direction does about as well once its effect is made Gaussian.
+
+    A skewed or bounded effect, such as a count, otherwise passes for the cause.
+    """
+    n = loser.cause.shape[1]
+    rival = fit_models(loser.cause, put(normal_scores(n), np.argsort(loser.effect, axis=1)))
+    lead = (winner.information.max(axis=0) - rival.information.max(axis=0)) * min(n, MOST_CHECKED)
+    fits = fit_log_p(rival.noise[:2]).max(axis=0) > RESCALED_FITS
+    rivals: Mask = fits & (lead < RESCALED_MARGIN)
+    return rivals
+
+
+def could_saturate(winner: Fits) -> Mask:
+    """The cause is light-tailed and the line's noise Gaussian.
+
+    A Gaussian cause with an effect that saturates, as a proportion does, reads so backwards.
+    """
+    step = -(-winner.cause.shape[1] // MOST_CHECKED)
+    light: Mask = (standardize(winner.cause)[0] ** 4).mean(axis=1) < 3
+    return light & looks_gaussian(standardize(winner.noise[0][:, ::step])[0])
+
+
+def only_the_state_matters(winner: Fits) -> Mask:
+    """The cause falls into two clusters, and within them the effect does not follow it.
+
+    It is then a two-level variable in all but name, as a site that is on or off.
+    """
+    between, is_high = _two_clusters(winner.cause)
+    suspect = (between > CLUSTERED) & (_two_clusters(np.sort(winner.noise[1]))[0] < CLUSTERED)
+    if suspect.any():
+        cause, effect = (
+            _within(v[suspect], is_high[suspect]) for v in (winner.cause, winner.effect)
+        )
+        suspect[suspect] = fit_log_p(take(effect, np.argsort(cause, axis=1))) > DEPENDS_WITHIN
+    return suspect
+
+
+def mostly_at_baseline(winner: Fits) -> Mask:
+    """Half of the cause's values, unlike the noise's, are all but equal: epimutations, say."""
+    return (_tightest_half(winner.cause) < AT_BASELINE) & (
+        _tightest_half(np.sort(winner.noise[1])) > SPREAD_OUT
+    )
+
+
+def _tightest_half(ordered: Floats) -> Floats:
+    half, values = ordered.shape[1] // 2, standardize(ordered)[0]
+    width: Floats = (values[:, half:] - values[:, :-half]).min(axis=1)
+    return width
+
+
+def _two_clusters(ordered: Floats) -> tuple[Floats, Mask]:
+    """For each sorted row's best cut: the share of the variance it explains, and who is above."""
+    n = ordered.shape[1]
+    below = np.arange(1, n)
+    shares = standardize(ordered)[0].cumsum(axis=1)[:, :-1] ** 2 / (below * (n - below))
+    return shares.max(axis=1), np.arange(n) > shares.argmax(axis=1)[:, None]
+
+
+def _within(values: Floats, is_high: Mask) -> Floats:
+    """Standardised within each cluster."""
+    for cluster in (is_high, ~is_high):
+        mean, spread = (f(values, axis=1, where=cluster, keepdims=True) for f in (np.mean, np.std))
+        values = np.where(cluster, (values - mean) / (spread + LEAST_SPREAD), values)
+    return values

@@ -1,0 +1,118 @@
+"""Three nested models of effect = f(cause) + g(cause)·noise, fitted to many rows at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichway_builtins.direction.noise_shape.description_length import (
+    LEAST_SPREAD,
+    T_DEGREES,
+    entropy,
+    t_weights,
+)
+from whichway_builtins.direction.noise_shape.splines import Smoother, SplineBasis
+from whichway_builtins.direction.noise_shape.untie import is_outlier, take, untie
+from whichway_core import Floats, Ints, Mask
+
+MODELS = ("linear", "additive", "location-scale")
+# Twice Akaike's: the smoothness is chosen on the same data, and the noise's density is too.
+PARAMETER_CHARGE = 2.0
+MEAN_STEPS = 2
+SCALE_STEPS = 4
+MEAN_LOG_ABS_NORMAL = -0.635
+
+
+@dataclass(frozen=True)
+class Fits:
+    """One direction's fits, in the order of `MODELS`, with samples in the order of the cause.
+
+    `cause` and `effect` are (rows × n), and `noise` is (models × rows × n). `information`
+    (models × rows) is what a model gains over independence, in nats a sample, less a charge for
+    each parameter beyond a line's three.
+    """
+
+    cause: Floats
+    effect: Floats
+    noise: Floats
+    information: Floats
+
+    @classmethod
+    def chosen(cls, is_forward: Mask, forward: "Fits", backward: "Fits", rows: Ints) -> "Fits":
+        """These rows, each from the one direction or the other."""
+        pick = is_forward[rows]
+        return cls(
+            np.where(pick[:, None], forward.cause[rows], backward.cause[rows]),
+            np.where(pick[:, None], forward.effect[rows], backward.effect[rows]),
+            np.where(pick[:, None], forward.noise[:, rows], backward.noise[:, rows]),
+            np.where(pick, forward.information[:, rows], backward.information[:, rows]),
+        )
+
+
+def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits, Fits]]:
+    """Some rows at a time of (rows × n) values, with their fits for x → y and for y → x.
+
+    Outliers are left out: a handful of them would outweigh the rest of a weak relation.
+    """
+    x, y = untie(x, y)
+    kept = ~(is_outlier(x) | is_outlier(y))
+    counts = kept.sum(axis=1)
+    for count in np.unique(counts):
+        rows = np.flatnonzero(counts == count)
+        first, second = (values[rows][kept[rows]].reshape(-1, count) for values in (x, y))
+        yield rows, fit_models(first, second), fit_models(second, first)
+
+
+def likelihood_ratio(forward: Fits, backward: Fits) -> Floats:
+    """In nats a sample, between the best model of each direction."""
+    ratio: Floats = forward.information.max(axis=0) - backward.information.max(axis=0)
+    return ratio
+
+
+def fit_models(cause: Floats, effect: Floats) -> Fits:
+    """Curves are fitted as if the noise were Student's t, so that long tails cannot bend them."""
+    order = np.argsort(cause, axis=1)
+    cause, effect = take(cause, order), take(effect, order)
+    n = cause.shape[1]
+    basis = SplineBasis(cause, intervals=int(np.clip(1.7 * n ** (1 / 3), 2, 30)))
+    penalty = basis.bend_penalty()
+
+    def refit_mean(residuals: Floats, scale: Floats) -> tuple[Floats, Floats]:
+        precision = t_weights(residuals / scale) / scale**2
+        fitted, degrees = Smoother(basis, penalty, precision).fit(effect)
+        return effect - fitted, degrees
+
+    linear = residuals = line_residuals(cause, effect)
+    for _ in range(MEAN_STEPS):
+        residuals, additive_degrees = refit_mean(residuals, _spread(residuals))
+    additive = residuals
+
+    # Logs find a scale of any size in one step; Fisher scoring then makes the fit efficient.
+    response = np.log(np.abs(residuals) + 0.02 * _spread(residuals)) - MEAN_LOG_ABS_NORMAL
+    fisher = 2 * T_DEGREES / (T_DEGREES + 3)
+    log_scale = Smoother(basis, basis.change_penalty(), np.ones_like(cause))
+    for _ in range(SCALE_STEPS):
+        fitted, scale_degrees = log_scale.fit(response)
+        fitted = np.clip(fitted, np.log(LEAST_SPREAD), -np.log(LEAST_SPREAD))
+        scale = np.exp(fitted)
+        residuals, mean_degrees = refit_mean(residuals, scale)
+        scaled = residuals / scale
+        response = fitted + (t_weights(scaled) * scaled**2 - 1) / fisher
+
+    noise = np.stack([linear, additive, scaled])
+    explained = entropy(effect) - entropy(noise)
+    explained[-1] -= fitted.mean(axis=1)
+    degrees = [np.full(len(cause), 3.0), additive_degrees + 1, mean_degrees + scale_degrees]
+    return Fits(cause, effect, noise, explained - PARAMETER_CHARGE * (np.stack(degrees) - 3) / n)
+
+
+def line_residuals(cause: Floats, effect: Floats) -> Floats:
+    cause, effect = (values - values.mean(axis=1, keepdims=True) for values in (cause, effect))
+    slope = (cause * effect).mean(axis=1) / ((cause * cause).mean(axis=1) + LEAST_SPREAD**2)
+    residuals: Floats = effect - slope[:, None] * cause
+    return residuals
+
+
+def _spread(residuals: Floats) -> Floats:
+    spread: Floats = np.abs(residuals).mean(axis=1, keepdims=True) + LEAST_SPREAD
+    return spread

@@ -1,0 +1,90 @@
+"""The entropies and mutual information of pairs, and each sample's share in them."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from whichway_builtins.dmi.fourier_density import held_out_information, mutual_information
+from whichway_builtins.numerics.rounding import SortedRows, comes_first, spread_ties
+from whichway_builtins.numerics.spacings import entropy_terms
+from whichway_core import Floats, Mask
+
+Scale: TypeAlias = Literal["standard", "range", "raw"]
+
+# The allowances for bias, set by simulation: uniform noise has the worst edges found, and t₃ the
+# worst tails. UNSEEN_SHAPE is in nats × samples.
+BLUR = 1.0
+OVERSHOOT = 0.25
+UNSEEN_SHAPE = 2.0
+UNSEEN_EXTREMES = 4
+
+
+class Margin:
+    """One variable's entropy, from the spacings of its sorted values (Vasicek, 1976).
+
+    Spacings follow the local density, so edges, clusters and outliers need no grid.
+    """
+
+    def __init__(self, given: SortedRows, untied: SortedRows, scale: Scale) -> None:
+        n = given.values.shape[1]
+        self.given, self.untied, self.scale = given, untied, scale
+        extent = given.ordered[:, -1:] - given.ordered[:, :1]
+        reach = round(n ** (1 / 3) / 2)
+        self.terms = entropy_terms(untied.ordered / extent, reach, np.finfo(float).tiny)
+        if scale == "raw":
+            self.terms += np.log(extent)
+        elif scale == "standard":
+            self.terms -= np.log((given.ordered / extent).std(axis=1, keepdims=True))
+        self.entropy: Floats = self.terms.mean(axis=1)
+
+    def uncertainty(self) -> tuple[Floats, Floats]:
+        """Each sample's pull on the entropy, and how far unseen extremes could lower it."""
+        rows, n = self.terms.shape
+        pulls = self.untied.unsort(self.terms) - self.entropy[:, None]
+        if self.scale != "standard":
+            return pulls, np.zeros(rows)
+        values = self.given.values / np.ptp(self.given.values, axis=1, keepdims=True)
+        squares = (values - values.mean(axis=1, keepdims=True)) ** 2
+        squares /= squares.mean(axis=1, keepdims=True)
+        # A tail that reaches past a Gaussian's suggests that the variance is still growing.
+        excess = np.maximum(squares.max(axis=1) - 2 * np.log(n), 0)
+        return pulls - (squares - 1) / 2, UNSEEN_EXTREMES * excess / (2 * n)
+
+
+class Information:
+    """Of rows that vary and are finite; y has one row, or as many as x."""
+
+    def __init__(self, x: SortedRows, y: SortedRows, scale: Scale) -> None:
+        untied_x, untied_y = x, y
+        if x.tied or y.tied:
+            spread_x, spread_y = spread_ties(x, y)
+            untied_x = SortedRows(spread_x) if x.tied else x
+            untied_y = SortedRows(spread_y) if y.tied else y
+        self.x, self.y = Margin(x, untied_x, scale), Margin(y, untied_y, scale)
+
+        # The same variable leads whichever is called x, so a swap changes no bit of MI.
+        x_leads = comes_first(untied_x.ranks, untied_y.ranks)
+        rows, n = x.values.shape
+        leading = np.where(x_leads, untied_x.ranks, untied_y.ranks)
+        self._places = leading + n * np.arange(rows)[:, None]
+        partners = np.empty(rows * n, np.uint32)
+        partners[self._places] = untied_x.ranks + untied_y.ranks - leading
+        self._partners = partners.reshape(rows, n)
+        total, trend = mutual_information(self._partners)
+        self.mi: Floats = np.maximum(total, 0)
+        self.beyond_trend: Floats = np.maximum(total - trend, 0)
+
+    def bias_limits(self) -> Floats:
+        """(2 × rows): how far the true MI may lie below and above, beside sampling error.
+
+        Blur hides MI at a sharp edge, where the bias falls only as the cube root of n.
+        """
+        n = self._partners.shape[1]
+        hidden = BLUR * np.cbrt((self.beyond_trend + UNSEEN_SHAPE / n) / n)
+        limits: Floats = np.outer([-OVERSHOOT, 1], hidden)
+        return limits
+
+    def held_out_terms(self, half: Mask) -> Floats:
+        """Each sample's term of MI, from the other half. `half` is laid over ranks."""
+        terms: Floats = held_out_information(self._partners, half).take(self._places)
+        return terms

@@ -1,0 +1,210 @@
+"""Mutual information, directed mutual information (DMI) and its asymmetry Δ.
+
+    ER(x|y) = exp H(x|y) / (exp H(x|y) + exp H(y|x)) = (1 + tanh((H(x) − H(y))/2)) / 2
+    DMI(x|y) = MI · ER(x|y)            Δ = DMI(x|y) − DMI(y|x)
+
+Each statistic is MI times a weight that is linear in that tanh, which is called `lean` here.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, get_args
+
+import numpy as np
+
+from whichway_builtins.dmi.density_rows import (
+    FEWEST_SAMPLES,
+    FEWEST_VALUES,
+    adjusted_rows,
+    point_mass,
+    usable_rows,
+)
+from whichway_builtins.dmi.fourier_density import Filter, mutual_information
+from whichway_builtins.dmi.information import Information, Scale
+from whichway_builtins.numerics.rounding import SortedRows
+from whichway_core import (
+    Block,
+    Columns,
+    Covariates,
+    Floats,
+    InputError,
+    Ints,
+    Mask,
+    PairStatistic,
+    Phenotype,
+    Scorer,
+    Scores,
+    Trait,
+)
+from whichway_core.adjust import Regression
+from whichway_core.arrays import gather_columns
+from whichway_core.errors import suggest
+
+TOO_FEW_SAMPLES = f"fewer than {FEWEST_SAMPLES} samples: too few for a density"
+TOO_FEW_VALUES = (
+    f"a variable has no density: under {FEWEST_VALUES} distinct values, an infinite one, "
+    "or nothing left after the covariates"
+)
+POINT_MASS = "many samples share one value (as with excess zeros), so entropies are undefined"
+TOO_WEAK = "the dependence is too weak for this many samples to measure"
+TOO_SHARP = "the relation is a thinner curve than the density can resolve"
+MOST_BEYOND_TREND = 1.0
+# Both in nats × samples.
+LEAST_EVIDENCE = 5
+TEST_SHRINKAGE = 30
+# A chance peak matters little to an estimate, but would fill the far tail of a null.
+TEST_FILTER = Filter(rarity=12, skirt=0)
+DENSITY_TRAITS = Trait.CONTINUOUS | Trait.CROSS_FITTED
+
+
+@dataclass(frozen=True)
+class RankInformation:
+    """MI alone, of complete and untied rows, for the permutation test.
+
+    Nearly all of the null's noise is in the part beyond a Gaussian trend, so that part is shrunk
+    while it is small. Unshrunk, it would drown a weak trend.
+    """
+
+    name: ClassVar[str] = "mi"
+    traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.RANK_BASED | Trait.CONTINUOUS
+
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        return partial(self._score, SortedRows(y.values[None]).ranks[0].astype(np.uint32))
+
+    def _score(self, y_ranks: Ints, block: Block) -> Scores:
+        total, trend = mutual_information(y_ranks.take(block.values.argsort(axis=1)), TEST_FILTER)
+        rest = np.maximum(total - trend, 0)
+        return Scores(trend + rest**2 / (rest + TEST_SHRINKAGE / len(y_ranks)))
+
+
+@dataclass(frozen=True)
+class _Directed(PairStatistic):
+    scale: Scale = "standard"
+
+    reports: ClassVar[str]
+    weight: ClassVar[tuple[float, float]]
+    """The statistic is MI · (weight[0] + weight[1] · lean)."""
+
+    def __post_init__(self) -> None:
+        if self.scale not in get_args(Scale):
+            hint = suggest(self.scale, get_args(Scale))
+            raise InputError(f"{self.name!r} has no scale {self.scale!r}. {hint}")
+
+    def adjust(self, values: Floats, regression: Regression) -> Floats:
+        return regression.scaled_residuals(values)
+
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        if not covariates:
+            return super().bind(y, covariates)
+        return partial(self._score_adjusted, y, covariates)
+
+    def complete_pairs(
+        self, y: Phenotype, covariates: Covariates, block: Block
+    ) -> list[tuple[Ints, Floats, Floats]]:
+        if not covariates:
+            return super().complete_pairs(y, covariates, block)
+        return [batch[:3] for batch in self._adjusted_pairs(y, covariates, block)]
+
+    def score(self, x: Floats, y: Floats) -> Scores:
+        return self._score(x, y, np.zeros(len(x), bool))
+
+    def cross_fit(self, x: Floats, y: Floats, half: Mask) -> Columns:
+        """What `split` needs. The entropies enter each sample's term by the delta method."""
+        terms, below, above = np.full(x.shape, np.nan), np.zeros(len(x)), np.zeros(len(x))
+        notes = np.full(len(x), "", object)
+        constant, slope = self.weight
+        for rows, sorted_x, sorted_y in usable_rows(x, y):
+            pair = Information(sorted_x, sorted_y, self.scale)
+            lean = np.tanh((pair.x.entropy - pair.y.entropy) / 2)
+            weight, limits = constant + slope * lean, pair.bias_limits()
+            per_entropy = slope * (pair.mi + limits[1]) * (1 - lean**2) / 2
+            (pull_x, fall_x), (pull_y, fall_y) = pair.x.uncertainty(), pair.y.uncertainty()
+            held_out = weight[:, None] * pair.held_out_terms(half)
+            terms[rows] = held_out + per_entropy[:, None] * (pull_x - pull_y)
+            below[rows] = per_entropy * fall_x - (weight * limits).min(axis=0)
+            above[rows] = per_entropy * fall_y + (weight * limits).max(axis=0)
+            notes[rows[pair.mi * x.shape[1] < LEAST_EVIDENCE]] = TOO_WEAK
+            notes[rows[pair.beyond_trend > MOST_BEYOND_TREND]] = TOO_SHARP
+        return {"terms": terms, "below": below, "above": above, "note": notes}
+
+    def _score(self, x: Floats, y: Floats, had_point_mass: Mask) -> Scores:
+        mi, h_x, h_y = np.full((3, len(x)), np.nan)
+        refusal = TOO_FEW_SAMPLES if x.shape[1] < FEWEST_SAMPLES else TOO_FEW_VALUES
+        notes = np.full(len(x), refusal, object)
+        for rows, sorted_x, sorted_y in usable_rows(x, y):
+            pair = Information(sorted_x, sorted_y, self.scale)
+            mass = point_mass(sorted_x, sorted_y) | had_point_mass[rows]
+            mi[rows], notes[rows] = pair.mi, ""
+            h_x[rows], h_y[rows] = (np.where(mass, np.nan, v.entropy) for v in (pair.x, pair.y))
+            notes[rows[mass]] = POINT_MASS
+        details = _quantities(mi, h_x, h_y)
+        return Scores(details[self.reports].copy(), {**details, "note": notes})
+
+    def _score_adjusted(self, y: Phenotype, covariates: Covariates, block: Block) -> Scores:
+        batches = self._adjusted_pairs(y, covariates, block)
+        pieces = [(rows, self._score(xs, ys, mass).columns()) for rows, xs, ys, mass in batches]
+        return Scores.from_columns(gather_columns(pieces, len(block)))
+
+    def _adjusted_pairs(
+        self, y: Phenotype, covariates: Covariates, block: Block
+    ) -> Iterator[tuple[Ints, Floats, Floats, Mask]]:
+        for rows, xs, ys in super().complete_pairs(y, Covariates.none(len(y.values)), block):
+            observed = ~np.isnan(block.values[rows])
+            yield rows, *adjusted_rows(xs, ys, observed, covariates, self.adjust)
+
+
+@dataclass(frozen=True)
+class _Dependence(_Directed):
+    traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.RANK_BASED | DENSITY_TRAITS
+    least: ClassVar[float] = 0.0
+
+    @property
+    def tested_by(self) -> RankInformation:
+        """A permutation leaves the entropy ratio as it is, so DMI's test is MI's."""
+        return RankInformation()
+
+
+@dataclass(frozen=True)
+class MutualInformation(_Dependence):
+    """Mutual information in nats, from a self-consistent Fourier density."""
+
+    name: ClassVar[str] = "mi"
+    reports: ClassVar[str] = "mi"
+    weight: ClassVar[tuple[float, float]] = (1.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Dmi(_Dependence):
+    """Directed mutual information DMI(x|y): MI times the entropy ratio."""
+
+    name: ClassVar[str] = "dmi"
+    reports: ClassVar[str] = "dmi_xy"
+    weight: ClassVar[tuple[float, float]] = (0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class DmiDelta(_Directed):
+    """Δ = DMI(x|y) − DMI(y|x): positive when x is the better predictor. Not a causal claim."""
+
+    name: ClassVar[str] = "dmi_delta"
+    traits: ClassVar[Trait] = Trait.ASYMMETRY | DENSITY_TRAITS
+    reports: ClassVar[str] = "delta"
+    weight: ClassVar[tuple[float, float]] = (0.0, 1.0)
+
+
+def _quantities(mi: Floats, h_x: Floats, h_y: Floats) -> Columns:
+    lean = np.tanh((h_x - h_y) / 2)
+    return {
+        "mi": mi,
+        "h_x": h_x,
+        "h_y": h_y,
+        "h_xy": h_x + h_y - mi,
+        "h_x_given_y": h_x - mi,
+        "h_y_given_x": h_y - mi,
+        "er_xy": (1 + lean) / 2,
+        "er_yx": (1 - lean) / 2,
+        "dmi_xy": mi * (1 + lean) / 2,
+        "dmi_yx": mi * (1 - lean) / 2,
+        "delta": mi * lean,
+    }

@@ -1,0 +1,107 @@
+"""What the statistics of the linear non-Gaussian model share: batching, and their assumptions."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from whichway_builtins.numerics.standard_pairs import StandardPairs, looks_gaussian
+from whichway_core import Array, Columns, Floats, Mask, PairStatistic, Scores, Trait
+from whichway_core.adjust import Regression
+from whichway_core.covariates import NEGLIGIBLE
+
+HOLD = "hold"
+FEWEST_SAMPLES = 30
+LEAST_CORRELATION_Z = 3.0
+# Points of χ² with 8 degrees of freedom, at p = 0.0005 and 0.01.
+MISFIT = 28.0
+DOUBT = 20.1
+# Ranking fixes the margins, which takes about one degree of freedom.
+DOUBT_ON_RANKS = 18.5
+CLEAR_GAP = 10.0
+# The slope's own error inflates the misfit of very skewed noise, but never to this share.
+SHARE_OF_REVERSE = 0.1
+
+
+class Contrast(NamedTuple):
+    """One estimate per row, further details, and the statistic's own reasons for doubt."""
+
+    estimate: Floats
+    details: Columns
+    caveats: dict[str, Mask]
+
+
+class LinearDirection(PairStatistic):
+    """Subclasses write `contrast`. A degenerate pair has NaN for ρ, and must score NaN."""
+
+    traits: ClassVar[Trait] = Trait.DIRECTION | Trait.CONTINUOUS
+
+    @abstractmethod
+    def contrast(self, pairs: StandardPairs) -> Contrast: ...
+
+    def resample_contrast(self, pairs: StandardPairs) -> Contrast:
+        return self.contrast(pairs)
+
+    def adjust(self, values: Floats, regression: Regression) -> Floats:
+        # Standardising would blow a residual of pure rounding error up into a variable.
+        shifted = values - np.fmin.reduce(values, axis=1, keepdims=True)
+        residuals = regression.residuals(shifted)
+        left, before = np.fmax.reduce(np.abs(residuals), axis=1), np.fmax.reduce(shifted, axis=1)
+        residuals[left < NEGLIGIBLE * before] = 0
+        return residuals
+
+    def score(self, x: Floats, y: Floats) -> Scores:
+        def columns(pairs: StandardPairs) -> Columns:
+            estimate, details, caveats = self.contrast(pairs)
+            assumptions = _assumptions(pairs, estimate, caveats)
+            assumptions[np.isnan(estimate)] = ""
+            texts = {"assumptions": assumptions, "note": pairs.notes()}
+            return {"estimate": estimate, **details, **texts}
+
+        return _in_batches(columns, x, y)
+
+    def score_resamples(self, x: Floats, y: Floats) -> Scores:
+        """`score` without the check of the assumptions, which the bootstrap has no use for."""
+
+        def columns(pairs: StandardPairs) -> Columns:
+            estimate, details, _ = self.resample_contrast(pairs)
+            return {"estimate": estimate, **details}
+
+        return _in_batches(columns, x, y)
+
+
+def _in_batches(columns: Callable[[StandardPairs], Columns], x: Floats, y: Floats) -> Scores:
+    with np.errstate(all="ignore"):  # NaN passes quietly through a degenerate row.
+        batches = [columns(pairs) for pairs in StandardPairs.batches(x, y)]
+    return Scores.from_columns(
+        {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    )
+
+
+def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask]) -> Array:
+    """For each row, the first reason why its sign does not apply, or else "hold"."""
+    from whichway_builtins.lingam.linear_misfit import misfits
+
+    if pairs.n < FEWEST_SAMPLES:
+        return np.full(len(estimate), "too few samples to check", dtype=object)
+    forward, backward, rescaled = misfits(pairs)
+    better, worse = np.minimum(forward, backward), np.maximum(forward, backward)
+    both_fit = ~(worse > np.maximum(DOUBT, better + CLEAR_GAP))
+    only_scale = ~(rescaled > DOUBT_ON_RANKS)
+    gaussian = both_fit | only_scale
+    if gaussian.any():
+        x, y = (values[gaussian] for values in np.broadcast_arrays(pairs.x, pairs.y))
+        gaussian[gaussian] = looks_gaussian(x) & looks_gaussian(y)
+    reasons = {
+        "no clear correlation": np.abs(pairs.rho[:, 0]) * pairs.n**0.5 < LEAST_CORRELATION_Z,
+        "no linear model fits": better > np.maximum(MISFIT, SHARE_OF_REVERSE * worse),
+        "both variables look Gaussian": gaussian,
+        **caveats,
+        "a linear model fits both ways": both_fit,
+        "the pair may be Gaussian on another scale": only_scale,
+        "the linear model fits the other way": ~(estimate * (backward - forward) > 0),
+        HOLD: np.ones(len(estimate), dtype=bool),
+    }
+    first: Array = np.array(list(reasons), dtype=object)[np.argmax(list(reasons.values()), axis=0)]
+    return first

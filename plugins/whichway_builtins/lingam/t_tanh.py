@@ -1,0 +1,38 @@
+"""The tanh-based direction statistic (Hyvärinen and Smith, JMLR 14, 2013)."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from whichway_builtins.lingam.moment_contrast import contrast_variance, moment_contrast
+from whichway_builtins.lingam.t_base import Contrast, LinearDirection
+from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_product
+from whichway_core import Floats, Trait
+
+LEAST_TAIL_Z = 2.5
+# √n times the standard error of `_tail_weight` for a Gaussian variable.
+GAUSSIAN_TAIL_ERROR = 0.3535
+
+
+@dataclass(frozen=True)
+class TTanh(LinearDirection):
+    """ρ·E[x·tanh y − y·tanh x]. Needs a heavy-tailed cause: light tails reverse its sign."""
+
+    name: ClassVar[str] = "t_tanh"
+    traits: ClassVar[Trait] = LinearDirection.traits | Trait.ANALYTIC
+
+    def contrast(self, pairs: StandardPairs) -> Contrast:
+        curves = np.tanh(pairs.x), np.tanh(pairs.y)
+        estimate = moment_contrast(pairs, *curves)
+        se = np.sqrt(contrast_variance(pairs, curves, (1 - curves[0] ** 2, 1 - curves[1] ** 2)))
+        weight = np.where(
+            estimate > 0, _tail_weight(pairs.x, curves[0]), _tail_weight(pairs.y, curves[1])
+        )
+        light = weight * pairs.n**0.5 < LEAST_TAIL_Z * GAUSSIAN_TAIL_ERROR
+        return Contrast(estimate, {"se": se}, {"the implied cause lacks heavy tails": light})
+
+
+def _tail_weight(u: Floats, tanh_u: Floats) -> Floats:
+    """E[g′(u) − u·g(u)]: 0 for a Gaussian variable, by Stein's lemma, and positive for heavier."""
+    return 1 - mean_product(tanh_u, tanh_u + u)[:, 0]

@@ -1,1 +1,0 @@
-"""Statistics of dependence, direction and asymmetry."""

@@ -1,0 +1,116 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from whichway.io.matrices.opening import open_matrix
+from whichway_core import InputError
+
+pytestmark = pytest.mark.usefixtures("small_parts")
+
+
+def coverage(chromosome, position, methylated, unmethylated, span=0):
+    percent = 100 * methylated / (methylated + unmethylated)
+    return f"{chromosome}\t{position}\t{position + span}\t{percent}\t{methylated}\t{unmethylated}\n"
+
+
+def bedmethyl(start, code, modified, depth, strand="+", gap="\t"):
+    first = ["chr1", start, start + 1, code, depth, strand, start, start + 1, "255,0,0", depth]
+    counts = [f"{100 * modified / depth:.2f}", modified, depth - modified, 0, 0, 0, 0, 0]
+    return "\t".join(map(str, first)) + gap + gap.join(map(str, counts)) + "\n"
+
+
+def test_merge_equals_an_outer_join_whatever_the_order(write, load, tmp_path):
+    rng = np.random.default_rng(2)
+    expected = {}
+    for sample in range(7):
+        lines, betas = [], {}
+        for chromosome in rng.permutation(["1", "2", "10", "X"])[:3]:
+            for position in rng.choice(60, 30, replace=False) + 1:
+                methylated, unmethylated = rng.integers(0, 6), rng.integers(1, 6)
+                name = chromosome if sample % 2 else f"chr{chromosome}"
+                lines.append(coverage(name, position, methylated, unmethylated))
+                if (depth := methylated + unmethylated) >= 4:
+                    betas[f"chr{chromosome}:{position}"] = methylated / depth
+        write("".join(lines), f"calls/s{sample}_R1_val_1_bismark_bt2_pe.bismark.cov.gz")
+        write("track type=bedGraph\n", f"calls/s{sample}_R1_val_1_bismark_bt2_pe.bedGraph.gz")
+        expected[f"s{sample}"] = betas
+    merged = load(tmp_path / "calls", min_depth=4)
+    assert merged.sort_index().equals(pd.DataFrame(expected).sort_index())
+    assert list(merged.index.str.split(":").str[0].unique()) == ["chr1", "chr2", "chr10", "chrX"]
+    assert load(tmp_path / "calls" / "*.cov.gz", min_depth=4).equals(merged)
+    stored = open_matrix(tmp_path / "calls", scratch=lambda: tmp_path, portable=True)
+    direct = open_matrix(tmp_path / "calls")
+    assert next(stored.parts()).read().dropped == next(direct.parts()).read().dropped != {}
+
+
+def test_every_format_names_the_same_cytosine_alike(write, load):
+    files = [
+        write(coverage("chr1", 101, 3, 7), "a.cov"),
+        write(coverage("chr1", 100, 3, 7, span=1), "b.bismark.zero.cov"),
+        write(coverage("chr1", 101, 3, 7, span=1), "c.CpG_report.merged_CpG_evidence.cov"),
+        write('track type="bedGraph"\n' + coverage("chr1", 100, 3, 7, span=1), "d_CpG.bedGraph"),
+        write("chr1\t101\t+\t3\t7\tCG\tCGA\nchr1\t102\t-\t0\t0\tCG\tCGT\n", "e.CpG_report.txt"),
+        write(coverage("chr1", 100, 3, 7, span=2), "f.CpG_report.merged_CpG_evidence.cov"),
+        write("chr1\t100\t101\t.\t10\t+\t100\t101\t0,255,0\t10\t30\n", "g.bed"),
+    ]
+    assert load(files).to_dict("index") == {"chr1:101": dict.fromkeys("abcdefg", 0.3)}
+    for gap in "\t ":
+        path = write(bedmethyl(100, "m", 3, 10, gap=gap), "g.bedmethyl")
+        assert load(path).to_dict() == {"g": {"chr1:101": 0.3}}
+
+
+def test_an_ambiguous_start_is_not_guessed(write, load):
+    path = write(coverage("chr1", 100, 3, 7, span=1), "a.cov")
+    with pytest.raises(InputError, match="zero_based"):
+        load(path)
+    assert list(load(path, zero_based=True).index) == ["chr1:101"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, {"chr1:101": 0.5, "chr1:102": 0.1}),
+        ({"modification": "5hmC"}, {"chr1:101": 0.2, "chr1:102": 0.0}),
+        ({"modification": "5mC+5hmC"}, {"chr1:101": 0.7, "chr1:102": 0.1}),
+        ({"merge_strands": True, "min_depth": 35}, {"chr1:101": 8 / 40}),
+        ({"merge_strands": True, "modification": "5mC+5hmC"}, {"chr1:101": 10 / 40}),
+    ],
+)
+def test_modifications_and_strands(options, expected, write, load):
+    rows = [(100, "h", 2, 10), (100, "m", 5, 10), (101, "h", 0, 30, "-"), (101, "m", 3, 30, "-")]
+    path = write("".join(bedmethyl(*row) for row in rows), "a.bed")
+    assert load(path, **options)["a"].to_dict() == expected
+
+
+def test_combined_modifications_are_not_passed_off_as_5mc(write, load):
+    path = write(bedmethyl(100, "C", 5, 10), "a.bed")
+    assert open_matrix(path).record["modification"] == "5mC+5hmC"
+    with pytest.raises(InputError, match="no rows for 5mC"):
+        load(path, modification="5mC")
+    with pytest.raises(InputError, match="files of one kind"):
+        load([path, write(bedmethyl(100, "m", 5, 10), "b.bed")])
+
+
+def test_samples_in_folders_of_their_own(write, load, tmp_path):
+    for name in "ab":
+        write(bedmethyl(100, "m", 5, 10), f"{name}/pileup.bed")
+    assert list(load(tmp_path / "*" / "pileup.bed")) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("chr1\t9\t9\t50\t15\t1", "line 2: 15 methylated reads of 16"),
+        ("chr1\t9\t9\t50", "line 2: this row has 4 cells"),
+        ("chr1\t9\t9\t50\t-1\t1\n", "line 2, column 5"),
+        (coverage("chr1", 5, 1, 1), "several rows for chr1:5"),
+    ],
+)
+def test_damage_is_named(last, message, write, load):
+    with pytest.raises(InputError, match=message):
+        load(write(coverage("chr1", 5, 5, 5) + last, "a.cov"))
+
+
+def test_no_site_deep_enough(write, load):
+    with pytest.raises(InputError, match="min_depth"):
+        load(write(coverage("chr1", 5, 1, 1), "a.cov"))

@@ -1,0 +1,216 @@
+import html
+import json
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import whichway as ww
+import whichway_builtins
+from whichway.engine import plan
+from whichway.present import wording
+from whichway.present.report import glossary, methods, render_report, sections
+from whichway_builtins.direction.noise_shape.rule import Reason
+
+QUICK = {"statistic": "linear", "directions": False}
+
+
+def words(result):
+    page = re.sub(r"(?s)<(script|style).*?</\1>", "", render_report(result))
+    text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+    assert not re.search(r"\b(nan|inf|None(?! (is|of|was)))\b", text)
+    return text
+
+
+@pytest.fixture(scope="module")
+def text(result):
+    return words(result)
+
+
+def test_the_parts_come_in_order(result, text):
+    parts = [
+        *wording.headlines(result, "y"),
+        *("QQ plot", "Manhattan plot", "Lead site", "Along the top genes", "Top sites"),
+        *("What a linear scan would have missed", "Inflation", "against gene size"),
+        *("Negative controls", "What was dropped", "was analysed with", "References"),
+    ]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert text.count("hidden common cause") == 1
+
+
+def test_extrapolated_p_values_are_marked(result, text):
+    best = result.table("sites").sort_values("log10_p").iloc[0]
+    assert best["p_flag"] == "extrapolated"
+    assert f"p = {wording.p_text(best['log10_p'])}† " in text
+    assert "† Extrapolated" in text
+
+
+def test_direction_statistics_are_numbers_and_never_arrows(result):
+    blocks = re.findall(r"(?s)<details>.*?</details>", render_report(result))
+    assert blocks
+    assert all("dmi_delta" in block and "→" not in block for block in blocks)
+
+
+def test_the_policy_allows_no_source(result):
+    policy = re.search(r'Content-Security-Policy" content="(.*?)"', render_report(result))[1]
+    assert policy.startswith("default-src 'none'")
+    assert not re.search(r"https?:|\*|'self'", policy)
+
+
+def test_methods_follow_the_settings(cohort, text):
+    @ww.statistic(ww.Trait.DEPENDENCE)
+    def abs_r(x, y):
+        return abs(np.corrcoef(x, y)[0, 1])
+
+    data = cohort(3)
+    own = words(
+        ww.scan(
+            data,
+            "y",
+            genes=pd.DataFrame({"site": data["site"], "gene": "A"}),
+            statistic=abs_r,
+            inference={"name": "permutation", "permutations": 99},
+            combiner="simes",
+            adjust="holm",
+            alpha=0.1,
+            directions=False,
+        )
+    )
+    for phrase in ("own plugin “abs_r”", "up to 99 permutations", "Simes RJ", "Holm S", "‡ At the"):
+        assert phrase in own
+        assert phrase not in text
+    for phrase in ("spectral", "Cauchy", "Benjamini", "Hyvärinen", "Pattern", "common cause"):
+        assert phrase in text
+        assert phrase not in own
+    for page in (own, text):
+        groups = re.findall(r"\[([\d, ]+)\]", page)
+        cited = {int(number) for group in groups for number in group.split(",")}
+        assert cited == set(range(1, len(re.findall(r"\(\d{4}\)\.", page)) + 1))
+
+
+def test_no_hits_genes_or_positions(cohort):
+    text = words(ww.scan(cohort(8).isel(site=slice(2, None)), "y", direction_statistics=[]))
+    assert "No site is significant." in text
+    assert "not significant" in text
+    assert "Lead site" not in text
+
+
+def test_a_single_site(cohort):
+    genes = pd.DataFrame({"site": ["cg00000000"], "gene": "A", "chr": "1", "pos": 5})
+    text = words(ww.scan(cohort(1), "y", genes=genes, direction_statistics=["t_skew"]))
+    assert "1 site and 1 gene" in text
+    assert "Each dot is a sample" in text
+    assert "QQ plot" not in text
+
+
+def test_no_tested_site(cohort):
+    data = cohort(3)
+    data["methylation"].values[:] = 0.5
+    genes = pd.DataFrame({"site": data["site"], "gene": "A"})
+    result = ww.scan(data, "y", genes=genes)
+    text = words(result)
+    assert "No site could be tested" in text
+    assert "Sites not tested (constant" in text
+    assert "0 of 0 sites" in result._repr_html_()
+
+
+def test_a_crowded_page_says_what_it_left_out(cohort, monkeypatch):
+    monkeypatch.setattr(sections, "IMAGE_BYTES", 1)
+    monkeypatch.setattr(sections, "GENE_ROWS", 80)
+    generator = np.random.default_rng(0)
+    nulls = {f"null{k}": lambda y: generator.normal(size=len(y)) for k in range(19)}
+    data = cohort(10, **nulls)
+    data["methylation"].values[:3] += 0.1 * data["y"].values
+    genes = pd.DataFrame({"site": data["site"], "gene": list("ABCDEFGHIJ")})
+    text = words(ww.scan(data, [*nulls, "y"], genes=genes, **QUICK))
+    assert "scan of 20 phenotypes" in text
+    assert text.count("cut to the best 2 of 10 genes") == 20
+    assert text.count("plots are drawn only for") == 19
+    assert text.rindex("plots are drawn only for") < text.index("QQ plot")
+
+
+def test_an_unused_column_and_a_control_are_shown(result):
+    entry = {"pattern": "spread", "column": "slide", "before": 3.181, "after": 0.872}
+    settings = result.record["settings"] | {"negative_controls": ["y"]}
+    record = result.record | {"inflation_explained": {"y": [entry]}, "settings": settings}
+    directions = result.directions.isel(site=[0, 1]).copy(deep=True)
+    directions["call"].values[:, 0] = ["site_to_phenotype", "phenotype_to_site"]
+    text = words(replace(result, record=record, directions=directions))
+    assert "y spread slide 3.18 0.87" in text
+    assert "y 2 2 1 50.0% 1.3% to 98.7%" in text
+
+
+@pytest.fixture(scope="module")
+def study(cohort, tmp_path_factory):
+    """One person is only in the matrix, one only in the table, and one is there twice."""
+    folder, data = tmp_path_factory.mktemp("private_folder"), cohort(5)
+    data["methylation"].to_pandas().drop(columns="PERSON0").to_csv(folder / "beta.csv")
+    samples = data["y"].to_dataframe().drop(index="PERSON1")
+    pd.concat([samples, samples[-1:]]).to_csv(folder / "samples.csv")
+    (folder / "study.toml").write_text(
+        f"[methylation]\npath = {json.dumps(str(folder / 'beta.csv'))}\n"
+        '[samples]\npath = "samples.csv"\nphenotypes = ["y"]\nrepeats = "first"\n'
+        '[association]\nstatistic = "linear"\n[direction]\nsites = "none"\n'
+        '[output]\npath = "results"\n'
+    )
+    ww.run(folder / "study.toml")
+    return folder
+
+
+def test_a_run_writes_a_page_without_ids_or_paths(study):
+    page = (study / "results" / "report.html").read_text(encoding="utf-8")
+    assert "PERSON1" in (study / "results" / "run.json").read_text(encoding="utf-8")
+    assert "PERSON" not in page
+    assert "private_folder" not in page
+    assert "in the matrix but not the sample table: 1" in page
+    assert "<td>beta.csv</td>" in page
+
+
+def test_files_named_after_samples_are_only_counted(study):
+    result = ww.open_results(study / "results")
+    paths = [f"/data/PERSON{number}.cov" for number in range(3)]
+    result.record["study"]["methylation"]["path"] = paths
+    result.record["files"] = [{"path": path, "sha256": "0" * 64} for path in paths]
+    text = words(result)
+    assert "3 files" in text
+    assert "PERSON" not in text
+
+
+def test_a_reopened_folder_gives_the_same_page_quietly_without_a_writable_home(study, tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "matplotlibrc").write_text("text.usetex: True\naxes.facecolor: black\n")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "MPL"))}
+    script = (
+        "import sys, whichway as ww; from whichway.present.report import render_report;"
+        "sys.stdout.buffer.write(render_report(ww.open_results(sys.argv[1])).encode());"
+        "assert 'matplotlib.pyplot' not in sys.modules"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, study / "results"],
+        env=environment | {"HOME": str(tmp_path / "file" / "home")},
+        cwd=tmp_path,
+        capture_output=True,
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout.decode() == (study / "results" / "report.html").read_text(encoding="utf-8")
+
+
+def test_every_built_in_name_and_reason_has_its_words():
+    assert {one.name for one in whichway_builtins.whichway_statistics()} == set(methods.STATISTICS)
+    assert {one.name for one in whichway_builtins.whichway_combiners()} == set(methods.COMBINERS)
+    assert set(plan.ADJUSTMENTS) == set(methods.ADJUSTMENTS)
+    assert set(plan.DIRECTION_STATISTICS) == set(glossary.STATISTICS)
+    assert set(Reason) == set(glossary.REASONS)
+
+
+def test_a_plugin_whose_p_value_underflows_to_zero(result):
+    sites, genes = result.sites.copy(deep=True), result.genes.copy(deep=True)
+    sites["log10_p"].values[0] = genes["log10_p"].values[0] = -np.inf
+    sites["p_linear"].values[0] = 0
+    assert "p < 1e-300† · linear p < 1e-300" in words(replace(result, sites=sites, genes=genes))

@@ -1,0 +1,52 @@
+import signal
+import socket
+
+import pytest
+import xarray as xr
+from distributed import Client, LocalCluster
+
+import whichway as ww
+from whichway.engine import execution
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as running:
+        yield running
+
+
+def test_a_cluster_gives_the_local_numbers(files, cluster):
+    files.beta.to_csv(files.folder / "beta.csv.gz")
+    ww.run(files.study(matrix="beta.csv.gz"))
+    local = files.tables()
+    ww.run(files.study(f'scheduler = "{cluster.scheduler_address}"', matrix="beta.csv.gz"))
+    assert files.tables() == local
+
+
+def test_the_active_client_runs_a_scan(files, cluster):
+    ds = ww.load(files.study())
+    local = ww.scan(ds, "bp", directions=False)
+    with Client(cluster):
+        before = cluster.scheduler.n_tasks
+        remote = ww.scan(ds.chunk(site=20), "bp", directions=False)
+        assert cluster.scheduler.n_tasks > before
+    xr.testing.assert_equal(remote.sites, local.sites)
+
+
+def test_a_file_plugin_survives_a_killed_worker(files, cluster):
+    ww.run(files.watched_study())
+    local = files.tables()
+    (files.folder / "die").write_text(str(int(signal.SIGKILL)))
+    ww.run(files.watched_study(f'scheduler = "{cluster.scheduler_address}"'))
+    assert not (files.folder / "die").exists()
+    assert files.tables() == local
+
+
+def test_a_missing_scheduler_is_an_error(files, monkeypatch):
+    monkeypatch.setattr(execution, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        study = files.study(f'scheduler = "tcp://127.0.0.1:{silent.getsockname()[1]}"')
+        with pytest.raises(ww.InputError, match="No Dask scheduler answers"):
+            ww.run(study)
