@@ -20,14 +20,32 @@ class Kind(StrEnum):
     CONTINUOUS = "continuous"
     TWO_LEVEL = "two-level"
     CATEGORICAL = "categorical"
+    TIME_TO_EVENT = "time to event"
+    INTERACTION = "interaction"
 
 
 @dataclass(frozen=True, eq=False)
 class Phenotype:
-    """The y of a test, with no gaps. Words are coded 0, 1, …"""
+    """The y of a test, with no gaps.
+
+    Parameters
+    ----------
+    values
+        One number for each sample. Words are coded 0, 1, … A time to event gives the time at
+        which follow-up ended. An interaction gives the product of its two variables, both of
+        which must be among the covariates.
+    kind
+        What the values are.
+    events
+        For a time to event: true where follow-up ended in the event, false where it was censored.
+    entry
+        For a time to event with delayed entry: the time after which each sample was at risk.
+    """
 
     values: Floats
     kind: Kind = Kind.CONTINUOUS
+    events: NDArray[np.bool_] | None = None
+    entry: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

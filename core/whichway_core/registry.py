@@ -122,6 +122,10 @@ def suits(statistic: Statistic, inference: Inference) -> bool:
 
 def accepts(statistic: Statistic, kind: Kind) -> bool:
     """Whether the statistic is defined for this kind of phenotype."""
+    if (kind is Kind.TIME_TO_EVENT) != (Trait.TIME_TO_EVENT in statistic.traits):
+        return False
+    if kind is Kind.INTERACTION:
+        return Trait.INTERACTION in statistic.traits
     if kind is Kind.CATEGORICAL:
         return Trait.CATEGORICAL in statistic.traits
     return kind is Kind.CONTINUOUS or Trait.CONTINUOUS not in statistic.traits

@@ -34,6 +34,15 @@ class Trait(Flag):
     GROUPED = auto()
     """Its test holds where `Covariates.groups` says that samples are not independent."""
 
+    TIME_TO_EVENT = auto()
+    """Tests a time to event, and no other kind of phenotype."""
+
+    INTERACTION = auto()
+    """Accepts the product of two variables whose main effects are among the covariates."""
+
+    MEANS_ONLY = auto()
+    """Sees only a site's mean, so unequal spread, as from read depth, cannot give it a hit."""
+
 
 def spell(traits: Trait) -> str:
     return " + ".join(str(trait.name) for trait in traits)

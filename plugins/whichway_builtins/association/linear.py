@@ -46,7 +46,9 @@ class Linear:
     """
 
     name: ClassVar[str] = "linear"
-    traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.ANALYTIC | Trait.CATEGORICAL
+    traits: ClassVar[Trait] = (
+        Trait.DEPENDENCE | Trait.ANALYTIC | Trait.CATEGORICAL | Trait.INTERACTION | Trait.MEANS_ONLY
+    )
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.least_squares import Centred, Fit
