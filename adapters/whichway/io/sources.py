@@ -1,9 +1,10 @@
 """The sections of a study that say where the data are, and how to read them."""
 
+from collections.abc import Sequence
 from dataclasses import fields
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from whichway.data.documents import Document
 from whichway.data.fields import (
@@ -17,6 +18,7 @@ from whichway.data.fields import (
     Section,
     Text,
 )
+from whichway.design.options import ModelOptions
 from whichway.io.annotation.options import GeneOptions
 from whichway.io.matrices.options import MatrixOptions
 
@@ -34,24 +36,14 @@ class Methylation(Section, MatrixOptions):  # type: ignore[misc]  # Both are fro
         return MatrixOptions(**{one.name: getattr(self, one.name) for one in fields(MatrixOptions)})
 
 
-class Samples(Section):
+class Samples(ModelOptions):
     path: InputPath | None = None
     sheet: Name | None = None
     id: Name | None = None
-    phenotypes: Names = ()
-    covariates: Names = ()
-    categorical: Names = ()
-    numeric: Names = ()
     missing: Many[Text] = ()
     repeats: Literal["refuse", "first", "drop", "average"] = "refuse"
     person: Name | None = None
     min_matched: float = Field(default=0.5, ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _one_kind_each(self) -> Self:
-        if both := [name for name in self.categorical if name in self.numeric]:
-            raise ValueError(f"{both[0]!r} is listed as both categorical and numeric.")
-        return self
 
 
 class Genes(Section, GeneOptions):  # type: ignore[misc]
@@ -71,17 +63,21 @@ class Sources(Document):
     samples: Samples = Samples()
     genes: Genes = Genes()
 
+    def columns_among(self, available: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """Each sample column that is named, with the section and key that first name it.
+
+        `available` is the sample table's header, or empty before that is known.
+        """
+        keys = self.samples.columns_among(available)
+        if self.samples.person:
+            keys.setdefault(self.samples.person, "person")
+        return {name: ("samples", key) for name, key in keys.items()}
+
     @property
     def columns(self) -> dict[str, tuple[str, str]]:
-        """Each sample column that is named, with the section and key that first name it."""
-        named: dict[str, tuple[str, str]] = {}
-        for key in ("phenotypes", "covariates", "categorical", "numeric", "person"):
-            names = getattr(self.samples, key) or ()
-            for name in [names] if isinstance(names, str) else names:
-                named.setdefault(name, ("samples", key))
-        return named
+        return self.columns_among(())
 
     @property
     def labels(self) -> set[str]:
         """The columns that hold categories, even if these are written as numbers."""
-        return {*self.samples.categorical, *filter(None, [self.samples.person])}
+        return self.samples.labels | set(filter(None, [self.samples.person]))

@@ -33,6 +33,8 @@ class Inputs:
     record: dict[str, Any]
     """JSON under `matrix`, `samples`, `sites` and `genes`."""
     sites: SiteChoice
+    whole: Matrix
+    """As `matrix`, but not narrowed to the candidate genes."""
 
 
 def open_inputs(
@@ -65,6 +67,7 @@ def open_inputs(
         list(dict.fromkeys(file for file in named if isinstance(file, Path))),
         {"matrix": opened.record, "samples": joined.record, **sites.record},
         sites,
+        SelectedMatrix(opened, joined.columns, [rule for rule in sites.rules if not rule.keep]),
     )
 
 

@@ -124,7 +124,7 @@ def _shared_value(values: "pd.Series[Any]", one: Person, table: SampleTable) -> 
     )
     if is_measured and values.name not in study.samples.phenotypes:
         return values.mean()
-    if values.name not in study.columns:
+    if values.name not in table.spelling.values():
         return np.nan
     raise InputError(
         f"{table.path}, {_rows(values.index)}: {examples(one.ids)} cannot be averaged, as "

@@ -79,7 +79,7 @@ class SampleTable:
             path = study.methylation.path[0]
         if path is None:
             return None
-        expect = [*study.columns, *filter(None, [study.samples.id])]
+        expect = [*study.columns_among(()), *filter(None, [study.samples.id])]
         return cls.of(study, path, read_samples(path, expect=expect, sheet=study.samples.sheet))
 
     @classmethod
@@ -87,7 +87,7 @@ class SampleTable:
         """The table that a NetCDF file or Zarr store holds; None if there is no need of one."""
         if (cells := stored_cells(matrix)) is not None:
             return cls.of(study, matrix.files[0], cells, STORED_ID)
-        if study.columns:
+        if study.columns_among(()):
             raise InputError(
                 f"{study.place('samples', 'path')}: give the path of the sample table, as "
                 f"{matrix.name} does not describe its samples."
@@ -100,7 +100,7 @@ class SampleTable:
     ) -> Self:
         wanted = study.samples
         spelling: dict[str, str] = {}
-        for name, keys in study.columns.items():
+        for name, keys in (study.columns | study.columns_among(list(cells.columns))).items():
             found = find_column(cells.columns, name, where=f"{study.place(*keys)}: {path}")
             if spelling.setdefault(found, name) != name:
                 raise InputError(
