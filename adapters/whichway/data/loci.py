@@ -11,11 +11,12 @@ from whichway_core import InputError
 
 # Illumina gives chromosome 0 to a probe that maps nowhere, and MULTI to one that maps often.
 UNMAPPED = {"", "0", "*", ".", "-", "NA", "N/A", "#N/A", "NAN", "NULL", "MULTI"}
-REFSEQ_HUMAN = {f"NC_{n:06}": str(n) for n in range(1, 23)} | {
-    "NC_000023": "X",
-    "NC_000024": "Y",
-    "NC_012920": "M",
-}
+# NCBI numbers the human chromosomes from NC_000001 and the mouse's from NC_000067.
+REFSEQ = {
+    f"NC_{first + offset:06}": str(name)
+    for first, autosomes in ((1, 22), (67, 19))
+    for offset, name in enumerate([*range(1, autosomes + 1), "X", "Y"])
+} | {"NC_012920": "M", "NC_005089": "M"}
 BUILDS = {"ncbi36": "hg18", "grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
 POSITION_IN_ID = r"^(?P<chr>[^:]+:|(?i:chr)[0-9A-Za-z]+[_.-])(?P<pos>\d{1,12})(?::[+-])?$"
 
@@ -23,7 +24,7 @@ POSITION_IN_ID = r"^(?P<chr>[^:]+:|(?i:chr)[0-9A-Za-z]+[_.-])(?P<pos>\d{1,12})(?
 def chromosome(name: str) -> str | None:
     """One spelling for `1`, `chr1` and `NC_000001.11`; None for an unmapped probe."""
     bare = re.sub(r"(?i)^chr|(?<=\d)[.,]0+$", "", name.strip()).upper()
-    bare = REFSEQ_HUMAN.get(bare.partition(".")[0], "M" if bare == "MT" else bare)
+    bare = REFSEQ.get(bare.partition(".")[0], "M" if bare == "MT" else bare)
     if bare in UNMAPPED:
         return None
     return f"chr{bare.lstrip('0')}" if re.fullmatch(r"\d+|[XYMWZ]", bare) else name.strip()

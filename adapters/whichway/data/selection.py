@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from whichway.data.matrix import Matrix, Part, Rows
-from whichway.data.site_ids import as_text
+from whichway.data.site_ids import id_series
 from whichway_core import Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class SelectedPart:
         return Rows(read.sites, self.samples.of(read.values), read.dropped)
 
     def _kept(self, read: Rows, rows: Ints | None) -> Rows:
-        kept, dropped = apply_rules(self.rules, as_text(read.sites))
+        kept, dropped = apply_rules(self.rules, id_series(read.sites))
         if rows is None and kept.all():
             return read
         chosen = np.flatnonzero(kept)[slice(None) if rows is None else rows]

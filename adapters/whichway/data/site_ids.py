@@ -1,23 +1,41 @@
-"""Telling when two files mean the same site."""
+"""What site ids look like, when two files mean the same site, and when one repeats a site."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from whichway.data.loci import POSITION_IN_ID
-from whichway_core import Array, Mask
+from whichway_core import Array, InputError, Mask
+from whichway_core.errors import examples
 
-PROBE = r"(?i:cg\d|ch\.|rs\d|nv-)"
+Ids: TypeAlias = "Array | pd.Series[str] | pd.Index[str] | pa.Array | pa.ChunkedArray"
+
+PROBE_PREFIX = r"(?i:(cg|rs|mu|rp)\d|ch\.|nv-)"
+"""How the ids of Illumina's probes start."""
+
+_PROBE_ID = re.compile(r"(cg\d+|ch\.\w+\.\d+[FR]?|rs\d+)(_[A-Z]{2}\d+)?", re.I)
+_POSITION_ID = re.compile(r"(chr\w+[:._-]|(\d\d?|[XY]):)\d+([:._-]\S*)?", re.I)
 
 # EPIC v2 and mouse arrays add strand, conversion, design type and replicate: cg00000029_TC21.
 REPLICATE_SUFFIX = r"_[tb][co][12]\d+$"
 
 
-def as_text(ids: Collection[str]) -> "pd.Series[str]":
-    return pd.Series(np.asarray(ids, object), dtype="str")
+def looks_like_site(name: str) -> bool:
+    """Whether this is an array probe's id or a position, such as `cg00000029` or `chr1:910856`."""
+    return bool(_PROBE_ID.fullmatch(name) or _POSITION_ID.fullmatch(name))
+
+
+def id_series(ids: "Collection[str] | Ids") -> "pd.Series[str]":
+    """The ids as a Series of text, numbered from 0. Arrow's text is not copied one by one."""
+    return pd.Series(pd.array(ids if hasattr(ids, "take") else list(ids), dtype="str"))  # type: ignore[arg-type]
+
+
+as_text = id_series
 
 
 def keys(ids: "pd.Series[str]") -> "pd.Series[str]":
@@ -38,11 +56,61 @@ def are_alike(ids: "pd.Series[str]", others: "pd.Series[str]") -> bool:
     """Whether both have array probes, or positions, or ids of neither kind."""
 
     def kinds(some: "pd.Series[str]") -> set[str]:
-        probes, positions = some.str.match(PROBE), some.str.match(POSITION_IN_ID)
+        probes, positions = some.str.match(PROBE_PREFIX), some.str.match(POSITION_IN_ID)
         found = {"probe": probes, "position": positions, "other": ~(probes | positions)}
         return {kind for kind, matches in found.items() if matches.any()}
 
     return bool(kinds(ids) & kinds(others))
+
+
+class DuplicateCheck:
+    """Finds a repeated id among ids that arrive piece by piece, in 8 bytes a site."""
+
+    def __init__(self) -> None:
+        self._hashes = bytearray()
+
+    def add(self, ids: Ids) -> None:
+        self._hashes += memoryview(_quick_hashes(ids))
+
+    def refuse(self, name: str, read_again: Callable[[], Iterable[Ids]]) -> None:
+        """Raise InputError if an id was added twice.
+
+        Parameters
+        ----------
+        name
+            What the message calls the matrix.
+        read_again
+            Gives all the ids in order. It is called only if two hashes are equal.
+        """
+        hashes = np.frombuffer(self._hashes, np.int64)
+        hashes.sort()
+        suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100]
+        rows: dict[str, list[int]] = {}
+        start = 1
+        for ids in read_again() if len(suspects) else ():
+            found = np.flatnonzero(np.isin(_quick_hashes(ids), suspects))
+            for row, site in zip(found.tolist(), id_series(ids).take(found), strict=True):
+                rows.setdefault(site, []).append(start + row)
+            start += len(ids)
+        if repeated := [site for site, places in rows.items() if places[1:]]:
+            first, second, *_ = rows[repeated[0]]
+            raise InputError(
+                f"{name} has duplicate sites: {examples(repeated)}, first as sites {first:,} and "
+                f"{second:,}. Keep one row for each, or give them different ids."
+            )
+
+
+def refuse_duplicate_sites(ids: Ids, name: str) -> None:
+    """`DuplicateCheck` for ids that are all at hand."""
+    check = DuplicateCheck()
+    check.add(ids)
+    check.refuse(name, lambda: [ids])
+
+
+def _quick_hashes(ids: Ids) -> Array:
+    """Python's own, which differ between processes."""
+    texts = ids.to_pylist() if isinstance(ids, pa.Array | pa.ChunkedArray) else ids.tolist()
+    return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 
 @dataclass(frozen=True, eq=False)

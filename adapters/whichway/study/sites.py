@@ -12,8 +12,9 @@ from whichway.data.site_ids import (
     SiteSet,
     are_alike,
     are_suffixed,
-    as_text,
+    id_series,
     keys,
+    refuse_duplicate_sites,
     stems,
 )
 from whichway.io.annotation import columns
@@ -52,17 +53,9 @@ def glimpse(matrix: OpenedMatrix, most_cells: int) -> Glimpse:
         sites = next(matrix.parts()).read().sites
     if not len(sites):
         raise InputError(f"{matrix.name} has no sites.")
-    ids = as_text(sites)
+    ids = id_series(sites)
     refuse_duplicate_sites(ids, matrix.name)
     return Glimpse(matrix.name, ids, max(total, len(ids)))
-
-
-def refuse_duplicate_sites(sites: "pd.Series[str]", name: str) -> None:
-    if len(repeated := sites[sites.duplicated()].unique()):
-        raise InputError(
-            f"{name} has duplicate sites: {examples(repeated)}. Keep one row for each, or give "
-            "them different ids."
-        )
 
 
 def choose_sites(study: Sources, matrix: OpenedMatrix) -> SiteChoice:
@@ -87,7 +80,7 @@ def _choose(study: Sources, first: Glimpse) -> SiteChoice:
         record["listed_to_exclude"] = len(listed)
         rules.append(SiteRule("sites in the exclusion list", SiteSet.of(listed)))
     # A file may hold the phenotypes beside sites whose ids do not tell them apart.
-    if len(described := first.sites[first.sites.isin(study.columns)]):
+    if len(described := first.sites[first.sites.isin(study.columns_among(()))]):
         rules.append(SiteRule("sample columns among the sites", SiteSet.of(keys(described))))
     if dropped := SEX_CHROMOSOMES[policy]:
         if annotation is None or genes["positions"] is None:
@@ -116,7 +109,7 @@ def _choose(study: Sources, first: Glimpse) -> SiteChoice:
 
 
 def _excluded(study: Sources, first: Glimpse) -> "pd.Series[str]":
-    listed = as_text(read_list(study.methylation.exclude, columns.SITE))
+    listed = id_series(read_list(study.methylation.exclude, columns.SITE))
     if not are_alike(listed, first.sites):
         raise InputError(
             f"{study.place('methylation', 'exclude')}: {examples(listed.head(3))} are not site ids "

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from whichway.data.site_ids import as_text
+from whichway.data.site_ids import id_series
 from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.options import GeneOptions
 from whichway.study.load import load_genes
@@ -190,7 +190,7 @@ def test_refusals(write, text, options, message):
 )
 def test_another_array_is_told_from_the_first_sites(write, header, listed, is_refused):
     path = write("g.csv", f"{header},gene\n" + "".join(f"cg{i},A\n" for i in listed))
-    first = Glimpse("beta.csv", as_text([f"cg{i}" for i in range(1000)]), 60_000)
+    first = Glimpse("beta.csv", id_series([f"cg{i}" for i in range(1000)]), 60_000)
     if is_refused:
         with pytest.raises(InputError, match=r"first 1,000 sites in beta\.csv.*another array"):
             open_annotation(path, None, GeneOptions(), first)

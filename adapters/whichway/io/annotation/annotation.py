@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.loci import loci_in_ids
-from whichway.data.site_ids import SiteSet, as_text
+from whichway.data.site_ids import SiteSet, id_series
 from whichway.io.annotation.overlap import overlaps
 from whichway.io.annotation.table import SiteTable
 from whichway_core import InputError, Mask
@@ -41,7 +41,7 @@ class Annotation:
 
         A site with only a position has one row, without a gene. Rows follow the order of `sites`.
         """
-        ids = as_text(sites)
+        ids = id_series(sites)
         loci = self.locate(ids)
         links = self._links(ids, loci)
         alone = loci["chr"].notna().to_numpy(copy=True)
@@ -71,7 +71,7 @@ class Annotation:
             links = pd.DataFrame({"row": rows, "gene": self.windows["gene"].array.take(holders)})
             return links.assign(weight=loci["weight"].array[rows]) if "weight" in loci else links
         if self.genes is None or self.genes.links is None:
-            return pd.DataFrame({"row": np.empty(0, np.intp), "gene": as_text([])})
+            return pd.DataFrame({"row": np.empty(0, np.intp), "gene": id_series([])})
         listed = pd.DataFrame({"listed": self.genes.rows_of(ids)}).reset_index(names="row")
         return listed.merge(self.genes.links.rename(columns={"row": "listed"}), on="listed")
 

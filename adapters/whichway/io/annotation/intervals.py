@@ -15,9 +15,9 @@ from urllib.parse import unquote
 import pandas as pd
 
 from whichway.data.loci import build_named_in, chromosomes
+from whichway.data.site_ids import looks_like_site
 from whichway.io.annotation.lines import numbered_lines
 from whichway.io.annotation.names import clean_names
-from whichway.io.matrices.axes import looks_like_site
 from whichway.io.text.files import is_text, suffix_of
 from whichway.io.text.layout import split_line
 from whichway_core import InputError

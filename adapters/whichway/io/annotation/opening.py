@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from whichway.data.loci import loci_in_ids
-from whichway.data.site_ids import are_alike, as_text
+from whichway.data.site_ids import are_alike, id_series
 from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.intervals import Format, interval_format, read_intervals
 from whichway.io.annotation.options import DEFAULT_FLANK, GeneOptions
@@ -101,9 +101,9 @@ def listed_sites(
 ) -> "pd.Series[str]":
     """The ids in the gene table or else in the positions file, for when there is no matrix."""
     if path is not None and interval_format(path) is None:
-        return read_site_table(path, options, as_text([]), genes=True).sites["site"]
+        return read_site_table(path, options, id_series([]), genes=True).sites["site"]
     if positions is not None:
-        return _read_positions(positions, options, as_text([])).sites["site"]
+        return _read_positions(positions, options, id_series([])).sites["site"]
     raise InputError(f"{path} lists genes but no sites. Give the sites, or a `positions` file.")
 
 

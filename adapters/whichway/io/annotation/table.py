@@ -10,12 +10,11 @@ import pyarrow.compute as pc
 
 from whichway.data import loci as place
 from whichway.data.memory import release_memory
-from whichway.data.site_ids import are_suffixed, keys, stems
+from whichway.data.site_ids import are_suffixed, keys, looks_like_site, stems
 from whichway.io.annotation import columns as known
 from whichway.io.annotation.intervals import read_intervals
 from whichway.io.annotation.links import gene_links, weights_of
 from whichway.io.annotation.options import GeneOptions
-from whichway.io.matrices.axes import looks_like_site
 from whichway.io.text.spelling import name_key
 from whichway.io.text.tables import find_column, read_header, read_table
 from whichway_core import InputError, Ints

@@ -13,12 +13,11 @@ import zarr
 
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Matrix, Rows
+from whichway.data.site_ids import DuplicateCheck
 from whichway.io.matrices.source import join_rows
 from whichway.io.matrices.stores import FORMAT_VERSION, VARIABLE, VERSION_KEY
 from whichway_core import Array, InputError
-from whichway_core.errors import examples
 
-_IDS_AT_A_TIME = 100_000
 _COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
@@ -92,7 +91,7 @@ def _write_sites(
 ) -> tuple[int, dict[str, int]]:
     chunk = sites_per_part(len(matrix.samples))
     dropped: Counter[str] = Counter()
-    hashes = bytearray()
+    duplicates = DuplicateCheck()
     sites = values = None
     for rows in _whole_chunks(matrix, chunk, on_part):
         if sites is None or values is None:
@@ -104,11 +103,12 @@ def _write_sites(
             raise InputError(f"{matrix.name} changes its number type midway. Save it as float64.")
         sites.append(rows.sites)
         values.append(rows.values)
-        hashes += _hashed(rows.sites).tobytes()
+        duplicates.add(rows.sites)
         dropped.update(rows.dropped)
     if sites is None:
         raise InputError(f"{matrix.name} holds no sites.")
-    _require_distinct(np.frombuffer(hashes, np.uint64), sites, matrix.name)
+    starts = range(0, sites.shape[0], chunk)
+    duplicates.refuse(matrix.name, lambda: (sites[at : at + chunk].astype(object) for at in starts))
     return sites.shape[0], dict(dropped)
 
 
@@ -125,26 +125,3 @@ def _whole_chunks(matrix: Matrix, chunk: int, on_part: Callable[[], None]) -> It
             waiting = [Rows(rows.sites[ready:], rows.values[ready:])]
     if any(len(rows.sites) for rows in waiting):
         yield join_rows(waiting)
-
-
-def _hashed(sites: Array) -> Array:
-    return np.fromiter(map(hash, sites), np.int64, len(sites)).view(np.uint64)
-
-
-def _require_distinct(hashes: Array, sites: Any, name: str) -> None:
-    """Only hashes are held; the ids behind equal ones are read back."""
-    hashes.sort()
-    suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100]
-    if not len(suspects):
-        return
-    rows: dict[str, list[int]] = {}
-    for start in range(0, sites.shape[0], _IDS_AT_A_TIME):
-        ids = sites[start : start + _IDS_AT_A_TIME].astype(object)
-        for row in np.flatnonzero(np.isin(_hashed(ids), suspects)):
-            rows.setdefault(ids[row], []).append(start + int(row) + 1)
-    if repeated := [site for site, places in rows.items() if places[1:]]:
-        first, second, *_ = rows[repeated[0]]
-        raise InputError(
-            f"{name} repeats the site id {examples(repeated)}, first as sites {first:,} and "
-            f"{second:,}. Keep one row a site, or give the rows different ids."
-        )

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whichway.data.loci import chromosome
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import decode, open_lines, suffix_of
@@ -145,7 +146,8 @@ def read_calls(
         order = order[np.argsort(indices[order], kind="stable")]
         for run in np.split(order, np.flatnonzero(np.diff(indices[order])) + 1):
             if len(run):
-                yield _ucsc_name(chromosomes.dictionary[indices[run[0]]].as_py()), calls[run]
+                name = chromosomes.dictionary[indices[run[0]]].as_py()
+                yield chromosome(name) or name, calls[run]
 
 
 def _blocks(file: CallFile, size: int) -> Iterator[Cells]:
@@ -253,9 +255,3 @@ def _whole_numbers(cells: Cells, columns: list[int]) -> Floats:
 
 def _equal(cells: pa.Array, text: str) -> Mask:
     return np.asarray(pc.equal(cells, text))
-
-
-def _ucsc_name(chromosome: str) -> str:
-    """Ensembl's 1 and MT are UCSC's chr1 and chrM. Other contigs keep their names."""
-    found = re.fullmatch(r"(?:chr)?(\d+|X|Y|M)(?:(?<=M)T)?", chromosome, re.I)
-    return f"chr{found[1].upper()}" if found else chromosome
