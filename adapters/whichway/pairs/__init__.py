@@ -31,7 +31,17 @@ from whichway_core.registry import Named, accepts
 
 
 def measure(x: Any, y: Any, statistic: Named | Statistic = "spectral", **arguments: Any) -> float:
-    """The statistic of x and y. It takes the arguments of `describe`."""
+    """The statistic of x and y, as one number.
+
+    Parameters
+    ----------
+    x, y, statistic, **arguments
+        As for `describe`.
+
+    Returns
+    -------
+    The estimate.
+    """
     return float(describe(x, y, statistic, **arguments).estimate)
 
 
@@ -47,10 +57,29 @@ def describe(
     seed: int = DEFAULT_SEED,
     **options: Any,
 ) -> Estimate:
-    """The statistic of x and y with all its named details. `options` are the statistic's own.
+    """The statistic of x and y with all its named details.
 
-    Labelled inputs are aligned by label, and pairs with a missing value are dropped. `covariates`
-    is a table, a mapping of columns, or an array with one row per sample.
+    Parameters
+    ----------
+    x, y
+        Arrays, lists, Series or DataArrays. Labelled inputs are aligned by label, and samples with
+        a missing value are dropped. `y` may hold categories.
+    statistic
+        A name, a dict of `name` and options, or a plugin object.
+    covariates
+        A table, a mapping of columns, or an array with one row per sample.
+    categorical, numeric
+        Names of covariates whose whole numbers are labels, or measurements.
+    plugins
+        Python files, modules or plugin objects whose names this call may use.
+    seed
+        Fixes whatever is random.
+    **options
+        The statistic's own.
+
+    Returns
+    -------
+    `estimate`, the statistic's details, and the counts of samples `n` and `n_dropped`.
     """
     registry = registry_with(plugins)
     method = choose_method(registry, configure(registry.statistics.get(statistic), options), None)
@@ -72,9 +101,23 @@ def infer(
     seed: int = DEFAULT_SEED,
     **options: Any,
 ) -> Estimate:
-    """As `describe`, with `p` from a test, or `low` and `high` from an interval procedure.
+    """The statistic of x and y, with a p-value or an interval.
 
-    Each of the `options` goes to the statistic or the inference, whichever has it.
+    Parameters
+    ----------
+    x, y, statistic, covariates, categorical, numeric, plugins, seed
+        As for `describe`.
+    inference
+        A test or an interval procedure, given as the statistic is. By default, its usual one.
+    strata
+        Labels of the sets within which samples are exchangeable, such as twin pairs.
+    **options
+        Each goes to the statistic or the inference, whichever has it.
+
+    Returns
+    -------
+    What `describe` gives, with `p` and `log10_p` from a test, or `low` and `high` from an interval
+    procedure. Where an interval is withheld, `note` says why.
     """
     method = choose_method(registry_with(plugins), statistic, inference)
     ours, theirs = options_of(method.statistic), options_of(method.inference)
@@ -98,9 +141,17 @@ def direction(
     numeric: Collection[str] = (),
     seed: int = DEFAULT_SEED,
 ) -> Estimate:
-    """Which way the relation runs: the guarded `call` with its `reason`, and the forced `score`.
+    """Which way the relation between x and y runs, or why that cannot be told.
 
-    `model` is the model that was checked, and `p_x_to_y` and `p_y_to_x` say how well it fits.
+    Parameters
+    ----------
+    x, y, covariates, categorical, numeric, seed
+        As for `describe`.
+
+    Returns
+    -------
+    `call` ("x_to_y", "y_to_x" or "undetermined") and its `reason`. `model` is the noise model that
+    was checked, and `p_x_to_y` and `p_y_to_x` say how well it fits each way round.
     """
     return call_direction(Pair.of(x, y, covariates, None, categorical, numeric), seed)
 
@@ -114,7 +165,25 @@ def combine(
     seed: int = DEFAULT_SEED,
     **options: Any,
 ) -> float:
-    """One p-value from many, skipping the missing. No built-in combiner needs the seed."""
+    """One p-value from many.
+
+    Parameters
+    ----------
+    p_values
+        Numbers from 0 to 1. Missing ones are skipped.
+    combiner
+        A name, a dict of `name` and options, or a plugin object.
+    weights
+        One number of 0 or more for each p-value.
+    plugins, seed
+        As for `describe`. No built-in combiner needs the seed.
+    **options
+        The combiner's own.
+
+    Returns
+    -------
+    The combined p-value, or NaN where none was counted.
+    """
     chosen = configure(registry_with(plugins).combiners.get(combiner), options)
     try:
         p = np.asarray(p_values, float).ravel()

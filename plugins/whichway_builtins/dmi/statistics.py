@@ -13,6 +13,7 @@ from typing import ClassVar, get_args
 
 import numpy as np
 
+from whichway_builtins.dmi.about import DELTA, DMI, MI
 from whichway_builtins.dmi.density_rows import (
     FEWEST_SAMPLES,
     FEWEST_VALUES,
@@ -24,6 +25,7 @@ from whichway_builtins.dmi.fourier_density import Filter, mutual_information
 from whichway_builtins.dmi.information import Information, Scale
 from whichway_builtins.numerics.rounding import SortedRows
 from whichway_core import (
+    About,
     Block,
     Columns,
     Covariates,
@@ -158,6 +160,7 @@ class _Directed(PairStatistic):
 class _Dependence(_Directed):
     traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.RANK_BASED | DENSITY_TRAITS
     least: ClassVar[float] = 0.0
+    interval_inference: ClassVar = "split"
 
     @property
     def tested_by(self) -> RankInformation:
@@ -170,6 +173,7 @@ class MutualInformation(_Dependence):
     """Mutual information in nats, from a self-consistent Fourier density."""
 
     name: ClassVar[str] = "mi"
+    about: ClassVar[About] = MI
     reports: ClassVar[str] = "mi"
     weight: ClassVar[tuple[float, float]] = (1.0, 0.0)
 
@@ -179,6 +183,7 @@ class Dmi(_Dependence):
     """Directed mutual information DMI(x|y): MI times the entropy ratio."""
 
     name: ClassVar[str] = "dmi"
+    about: ClassVar[About] = DMI
     reports: ClassVar[str] = "dmi_xy"
     weight: ClassVar[tuple[float, float]] = (0.5, 0.5)
 
@@ -189,6 +194,8 @@ class DmiDelta(_Directed):
 
     name: ClassVar[str] = "dmi_delta"
     traits: ClassVar[Trait] = Trait.ASYMMETRY | DENSITY_TRAITS
+    about: ClassVar[About] = DELTA
+    usual_inference: ClassVar = "split"
     reports: ClassVar[str] = "delta"
     weight: ClassVar[tuple[float, float]] = (0.0, 1.0)
 

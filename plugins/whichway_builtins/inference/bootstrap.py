@@ -10,6 +10,7 @@ import numpy as np
 
 from whichway_builtins.inference.levels import check_level
 from whichway_core import (
+    About,
     Block,
     Columns,
     Floats,
@@ -45,6 +46,17 @@ class Bootstrap:
 
     name: ClassVar[str] = "bootstrap"
     requires: ClassVar[tuple[Trait, ...]] = (Trait.DIRECTION, Trait.ASYMMETRY)
+    about: ClassVar[About] = About(
+        "The range of the statistic over resamples. A wrong model gives a stable wrong sign, so an "
+        "interval that excludes zero is no call.",
+        "{resamples} bootstrap resamples",
+        columns={
+            "share_x_to_y": "The share of resamples in which the statistic was positive.",
+            "share_y_to_x": "The share of resamples in which the statistic was negative.",
+            "share_positive": "The share of resamples in which the statistic was positive.",
+            "share_negative": "The share of resamples in which the statistic was negative.",
+        },
+    )
 
     def __post_init__(self) -> None:
         check_level(self.name, self.level)

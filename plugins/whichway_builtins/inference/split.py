@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from whichway_builtins.inference.levels import check_level
 from whichway_core import (
+    About,
     Block,
     Columns,
     Covariates,
@@ -51,6 +52,11 @@ class Split:
 
     name: ClassVar[str] = "split"
     requires: ClassVar[Trait] = Trait.CROSS_FITTED
+    about: ClassVar[About] = About(
+        "An interval from fitting on each half of the samples and evaluating on the other.",
+        "sample splitting",
+        columns={"se": "The standard error, without the interval's allowance for bias."},
+    )
 
     def __post_init__(self) -> None:
         check_level(self.name, self.level)

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from whichway_builtins.numerics.standard_pairs import StandardPairs, looks_gaussian
-from whichway_core import Array, Columns, Floats, Mask, PairStatistic, Scores, Trait
+from whichway_core import About, Array, Columns, Floats, Mask, PairStatistic, Scores, Trait
 from whichway_core.adjust import Regression
 from whichway_core.covariates import NEGLIGIBLE
 
@@ -23,6 +23,33 @@ CLEAR_GAP = 10.0
 # The slope's own error inflates the misfit of very skewed noise, but never to this share.
 SHARE_OF_REVERSE = 0.1
 
+ASSUMPTIONS = {
+    "too few samples to check": f"There are fewer than {FEWEST_SAMPLES}.",
+    "no clear correlation": "A linear model has no direction without one.",
+    "no linear model fits": "The residual depends on the regressor both ways round, as with a "
+    "curve, a changing spread or a common cause.",
+    "both variables look Gaussian": "A Gaussian pair fits equally well both ways.",
+    "a linear model fits both ways": "Neither direction fits clearly worse.",
+    "the pair may be Gaussian on another scale": "The sign may come from the scale alone.",
+    "the linear model fits the other way": "The sign is against the direction that fits.",
+    HOLD: "No fault was found in the linear model. A hidden common cause remains possible.",
+}
+
+
+def about_linear(
+    assumes: str, methods: str, *references: str, caveats: dict[str, str], has_se: bool = False
+) -> About:
+    """The words of one statistic, around those that all of them share."""
+    columns = {"assumptions": "`hold`, or the first reason why the sign does not apply."}
+    return About(
+        f"Positive favours x, the site, as the cause. It assumes a linear relation and {assumes}. "
+        "On a curve it often points the wrong way.",
+        methods,
+        references,
+        columns | ({"se": "The standard error, from the influence function."} if has_se else {}),
+        ASSUMPTIONS | caveats,
+    )
+
 
 class Contrast(NamedTuple):
     """One estimate per row, further details, and the statistic's own reasons for doubt."""
@@ -36,6 +63,8 @@ class LinearDirection(PairStatistic):
     """Subclasses write `contrast`. A degenerate pair has NaN for ρ, and must score NaN."""
 
     traits: ClassVar[Trait] = Trait.DIRECTION | Trait.CONTINUOUS
+    # Fewer resamples than for one pair, or the top sites would take longer than the scan.
+    scan_inference: ClassVar = {"name": "bootstrap", "resamples": 200}
 
     @abstractmethod
     def contrast(self, pairs: StandardPairs) -> Contrast: ...

@@ -5,9 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.lingam.t_base import Contrast, LinearDirection
+from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear
 from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_product, row_mean
-from whichway_core import Floats
+from whichway_builtins.references import HYVARINEN
+from whichway_core import About, Floats
 
 SPARSE_WEIGHT = 79.047
 SKEWED_WEIGHT = 7.4129
@@ -24,6 +25,12 @@ class TEntropy(LinearDirection):
     """
 
     name: ClassVar[str] = "t_entropy"
+    about: ClassVar[About] = about_linear(
+        "variables that are not Gaussian",
+        "the maximum-entropy likelihood ratio",
+        HYVARINEN,
+        caveats={},
+    )
 
     def contrast(self, pairs: StandardPairs) -> Contrast:
         forward = _negentropy(pairs.x) + _negentropy(pairs.y_noise)

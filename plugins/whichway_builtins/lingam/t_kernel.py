@@ -12,8 +12,20 @@ from whichway_builtins.lingam.kernel_variance import (
     Mesh,
     generalised_variance,
 )
-from whichway_builtins.lingam.t_base import Contrast, LinearDirection
+from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear
 from whichway_builtins.numerics.standard_pairs import StandardPairs
+from whichway_core import About
+
+WIDENED = "the values span too many kernel widths"
+SHIMIZU = (
+    "Shimizu S, Inazumi T, Sogawa Y, Hyvärinen A, Kawahara Y, Washio T, Hoyer PO, Bollen K (2011). "
+    "DirectLiNGAM: a direct method for learning a linear non-Gaussian structural equation model. "
+    "Journal of Machine Learning Research 12, 1225–1248."
+)
+BACH = (
+    "Bach FR, Jordan MI (2002). Kernel independent component analysis. Journal of Machine Learning "
+    "Research 3, 1–48."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +41,13 @@ class TKernel(LinearDirection):
     standardize: bool = True
 
     name: ClassVar[str] = "t_kernel"
+    about: ClassVar[About] = about_linear(
+        "variables that are not Gaussian",
+        "the kernel statistic of DirectLiNGAM",
+        SHIMIZU,
+        BACH,
+        caveats={WIDENED: "The kernel was widened, so the value is on another scale."},
+    )
 
     def contrast(self, pairs: StandardPairs) -> Contrast:
         return self._on_mesh(pairs, FINE)
@@ -54,5 +73,5 @@ class TKernel(LinearDirection):
             )
             estimate[valid] = np.subtract(*values.reshape(2, -1))
             widened[valid] = wide.reshape(2, -1).any(axis=0)
-        caveats = {"the values span too many kernel widths": widened}
+        caveats = {WIDENED: widened}
         return Contrast(estimate, {} if self.standardize else {"widened": widened}, caveats)

@@ -7,11 +7,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from whichway_builtins.lingam.moment_contrast import contrast_variance, moment_contrast
-from whichway_builtins.lingam.t_base import Contrast, LinearDirection
+from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear
 from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_product
-from whichway_core import Floats, Trait
+from whichway_builtins.references import HYVARINEN
+from whichway_core import About, Floats, Trait
 
 LEAST_SKEWNESS_Z = 2.5
+NOT_SKEWED = "the implied cause is not skewed"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,13 @@ class TSkew(LinearDirection):
 
     name: ClassVar[str] = "t_skew"
     traits: ClassVar[Trait] = LinearDirection.traits | Trait.ANALYTIC
+    about: ClassVar[About] = about_linear(
+        "a skewed cause",
+        "the skewness statistic",
+        HYVARINEN,
+        caveats={NOT_SKEWED: "The sign then says nothing."},
+        has_se=True,
+    )
 
     def contrast(self, pairs: StandardPairs) -> Contrast:
         pairs = _turned(pairs)
@@ -34,7 +43,7 @@ class TSkew(LinearDirection):
         )
         se = np.sqrt(contrast_variance(pairs, curves, (-2 * x, -2 * y)) + (x_turn + y_turn))
         symmetric = np.where(estimate > 0, x_z, y_z) < LEAST_SKEWNESS_Z
-        return Contrast(estimate, {"se": se}, {"the implied cause is not skewed": symmetric})
+        return Contrast(estimate, {"se": se}, {NOT_SKEWED: symmetric})
 
 
 def _turned(pairs: StandardPairs) -> StandardPairs:

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from whichway_builtins.direction.noise_shape.location_scale import LocationScale
 from whichway_builtins.direction.noise_shape.model_check import ModelCheck
-from whichway_builtins.direction.noise_shape.rule import Reason
+from whichway_builtins.direction.noise_shape.reasons import Reason
 from whichway_core import Block, Covariates, Kind, Phenotype, Problem, Trait, statistic
 
 N = 500

@@ -8,31 +8,28 @@ import numpy as np
 from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD, entropy
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.noise_models import line_residuals
+from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put, take
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
 from whichway_core import Floats, Mask
 from whichway_core.ranks import normal_scores
 
-# The test is conservative here, since both margins and the slope are fitted.
-LOG_P = np.log(0.1)
-# Nats by which a line with non-Gaussian noise must beat the best Gaussian pair.
-LINE_MARGIN = 4.0
 LATENT_STEPS = 12
 
 
-def could_be_gaussian(pairs: UntiedPairs) -> Mask:
+def could_be_gaussian(pairs: UntiedPairs, limits: Thresholds) -> Mask:
     """True unless the pair is shown not to be Gaussian, on any increasing scales.
 
     Covariates may shift the values, shift them before a curve does, or change their spread.
     """
     plain = pairs.adjusted()
     information = _line_information(*plain)
-    gaussian = _has_gaussian_ranks(*plain, information)
+    gaussian = _has_gaussian_ranks(*plain, information, limits)
     if pairs.regression is not None:
         latent = _latent(pairs, pairs.x), _latent(pairs, pairs.y)
         scaled = pairs.adjust(pairs.x, spread=True), pairs.adjust(pairs.y, spread=True)
-        gaussian |= _has_gaussian_ranks(*latent, information)
-        gaussian |= _has_gaussian_ranks(*scaled, _line_information(*scaled))
+        gaussian |= _has_gaussian_ranks(*latent, information, limits)
+        gaussian |= _has_gaussian_ranks(*scaled, _line_information(*scaled), limits)
     return gaussian
 
 
@@ -45,7 +42,7 @@ def _line_information(x: Floats, y: Floats) -> Floats:
     return better
 
 
-def _has_gaussian_ranks(x: Floats, y: Floats, line_information: Floats) -> Mask:
+def _has_gaussian_ranks(x: Floats, y: Floats, line_information: Floats, limits: Thresholds) -> Mask:
     n = x.shape[1]
     scores = normal_scores(n)
     orders = [np.argsort(values, axis=1) for values in (x, y)]
@@ -54,7 +51,10 @@ def _has_gaussian_ranks(x: Floats, y: Floats, line_information: Floats) -> Mask:
     unexplained = residuals.std(axis=2).mean(axis=0) / scores.std()
     # A Gaussian pair holds −log √(1 − ρ²) nats a sample on every scale, and no model finds more.
     surplus = (line_information + np.log(unexplained + LEAST_SPREAD)) * min(n, MOST_CHECKED)
-    evidence = np.maximum(fit_log_p(residuals).min(axis=0) / LOG_P, surplus / LINE_MARGIN)
+    evidence = np.maximum(
+        fit_log_p(residuals).min(axis=0) / np.log(limits.gaussian_p),
+        surplus / limits.gaussian_margin,
+    )
     # The closer the relation, the more of its residuals is due to ranking alone.
     plausible: Mask = evidence * unexplained < 1
     return plausible

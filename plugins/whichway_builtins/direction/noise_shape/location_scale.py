@@ -8,7 +8,18 @@ import numpy as np
 
 from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways, likelihood_ratio
 from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
-from whichway_core import Block, Covariates, Floats, PairStatistic, Phenotype, Scorer, Scores, Trait
+from whichway_builtins.references import IMMER
+from whichway_core import (
+    About,
+    Block,
+    Covariates,
+    Floats,
+    PairStatistic,
+    Phenotype,
+    Scorer,
+    Scores,
+    Trait,
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +32,12 @@ class LocationScale(PairStatistic):
 
     name = "location_scale"
     traits = Trait.DIRECTION | Trait.CONTINUOUS
+    about: ClassVar[About] = About(
+        "Positive favours x, the site, as the cause. It allows for curves, and for noise whose "
+        "size varies. Its sign also follows the variables' own distributions, so it is no call.",
+        "the location-scale likelihood ratio",
+        (IMMER,),
+    )
     # Each resample refits six splines, so the default number would take longer than the scan.
     usual_inference: ClassVar = {"name": "bootstrap", "resamples": 80}
 

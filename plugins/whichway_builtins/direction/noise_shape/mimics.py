@@ -5,21 +5,14 @@ import numpy as np
 from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.noise_models import Fits, fit_models
+from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put, take
 from whichway_builtins.numerics.standard_pairs import looks_gaussian, standardize
 from whichway_core import Floats, Mask
 from whichway_core.ranks import normal_scores
 
-RESCALED_FITS = np.log(0.05)
-RESCALED_MARGIN = 5.0
-# The share of the variance that lies between two clusters. It is 0.75 for a uniform variable.
-CLUSTERED = 0.85
-DEPENDS_WITHIN = np.log(0.001)
-# Widths of the tightest half, in standard deviations: 1.35 if Gaussian, 0.69 if exponential.
-AT_BASELINE, SPREAD_OUT = 0.35, 0.7
 
-
-def fits_rescaled(loser: Fits, winner: Fits) -> Mask:
+def fits_rescaled(loser: Fits, winner: Fits, limits: Thresholds) -> Mask:
     """The losing direction does about as well once its effect is made Gaussian.
 
     A skewed or bounded effect, such as a count, otherwise passes for the cause.
@@ -27,8 +20,8 @@ def fits_rescaled(loser: Fits, winner: Fits) -> Mask:
     n = loser.cause.shape[1]
     rival = fit_models(loser.cause, put(normal_scores(n), np.argsort(loser.effect, axis=1)))
     lead = (winner.information.max(axis=0) - rival.information.max(axis=0)) * min(n, MOST_CHECKED)
-    fits = fit_log_p(rival.noise[:2]).max(axis=0) > RESCALED_FITS
-    rivals: Mask = fits & (lead < RESCALED_MARGIN)
+    fits = fit_log_p(rival.noise[:2]).max(axis=0) > np.log(limits.rescaled_p)
+    rivals: Mask = fits & (lead < limits.rescaled_margin)
     return rivals
 
 
@@ -42,25 +35,28 @@ def could_saturate(winner: Fits) -> Mask:
     return light & looks_gaussian(standardize(winner.noise[0][:, ::step])[0])
 
 
-def only_the_state_matters(winner: Fits) -> Mask:
+def only_the_state_matters(winner: Fits, limits: Thresholds) -> Mask:
     """The cause falls into two clusters, and within them the effect does not follow it.
 
     It is then a two-level variable in all but name, as a site that is on or off.
     """
     between, is_high = _two_clusters(winner.cause)
-    suspect = (between > CLUSTERED) & (_two_clusters(np.sort(winner.noise[1]))[0] < CLUSTERED)
+    suspect = (between > limits.clustered) & (
+        _two_clusters(np.sort(winner.noise[1]))[0] < limits.clustered
+    )
     if suspect.any():
         cause, effect = (
             _within(v[suspect], is_high[suspect]) for v in (winner.cause, winner.effect)
         )
-        suspect[suspect] = fit_log_p(take(effect, np.argsort(cause, axis=1))) > DEPENDS_WITHIN
+        log_p = fit_log_p(take(effect, np.argsort(cause, axis=1)))
+        suspect[suspect] = log_p > np.log(limits.associated_p)
     return suspect
 
 
-def mostly_at_baseline(winner: Fits) -> Mask:
+def mostly_at_baseline(winner: Fits, limits: Thresholds) -> Mask:
     """Half of the cause's values, unlike the noise's, are all but equal: epimutations, say."""
-    return (_tightest_half(winner.cause) < AT_BASELINE) & (
-        _tightest_half(np.sort(winner.noise[1])) > SPREAD_OUT
+    return (_tightest_half(winner.cause) < limits.at_baseline) & (
+        _tightest_half(np.sort(winner.noise[1])) > limits.spread_out
     )
 
 

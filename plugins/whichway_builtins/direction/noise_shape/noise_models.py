@@ -16,6 +16,7 @@ from whichway_builtins.direction.noise_shape.untie import is_outlier, take, unti
 from whichway_core import Floats, Ints, Mask
 
 MODELS = ("linear", "additive", "location-scale")
+LINE = MODELS.index("linear")
 # Twice Akaike's: the smoothness is chosen on the same data, and the noise's density is too.
 PARAMETER_CHARGE = 2.0
 MEAN_STEPS = 2

@@ -3,19 +3,15 @@
 import numpy as np
 from scipy.special import logit
 
-from whichway_builtins.direction.noise_shape.rule import Reason
+from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_core import Floats, Mask
 
-FEWEST_SAMPLES = 50
-FEWEST_VALUES = 20
-LARGEST_TIE = 0.1
-# A floor or a ceiling mimics a direction at a smaller share. It differs from rounding in that
-# the next value is much rarer.
-LARGEST_PILE = 0.03
+# A floor or a ceiling differs from rounding in that the next value is much rarer.
 PILE_OVER_NEXT = 3
 
 
-def why_unsuitable(x: Floats, y: Floats, covariate_terms: int) -> Reason | None:
+def why_unsuitable(x: Floats, y: Floats, covariate_terms: int, limits: Thresholds) -> Reason | None:
     """The reason why a pair allows no call; x may have gaps."""
     seen = ~np.isnan(x)
     n = seen.sum()
@@ -25,13 +21,15 @@ def why_unsuitable(x: Floats, y: Floats, covariate_terms: int) -> Reason | None:
         return Reason.CONSTANT
     if levels == 2 < n:
         return Reason.TWO_LEVELS
-    if n - covariate_terms < FEWEST_SAMPLES:
+    if n - covariate_terms < limits.fewest_samples:
         return Reason.FEW_SAMPLES
-    if levels < FEWEST_VALUES:
+    if levels < limits.fewest_values:
         return Reason.FEW_VALUES
     for tally in tallies:
-        piled = tally[[0, -1]] > np.maximum(LARGEST_PILE * n, PILE_OVER_NEXT * tally[[1, -2]])
-        if piled.any() or tally.max() > LARGEST_TIE * n:
+        piled = tally[[0, -1]] > np.maximum(
+            limits.largest_pile * n, PILE_OVER_NEXT * tally[[1, -2]]
+        )
+        if piled.any() or tally.max() > limits.largest_tie * n:
             return Reason.TIED
     return None
 

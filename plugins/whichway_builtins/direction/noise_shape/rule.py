@@ -1,6 +1,11 @@
-"""From the fits of both directions to a forced choice and a guarded call."""
+"""From the fits of both directions to a reason for or against a call.
 
-from enum import StrEnum
+The likelihood picks the leading direction. A call then needs a model that fits that way and fails
+the other, and no sign of a mechanism that is known to fit backwards.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -14,53 +19,22 @@ from whichway_builtins.direction.noise_shape.mimics import (
     only_the_state_matters,
 )
 from whichway_builtins.direction.noise_shape.noise_models import (
+    LINE,
     MODELS,
     Fits,
     fit_both_ways,
     likelihood_ratio,
 )
+from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
 from whichway_builtins.lingam.t_entropy import entropy_ratio
-from whichway_core import Columns, Floats, Mask
+from whichway_core import Array, Columns, Floats, Ints, Mask
 from whichway_core.arrays import gather_columns
 
-ASSOCIATED = np.log(0.001)
-FITS = np.log(0.01)
-# Estimating a model leaves some dependence in sharp-edged noise, and a hidden cause leaves much
-# both ways. So a fit is judged against its rival's: p may be this low, if log p is far lower there.
-LOWEST_FIT = np.log(0.001)
-CONTRASTS = np.array([[20.0], [3.0], [3.0]])
-# Nats of likelihood, also by model: a curve mimics a direction far more easily than a line does.
-MARGINS = np.array([0.0, 30.0, 30.0])
-# Where a line fits, t_entropy sees departures from the Gaussian that are too slight for the
-# likelihood. A gentle curve misleads it badly, so it may add no more nats a sample than this.
-LINEAR_SAY = 0.02
 
-
-class Reason(StrEnum):
-    """Why a call was not made, in order of precedence, and last why one was."""
-
-    CATEGORICAL = "categorical variable"
-    CONSTANT = "constant variable"
-    TWO_LEVELS = "two-level variable"
-    FEW_SAMPLES = "too few samples"
-    FEW_VALUES = "few distinct values"
-    TIED = "many tied values"
-    FAILED = "fit failed"
-    WEAK = "association too weak"
-    GAUSSIAN = "could be Gaussian"
-    NEITHER = "no model fits"
-    BOTH = "fits both ways"
-    CLOSE = "weak or mixed evidence"
-    TWO_STATES = "two-state variable"
-    GAUSSIAN_NOISE = "line with Gaussian noise"
-    SCALE = "depends on the scale"
-    DISAGREES = "statistic disagrees"
-    CALLED = "fits one way only"
-
-
-def unjudged(rows: int, reason: Reason) -> Columns:
-    """The columns of `judge` for rows without a fit."""
+def unweighed(rows: int, reason: Reason) -> Columns:
+    """The columns of `weigh` for rows without a fit."""
     numbers = {
         name: np.full(rows, np.nan) for name in ("estimate", "score", "p_x_to_y", "p_y_to_x")
     }
@@ -70,68 +44,107 @@ def unjudged(rows: int, reason: Reason) -> Columns:
     }
 
 
-def judge(pairs: UntiedPairs) -> Columns:
+def weigh(pairs: UntiedPairs, limits: Thresholds) -> Columns:
     """Each row's `location_scale` estimate, forced choice, reason, model and fit p-values."""
     x, y = pairs.adjusted()
-    gaussian = could_be_gaussian(pairs)
-    judged = [
-        (rows, _weigh(forward, backward, gaussian[rows]))
+    gaussian = could_be_gaussian(pairs, limits)
+    weighed = [
+        (rows, _weigh_fits(forward, backward, gaussian[rows], limits))
         for rows, forward, backward in fit_both_ways(x, y)
     ]
-    columns = gather_columns(judged, len(x))
-    columns["reason"][np.minimum(x.std(axis=1), y.std(axis=1)) < LEAST_SPREAD] = (
-        Reason.CONSTANT.value
-    )
+    columns = gather_columns(weighed, len(x))
+    explained_in_full = np.minimum(x.std(axis=1), y.std(axis=1)) < LEAST_SPREAD
+    columns["reason"][explained_in_full] = Reason.CONSTANT.value
     return columns
 
 
-def _weigh(forward: Fits, backward: Fits, gaussian: Mask) -> Columns:
-    log_p = fit_log_p(np.stack([forward.noise, backward.noise]))  # (directions × models × rows)
-    ratio = likelihood_ratio(forward, backward)
-    ahead, behind = np.where(ratio > 0, log_p, log_p[::-1])
+@dataclass(frozen=True)
+class ModelChoice:
+    """For each row, the `model` that speaks for it (a position in `MODELS`), and how that fits."""
 
-    fits_behind = np.logical_or.accumulate(behind > FITS)  # This model or a simpler one.
-    one_way = (ahead > LOWEST_FIT) & (behind < CONTRASTS * ahead) & ~fits_behind
-    fitting = one_way | (log_p.max(axis=0) > FITS)
-    model = np.select(
-        [one_way.any(axis=0), fitting.any(axis=0)],
-        [one_way.argmax(axis=0), fitting.argmax(axis=0)],
-        -1,
-    )
-    chosen = model, np.arange(len(model))
+    model: Ints
+    log_p_forward: Floats
+    log_p_backward: Floats
+    fits: Mask
+    fits_one_way: Mask
+    a_line_fits: Mask
 
-    linear_ratio = np.where(fitting[0], _linear_ratio(forward, backward), 0)
-    margin = np.abs(ratio) * min(forward.cause.shape[1], MOST_CHECKED)
-    association = fit_log_p(np.stack([forward.effect, backward.effect])).max(axis=0)
-    objections = {
-        Reason.FAILED: ~np.isfinite(ratio + log_p.sum(axis=(0, 1))),
-        Reason.WEAK: association > ASSOCIATED,
-        Reason.GAUSSIAN: gaussian,
-        Reason.NEITHER: ~fitting[chosen],
-        Reason.BOTH: log_p.min(axis=0)[chosen] > FITS,
-        Reason.CLOSE: ~one_way[chosen] | (margin <= MARGINS[model]) | (linear_ratio * ratio < 0),
-    }
-    phrases = [reason.value for reason in objections]
-    reason = np.select(list(objections.values()), phrases, Reason.CALLED.value).astype(object)
-    called = np.flatnonzero(reason == Reason.CALLED.value)
-    if len(called):
-        winner, loser = (
-            Fits.chosen(side, forward, backward, called) for side in (ratio > 0, ratio <= 0)
+    @classmethod
+    def of(cls, forward: Fits, backward: Fits, forward_leads: Mask, limits: Thresholds) -> Self:
+        """The simplest model that fits the leading way only; failing that, either way."""
+        there, back = fit_log_p(np.stack([forward.noise, backward.noise]))  # (models × rows) each
+        leading, trailing = np.where(forward_leads, [there, back], [back, there])
+        passes = np.log(limits.fits_p)
+
+        is_line = np.arange(len(MODELS))[:, None] == LINE
+        contrast = np.where(is_line, limits.line_contrast, limits.curve_contrast)
+        # The trailing direction must fail this model and every simpler one.
+        trailing_fits = np.logical_or.accumulate(trailing > passes)
+        one_way = (
+            (leading > np.log(limits.lowest_fit_p))
+            & (trailing < contrast * leading)
+            & ~trailing_fits
         )
-        mimics = {
-            Reason.TWO_STATES: only_the_state_matters(winner) | mostly_at_baseline(winner),
-            Reason.GAUSSIAN_NOISE: (model[called] == 0) & could_saturate(winner),
-            Reason.SCALE: fits_rescaled(loser, winner),
+        either_way = one_way | (np.maximum(there, back) > passes)
+
+        model = np.select(
+            [one_way.any(axis=0), either_way.any(axis=0)],
+            [one_way.argmax(axis=0), either_way.argmax(axis=0)],
+            default=len(MODELS) - 1,
+        )
+        own = model, np.arange(len(model))
+        return cls(model, there[own], back[own], either_way[own], one_way[own], either_way[LINE])
+
+
+def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Thresholds) -> Columns:
+    ratio = likelihood_ratio(forward, backward)
+    choice = ModelChoice.of(forward, backward, ratio > 0, limits)
+    # Where a line fits, t_entropy sees departures from the Gaussian too slight for the likelihood.
+    linear_ratio = np.where(choice.a_line_fits, _linear_ratio(forward, backward), 0)
+
+    lead = np.abs(ratio) * min(forward.cause.shape[1], MOST_CHECKED)
+    lead_needed = np.where(choice.model == LINE, 0, limits.curve_margin)
+    association = fit_log_p(np.stack([forward.effect, backward.effect])).max(axis=0)
+    worse_fit = np.minimum(choice.log_p_forward, choice.log_p_backward)
+    reason = _first_that_applies(
+        {
+            Reason.FAILED: ~np.isfinite(ratio + worse_fit),
+            Reason.WEAK: association > np.log(limits.associated_p),
+            Reason.GAUSSIAN: gaussian,
+            Reason.NEITHER: ~choice.fits,
+            Reason.BOTH: worse_fit > np.log(limits.fits_p),
+            Reason.CLOSE: ~choice.fits_one_way | (lead <= lead_needed) | (linear_ratio * ratio < 0),
         }
-        reason[called] = np.select(list(mimics.values()), list(mimics), Reason.CALLED.value)
+    )
+    # Mimics cost further fits, so they are sought only where a call still stands.
+    if len(standing := np.flatnonzero(reason == Reason.CALLED.value)):
+        winner = Fits.chosen(ratio > 0, forward, backward, standing)
+        loser = Fits.chosen(ratio <= 0, forward, backward, standing)
+        reason[standing] = _mimic(winner, loser, choice.model[standing], limits)
     return {
         "estimate": ratio,
-        "score": ratio + np.clip(linear_ratio, -LINEAR_SAY, LINEAR_SAY),
+        "score": ratio + np.clip(linear_ratio, -limits.linear_say, limits.linear_say),
         "reason": reason,
-        "model": np.array(MODELS, dtype=object)[model],
-        "p_x_to_y": np.exp(log_p[0][chosen]),
-        "p_y_to_x": np.exp(log_p[1][chosen]),
+        "model": np.array(MODELS, dtype=object)[choice.model],
+        "p_x_to_y": np.exp(choice.log_p_forward),
+        "p_y_to_x": np.exp(choice.log_p_backward),
     }
+
+
+def _mimic(winner: Fits, loser: Fits, model: Ints, limits: Thresholds) -> Array:
+    is_a_state = only_the_state_matters(winner, limits) | mostly_at_baseline(winner, limits)
+    return _first_that_applies(
+        {
+            Reason.TWO_STATES: is_a_state,
+            Reason.GAUSSIAN_NOISE: (model == LINE) & could_saturate(winner),
+            Reason.SCALE: fits_rescaled(loser, winner, limits),
+        }
+    )
+
+
+def _first_that_applies(objections: dict[Reason, Mask]) -> Array:
+    phrases = [reason.value for reason in objections]
+    return np.select(list(objections.values()), phrases, Reason.CALLED.value).astype(object)
 
 
 def _linear_ratio(forward: Fits, backward: Fits) -> Floats:

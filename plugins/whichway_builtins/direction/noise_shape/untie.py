@@ -35,7 +35,7 @@ def untie(x: Floats, y: Floats, context: Ints | int = 0) -> tuple[Floats, Floats
     first, second = SortedRows(x), SortedRows(y)
     if first.tied or second.tied:
         first, second = map(SortedRows, spread_ties(first, second, context))
-    return first.unsort(_tame(first.ordered)), second.unsort(_tame(second.ordered))
+    return first.unsort(_draw_in(first.ordered)), second.unsort(_draw_in(second.ordered))
 
 
 def is_outlier(values: Floats) -> Mask:
@@ -56,12 +56,16 @@ def _median(ordered: Floats) -> Floats:
     return (ordered[:, [n // 2]] + ordered[:, [(n - 1) // 2]]) / 2
 
 
-def _tame(ordered: Floats) -> Floats:
-    n = ordered.shape[1]
-    tail = int(TAIL * n)
-    width = ordered[:, [n - 1 - tail]] - ordered[:, [tail]]
-    width = np.where(width > 0, width, ordered[:, -1:] - ordered[:, :1])
-    scaled = (ordered - _median(ordered)) / width
-    fenced = np.clip(scaled, scaled[:, [tail]] - FENCE, scaled[:, [n - 1 - tail]] + FENCE)
-    tamed: Floats = fenced + np.sign(scaled) * np.log1p(np.abs(scaled - fenced))
-    return tamed
+def _draw_in(ordered: Floats) -> Floats:
+    """Sorted rows, centred and scaled by their bulk. Past a fence, distance counts by its log.
+
+    The order stays, but a wild value can no longer stretch a spline over empty space.
+    """
+    tail = int(TAIL * ordered.shape[1])
+    bulk = ordered[:, [-1 - tail]] - ordered[:, [tail]]
+    whole = ordered[:, -1:] - ordered[:, :1]
+    scaled = (ordered - _median(ordered)) / np.where(bulk > 0, bulk, whole)
+    inside = np.clip(scaled, scaled[:, [tail]] - FENCE, scaled[:, [-1 - tail]] + FENCE)
+    beyond = scaled - inside
+    drawn_in: Floats = inside + np.sign(beyond) * np.log1p(np.abs(beyond))
+    return drawn_in

@@ -1,0 +1,73 @@
+"""The noise-shape call: an arrow only where a noise model fits one way and fails the other."""
+
+import numpy as np
+
+from whichway_builtins.direction.noise_shape.location_scale import likelihood_ratios
+from whichway_builtins.direction.noise_shape.raw_values import (
+    finite_logit,
+    is_proportion,
+    why_unsuitable,
+)
+from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.rule import unweighed, weigh
+from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
+from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_core import Block, Columns, Floats, Kind, Mask, Problem
+
+
+def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Columns:
+    """Call the direction between each row of a block (x) and the phenotype (y).
+
+    Parameters
+    ----------
+    block
+        May have gaps. A row within [0, 1] counts as a proportion, and is checked as a logit too.
+    problem
+        The phenotype, of any kind, and the covariates.
+    thresholds
+        The rule's tuned numbers.
+
+    Returns
+    -------
+    One entry per row of: `call` ("x_to_y", "y_to_x" or "undetermined"), `reason`, `model`, that
+    model's fit p-values `p_x_to_y` and `p_y_to_x`, the forced choice `score`, and `estimate`,
+    which is the statistic `location_scale`.
+    """
+    xs, y = block.values, problem.y.values
+    if problem.y.kind is Kind.CATEGORICAL:  # Its codes are arbitrary, so it leans neither way.
+        return with_call(unweighed(len(xs), Reason.CATEGORICAL) | {"score": np.zeros(len(xs))})
+
+    columns = unweighed(len(xs), Reason.FAILED)
+    for pairs in untied_pairs(xs, y, problem.covariates):
+        for name, column in weigh(pairs, thresholds).items():
+            columns[name][pairs.rows] = column
+    for row, x in enumerate(xs):
+        if reason := why_unsuitable(x, y, problem.covariates.smooth.shape[1] - 1, thresholds):
+            columns["reason"][row], columns["model"][row] = reason.value, ""
+            columns["p_x_to_y"][row] = columns["p_y_to_x"][row] = np.nan
+
+    called = np.flatnonzero(columns["reason"] == Reason.CALLED.value)
+    holds = _holds_for_logits(xs[called], problem, columns["score"][called])
+    columns["reason"][called[~holds]] = Reason.SCALE.value
+    return with_call(columns)
+
+
+def with_call(columns: Columns) -> Columns:
+    """The columns, with the `call` that follows from their `reason` and `score`."""
+    arrow = np.where(columns["score"] > 0, "x_to_y", "y_to_x")
+    call = np.where(columns["reason"] == Reason.CALLED.value, arrow, "undetermined")
+    return columns | {"call": call.astype(object)}
+
+
+def _holds_for_logits(xs: Floats, problem: Problem, score: Floats) -> Mask:
+    """Whether `location_scale` keeps its side when a proportion is replaced by its logit.
+
+    A call always has that statistic's sign, so beta and M-values cannot get opposite ones.
+    """
+    holds = np.ones(len(xs), bool)
+    y, covariates = problem.y.values, problem.covariates
+    if (rows := is_proportion(xs)).any():
+        holds[rows] = likelihood_ratios(finite_logit(xs[rows]), y, covariates) * score[rows] > 0
+    if len(xs) and is_proportion(y):
+        holds &= likelihood_ratios(xs, finite_logit(y), covariates) * score > 0
+    return holds
