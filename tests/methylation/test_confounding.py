@@ -35,9 +35,9 @@ def test_read_depth_joins_the_covariates_only_where_it_follows_the_phenotype(rng
         rows = zip(range(1, 401), methylated, reads, strict=True)
         lines = (f"chr1\t{at}\t{at}\t{100 * m / d}\t{m}\t{d - m}\n" for at, m, d in rows)
         (tmp_path / f"s{sample}.cov").write_text("".join(lines))
-    table = "".join(f"s{k},{case[k]},{k // 2 % 2}\n" for k in range(160))
-    (tmp_path / "samples.csv").write_text("id,y,other\n" + table)
-    ds = ww.load(tmp_path / "*.cov", tmp_path / "samples.csv")
+    table = "".join(f"s{k},{case[k]},{k // 2 % 2},{typical[k]}\n" for k in range(160))
+    (tmp_path / "samples.csv").write_text("id,y,other,read_depth\n" + table)
+    ds = ww.load(tmp_path / "*.cov", tmp_path / "samples.csv").drop_vars("depth", errors="ignore")
     designs = ww.scan(ds, ["y", "other"], directions=False).record["phenotypes"]
     assert [list(design["covariates"]) for design in designs.values()] == [["read_depth"], []]
     assert share_below(ds, []) < 0.03 < 0.1 < share_below(ds.drop_vars("read_depth"), [])

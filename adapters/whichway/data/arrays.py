@@ -1,13 +1,13 @@
 """A matrix over xarray data, in memory or lazy."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whichway.data.matrix import PART_CELLS, Rows
+from whichway.data.matrix import DEPTH, PART_CELLS, Rows
 from whichway_core import Array, Floats, InputError, Ints
 
 if TYPE_CHECKING:
@@ -34,43 +34,53 @@ def as_floats(values: Array) -> Floats:
     return np.ascontiguousarray(values, np.float32 if values.dtype == np.float32 else np.float64)
 
 
+def as_rows(sites: Any, values: Array, depths: Array | None = None) -> Rows:
+    """Rows from arrays of any type. A depth may be missing only where the value is."""
+    rows = Rows(as_ids(sites), as_floats(values))
+    if depths is None:
+        return rows
+    unknown = ~(depths >= 1)
+    if (lacking := (unknown & ~np.isnan(rows.values)).any(axis=1)).any():
+        raise InputError(
+            f"The site {rows.sites[lacking.argmax()]!r} has a value whose {DEPTH} is 0 or missing. "
+            "Give every value its number of reads, and make values without reads missing."
+        )
+    return replace(
+        rows, depths=np.where(unknown, 0, depths).astype(np.uint32, order="C", copy=False)
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class ArrayPart:
-    """`values` is a (sites × samples) view, a dask array or a lazily indexed xarray Variable."""
+    """`values` and `depths` are (sites × samples) views, dask arrays or lazy xarray Variables."""
 
     sites: Array
     values: Any
+    depths: Any = None
 
     def read(self, rows: Ints | None = None) -> Rows:
-        sites, values = self.sites, self.values
-        if rows is not None:
-            sites, values = sites[rows], values[rows]
-        if not isinstance(values, np.ndarray):
-            # This already runs inside a task, which must not wait for further tasks.
-            values = np.asarray(values.compute(scheduler="synchronous"))
-        return Rows(as_ids(sites), as_floats(values))
+        layers = (each for each in (self.sites, self.values, self.depths) if each is not None)
+        return as_rows(*(_computed(each if rows is None else each[rows]) for each in layers))
 
 
 class ArrayMatrix:
-    """A DataArray with dimensions `site` and `sample`, in either order."""
+    """A DataArray with dimensions `site` and `sample`, in either order, and perhaps its depths."""
 
     sequential = False
 
-    def __init__(self, data: "xr.DataArray", name: str = "the methylation array") -> None:
-        if set(data.dims) != {"site", "sample"}:
-            raise InputError(
-                f"{name} must have the dimensions 'site' and 'sample', not {data.dims}. "
-                "Name them with .rename()."
-            )
-        if data.dtype.kind not in "fiub":
-            raise InputError(f"{name} must hold numbers, not {data.dtype}. Use .astype(float).")
-        data = data.transpose("site", "sample")
+    def __init__(
+        self,
+        data: "xr.DataArray",
+        name: str = "the methylation array",
+        depth: "xr.DataArray | None" = None,
+    ) -> None:
+        layers = [_by_site(data, name), *([] if depth is None else [_by_site(depth, DEPTH)])]
         self.name = name
         self.samples: list[str] = as_ids(data["sample"].values).tolist()
         self._sites = data["site"].values
-        variable = data.variable
         # Asking a file-backed variable for `.data` would load all of it.
-        self._values = variable.data if variable.chunks or variable._in_memory else variable
+        self._layers = [each.data if each.chunks or each._in_memory else each for each in layers]
+        variable = layers[0]
         chunks = variable.chunks[0] if variable.chunks else (len(self._sites),)
         wanted = sites_per_part(len(self.samples))
         # Each cut through a lazy chunk computes that chunk once more.
@@ -82,7 +92,25 @@ class ArrayMatrix:
 
     def parts(self) -> Iterator[ArrayPart]:
         for start, stop in pairwise(self._edges):
-            yield ArrayPart(self._sites[start:stop], _culled(self._values[start:stop]))
+            layers = [_culled(layer[start:stop]) for layer in self._layers]
+            yield ArrayPart(self._sites[start:stop], *layers)
+
+
+def _by_site(data: "xr.DataArray", name: str) -> "xr.Variable":
+    if set(data.dims) != {"site", "sample"}:
+        raise InputError(
+            f"{name} must have the dimensions 'site' and 'sample', not {data.dims}. "
+            "Name them with .rename()."
+        )
+    if data.dtype.kind not in "fiub":
+        raise InputError(f"{name} must hold numbers, not {data.dtype}. Use .astype(float).")
+    return data.variable.transpose("site", "sample")
+
+
+def _computed(layer: Any) -> Array:
+    # This already runs inside a task, which must not wait for further tasks.
+    is_lazy = not isinstance(layer, np.ndarray)
+    return np.asarray(layer.compute(scheduler="synchronous") if is_lazy else layer)
 
 
 def part_edges(chunks: Sequence[int], wanted: int, longest: int) -> list[int]:

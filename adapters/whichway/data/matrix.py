@@ -1,16 +1,22 @@
 """A methylation matrix as the scan sees it: a sequence of parts that are read one at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
+
+import numpy as np
 
 from whichway_core import Array, Floats, Ints
 
 PART_CELLS = 2_000_000
 """About how many values a part holds: enough to amortise a task, few enough for flat memory."""
 
+DEPTH = "depth"
+"""The variable (site × sample) of a Dataset or store with the number of reads behind each value."""
+
 READ_DEPTH = "read_depth"
-"""The sample column with each sample's typical number of reads at a site."""
+"""The sample column with each sample's typical number of reads, for a matrix without `DEPTH`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +24,7 @@ class Rows:
     """Site ids (an object array of str) and their (sites × samples) values, NaN where missing.
 
     `dropped` counts what was left out or masked while reading, by reason. `depths` holds the
-    number of reads behind each value, where that is known.
+    number of reads behind each value (uint32), where that is known.
     """
 
     sites: Array
@@ -26,7 +32,21 @@ class Rows:
     dropped: dict[str, int] = field(default_factory=dict)
     depths: Array | None = None
 
+    @classmethod
+    def join(cls, pieces: Sequence["Rows"]) -> "Rows":
+        """The pieces one below the other."""
+        if len(pieces) == 1:
+            return pieces[0]
+        dropped: Counter[str] = Counter()
+        for piece in pieces:
+            dropped.update(piece.dropped)
+        sites = np.concatenate([piece.sites for piece in pieces])
+        values = np.concatenate([piece.values for piece in pieces])
+        depths = [piece.depths for piece in pieces if piece.depths is not None]
+        return cls(sites, values, dict(dropped), np.concatenate(depths) if depths else None)
+
     def take(self, rows: Ints | slice) -> "Rows":
+        """These rows, without `dropped`."""
         depths = None if self.depths is None else self.depths[rows]
         return Rows(self.sites[rows], self.values[rows], depths=depths)
 

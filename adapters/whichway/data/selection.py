@@ -1,14 +1,14 @@
 """Some of a matrix's samples and sites, chosen as each part is read."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from whichway.data.matrix import Matrix, Part, Rows
 from whichway.data.site_ids import id_series
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Ints, Mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,15 +48,19 @@ class SampleChoice:
     columns: Ints
     starts: Ints
 
-    def of(self, values: Floats) -> Floats:
-        chosen = values.take(self.columns, axis=1)
-        if len(self.starts) == len(self.columns):
-            return chosen
-        observed = ~np.isnan(chosen)
-        counts = np.add.reduceat(observed, self.starts, axis=1, dtype=chosen.dtype)
-        with np.errstate(invalid="ignore"):  # 0/0 leaves a sample missing.
-            means: Floats = np.add.reduceat(np.where(observed, chosen, 0), self.starts, 1) / counts
-        return means
+    def of(self, rows: Rows) -> Rows:
+        """A sample's columns are averaged; where their reads are known, those are pooled."""
+        values = rows.values.take(self.columns, axis=1)
+        depths = None if rows.depths is None else rows.depths.take(self.columns, axis=1)
+        if len(self.starts) < len(self.columns):
+            observed = ~np.isnan(values)
+            weights = (observed if depths is None else observed * depths).astype(values.dtype)
+            totals = np.add.reduceat(weights, self.starts, axis=1)
+            sums = np.add.reduceat(np.where(observed, values, 0) * weights, self.starts, axis=1)
+            with np.errstate(invalid="ignore"):  # 0/0 leaves a sample missing.
+                values = sums / totals
+            depths = None if depths is None else totals.astype(depths.dtype)
+        return replace(rows, values=values, depths=depths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,16 +71,14 @@ class SelectedPart:
 
     def read(self, rows: Ints | None = None) -> Rows:
         read = self._kept(self.part.read(), rows) if self.rules else self.part.read(rows)
-        if self.samples is None:
-            return read
-        return Rows(read.sites, self.samples.of(read.values), read.dropped)
+        return read if self.samples is None else self.samples.of(read)
 
     def _kept(self, read: Rows, rows: Ints | None) -> Rows:
         kept, dropped = apply_rules(self.rules, id_series(read.sites))
         if rows is None and kept.all():
             return read
         chosen = np.flatnonzero(kept)[slice(None) if rows is None else rows]
-        return Rows(read.sites[chosen], read.values[chosen], read.dropped | dropped)
+        return replace(read.take(chosen), dropped=read.dropped | dropped)
 
 
 class SelectedMatrix:

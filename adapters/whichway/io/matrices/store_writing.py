@@ -4,6 +4,7 @@ import shutil
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,8 @@ import pandas as pd
 import zarr
 
 from whichway.data.arrays import sites_per_part
-from whichway.data.matrix import Matrix, Rows
+from whichway.data.matrix import DEPTH, Matrix, Rows
 from whichway.data.site_ids import DuplicateCheck
-from whichway.io.matrices.source import join_rows
 from whichway.io.matrices.stores import FORMAT_VERSION, VARIABLE, VERSION_KEY
 from whichway_core import Array, InputError
 
@@ -81,7 +81,7 @@ def _create(group: zarr.Group, name: str, dimensions: list[str], like: Array, ch
         dtype=str if like.dtype.kind in "OUT" else like.dtype,
         fill_value=np.nan if like.dtype.kind == "f" else None,
         compressors=_COMPRESSOR,
-        attributes={"_ARRAY_DIMENSIONS": dimensions},
+        attributes={"_ARRAY_DIMENSIONS": dimensions, "every_chunk_written": True},
         config={"write_empty_chunks": True},
     )
 
@@ -92,20 +92,22 @@ def _write_sites(
     chunk = sites_per_part(len(matrix.samples))
     dropped: Counter[str] = Counter()
     duplicates = DuplicateCheck()
-    sites = values = None
+    arrays: dict[str, Any] = {}
     for rows in _whole_chunks(matrix, chunk, on_part):
-        if sites is None or values is None:
-            chunk = min(chunk, len(rows.sites))
-            sites = _create(group, "site", ["site"], rows.sites, chunk)
-            values = _create(group, VARIABLE, ["site", "sample"], rows.values, chunk)
-            values.attrs["every_chunk_written"] = True
-        if not np.can_cast(rows.values.dtype, values.dtype):
-            raise InputError(f"{matrix.name} changes its number type midway. Save it as float64.")
-        sites.append(rows.sites)
-        values.append(rows.values)
+        chunk = chunk if arrays else min(chunk, len(rows.sites))
+        for name, layer in {"site": rows.sites, VARIABLE: rows.values, DEPTH: rows.depths}.items():
+            if layer is None:
+                continue
+            if name not in arrays:
+                arrays[name] = _create(group, name, ["site", "sample"][: layer.ndim], layer, chunk)
+            if name == VARIABLE and not np.can_cast(layer.dtype, arrays[name].dtype):
+                raise InputError(
+                    f"{matrix.name} changes its number type midway. Save it as float64."
+                )
+            arrays[name].append(layer)
         duplicates.add(rows.sites)
         dropped.update(rows.dropped)
-    if sites is None:
+    if (sites := arrays.get("site")) is None:
         raise InputError(f"{matrix.name} holds no sites.")
     starts = range(0, sites.shape[0], chunk)
     duplicates.refuse(matrix.name, lambda: (sites[at : at + chunk].astype(object) for at in starts))
@@ -120,8 +122,8 @@ def _whole_chunks(matrix: Matrix, chunk: int, on_part: Callable[[], None]) -> It
         on_part()
         # Some rows always stay, to carry what later parts without any report as dropped.
         if (ready := (sum(len(rows.sites) for rows in waiting) - 1) // chunk * chunk) > 0:
-            rows = join_rows(waiting)
-            yield Rows(rows.sites[:ready], rows.values[:ready], rows.dropped)
-            waiting = [Rows(rows.sites[ready:], rows.values[ready:])]
+            rows = Rows.join(waiting)
+            yield replace(rows.take(slice(ready)), dropped=rows.dropped)
+            waiting = [rows.take(slice(ready, None))]
     if any(len(rows.sites) for rows in waiting):
-        yield join_rows(waiting)
+        yield Rows.join(waiting)

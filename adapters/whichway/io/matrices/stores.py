@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from itertools import pairwise
@@ -13,8 +13,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from whichway.data.arrays import as_floats, as_ids, part_edges, sites_per_part
-from whichway.data.matrix import Rows
+from whichway.data.arrays import as_floats, as_ids, as_rows, part_edges, sites_per_part
+from whichway.data.matrix import DEPTH, Rows
 from whichway.io.matrices import axes
 from whichway.io.matrices.frames import HEAD_ROWS, PREVIEW_ROWS
 from whichway.io.matrices.limits import require_within_limits
@@ -55,22 +55,21 @@ def _dataset(location: Location) -> xr.Dataset:
 @dataclass(frozen=True, eq=False)
 class StorePart:
     location: Location
-    variable: str
+    layers: list[str]
+    """The variable of the values, and that of their depths if there is one."""
     site_dimension: str
-    start: int
-    stop: int
+    corner: dict[str, slice]
     dropped: dict[str, int]
 
     def read(self, rows: Ints | None = None) -> Rows:
-        chosen = {self.site_dimension: slice(self.start, self.stop)}
+        site = self.site_dimension
         with parsing(self.location.path, _KINDS[self.location.engine]):
             variables = _dataset(self.location).variables
-            sites = variables[self.site_dimension].isel(chosen).values
-            block = variables[self.variable].isel(chosen).load()
-        values = block.transpose(self.site_dimension, ...).values
-        if rows is not None:
-            sites, values = sites[rows], values[rows]
-        return Rows(as_ids(sites), as_floats(values), self.dropped)
+            sites = variables[site][self.corner[site]].values
+            blocks = [variables[name].isel(self.corner).load() for name in self.layers]
+        arrays = [sites, *(block.transpose(site, ...).values for block in blocks)]
+        chosen = arrays if rows is None else [array[rows] for array in arrays]
+        return replace(as_rows(*chosen), dropped=self.dropped)
 
 
 def open_store(request: Request) -> Source:
@@ -87,8 +86,10 @@ def open_store(request: Request) -> Source:
     own = dataset.attrs if VERSION_KEY in dataset.attrs else {}
     array, count = dataset.variables[name], dataset.sizes[site]
     chunks = array.encoding.get("preferred_chunks", {})
-    if own and location.engine == "zarr":
-        _require_all_chunks(path, name, array, chunks)
+    has_depths = name != DEPTH and DEPTH in dataset and set(dataset[DEPTH].dims) == {site, sample}
+    layers = [name, DEPTH] if has_depths else [name]
+    for layer in layers if own and location.engine == "zarr" else ():
+        _require_all_chunks(path, layer, dataset.variables[layer], chunks)
     wanted, chunk = sites_per_part(len(samples)), chunks.get(site, 1)
     whole = chunk * max(1, wanted // chunk)
     edges = part_edges(
@@ -97,35 +98,35 @@ def open_store(request: Request) -> Source:
     dropped = dict(own.get("dropped", {}))
 
     def part(start: int, stop: int) -> StorePart:
-        return StorePart(location, name, site, start, stop, {} if start else dropped)
+        return StorePart(
+            location, layers, site, {site: slice(start, stop)}, {} if start else dropped
+        )
 
-    def by_sample() -> Iterator[Floats]:
+    def by_sample(layer: str) -> Iterator[Floats]:
         for start in range(0, len(samples), chunks[sample]):
             with parsing(path, _KINDS[location.engine]):
-                block = array.isel({sample: slice(start, start + chunks[sample])}).load()
-            yield as_floats(block.transpose(sample, site).values)
+                block = dataset.variables[layer].isel(
+                    {sample: slice(start, start + chunks[sample])}
+                )
+                values = block.load().transpose(sample, site).values
+            yield as_floats(values)
 
     def rearranged() -> Iterator[LoadedPart]:
-        return transposed_parts(as_ids(dataset.variables[site].values), by_sample(), request.spool)
+        ids = as_ids(dataset.variables[site].values)
+        streams = [transposed_parts(ids, by_sample(layer), request.spool) for layer in layers]
+        for parts in zip(*streams, strict=True):
+            yield LoadedPart(as_rows(parts[0].rows.sites, *(part.rows.values for part in parts)))
 
     # With chunks that each hold a few samples' sites, every part would decompress all of them.
     by_samples = chunk > 16 * wanted and chunks.get(sample, len(samples)) < len(samples)
-    with parsing(path, _KINDS[location.engine]):
-        corner = {
-            site: slice(PREVIEW_ROWS),
-            sample: slice(chunks[sample] if by_samples else None),
-        }
-        preview = Rows(
-            as_ids(dataset.variables[site][:PREVIEW_ROWS].values),
-            as_floats(array.isel(corner).load().transpose(site, sample).values),
-        )
+    corner = {site: slice(PREVIEW_ROWS), sample: slice(chunks[sample] if by_samples else None)}
     return Source(
         _KINDS[location.engine],
         samples,
         rearranged if by_samples else lambda: (part(*edge) for edge in pairwise(edges)),
         math.ceil(count / wanted) if by_samples else len(edges) - 1,
         count,
-        preview,
+        StorePart(location, layers, site, corner, {}).read(),
         "rows" if array.dims[0] == site else "columns",
         sequential=by_samples,
         rearranged=by_samples,
@@ -172,7 +173,8 @@ def _variable(dataset: xr.Dataset, request: Request) -> str:
     tables = [
         str(name) for name, v in dataset.data_vars.items() if v.ndim == 2 and v.dtype.kind in "fiu"
     ]
-    name = request.options.variable or (tables[0] if len(tables) == 1 else VARIABLE)
+    others = [name for name in tables if name != DEPTH]
+    name = request.options.variable or (others[0] if len(others) == 1 else VARIABLE)
     if name not in tables:
         raise InputError(
             f"{request.path} has no two-dimensional array of numbers called {name!r}. Name one "

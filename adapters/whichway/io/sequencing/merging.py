@@ -12,10 +12,9 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from whichway.data.arrays import sites_per_part
-from whichway.data.matrix import READ_DEPTH, Rows
+from whichway.data.matrix import Rows
 from whichway.io.matrices.recipe import LOW_DEPTH
 from whichway.io.matrices.source import LoadedPart, Request, Source
 from whichway.io.matrices.transposing import Spool
@@ -24,8 +23,7 @@ from whichway.io.sequencing.calls import CALL, CallFile, choose_codes, inspect, 
 from whichway.io.text.files import open_lines
 from whichway_core import Array, InputError
 
-_LEVEL = np.dtype([("position", "<u4"), ("beta", "<f8")])
-_DEPTH_BYTES, _DEPTH_SITES = 1 << 17, 2_000
+_LEVEL = np.dtype([("position", "<u4"), ("depth", "<u4"), ("beta", "<f8")])
 _FIRST_MATE = re.compile(r"_R?1(_001)?$")
 _MODIFICATIONS = {
     (): "5mC and 5hmC, which this format does not tell apart",
@@ -54,7 +52,6 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
     largest = max(files, key=lambda file: file.path.stat().st_size)
     site_count = _estimated_rows(largest)
     samples = _sample_names(paths, request)
-    depths = [_typical_depth(file, codes, request) for file in files]
     return Source(
         " and ".join(sorted({file.kind for file in files})),
         samples,
@@ -67,22 +64,12 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
         scale="beta",
         details={
             "values": "methylated reads / reads",
+            "depths": True,
             "modification": _MODIFICATIONS[codes],
             "min_depth": options.min_depth,
             "merge_strands": options.merge_strands,
         },
-        sample_variables=pd.DataFrame({READ_DEPTH: depths}, samples),
     )
-
-
-def _typical_depth(file: CallFile, codes: tuple[str, ...], request: Request) -> float:
-    """The geometric mean over the file's first few thousand covered sites."""
-    depths: list[int] = []
-    for _, calls in read_calls(file, codes, request.options, _DEPTH_BYTES):
-        depths += calls["depth"][calls["depth"] > 0].tolist()
-        if len(depths) >= _DEPTH_SITES:
-            break
-    return float(np.exp(np.mean(np.log(depths or [1]))))
 
 
 def _estimated_rows(file: CallFile) -> int:
@@ -95,7 +82,12 @@ def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
     """The first sample's first calls, of any depth."""
     chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
     levels, _ = _levels(calls, 1, file.path, chromosome)
-    return Rows(_site_ids(chromosome, levels["position"]), levels["beta"][:, None])
+    return Rows(
+        _site_ids(chromosome, levels["position"]),
+        levels["beta"][:, None],
+        {},
+        levels["depth"][:, None],
+    )
 
 
 def _sample_names(paths: list[Path], request: Request) -> list[str]:
@@ -138,8 +130,10 @@ def _merged_parts(
                 f"min_depth = {request.options.min_depth} reads. Lower it."
             )
         for chromosome in sorted(segments, key=_karyotype_order):
-            for positions, values in _merge(spool, segments[chromosome]):
-                yield LoadedPart(Rows(_site_ids(chromosome, positions), values, dict(+dropped)))
+            for positions, values, depths in _merge(spool, segments[chromosome]):
+                yield LoadedPart(
+                    Rows(_site_ids(chromosome, positions), values, dict(+dropped), depths)
+                )
                 dropped.clear()
 
 
@@ -171,12 +165,13 @@ def _levels(calls: Array, min_depth: int, path: Path, chromosome: str) -> tuple[
     depth = np.add.reduceat(calls["depth"], starts)
     deep = depth >= max(1, min_depth)
     levels = np.empty(np.count_nonzero(deep), _LEVEL)
+    levels["depth"] = depth[deep]
     levels["position"] = calls["position"][starts[deep]]
     levels["beta"] = np.add.reduceat(calls["methylated"], starts)[deep] / depth[deep]
     return levels, int(np.count_nonzero(depth)) - len(levels)
 
 
-def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array]]:
+def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array, Array]]:
     """`segments` holds each sample's offset and count of levels on one chromosome."""
     offsets, left = segments.T.copy()
     step = sites_per_part(len(segments))
@@ -189,12 +184,14 @@ def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array]]:
         positions = np.sort(np.concatenate([levels["position"] for levels in ahead.values()]))
         positions = positions[np.append(True, positions[1:] != positions[:-1])][:step]
         values = np.full((len(segments), len(positions)), np.nan)
+        depths = np.zeros(values.shape, np.uint32)
         for sample, levels in ahead.items():
             used = levels[levels["position"] <= positions[-1]]
-            values[sample, np.searchsorted(positions, used["position"])] = used["beta"]
+            rows = np.searchsorted(positions, used["position"])
+            values[sample, rows], depths[sample, rows] = used["beta"], used["depth"]
             offsets[sample] += used.nbytes
             left[sample] -= len(used)
-        yield positions, np.ascontiguousarray(values.T)
+        yield positions, np.ascontiguousarray(values.T), np.ascontiguousarray(depths.T)
 
 
 def _site_ids(chromosome: str, positions: Array) -> Array:
