@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from whichway_core import Covariates, Phenotype, Scorer, Trait
+from whichway_core import About, Covariates, Phenotype, Scorer, Trait
+
+PATTERNS = {
+    "trend": "The site's level rises or falls with the phenotype, or differs between its groups.",
+    "curve": "The site's level bends with the phenotype, as in a U-shape or a wave.",
+    "spread": "The site's extremes, high and low alike, go with one end of the phenotype: its "
+    "variability changes with the phenotype, or the phenotype follows a U-shape in the site. The "
+    "test cannot tell these apart, but the site's plot often can.",
+    "mixed": "None of these leads. For a site that is not significant, a pattern means little.",
+}
 
 
 @dataclass(frozen=True)
@@ -13,6 +22,21 @@ class Spectral:
     name: ClassVar[str] = "spectral"
     traits: ClassVar[Trait] = (
         Trait.DEPENDENCE | Trait.RANK_BASED | Trait.SELF_ADJUSTING | Trait.CATEGORICAL
+    )
+    about: ClassVar[About] = About(
+        description="The evidence that a site and the phenotype are related, in any shape, as a "
+        "log Bayes factor. It sees only ranks, and is not a size of effect.",
+        methods="the spectral test, a rank-based test for dependence of any shape that weighs the "
+        "low-order Fourier coefficients of the copula of site and phenotype",
+        columns={
+            "pattern": "The shape that contributes most to the evidence.",
+            **{
+                f"z_{name}": f"The first coefficient of the pattern '{name}', near standard "
+                "normal where site and phenotype are unrelated."
+                for name in PATTERNS
+            },
+        },
+        patterns=PATTERNS,
     )
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:

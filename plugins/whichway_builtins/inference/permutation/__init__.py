@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from whichway_core import InputError, Problem, Procedure, Statistic, Trait
+from whichway_builtins.inference.permutation.about import PERMUTATION, SHARED_NULL, about_per_site
+from whichway_core import About, InputError, Problem, Procedure, Statistic, Trait
 
 FEWEST_DRAWS = 1_000
 
@@ -23,6 +24,7 @@ class Permutation:
 
     name: ClassVar[str] = "permutation"
     requires: ClassVar[Trait] = Trait.DEPENDENCE
+    about: ClassVar[About] = PERMUTATION
 
     def __post_init__(self) -> None:
         if self.draws < FEWEST_DRAWS or min(self.permutations, self.stop_after) < 1:
@@ -30,6 +32,10 @@ class Permutation:
                 f"'permutation' needs draws of at least {FEWEST_DRAWS:,}, and permutations and "
                 "stop_after of at least 1."
             )
+
+    def about_for(self, statistic: Statistic, problem: Problem) -> About:
+        """`about`, with a methods phrase that says what is done for this statistic and problem."""
+        return SHARED_NULL if Trait.RANK_BASED in statistic.traits else about_per_site(problem)
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
         return self.bind_many(statistic, [problem])[0]

@@ -1,0 +1,52 @@
+"""What the permutation test says of itself, for each way in which it can run."""
+
+from dataclasses import replace
+
+from whichway_core import About, Problem
+
+AU = (
+    "Au SK, Beck JL (2001). Estimation of small failure probabilities in high dimensions by "
+    "subset simulation. Probabilistic Engineering Mechanics 16, 263–277."
+)
+BESAG = "Besag J, Clifford P (1991). Sequential Monte Carlo p-values. Biometrika 78, 301–304."
+FREEDMAN = (
+    "Freedman D, Lane D (1983). A nonstochastic interpretation of reported significance levels. "
+    "Journal of Business & Economic Statistics 1, 292–298."
+)
+
+PERMUTATION = About(
+    description="A p-value is the chance that unrelated data give a statistic as large.",
+    methods="a permutation test",
+    columns={
+        "p_flag": "Marks a p-value that lies beyond the permutations that were drawn.",
+        "permutations": "How many permutations the site was given.",
+    },
+    terms={
+        "extrapolated": "The p-value continues the slope of the null's tail. It ranks sites "
+        "well, but its exponent is rough.",
+        "floor": "No permutation reached the statistic, so the true p-value may be smaller.",
+    },
+)
+SHARED_NULL = replace(
+    PERMUTATION,
+    methods="a null distribution shared by all sites, from {draws} draws of noise that took the "
+    "same steps as a site, followed into its tail by subset simulation (Au and Beck 2001) and "
+    "extrapolated exponentially beyond that",
+    references=(AU,),
+)
+
+
+def about_per_site(problem: Problem) -> About:
+    """The words for permutations of each site, naming only the steps that this problem takes."""
+    adjusted = bool(problem.covariates)
+    shuffled = "residuals (Freedman and Lane 1983)" if adjusted else "values"
+    if problem.strata is not None:
+        shuffled += " within strata"
+    if problem.covariates.groups is not None:
+        shuffled += ", keeping each group of samples together"
+    return replace(
+        PERMUTATION,
+        methods=f"up to {{permutations}} permutations of each site's {shuffled}, stopping once "
+        "{stop_after} had reached the observed statistic (Besag and Clifford 1991)",
+        references=(FREEDMAN, BESAG) if adjusted else (BESAG,),
+    )
