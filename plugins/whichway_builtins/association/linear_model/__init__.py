@@ -1,0 +1,1 @@
+"""The fits that the linear family of statistics shares. Importing its files loads numba."""

@@ -1,0 +1,133 @@
+"""Each site's linear model on the phenotype and the covariates, up to the choice of a test."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from whichway_builtins.association.linear_model import reml
+from whichway_builtins.association.linear_model.least_squares import Centred, Fit
+from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
+from whichway_builtins.association.notes import Fault
+from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Phenotype
+from whichway_core.covariates import extend_basis
+
+# A share of the sum of squares that only rounding error would leave.
+NOTHING_LEFT = 1e-11
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One entry for each site.
+
+    The F statistic is `explained / rank / variance`, on `rank` and `freedom` degrees of freedom.
+    `correlation` is the size of the partial correlation, and `unit_se` the standard error that
+    `effect` would have at a `variance` of 1. A `fault` is the first that applies, or 0.
+    """
+
+    n: Ints
+    effect: Floats
+    se: Floats
+    unit_se: Floats
+    correlation: Floats
+    explained: Floats
+    variance: Floats
+    rank: Ints
+    freedom: Floats
+    fault: Ints
+
+
+class Model:
+    """The model with all the `covariates` or, if not `with_factors`, with the measured ones.
+
+    A site with fewer residual degrees of freedom than `fewest_freedoms` is a fault.
+    """
+
+    def __init__(
+        self, y: Phenotype, covariates: Covariates, fewest_freedoms: int, with_factors: bool = True
+    ) -> None:
+        self.covariates, self.fewest_freedoms = covariates, fewest_freedoms
+        nuisance = covariates.plain
+        if not with_factors:  # The bases are nested, so both models share one fit.
+            measured = Covariates(covariates.values[:, : -covariates.hidden])
+            nuisance = nuisance[:, : measured.plain.shape[1]]
+        self.width = nuisance.shape[1]
+        has_levels = y.kind is Kind.CATEGORICAL
+        terms = y.values[:, None] == np.unique(y.values) if has_levels else y.values[:, None]
+        terms = terms - terms.mean(axis=0)
+        self.design = extend_basis(nuisance, terms)
+        tested = self.design[:, self.width :]
+        if not tested.size:
+            raise InputError("The covariates determine the phenotype, so nothing is left to test.")
+        self.per_unit = np.nan if has_levels else 1 / (tested[:, 0] @ terms[:, 0])
+        self.mixed = None
+        if groups := Groups.of(covariates.groups):
+            if has_levels:  # Contrasts from within groups to between them, whatever the coding.
+                sums = groups.sums(tested.T)
+                tested[:] = tested @ np.linalg.eigh(sums @ sums.T)[1]
+            self.mixed = RandomIntercept(self.design, tested.shape[1], groups)
+        self.tested = np.ascontiguousarray(tested.T)
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def estimate(self, block: Block) -> Estimates:
+        """Fit every site of the block."""
+        rows, covariates = Centred.of(block), self.covariates
+        key = covariates.fingerprint
+        fit = block.shared(("linear fit", key), lambda: Fit.of(rows, covariates.plain))
+        if self.width < covariates.plain.shape[1]:
+            fit = fit.leading(self.width)
+        coefficients, length, rank = fit.extended(self.tested, self.design)
+        n = rows.observed
+        freedom = (n - fit.rank - rank).astype(float)
+        explained = np.einsum("rk,rk->r", coefficients, coefficients)
+        residual = np.maximum(fit.residual - explained, 0)
+        fault = Fault.first(
+            {
+                Fault.INFINITE: ~np.isfinite(rows.total),
+                Fault.CONSTANT: (rows.total == 0) & (n > 1),
+                Fault.FEW_SAMPLES: (freedom < self.fewest_freedoms) | (n < 2),
+                Fault.DETERMINED: fit.residual <= NOTHING_LEFT * rows.total,
+                Fault.PHENOTYPE_CONSTANT: rank == 0,
+                Fault.PERFECT: residual <= NOTHING_LEFT * fit.residual,
+            }
+        )
+        unit_se, variance = self.per_unit / length, residual / freedom
+        ordinary = Estimates(
+            n=n,
+            effect=coefficients[:, 0] * unit_se,
+            se=np.sqrt(variance) * unit_se,
+            unit_se=unit_se,
+            correlation=np.sqrt(explained / fit.residual),
+            explained=explained,
+            variance=variance,
+            rank=rank,
+            freedom=freedom,
+            fault=fault,
+        )
+        if not (mixed := self.mixed):
+            return ordinary
+        sums = block.shared(("group sums", key), lambda: mixed.groups.sums(rows.values))
+        every = np.hstack([fit.coefficients, coefficients])
+        found = mixed.fit(rows, sums, every, residual, np.flatnonzero(fault == 0))
+        return self._with_groups(ordinary, found, length)
+
+    def _with_groups(self, ordinary: Estimates, found: Floats, length: Floats) -> Estimates:
+        """`variance` becomes what independent samples would need to give the same test."""
+        ratio, residual, explained, effect, unscaled, correction, freedom = found.T
+        variance = residual / ordinary.freedom
+        # Where replicates are identical, σ² has no estimate but the corrected one.
+        reported = np.where(ratio < reml.LARGEST_RATIO, variance, variance * correction)
+        inflation = np.where(np.isfinite(length), unscaled * length**2, 1)
+        grouped = {
+            "effect": effect * self.per_unit,
+            "se": np.sqrt(reported * unscaled) * self.per_unit,
+            "correlation": np.sqrt(explained / (explained + residual)),
+            "explained": explained * inflation,
+            "variance": variance * correction * inflation,
+            "freedom": freedom,
+        }
+        fitted = ordinary.fault == 0
+        merged = {k: np.where(fitted, v, getattr(ordinary, k)) for k, v in grouped.items()}
+        too_few = fitted & ~(freedom > 0)
+        return replace(
+            ordinary, **merged, fault=np.where(too_few, Fault.FEW_GROUPS, ordinary.fault)
+        )

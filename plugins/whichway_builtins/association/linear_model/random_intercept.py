@@ -1,0 +1,124 @@
+"""A random intercept for each group: what one design's sites share."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichway_builtins.association.linear_model import reml
+from whichway_builtins.association.linear_model.kernels import products
+from whichway_builtins.association.linear_model.least_squares import Centred
+from whichway_builtins.numerics.compiled import compiled
+from whichway_core import Floats, Ints
+
+NO_EIGENVALUE = 1e-9
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each sample's group, numbered from the smallest group to the largest."""
+
+    codes: Ints
+    sizes: Ints
+
+    @classmethod
+    def of(cls, labels: Ints | None) -> "Groups | None":
+        """None where no two samples share a group."""
+        if labels is None:
+            return None
+        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        order = np.argsort(sizes, kind="stable")
+        return cls(np.argsort(order)[codes], sizes[order]) if sizes.max() > 1 else None
+
+    @property
+    def typical_size(self) -> float:
+        """The mean size, but not so far below the largest that a stencil could cross zero."""
+        return float(max(self.sizes.mean(), 10 * reml.STENCIL * self.sizes[-1]))
+
+    def sums(self, rows: Floats) -> Floats:
+        """(rows × groups) from (rows × samples)."""
+        sums = np.zeros((len(rows), len(self.sizes)))
+        _add_up(np.ascontiguousarray(rows, np.float64), self.codes, sums)
+        return sums
+
+
+class RandomIntercept:
+    """The mixed model on an orthonormal `design`, whose last `tested` columns are tested.
+
+    With M the projection on the residuals, the contrasts come from the eigenvectors of ZᵀMZ. Among
+    groups of one size, every direction that the design does not reach has that size as its
+    eigenvalue. So only a few directions for each size are decomposed, however many the groups.
+    """
+
+    def __init__(self, design: Floats, tested: int, groups: Groups) -> None:
+        self.design, self.tested, self.groups = design, tested, groups
+        self.design_sums = sums = np.ascontiguousarray(groups.sums(design.T).T)
+        sizes, starts, members = np.unique(groups.sizes, return_index=True, return_counts=True)
+        crowded = members > design.shape[1]
+        self.scarce = np.flatnonzero(np.repeat(~crowded, members))
+        self.crowds = [
+            (slice(start, start + count), np.linalg.qr(sums[start : start + count])[0].T.copy())
+            for start, count in zip(starts[crowded], members[crowded], strict=True)
+        ]
+        reached = np.vstack([sums[self.scarce], *(basis @ sums[at] for at, basis in self.crowds)])
+        own = np.append(groups.sizes[self.scarce], np.repeat(sizes[crowded], design.shape[1]))
+        values, vectors = np.linalg.eigh(np.diag(own) - reached @ reached.T)
+        kept = values > NO_EIGENVALUE * sizes[-1]
+        values, vectors = values[kept], vectors[:, kept]
+        self.rotation = np.vstack([vectors, -reached.T @ vectors]).T / np.sqrt(values)[:, None]
+        self.rotation = np.ascontiguousarray(self.rotation)
+        self.overlaps = np.ascontiguousarray(reached[:, -tested:].T @ vectors * np.sqrt(values))
+        self.between = sums[:, -tested:].T @ sums[:, -tested:]
+        self.eigenvalues = np.concatenate([values, sizes[crowded], [0.0]])
+        counts = np.append(np.ones(len(values)), members[crowded] - design.shape[1])
+        self.counts = np.append(counts, len(design) - design.shape[1] - counts.sum())
+
+    def fit(
+        self, rows: Centred, sums: Floats, coefficients: Floats, residual: Floats, usable: Ints
+    ) -> Floats:
+        """(rows × `reml.FOUND`), from the group sums and the least-squares fit.
+
+        Of the rows with gaps, only the `usable` are fitted.
+        """
+        gappy = usable[np.diff(rows.starts)[usable] > 0]
+        if len(gappy):  # With its mean in the gaps, a row gives its search a start.
+            coefficients, residual = coefficients.copy(), residual.copy()
+            coefficients[gappy] = cross = products(rows.values[gappy], self.design.T)
+            residual[gappy] = rows.total[gappy] - np.einsum("rk,rk->r", cross, cross)
+        found = self._fit_complete(sums, coefficients, residual)
+        if len(gappy):
+            groups, length = self.groups, np.sqrt(rows.total)[:, None]
+            design = self.design, self.tested, groups.codes, groups.sizes, self.design_sums
+            data = sums / length, coefficients / length, rows.gaps, rows.starts, gappy
+            reml.fit_gappy(*design, *data, groups.typical_size, found)
+            found[gappy, reml.EFFECT] *= length[gappy, 0]
+            found[gappy, reml.RESIDUAL] *= rows.total[gappy]
+            found[gappy, reml.EXPLAINED] *= rows.total[gappy]
+        return found
+
+    def _fit_complete(self, sums: Floats, coefficients: Floats, residual: Floats) -> Floats:
+        pooled = np.empty((len(sums), len(self.crowds) + 1))
+        reached = [sums[:, self.scarce]]
+        for column, (at, basis) in enumerate(self.crowds):
+            reached.append(products(sums[:, at], basis))
+            beyond = _squares(sums[:, at]) - _squares(reached[-1])
+            pooled[:, column] = np.maximum(beyond, 0) / self.groups.sizes[at.start]
+        contrasts = products(np.hstack([*reached, coefficients]), self.rotation)
+        pooled[:, -1] = np.maximum(residual - _squares(contrasts) - pooled[:, :-1].sum(axis=1), 0)
+        found = np.empty((len(sums), len(reml.FOUND)))
+        ordinary = np.ascontiguousarray(coefficients[:, -self.tested :])
+        spectrum = contrasts, pooled, self.eigenvalues, self.counts
+        size = self.groups.typical_size
+        reml.fit_complete(*spectrum, ordinary, self.overlaps, self.between, size, found)
+        return found
+
+
+def _squares(rows: Floats) -> Floats:
+    squares: Floats = np.einsum("rk,rk->r", rows, rows)
+    return squares
+
+
+@compiled
+def _add_up(rows: Floats, codes: Ints, sums: Floats) -> None:
+    for row in range(len(rows)):
+        for sample in range(len(codes)):
+            sums[row, np.uintp(codes[sample])] += rows[row, sample]

@@ -1,0 +1,321 @@
+"""Kernels that fit a random intercept to each row by restricted maximum likelihood.
+
+The samples' covariance is σ²(I + γZZᵀ), where Z marks the groups. The residuals split into N
+independent contrasts with variances σ²(1 + γλ). Whitened at a trial γ, a contrast's square has the
+mean σ²(1 + δμ), where μ = λ / (1 + γλ) and δ is the error in γ. So the straight line through the
+squares against μ gives the next γ (this is Fisher scoring). That line, read at the μ of a tested
+effect, also gives the effect's variance, and the line's own error gives Satterthwaite's freedoms.
+
+Each kernel fills a row of `found`, whose columns are named below.
+"""
+
+import numpy as np
+
+from whichway_builtins.association.linear_model.kernels import REDUNDANT, add_gram, factorise
+from whichway_builtins.association.linear_model.least_squares import observed_gram
+from whichway_builtins.numerics.compiled import compiled
+from whichway_core import Floats, Ints
+
+# γ; the whitened sums of squares of the residuals and of the tested columns; the last tested
+# coefficient and its variance over σ²; the test's correction to σ², and its freedoms.
+FOUND = RATIO, RESIDUAL, EXPLAINED, EFFECT, UNSCALED, CORRECTION, FREEDOM = range(7)
+LARGEST_RATIO = 1e6
+MOST_STEPS = 50
+# Steps are shares of a contrast's variance. A fit with gaps extrapolates over its last step.
+SETTLED, NEAR_ENOUGH, STENCIL = 1e-5, 1e-2, 5e-3
+# In units of a typical μ: a sum of squares too small to fit a line to, and a distance too long to
+# go without one.
+NO_SPREAD, TOO_FAR = 1e-3, 0.1
+
+
+@compiled
+def fit_complete(
+    contrasts: Floats,
+    pooled: Floats,
+    eigenvalues: Floats,
+    counts: Floats,
+    ordinary: Floats,
+    overlaps: Floats,
+    between: Floats,
+    size: float,
+    found: Floats,
+) -> None:
+    """Rows without gaps, which share their contrasts.
+
+    `contrasts` (rows × r) go with the first `eigenvalues`, and the `pooled` sums of `counts`
+    squares with the rest. `ordinary` holds the least-squares coefficients of the k tested columns
+    T; `overlaps` (k × r) is TᵀZZᵀ times the contrasts' directions, and `between` is TᵀZZᵀT.
+    """
+    single, tested, freedom = contrasts.shape[1], len(between), counts.sum()
+    squares, weights = np.empty(len(counts)), np.empty(single)
+    bordered, places = np.zeros((tested + 1, tested + 1)), np.empty(tested)
+    for row in range(len(found)):
+        for i in range(single):
+            squares[i] = contrasts[row, i] * contrasts[row, i]
+        for i in range(pooled.shape[1]):
+            squares[single + i] = pooled[row, i]
+        ratio, search = 0.0, (-1.0, np.inf, np.nan, np.nan)
+        for _ in range(MOST_STEPS):
+            residual = moment = first = second = 0.0
+            for i in range(len(counts)):
+                weight = 1 / (1 + ratio * eigenvalues[i])
+                mu = eigenvalues[i] * weight
+                residual += squares[i] * weight
+                moment += squares[i] * weight * mu
+                first += counts[i] * mu
+                second += counts[i] * mu * mu
+            unit = 1 / size + ratio
+            line = _line(moment / residual * unit, first * unit, second * unit * unit, freedom)
+            following, search = _next_ratio(ratio, _step(line) * unit, search)
+            if not abs(following - ratio) > SETTLED * unit:
+                break
+            ratio = following
+
+        for i in range(single):
+            weights[i] = 1 / (1 + ratio * eigenvalues[i])
+        sway = 0.0
+        for j in range(tested):
+            effect, growth, moved = ordinary[row, j], between[j, j], 0.0
+            for i in range(single):
+                pull = ratio * weights[i] * overlaps[j, i]
+                effect -= pull * contrasts[row, i]
+                growth -= pull * overlaps[j, i] * (1 + weights[i])
+                moved += overlaps[j, i] * overlaps[j, i] * weights[i] * weights[i] * weights[i]
+            for k in range(j + 1):
+                shared = 0.0
+                for i in range(single):
+                    shared += weights[i] * overlaps[j, i] * overlaps[k, i]
+                bordered[j, k] = (j == k) + ratio * (between[j, k] - ratio * shared)
+            bordered[tested, j], places[j] = effect, growth / bordered[j, j] * unit
+            sway += moved / bordered[j, j] * unit * unit
+        found[row, RATIO], found[row, RESIDUAL] = ratio, residual
+        found[row, EFFECT] = bordered[tested, tested - 1]
+        found[row, UNSCALED] = bordered[tested - 1, tested - 1]
+        factorise(bordered, 0.0)
+        found[row, EXPLAINED] = 0.0
+        for j in range(tested):
+            found[row, EXPLAINED] += bordered[tested, j] ** 2
+        found[row, CORRECTION], found[row, FREEDOM] = _read(
+            line, places, sway * (ratio > 0), tested, freedom
+        )
+
+
+@compiled
+def fit_gappy(
+    design: Floats,
+    tested: int,
+    codes: Ints,
+    sizes: Ints,
+    design_sums: Floats,
+    sums: Floats,
+    cross: Floats,
+    gaps: Ints,
+    starts: Ints,
+    rows: Ints,
+    size: float,
+    found: Floats,
+) -> None:
+    """These `rows`, each on its own samples, starting from the γ in `found`.
+
+    A row has the group `sums`, unit length, and the inner products `cross` with the orthonormal
+    `design`. The sums that the line needs are slopes of the logs of Cholesky pivots, taken
+    along the log of a typical contrast's variance.
+    """
+    width, groups = design.shape[1], len(sizes)
+    scratch, gathered = np.empty((width, len(design))), np.empty((width + 1, groups))
+    total, work = np.empty((width + 1, width + 1)), np.empty((width + 1, width + 1))
+    own_sizes, own_sums = sizes.copy(), design_sums.copy()
+    kinds = min(groups, sizes.max())
+    grams, class_sizes = np.empty((kinds, width + 1, width + 1)), np.empty(kinds)
+    members, places = np.empty(kinds), np.empty(tested)
+    # At three values of γ: the tested columns' log pivots, then the four values named here.
+    trial = np.empty((3, tested + 4))
+    log_det, log_residual, explained, effect = tested, tested + 1, tested + 2, tested + 3
+    for row in rows:
+        missing = gaps[starts[row] : starts[row + 1]]
+        observed_gram(design, missing, scratch, total)
+        total[width, width] = 1.0
+        for j in range(width):
+            total[width, j] = cross[row, j]
+        _weigh(total, grams, class_sizes, 0, 0.0, work)
+        factorise(work, REDUNDANT)
+        freedom, rank = float(len(design) - len(missing) - width), tested
+        for j in range(width):
+            if np.isinf(work[j, j]):
+                total[j, j] += 1.0  # A redundant column then has the pivot 1 at every γ.
+                freedom += 1
+                rank -= j >= width - tested
+
+        for sample in missing:
+            own_sizes[codes[sample]] -= 1
+            for j in range(width):
+                own_sums[codes[sample], j] -= design[sample, j]
+        classes = _grams_by_size(
+            own_sizes, own_sums, sums[row], gathered, grams, class_sizes, members
+        )
+        for sample in missing:
+            own_sizes[codes[sample]] = sizes[codes[sample]]
+            for j in range(width):
+                own_sums[codes[sample], j] = design_sums[codes[sample], j]
+
+        ratio = found[row, RATIO] if found[row, RATIO] > 0 else 0.0
+        search = (-1.0, np.inf, np.nan, np.nan)
+        for _ in range(MOST_STEPS):
+            unit = 1 / size + ratio
+            for at in range(3):
+                near = ratio + np.expm1((at - 1) * STENCIL) * unit
+                _weigh(total, grams, class_sizes, classes, near, work)
+                factorise(work, 0.0)
+                trial[at, log_det] = trial[at, explained] = 0.0
+                for k in range(classes):
+                    trial[at, log_det] += members[k] * np.log1p(near * class_sizes[k])
+                for j in range(width):
+                    pivot = 2 * np.log(work[j, j])
+                    trial[at, log_det] += pivot
+                    if j >= width - tested:
+                        trial[at, j - width + tested] = pivot
+                        trial[at, explained] += work[width, j] ** 2
+                trial[at, log_residual] = 2 * np.log(work[width, width])
+                trial[at, effect] = work[width, width - 1] / work[width - 1, width - 1]
+            first = _slope(trial, log_det)
+            second = first - _bend(trial, log_det)
+            line = _line(-_slope(trial, log_residual), first, second, freedom)
+            following, search = _next_ratio(ratio, _step(line) * unit, search)
+            last_step, ratio = np.log1p((following - ratio) / unit), following
+            if not abs(last_step) > NEAR_ENOUGH:
+                break
+
+        sway = 0.0
+        for j in range(tested):
+            places[j] = -_slope(trial, j)
+            sway += (_bend(trial, j) + places[j] - places[j] ** 2) / 2
+        if 0 < ratio < LARGEST_RATIO:  # The last step has levelled the line.
+            line = line[0], line[1], 0.0
+        found[row, CORRECTION], found[row, FREEDOM] = _read(
+            line, places, sway * (ratio > 0), rank, freedom
+        )
+        found[row, RATIO] = ratio
+        found[row, RESIDUAL] = np.exp(_after(trial, log_residual, last_step))
+        found[row, EXPLAINED] = max(_after(trial, explained, last_step), 0.0)
+        found[row, EFFECT] = _after(trial, effect, last_step)
+        found[row, UNSCALED] = np.exp(-_after(trial, tested - 1, last_step))
+
+
+@compiled
+def _grams_by_size(
+    sizes: Ints,
+    design_sums: Floats,
+    sums: Floats,
+    gathered: Floats,
+    grams: Floats,
+    class_sizes: Floats,
+    members: Floats,
+) -> int:
+    """For each size of group, the Gram matrix of the group sums. Returns the number of sizes."""
+    classes, size, width = 0, sizes.max(), design_sums.shape[1]
+    while size > 0:
+        count, smaller = 0, 0
+        for group in range(len(sizes)):
+            if sizes[group] == size:
+                for j in range(width):
+                    gathered[j, np.uintp(count)] = design_sums[group, j]
+                gathered[width, count] = sums[group]
+                count += 1
+            elif sizes[group] < size:
+                smaller = max(smaller, sizes[group])
+        grams[classes] = 0.0
+        add_gram(gathered, count, 1.0, grams[classes])
+        class_sizes[classes], members[classes] = size, count
+        classes, size = classes + 1, smaller
+    return classes
+
+
+@compiled
+def _weigh(
+    total: Floats, grams: Floats, class_sizes: Floats, classes: int, ratio: float, work: Floats
+) -> None:
+    """The Gram matrix under the inverse of the covariance."""
+    flat, plain, each = work.reshape(-1), total.reshape(-1), grams.reshape(len(grams), -1)
+    for i in range(len(flat)):
+        flat[i] = plain[i]
+    for k in range(classes):
+        shrink = ratio / (1 + ratio * class_sizes[k])
+        for i in range(len(flat)):
+            flat[i] -= shrink * each[k, i]
+
+
+@compiled
+def _slope(trial: Floats, j: int) -> float:
+    return float(trial[2, j] - trial[0, j]) / (2 * STENCIL)
+
+
+@compiled
+def _bend(trial: Floats, j: int) -> float:
+    return float(trial[2, j] - 2 * trial[1, j] + trial[0, j]) / STENCIL**2
+
+
+@compiled
+def _after(trial: Floats, j: int, step: float) -> float:
+    return float(trial[1, j]) + step * (_slope(trial, j) + step * _bend(trial, j) / 2)
+
+
+@compiled
+def _line(moment: float, first: float, second: float, freedom: float) -> tuple[float, float, float]:
+    """The mean of μ, its sum of squares about that, and the line's slope over its mean height.
+
+    `first` and `second` are the sums of μ and μ²; `moment` is its mean, weighted by the squares.
+    """
+    mean = first / freedom
+    spread = second - first * mean
+    if not spread > NO_SPREAD:  # The data cannot tell the two variances apart.
+        return mean, 0.0, 0.0
+    return mean, spread, (moment - mean) * freedom / spread
+
+
+@compiled
+def _step(line: tuple[float, float, float]) -> float:
+    mean, _, slope = line
+    return slope / max(1 - slope * mean, 1e-2)
+
+
+@compiled
+def _next_ratio(
+    ratio: float, step: float, search: tuple[float, float, float, float]
+) -> tuple[float, tuple[float, float, float, float]]:
+    """Scoring, hastened by secants. `search` holds the bracket, and the last γ with its step."""
+    low, high, last_ratio, last_step = search
+    low, high = (ratio, high) if step > 0 else (low, ratio)
+    stretch = (ratio - last_ratio) / (last_step - step)
+    following = ratio + step * (min(stretch, 10.0) if stretch > 0 else 1.0)
+    following = min(max(following, 0.0), LARGEST_RATIO)
+    if following != ratio and not low < following < high:
+        following = (max(low, 0.0) + high) / 2
+    return following, (low, high, ratio, step)
+
+
+@compiled
+def _read(
+    line: tuple[float, float, float], places: Floats, sway: float, rank: int, freedom: float
+) -> tuple[float, float]:
+    """The correction to σ² for tested effects whose μ are `places`, and its freedoms.
+
+    The line is level unless γ rests on a bound. There the bounded variance is biased, and with few
+    groups no choice of freedoms calibrates it; the line's height gives a balanced design its
+    exact test. `sway` is the variance of the effects' slopes in γ, by which the error in γ adds to
+    theirs (Kenward and Roger 1997). Levels with few freedoms rule an F-test's tail, so weigh most.
+    """
+    mean, spread, slope = line
+    place = unsure = 0.0
+    for j in range(len(places)):
+        if rank == len(places) or abs(places[j]) > 1e-6:  # A redundant level has none.
+            distance = places[j] - mean
+            if spread == 0 and distance > TOO_FAR:
+                return 1.0, 0.0
+            place += distance / rank
+            unsure += (distance * distance / max(spread, NO_SPREAD)) ** 2 / rank
+    if mean > 0:  # Further out, the squares within groups would count against the variance.
+        place = min(place, spread / (freedom * mean))
+    if slope > 0:  # Groups of identical values: their want of variance is no evidence.
+        place = max(place, 0.0)
+    correction = max(1 + slope * place, 1e-12) * (1 + 4 * sway / rank / max(spread, NO_SPREAD))
+    return correction, max(1 / (1 / freedom + np.sqrt(unsure)), 1.0)
