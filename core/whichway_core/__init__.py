@@ -5,9 +5,10 @@ from whichway_core.arrays import Array, Columns, Floats, Ints, Mask
 from whichway_core.covariates import Covariates
 from whichway_core.data import DEFAULT_SEED, Block, GroupedP, Kind, Phenotype, Problem, Scores
 from whichway_core.errors import InputError, PluginError, WhichwayError
+from whichway_core.evidence import Claims, Instrument, Needs, Question
 from whichway_core.hooks import hookimpl
 from whichway_core.pair_statistic import PairStatistic, statistic
-from whichway_core.protocols import Combiner, Inference, Procedure, Scorer, Statistic
+from whichway_core.protocols import Combiner, Evidence, Inference, Procedure, Scorer, Statistic
 from whichway_core.registry import Registry
 from whichway_core.traits import Trait
 
@@ -16,21 +17,26 @@ __all__ = [
     "About",
     "Array",
     "Block",
+    "Claims",
     "Columns",
     "Combiner",
     "Covariates",
+    "Evidence",
     "Floats",
     "GroupedP",
     "Inference",
     "InputError",
+    "Instrument",
     "Ints",
     "Kind",
     "Mask",
+    "Needs",
     "PairStatistic",
     "Phenotype",
     "PluginError",
     "Problem",
     "Procedure",
+    "Question",
     "Registry",
     "Scorer",
     "Scores",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from whichway_core.protocols import Combiner, Inference, Statistic
+from whichway_core.protocols import Combiner, Evidence, Inference, Statistic
 
 PROJECT = "whichway"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -26,4 +26,10 @@ def whichway_inferences() -> Iterable[Inference]:
 @hookspec
 def whichway_combiners() -> Iterable[Combiner]:
     """Offer p-value combiners."""
+    return ()
+
+
+@hookspec
+def whichway_evidence() -> Iterable[Evidence]:
+    """Offer kinds of evidence about direction."""
     return ()

@@ -24,7 +24,7 @@ def load_installed() -> tuple[dict[str, object], list[str]]:
     for point in entry_points(group=PROJECT):
         try:
             loaded[point.value] = point.load()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             broken.append(f"The installed plugin {point.value!r} failed to load: {error!r}.")
     return loaded, broken
 
@@ -40,7 +40,7 @@ def load_file(path: Path) -> ModuleType:
         # Not through the import system, whose cache misses an edit made within a second.
         source = importlib.util.decode_source(path.read_bytes())
         exec(compile(source, path, "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else str(path)

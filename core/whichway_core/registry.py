@@ -13,10 +13,10 @@ from whichway_core.data import Kind
 from whichway_core.errors import InputError, PluginError, examples, suggest
 from whichway_core.loading import load_file, load_installed
 from whichway_core.options import configure
-from whichway_core.protocols import Combiner, Inference, Statistic
+from whichway_core.protocols import Combiner, Evidence, Inference, Statistic
 from whichway_core.traits import Trait, spell
 
-Plugin = TypeVar("Plugin", Statistic, Inference, Combiner)
+Plugin = TypeVar("Plugin", Statistic, Inference, Combiner, Evidence)
 
 Named: TypeAlias = str | Mapping[str, Any]
 """A plugin's name, or a table of its `name` and options."""
@@ -73,6 +73,7 @@ class Registry:
         self.statistics = Catalogue[Statistic]("statistic", Statistic, self.broken)
         self.inferences = Catalogue[Inference]("inference", Inference, self.broken)
         self.combiners = Catalogue[Combiner]("combiner", Combiner, self.broken)
+        self.evidence = Catalogue[Evidence]("kind of evidence", Evidence, self.broken)
         for origin, provider in installed.items():
             self._register(provider, origin)
         for provider in extra:
@@ -86,6 +87,7 @@ class Registry:
             "whichway_statistics": self.statistics,
             "whichway_inferences": self.inferences,
             "whichway_combiners": self.combiners,
+            "whichway_evidence": self.evidence,
         }
         offered = _call_hooks(provider, origin, catalogues)
         if not any(offered.values()):
@@ -145,8 +147,9 @@ def _call_hooks(provider: object, origin: str, names: Iterable[str]) -> dict[str
             name: [plugin for offer in getattr(manager.hook, name)() for plugin in offer]
             for name in names
         }
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        cause = "it called sys.exit()" if isinstance(error, SystemExit) else error
         raise PluginError(
-            f"{origin}: a hook failed: {error}. The hooks are {examples(names)}; each takes no "
+            f"{origin}: a hook failed: {cause}. The hooks are {examples(names, 4)}; each takes no "
             "argument and returns a list."
         ) from error

@@ -3,6 +3,8 @@
 from whichway_builtins import association
 from whichway_builtins.combiners.cauchy import Cauchy
 from whichway_builtins.combiners.ordered import Bonferroni, Simes
+from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsOfY
+from whichway_builtins.direction.noise_evidence import NoiseShape
 from whichway_builtins.direction.noise_shape.location_scale import LocationScale
 from whichway_builtins.direction.noise_shape.model_check import ModelCheck
 from whichway_builtins.dmi.statistics import Dmi, DmiDelta, MutualInformation
@@ -14,7 +16,7 @@ from whichway_builtins.lingam.t_entropy import TEntropy
 from whichway_builtins.lingam.t_kernel import TKernel
 from whichway_builtins.lingam.t_skew import TSkew
 from whichway_builtins.lingam.t_tanh import TTanh
-from whichway_core import Combiner, Inference, Statistic, hookimpl
+from whichway_core import Combiner, Evidence, Inference, Statistic, hookimpl
 
 
 @hookimpl
@@ -46,3 +48,8 @@ def whichway_inferences() -> list[Inference]:
 @hookimpl
 def whichway_combiners() -> list[Combiner]:
     return [Cauchy(), Bonferroni(), Simes()]
+
+
+@hookimpl
+def whichway_evidence() -> list[Evidence]:
+    return [NoiseShape(), InstrumentsOfX(), InstrumentsOfY()]

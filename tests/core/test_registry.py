@@ -84,3 +84,12 @@ def test_a_broken_package_does_not_hide_the_others(monkeypatch):
 def test_a_wrong_pairing_names_a_valid_one():
     with pytest.raises(ww.InputError, match=r"DEPENDENCE.*'bootstrap'"):
         ww.infer(None, None, "t_tanh", "permutation")
+
+
+@pytest.mark.parametrize(
+    "body", ["sys.exit()", "@whichway.hookimpl\ndef whichway_evidence():\n    sys.exit(3)"]
+)
+def test_a_plugin_cannot_end_the_program(tmp_path, body):
+    (tmp_path / "mine.py").write_text(f"import sys, whichway\n{body}\n")
+    with pytest.raises(ww.PluginError, match=r"mine\.py.*(sys\.exit|SystemExit)"):
+        ww.Registry([tmp_path / "mine.py"])

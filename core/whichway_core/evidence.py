@@ -1,0 +1,104 @@
+"""What a kind of evidence about direction is asked, and what it answers.
+
+A relation between x and y has three explanations: x → y, y → x, and a common cause.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
+
+from whichway_core.arrays import Array, Columns, Floats
+from whichway_core.data import Block, Problem
+
+X_TO_Y = "x_to_y"
+Y_TO_X = "y_to_x"
+BOTH = "both"
+
+
+class Needs(Flag):
+    """The inputs, beyond x and y, without which a kind of evidence is not asked."""
+
+    NOTHING = 0
+
+    INSTRUMENTS_X = auto()
+    """Something that moves x, and could reach y only through x. In a scan: a nearby variant."""
+
+    INSTRUMENTS_Y = auto()
+    """The same for y. In a scan: a polygenic score or a randomised arm."""
+
+
+@dataclass(frozen=True, eq=False)
+class Instrument:
+    """Columns that together move one variable.
+
+    Parameters
+    ----------
+    values
+        (samples × columns), NaN where missing. Levels are 0/1 columns.
+    rivals
+        (samples × columns) that go with the instrument and might act by a route of their own, as
+        linked variants do.
+    """
+
+    values: Floats
+    rivals: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Which way does the relation run between each row of `x` and the y of `problem`?
+
+    Parameters
+    ----------
+    x, problem
+        The sites, and the phenotype with its covariates and groups.
+    instruments_x
+        One for each row of `x`.
+    instruments_y
+        One for all rows.
+    margins
+        Where rows were picked for being significant: the share by which each one's association
+        could shrink before it would not have been picked. Chance flatters those with little to
+        spare.
+    x_in_percent
+        Whether x is a proportion, times 100.
+    """
+
+    x: Block
+    problem: Problem
+    instruments_x: Sequence[Instrument] | None = None
+    instruments_y: Instrument | None = None
+    margins: Floats | None = None
+    x_in_percent: bool = False
+
+    def offers(self, needs: Needs) -> bool:
+        """Whether it holds every one of these inputs."""
+        given = {Needs.INSTRUMENTS_X: self.instruments_x, Needs.INSTRUMENTS_Y: self.instruments_y}
+        return all(given[need] is not None for need in needs)
+
+
+@dataclass(frozen=True, eq=False)
+class Claims:
+    """What one kind of evidence says of each row. Text is "" where there is nothing to say.
+
+    Parameters
+    ----------
+    reason
+        A short phrase: why the claim is made, or why none is. `About.terms` explains it.
+    supports
+        "x_to_y" or "y_to_x": this arrow explains the relation, so the other is ruled out.
+    rules_out
+        "x_to_y", "y_to_x" or "both": this does not explain the relation.
+    p
+        For evidence that is a test: the p-value of the row's claim, 1 where the test led to no
+        claim, and NaN where there was no test. A claim then counts only if it survives a
+        false-discovery rate over the rows that were tested.
+    columns
+        Anything else for the tables. A name that is taken gets the plugin's name before it.
+    """
+
+    reason: Array
+    supports: Array | None = None
+    rules_out: Array | None = None
+    p: Floats | None = None
+    columns: Columns = field(default_factory=dict)

@@ -1,0 +1,110 @@
+"""The instrument evidence in its own words, for either variable as the exposure."""
+
+from dataclasses import dataclass
+
+from whichway_builtins.direction.instruments.rule import LEAST_F, LEVEL, Reason
+from whichway_core import About
+
+DAVEY_SMITH = (
+    "Davey Smith G, Ebrahim S (2003). 'Mendelian randomization': can genetic epidemiology "
+    "contribute to understanding environmental determinants of disease? International Journal of "
+    "Epidemiology 32, 1–22."
+)
+HEMANI = (
+    "Hemani G, Tilling K, Davey Smith G (2017). Orienting the causal relationship between "
+    "imprecisely measured traits using GWAS summary data. PLoS Genetics 13, e1007081."
+)
+
+DESCRIPTION = (
+    "If {exposure} causes {outcome}, whatever moves {exposure} must move {outcome} too, by an "
+    "amount that their slope predicts. The {} is such a thing. The evidence assumes that it has no "
+    "other route to {outcome}."
+)
+METHODS = (
+    f"Where the {{}} was strong (F > {LEAST_F} for one column), its effect on {{outcome}} was "
+    "compared with the effect that the slope of {outcome} on {exposure} predicts, and a causal "
+    "effect was estimated by two-stage least squares. An effect of {exposure} on {outcome} was "
+    "supported where the observed effect differed from none and did not fall short of the "
+    "prediction, the association remained given the {}, and the {} explained more of {exposure} "
+    "than of {outcome}. It was ruled out where the observed effect fell short of the prediction "
+    f"and was compatible with none. Each claim needed a one-sided p ≤ {LEVEL}."
+)
+MEANINGS = {
+    Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
+    "to event do not have. A contrast of two levels has one.",
+    Reason.FEW_SAMPLES: "Too few samples have the {} and both variables.",
+    Reason.CONSTANT: "The {} or a variable does not vary once the covariates are taken out. An "
+    "instrument must not be a covariate too.",
+    Reason.WEAK: "The {} moves {exposure} too little to be relied on.",
+    Reason.NO_TREND: "The relation has no clear slope, so it predicts no effect of the {}.",
+    Reason.DISAGREE: "The columns imply different causal effects, so some act by another route.",
+    Reason.NO_EFFECT: "The {} moves {exposure}, but {outcome} does not follow. An effect of "
+    "{exposure} is not what relates them, though a small one may remain.",
+    Reason.NEITHER: "The effect of the {} on {outcome} is real, but too small or of the wrong sign "
+    "for {exposure} to be the whole cause.",
+    Reason.UNDECIDED: "The effect of the {} on {outcome} cannot be told from none, or from the "
+    "prediction. More samples would help.",
+    Reason.WHOLE: "Given the {}, no clear association is left. It may act on each variable "
+    "separately.",
+    Reason.TOO_STRONG: "The {} moves {outcome} more than it could through {exposure}.",
+    Reason.RIVAL: "Another one, which goes with the chosen {}, accounts better for {outcome}.",
+    Reason.AS_PREDICTED: "The {} moves {outcome} as it would if {exposure} were the cause.",
+}
+EFFECTS = {
+    "effect": "The change in {outcome} for one unit of {exposure}, by two-stage least squares. "
+    "For two levels, read the probability of the second.",
+    "observed": "The correlation of the {} with {outcome}, given the covariates. The {} is turned "
+    "so as to raise {exposure}.",
+    "predicted": "What that correlation would be if {exposure} were the cause.",
+}
+FIGURES = {
+    **{
+        name + end: meaning
+        for name, estimate in EFFECTS.items()
+        for end, meaning in {
+            "": estimate,
+            "_low": "The lower end of its 95% interval.",
+            "_high": "The upper end of its 95% interval.",
+        }.items()
+    },
+    "f": "The strength of the {}: its F statistic for {exposure}.",
+    "r2": "The share of the variance of {exposure} that the {} explains.",
+    "n": "The samples that have the {} and both variables.",
+    "n_needed": "The independent samples with which the {} would decide four times in five.",
+}
+
+
+@dataclass(frozen=True)
+class Role:
+    """Which variable the instrument moves, the arrow that it tests, and its effect's column."""
+
+    exposure: str
+    arrow: str
+    effect: str
+
+    def fill(self, text: str) -> str:
+        """The text, with this role's variables."""
+        outcome = "y" if self.exposure == "x" else "x"
+        named = text.replace("{}", f"instrument of {self.exposure}")
+        return named.format(exposure=self.exposure, outcome=outcome)
+
+
+def column_names(role: Role) -> dict[str, str]:
+    """The column that holds each figure."""
+    return {
+        figure: figure.replace("effect", role.effect)
+        if figure.startswith("effect")
+        else f"instruments_{role.exposure}_{figure}"
+        for figure in FIGURES
+    }
+
+
+def about(role: Role) -> About:
+    """The plugin's words."""
+    return About(
+        description=role.fill(DESCRIPTION),
+        methods=role.fill(METHODS),
+        references=(DAVEY_SMITH, HEMANI),
+        columns={name: role.fill(FIGURES[figure]) for figure, name in column_names(role).items()},
+        terms={role.fill(reason): role.fill(meaning) for reason, meaning in MEANINGS.items()},
+    )

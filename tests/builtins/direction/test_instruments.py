@@ -1,0 +1,175 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from statsmodels.sandbox.regression.gmm import IV2SLS
+
+from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsOfY
+from whichway_builtins.direction.instruments.rule import Reason, assess
+from whichway_core import Block, Covariates, Instrument, Kind, Phenotype, Problem, Question
+
+N = 1500
+
+
+def draw(seed, n=N):
+    """A variant, and three independent noises."""
+    rng = np.random.default_rng(seed)
+    return rng.binomial(2, 0.4, n).astype(float), *rng.normal(size=(3, n))
+
+
+def assessed(g, x, y, covariates=None, rivals=None, margin=np.inf):
+    instrument = Instrument(g.reshape(len(x), -1), rivals)
+    covariates = Covariates.none(len(x)) if covariates is None else covariates
+    return assess(instrument, x, y, covariates, margin)
+
+
+def grouped(groups):
+    return Covariates(np.empty((len(groups), 0)), groups=groups)
+
+
+SCENES = {
+    "cause": (lambda g, a, b, u: (g + a, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
+    "lowering cause": (lambda g, a, b, u: (a - g, 0.3 * (g - a) + b), Reason.AS_PREDICTED),
+    "noisy cause": (lambda g, a, b, u: (g + a + u, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
+    "cause of a status": (
+        lambda g, a, b, u: (g + a, 1.0 * (g + a + 2 * b > 1)),
+        Reason.AS_PREDICTED,
+    ),
+    "consequence": (lambda g, a, b, u: (g + a + 0.4 * b, b), Reason.NO_EFFECT),
+    "bystander": (lambda g, a, b, u: (g + a + u, b + u), Reason.NO_EFFECT),
+    "weak": (lambda g, a, b, u: (0.08 * g + a + u, b + u), Reason.WEAK),
+    "unrelated": (lambda g, a, b, u: (g + a, b), Reason.NO_TREND),
+    "drives both": (lambda g, a, b, u: (g + a, 0.5 * g + b), Reason.WHOLE),
+    "dominant on both": (lambda g, a, b, u: (4 * (g > 0) + a, 2 * (g > 0) + b), Reason.WHOLE),
+    "through y": (lambda g, a, b, u: (g + b + a, g + b), Reason.TOO_STRONG),
+    "opposite": (lambda g, a, b, u: (g + a + u, b + 2 * u - 0.5 * g), Reason.NEITHER),
+    "small": (lambda g, a, b, u: (0.25 * g + a, 0.15 * a + 0.04 * g + b), Reason.UNDECIDED),
+    "constant": (lambda g, a, b, u: (0 * a + 0.1, b), Reason.CONSTANT),
+}
+
+
+@pytest.mark.parametrize("name", SCENES)
+def test_each_explanation_gets_its_reason(name):
+    scene, expected = SCENES[name]
+    draws = [draw(seed) for seed in range(10)]
+    reasons = Counter(assessed(one[0], *scene(*one)).reason for one in draws)
+    assert reasons[expected] >= 8, reasons
+
+
+def test_an_effect_far_beyond_the_prediction_is_no_support():
+    g, a, b, _ = draw(0, 40_000)
+    found = assessed(g, 0.5 * g + a, 0.3 * g + 0.03 * a + b)
+    assert found.figures["observed"] ** 2 < found.figures["r2"]
+    assert found.reason is Reason.TOO_STRONG
+
+
+def test_a_bent_cause_is_not_ruled_out():
+    rng = np.random.default_rng(0)
+    g, a, b = rng.binomial(2, 0.05, 20_000), *rng.normal(size=(2, 20_000))
+    x = 3 * g + a
+    assert assessed(g * 1.0, x, np.sin(1.05 * x) + b).reason is not Reason.NO_EFFECT
+
+
+@pytest.mark.parametrize("columns", [1, 3])
+def test_effect_and_strength_are_those_of_two_stage_least_squares(columns):
+    rng = np.random.default_rng(columns)
+    z, sex = rng.normal(size=(N, columns)), rng.integers(0, 2, (N, 1)) * 1.0
+    _, a, b, u = draw(5)
+    x = 0.4 * z.sum(axis=1) + sex[:, 0] + a + u
+    y = 0.5 * x - sex[:, 0] + b + u
+    x[:40], z[30:60, 0] = np.nan, np.nan
+    found = assessed(z, x, y, Covariates(sex)).figures
+    base = sm.add_constant(sex)[60:]
+    both = np.column_stack([base, z[60:]])
+    fit = IV2SLS(y[60:], np.column_stack([base, x[60:]]), both).fit()
+    assert found["n"] == N - 60
+    assert found["effect"] == pytest.approx(fit.params[-1])
+    assert [found["effect_low"], found["effect_high"]] == pytest.approx(
+        fit.conf_int()[-1], abs=0.01
+    )
+    f = sm.OLS(x[60:], both).fit().compare_f_test(sm.OLS(x[60:], base).fit())[0]
+    assert 0.9 * f < found["f"] < 1.0001 * f
+
+
+def test_columns_that_imply_different_effects_make_no_claim():
+    g, a, b, u = draw(0)
+    x = g + u + a
+    assert assessed(np.column_stack([g, u]), x, 0.3 * x + b).reason is Reason.AS_PREDICTED
+    assert assessed(np.column_stack([g, u]), x, 0.3 * x + 0.4 * u + b).reason is Reason.DISAGREE
+
+
+def test_a_linked_variant_with_its_own_route_withholds_the_call():
+    g, a, b, u = draw(0)
+    linked = np.where(np.arange(N) % 2, g, draw(1)[0])
+    x, y = g + a + u, 0.8 * linked + b + 0.7 * u
+    assert assessed(g, x, y).reason is Reason.AS_PREDICTED
+    assert assessed(g, x, y, rivals=linked[:, None]).reason is Reason.RIVAL
+    assert assessed(g, x, 0.3 * x + b, rivals=linked[:, None]).reason is Reason.AS_PREDICTED
+
+
+def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
+    g, a, _, _ = draw(0, 400)
+    x = 1.2 * g + a
+    x = (x - x.mean()) / x.std()
+    ys = np.random.default_rng(1).normal(size=(150, 400))
+    z = 4.5 + np.random.default_rng(2).exponential(1 / 4.5, 150)  # The normal's tail beyond 4.5.
+    ys += np.outer(z / 20 - ys @ x / 400, x)
+
+    def called(margins):
+        reasons = [assessed(g, x, y, margin=m).reason for y, m in zip(ys, margins, strict=True)]
+        return reasons.count(Reason.AS_PREDICTED)
+
+    assert called(np.full(150, np.inf)) > 50
+    assert called(1 - 4.5 / z) <= 4
+
+
+def test_copies_of_a_person_do_not_narrow_the_interval():
+    g, a, b, _ = draw(0, 300)
+    x, copies = g + a, np.repeat(np.arange(300), 4)
+    y = 0.3 * x + b
+    once = assessed(g, x, y).figures
+    found = assessed(g[copies], x[copies], y[copies], grouped(copies)).figures
+    assert found["effect_low"] == pytest.approx(once["effect_low"], abs=0.005)
+    assert found["f"] == pytest.approx(once["f"], rel=0.03)
+
+
+def test_one_outlying_carrier_does_not_make_a_variant_strong():
+    _, a, b, _ = draw(0)
+    g = 1.0 * (np.arange(N) < 8)
+    a[0] = 25
+    assert sm.OLS(a, sm.add_constant(g)).fit().fvalue > 40
+    assert assessed(g, a, a + b).reason is Reason.WEAK
+
+
+def test_an_instrument_that_is_a_covariate_or_mostly_missing_says_so():
+    g, a, b, _ = draw(0)
+    assert assessed(g, g + a, a + b, Covariates(g[:, None])).reason is Reason.CONSTANT
+    assert assessed(np.where(np.arange(N) < 20, g, np.nan), g + a, b).reason is Reason.FEW_SAMPLES
+
+
+def test_the_two_plugins_are_mirror_images():
+    g, a, b, _ = draw(0)
+    x, none, instrument = g + a, Covariates.none(N), Instrument(g[:, None])
+    y = 0.3 * x + b
+    there = InstrumentsOfX().weigh(
+        Question(Block.of(x[None]), Problem(Phenotype(y), none), instruments_x=[instrument])
+    )
+    back = InstrumentsOfY().weigh(
+        Question(Block.of(y[None]), Problem(Phenotype(x), none), instruments_y=instrument)
+    )
+    assert (there.supports[0], back.supports[0]) == ("x_to_y", "y_to_x")
+    assert there.columns["causal_effect"] == back.columns["reverse_effect"]
+    assert there.reason[0] in InstrumentsOfX.about.terms
+    assert set(back.columns) == set(InstrumentsOfY.about.columns)
+
+
+@pytest.mark.parametrize("kind", [Kind.CATEGORICAL, Kind.INTERACTION, Kind.TIME_TO_EVENT])
+def test_a_phenotype_without_a_slope_is_not_tested(kind):
+    g, a, b, _ = draw(0)
+    problem = Problem(Phenotype(g + a + b, kind), Covariates.none(N))
+    found = InstrumentsOfX().weigh(
+        Question(Block.of((g + a)[None]), problem, [Instrument(g[:, None])])
+    )
+    assert "cannot test" in found.reason[0]
+    assert np.isnan(found.p[0])
