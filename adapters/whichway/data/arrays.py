@@ -1,6 +1,6 @@
 """A matrix over xarray data, in memory or lazy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -61,6 +61,9 @@ class ArrayPart:
     def read(self, rows: Ints | None = None) -> Rows:
         layers = (each for each in (self.sites, self.values, self.depths) if each is not None)
         return as_rows(*(_computed(each if rows is None else each[rows]) for each in layers))
+
+    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
+        return self.read(choose(as_ids(self.sites)))
 
 
 class ArrayMatrix:

@@ -1,9 +1,9 @@
 """A methylation matrix as the scan sees it: a sequence of parts that are read one at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -56,6 +56,17 @@ class Part(Protocol):
 
     def read(self, rows: Ints | None = None) -> Rows:
         """All of the part, or only these rows: increasing positions in what `read()` returns."""
+
+
+def read_where(part: Part, choose: Callable[[Array], Ints]) -> Rows:
+    """The rows that `choose` picks from the part's site ids, as increasing positions.
+
+    A part that can do so without reading all its values has a method of this name.
+    """
+    if own := getattr(part, "read_where", None):
+        return cast(Rows, own(choose))
+    rows = part.read()
+    return rows.take(choose(rows.sites))
 
 
 class Matrix(Protocol):

@@ -1,14 +1,14 @@
 """Some of a matrix's samples and sites, chosen as each part is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from whichway.data.matrix import Matrix, Part, Rows
+from whichway.data.matrix import Matrix, Part, Rows, read_where
 from whichway.data.site_ids import id_series
-from whichway_core import Ints, Mask
+from whichway_core import Array, Ints, Mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,6 +71,14 @@ class SelectedPart:
 
     def read(self, rows: Ints | None = None) -> Rows:
         read = self._kept(self.part.read(), rows) if self.rules else self.part.read(rows)
+        return read if self.samples is None else self.samples.of(read)
+
+    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
+        def among_kept(sites: Array) -> Ints:
+            kept = np.flatnonzero(apply_rules(self.rules, id_series(sites))[0])
+            return kept[choose(sites[kept])]
+
+        read = read_where(self.part, among_kept if self.rules else choose)
         return read if self.samples is None else self.samples.of(read)
 
     def _kept(self, read: Rows, rows: Ints | None) -> Rows:

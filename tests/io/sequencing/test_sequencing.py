@@ -103,7 +103,7 @@ def test_samples_in_folders_of_their_own(write, load, tmp_path):
         ("chr1\t9\t9\t50\t15\t1", "line 2: 15 methylated reads of 16"),
         ("chr1\t9\t9\t50", "line 2: this row has 4 cells"),
         ("chr1\t9\t9\t50\t-1\t1\n", "line 2, column 5"),
-        (coverage("chr1", 5, 1, 1), "several rows for chr1:5"),
+        (coverage("chr1", 5, 1, 1), "chr1:5 .* has several rows"),
     ],
 )
 def test_damage_is_named(last, message, write, load):
@@ -114,3 +114,81 @@ def test_damage_is_named(last, message, write, load):
 def test_no_site_deep_enough(write, load):
     with pytest.raises(InputError, match="min_depth"):
         load(write(coverage("chr1", 5, 1, 1), "a.cov"))
+
+
+# Three of ten reads at chr1:101, as each tool writes that.
+ONE_CALL = {
+    "a.CpG_report.txt": "chr1 101 + 3 7 CG CGA CGAT CGATT AACGAT\nchr1 105 + 9 0 CHH CAA x x x",
+    "a.bed": "chr1 100 101 m 10 + 100 101 255,0,0 1 1 0 10 30.00 3 7 0 0 0 0 0",
+    "a.wf_mods.bedmethyl": "chr1 100 101 m 10 + 100 101 255,0,0 10 30.00 3 7 0 0 0 0 0 1 2 3",
+    "a_CpG.methylKit": "chrBase chr base strand coverage freqC freqT\nchr1.101 chr1 101 F 10 30 70",
+    "a.myCpG.txt": "1.101 1 101 R 10 0.3 0.7",
+    "a.txt": '"chr" "pos" "N" "X"\n"chr1" 101 10 3',
+    "a.biscuit.bed": "chr1 100 101 0.300 10",
+    "a_mergecg.bed": "chr1 100 102 0.300 10 C:0.300:10,G:.:0",
+    "a.sorted.bed": "chr1 100 101 C CG CG AACGT 0.300 10\nchr1 104 105 C CHH CA AACAT 0.000 9",
+    "a.combined.bed": "##version=3\n#chrom begin end\nchr1 100 101 33.8 Total 10 3 7 30.0",
+    "a.count.combined.bed": "NC_000001.11 100 101 30.0 Total 10 3 7 0.9 0.1",
+    "a.sorted.markDups_CpG.bedGraph": "track type=bedGraph\nchr1 100 101 30 3 7",
+    "a_S7_L001_R1_001_val_1_bismark_bt2_pe.bismark.cov": "MT 5 5 0 0 1\nchr1 101 101 30 3 7",
+}
+
+
+@pytest.mark.parametrize("name", ONE_CALL)
+def test_each_tool_gives_the_same_call(name, write):
+    path = write(ONE_CALL[name].replace(" ", "\t") + "\n", f"calls/{name}")
+    matrix = open_matrix(path.parent, sample_ids={"a"})
+    (rows,) = (part.read() for part in matrix.parts())
+    assert (matrix.samples, rows.sites.tolist()) == (["a"], ["chr1:101"])
+    assert (rows.values.item(), rows.depths.item()) == (pytest.approx(0.3), 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("chr1 100 101 30", "known layout"),
+        ("chr1 100 101 3 10", "known layout"),
+        ("chr1 100 900 GENE 0 + 100 900 0 2 100,200, 0,600,", "known layout"),
+        ("chr1 100 101 0.0 10\nchr1 200 201 30.0 10", "line 2: 300 methylated reads of 10"),
+        ("chr pos N X\nchr1 101 3 10", "line 2: 10 methylated reads of 3"),
+        (bedmethyl(100, "m,CHH,0", 3, 10), "no rows for 5mC at CpGs"),
+        (bedmethyl(100, "m,m,C", 3, 10), "no rows for 5mC at CpGs"),
+    ],
+)
+def test_what_only_resembles_calls_is_refused(text, message, write, load):
+    with pytest.raises(InputError, match=message):
+        load(write(text, "a.bed"))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, {"chr1:101": 0.5, "chr1:102": 0.1}),
+        ({"merge_strands": True}, {"chr1:101": 8 / 40}),
+        ({"merge_strands": True, "modification": "5mC+5hmC"}, {"chr1:101": 10 / 40}),
+    ],
+)
+def test_modkit_rows_that_are_not_the_cpg_are_left_out(options, expected, write, load):
+    rows = [
+        *[(100, "m,CG,0", 5, 10), (100, "m,CGCG,2", 5, 10), (100, "h,CG,0", 2, 10)],
+        *[(100, "m,CG,0", 2, 2, "-"), (101, "m,CG,0", 1, 1), (101, "m,CG,0", 3, 30, "-")],
+        *[(100, "a,CG,0", 1, 9), (150, "m,CHH,0", 1, 9), (160, "m,GCH,1", 1, 9)],
+    ]
+    path = write("".join(bedmethyl(*row) for row in rows), "a.bed")
+    assert load(path, **options)["a"].to_dict() == expected
+
+
+def test_combined_modifications_beside_6ma(write, load):
+    path = write(bedmethyl(99, "A", 1, 10) + bedmethyl(100, "C", 5, 10), "a.bed")
+    assert load(path)["a"].to_dict() == {"chr1:101": 0.5}
+
+
+def test_one_file_a_sample_is_chosen(write, load, tmp_path):
+    write(coverage("chr1", 101, 3, 7), "calls/a.bismark.cov")
+    write(coverage("chr1", 100, 9, 1, span=1), "calls/a.bedGraph.gz.bismark.zero.cov")
+    write("chr1\t101\t+\t9\t1\tCG\tCGA\n", "calls/a.CX_report.txt")
+    write("chr1\t100\t101\t40\tTotal\t10\t4\t6\t40\n", "calls/b.combined.bed")
+    write("chr1\t100\t101\t80\thap1\t5\t4\t1\t80\n", "calls/b.hap1.bed")
+    for path in (tmp_path / "calls", tmp_path / "calls" / "*"):
+        assert load(path).to_dict("index") == {"chr1:101": {"a": 0.3, "b": 0.4}}
+    assert list(load(tmp_path / "calls", sample_ids={"a", "b", "b.hap1"})) == ["a", "b", "b.hap1"]

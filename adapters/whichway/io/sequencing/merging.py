@@ -5,26 +5,27 @@ neither the order of its chromosomes nor that of its rows matters.
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Rows
+from whichway.io.matrices.options import MatrixOptions
 from whichway.io.matrices.recipe import LOW_DEPTH
 from whichway.io.matrices.source import LoadedPart, Request, Source
 from whichway.io.matrices.transposing import Spool
-from whichway.io.samples.ids import loose_key
-from whichway.io.sequencing.calls import CALL, CallFile, choose_codes, inspect, read_calls
+from whichway.io.sequencing.calls import CALL, choose_codes, read_calls
+from whichway.io.sequencing.layouts import CallFile, inspect
+from whichway.io.sequencing.naming import files_by_sample
 from whichway.io.text.files import open_lines
 from whichway_core import Array, InputError
 
 _LEVEL = np.dtype([("position", "<u4"), ("depth", "<u4"), ("beta", "<f8")])
-_FIRST_MATE = re.compile(r"_R?1(_001)?$")
 _MODIFICATIONS = {
     (): "5mC and 5hmC, which this format does not tell apart",
     ("C",): "5mC+5hmC",
@@ -32,15 +33,11 @@ _MODIFICATIONS = {
     ("m",): "5mC",
     ("h",): "5hmC",
 }
-_TOOL_SUFFIX = re.compile(
-    r"[._](gz|txt|tsv|cov|bed|bedmethyl|bedgraph|zero|bismark(_bt2|_hisat2|_mm2)?|deduplicated|pe"
-    r"|CpG(_report)?|merged_CpG_evidence|sorted|pileup|val_1|trimmed)$",
-    re.I,
-)
 
 
 def open_sequencing(paths: list[Path], request: Request) -> Source:
-    files = [inspect(path) for path in paths]
+    samples, chosen = zip(*files_by_sample(paths, request.sample_ids), strict=True)
+    files = [inspect(path) for path in chosen]
     options = request.options
     codes = choose_codes(files[0], options)
     for file in files[1:]:
@@ -51,10 +48,9 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
             )
     largest = max(files, key=lambda file: file.path.stat().st_size)
     site_count = _estimated_rows(largest)
-    samples = _sample_names(paths, request)
     return Source(
-        " and ".join(sorted({file.kind for file in files})),
-        samples,
+        " and ".join(sorted({file.layout.name for file in files})),
+        list(samples),
         lambda: _merged_parts(files, codes, request),
         math.ceil(site_count / sites_per_part(len(files))),
         site_count,
@@ -65,6 +61,7 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
         details={
             "values": "methylated reads / reads",
             "depths": True,
+            "files_left_out": len(paths) - len(files),
             "modification": _MODIFICATIONS[codes],
             "min_depth": options.min_depth,
             "merge_strands": options.merge_strands,
@@ -81,36 +78,13 @@ def _estimated_rows(file: CallFile) -> int:
 def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
     """The first sample's first calls, of any depth."""
     chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
-    levels, _ = _levels(calls, 1, file.path, chromosome)
+    levels, _ = _levels(calls, replace(request.options, min_depth=1), f"{file.path}: {chromosome}")
     return Rows(
         _site_ids(chromosome, levels["position"]),
         levels["beta"][:, None],
         {},
         levels["depth"][:, None],
     )
-
-
-def _sample_names(paths: list[Path], request: Request) -> list[str]:
-    """File names without the suffixes that tools add; folder names if those are all the same."""
-    known = set(map(loose_key, request.sample_ids))
-    spellings = [_ever_shorter(path.name) for path in paths]
-    # Bismark names a pair's files after the first mate's.
-    paired = all(
-        re.search(r"_pe\b|_val_1", each[0]) and _FIRST_MATE.search(each[-1]) for each in spellings
-    )
-    names = []
-    for each in spellings:
-        stem, without_mate = each[-1], _FIRST_MATE.sub("", each[-1])
-        default = without_mate if paired or re.search(r"_R1_001$", stem) else stem
-        candidates = (*each, default, *re.findall(r"^GSM\d+", stem))
-        names.append(next((name for name in candidates if loose_key(name) in known), default))
-    folders = [path.absolute().parent.name for path in paths]
-    return folders if len(set(names)) == 1 < len(set(folders)) else names
-
-
-def _ever_shorter(name: str) -> list[str]:
-    shorter = _TOOL_SUFFIX.sub("", name)
-    return [name] if shorter in ("", name) else [name, *_ever_shorter(shorter)]
 
 
 def _merged_parts(
@@ -121,7 +95,7 @@ def _merged_parts(
         dropped: Counter[str] = Counter()
         for sample, file in enumerate(files):
             for chromosome, calls in _by_chromosome(file, codes, request):
-                levels, shallow = _levels(calls, request.options.min_depth, file.path, chromosome)
+                levels, shallow = _levels(calls, request.options, f"{file.path}: {chromosome}")
                 segments[chromosome][sample] = spool.append(levels), len(levels)
                 dropped[LOW_DEPTH] += shallow
         if not spool.size:
@@ -148,27 +122,42 @@ def _by_chromosome(
             yield chromosome, np.concatenate([spool.read(*place, CALL) for place in places])
 
 
-def _levels(calls: Array, min_depth: int, path: Path, chromosome: str) -> tuple[Array, int]:
+def _levels(calls: Array, options: MatrixOptions, where: str) -> tuple[Array, int]:
     """One beta value a position, in order, and how many covered positions were too shallow."""
-    if not len(calls):
-        return np.empty(0, _LEVEL), 0
-    keys = calls["position"].astype(np.int64) * 4 + calls["source"]
-    if (keys[1:] <= keys[:-1]).any():
-        order = np.argsort(keys, kind="stable")
-        calls, keys = calls[order], keys[order]
-        if (repeated := keys[1:] == keys[:-1]).any():
-            raise InputError(
-                f"{path} has several rows for {chromosome}:{calls['position'][repeated.argmax()]} "
-                "(1-based). Were files joined end to end? Keep one row a position."
-            )
-    starts = np.flatnonzero(np.diff(keys // 4, prepend=-1))
-    depth = np.add.reduceat(calls["depth"], starts)
-    deep = depth >= max(1, min_depth)
+    keys, methylated, depth = _in_order(calls, where)
+    if (keys & 1).any():  # The rows of two modifications count the same reads.
+        keys, methylated, depth = _pooled(keys & ~1, methylated, depth, np.maximum)
+    # Only one strand has the cytosine. The other's few reads hold an error or a variant.
+    if len(twins := np.flatnonzero(keys[1:] >> 2 == keys[:-1] >> 2)):
+        lesser = twins + (depth[twins] >= depth[twins + 1])
+        keys, methylated, depth = (np.delete(each, lesser) for each in (keys, methylated, depth))
+    positions = keys >> 2
+    if options.merge_strands:
+        positions -= (keys & 2 > 0) & (positions > 1)
+        positions, methylated, depth = _pooled(positions, methylated, depth, np.add)
+    deep = depth >= max(1, options.min_depth)
     levels = np.empty(np.count_nonzero(deep), _LEVEL)
-    levels["depth"] = depth[deep]
-    levels["position"] = calls["position"][starts[deep]]
-    levels["beta"] = np.add.reduceat(calls["methylated"], starts)[deep] / depth[deep]
+    levels["position"], levels["depth"] = positions[deep], depth[deep]
+    levels["beta"] = methylated[deep] / depth[deep]
     return levels, int(np.count_nonzero(depth)) - len(levels)
+
+
+def _in_order(calls: Array, where: str) -> tuple[Array, Array, Array]:
+    """A row that is repeated exactly, as for each motif that covers it, counts once."""
+    if (np.diff(calls["key"]) <= 0).any():
+        calls = calls.take(np.argsort(calls["key"], kind="stable"))
+        calls = calls.compress(np.append(True, calls[1:] != calls[:-1]))
+        if (repeated := np.diff(calls["key"]) == 0).any():
+            raise InputError(
+                f"{where}:{calls['key'][repeated.argmax()] >> 2} (1-based) has several rows. Were "
+                "files joined end to end? Keep one row a position."
+            )
+    return calls["key"].copy(), calls["methylated"], calls["depth"]
+
+
+def _pooled(keys: Array, methylated: Array, depth: Array, pool: np.ufunc) -> tuple[Array, ...]:
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    return keys[starts], np.add.reduceat(methylated, starts), pool.reduceat(depth, starts)
 
 
 def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array, Array]]:
