@@ -31,6 +31,13 @@ def convert(
         Literal["rows", "columns"] | None, Option(help="Instead of telling it from the ids.")
     ] = None,
     site_column: Annotated[str | None, Option(help="The column of site ids.")] = None,
+    sample_column: Annotated[
+        str | None, Option(help="The column of sample ids, where samples are rows.")
+    ] = None,
+    signals: Annotated[
+        Literal["reads", "intensities"] | None,
+        Option(help="What the methylated and unmethylated columns hold."),
+    ] = None,
     missing: Annotated[
         list[str] | None, Option(help="A code for missing values; may be repeated.")
     ] = None,
@@ -88,12 +95,10 @@ def convert(
 
 def _options(given: dict[str, Any]) -> Any:
     """Each of the matrix's options has a flag of its name."""
-    from dataclasses import fields
-
     from whichway.io.matrices.options import MatrixOptions
 
-    names = (field.name for field in fields(MatrixOptions))
-    return MatrixOptions(**{name: given[name] for name in names if given[name] is not None})
+    known = MatrixOptions.__annotations__
+    return MatrixOptions(**{n: v for n, v in given.items() if n in known and v is not None})
 
 
 def _left_out(reasons: dict[str, str]) -> list[str]:
