@@ -41,10 +41,10 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
     for pairs in untied_pairs(xs, y, problem.covariates):
         for name, column in weigh(pairs, thresholds).items():
             columns[name][pairs.rows] = column
-    for row, x in enumerate(xs):
-        if reason := why_unsuitable(x, y, problem.covariates.smooth.shape[1] - 1, thresholds):
-            columns["reason"][row], columns["model"][row] = reason.value, ""
-            columns["p_x_to_y"][row] = columns["p_y_to_x"][row] = np.nan
+    unsuitable = why_unsuitable(xs, y, problem.covariates.smooth.shape[1] - 1, thresholds)
+    refused = unsuitable != ""
+    columns["reason"][refused], columns["model"][refused] = unsuitable[refused], ""
+    columns["p_x_to_y"][refused] = columns["p_y_to_x"][refused] = np.nan
 
     called = np.flatnonzero(columns["reason"] == Reason.CALLED.value)
     holds = _holds_for_logits(xs[called], problem, columns["score"][called])

@@ -22,14 +22,15 @@ def could_be_gaussian(pairs: UntiedPairs, limits: Thresholds) -> Mask:
 
     Covariates may shift the values, shift them before a curve does, or change their spread.
     """
-    plain = pairs.adjusted()
-    information = _line_information(*plain)
-    gaussian = _has_gaussian_ranks(*plain, information, limits)
-    if pairs.regression is not None:
-        latent = _latent(pairs, pairs.x), _latent(pairs, pairs.y)
-        scaled = pairs.adjust(pairs.x, spread=True), pairs.adjust(pairs.y, spread=True)
-        gaussian |= _has_gaussian_ranks(*latent, information, limits)
-        gaussian |= _has_gaussian_ranks(*scaled, _line_information(*scaled), limits)
+    information = _line_information(*pairs.adjusted)
+    gaussian = _has_gaussian_ranks(*pairs.adjusted, information, limits)
+    # Most pairs are settled by now, and the other two checks cost several times as much.
+    if pairs.regression is not None and len(rows := np.flatnonzero(~gaussian)):
+        rest = pairs.take(rows)
+        latent = _latent(rest, rest.x), _latent(rest, rest.y)
+        scaled = rest.adjust(rest.x, spread=True), rest.adjust(rest.y, spread=True)
+        gaussian[rows] = _has_gaussian_ranks(*latent, information[rows], limits)
+        gaussian[rows] |= _has_gaussian_ranks(*scaled, _line_information(*scaled), limits)
     return gaussian
 
 

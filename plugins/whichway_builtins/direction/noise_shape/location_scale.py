@@ -52,7 +52,7 @@ def likelihood_ratios(xs: Floats, y: Floats, covariates: Covariates) -> Floats:
     """The statistic for each row of `xs`, which may have gaps."""
     ratios = np.full(len(xs), np.nan)
     for pairs in untied_pairs(xs, y, covariates):
-        for rows, forward, backward in fit_both_ways(*pairs.adjusted()):
+        for rows, forward, backward in fit_both_ways(*pairs.adjusted):
             ratios[pairs.rows[rows]] = likelihood_ratio(forward, backward)
     return ratios
 

@@ -9,9 +9,9 @@ from whichway_builtins.direction.noise_shape.description_length import (
     LEAST_SPREAD,
     T_DEGREES,
     entropy,
-    t_weights,
+    t_precision,
 )
-from whichway_builtins.direction.noise_shape.splines import Smoother, SplineBasis
+from whichway_builtins.direction.noise_shape.splines import SplineBasis
 from whichway_builtins.direction.noise_shape.untie import is_outlier, take, untie
 from whichway_core import Floats, Ints, Mask
 
@@ -38,6 +38,9 @@ class Fits:
     noise: Floats
     information: Floats
 
+    def take(self, rows: Ints | slice) -> "Fits":
+        return Fits(self.cause[rows], self.effect[rows], self.noise[:, rows], self.information[:, rows])
+
     @classmethod
     def chosen(cls, is_forward: Mask, forward: "Fits", backward: "Fits", rows: Ints) -> "Fits":
         """These rows, each from the one direction or the other."""
@@ -61,7 +64,8 @@ def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits, Fits]]:
     for count in np.unique(counts):
         rows = np.flatnonzero(counts == count)
         first, second = (values[rows][kept[rows]].reshape(-1, count) for values in (x, y))
-        yield rows, fit_models(first, second), fit_models(second, first)
+        both = fit_models(np.vstack([first, second]), np.vstack([second, first]))
+        yield rows, both.take(slice(len(rows))), both.take(slice(len(rows), None))
 
 
 def likelihood_ratio(forward: Fits, backward: Fits) -> Floats:
@@ -79,8 +83,8 @@ def fit_models(cause: Floats, effect: Floats) -> Fits:
     penalty = basis.bend_penalty()
 
     def refit_mean(residuals: Floats, scale: Floats) -> tuple[Floats, Floats]:
-        precision = t_weights(residuals / scale) / scale**2
-        fitted, degrees = Smoother(basis, penalty, precision).fit(effect)
+        precision = t_precision(residuals, scale)
+        fitted, degrees = basis.smooth(effect, precision, penalty)
         return effect - fitted, degrees
 
     linear = residuals = line_residuals(cause, effect)
@@ -91,16 +95,15 @@ def fit_models(cause: Floats, effect: Floats) -> Fits:
     # Logs find a scale of any size in one step; Fisher scoring then makes the fit efficient.
     response = np.log(np.abs(residuals) + 0.02 * _spread(residuals)) - MEAN_LOG_ABS_NORMAL
     fisher = 2 * T_DEGREES / (T_DEGREES + 3)
-    log_scale = Smoother(basis, basis.change_penalty(), np.ones_like(cause))
+    evenly, change_penalty = np.ones_like(cause), basis.change_penalty()
     for _ in range(SCALE_STEPS):
-        fitted, scale_degrees = log_scale.fit(response)
+        fitted, scale_degrees = basis.smooth(response, evenly, change_penalty)
         fitted = np.clip(fitted, np.log(LEAST_SPREAD), -np.log(LEAST_SPREAD))
         scale = np.exp(fitted)
         residuals, mean_degrees = refit_mean(residuals, scale)
-        scaled = residuals / scale
-        response = fitted + (t_weights(scaled) * scaled**2 - 1) / fisher
+        response = fitted + (t_precision(residuals, scale) * residuals**2 - 1) / fisher
 
-    noise = np.stack([linear, additive, scaled])
+    noise = np.stack([linear, additive, residuals / scale])
     explained = entropy(effect) - entropy(noise)
     explained[-1] -= fitted.mean(axis=1)
     degrees = [np.full(len(cause), 3.0), additive_degrees + 1, mean_degrees + scale_degrees]

@@ -2,6 +2,10 @@
 
 from enum import StrEnum
 
+import numpy as np
+
+from whichway_core import Array, Mask
+
 
 class Reason(StrEnum):
     """Why a call was not made, in order of precedence, and last why one was."""
@@ -23,6 +27,12 @@ class Reason(StrEnum):
     SCALE = "depends on the scale"
     DISAGREES = "statistic disagrees"
     CALLED = "fits one way only"
+
+
+def first_that_applies(objections: dict[Reason, Mask], otherwise: str = Reason.CALLED.value) -> Array:
+    """For each row, the phrase of the first objection that is raised against it."""
+    phrases = [reason.value for reason in objections]
+    return np.select(list(objections.values()), phrases, otherwise).astype(object)
 
 
 MEANINGS = {

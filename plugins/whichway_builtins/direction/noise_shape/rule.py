@@ -25,7 +25,7 @@ from whichway_builtins.direction.noise_shape.noise_models import (
     fit_both_ways,
     likelihood_ratio,
 )
-from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.reasons import Reason, first_that_applies
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
 from whichway_builtins.lingam.t_entropy import entropy_ratio
@@ -46,7 +46,7 @@ def unweighed(rows: int, reason: Reason) -> Columns:
 
 def weigh(pairs: UntiedPairs, limits: Thresholds) -> Columns:
     """Each row's `location_scale` estimate, forced choice, reason, model and fit p-values."""
-    x, y = pairs.adjusted()
+    x, y = pairs.adjusted
     gaussian = could_be_gaussian(pairs, limits)
     weighed = [
         (rows, _weigh_fits(forward, backward, gaussian[rows], limits))
@@ -106,7 +106,7 @@ def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Threshold
     lead_needed = np.where(choice.model == LINE, 0, limits.curve_margin)
     association = fit_log_p(np.stack([forward.effect, backward.effect])).max(axis=0)
     worse_fit = np.minimum(choice.log_p_forward, choice.log_p_backward)
-    reason = _first_that_applies(
+    reason = first_that_applies(
         {
             Reason.FAILED: ~np.isfinite(ratio + worse_fit),
             Reason.WEAK: association > np.log(limits.associated_p),
@@ -133,18 +133,13 @@ def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Threshold
 
 def _mimic(winner: Fits, loser: Fits, model: Ints, limits: Thresholds) -> Array:
     is_a_state = only_the_state_matters(winner, limits) | mostly_at_baseline(winner, limits)
-    return _first_that_applies(
+    return first_that_applies(
         {
             Reason.TWO_STATES: is_a_state,
             Reason.GAUSSIAN_NOISE: (model == LINE) & could_saturate(winner),
             Reason.SCALE: fits_rescaled(loser, winner, limits),
         }
     )
-
-
-def _first_that_applies(objections: dict[Reason, Mask]) -> Array:
-    phrases = [reason.value for reason in objections]
-    return np.select(list(objections.values()), phrases, Reason.CALLED.value).astype(object)
 
 
 def _linear_ratio(forward: Fits, backward: Fits) -> Floats:

@@ -1,5 +1,8 @@
 """Penalised cubic splines, fitted to many rows at once (Eilers and Marx 1996)."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from whichway_core import Floats
@@ -10,82 +13,83 @@ EVEN_SHARE = 0.5
 STRENGTHS = np.logspace(-4, 4, 25)
 
 
+@dataclass(frozen=True)
+class Penalty:
+    """A sum of squared differences of coefficients, as (rows × 3 × columns) lower diagonals."""
+
+    band: Floats
+    rank: int
+
+    @classmethod
+    def of(cls, *differences: list[Floats]) -> Self:
+        """Each list holds the (rows × places) weights of neighbouring coefficients."""
+        rows, places = differences[0][0].shape
+        band = np.zeros((rows, DEGREE, places + len(differences[0]) - 1))
+        for weights in differences:
+            for later, weight in enumerate(weights):
+                for earlier, other in enumerate(weights[: later + 1]):
+                    band[:, later - earlier, later : later + weight.shape[1]] += weight * other
+        return cls(band, max(weights[0].shape[1] for weights in differences))
+
+
 class SplineBasis:
-    """B-splines at sorted, untied (rows × n) values; `design` is (rows × columns × n)."""
+    """B-splines at sorted, untied (rows × n) values.
+
+    The samples from `starts[:, j]` up to `starts[:, j + 1]` lie in interval j, where the splines
+    j to j + 3 have the values in `pieces` (rows × 4 × n).
+    """
 
     def __init__(self, values: Floats, intervals: int) -> None:
+        from whichway_builtins.direction.noise_shape.spline_kernels import evaluate_basis
+
         rows, n = values.shape
         span = (values - values[:, :1]) / (values[:, -1:] - values[:, :1])
         position = EVEN_SHARE * span + (1 - EVEN_SHARE) * np.linspace(0, 1, n)
         grid = np.linspace(0, 1, intervals + 1)
-        inner = np.stack([np.interp(grid, *row) for row in zip(position, span, strict=True)])
+        inner = np.array([np.interp(grid, *row) for row in zip(position, span, strict=True)])
         steps = np.arange(1, DEGREE + 1)
         below, above = -inner[:, 1:2] * steps[::-1], 1 + (1 - inner[:, -2:-1]) * steps
         knots = np.hstack([below, inner, above])
 
-        first = np.minimum((position * intervals).astype(np.intp), intervals - 1)
-        flat = first + knots.shape[1] * np.arange(rows)[:, None]
-        offsets = [knots.take(flat + k) - span for k in range(1, 2 * DEGREE + 1)]
-        pieces = [np.ones_like(span)]
-        for degree in steps:  # De Boor's recurrence.
-            raised = [np.zeros_like(span)]
-            for k, piece in enumerate(pieces):
-                left, right = offsets[DEGREE - degree + k], offsets[DEGREE + k]
-                share = piece * right / (right - left)
-                raised[-1] += share
-                raised.append(piece - share)
-            pieces = raised
+        self.starts = np.array([row.searchsorted(grid) for row in position], np.uint64)
+        self.starts[:, -1] = n
+        self.pieces = np.empty((rows, DEGREE + 1, n))
+        evaluate_basis(span, knots, self.starts, self.pieces)
+        self.centres = sum(knots[:, k : k + intervals + DEGREE] for k in steps) / DEGREE
 
-        columns = intervals + DEGREE
-        self.design = np.zeros((rows, columns, n))
-        flat = (first + columns * np.arange(rows)[:, None]) * n + np.arange(n)
-        for k, piece in enumerate(pieces):
-            self.design.reshape(-1)[flat + k * n] = piece
-        self.centres = sum(knots[:, k : k + columns] for k in steps) / DEGREE
-
-    def bend_penalty(self) -> Floats:
+    def bend_penalty(self) -> Penalty:
         """Free for straight lines; a bend costs less where the knots are close."""
-        gaps = np.diff(self.centres)[:, :, None]
-        slopes = np.diff(np.eye(self.design.shape[1]), axis=0) / gaps
-        bends = np.diff(slopes, axis=1) * np.sqrt(gaps[:, 1:] * gaps[:, :-1])
-        penalty: Floats = bends.mT @ bends
-        return penalty
+        gaps = np.diff(self.centres)
+        ratio = np.sqrt(gaps[:, 1:] / gaps[:, :-1])
+        return Penalty.of([ratio, -ratio - 1 / ratio, 1 / ratio])
 
-    def change_penalty(self) -> Floats:
+    def change_penalty(self) -> Penalty:
         """Free for constants only."""
-        identity = np.eye(self.design.shape[1])
-        slopes, bends = np.diff(identity, axis=0), np.diff(identity, 2, axis=0)
-        penalty: Floats = bends.T @ bends + slopes.T @ slopes / len(identity)
-        return penalty
+        rows, columns = self.centres.shape
+        bend, slope = np.ones((rows, columns - 2)), np.full((rows, columns - 1), columns**-0.5)
+        return Penalty.of([bend, -2 * bend, bend], [-slope, slope])
 
+    def smooth(self, response: Floats, precision: Floats, penalty: Penalty) -> tuple[Floats, Floats]:
+        """The fitted values, and each row's effective number of parameters.
 
-class Smoother:
-    """Penalised fits under fixed precisions, as smooth as the marginal likelihood prefers.
+        Of `STRENGTHS` for the penalty, each row takes the one with the best marginal likelihood.
+        """
+        from whichway_builtins.direction.noise_shape import spline_kernels as kernels
 
-    One eigendecomposition makes the fit diagonal for every weight of the penalty (Demmler and
-    Reinsch 1975), so that all of `STRENGTHS` are tried at little cost.
-    """
+        rows, columns = self.centres.shape
+        sums = np.zeros((rows, kernels.BAND + 1, columns))
+        total = np.empty(rows)
+        kernels.normal_equations(self.pieces, self.starts, precision, response, sums, total)
+        typical = np.sort(sums[:, 0])[:, columns // 2]
+        sums /= typical[:, None, None]
 
-    def __init__(self, basis: SplineBasis, penalty: Floats, precision: Floats) -> None:
-        self.design = basis.design
-        self.precision = precision
-        gram = (self.design * precision[:, None, :]) @ self.design.mT
-        typical = np.median(np.diagonal(gram, axis1=1, axis2=2), axis=1)[:, None, None]
-        root = np.linalg.inv(np.linalg.cholesky(gram + typical * penalty)).mT
-        rough, vectors = np.linalg.eigh(root.mT @ (typical * penalty) @ root)
-        self.rotation = root @ vectors
-        rough = np.clip(rough, 0, 1)[:, None, :]
-        self.shrinkage = 1 / (1 - rough + STRENGTHS[:, None] * rough)
-        self.degrees = ((1 - rough) * self.shrinkage).sum(axis=2)
-        self.volume = np.log(STRENGTHS[:, None] * self.shrinkage).sum(axis=2, where=rough > 1e-9)
+        factors = np.zeros((kernels.BAND + 3, columns + 2 * kernels.PAD, len(STRENGTHS)))
+        solved = np.zeros((rows, kernels.BAND + 1, columns + kernels.PAD))
+        priors, n = penalty.rank * np.log(STRENGTHS), response.shape[1]
+        kernels.best_fits(sums, total / typical, penalty.band, STRENGTHS, priors, n, factors, solved)
 
-    def fit(self, response: Floats) -> tuple[Floats, Floats]:
-        """The fitted values, and each row's effective number of parameters."""
-        weighted = self.precision * response
-        loadings = self.rotation.mT @ (self.design @ weighted[:, :, None])
-        total = (weighted * response).sum(axis=1, keepdims=True)
-        unexplained = np.maximum(total - (self.shrinkage @ loadings**2)[:, :, 0], 1e-12 * total)
-        deviance = (response.shape[1] - 1) * np.log(unexplained) - self.volume
-        best = np.arange(len(response)), deviance.argmin(axis=1)
-        coefficients = self.rotation @ (self.shrinkage[best][:, :, None] * loadings)
-        return (coefficients.mT @ self.design)[:, 0], self.degrees[best]
+        fitted = np.empty(response.shape)
+        kernels.evaluate_fit(self.pieces, self.starts, solved, fitted)
+        # The trace of the hat matrix; an entry off the diagonal stands for its mirror image too.
+        products = np.vecdot(solved[:, : kernels.BAND, :columns], sums[:, : kernels.BAND])
+        return fitted, 2 * products.sum(axis=1) - products[:, 0]

@@ -13,14 +13,19 @@ OUTLYING = 2.75
 
 
 def take(values: Floats, order: Ints) -> Floats:
-    return np.take_along_axis(values, order, axis=1)
+    """Each row in its own order."""
+    return values.take(_flat(order))
 
 
 def put(ordered: Floats, order: Ints) -> Floats:
     """Undo `take`. One row of `ordered` serves every row of `order`."""
-    values = np.empty(order.shape)
-    np.put_along_axis(values, order, ordered, axis=1)
-    return values
+    values = np.empty(order.size)
+    values[_flat(order)] = ordered
+    return values.reshape(order.shape)
+
+
+def _flat(order: Ints) -> Ints:
+    return order + order.shape[1] * np.arange(len(order))[:, None]
 
 
 def varies(values: Floats, observed: Mask) -> Mask:

@@ -5,6 +5,7 @@ Afterwards would be too late: adjusting leaves rounded values on a lattice, but 
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from whichway_core import Covariates, Floats, Ints, Mask
 from whichway_core.adjust import Regression
 
 FEWEST_SAMPLES = 4
-# Keeps a batch's spline bases in the processor's cache.
-BATCH_CELLS = 16_000
+# Enough rows to share each call's fixed cost, and few enough for the processor's cache.
+BATCH_CELLS = 48_000
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,20 @@ class UntiedPairs:
         """The residuals of (rows × n) values on the covariates, which may also set their spread."""
         if self.regression is None:
             return values
+        residuals = self.regression.scaled_residuals if spread else self.regression.residuals
+        if self.regression.weights is None:
+            return residuals(values)
         padded = np.zeros(self.seen.shape)
         padded[self.seen] = values.ravel()
-        residuals = self.regression.scaled_residuals if spread else self.regression.residuals
         return residuals(padded)[self.seen].reshape(values.shape)
 
+    def take(self, rows: Ints) -> "UntiedPairs":
+        regression, seen = self.regression, self.seen[rows]
+        if regression is not None and regression.weights is not None:
+            regression = Regression(regression.basis, 1.0 * seen)
+        return UntiedPairs(self.rows[rows], self.x[rows], self.y[rows], seen, regression)
+
+    @cached_property
     def adjusted(self) -> tuple[Floats, Floats]:
         return self.adjust(self.x), self.adjust(self.y)
 
