@@ -80,8 +80,8 @@ def population_value(statistic, x, y, n):
         return statistic.score_resamples(x, y).estimate[0]
     (pairs,) = StandardPairs.batches(x, y)  # The kernel is the one that n samples get.
     rests = np.vstack([pairs.x_noise, pairs.y_noise]) * pairs.unexplained
-    causes = np.vstack([pairs.y, pairs.x])
-    return np.subtract(*generalised_variance(causes, rests, Kernel.for_samples(n), FINE, True)[0])
+    couples = np.stack([np.vstack([pairs.y, pairs.x]), rests], axis=1)[None]
+    return np.subtract(*generalised_variance(couples, Kernel.for_samples(n), FINE, True)[0][0])
 
 
 def procedures():

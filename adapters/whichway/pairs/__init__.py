@@ -13,6 +13,7 @@ from whichway.engine.plan import Method, check_seed, choose_method, registry_wit
 from whichway.methylation.genes import check_weights, combined_log_p
 from whichway.pairs.alignment import Pair
 from whichway.pairs.estimate import Estimate
+from whichway.pairs.plain import plain_estimate
 from whichway.results.significance import as_p
 from whichway_core import (
     DEFAULT_SEED,
@@ -42,6 +43,10 @@ def measure(x: Any, y: Any, statistic: Named | Statistic = "spectral", **argumen
     -------
     The estimate.
     """
+    if not arguments:
+        estimate = plain_estimate(registry_with(()).statistics.get(statistic), x, y)
+        if math.isfinite(estimate):
+            return estimate
     return float(describe(x, y, statistic, **arguments).estimate)
 
 

@@ -1,5 +1,6 @@
 """The entropies and mutual information of pairs, and each sample's share in them."""
 
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -60,7 +61,7 @@ class Information:
             spread_x, spread_y = spread_ties(x, y)
             untied_x = SortedRows(spread_x) if x.tied else x
             untied_y = SortedRows(spread_y) if y.tied else y
-        self.x, self.y = Margin(x, untied_x, scale), Margin(y, untied_y, scale)
+        self._sides, self._scale = ((x, untied_x), (y, untied_y)), scale
 
         # The same variable leads whichever is called x, so a swap changes no bit of MI.
         x_leads = comes_first(untied_x.ranks, untied_y.ranks)
@@ -73,6 +74,14 @@ class Information:
         total, trend = mutual_information(self._partners)
         self.mi: Floats = np.maximum(total, 0)
         self.beyond_trend: Floats = np.maximum(total - trend, 0)
+
+    @cached_property
+    def x(self) -> Margin:
+        return Margin(*self._sides[0], self._scale)
+
+    @cached_property
+    def y(self) -> Margin:
+        return Margin(*self._sides[1], self._scale)
 
     def bias_limits(self) -> Floats:
         """(2 × rows): how far the true MI may lie below and above, beside sampling error.

@@ -177,6 +177,13 @@ class MutualInformation(_Dependence):
     reports: ClassVar[str] = "mi"
     weight: ClassVar[tuple[float, float]] = (1.0, 0.0)
 
+    def estimates(self, x: Floats, y: Floats) -> Floats:
+        """`score`'s estimates alone, which need no entropies."""
+        mi = np.full(len(x), np.nan)
+        for rows, sorted_x, sorted_y in usable_rows(x, y):
+            mi[rows] = Information(sorted_x, sorted_y, self.scale).mi
+        return mi
+
 
 @dataclass(frozen=True)
 class Dmi(_Dependence):

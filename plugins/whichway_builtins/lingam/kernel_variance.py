@@ -6,13 +6,11 @@ an even lattice that have a sample near them, so an outlier adds a few and the g
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from whichway_core import Floats, Ints, Mask
-
-Both: TypeAlias = tuple[Floats, Floats]
 
 JITTER = 1e-8
 MOST_LANDMARKS = 384
@@ -95,78 +93,75 @@ def _points_near(ordered: Floats, reach: int) -> tuple[Ints, Floats]:
 
 
 def generalised_variance(
-    u: Floats, v: Floats, kernel: Kernel, mesh: Mesh, center: bool
+    values: Floats, kernel: Kernel, mesh: Mesh, center: bool
 ) -> tuple[Floats, Mask]:
-    """The dependence of finite (rows × n) u and v by row, and where the kernel was widened."""
-    n = u.shape[1]
-    one, other = Lattice.around(u, kernel, mesh), Lattice.around(v, kernel, mesh)
-    shapes = np.column_stack([one.sizes, other.sizes])
-    result = np.empty(len(u))
-    for size, other_size in set(map(tuple, shapes.tolist())):
-        rows = np.flatnonzero((shapes == (size, other_size)).all(axis=1))
-        landmarks = one.landmarks[rows, :size], other.landmarks[rows, :other_size]
-        values = one.values[rows], other.values[rows]
-        moments = (_moments if n <= SAMPLES_AT_ONCE else _long_moments)(values, landmarks)
-        products, sums = moments[:, :-1, :-1], moments[:, -1:, :-1]
+    """The dependence within each couple of finite (rows × couples × 2 × n) values.
+
+    Returns it as (rows × couples), and for each row whether the kernel was widened.
+    """
+    rows, couples, _, n = values.shape
+    lattice = Lattice.around(values.reshape(-1, n), kernel, mesh)
+    scaled, points = (v.reshape(rows, 2 * couples, -1) for v in (lattice.values, lattice.landmarks))
+    sizes = lattice.sizes.reshape(rows, -1).max(axis=1)
+    result = np.empty((rows, couples))
+    for size in set(sizes.tolist()):
+        alike = np.flatnonzero(sizes == size)
+        landmarks = points[alike, :, :size].reshape(-1, 2, size)
+        moments = _moments if n <= SAMPLES_AT_ONCE else _long_moments
+        products, sums = moments(scaled[alike].reshape(-1, 2, n), landmarks)
         if center:
-            products = products - sums.mT * sums / n
-        result[rows] = _contrast(products, landmarks, ridge=n * kernel.kappa / 2)
-    return result, one.widened | other.widened
+            products -= sums[:, :, None] * (sums[:, None] / n)
+        result[alike] = _contrast(products, landmarks, n * kernel.kappa / 2).reshape(-1, couples)
+    return result, lattice.widened.reshape(rows, -1).any(axis=1)
 
 
-def _gaussian(distance: Floats) -> Floats:
-    """exp(−distance²), in place."""
-    np.square(distance, out=distance)
-    np.negative(distance, out=distance)
-    np.maximum(distance, -60.0, out=distance)  # Underflow is very slow.
-    np.exp(distance, out=distance)
-    return distance
+def _features(landmarks: Floats, values: Floats) -> Floats:
+    """The kernel between (couples × 2 × size) landmarks and values, as (couples × 2 × size × n)."""
+    from whichway_builtins.lingam.exponentials import gaussian_features
+
+    size, n = landmarks.shape[-1], values.shape[-1]
+    features = np.empty((2 * len(values), size, n))
+    gaussian_features(landmarks.reshape(-1, size), values.reshape(-1, n), features)
+    return features.reshape(-1, 2, size, n)
 
 
-def _moments(values: Both, landmarks: Both) -> Floats:
-    """FᵀF for each row, where F holds both variables' features and then a column of ones."""
-    count, n = values[0].shape
-    split = landmarks[0].shape[1]
-    size = split + landmarks[1].shape[1] + 1
-    height = min(count, max(1, FEATURES_IN_CACHE // (size * n)))
-    buffer, moments = np.empty((height, size, n)), np.empty((count, size, size))
-    for top in range(0, count, height):
-        rows, features = slice(top, top + height), buffer[: count - top]
-        np.subtract(landmarks[0][rows, :, None], values[0][rows, None], out=features[:, :split])
-        np.subtract(landmarks[1][rows, :, None], values[1][rows, None], out=features[:, split:-1])
-        features[:, -1] = 0
-        _gaussian(features)
-        np.matmul(features, features.mT, out=moments[rows])
-    return moments
+def _moments(values: Floats, landmarks: Floats) -> tuple[Floats, Floats]:
+    """FᵀF and the sums of F for each couple, where F holds both variables' features."""
+    count, width, n = len(values), landmarks[0].size, values.shape[-1]
+    products, sums, ones = np.empty((count, width, width)), np.empty((count, width)), np.ones(n)
+    step = max(1, FEATURES_IN_CACHE // (width * n))
+    for some in (slice(start, start + step) for start in range(0, count, step)):
+        features = _features(landmarks[some], values[some]).reshape(-1, width, n)
+        np.matmul(features, features.mT, out=products[some])
+        np.matmul(features, ones, out=sums[some])
+    return products, sums
 
 
-def _long_moments(values: Both, landmarks: Both) -> Floats:
+def _long_moments(values: Floats, landmarks: Floats) -> tuple[Floats, Floats]:
     """`_moments` in pieces from the centre outwards, so most never meet the tails' landmarks."""
-    size = landmarks[0].shape[1] + landmarks[1].shape[1] + 1
-    moments = np.zeros((len(values[0]), size, size))
-    for total, u, v, u_points, v_points in zip(moments, *values, *landmarks, strict=True):
-        extent = np.maximum(np.abs(u), np.abs(v))
-        for piece in np.array_split(np.argsort(extent), len(u) // SAMPLES_AT_ONCE + 1):
-            u_near, v_near = (np.abs(p) < extent[piece[-1]] + FAR for p in (u_points, v_points))
-            near = np.concatenate([u_near, v_near, [True]])
-            total[np.ix_(near, near)] += _moments(
-                (u[None, piece], v[None, piece]), (u_points[None, u_near], v_points[None, v_near])
-            )[0]
-    return moments
+    count, _, size = landmarks.shape
+    products, sums = np.zeros((count, 2 * size, 2 * size)), np.zeros((count, 2 * size))
+    for couple, points, product, total in zip(values, landmarks, products, sums, strict=True):
+        extent, inmost = np.abs(couple).max(axis=0), np.argsort(np.abs(points), axis=1)
+        for piece in np.array_split(np.argsort(extent), len(extent) // SAMPLES_AT_ONCE + 1):
+            needed = (np.abs(points) < extent[piece[-1]] + FAR).sum(axis=1).max()
+            near = (inmost[:, :needed] + [[0], [size]]).ravel()
+            part = _moments(couple.take(piece, axis=1)[None], points.take(near).reshape(1, 2, -1))
+            product[np.ix_(near, near)] += part[0][0]
+            total[near] += part[1][0]
+    return products, sums
 
 
-def _contrast(products: Floats, landmarks: Both, ridge: float) -> Floats:
+def _contrast(products: Floats, landmarks: Floats, ridge: float) -> Floats:
     """−½ log det(I − R₁²R₂²), where R = K(K + ridge)⁻¹ = F(FᵀF + ridge·G)⁻¹Fᵀ."""
-    split = landmarks[0].shape[1]
-    whiteners, shrunk = [], []
-    for points, part in zip(landmarks, (slice(split), slice(split, None)), strict=True):
-        gram = products[:, part, part]
-        between = _gaussian(points[:, :, None] - points[:, None]) + JITTER * np.eye(points.shape[1])
-        # G is nearly singular: its inverse would lose twice the digits that this factor does.
-        whitener = np.linalg.inv(np.linalg.cholesky(gram + ridge * between))
-        whiteners.append(whitener)
-        shrunk.append(whitener @ gram @ whitener.mT)
-    cross = whiteners[0] @ products[:, :split, split:] @ whiteners[1].mT
-    overlap = (shrunk[0] @ cross) @ (shrunk[1] @ cross.mT)
-    contrast: Floats = -0.5 * np.linalg.slogdet(np.eye(split) - overlap).logabsdet
+    size = landmarks.shape[-1]
+    identity, grams = np.eye(size), np.empty((len(products), 2, size, size))
+    grams[:, 0], grams[:, 1] = products[:, :size, :size], products[:, size:, size:]
+    between = _features(landmarks, landmarks) + JITTER * identity
+    # G is nearly singular: its inverse would lose twice the digits that this factor does.
+    whiteners = np.linalg.inv(np.linalg.cholesky(grams + ridge * between))
+    shrunk = whiteners @ grams @ whiteners.mT
+    cross = whiteners[:, 0] @ products[:, :size, size:] @ whiteners[:, 1].mT
+    overlap = (shrunk[:, 0] @ cross) @ (shrunk[:, 1] @ cross.mT)
+    contrast: Floats = -0.5 * np.linalg.slogdet(identity - overlap).logabsdet
     return contrast

@@ -90,6 +90,10 @@ class LinearDirection(PairStatistic):
 
         return _in_batches(columns, x, y)
 
+    def estimates(self, x: Floats, y: Floats) -> Floats:
+        """`score`'s estimates alone."""
+        return _in_batches(lambda pairs: {"estimate": self.contrast(pairs).estimate}, x, y).estimate
+
     def score_resamples(self, x: Floats, y: Floats) -> Scores:
         """`score` without the check of the assumptions, which the bootstrap has no use for."""
 

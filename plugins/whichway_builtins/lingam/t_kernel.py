@@ -60,18 +60,16 @@ class TKernel(LinearDirection):
         valid = ~np.isnan(pairs.rho[:, 0])
         estimate, widened = np.full(len(valid), np.nan), np.zeros(len(valid), dtype=bool)
         if valid.any():
-            x_unit, y_unit = (1.0, 1.0) if self.standardize else (pairs.x_spread, pairs.y_spread)
-            x, y = np.broadcast_arrays(pairs.x * x_unit, pairs.y * y_unit)
-            x_rest = pairs.x_noise * (pairs.unexplained * x_unit)
-            y_rest = pairs.y_noise * (pairs.unexplained * y_unit)
-            values, wide = generalised_variance(
-                np.concatenate([y[valid], x[valid]]),
-                np.concatenate([x_rest[valid], y_rest[valid]]),
-                Kernel.for_samples(pairs.n),
-                mesh,
-                self.center,
+            couples = np.empty((len(valid), 2, 2, pairs.n))
+            couples[:, 0, 0], couples[:, 0, 1] = pairs.y, pairs.x - pairs.rho * pairs.y
+            couples[:, 1, 0], couples[:, 1, 1] = pairs.x, pairs.y - pairs.rho * pairs.x
+            if not self.standardize:
+                for own, spread in enumerate((pairs.y_spread, pairs.x_spread)):
+                    couples[:, own, 0] *= spread
+                    couples[:, 1 - own, 1] *= spread
+            dependence, widened[valid] = generalised_variance(
+                couples[valid], Kernel.for_samples(pairs.n), mesh, self.center
             )
-            estimate[valid] = np.subtract(*values.reshape(2, -1))
-            widened[valid] = wide.reshape(2, -1).any(axis=0)
+            estimate[valid] = dependence[:, 0] - dependence[:, 1]
         caveats = {WIDENED: widened}
         return Contrast(estimate, {} if self.standardize else {"widened": widened}, caveats)

@@ -30,12 +30,12 @@ class SortedRows:
     def __init__(self, values: Floats) -> None:
         rows, n = values.shape
         self.values = values
-        self.places = values.argsort(axis=1) + n * np.arange(rows)[:, None]
+        self.places = values.argsort(axis=1)
+        self.places += np.arange(0, rows * n, n)[:, None]
         self.ordered = values.take(self.places)
-        self.gaps = np.diff(self.ordered)
-        width = self.ordered[:, [-1 - n // 10]] - self.ordered[:, [n // 10]]
-        self.steps = self.gaps > RESOLUTION * width
-        self.distinct = 1 + np.count_nonzero(self.steps, axis=1)
+        width = self.ordered[:, -1 - n // 10, None] - self.ordered[:, n // 10, None]
+        self.steps = self.ordered[:, 1:] - self.ordered[:, :-1] > RESOLUTION * width
+        self.distinct = 1 + self.steps.sum(axis=1)
         self.tied = bool(self.distinct.min() < n)
 
     def unsort(self, ordered: Floats | Ints) -> Floats:

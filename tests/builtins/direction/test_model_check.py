@@ -1,5 +1,4 @@
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -158,13 +157,18 @@ def test_a_variable_that_is_a_covariate_counts_as_constant(cause, rng):
 
 @pytest.mark.parametrize(
     ("levels", "kind", "reason"),
-    [(2, Kind.TWO_LEVEL, "two-level variable"), (30, Kind.CATEGORICAL, "categorical variable")],
+    [
+        (2, Kind.TWO_LEVEL, "two-level variable"),
+        (30, Kind.CATEGORICAL, "categorical variable"),
+        (400, Kind.TIME_TO_EVENT, "time to event"),
+        (400, Kind.INTERACTION, "interaction"),
+    ],
 )
-def test_levels_get_a_score_but_no_call(levels, kind, reason, rng):
+def test_other_kinds_of_phenotype_lean_neither_way(levels, kind, reason, rng):
     y = rng.integers(levels, size=N).astype(float)
     found = check(y + rng.uniform(size=N), y, kind=kind)
     assert (found["call"][0], found["reason"][0]) == ("undetermined", reason)
-    assert np.isfinite(found["score"][0])
+    assert found["score"][0] == 0
 
 
 @pytest.mark.parametrize(
@@ -185,6 +189,5 @@ def test_a_slight_misfit_does_not_silence_a_large_sample(rng):
     assert check(x, y)["call"][0] == "x_to_y"
 
 
-def test_the_manual_explains_every_reason():
-    manual = (Path(__file__).parents[3] / "docs" / "direction.md").read_text(encoding="utf-8")
-    assert [reason for reason in Reason if f"`{reason}`" not in manual] == []
+def test_every_reason_is_explained():
+    assert set(ModelCheck.about.terms) == set(Reason)

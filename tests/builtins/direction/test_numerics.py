@@ -1,11 +1,25 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.interpolate import make_lsq_spline
 
 from whichway_builtins.direction.noise_shape.description_length import entropy
-from whichway_builtins.direction.noise_shape.splines import STRENGTHS, Smoother, SplineBasis
+from whichway_builtins.direction.noise_shape.splines import STRENGTHS, SplineBasis
 from whichway_builtins.direction.noise_shape.untie import is_outlier, untie
+
+
+def dense(basis):
+    design = np.zeros((basis.pieces.shape[2], basis.centres.shape[1]))
+    for j, (start, stop) in enumerate(pairwise(basis.starts[0])):
+        design[start:stop, j : j + 4] = basis.pieces[0, :, start:stop].T
+    return design
+
+
+def square(penalty):
+    lower = sum(np.diag(diagonal[k:], -k) for k, diagonal in enumerate(penalty.band[0]))
+    return lower + np.tril(lower, -1).T
 
 
 @pytest.mark.parametrize(
@@ -18,7 +32,7 @@ def test_entropy_matches_the_formula(law, rng):
 def test_basis_spans_the_cubic_splines_on_its_knots(rng):
     x = np.linspace(0, 1, 200)  # Even values put the knots at even steps.
     y = rng.normal(size=200)
-    design = SplineBasis(x[None], intervals=5).design[0].T
+    design = dense(SplineBasis(x[None], intervals=5))
     knots = np.r_[0, 0, 0, np.linspace(0, 1, 6), 1, 1, 1]
     np.testing.assert_allclose(
         design @ np.linalg.lstsq(design, y)[0], make_lsq_spline(x, y, knots)(x), atol=1e-9
@@ -28,26 +42,28 @@ def test_basis_spans_the_cubic_splines_on_its_knots(rng):
 def test_lines_are_not_penalised_on_uneven_knots(rng):
     x = np.sort(rng.lognormal(size=(1, 300)))
     basis = SplineBasis(x, intervals=8)
-    line = np.linalg.lstsq(basis.design[0].T, 2 - 3 * x[0])[0]
-    np.testing.assert_allclose(line @ basis.design[0], 2 - 3 * x[0], atol=1e-8)
-    np.testing.assert_allclose(basis.bend_penalty()[0] @ line, 0, atol=1e-8)
+    line = np.linalg.lstsq(dense(basis), 2 - 3 * x[0])[0]
+    np.testing.assert_allclose(dense(basis) @ line, 2 - 3 * x[0], atol=1e-8)
+    np.testing.assert_allclose(square(basis.bend_penalty()) @ line, 0, atol=1e-8)
 
 
-def test_smoother_matches_a_literal_search_of_the_marginal_likelihood(rng):
+@pytest.mark.parametrize("kind", ["bend_penalty", "change_penalty"])
+def test_smoother_matches_a_literal_search_of_the_marginal_likelihood(kind, rng):
     x = np.sort(rng.normal(size=(1, 150)))
     y, weights = np.sin(2 * x[0]) + 0.3 * rng.normal(size=150), rng.uniform(0.5, 2, 150)
     basis = SplineBasis(x, intervals=9)
-    design, penalty = basis.design[0].T, basis.bend_penalty()[0]
+    banded = getattr(basis, kind)()
+    design, penalty = dense(basis), square(banded)
     gram = design.T * weights @ design
 
     def literal(strength):
-        system = gram + strength * np.median(np.diag(gram)) * penalty
+        system = gram + strength * np.sort(np.diag(gram))[6] * penalty
         hat = design @ np.linalg.solve(system, design.T * weights)
-        volume = np.linalg.slogdet(system)[1] - (len(gram) - 2) * np.log(strength)
+        volume = np.linalg.slogdet(system)[1] - np.linalg.matrix_rank(penalty) * np.log(strength)
         return 149 * np.log(weights * y @ (y - hat @ y)) + volume, hat
 
     _, hat = min(map(literal, STRENGTHS), key=lambda found: found[0])
-    fitted, degrees = Smoother(basis, penalty[None], weights[None]).fit(y[None])
+    fitted, degrees = basis.smooth(y[None], weights[None], banded)
     np.testing.assert_allclose(fitted[0], hat @ y, atol=1e-8)
     assert degrees[0] == pytest.approx(np.trace(hat))
 

@@ -14,6 +14,13 @@ from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
 from whichway_core import Block, Columns, Floats, Kind, Mask, Problem
 
+KINDS = {
+    Kind.TWO_LEVEL: Reason.TWO_LEVELS,
+    Kind.CATEGORICAL: Reason.CATEGORICAL,
+    Kind.TIME_TO_EVENT: Reason.TIME_TO_EVENT,
+    Kind.INTERACTION: Reason.INTERACTION,
+}
+
 
 def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Columns:
     """Call the direction between each row of a block (x) and the phenotype (y).
@@ -31,17 +38,18 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
     -------
     One entry per row of: `call` ("x_to_y", "y_to_x" or "undetermined"), `reason`, `model`, that
     model's fit p-values `p_x_to_y` and `p_y_to_x`, the forced choice `score`, and `estimate`,
-    which is the statistic `location_scale`.
+    which is the statistic `location_scale`. Without a fit, as for two levels, the score is 0.
     """
     xs, y = block.values, problem.y.values
-    if problem.y.kind is Kind.CATEGORICAL:  # Its codes are arbitrary, so it leans neither way.
-        return with_call(unweighed(len(xs), Reason.CATEGORICAL) | {"score": np.zeros(len(xs))})
+    if problem.y.kind is not Kind.CONTINUOUS:
+        return with_call(unweighed(len(xs), KINDS[problem.y.kind]))
 
     columns = unweighed(len(xs), Reason.FAILED)
-    for pairs in untied_pairs(xs, y, problem.covariates):
-        for name, column in weigh(pairs, thresholds).items():
-            columns[name][pairs.rows] = column
     unsuitable = why_unsuitable(xs, y, problem.covariates.smooth.shape[1] - 1, thresholds)
+    fitted = np.flatnonzero(unsuitable != Reason.TWO_LEVELS.value)
+    for pairs in untied_pairs(xs[fitted], y, problem.covariates):
+        for name, column in weigh(pairs, thresholds).items():
+            columns[name][fitted[pairs.rows]] = column
     refused = unsuitable != ""
     columns["reason"][refused], columns["model"][refused] = unsuitable[refused], ""
     columns["p_x_to_y"][refused] = columns["p_y_to_x"][refused] = np.nan

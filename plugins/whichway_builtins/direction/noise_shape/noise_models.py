@@ -39,7 +39,9 @@ class Fits:
     information: Floats
 
     def take(self, rows: Ints | slice) -> "Fits":
-        return Fits(self.cause[rows], self.effect[rows], self.noise[:, rows], self.information[:, rows])
+        return Fits(
+            self.cause[rows], self.effect[rows], self.noise[:, rows], self.information[:, rows]
+        )
 
     @classmethod
     def chosen(cls, is_forward: Mask, forward: "Fits", backward: "Fits", rows: Ints) -> "Fits":

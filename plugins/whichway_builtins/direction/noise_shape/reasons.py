@@ -11,6 +11,8 @@ class Reason(StrEnum):
     """Why a call was not made, in order of precedence, and last why one was."""
 
     CATEGORICAL = "categorical variable"
+    TIME_TO_EVENT = "time to event"
+    INTERACTION = "interaction"
     CONSTANT = "constant variable"
     TWO_LEVELS = "two-level variable"
     FEW_SAMPLES = "too few samples"
@@ -29,7 +31,9 @@ class Reason(StrEnum):
     CALLED = "fits one way only"
 
 
-def first_that_applies(objections: dict[Reason, Mask], otherwise: str = Reason.CALLED.value) -> Array:
+def first_that_applies(
+    objections: dict[Reason, Mask], otherwise: str = Reason.CALLED.value
+) -> Array:
     """For each row, the phrase of the first objection that is raised against it."""
     phrases = [reason.value for reason in objections]
     return np.select(list(objections.values()), phrases, otherwise).astype(object)
@@ -37,6 +41,8 @@ def first_that_applies(objections: dict[Reason, Mask], otherwise: str = Reason.C
 
 MEANINGS = {
     Reason.CATEGORICAL: "A variable has unordered levels, which carry no sign of direction.",
+    Reason.TIME_TO_EVENT: "Censoring hides the noise of a time to event.",
+    Reason.INTERACTION: "A product of two variables is no single cause or effect.",
     Reason.CONSTANT: "A variable does not vary, or the covariates explain it in full.",
     Reason.TWO_LEVELS: "A variable with two values carries no sign of direction.",
     Reason.FEW_SAMPLES: "The models cannot be checked in so few independent samples.",

@@ -28,17 +28,16 @@ from whichway_builtins.direction.noise_shape.noise_models import (
 from whichway_builtins.direction.noise_shape.reasons import Reason, first_that_applies
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
-from whichway_builtins.lingam.t_entropy import entropy_ratio
+from whichway_builtins.lingam.t_entropy import TEntropy
 from whichway_core import Array, Columns, Floats, Ints, Mask
 from whichway_core.arrays import gather_columns
 
 
 def unweighed(rows: int, reason: Reason) -> Columns:
     """The columns of `weigh` for rows without a fit."""
-    numbers = {
-        name: np.full(rows, np.nan) for name in ("estimate", "score", "p_x_to_y", "p_y_to_x")
-    }
+    numbers = {name: np.full(rows, np.nan) for name in ("estimate", "p_x_to_y", "p_y_to_x")}
     return numbers | {
+        "score": np.zeros(rows),
         "reason": np.full(rows, reason.value, object),
         "model": np.full(rows, "", object),
     }
@@ -144,5 +143,5 @@ def _mimic(winner: Fits, loser: Fits, model: Ints, limits: Thresholds) -> Array:
 
 def _linear_ratio(forward: Fits, backward: Fits) -> Floats:
     """Taken in both orders of the samples, so that a swap changes the sign and no other bit."""
-    there, back = (entropy_ratio(fits.cause, fits.effect) for fits in (forward, backward))
+    there, back = (TEntropy().estimates(fits.cause, fits.effect) for fits in (forward, backward))
     return np.nan_to_num((there - back) / 2)

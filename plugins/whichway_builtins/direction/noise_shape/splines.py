@@ -69,7 +69,9 @@ class SplineBasis:
         bend, slope = np.ones((rows, columns - 2)), np.full((rows, columns - 1), columns**-0.5)
         return Penalty.of([bend, -2 * bend, bend], [-slope, slope])
 
-    def smooth(self, response: Floats, precision: Floats, penalty: Penalty) -> tuple[Floats, Floats]:
+    def smooth(
+        self, response: Floats, precision: Floats, penalty: Penalty
+    ) -> tuple[Floats, Floats]:
         """The fitted values, and each row's effective number of parameters.
 
         Of `STRENGTHS` for the penalty, each row takes the one with the best marginal likelihood.
@@ -86,7 +88,9 @@ class SplineBasis:
         factors = np.zeros((kernels.BAND + 3, columns + 2 * kernels.PAD, len(STRENGTHS)))
         solved = np.zeros((rows, kernels.BAND + 1, columns + kernels.PAD))
         priors, n = penalty.rank * np.log(STRENGTHS), response.shape[1]
-        kernels.best_fits(sums, total / typical, penalty.band, STRENGTHS, priors, n, factors, solved)
+        kernels.best_fits(
+            sums, total / typical, penalty.band, STRENGTHS, priors, n, factors, solved
+        )
 
         fitted = np.empty(response.shape)
         kernels.evaluate_fit(self.pieces, self.starts, solved, fitted)

@@ -1,0 +1,49 @@
+"""A quick way for the commonest call: one number from two complete columns of numbers.
+
+Aligning and designing cost several times what most statistics do, and such a pair needs neither.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from whichway_core import Floats, Statistic
+
+FEWEST_SAMPLES = 20
+LEAST_UNEXPLAINED = 1e-9
+
+
+def plain_estimate(statistic: Statistic, x: Any, y: Any) -> float:
+    """The estimate, or NaN where the pair needs the full route, if only to be refused by it.
+
+    A statistic takes this way by having `estimates(x, y)`: the estimates of `score` alone.
+    """
+    estimates = getattr(statistic, "estimates", None)
+    if estimates is None or not (_is_plain(x) and _is_plain(y) and len(x) == len(y)):
+        return math.nan
+    if isinstance(x, pd.Series) and isinstance(y, pd.Series) and not x.index.equals(y.index):
+        return math.nan
+    both = np.array([x, y], np.float64)
+    return float(estimates(both[:1], both[1:])[0]) if _is_ordinary(both) else math.nan
+
+
+def _is_plain(column: Any) -> bool:
+    return (
+        type(column) in (np.ndarray, pd.Series)
+        and isinstance(column.dtype, np.dtype)
+        and column.dtype.kind in "fiu"
+        and column.ndim == 1
+        and len(column) >= FEWEST_SAMPLES
+    )
+
+
+def _is_ordinary(both: Floats) -> bool:
+    """Each has over two values and all are finite, and one is not the other in new units."""
+    if any(len(set(start)) <= 2 for start in both[:, :FEWEST_SAMPLES].tolist()):
+        return False
+    with np.errstate(all="ignore"):  # A gap or an infinity ends as NaN, which fails the test.
+        centred = both - both.sum(axis=1, keepdims=True) / both.shape[1]
+        (xx, xy), (_, yy) = (centred @ centred.T).tolist()
+    return bool(xy * xy < (1 - LEAST_UNEXPLAINED) * xx * yy)
