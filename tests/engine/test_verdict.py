@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from whichway.engine.verdict import ask, decide, judge
+from whichway.engine.verdict import Answer, ask, decide, judge
 from whichway_core import (
     Block,
     Claims,
@@ -43,7 +43,7 @@ def question(rows=1, **inputs):
 
 
 def verdict(*evidence, rows=1, **options):
-    return decide([(one, ask(one, question(rows))) for one in evidence], rows, **options)
+    return decide([Answer.of(one, ask(one, question(rows))) for one in evidence], rows, **options)
 
 
 def first(columns):
@@ -67,11 +67,11 @@ def test_two_kinds_can_rule_out_both():
 
 @pytest.mark.parametrize(
     ("other", "side"),
-    [({"supports": "y_to_x"}, "supports y_to_x"), ({"rules_out": "x_to_y"}, "rules out x_to_y")],
+    [({"supports": "y_to_x"}, "for y_to_x"), ({"rules_out": "x_to_y"}, "against x_to_y")],
 )
 def test_a_conflict_is_undetermined_and_gives_both_sides(other, side):
     found = verdict(Says("a", supports="x_to_y"), Says("b", **other))
-    reason = f"evidence conflicts; a supports x_to_y; b {side}"
+    reason = f"evidence conflicts; a: for x_to_y; b: {side}"
     assert first(found) == ("undetermined", "", "a; b", reason)
 
 

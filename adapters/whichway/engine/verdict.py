@@ -6,6 +6,7 @@ false-discovery rate. `judge` does both for a single question.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -46,10 +47,24 @@ ABOUT = About(
 )
 
 
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What `ask` gave for all the rows, and from whom."""
+
+    name: str
+    claims: Mapping[str, Array]
+    fooled_by_markers: bool = False
+
+    @classmethod
+    def of(cls, evidence: Evidence, claims: Mapping[str, Array]) -> Self:
+        """Under the plugin's own name."""
+        return cls(evidence.name, claims, getattr(evidence, "fooled_by_markers", False))
+
+
 def judge(evidence: Sequence[Evidence], question: Question) -> Columns:
     """The verdict on each row, from each kind of evidence whose inputs the question holds."""
-    asked = [(one, ask(one, question)) for one in evidence if question.offers(one.needs)]
-    return decide(asked, len(question.x))
+    asked = [one for one in evidence if question.offers(one.needs)]
+    return decide([Answer.of(one, ask(one, question)) for one in asked], len(question.x))
 
 
 def ask(evidence: Evidence, question: Question) -> Columns:
@@ -71,7 +86,7 @@ def ask(evidence: Evidence, question: Question) -> Columns:
 
 
 def decide(
-    asked: Sequence[tuple[Evidence, Mapping[str, Array]]],
+    answers: Sequence[Answer],
     rows: int,
     *,
     x_may_be_marker: bool = False,
@@ -84,10 +99,10 @@ def decide(
 
     Parameters
     ----------
-    asked
-        Each kind of evidence, with what `ask` gave for all the rows.
+    answers
+        One for each kind of evidence that was asked.
     rows
-        Their number.
+        The number of rows.
     x_may_be_marker
         True in a scan. Evidence that is fooled by markers then cannot support x → y.
     taken
@@ -100,23 +115,24 @@ def decide(
     """
     details: Columns = {}
     voices: list[list[Voice]] = []
-    for evidence, claims in asked:
+    for answer in answers:
+        claims = answer.claims
         ours = {"reason": claims["reason"]}
         if "p" in claims:
             ours |= {"p": claims["p"], "q": _q_values(claims)}
-        details |= {f"{evidence.name}_{name}": column for name, column in ours.items()}
+        details |= {f"{answer.name}_{name}": column for name, column in ours.items()}
         stands = ours["q"] <= FALSE_DISCOVERY_RATE if "q" in ours else np.ones(rows, bool)
-        fooled = x_may_be_marker and getattr(evidence, "fooled_by_markers", False)
+        fooled = x_may_be_marker and answer.fooled_by_markers
         said = zip(claims["reason"], claims["supports"], claims["rules_out"], stands, strict=True)
-        voices.append([_voice(evidence.name, *one, fooled=fooled) for one in said])
+        voices.append([_voice(answer.name, *one, fooled=fooled) for one in said])
 
     own: Columns = {}
-    for evidence, claims in asked:
-        for key in (key for key in claims if key.startswith(OWN)):
+    for answer in answers:
+        for key in (key for key in answer.claims if key.startswith(OWN)):
             name = key.removeprefix(OWN)
             while name in (*VERDICT, *taken, *details, *own):
-                name = f"{evidence.name}_{name}"
-            own[name] = claims[key]
+                name = f"{answer.name}_{name}"
+            own[name] = answer.claims[key]
 
     verdicts = [_verdict([voice[row] for voice in voices]) for row in range(rows)]
     table = np.array(verdicts, object).reshape(rows, len(VERDICT))
@@ -167,8 +183,8 @@ def _verdict(voices: Sequence[Voice]) -> tuple[str, str, str, str]:
 
 def _side(voice: Voice) -> str:
     if voice.supports:
-        return f"{voice.name} supports {voice.supports}"
-    return f"{voice.name} rules out {' and '.join(sorted(voice.against))}"
+        return f"{voice.name}: for {voice.supports}"
+    return f"{voice.name}: against {' and '.join(sorted(voice.against))}"
 
 
 def _q_values(claims: Mapping[str, Array]) -> Floats:

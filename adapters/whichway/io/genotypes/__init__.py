@@ -1,0 +1,12 @@
+"""Genotypes, from PLINK bed, VCF, pgen or BGEN files, of which only a few variants are read.
+
+`opening` joins the files' people to the samples, and `panel` serves the variants near some
+sites. Each format has a file of its own, and meets the contract in `contract`.
+"""
+
+from whichway.io.genotypes.contract import Variants
+from whichway.io.genotypes.opening import Genotypes, open_genotypes
+from whichway.io.genotypes.panel import Panel
+from whichway.io.genotypes.windows import Windows
+
+__all__ = ["Genotypes", "Panel", "Variants", "Windows", "open_genotypes"]

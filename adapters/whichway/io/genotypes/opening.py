@@ -1,0 +1,117 @@
+"""Open genotype files, and join their people to the samples by id."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from whichway.io.genotypes.bgen import Bgen
+from whichway.io.genotypes.contract import GenotypeFile
+from whichway.io.genotypes.plink import Bed, Pgen
+from whichway.io.genotypes.vcf import Vcf
+from whichway.io.samples.ids import match_ids
+from whichway.io.text.files import reading
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples, suggest
+
+FORMATS: dict[str, Callable[[Path], GenotypeFile]] = {
+    ".bed": Bed,
+    ".pgen": Pgen,
+    ".bgen": Bgen,
+    **dict.fromkeys([".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"], Vcf),
+}
+COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".bgi", ".tbi", ".csi")
+
+
+@dataclass(frozen=True, eq=False)
+class Genotypes:
+    """In `files[f]`, sample i is the person `columns[f][i]`, or −1 if they are not there."""
+
+    files: list[GenotypeFile]
+    columns: list[Ints]
+
+    @property
+    def people(self) -> Ints:
+        """A code for each sample's person, shared by their samples; −1 without genotypes."""
+        columns = np.array(self.columns)
+        codes = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
+        return np.where((columns >= 0).any(axis=0), codes, -1)
+
+    @property
+    def builds(self) -> set[str]:
+        """The genome builds that the files' headers or names give."""
+        return {file.build for file in self.files if file.build}
+
+
+def open_genotypes(
+    paths: Sequence[Path], samples: pd.DataFrame, id_column: str | None = None
+) -> Genotypes:
+    """Read who is in the files. No genotype is read yet.
+
+    Parameters
+    ----------
+    paths
+        One file, or one for each chromosome. Indexes and other companions are passed over.
+    samples
+        The sample table, indexed by sample id.
+    id_column
+        The column that holds each sample's id in the genotype files; by default its own id.
+
+    Returns
+    -------
+    The files, with each sample's place in them.
+    """
+    if id_column is not None and id_column not in samples.columns:
+        raise InputError(
+            f"[genotypes] id: the samples have no column {id_column!r}. "
+            f"{suggest(id_column, samples.columns)}"
+        )
+    main = [path for path in paths if not path.name.lower().endswith((*COMPANIONS, ".log"))]
+    files = [_open(path) for path in dict.fromkeys(main or paths)]
+    ids = _as_ids(samples.index.to_series() if id_column is None else samples[id_column])
+    return Genotypes(files, [_join(file, ids, samples) for file in files])
+
+
+def _open(path: Path) -> GenotypeFile:
+    for suffix, reader in FORMATS.items():
+        if path.name.lower().endswith(suffix):
+            with reading(path):
+                path.stat()
+                return reader(path)
+    raise InputError(f"{path} is not a genotype file. Name one that ends in {', '.join(FORMATS)}.")
+
+
+def _as_ids(column: "pd.Series[str]") -> list[str]:
+    return ["" if pd.isna(value) else str(value) for value in column]
+
+
+def _join(file: GenotypeFile, ids: list[str], samples: pd.DataFrame) -> Ints:
+    """Each sample's place in the file, under the spelling of its ids that matches the most."""
+    matches = [(match_ids(ids, people), people) for people in file.people]
+    pairs, people = max(matches, key=lambda match: len(match[0]))
+    if not pairs:
+        raise InputError(
+            f"No id in {file.path} ({examples(people)}) is a sample's "
+            f"({examples(filter(None, ids))}). {_advice(people, samples)}"
+        )
+    counts = Counter(people)
+    if repeated := [name for name in pairs.values() if counts[name] > 1]:
+        raise InputError(
+            f"{file.path} has more than one person with the id {examples(repeated)}, so it is not "
+            "clear whose genotypes a sample has. Give each person an id of their own."
+        )
+    places = {name: place for place, name in enumerate(people)}
+    return np.array([places[pairs[name]] if name in pairs else -1 for name in ids])
+
+
+def _advice(people: list[str], samples: pd.DataFrame) -> str:
+    known = set(people)
+    for name, column in samples.items():
+        ids = set(_as_ids(column))
+        # Numbers such as ages would match people who are numbered 1, 2, …
+        if not pd.api.types.is_numeric_dtype(column) and len(ids & known) > len(ids) / 2:
+            return f'The column {name!r} has these ids: add id = "{name}" to [genotypes].'
+    return 'If a column of the samples has these ids, name it in [genotypes] as id = "…".'

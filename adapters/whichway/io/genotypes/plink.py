@@ -1,0 +1,123 @@
+"""PLINK 1 (bed, bim, fam) and PLINK 2 (pgen, pvar, psam)."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.loci import build_named_in
+from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, listed
+from whichway.io.genotypes.windows import Windows
+from whichway.io.text.files import missing_extra, parsing
+from whichway_core import InputError, Ints
+
+LINES_AT_A_TIME = 250_000
+BED_MAGIC = b"\x6c\x1b\x01"
+
+
+class Bed:
+    """Hard calls, through bed-reader."""
+
+    steps = 1
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            if stream.read(len(BED_MAGIC)) != BED_MAGIC:
+                raise InputError(
+                    f"{path} is not a PLINK bed file of genotypes. If it is a very old one, write "
+                    "it again with `plink --make-bed`."
+                )
+        self.path, self.bim = path, beside(path, ".bim")
+        self.people = _people(beside(path, ".fam"))
+        self.build = build_named_in([path.name])
+
+    @contextmanager
+    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+        """See `GenotypeFile`."""
+        from bed_reader import open_bed
+
+        counts = []
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            # Not bed-reader's own parser, which would hold gigabytes for an imputed genome.
+            with pd.read_csv(
+                self.bim,
+                sep=r"\s+",
+                header=None,
+                usecols=[0, 1, 3],
+                dtype={0: "category", 1: str, 3: np.int64},
+                na_filter=False,
+                chunksize=LINES_AT_A_TIME,
+            ) as lines:
+                for piece in lines:
+                    counts.append(len(piece))
+                    yield piece.set_axis(["chr", "name", "pos"], axis=1).astype({"chr": str})
+
+        with parsing(self.bim, "a PLINK list of variants"):
+            table = listed(pieces(), windows, spread)
+        people, variants = len(self.people[0]), sum(counts)
+        if self.path.stat().st_size != len(BED_MAGIC) + variants * ((people + 3) // 4):
+            raise InputError(
+                f"{self.path} does not have the size that {variants:,} variants (in the bim file) "
+                f"of {people:,} people (in the fam file) need. Copy the three files again."
+            )
+        with open_bed(self.path, people, variants, num_threads=1) as bed:
+            yield Listing(table, lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T)
+
+
+class Pgen:
+    """Hard calls or dosages, through pgenlib."""
+
+    steps = STEPS
+
+    def __init__(self, path: Path) -> None:
+        try:
+            import pgenlib  # noqa: F401
+        except ImportError:
+            raise missing_extra(path, "pgen") from None
+        self.path, self.pvar = path, beside(path, ".pvar", ".pvar.zst", ".bim")
+        self.people = _people(beside(path, ".psam", ".fam"))
+        self.build = build_named_in([path.name])
+
+    @contextmanager
+    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+        """See `GenotypeFile`."""
+        import pgenlib
+
+        people = len(self.people[0])
+        with parsing(self.path, "PLINK 2 genotypes"):
+            pvar = pgenlib.PvarReader(os.fsencode(self.pvar))
+            pgen = pgenlib.PgenReader(os.fsencode(self.path), people, pvar=pvar)
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            for start in range(0, count := pvar.get_variant_ct(), LINES_AT_A_TIME):
+                rows = range(start, min(start + LINES_AT_A_TIME, count))
+                yield pd.DataFrame(
+                    {
+                        "chr": [pvar.get_variant_chrom(row).decode() for row in rows],
+                        "name": [pvar.get_variant_id(row).decode() for row in rows],
+                        "pos": [pvar.get_variant_pos(row) for row in rows],
+                    }
+                )
+
+        def read(rows: Ints) -> Codes:
+            dosages = np.empty((len(rows), people), np.float32)
+            with parsing(self.path, "PLINK 2 genotypes"):
+                pgen.read_dosages_list(rows.astype(np.uint32), dosages)
+            return as_codes(dosages)
+
+        with pvar, pgen:
+            yield Listing(listed(pieces(), windows, spread), read)
+
+
+def _people(path: Path) -> list[list[str]]:
+    """The ids of a fam or psam file: the person's, or that joined to the family's."""
+    with parsing(path, "a PLINK list of people"):
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        rows = [line.split() for line in lines if line.strip() and not line.startswith("#")]
+        if any(line.startswith("#IID") for line in lines):
+            return [[row[0] for row in rows]]
+        return [[row[1] for row in rows], [f"{row[0]}_{row[1]}" for row in rows]]
