@@ -1,7 +1,9 @@
 """Chromosomes, positions and genome builds, however a file spells them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
+from typing import cast
 
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +20,10 @@ REFSEQ = {
     for offset, name in enumerate([*range(1, autosomes + 1), "X", "Y"])
 } | {"NC_012920": "M", "NC_005089": "M"}
 BUILDS = {"ncbi36": "hg18", "grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
-POSITION_IN_ID = r"^(?P<chr>[^:]+:|(?i:chr)[0-9A-Za-z]+[_.-])(?P<pos>\d{1,12})(?::[+-])?$"
+POSITION_IN_ID = (
+    r"^(?P<chr>[^:]+:|(?i:chr)[0-9A-Za-z]+[_.-])"
+    r"(?P<pos>[0-9]{1,12}|[0-9](?:\.[0-9]+)?e\+0?[0-9])(?:[_.:-](?P<end>[0-9]+))?(?::[+-])?$"
+)
 
 
 def chromosome(name: str) -> str | None:
@@ -38,22 +43,23 @@ def chromosomes(names: "pd.Series[str]") -> "pd.Series[str]":
 
 def positions(cells: "pd.Series[str]", where: str) -> "pd.Series[int]":
     """Whole numbers from text cells indexed by line; missing where blank."""
-    odd = cells[~cells.str.fullmatch(r"\d{0,12}")]
+    odd = cells[~cells.str.fullmatch(r"[0-9]{0,12}")]
     digits = cells.copy()
     digits.loc[odd.index] = odd.map({cell: _digits(cell) for cell in odd.unique()})
     if digits.isna().any():
         line = cells.index[digits.isna()][0]
         raise InputError(
             f"{where}, line {line}: {cells[line]!r} in column {cells.name!r} is not a position. "
-            "Give whole numbers with all their digits, or name another column with pos_column."
+            "Give whole numbers with all their digits."
         )
     return _integers(pa.array(digits.where(digits != ""))).set_axis(cells.index)
 
 
 def _digits(cell: str) -> str | None:
+    cell = unicodedata.normalize("NFKC", cell)  # Full-width digits, and no-break spaces.
     if cell.upper() in UNMAPPED:
         return ""
-    if re.fullmatch(r"\d{1,3}([,. '\u00a0\u202f]\d{3}){1,3}", cell):
+    if re.fullmatch(r"\d{1,12}|\d{1,3}([,. ']\d{3}){1,3}", cell, re.ASCII):
         return re.sub(r"\D", "", cell)
     # R's 1e+05 is exact. A spreadsheet's 1.23E+08 has lost digits, and is refused.
     if re.fullmatch(r"\d{1,12}[.,]0+|\d([.,]\d+)?e\+0?\d", cell):
@@ -63,21 +69,19 @@ def _digits(cell: str) -> str | None:
 
 
 def _integers(digits: pa.Array) -> "pd.Series[int]":
-    numbers: pd.Series[int] = digits.cast(pa.int64()).to_pandas(
-        types_mapper=lambda _: pd.Int64Dtype()
-    )
-    return numbers
+    numbers = pc.round(digits.cast(pa.float64())).cast(pa.int64())
+    return cast("pd.Series[int]", numbers.to_pandas(types_mapper=lambda _: pd.Int64Dtype()))
 
 
 def loci_in_ids(sites: "pd.Series[str]") -> pd.DataFrame:
-    """`chr` and `pos` of ids such as `chr1:910856`; missing for any other id."""
+    """`chr` and `pos` of ids such as `chr1:910856` or `chr1.910856.910856`; else missing."""
     found = pc.extract_regex(pa.array(sites), POSITION_IN_ID)
-    names = pc.utf8_slice_codeunits(pc.struct_field(found, "chr"), 0, -1)
-    loci = {
-        "chr": chromosomes(pd.Series(names, dtype="str")),
-        "pos": _integers(pc.struct_field(found, "pos")),
-    }
-    return pd.DataFrame(loci).set_axis(sites.index)
+    name, pos, end = (pc.struct_field(found, field) for field in ("chr", "pos", "end"))
+    # A range does not say whether it counts from 0 or from 1.
+    is_point = pc.or_(pc.equal(end, ""), pc.equal(end, pos))
+    name, pos = (pc.if_else(is_point, field, None) for field in (name, pos))
+    names = chromosomes(pd.Series(pc.utf8_slice_codeunits(name, 0, -1), dtype="str"))
+    return pd.DataFrame({"chr": names, "pos": _integers(pos)}).set_axis(sites.index)
 
 
 def build_named_in(texts: Iterable[str]) -> str | None:

@@ -127,3 +127,52 @@ def test_refusals(write, name, text, options, message):
 def test_probes_need_positions(write):
     with pytest.raises(InputError, match=r"'cg1' have none\. Add positions"):
         load_genes(write("a.bed", FILES["a.bed"]), ["cg1"])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "gene"),
+    [
+        ("g.gff", "NC_000067.7\ts\tgene\t101\t200\t.\t+\t.\tID=g;Name=A\n", "A"),
+        ("g.bed", "chr1\t100\t2e+02\tA\t0\t+\t100\t200\nchr9\t1\t2\tB\n", "A"),
+        ("g.bed", "chr1   100  200   A\n", "A"),
+        ("g.gtf", '1 s exon 101 200 . + . gene_id "E"; gene_name "PIP1;2";\n', "PIP1;2"),
+        ("g.gtf", '1,s,exon,101,200,.,+,.,"gene_id ""E""; gene_name ""A"";"\n', "A"),
+        (
+            "g.gtf",
+            '1\ts\tgene\t101\t200\t.\t+\t.\tgene_id "A"; transcript_id ""; note "a gene B";\n'
+            '1\ts\texon\t301\t400\t.\t+\t.\tgene_id ""; transcript_id "unknown";\n',
+            "A",
+        ),
+    ],
+)
+def test_quirks_of_real_files(write, pairs, name, text, gene):
+    assert pairs(write(name, text), SITES, flank=0) == covering(**{gene: (101, 200)})
+
+
+def test_positions_in_ids(write):
+    ids = ["chr1.150.150", "chr1:150-150", "chr1:1.5e+02", "chr1_150", "chr1:150-151"]
+    table = load_genes(write("a.bed", FILES["a.bed"]), ids)
+    assert dict(zip(table["site"], table["pos"], strict=True)) == dict.fromkeys(ids[:4], 150)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "named", "position"),
+    [
+        ("site,pos", "１０１", None, 101),
+        ("site,chromStart,chromEnd", "100,101", None, 101),
+        ("site,Start_hg38", "100", "Start_hg38", 101),
+        ("site,start,end", "100,102", None, 101),
+        ("site,start,end", "100,102", "start", 101),
+        ("site,start,end", "101,101", None, 101),
+        ("site,start,end", "101,102", "start", 101),
+        ("Composite Element REF,Start,End", "101,102", None, 101),
+        ("site,start,end", "101,102", None, -1),
+        ("site,chromStart,chromEnd", "50,900", None, -1),
+        ("site,start", "unknown", None, -1),
+    ],
+)
+def test_a_start_is_a_position_only_where_its_origin_is_clear(
+    write, header, cells, named, position
+):
+    table = load_genes(write("t.csv", f"{header},chr,gene\ncg1,{cells},1,A\n"), pos_column=named)
+    assert table["pos"].fillna(-1).tolist() == [position]

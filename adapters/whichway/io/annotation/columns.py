@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from whichway.io.text.spelling import name_key
 
+GDC_SITE = "Composite Element REF"
 SITE = (
     *("IlmnID", "Probe_ID", "site", "site_id", "cpg", "cpg_id", "cpg_site", "probe"),
-    *("TargetID", "ID_REF", "ID", "Name"),
+    *("TargetID", GDC_SITE, "ID_REF", "ID", "Name"),
 )
 GENE = (
     *("UCSC_RefGene_Name", "geneNames", "genesUniq", "gene", "genes", "gene_symbol", "gene_name"),
@@ -14,10 +15,11 @@ GENE = (
 )
 CHR = ("CHR", "CpG_chrm", "chrom", "chromosome", "seqnames")
 POS = ("MAPINFO", "CpG_beg", "pos", "position", "bp")
+START = ("chromStart", "start")
 REGION = ("region", "gene_region", "gene_group", "feature", "group")
 BUILD = ("Genome_Build",)
 
-ZERO_BASED = name_key("CpG_beg")
+ZERO_BASED = ("CpG_beg", "Start_hg38", "chromStart")
 DISTANCE_TO_START = name_key("distToTSS")
 MANIFEST_MARKS = ("IlmnID", "CpG_chrm", "UCSC_RefGene_Name")
 

@@ -13,28 +13,28 @@ from typing import Literal, TypeAlias
 from urllib.parse import unquote
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from whichway.data.loci import build_named_in, chromosomes
+from whichway.data.loci import build_named_in, chromosomes, positions
 from whichway.data.site_ids import looks_like_site
-from whichway.io.annotation.lines import numbered_lines
+from whichway.io.annotation.lists import line_blocks
 from whichway.io.annotation.names import clean_names
-from whichway.io.text.files import is_text, suffix_of
-from whichway.io.text.layout import split_line
+from whichway.io.text.files import is_text, parsing, suffix_of
 from whichway_core import InputError
 
 Format: TypeAlias = Literal["GTF", "GFF3", "BED"]
-Span: TypeAlias = tuple[str, int, int, str, str, int]
-SPAN_COLUMNS = ["chr", "start", "end", "strand", "gene", "line"]
 
-GTF_ATTRIBUTE = re.compile(r'(\w+)\s+(?:"+([^"]*)"|([^;\s]+))')
-GTF_IDS = re.compile(r"(?:^|[\s;\"])(?:gene|transcript)_id\s+([^;]*)")
-GFF_GENE_NAMES = ("gene_name", "name", "gene", "gene_id", "id")
-RECORDS_INSPECTED = 20
+_GFF = ["chr", "source", "kind", "start", "end", "score", "strand", "frame", "attributes"]
+_BED = ["chr", "start", "end", "gene", "score", "strand"]
+_TRANSCRIPT = ["chr", "strand", "id", "transcript"]
+_SPAN = ["chr", "start", "end", "strand", "gene"]
+_NO_RECORD = r'^(?:"?(?:#|track[ \t]|browser )|[,;" \t]*$)'
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    format: Format
     spans: pd.DataFrame
     """`chr start end strand gene line`, for each gene and each of its transcripts."""
     build: str | None
@@ -43,130 +43,139 @@ class Intervals:
 
 def interval_format(path: Path) -> Format | None:
     """Which of the three the file is, by its first records or its name; None for a table."""
-    if not is_text(path):
-        return None
-    head = [fields for _, fields in islice(_records(path), RECORDS_INSPECTED)]
-    fields = head[0] if head else []
-    if len(fields) >= 9 and _are_numbers(fields[3:5]) and fields[6] in ("+", "-", ".", "?"):
-        return "GFF3" if re.match(r'"?[\w.-]+=', fields[8]) else "GTF"
+    lines = islice(next(_record_lines(path), ()), 20) if is_text(path) else ()
+    head = [[cell.strip('" ') for cell in line.split(_separator(line), 8)] for line in lines]
+    cells = head[0] if head else []
+    if len(cells) == 9 and "".join(cells[3:5]).isdecimal() and cells[6] in ("+", "-", ".", "?"):
+        return "GFF3" if re.match(r"[\w.-]+=", cells[8]) else "GTF"
     # One record would not do: a matrix's header with numbered samples has the same shape.
     if head and all(map(_is_bed_record, head)):
         return "BED"
     by_name: dict[str, Format] = {".gtf": "GTF", ".gff": "GFF3", ".gff3": "GFF3", ".bed": "BED"}
-    return by_name.get(suffix_of(path))
+    return by_name.get(suffix_of(path)) if is_text(path) else None
 
 
 def read_intervals(path: Path, form: Format, *, drop_dates: bool = False) -> Intervals:
+    if next(_record_lines(path), None) is None:
+        raise InputError(f"{path}: this {form} file has no records.")
     read = {"GTF": _gtf_spans, "GFF3": _gff_spans, "BED": _bed_spans}[form]
-    spans = pd.DataFrame(read(path), columns=SPAN_COLUMNS)
-    spans["chr"] = chromosomes(spans["chr"].astype("str"))
-    if not spans["chr"].count():
-        raise InputError(f"{path}: this {form} file has no gene or transcript on any chromosome.")
-    by_line = spans.set_index("line")
-    names, notes = clean_names(by_line["gene"], by_line["chr"], str(path), drop_dates=drop_dates)
-    spans["gene"] = names.array
-    if not names.count():
-        raise InputError(f"{path}: this {form} file names no gene. In BED, column 4 has the names.")
-    head = [line for _, line in islice(numbered_lines(path), 10)]
-    build = build_named_in([*head, path.name])
-    return Intervals(form, spans.dropna(ignore_index=True), build, notes)
+    spans = read(path)[_SPAN].assign(chr=lambda table: chromosomes(table["chr"]))
+    by_line = spans["chr"][~spans.index.duplicated()]
+    names, notes = clean_names(spans["gene"], by_line, str(path), drop_dates=drop_dates)
+    spans = spans.assign(gene=names.array).reset_index(names="line").dropna(ignore_index=True)
+    if spans.empty:
+        raise InputError(f"{path}: this {form} file names no gene on any chromosome.")
+    return Intervals(spans, build_named_in([*next(line_blocks(path)).head(10), path.name]), notes)
 
 
-def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for number, line in numbered_lines(path):
-        if line.startswith("##FASTA"):
+def _record_lines(path: Path) -> Iterator["pd.Series[str]"]:
+    for lines in line_blocks(path):
+        is_sequence = lines.str.startswith("##FASTA").cummax()
+        if len(lines := lines[~is_sequence & ~lines.str.contains(_NO_RECORD)]):
+            is_spaced = "\t" not in lines.iloc[0] and re.match(r"[^,; ]+ ", lines.iloc[0])
+            yield lines.str.replace(" +", "\t", n=8, regex=True) if is_spaced else lines
+        if is_sequence.any():
             return
-        if line.lstrip('"').startswith(("#", "track ", "track\t", "browser ")):
-            continue
-        if "\t" in line and line[0] != '"':
-            yield number, [field.strip() for field in line.split("\t")]
-        elif line.strip(',;"\t '):  # As a spreadsheet or a terminal left it.
-            separator = "\t" if "\t" in line else next((c for c in line if c in ",;"), " ")
-            separator = separator if separator in line.split(" ", 1)[0] else " "
-            fields = split_line(line, separator)
-            yield number, [*fields[:8], separator.join(fields[8:])] if fields[8:] else fields
 
 
-def _is_bed_record(fields: list[str]) -> bool:
-    has_bounds = len(fields) >= 3 and _are_numbers(fields[1:3])
-    return has_bounds and int(fields[1]) <= int(fields[2]) and not looks_like_site(fields[0])
+def _separator(line: str) -> str:
+    """A tab, or what a spreadsheet put in its place."""
+    return "\t" if "\t" in line else next((mark for mark in line if mark in ",;"), "\t")
 
 
-def _are_numbers(fields: list[str]) -> bool:
-    return all(field.isdecimal() and len(field) <= 12 for field in fields)
+def _is_bed_record(cells: list[str]) -> bool:
+    has_bounds = len(cells) >= 3 and all(re.fullmatch(r"\d{1,12}", cell) for cell in cells[1:3])
+    return has_bounds and int(cells[1]) <= int(cells[2]) and not looks_like_site(cells[0])
 
 
-def _bounds(path: Path, number: int, start: str, end: str) -> tuple[int, int]:
-    if not _are_numbers([start, end]) or int(start) > int(end):
-        raise InputError(
-            f"{path}, line {number}: {start!r} and {end!r} are not a start and an end. They are "
-            "whole numbers, the smaller first on either strand."
+def _records(path: Path, columns: list[str], fewest: int, rule: str) -> Iterator[pd.DataFrame]:
+    """Blocks of records, indexed by line, with `start` and `end` as numbers."""
+    for block, lines in enumerate(_record_lines(path)):
+        mark = _separator(lines.iloc[0])
+        widths = pc.count_substring(pa.array(lines), mark).to_numpy() + 1
+        if (short := widths < fewest).any():
+            raise InputError(f"{path}, line {lines.index[short][0]}: {rule}. Is it cut short?")
+        # Arrow wants rows of one width. Only a tab cannot stand inside a cell.
+        padding = len(columns) + (widths.max() - widths) * (mark == "\t")
+        text = pc.binary_join_element_wise(
+            pa.array(lines, pa.string()), pc.binary_repeat(mark, padding), "\n", ""
         )
-    return int(start), int(end)
-
-
-def _features(path: Path) -> Iterator[tuple[int, list[str]]]:
-    for number, fields in _records(path):
-        if len(fields) < 9:
-            raise InputError(
-                f"{path}, line {number}: GTF and GFF3 have 9 columns between tabs, but this line "
-                f"has {len(fields)}. Fetch the file again if it was cut short."
+        names = [f"f{column}" for column in range(len(columns))]
+        with parsing(path, "a table", "Fetch the original file again."):
+            table = csv.read_csv(
+                pa.BufferReader(text.buffers()[2][: pc.sum(pc.binary_length(text)).as_py()]),
+                csv.ReadOptions(autogenerate_column_names=True, use_threads=False),
+                csv.ParseOptions(delimiter=mark),
+                csv.ConvertOptions(
+                    include_columns=names, column_types=dict.fromkeys(names, "utf8")
+                ),
             )
-        yield number, fields
+            cells = table.rename_columns(columns).to_pandas().set_axis(lines.index)
+        if block == 0 and not cells.iloc[0].str.match(r" *\d").any():
+            cells = cells.iloc[1:]  # A header, which these formats do not have but people add.
+        cells = cells.apply(lambda column: column.str.strip())
+        start, end = (positions(cells[name], str(path)) for name in ("start", "end"))
+        if (wrong := (start > end).fillna(True)).any():
+            line = cells.index[wrong][0]
+            raise InputError(
+                f"{path}, line {line}: {cells.at[line, 'start']!r} and {cells.at[line, 'end']!r} "
+                "are not a start and an end. The smaller comes first on either strand."
+            )
+        yield cells.assign(start=start.astype(int), end=end.astype(int))
 
 
-def _gtf_spans(path: Path) -> list[Span]:
+def _features(path: Path) -> Iterator[pd.DataFrame]:
+    return _records(path, _GFF, 9, "GTF and GFF3 have 9 columns between tabs")
+
+
+def _attribute(features: pd.DataFrame, names: list[str], pattern: str) -> "pd.Series[str]":
+    """The value of the first of these attributes that each feature has."""
+    found = pa.nulls(len(features), pa.large_string())
+    for name in names:
+        match = pc.extract_regex(pa.array(features["attributes"]), pattern.format(name))
+        found = pc.coalesce(found, pc.struct_field(match, 0))
+    return pd.Series(pd.array(found, dtype="str"), features.index).str.strip('" ')
+
+
+def _gtf_spans(path: Path) -> pd.DataFrame:
     """Each gene's and transcript's extent, also where only its exons are listed."""
-    spans: dict[tuple[str, ...], Span] = {}
-    names = {}
-    for number, fields in _features(path):
-        start, end = _bounds(path, number, fields[3], fields[4])
-        key = (fields[0], fields[6], *GTF_IDS.findall(fields[8]))
-        if known := spans.get(key):
-            if start < known[1] or end > known[2]:
-                spans[key] = (known[0], min(start, known[1]), max(end, known[2]), *known[3:])
-            continue
-        found = {name: quoted or bare for name, quoted, bare in GTF_ATTRIBUTE.findall(fields[8])}
-        if "gene_id" not in found:
-            raise InputError(f"{path}, line {number}: there is no gene_id, which GTF requires.")
-        if name := found.get("gene_name") or found.get("gene"):
-            names[found["gene_id"]] = name
-        spans[key] = (fields[0], start, end, fields[6], found["gene_id"], number)
-    return [(*span[:4], names.get(span[4], span[4]), span[5]) for span in spans.values()]
+    pattern = r'(?:^|;) *{} +(?P<value>"+[^";][^"]*|[^;\s]+)'
+    extent = {"start": "min", "end": "max", "line": "first"}
+    pieces = []
+    for features in _features(path):
+        features["id"] = _attribute(features, ["gene_id"], pattern)
+        if len(lacking := features.index[features["id"].isna()]):
+            raise InputError(f"{path}, line {lacking[0]}: there is no gene_id, which GTF requires.")
+        features["transcript"] = _attribute(features, ["transcript_id"], pattern).fillna("")
+        groups = features.reset_index(names="line").groupby(_TRANSCRIPT, sort=False, as_index=False)
+        spans = groups.agg(extent | {"attributes": "first"})
+        pieces.append(
+            spans.assign(gene=_attribute(spans, ["gene_name", "gene"], pattern), attributes="")
+        )
+    spans = pd.concat(pieces)
+    names = spans[spans["gene"] != ""].groupby("id")["gene"].last()
+    spans = spans.groupby(_TRANSCRIPT, sort=False, as_index=False).agg(extent).set_index("line")
+    return spans.assign(gene=spans["id"].map(names).fillna(spans["id"]))
 
 
-def _gff_spans(path: Path) -> list[Span]:
+def _gff_spans(path: Path) -> pd.DataFrame:
     """Genes, their transcripts, and transcripts that have no gene."""
-    genes: dict[str, str] = {}
-    spans: list[Span] = []
-    children: list[Span] = []
-    for number, fields in _features(path):
-        kind = fields[2].lower()
-        is_gene = kind.endswith("gene") or kind == "gene_segment"
-        if not (is_gene or kind.endswith(("rna", "transcript", "gene_segment"))):
-            continue
-        pairs = (pair.partition("=") for pair in fields[8].strip('"').split(";"))
-        found = {name.strip().lower(): value.strip() for name, _, value in pairs}
-        place = (fields[0], *_bounds(path, number, fields[3], fields[4]), fields[6])
-        if parents := found.get("parent"):
-            children += [(*place, parent, number) for parent in parents.split(",")]
-        elif name := next(filter(None, map(found.get, GFF_GENE_NAMES)), None):
-            genes[found.get("id", name)] = unquote(name)
-            spans.append((*place, unquote(name), number))
-    return spans + [(*span[:4], genes[span[4]], span[5]) for span in children if span[4] in genes]
+    pattern = r"(?i)(?:^|;) *{} *=(?P<value>[^;]+)"
+    wanted = r"(?i)(?:gene|gene_segment|rna|transcript)$"
+    spans = pd.concat(each[each["kind"].str.contains(wanted)] for each in _features(path))
+    names = _attribute(spans, ["gene_name", "name", "gene", "gene_id", "id"], pattern)
+    spans = spans.assign(
+        gene=names.map(unquote, na_action="ignore"),
+        id=_attribute(spans, ["id"], pattern).fillna(names),
+    )
+    parents = _attribute(spans, ["parent"], pattern)
+    genes = spans[parents.isna()]
+    named = genes.groupby("id")["gene"].last()
+    children = spans.assign(id=parents.str.split(",")).explode("id").astype({"id": "str"})
+    spans = pd.concat([genes, children.assign(gene=children["id"].map(named).array)])
+    return spans.dropna(subset="gene").astype({"gene": "str"})
 
 
-def _bed_spans(path: Path) -> list[Span]:
-    spans = []
-    for count, (number, fields) in enumerate(_records(path)):
-        if count == 0 and not any(field[:1].isdigit() for field in fields):
-            continue  # A header, which BED does not have but people add.
-        if len(fields) < 4:
-            raise InputError(
-                f"{path}, line {number}: a BED file needs chromosome, start, end and name, "
-                f"between tabs, but this line has {len(fields)} column(s)."
-            )
-        start, end = _bounds(path, number, fields[1], fields[2])
-        strand = fields[5] if len(fields) > 5 else "."
-        spans.append((fields[0], start + 1, max(end, start + 1), strand, fields[3], number))
-    return spans
+def _bed_spans(path: Path) -> pd.DataFrame:
+    spans = pd.concat(_records(path, _BED, 4, "a BED file needs chromosome, start, end and name"))
+    return spans.assign(start=spans["start"] + 1, end=spans["end"].clip(lower=spans["start"] + 1))

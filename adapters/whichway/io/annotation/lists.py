@@ -1,13 +1,29 @@
-"""Lists of probes or genes: one a line, several a line, or a column of a table."""
+"""Files without a header; and lists of probes or genes, as lines or as a column of a table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from whichway.io.annotation.columns import present
-from whichway.io.annotation.lines import numbered_lines
+from whichway.io.text.files import decode, open_lines
 from whichway.io.text.tables import read_header, read_table
 from whichway_core import InputError
+
+
+def line_blocks(path: Path) -> Iterator["pd.Series[str]"]:
+    """A few megabytes of lines at a time, stripped, and indexed by their numbers."""
+    with open_lines(path) as lines:
+        while (first := lines.number) and (block := lines.read(1 << 22)):
+            text = pd.Series(decode(block, path, first).split("\n"), dtype="str").str.strip()
+            text.index += first
+            if b"\r" in block and len(broken := text.index[text.str.contains("\r", regex=False)]):
+                raise InputError(
+                    f"{path}, line {broken[0]}: a line ends in a lone carriage return. Save the "
+                    "file with Unix or Windows line ends."
+                )
+            yield text
 
 
 def read_list(source: Path | Sequence[str], headers: Sequence[str]) -> list[str]:
@@ -17,7 +33,7 @@ def read_list(source: Path | Sequence[str], headers: Sequence[str]) -> list[str]
     if present(read_header(source, expect=headers), headers):
         cells = _column(source, headers)
     else:
-        cells = [line.partition("#")[0] for _, line in numbered_lines(source)]
+        cells = [line.partition("#")[0] for lines in line_blocks(source) for line in lines]
     names = dict.fromkeys(name for cell in cells for name in re.findall(r"[^\s,;|\"']+", cell))
     if not names:
         raise InputError(f"{source} lists no names. Put one on each line.")

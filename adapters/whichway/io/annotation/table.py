@@ -1,5 +1,6 @@
 """Tables with a row for each site, or for each site and gene: manifests and plain tables."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,7 +16,6 @@ from whichway.io.annotation import columns as known
 from whichway.io.annotation.intervals import read_intervals
 from whichway.io.annotation.links import gene_links, weights_of
 from whichway.io.annotation.options import GeneOptions
-from whichway.io.text.spelling import name_key
 from whichway.io.text.tables import find_column, read_header, read_table
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
@@ -63,7 +63,7 @@ def read_site_table(
         role: find_column(cells.columns, name, where=str(path)) for role, name in roles.items()
     }
 
-    loci = _loci(cells, roles, path)
+    loci, notes = _loci(cells, roles, path, options)
     if "site" not in roles:
         others = [name for name in cells.columns if name not in roles.values()]
         by_position = loci["chr"] + ":" + loci["pos"].astype("str")
@@ -83,10 +83,11 @@ def read_site_table(
         is_manifest=bool(known.present(labels, known.MANIFEST_MARKS)),
         build=_build(cells, roles, path, options),
         columns=roles,
+        notes=notes,
     )
     if genes:
-        links, regions, notes = gene_links(cells, lines, roles, options, path)
-        table = replace(table, links=links, regions=regions, notes=notes)
+        links, regions, more = gene_links(cells, lines, roles, options, path)
+        table = replace(table, links=links, regions=regions, notes=notes + more)
     return _spelt_like(table, seen)
 
 
@@ -111,7 +112,10 @@ def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> 
 
     assign("site", options.site_column, [])
     assign("chr", options.chr_column, known.present(labels, known.CHR))
-    assign("pos", options.pos_column, known.present(labels, known.POS) if "chr" in roles else [])
+    usual = known.present(labels, known.POS + known.START)
+    assign("pos", options.pos_column, usual if "chr" in roles else [])
+    if re.search("(?i)start", roles.get("pos", "")):
+        assign("end", None, known.present(labels, [roles["pos"].lower().replace("start", "end")]))
     assign("weight", options.weights, [])
     assign("build", None, known.present(labels, known.BUILD))
     if looks_like_site(labels[0]):
@@ -169,13 +173,33 @@ def _are_positions(seen: "pd.Series[str]") -> bool:
     return bool(place.loci_in_ids(seen.head(1))["pos"].notna().any())
 
 
-def _loci(cells: pd.DataFrame, roles: dict[str, str], path: Path) -> pd.DataFrame:
+def _loci(
+    cells: pd.DataFrame, roles: dict[str, str], path: Path, options: GeneOptions
+) -> tuple[pd.DataFrame, list[str]]:
+    """`chr` and 1-based `pos`, and a note if a column of starts could not serve."""
     blank = pd.Series("", index=cells.index, dtype="str")
-    names = place.chromosomes(cells[roles["chr"]] if "chr" in roles else blank)
-    pos = place.positions(cells[roles["pos"]] if "pos" in roles else blank, str(path))
-    if name_key(roles.get("pos", "")) == known.ZERO_BASED:
-        pos += 1
-    return pd.DataFrame({"chr": names, "pos": pos.where(names.notna() & (pos.fillna(0) > 0))})
+    names, pos, end = (cells[roles[r]] if r in roles else blank for r in ("chr", "pos", "end"))
+    column, notes, lengths = [roles.get("pos", "")], [], set[float]()
+    if "end" in roles:
+        lengths = set((pd.to_numeric(end, "coerce") - pd.to_numeric(pos, "coerce")).dropna())
+    # A CpG has two bases, so its end lies 2 past a start that counts from 0. GDC's count from 1.
+    from_zero = bool(known.present(column, known.ZERO_BASED)) or max(lengths, default=0) == 2
+    from_one = lengths == {0} or bool(known.present(cells.columns, [known.GDC_SITE]))
+    is_clear = max(lengths, default=0) <= 2 and (from_zero or from_one)
+    if options.pos_column is None and known.present(column, known.START) and not is_clear:
+        pos, notes = (
+            blank,
+            [
+                f"{roles.pop('pos')!r} may not be each site's position, counted from 1, so it "
+                "is not read. If it is, name it with pos_column."
+            ],
+        )
+    names, bases = (
+        place.chromosomes(names),
+        place.positions(pos, str(path)) + (from_zero and lengths != {0}),
+    )
+    bases = bases.where(names.notna() & (bases.fillna(0) > 0))
+    return pd.DataFrame({"chr": names, "pos": bases}), notes
 
 
 def _one_row_each(lines: pd.DataFrame, path: Path, facts: list[str]) -> pd.DataFrame:
