@@ -12,7 +12,7 @@ from timing import best, command, duration, limma, ratio
 
 import whichway as ww
 from whichway.engine.execution import open_runner
-from whichway.io.matrices.opening import open_matrix
+from whichway.io.opening import open_matrix
 
 
 def scan_seconds(ds, genes, phenotypes=1, repeats=3, **options):

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whichway.io.matrices.opening import open_matrix
 from whichway.io.matrices.options import MatrixOptions
+from whichway.io.opening import open_matrix
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def small_parts(monkeypatch):
     """Makes a small matrix span many parts, slices, chunks and spool files."""
     for target, value in {
         "data.arrays.PART_CELLS": 40,
-        "io.matrices.opening.PART_CELLS": 40,
+        "io.opening.PART_CELLS": 40,
         "io.matrices.delimited.PART_BYTES": 700,
         "io.matrices.delimited._PREVIEW_BYTES": 700,
         "io.matrices.text_parts._SLICE_BYTES": 200,

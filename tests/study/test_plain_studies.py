@@ -73,7 +73,7 @@ def test_slides_that_a_spreadsheet_rounded():
     write_matrix(NUMBERS)
     write_table(id=NUMBERS, slide=["2.00144E+11", "2.00145E+11"] * 20)
     assert ww.load("m.csv", "t.csv").sizes["sample"] == 40
-    with pytest.raises(InputError, match="'slide', line 2: a spreadsheet has rounded"):
+    with pytest.raises(InputError, match=r"'slide', line 2: .* a spreadsheet has rounded"):
         ww.load("m.csv", "t.csv", categorical=["slide"])
 
 

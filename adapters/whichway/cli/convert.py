@@ -65,8 +65,8 @@ def convert(
     from rich.console import Console
     from rich.progress import Progress
 
-    from whichway.io.matrices.opening import open_matrix
     from whichway.io.matrices.store_writing import require_free, write_store
+    from whichway.io.opening import open_matrix
     from whichway.io.samples.reading import read_samples
     from whichway_core import InputError
 
@@ -95,10 +95,11 @@ def convert(
 
 def _options(given: dict[str, Any]) -> Any:
     """Each of the matrix's options has a flag of its name."""
+    from whichway.data.documents import validate
     from whichway.io.matrices.options import MatrixOptions
 
-    known = MatrixOptions.__annotations__
-    return MatrixOptions(**{n: v for n, v in given.items() if n in known and v is not None})
+    known = MatrixOptions.model_fields
+    return validate(MatrixOptions, {n: v for n, v in given.items() if n in known and v is not None})
 
 
 def _left_out(reasons: dict[str, str]) -> list[str]:

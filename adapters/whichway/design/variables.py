@@ -7,15 +7,26 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from whichway.design.column_types import is_absent, missing_fix, typed_column
 from whichway_core import Floats, InputError, Ints, Kind, Mask
 
 BATCH_WORDS = re.compile(
     r"batch|slide|plate|chip|sentrix|barcode|cohort|(?<![a-z])"
     r"(array|cent(er|re)|site|lab|run|lane|well|row|col|column|position|study|family|id)(?![a-z])"
 )
+UNIT_NAMES = re.compile(
+    r"((matched|twin|sib).?)?(pair|donor|patient|subject|twin|person|individual|participant|set"
+    r"|match|block|stratum|strata|cluster|animal|mouse|litter|cage|household|fam|[fips]id)s?"
+    r".?(id|no|nr|num|number|code|#)?"
+)
+"""Whole names only: `donor_bmi` is a measurement."""
 MEASURE_WORDS = re.compile(r"(?<![a-z])(age|years?|months?|weeks?|days?|score|count|dose)(?![a-z])")
 SERIAL_NUMBER = 1e6
 FEWEST_ANONYMOUS_BATCHES = 4
+MISSING_CODES = (
+    *(sign * code for sign in (1, -1) for code in (99, 99.9, 777, 888, 998, 999, 999.9, 9999)),
+    *(9, 99999, -7, -8, -9, -9.9, -9.99, -77, -88, -98, -99999),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +38,50 @@ class Variable:
     levels: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, name: str, column: Any, *, categorical: bool = False) -> Self:
-        """Numbers stay numbers unless `categorical`; text and pandas categories become levels."""
-        if not categorical and not isinstance(getattr(column, "dtype", None), pd.CategoricalDtype):
-            numbers = _as_numbers(name, column)
-            if numbers is not None:
-                if np.isinf(numbers).any():
-                    raise InputError(f"{name!r} has an infinite value. Correct it or make it NaN.")
-                return cls(name, numbers)
-        factor = pd.Categorical(pd.Series(column).replace("", None))
-        levels = tuple(f"{v:.15g}" if isinstance(v, float) else str(v) for v in factor.categories)
-        return cls(name, np.where(factor.codes < 0, np.nan, factor.codes), levels)
+    def of(
+        cls, name: str, column: Any, *, categorical: bool = False, numeric: bool = False
+    ) -> Self:
+        """Type a column, and refuse it where it has more than one reading.
+
+        Parameters
+        ----------
+        name
+            What messages and results call it.
+        column
+            Any one-dimensional values. Text and dates are typed as a file's cells are, and a
+            pandas category keeps its levels and their order.
+        categorical, numeric
+            What the user has declared. `numeric` vouches for values such as -9 and 999.
+
+        Returns
+        -------
+        Numbers, unless `categorical`; otherwise the codes of levels.
+        """
+        series = pd.Series(column, name=name).infer_objects()
+        series.index = pd.RangeIndex(1, len(series) + 1, name="entry")
+        is_factor = isinstance(series.dtype, pd.CategoricalDtype)
+        if not is_factor and (categorical or series.dtype.kind in "OSM"):
+            cells = series.astype(object).map(_label).where(series.notna(), "")
+            series = typed_column(cells, categorical=categorical, numeric=numeric)
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            factor = pd.Categorical(series)
+            labels = pd.Series([_label(level) for level in factor.categories], dtype="str")
+            absent = is_absent(labels, ()).to_numpy()
+            factor = factor.set_categories(factor.categories[~absent])
+            codes = np.where(factor.codes < 0, np.nan, factor.codes)
+            return cls(name, codes, tuple(labels[~absent]))
+        if series.dtype.kind not in "biuf":
+            raise InputError(f"{name!r} holds {series.dtype} values. Convert them to real numbers.")
+        numbers = series.to_numpy(np.float64, na_value=np.nan, copy=True)
+        if np.isinf(numbers).any():
+            raise InputError(f"{name!r} has an infinite value. Correct it or make it NaN.")
+        if not numeric and (code := likely_code(numbers)) is not None:
+            raise InputError(
+                f"{name!r} holds {code:g}, apart from its other values. If that stands for a "
+                f"missing value, {missing_fix(f'{code:g}')}; if it is a real value, "
+                "list the column under numeric."
+            )
+        return cls(name, numbers)
 
     @property
     def missing(self) -> Mask:
@@ -65,36 +109,49 @@ class Variable:
         return np.asarray(self.values[:, None] == np.arange(1, len(self.levels)), float)
 
     def looks_like_batch(self) -> bool:
-        """Whole numbers that are named like a batch, long like a barcode, or dealt out evenly."""
+        """Whole numbers named like a batch or a pair, long like a barcode, or dealt out evenly."""
         labels, counts = np.unique(self.values[~self.missing], return_counts=True)
         if self.levels is not None or len(labels) < 3 or (labels % 1).any():
             return False
-        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", self.name).lower()
-        if MEASURE_WORDS.search(name):
+        if names_a_measure(name := _words(self.name)):
             return False
-        if BATCH_WORDS.search(name):
+        if BATCH_WORDS.search(name) or UNIT_NAMES.fullmatch(name):
             return True
         numbered = labels[0] in (0, 1) and labels[-1] - labels[0] == len(labels) - 1
         even = len(labels) >= FEWEST_ANONYMOUS_BATCHES and counts.max() <= 3 * counts[:-1].min()
-        return bool(counts.mean() >= 3 and (labels[0] >= SERIAL_NUMBER or (numbered and even)))
+        paired = len(labels) > FEWEST_ANONYMOUS_BATCHES and np.mean(counts == 2) >= 0.8
+        shared = counts.mean() >= 3 and (labels[0] >= SERIAL_NUMBER or (numbered and even))
+        return bool(paired or shared)
 
 
-def _as_numbers(name: str, column: Any) -> Floats | None:
-    """The column as floats, or None where it is text. Numbers with a stray word are refused."""
-    array = np.asarray(column)
-    if array.dtype.kind in "biuf":
-        return array.astype(np.float64)
-    if array.dtype.kind not in "OUST":
-        raise InputError(f"{name!r} holds {array.dtype} values. Convert them to real numbers.")
-    cells = pd.Series(array, dtype=object)
-    present = cells.notna() & (cells != "")
-    numbers = pd.to_numeric(cells.where(present), errors="coerce")
-    words = cells[present & numbers.isna()]
-    if words.empty:
-        return numbers.to_numpy(np.float64, na_value=np.nan)
-    if numbers.nunique() > words.nunique() and len(words) < present.sum() / 2:
-        raise InputError(
-            f"{name!r} holds numbers, but also the non-numeric value {words.iloc[0]!r} (entry "
-            f"{words.index[0] + 1}). Correct it, or declare the column categorical."
-        )
+def names_a_measure(name: str) -> bool:
+    """Whether a column is called something like `age` or `packYears`."""
+    return bool(MEASURE_WORDS.search(_words(name)))
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def likely_code(numbers: Floats) -> float | None:
+    """A usual code for a missing value, such as -9 or 999, that stands apart from the rest."""
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    # Single precision, since that is how Stata and some Parquet files store 99.9.
+    coded = np.isin(distinct.astype(np.float32), np.float32(MISSING_CODES))
+    others = distinct[~coded]
+    if len(others) < 2:
+        return None
+    if others[0] == -1 and others[1] > 1 and len(others) > 5:
+        return -1.0
+    for code in distinct[coded]:
+        gap = max(others[0] - code, code - others[-1])
+        # A count or a dose can well be 9.
+        if gap > np.ptp(others) * (3 if code == 9 else 1) or code < 0 <= others[0]:
+            return float(code)
     return None
+
+
+def _label(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return value.decode() if isinstance(value, bytes) else str(value)

@@ -1,7 +1,6 @@
 """The sections of a study that say where the data are, and how to read them."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Literal
 
 from pydantic import Field
@@ -23,17 +22,15 @@ from whichway.io.annotation.options import GeneOptions
 from whichway.io.matrices.options import MatrixOptions
 
 
-class Methylation(Section, MatrixOptions):  # type: ignore[misc]  # Both are frozen.
+class Methylation(MatrixOptions):
     path: InputPaths
     exclude: FileOrNames = ()
     sex_chromosomes: Literal["keep", "drop", "drop_y"] = "keep"
-    missing: Many[str | float] = ()
-    detection_p: float = Field(default=MatrixOptions.detection_p, ge=0, le=1)
-    min_depth: int = Field(default=MatrixOptions.min_depth, ge=1)
 
     @property
     def options(self) -> MatrixOptions:
-        return MatrixOptions(**{one.name: getattr(self, one.name) for one in fields(MatrixOptions)})
+        """Without the lists of files and sites, which would travel with every part."""
+        return MatrixOptions(**{key: getattr(self, key) for key in MatrixOptions.model_fields})
 
 
 class Samples(ModelOptions):

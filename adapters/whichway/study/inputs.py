@@ -13,7 +13,8 @@ from whichway.data.selection import SelectedMatrix
 from whichway.design.designs import Design, build_designs
 from whichway.engine.plan import Plan
 from whichway.io.annotation.opening import annotate_all
-from whichway.io.matrices.opening import OpenedMatrix, open_matrix
+from whichway.io.errors import UndecidedError
+from whichway.io.opening import OpenedMatrix, open_matrix
 from whichway.io.samples.joining import Joined, join
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sources import Sources
@@ -41,15 +42,8 @@ def open_inputs(
     study: Sources, *, scratch: Callable[[], Path] | None = None, portable: bool = False
 ) -> Inputs:
     """`scratch` and `portable` are as for `open_matrix`."""
-    table = SampleTable.read(study)
-    opened = open_matrix(
-        study.methylation.path,
-        sample_ids=table.possible_ids if table else [],
-        options=study.methylation.options,
-        scratch=scratch,
-        portable=portable,
-    )
-    joined = join(study, table or SampleTable.inside(study, opened), opened)
+    opened, table = open_matrix_and_table(study, scratch=scratch, portable=portable)
+    joined = join(study, table, opened)
     sites = choose_sites(study, opened)
     named = (
         *opened.files,
@@ -69,6 +63,29 @@ def open_inputs(
         sites,
         SelectedMatrix(opened, joined.columns, [rule for rule in sites.rules if not rule.keep]),
     )
+
+
+def open_matrix_and_table(
+    study: Sources, *, scratch: Callable[[], Path] | None = None, portable: bool = False
+) -> tuple[OpenedMatrix, SampleTable | None]:
+    """The table is read first where it can be, since its ids help to read the matrix."""
+    table, options = SampleTable.read(study), study.methylation.options
+    opener = partial(
+        open_matrix,
+        study.methylation.path,
+        sample_ids=table.possible_ids if table else [],
+        id_names=table.id_columns if table else [],
+        scratch=scratch,
+        portable=portable,
+    )
+    try:
+        opened = opener(options=options)
+    except UndecidedError as doubt:
+        if doubt.key != "sample_column" or table is None or (table.path,) != study.methylation.path:
+            raise
+        # Any column of ids joins a file to itself rightly.
+        opened = opener(options=options.model_copy(update={doubt.key: doubt.likeliest}))
+    return opened, table or SampleTable.inside(study, opened)
 
 
 def _with_read_depth(joined: Joined, opened: OpenedMatrix) -> pd.DataFrame:

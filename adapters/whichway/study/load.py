@@ -3,6 +3,7 @@
 import atexit
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from os import PathLike
@@ -15,21 +16,23 @@ import xarray as xr
 
 from whichway.data.documents import validate
 from whichway.data.fields import Section
-from whichway.data.matrix import Matrix, Part
-from whichway.data.site_ids import as_text
+from whichway.data.matrix import DEPTH, Matrix, Part
+from whichway.data.site_ids import id_series, refuse_duplicate_sites
 from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotation
 from whichway.io.sources import Genes, Methylation, Samples, Sources
 from whichway.study.config import read_study
 from whichway.study.inputs import open_inputs
-from whichway.study.sites import for_candidates, refuse_duplicate_sites
-from whichway_core import Array, Floats, InputError
+from whichway.study.sites import for_candidates
+from whichway_core import Array, InputError
 from whichway_core.errors import suggest
 
 File: TypeAlias = str | PathLike[str]
 Keys: TypeAlias = Mapping[str, Any]
 
 MOST_CELLS_IN_MEMORY = 50_000_000
-RESERVED = ("site", "sample", "methylation")
+DIMENSIONS = ("site", "sample")
+LAYERS = {"methylation": "values", DEPTH: "depths"}
+"""Each variable on both dimensions, and the field of `Rows` that holds it."""
 SECTIONS: dict[str, type[Section]] = {
     "samples": Samples,
     "methylation": Methylation,
@@ -43,26 +46,38 @@ def load(
     genes: File | Keys | None = None,
     **options: Any,
 ) -> xr.Dataset:
-    """Read a study file, or a matrix and its sample table, as `methylation(site, sample)`.
+    """Read a study file, or a matrix and its sample table, into a Dataset for `ww.scan`.
 
-    The sample table's columns lie on `sample`. `options` are the study file's keys, such as
-    `id`, `categorical` or `exclude`; a key that two sections share goes to the first of
-    `[samples]`, `[methylation]` and `[genes]`. To be explicit, give a section as a dict with
-    its `path`. A large matrix is a dask array. `attrs` has the `scale`.
+    Parameters
+    ----------
+    source
+        A study file or its folder; or else a matrix, or a folder, pattern or list of matrices or
+        of sequencing calls; or the keys of `[methylation]`, as a dict with its `path`.
+    samples, genes
+        The sample table and the gene file, each as a path or as a dict of its section's keys.
+    **options
+        The study file's keys, such as `id`, `categorical` or `exclude`. One that two sections
+        share goes to the first of `[samples]`, `[methylation]` and `[genes]`.
+
+    Returns
+    -------
+    `methylation(site, sample)` for the matched samples, as a dask array if it is large; for
+    counts of reads, `depth(site, sample)` too. The table's columns lie on `sample`: one that has
+    more than one reading stays text. `attrs` has the `scale`.
     """
     if _is_study(source):
         study: Sources = _read_alone(source, samples, genes, *options.values())
     else:
         study = _sources({"methylation": source, "samples": samples, "genes": genes}, options)
     inputs = open_inputs(study, scratch=_scratch)
-    sites, values = _read(inputs.matrix)
+    sites, layers = _read(inputs.matrix)
     # A covariate is often called "site", which is a dimension here.
     columns = {
-        f"{name}_" if name in RESERVED else name: ("sample", _plain(column))
+        f"{name}_" if name in (*DIMENSIONS, *layers) else name: ("sample", _plain(column))
         for name, column in inputs.samples.items()
     }
     return xr.Dataset(
-        {"methylation": (("site", "sample"), values), **columns},
+        {name: (DIMENSIONS, layer) for name, layer in layers.items()} | columns,
         coords={"site": sites, "sample": np.array(inputs.matrix.samples, dtype=object)},
         attrs={"scale": inputs.record["matrix"]["scale"]},
     )
@@ -71,20 +86,32 @@ def load(
 def load_genes(
     source: File, sites: xr.Dataset | Iterable[str] | None = None, **options: Any
 ) -> pd.DataFrame:
-    """`site gene` and, where known, `chr pos weight`, from a study file or a gene file.
+    """Read which sites belong to which genes.
 
-    `options` are the keys of `[genes]`. `sites`, or a Dataset's, default to those of the study's
-    matrix, or else to all that the file lists. A site with only a position has no `gene`.
+    Parameters
+    ----------
+    source
+        A study file, or a gene file: a manifest, a site-gene table, GTF, GFF3 or BED.
+    sites
+        Site ids, or a Dataset with them. By default those of the study's matrix, or else all
+        that the file lists.
+    **options
+        The keys of `[genes]`, such as `flank` or `regions`.
+
+    Returns
+    -------
+    A row for each site and gene: `site`, `gene` and, where known, `chr`, `pos` and `weight`.
+    A site with only a position has no `gene`.
     """
     ids = None
     if sites is not None:
-        ids = as_text(sites["site"].values if isinstance(sites, xr.Dataset) else list(sites))
+        ids = id_series(sites["site"].values if isinstance(sites, xr.Dataset) else list(sites))
     if _is_study(source):
         study = _read_alone(source, *options.values())
         wanted = study.genes
         if ids is None:
             parts = open_inputs(study, scratch=_scratch).matrix.parts()
-            ids = as_text(np.concatenate([part.read().sites for part in parts]))
+            ids = id_series(np.concatenate([part.read().sites for part in parts]))
     else:
         wanted = validate(Genes, {"path": source, **options})
     if ids is None:
@@ -141,36 +168,44 @@ def _session_folder() -> str:
     return folder
 
 
-def _read(matrix: Matrix) -> tuple[Array, Any]:
-    """Site ids and values. Every part is read once here, since only that tells its sites."""
-    ids, blocks = [], []
-    cells = 0
+def _read(matrix: Matrix) -> tuple[Array, dict[str, Any]]:
+    """Site ids and layers. Every part is read once here, since only that tells its sites."""
+    ids, cells = [], 0
+    blocks: dict[str, list[Any]] = defaultdict(list)
     for part in matrix.parts():
         rows = part.read()
         cells += rows.values.size
-        if len(rows.sites):
-            ids.append(rows.sites)
-            is_small = cells <= MOST_CELLS_IN_MEMORY
-            blocks.append(rows.values if is_small else _lazy(part, rows.values, matrix.sequential))
+        if not len(rows.sites):
+            continue
+        ids.append(rows.sites)
+        for name, field in LAYERS.items():
+            if (block := getattr(rows, field)) is not None:
+                is_small = cells <= MOST_CELLS_IN_MEMORY
+                blocks[name].append(
+                    block if is_small else _lazy(part, field, block, matrix.sequential)
+                )
     if not ids:
         raise InputError(f"No site in {matrix.name} is left. Check `exclude` and `candidates`.")
     sites = np.concatenate(ids)
-    refuse_duplicate_sites(as_text(sites), matrix.name)
+    refuse_duplicate_sites(sites, matrix.name)
     if cells <= MOST_CELLS_IN_MEMORY:
-        return sites, np.concatenate(blocks)
+        return sites, {name: np.concatenate(layer) for name, layer in blocks.items()}
     import dask.array as da
 
-    return sites, da.concatenate([da.asarray(block, name=False) for block in blocks])
+    return sites, {
+        name: da.concatenate([da.asarray(block, name=False) for block in layer])
+        for name, layer in blocks.items()
+    }
 
 
-def _lazy(part: Part, values: Floats, sequential: bool) -> Any:
+def _lazy(part: Part, field: str, block: Array, sequential: bool) -> Any:
     import dask.array as da
     from dask.delayed import delayed
 
     if sequential:  # The part holds its text, so the values go to disk instead.
         file = _scratch() / "values.npy"
-        np.save(file, values)
+        np.save(file, block)
         task = delayed(np.load, pure=False)(file)
     else:
-        task = delayed(lambda: part.read().values, pure=False)()
-    return da.from_delayed(task, values.shape, values.dtype)
+        task = delayed(lambda: getattr(part.read(), field), pure=False)()
+    return da.from_delayed(task, block.shape, block.dtype)

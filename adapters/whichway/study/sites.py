@@ -22,7 +22,7 @@ from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.lists import read_list
 from whichway.io.annotation.names import dates_among
 from whichway.io.annotation.opening import Glimpse, open_annotation
-from whichway.io.matrices.opening import OpenedMatrix
+from whichway.io.opening import OpenedMatrix
 from whichway.io.sources import Genes, Sources
 from whichway_core import InputError
 from whichway_core.errors import examples, suggest

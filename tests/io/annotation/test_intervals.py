@@ -111,7 +111,6 @@ def test_two_genome_builds_are_refused(write):
     [
         ("g.bed", "chr1\t1\t9\n", {}, "line 1: a BED file needs"),
         ("g.bed", "chr1\t1\t9\tA\nchr1\t9\t1\tB\n", {}, "line 2: '9' and '1'"),
-        ("g.bed", "chr1\t1\t9\tA\rchr1\t11\t19\tB\r", {}, "carriage return"),
         ("g.bed", "chr1\t1\t9\tA\n", {"regions": "promoter"}, "line 1: 'A' has no strand"),
         ("g.bed", "chr1\t1\t9\t1-Mar\n", {}, "line 1.*is a date"),
         ("g.bed", "scaffold7\t1\t9\tA\n", {}, "has genes on 'scaffold7'.*'chr1'"),

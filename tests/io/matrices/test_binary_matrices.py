@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from whichway.cli.convert import convert
 from whichway.data.arrays import ArrayMatrix
-from whichway.io.matrices.opening import open_matrix
+from whichway.io.opening import open_matrix
 from whichway_core import InputError
 
 pytestmark = pytest.mark.usefixtures("small_parts")

@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 
 from whichway.data.matrix import Rows
-from whichway.io.matrices.opening import open_matrix
 from whichway.io.matrices.store_writing import write_store
+from whichway.io.opening import open_matrix
 from whichway_core import InputError
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from whichway.io.matrices import limits
-from whichway.io.matrices.opening import open_matrix
 from whichway.io.matrices.options import MatrixOptions
+from whichway.io.opening import open_matrix
 from whichway_core import InputError
 
 pytestmark = pytest.mark.usefixtures("small_parts")
@@ -87,10 +87,10 @@ def test_chromosome_and_position_make_an_id(write, load):
     assert (list(frame.index), list(frame)) == (["chr1:10", "chr1:20"], ["a", "b"])
 
 
-def test_repeated_samples_and_infinity_pass_through(write, load):
+def test_repeated_samples_stay_and_infinity_is_missing(write, load):
     frame = load(write("id,a,a\ncg1,Inf,0.5\ncg2,-inf,0.25\n"))
     assert list(frame) == ["a", "a"]
-    assert frame.values.tolist() == [[np.inf, 0.5], [-np.inf, 0.25]]
+    np.testing.assert_array_equal(frame, [[np.nan, 0.5], [np.nan, 0.25]])
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,6 @@ def test_a_truncated_gzip_is_refused(betas, tmp_path, load):
         ("id,a,b\ncg1,5432,928\ncg2,5823,1946\n", "not beta, percent or M"),
         ("id,a Methylated,b Unmethylated\ncg1,1,2\n", "lacks its partner"),
         ("id,a,b,Detection Pval,Detection Pval\ncg1,0.1,0.2,0,0\n", "neither names a sample"),
-        ("id,a,b\ncg1,0.1,0.2\n".encode("utf-16"), "not UTF-8"),
     ],
 )
 def test_what_is_not_a_matrix_is_explained(content, message, write, load):

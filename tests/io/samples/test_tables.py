@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from whichway.design.column_types import typed_column
 from whichway.io.samples.ids import match_ids
-from whichway.io.samples.reading import read_samples, typed_column
+from whichway.io.samples.reading import read_samples
 from whichway.io.text.tables import find_column, read_table
 from whichway_core import InputError
 
@@ -68,7 +69,7 @@ def test_workbooks_and_parquet(tmp_path):
         (CLEAN + "010,5\n", "line 5: this row has 2 cells"),
         (CLEAN + "010,41,5,F\n", "line 5: this row has 4 cells"),
         (CLEAN + '010,41,"F\n\n011,42,M\n', "line 5: a quotation mark"),
-        ((CLEAN + "é,1,F\n").encode("latin-1"), "line 5: this is not UTF-8"),
+        (b"\0\1\2" * 99, "not UTF-8"),
     ],
 )
 def test_damage_is_named(text, message, write):

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whichway.io.matrices.opening import open_matrix
+from whichway.io.opening import open_matrix
 from whichway_core import InputError
 
 pytestmark = pytest.mark.usefixtures("small_parts")

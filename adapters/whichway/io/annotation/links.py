@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from whichway.design.column_types import typed_column
 from whichway.io.annotation.columns import DISTANCE_TO_START
 from whichway.io.annotation.names import clean_names, split_lists
 from whichway.io.annotation.options import DEFAULT_FLANK, GeneOptions
 from whichway.io.annotation.regions import choose
-from whichway.io.samples.reading import typed_column
 from whichway.io.text.spelling import name_key
 from whichway_core import InputError
 

@@ -5,53 +5,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from whichway.data.notation import is_almost_a_number, missing_words
+from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
+from whichway.design.variables import names_a_measure
+from whichway.io.errors import UndecidedError
 from whichway.io.matrices.options import Orientation
 from whichway.io.matrices.source import Request
-from whichway.io.samples.ids import loose_key
-from whichway.io.text.spelling import (
-    is_almost_a_number,
-    is_number,
-    missing_words,
-    name_key,
-)
+from whichway.io.text import spelling
+from whichway.io.text.spelling import name_key, names_an_index, names_samples
 from whichway.io.text.tables import find_column
 from whichway_core import InputError
 from whichway_core.errors import examples
 
-PROBE_ID = re.compile(r"(cg\d+|ch\.\w+\.\d+[FR]?|rs\d+)(_[A-Z]{2}\d+)?", re.I)
-POSITION_ID = re.compile(r"(chr\w+[:._-]|(\d\d?|[XY]):)\d+([:._-]\S*)?", re.I)
-_SITE_PREFIX = re.compile(r"(cg|ch|rs|nv|mu|rp)[\d.r-]", re.I)
-_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?", re.I)
+_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*(e-?\d+)?", re.I)
 _SITE_NAMES = re.compile(r"(site|probe|cpg|target|ilmn|marker)s?(id|name)?s?|idref|id|name")
-_SAMPLE_NAMES = re.compile(
-    r"(sample|subject|participant|individual|patient|donor)s?(id|name)?|i?id|basename"
-)
 _CHROMOSOME_NAMES = ("chr", "chrom", "chromosome", "seqnames")
-_INDEX_NAMES = re.compile(
-    r"|column\d+|x\d?|v1|unnamed:\d+|index|level0|indexlevel\d|rownames|rn|row|no"
-)
 _ANNOTATION_NAMES = re.compile(
     r"chr|chrom|chromosome|seqnames|pos|position|start|end|width|strand|mapinfo|genomebuild"
-    r"|coordinate\d*|chromosome\d\d|address[ab]?(id)?|probeid[ab]?|ucsc.*|gene.*|entrez.*"
+    r"|coordinate\d*|chromosome\d\d|address[ab]?(id)?|probeid[ab]?|ucsc.*|entrez.*"
+    r"|gene(id|name|symbol|region|group|type|start|end)?s?"
 )
 _STATISTIC_NAMES = re.compile(
     r"intercept|[ftbpqz]|(adj)?[pq]val(ue)?|padj|fdr|logfc|aveexpr|se|sd|var|variance|min|max"
     r"|(row)?(mean|median|average|sum|total)s?(beta)?|deltabeta|diffscore"
 )
-_LEADING_COLUMNS = 50
+_EDGE_COLUMNS = 50
 _INSPECTED_ROWS = 40
-
-
-def looks_like_site(name: str) -> bool:
-    return bool(PROBE_ID.fullmatch(name) or POSITION_ID.fullmatch(name))
-
-
-def names_samples(column: str) -> bool:
-    return bool(_SAMPLE_NAMES.fullmatch(name_key(column)))
-
-
-def names_an_index(column: str) -> bool:
-    return bool(_INDEX_NAMES.fullmatch(name_key(column)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +46,20 @@ class Head:
         cells = (row[position] for row in self.rows[:_INSPECTED_ROWS] if position < len(row))
         return [cell for cell in cells if cell.lower() not in self._missing]
 
+    def label(self, position: int) -> str:
+        return self.names[position] or f"column {position + 1}"
+
+    def find(self, label: str) -> int:
+        labels = list(map(self.label, range(len(self.names))))
+        return labels.index(find_column(labels, label, where=str(self.request.path)))
+
     def is_text(self, position: int) -> bool:
         """No number at all. A stray word among numbers is an error for later, with its line."""
         cells = self.column(position)
         return bool(cells) and not any(is_almost_a_number(cell.lstrip("<")) for cell in cells)
 
     def is_sample(self, name: str) -> bool:
-        return bool(name) and bool(self._sample_keys) and loose_key(name) in self._sample_keys
+        return bool(name) and spelling.unpadded_key(name) in self._sample_keys
 
     def why_not_data(self, position: int) -> str:
         """The reason to leave a column out by its name or content, or ""."""
@@ -81,7 +67,7 @@ class Head:
         if name and name in self.request.sample_ids:
             return ""
         key = name_key(name)
-        if names_an_index(name) and not (name and self.has_fractions(position)):
+        if not name or (names_an_index(name) and self.could_be_ids(position, 1)):
             return "row numbers" if name else "no name"
         if _ANNOTATION_NAMES.fullmatch(key) and not self.has_fractions(position):
             return "annotation"
@@ -92,64 +78,64 @@ class Head:
     def has_fractions(self, position: int) -> bool:
         return any(map(_FRACTION.fullmatch, self.column(position)))
 
+    def could_be_ids(self, position: int, least_distinct: float = 0) -> bool:
+        cells = self.column(position)
+        varied = len(set(cells)) >= max(1, least_distinct * len(cells))
+        return varied and not self.has_fractions(position)
+
+    @cached_property
+    def edges(self) -> list[int]:
+        """The columns near either end, where ids and annotation stand."""
+        every = range(len(self.names))
+        return list(dict.fromkeys([*every[:_EDGE_COLUMNS], *every[-_EDGE_COLUMNS:]]))
+
     @cached_property
     def _has_statistics(self) -> bool:
         """Without these, columns named B or F are samples."""
-        keys = map(name_key, self.names[:_LEADING_COLUMNS] + self.names[-_LEADING_COLUMNS:])
+        keys = (name_key(self.names[column]) for column in self.edges)
         return any(len(key) > 1 and _STATISTIC_NAMES.fullmatch(key) for key in keys)
 
     @cached_property
     def _sample_keys(self) -> frozenset[str]:
-        return frozenset(map(loose_key, self.request.sample_ids))
+        return frozenset(map(spelling.unpadded_key, self.request.sample_ids))
 
     @cached_property
     def _missing(self) -> frozenset[str]:
         return missing_words(self.request.options.missing)
 
-    @property
-    def id_columns(self) -> list[int]:
-        """Those near either edge that could hold ids."""
-        every = range(len(self.names))
-        edges = dict.fromkeys([*every[:_LEADING_COLUMNS], *every[-3:]])
-        return [i for i in edges if self.column(i) and (i == 0 or not self.has_fractions(i))]
-
 
 def orientation(head: Head) -> Orientation:
     """By ids that look like sites, or else by the side on which the samples' ids are."""
-    options = head.request.options
+    options, names = head.request.options, head.names[1:2000]
     if options.sites_in or options.site_column:
         return options.sites_in or "rows"
-    names = head.names[1:2000]
-    if _share(list(map(looks_like_site, names))) > 0.5:
+    if options.sample_column or _share(list(map(looks_like_site, names))) > 0.5:
         return "columns"
-    if any(_mostly_sites(head, column) for column in head.id_columns):
+    if any(_mostly_sites(head, column) for column in head.edges):
         return "rows"
-    sides = names, head.column(sample_column(head))
+    sides = names, head.column(next(iter(_sample_columns(head)), 0))
     across, down = (_share(list(map(head.is_sample, side))) for side in sides)
     # The sites s1, s2 match the samples S1, S2, but only loosely.
     exact = [_share([name in head.request.sample_ids for name in side]) for side in sides]
     if max(exact) > 0.5 and min(across, down) > 0.5:
         across, down = exact
-    if min(across, down) > 0.5 and not _SITE_NAMES.fullmatch(name_key(head.names[0])):
-        raise InputError(
-            f"{head.request.path} has sample ids both in its header and down its rows. Say where "
-            'the sites are, with sites_in = "rows" or "columns".'
-        )
+    starts_with_sites = _SITE_NAMES.fullmatch(name_key(head.names[0]))
+    if min(across, down) > 0.5 and not starts_with_sites:
+        doubt = "has sample ids both in its header and down its rows. If the sites are its rows,"
+        raise UndecidedError(f"{head.request.path} {doubt}", "methylation", "sites_in", "rows")
     if down != across:
         return "columns" if down > across and across <= 0.5 else "rows"
-    first = head.names[0]
-    sample_ids_first = names_samples(first) and not _SITE_NAMES.fullmatch(name_key(first))
-    return "columns" if sample_ids_first or any(map(looks_like_site, names)) else "rows"
+    starts_with_samples = names_samples(head.names[0]) and not starts_with_sites
+    return "columns" if starts_with_samples or any(map(looks_like_site, names)) else "rows"
 
 
 def site_columns(head: Head) -> tuple[int, ...]:
     """The column of site ids, or those of a chromosome and a 1-based position."""
-    path, chosen = head.request.path, head.request.options.site_column
-    if chosen is not None:
-        return (head.names.index(find_column(head.names, chosen, where=str(path))),)
-    candidates = head.id_columns
+    if chosen := head.request.options.site_column:
+        return (head.find(chosen),)
+    candidates = [column for column in head.edges if head.could_be_ids(column)]
     keys = {name_key(head.names[column]): column for column in reversed(candidates)}
-    found = [column for column in candidates if _mostly_sites(head, column)]
+    found = [column for column in head.edges if _mostly_sites(head, column)]
     found += sorted(column for key, column in keys.items() if _SITE_NAMES.fullmatch(key))
     if found:
         return (found[0],)
@@ -167,47 +153,106 @@ def site_columns(head: Head) -> tuple[int, ...]:
     if chromosome is None and not head.has_fractions(0):
         return (0,)
     raise InputError(
-        f"{path} has no column of site ids among {examples(head.names, 4)}. Save it with its row "
-        "names, or with the columns chr and pos (1-based), or name the column with site_column."
+        f"{head.request.path} has no column of site ids among {examples(head.names, 4)}. Save it "
+        "with its row names, or with the columns chr and pos (1-based), or name the column with "
+        "site_column."
     )
 
 
-def sample_column(head: Head) -> int:
-    """Where samples are rows: the column with most of their ids, or else the likeliest."""
+def _known_share(head: Head, column: int) -> float:
+    return _share(list(map(head.is_sample, head.column(column))))
+
+
+def _is_named_as_ids(head: Head, column: int) -> bool:
+    """Like sample ids in general, or like a column of the sample table that may hold them."""
+    name, theirs = head.names[column], head.request.id_names
+    is_shared = name_key(name) in theirs and head.could_be_ids(column, 0.9 * (len(theirs) > 1))
+    return names_samples(name) or is_shared
+
+
+def _sample_columns(head: Head) -> list[int]:
+    """Where samples are rows: the columns that may hold their ids, the likeliest first."""
+    others = [c for c in head.edges if not looks_like_site(head.names[c])]
+    # Among sites that hold whole percentages, one more column of whole numbers is one more site.
+    numbers_stand_out = 2 * sum(map(head.could_be_ids, others)) <= len(head.edges)
+    named = [
+        c
+        for c, name in enumerate(head.names)
+        if not looks_like_site(name) and _is_named_as_ids(head, c)
+    ]
+    found = [c for c in named if head.column(c)] + [
+        c
+        for c in others
+        if c not in named
+        and head.could_be_ids(c, 0.3)
+        and not names_a_measure(head.names[c])
+        and (numbers_stand_out or c == 0 or head.is_text(c) or names_an_index(head.names[c]))
+    ]
+    best = max((_known_share(head, column) for column in found), default=0)
 
     def merit(column: int) -> tuple[float, ...]:
-        cells = head.column(column)
-        named = names_samples(head.names[column])
-        worded = not all(map(is_number, cells))
-        unnamed = names_an_index(head.names[column])
-        plausible = named or worded or unnamed or (column == 0 and not head.has_fractions(0))
-        distinct = len(set(cells)) > 0.7 * len(cells)
-        known = len(set(filter(head.is_sample, cells))) / len(cells)
-        return plausible, distinct, known > 0 and named, known, named, worded, -column
+        known = _known_share(head, column)
+        numbering = spelling.may_number_rows(head.names[column], head.column(column))
+        return (
+            known > 0,
+            not numbering,
+            2 * known >= best,
+            column in named,
+            known,
+            head.is_text(column),
+        )
 
-    return max(head.id_columns, key=merit, default=0)
+    return sorted(found, key=merit, reverse=True)
+
+
+def sample_column(head: Head) -> int:
+    """The one that the study names, or else the only one that can be meant."""
+    path = head.request.path
+    if chosen := head.request.options.sample_column:
+        return head.find(chosen)
+    if not (found := _sample_columns(head)):
+        raise InputError(
+            f"{path} has sites as columns but no column of sample ids. Save it with its row "
+            "names, or name the column with sample_column."
+        )
+    best, *others = found
+    if spelling.may_number_rows(head.names[best], head.column(best)):
+        rivals = others
+    elif head.is_text(best) or (
+        head.request.id_names == {name_key(head.names[best])} and _known_share(head, best)
+    ):
+        rivals = []
+    else:  # Numbers match by chance. Only a name tells one such column from another.
+        least = _known_share(head, best) / 2
+        rivals = [
+            c
+            for c in others
+            if not head.is_text(c)
+            and _known_share(head, c) >= least
+            and _is_named_as_ids(head, c) >= _is_named_as_ids(head, best)
+        ]
+    if rivals := [c for c in rivals if head.column(c) != head.column(best)]:
+        doubt = (
+            f"{path}: the sample ids could be in {examples(map(head.label, [best, *rivals]))}, and "
+            f"row numbers would match by chance. If {head.label(best)!r} holds the ids,"
+        )
+        raise UndecidedError(doubt, "methylation", "sample_column", head.label(best))
+    return best
 
 
 def site_positions(head: Head) -> tuple[int, list[int], dict[str, str]]:
     """Where samples are rows: their id column, the sites' columns, and why others are left out."""
     ids = sample_column(head)
-    if head.has_fractions(ids) and not any(map(head.is_sample, head.column(ids))):
-        raise InputError(
-            f"{head.request.path} has sites as columns but no column of sample ids. Save it with "
-            "its row names."
-        )
     site_like = list(map(looks_like_site, head.names))
     recognisable = _share(site_like[1:]) > 0.5
     kept, left_out = [], {}
     for column, name in enumerate(head.names):
-        if column == ids:
-            continue
         reason = "" if site_like[column] else head.why_not_data(column)
-        if not reason and recognisable and not site_like[column] and not _SITE_PREFIX.match(name):
-            reason = "not a site id"
-        if reason:
-            left_out[name or f"column {column + 1}"] = reason
-        else:
+        if not site_like[column] and not re.match(f"{PROBE_PREFIX}|.*(?i:cpg)", name):
+            reason = reason or "not a site id" * (recognisable or names_samples(name))
+        if reason and column != ids:
+            left_out[head.label(column)] = reason
+        elif column != ids:
             kept.append(column)
     if not kept:
         raise InputError(f"{head.request.path} has no column of values: {examples(head.names, 4)}.")

@@ -1,27 +1,30 @@
 """Where sites are rows: which columns are samples, signals or detection p-values."""
 
 import re
-import statistics
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from whichway.io.matrices.axes import PROBE_ID, Head, site_columns
+from whichway.data.notation import is_number, thousands_point
+from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
+from whichway.io.errors import UndecidedError
+from whichway.io.matrices.axes import Head, site_columns
 from whichway.io.matrices.options import Scale
 from whichway.io.matrices.recipe import INTENSITY_OFFSET, Recipe
 from whichway.io.matrices.source import Source
-from whichway.io.samples.ids import loose_key
-from whichway.io.text.spelling import is_number, thousands_point, to_number
+from whichway.io.text.spelling import loose_key
 from whichway_core import InputError
 from whichway_core.errors import examples
 
 _GAP = r"[\s._:-]"
 _P = rf"p{_GAP}*val(?:ue)?s?"
+_UNIT = rf"(?:{_GAP}*(?:signal|intensity|counts?|reads))?"
 _ROLES = {
     "detection": rf"det(?:ection|ect)?{_GAP}*(?:{_P}|p)|detection|{_P}",
-    "unmethylated": rf"un{_GAP}?meth(?:ylated)?(?:{_GAP}*(?:signal|intensity))?|signal{_GAP}?a",
-    "methylated": rf"meth(?:ylated)?(?:{_GAP}*(?:signal|intensity))?|signal{_GAP}?b",
+    "unmethylated": rf"un{_GAP}?meth(?:ylated)?{_UNIT}|signal{_GAP}?a|numTs",
+    "methylated": rf"meth(?:ylated)?{_UNIT}|signal{_GAP}?b|numCs",
+    "total": rf"(?:total|cov(?:erage)?|depth){_UNIT}",
     "beta": rf"(?:av(?:g|e|erage){_GAP}?)?beta(?:{_GAP}?values?)?",
     "other": rf"intensity|(?:avg{_GAP})?nbeads(?:{_GAP}[ab])?|bead{_GAP}stderr{_GAP}[ab]",
 }
@@ -29,11 +32,10 @@ _ANY_ROLE = "|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items())
 _ROLE_LAST = re.compile(rf"(?:(?P<owner>.*?){_GAP}+)??(?:{_ANY_ROLE})(?:\.+\d+)?", re.I)
 _ROLE_FIRST = re.compile(rf"(?:{_ANY_ROLE}){_GAP}+(?P<owner>.+)", re.I)
 _ARRAY_OR_GEO_ID = re.compile(r"\d{9,}_R\d\dC\d\d|GSM\d+")
-_FAINTEST_ARRAY_SIGNAL = 500
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ColumnPlan:
     site_columns: tuple[int, ...]
     samples: list[str]
     recipe: Recipe
@@ -45,12 +47,12 @@ class Plan:
         details: dict[str, Any] = {}
         if recipe.counts:
             details |= {"values": "M / (M + U) from reads", "min_depth": recipe.options.min_depth}
-        elif recipe.unmethylated is not None:
+        elif recipe.partners is not None:
             details["values"] = f"M / (M + U + {INTENSITY_OFFSET}) from intensities"
         if recipe.detection is not None:
             details["detection_p"] = recipe.options.detection_p
             details["samples_with_detection_p"] = int((recipe.detection >= 0).sum())
-        scale: Scale | None = None if recipe.unmethylated is None else "beta"
+        scale: Scale | None = None if recipe.partners is None else "beta"
         return replace(source, scale=scale, left_out=self.left_out, details=details)
 
 
@@ -61,12 +63,12 @@ class _Column:
     owner: str
 
 
-def plan_columns(head: Head) -> Plan:
+def plan_columns(head: Head) -> ColumnPlan:
     sites = site_columns(head)
     every = [_role(head, position) for position in range(len(head.names)) if position not in sites]
     reasons = {c.position: head.why_not_data(c.position) for c in every if c.role == "value"}
     usable = [column for column in every if not reasons.get(column.position)]
-    values, unmethylated = _value_columns(head, usable)
+    values, twins = _value_columns(head, usable)
     if "a statistic" in reasons.values():
         values = _without_odd_ones(head, values)
     if not values:
@@ -74,23 +76,26 @@ def plan_columns(head: Head) -> Plan:
             f"{head.request.path} has no column of methylation values among "
             f"{examples(head.names, 5)}. Is it the matrix, rather than a manifest or sample table?"
         )
-    partners = [unmethylated[column.position] for column in values] if unmethylated else None
-    detection = _detection_columns(head, values, partners, usable)
+    partners = [twins[column.position] for column in values] if twins else []
+    positions = [partner.position for partner in partners]
+    detection = _detection_columns(head, values, positions, usable)
     recipe = Recipe(
         np.array([column.position for column in values]),
         head.request.options,
-        None if partners is None else np.array(partners),
+        np.array(positions) if partners else None,
         np.array(detection) if max(detection) >= 0 else None,
-        counts=partners is not None and _are_reads(head, sites, values, partners),
+        counts=bool(partners)
+        and _are_reads(head, sites, [*values[:20], *partners[:20]], max(detection) >= 0),
+        totals=bool(partners) and partners[0].role == "total",
     )
     used = set(recipe.columns.tolist())
     left_out = {
-        head.names[c.position] or f"column {c.position + 1}": reasons.get(c.position)
+        head.label(c.position): reasons.get(c.position)
         or ("not a sample" if c.role == "value" else "not a sample's value or detection p-value")
         for c in every
         if c.position not in used and (head.names[c.position] or head.column(c.position))
     }
-    return Plan(sites, [column.owner for column in values], recipe, left_out)
+    return ColumnPlan(sites, [column.owner for column in values], recipe, left_out)
 
 
 def _role(head: Head, position: int) -> _Column:
@@ -102,6 +107,7 @@ def _role(head: Head, position: int) -> _Column:
     owner = found["owner"] or ""
     # Alone, "pval" is a test's result; "Detection Pval" never is.
     is_statistic = role == "detection" and not name.lower().startswith("det") and not owner
+    is_statistic |= role == "total" and not owner
     if (is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names) or (
         role == "beta" and found.re is _ROLE_FIRST and not head.is_sample(owner)
     ):
@@ -109,8 +115,8 @@ def _role(head: Head, position: int) -> _Column:
     return _Column(position, role, owner)
 
 
-def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], dict[int, int]]:
-    """The columns that stand for samples and, if they are signals, each one's unmethylated twin."""
+def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], dict[int, _Column]]:
+    """The columns that stand for samples and, if they are signals, each one's partner."""
     by_role: dict[str, list[_Column]] = {role: [] for role in ("value", *_ROLES)}
     for column in columns:
         if column.owner:
@@ -118,7 +124,9 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], d
     plain, methylated = by_role["value"], by_role["methylated"]
     if len(by_role["beta"]) >= len(plain) and by_role["beta"]:
         return by_role["beta"], {}
-    if not by_role["unmethylated"]:  # Then "meth" and "beta" are just parts of samples' names.
+    are_counts = methylated and not any(head.has_fractions(c.position) for c in methylated[:20])
+    partners = by_role["unmethylated"] or (by_role["total"] if are_counts else [])
+    if not partners:  # Then "meth" and "beta" are just parts of samples' names.
         lookalikes = [
             c for c in methylated + by_role["beta"] if not plain or head.is_sample(c.owner)
         ]
@@ -128,18 +136,16 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], d
     if any(loose_key(column.owner) in owners for column in plain):
         return plain, {}
     waiting: dict[str, list[_Column]] = {}
-    for column in by_role["unmethylated"]:
+    for column in partners:
         waiting.setdefault(loose_key(column.owner), []).append(column)
-    twins, single = {}, []
-    for column in methylated:
-        if partners := waiting.get(loose_key(column.owner)):
-            twins[column.position] = partners.pop(0).position
-        else:
-            single.append(column)
+    twins = {
+        c.position: rest.pop(0) for c in methylated if (rest := waiting.get(loose_key(c.owner)))
+    }
+    single = [c for c in methylated if c.position not in twins]
     if single := single + [column for rest in waiting.values() for column in rest]:
         raise InputError(
             f"{head.request.path}: the column {examples(head.names[c.position] for c in single)} "
-            "lacks its partner. A sample needs a methylated and an unmethylated signal."
+            "lacks its partner. A sample needs a methylated signal, and an unmethylated or total."
         )
     return methylated, twins
 
@@ -153,12 +159,12 @@ def _without_odd_ones(head: Head, values: list[_Column]) -> list[_Column]:
 
 
 def _detection_columns(
-    head: Head, values: list[_Column], partners: list[int] | None, columns: list[_Column]
+    head: Head, values: list[_Column], partners: list[int], columns: list[_Column]
 ) -> list[int]:
     """By name. One that names no sample belongs to the sample right before it."""
     found = [-1] * len(values)
     by_name: dict[str, list[int]] = {}
-    by_position = {position: sample for sample, position in enumerate(partners or ())}
+    by_position = {position: sample for sample, position in enumerate(partners)}
     for sample, column in enumerate(values):
         by_name.setdefault(loose_key(column.owner), []).append(sample)
         by_position[column.position] = sample
@@ -185,17 +191,27 @@ def _detection_columns(
     return found
 
 
-def _are_reads(
-    head: Head, sites: tuple[int, ...], values: list[_Column], partners: list[int]
-) -> bool:
-    """Read counts take no offset: at a depth of 20, Illumina's would swamp them."""
-    positions = [column.position for column in values[:20]] + partners[:20]
-    cells = [cell for position in positions for cell in head.column(position) if is_number(cell)]
+def _are_reads(head: Head, sites: tuple[int, ...], signals: list[_Column], detected: bool) -> bool:
+    """Reads take no offset: it would turn differences in depth into differences in methylation."""
+    path, names = head.request.path, " ".join(head.names[c.position] for c in signals).lower()
+    cells = [cell for c in signals for cell in head.column(c.position) if is_number(cell)]
     if doubtful := thousands_point(cells):
         raise InputError(
-            f"{head.request.path}: the signal {doubtful!r} seems to have a thousands separator. "
-            "Save the file without them."
+            f"{path}: the signal {doubtful!r} seems to have a thousands separator. Save the file "
+            "without them."
         )
-    if not cells or any(map(PROBE_ID.fullmatch, head.column(sites[0]))):
-        return False
-    return statistics.fmean(map(to_number, cells)) < _FAINTEST_ARRAY_SIGNAL
+    if signals[-1].role == "total" or head.request.options.signals:
+        return signals[-1].role == "total" or head.request.options.signals == "reads"
+    ids = head.column(sites[0])
+    are_probes = any(re.match(PROBE_PREFIX, site) for site in ids)
+    are_positions = len(sites) > 1 or (not are_probes and any(map(looks_like_site, ids)))
+    if are_positions or re.search("count|reads|numcs", names):
+        return True
+    fractional = any(head.has_fractions(column.position) for column in signals)
+    if are_probes == bool(detected or fractional or re.search("signal|intensity", names)):
+        return not are_probes
+    doubt = (
+        f'{path} may hold counts of reads (signals = "reads") or an array\'s intensities, which '
+        f"take an offset of {INTENSITY_OFFSET}. If they are intensities,"
+    )
+    raise UndecidedError(doubt, "methylation", "signals", "intensities")

@@ -10,35 +10,25 @@ import numpy as np
 
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Part, Rows
+from whichway.data.notation import is_missing, is_number, missing_words, proves_decimal_comma
+from whichway.data.site_ids import looks_like_site
 from whichway.io.matrices import axes
 from whichway.io.matrices.columns import plan_columns
-from whichway.io.matrices.endings import is_series_matrix, plain_table_end, table_blocks
+from whichway.io.matrices.endings import TAIL_BYTES, require_whole_ending
 from whichway.io.matrices.limits import require_within_limits
 from whichway.io.matrices.source import Request, Source
 from whichway.io.matrices.text_parts import ByteRange, CarriedLines, RowParser, ids_in
 from whichway.io.matrices.transposing import transposed_parts
-from whichway.io.text.cells import Cells, Dialect, split_cells
+from whichway.io.text.cells import Dialect, split_cells
 from whichway.io.text.files import container_of, open_lines
-from whichway.io.text.layout import (
-    Layout,
-    Record,
-    commonest_length,
-    find_layout,
-    split_line,
-)
-from whichway.io.text.spelling import (
-    is_missing,
-    is_number,
-    missing_words,
-    proves_decimal_comma,
-)
-from whichway.io.text.tables import dialect_of
+from whichway.io.text.layout import Layout, Record, commonest_length, find_layout, split_line
+from whichway.io.text.tables import dialect_of, table_blocks
 from whichway_core import Floats, InputError
 
 PART_BYTES = 1 << 24
 _PREVIEW_BYTES = 1 << 20
 _LINE_START_BYTES = 1000
-_FORMATS = {"text": "delimited text", "gzip": "delimited text, gzip", "workbook": "workbook"}
+_FORMATS = {"gzip": "delimited text, gzip", "workbook": "workbook"}
 
 
 def open_delimited(request: Request) -> Source:
@@ -50,14 +40,14 @@ def open_delimited(request: Request) -> Source:
     head = axes.Head(request, layout.names, [record.cells for record in layout.head])
     by_rows = axes.orientation(head) == "rows"
     source = (_sites_in_rows if by_rows else _sites_in_columns)(head, layout)
-    return replace(source, format="GEO series matrix") if is_series_matrix(layout) else source
+    return replace(source, format="GEO series matrix") if layout.is_series_matrix else source
 
 
 def _with_sample_header(layout: Layout, request: Request) -> Layout:
     """Of several rows of words above the numbers, the header is the one that names the samples."""
     path = request.path
     if not layout.head:
-        hint = "Its values are in the series' supplementary files." * is_series_matrix(layout)
+        hint = "Its values are in the series' supplementary files." * layout.is_series_matrix
         raise InputError(f"{path} has a header but no rows of values. {hint}".strip())
     probe = axes.Head(request, layout.names, [layout.names])
     width = commonest_length(layout.head)
@@ -67,7 +57,7 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
     def merit(position: int) -> tuple[int, bool, int, int]:
         cells = rows[position]
         distinct = set(_above_values(cells, width)[:2000]) - {""}
-        ids = sum(probe.is_sample(cell) or axes.looks_like_site(cell) for cell in distinct)
+        ids = sum(probe.is_sample(cell) or looks_like_site(cell) for cell in distinct)
         fits = len(cells) <= width
         return ids, fits, len(distinct), -position if any(map(is_number, distinct)) else position
 
@@ -94,7 +84,7 @@ def _could_be_header(probe: axes.Head, width: int, record: Record) -> bool:
     first = record.cells[0] if len(names) < len(record.cells) else ""
     cells = [cell for cell in names[:200] if not is_missing(cell)]
     numbers = list(filter(is_number, cells))
-    if not all(map(str.isdigit, numbers)) or axes.looks_like_site(first):
+    if not all(map(str.isdigit, numbers)) or looks_like_site(first):
         return False
     only_ids = len(set(filter(probe.is_sample, cells))) == len(cells) > bool(first)
     return 2 * len(numbers) < len(cells) or (only_ids and not probe.is_sample(first))
@@ -104,7 +94,7 @@ def _is_labels(record: Record) -> bool:
     """A row of groups or units under the header."""
     cells = record.cells[:200]
     words = [cell for cell in cells[1:] if not is_missing(cell)]
-    has_data = any(map(is_number, words)) or any(map(axes.looks_like_site, cells[:2]))
+    has_data = any(map(is_number, words)) or any(map(looks_like_site, cells[:2]))
     is_note = cells[0].startswith("#") and len(words) < 2
     return is_note or (not has_data and (not cells[0] or len(words) > len(cells) / 3))
 
@@ -112,7 +102,7 @@ def _is_labels(record: Record) -> bool:
 def _is_data(header: axes.Head) -> bool:
     columns = range(1, min(len(header.names), 200))
     unknown = (column for column in columns if not header.is_sample(header.names[column]))
-    starts_with_site = axes.PROBE_ID.fullmatch(header.names[0]) and is_number(header.names[1])
+    starts_with_site = looks_like_site(header.names[0]) and is_number(header.names[1])
     return bool(starts_with_site) or sum(map(header.has_fractions, unknown)) > len(columns) / 2
 
 
@@ -127,7 +117,7 @@ def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
     request, path = head.request, head.request.path
     plan = plan_columns(head)
     # Beta, percent and M-values never reach 1,000, so there a comma is a decimal mark.
-    decimal_comma = plan.recipe.unmethylated is None or any(
+    decimal_comma = plan.recipe.partners is None or any(
         proves_decimal_comma(cell) for row in head.rows[:20] for cell in row
     )
     dialect = dialect_of(path, layout)
@@ -137,22 +127,25 @@ def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
     row_bytes = len(block) / max(1, len(preview.sites))
     part_bytes = int(min(PART_BYTES, row_bytes * sites_per_part(len(plan.samples))))
     container = container_of(path)
-    if container == "text":
-        start, stop = layout.head[0].offset, plain_table_end(path, layout)
+    # A table under a marker ends at the next one, which only reading it through can find.
+    sequential = container != "text" or bool(layout.section)
+    if sequential:
+        parts = partial(_carried_lines, parser, request, layout, part_bytes)
+    else:
+        start, stop = layout.head[0].offset, path.stat().st_size
+        with path.open("rb") as stream:
+            stream.seek(max(start, stop - TAIL_BYTES))
+            require_whole_ending(stream.read(), layout)
         total_bytes = stop - start
         parts = partial(_byte_ranges, parser, start, stop, part_bytes)
-        part_count = math.ceil(total_bytes / part_bytes)
-    else:
-        parts = partial(_carried_lines, parser, request, layout, part_bytes)
-        part_count = max(1, math.ceil(total_bytes / part_bytes))
     source = Source(
-        _FORMATS[container],
+        _FORMATS.get(container, "delimited text"),
         plan.samples,
         parts,
-        part_count,
+        max(1, math.ceil(total_bytes / part_bytes)),
         round(total_bytes / row_bytes),
         preview,
-        sequential=container != "text",
+        sequential=sequential,
     )
     return plan.describe(source)
 
@@ -167,12 +160,18 @@ def _byte_ranges(parser: RowParser, start: int, end: int, size: int) -> Iterator
             start = stop
 
 
+def _blocks(request: Request, layout: Layout, size: int) -> Iterator[tuple[int, bytes]]:
+    tail = b""
+    with open_lines(request.path, request.options.sheet) as lines:
+        for first_line, block in table_blocks(lines, layout, size):
+            require_whole_ending(tail := tail[-TAIL_BYTES:] + block[-TAIL_BYTES:], layout)
+            yield first_line, block
+
+
 def _carried_lines(
     parser: RowParser, request: Request, layout: Layout, size: int
 ) -> Iterator[Part]:
-    with open_lines(request.path, request.options.sheet) as lines:
-        for first_line, block in table_blocks(lines, layout, size):
-            yield CarriedLines(parser, block, first_line)
+    return (CarriedLines(parser, block, line) for line, block in _blocks(request, layout, size))
 
 
 def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
@@ -180,22 +179,16 @@ def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
     id_column, kept, left_out = axes.site_positions(head)
     sites = np.array(layout.names, dtype=object)[kept]
     dialect = dialect_of(path, layout)
-    read_values = partial(
-        Cells.numbers,
-        columns=np.array(kept),
-        names=layout.names,
-        missing=missing_words(request.options.missing),
-        decimal_comma=True,
-    )
+    columns, missing = np.array(kept), missing_words(request.options.missing)
 
     def by_sample() -> Iterator[Floats]:
-        with open_lines(path, request.options.sheet) as lines:
-            for first_line, block in table_blocks(lines, layout, _PREVIEW_BYTES):
-                yield read_values(split_cells(block, dialect, partial(int, first_line)))
+        for first_line, block in _blocks(request, layout, _PREVIEW_BYTES):
+            cells = split_cells(block, dialect, partial(int, first_line))
+            yield cells.numbers(columns, layout.names, missing, decimal_comma=True)
 
     samples = _ids_down_rows(request, layout, dialect, id_column)
     return Source(
-        _FORMATS[container_of(path)],
+        _FORMATS.get(container_of(path), "delimited text"),
         samples,
         lambda: transposed_parts(sites, by_sample(), request.spool),
         math.ceil(len(sites) / sites_per_part(len(samples))),
@@ -205,19 +198,19 @@ def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
         sequential=True,
         rearranged=True,
         left_out=left_out,
+        details={"sample_column": head.label(id_column)},
     )
 
 
 def _ids_down_rows(request: Request, layout: Layout, dialect: Dialect, column: int) -> list[str]:
     """Only the start of a long line is cut into cells, so that this is as fast as the disk."""
     ids: list[str] = []
-    with open_lines(request.path, request.options.sheet) as lines:
-        for first_line, line in table_blocks(lines, layout, 0):
-            start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
-            if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
-                ids.append(start[column])
-            else:
-                cells = split_cells(line, dialect, partial(int, first_line))
-                ids.extend(ids_in(cells, (column,), "sample"))
-            require_within_limits(request.path, samples=len(ids))
+    for first_line, line in _blocks(request, layout, 0):
+        start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
+        if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
+            ids.append(start[column])
+        else:
+            cells = split_cells(line, dialect, partial(int, first_line))
+            ids.extend(ids_in(cells, (column,), "sample"))
+        require_within_limits(request.path, samples=len(ids))
     return ids

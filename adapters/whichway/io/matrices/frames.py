@@ -1,57 +1,23 @@
-"""A matrix or table that a library has loaded as a data frame: R's `.rds`, or some Parquet."""
+"""A matrix that a library has loaded as a data frame, such as R's `.rds`."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from whichway.data import notation
 from whichway.data.arrays import ArrayPart, as_floats, sites_per_part
 from whichway.data.matrix import Part, Rows
 from whichway.io.matrices import axes
-from whichway.io.matrices.columns import Plan, plan_columns
+from whichway.io.matrices.columns import ColumnPlan, plan_columns
 from whichway.io.matrices.source import Request, Source
-from whichway.io.text import spelling
-from whichway.io.text.files import missing_extra, parsing
+from whichway.io.text.loaded import cell_texts
 from whichway_core import Array, Floats, InputError, Ints
 
 HEAD_ROWS = 40
 PREVIEW_ROWS = 300
-
-
-def read_rds(path: Path) -> pd.DataFrame:
-    """A matrix or data frame, with any row names as its first column."""
-    try:
-        import rdata
-    except ImportError:
-        raise missing_extra(path, "rds") from None
-    import xarray as xr
-
-    advice = "In R, save a matrix or data frame, as in saveRDS(getBeta(x), ...)."
-    with parsing(path, "R data", advice), warnings.catch_warnings(action="ignore"):
-        loaded: object = rdata.read_rds(path, default_encoding="utf-8")
-    if isinstance(loaded, pd.DataFrame):
-        return with_index_as_column(loaded)
-    if isinstance(loaded, xr.DataArray) and loaded.ndim == len(loaded.coords) == 2:
-        return with_index_as_column(pd.DataFrame(loaded.to_pandas()).rename_axis(index=None))
-    if isinstance(loaded, xr.DataArray | np.ndarray) and loaded.ndim == 2:
-        raise InputError(f"{path} holds a matrix that lacks row or column names. Set its dimnames.")
-    raise InputError(f"{path} holds neither a matrix nor a data frame. {advice}")
-
-
-def with_index_as_column(frame: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
-        return frame
-    names = [name or "" for name in frame.index.names]
-    return frame.reset_index(names=names, allow_duplicates=True)
-
-
-def as_text(column: pd.Series) -> pd.Series:
-    """Stripped cells, "" where missing; whole numbers lose their `.0`, since they may be ids."""
-    text = column.astype(object).astype("str").where(column.notna(), "")
-    return text.str.removesuffix(".0") if column.dtype.kind == "f" else text.str.strip()
 
 
 def head_of(frame: pd.DataFrame, request: Request) -> axes.Head:
@@ -62,7 +28,7 @@ def head_of(frame: pd.DataFrame, request: Request) -> axes.Head:
 
 def ids_of(columns: pd.DataFrame, path: Path, first_row: int = 0) -> Array:
     """A column's cells, or those of two joined by a colon."""
-    first, *others = (as_text(column) for _, column in columns.items())
+    first, *others = (cell_texts(column) for _, column in columns.items())
     if (empty := (first == "").to_numpy()).any():
         raise InputError(f"{path}, row {first_row + empty.argmax() + 1:,}: this row has no id.")
     return np.asarray(first + ":" + others[0] if others else first, dtype=object)
@@ -82,24 +48,24 @@ def numbers_of(columns: pd.DataFrame, request: Request, first_row: int = 0) -> F
 def _column_numbers(column: pd.Series, request: Request, first_row: int) -> Floats:
     if column.dtype.kind in "fiu":
         return column.to_numpy(np.float64, na_value=np.nan)
-    missing = spelling.missing_words(request.options.missing)
+    missing = notation.missing_words(request.options.missing)
     numbers = np.full(len(column), np.nan)
-    for row, cell in enumerate(as_text(column)):
+    for row, cell in enumerate(cell_texts(column)):
         if cell.lower() in missing:
             continue
-        if not spelling.is_number(cell):
+        if not notation.is_number(cell):
             raise InputError(
                 f"{request.path}, row {first_row + row + 1:,}, column {column.name!r}: "
-                + spelling.not_a_number(cell)
+                + notation.not_a_number(cell)
             )
-        numbers[row] = spelling.to_number(cell)
+        numbers[row] = notation.to_number(cell)
     return numbers
 
 
 @dataclass(frozen=True, eq=False)
 class FramePart:
     frame: pd.DataFrame
-    plan: Plan
+    plan: ColumnPlan
     request: Request
     first_row: int
 
@@ -107,7 +73,7 @@ class FramePart:
         frame = self.frame if rows is None else self.frame.iloc[rows]
         ids = frame.iloc[:, list(self.plan.site_columns)]
         raw = numbers_of(frame.iloc[:, self.plan.recipe.columns], self.request, self.first_row)
-        return Rows(ids_of(ids, self.request.path, self.first_row), *self.plan.recipe.apply(raw))
+        return self.plan.recipe.apply(ids_of(ids, self.request.path, self.first_row), raw)
 
 
 def open_frame(frame: pd.DataFrame, request: Request, kind: str) -> Source:
@@ -137,6 +103,5 @@ def _sites_in_columns(frame: pd.DataFrame, head: axes.Head, kind: str) -> Source
         return (ArrayPart(sites[at : at + step], values[at : at + step]) for at in starts)
 
     preview = Rows(sites[:PREVIEW_ROWS], values[:PREVIEW_ROWS])
-    return Source(
-        kind, samples, parts, len(starts), len(sites), preview, "columns", left_out=left_out
-    )
+    source = Source(kind, samples, parts, len(starts), len(sites), preview, "columns")
+    return replace(source, left_out=left_out, details={"sample_column": head.label(id_column)})

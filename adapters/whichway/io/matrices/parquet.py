@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from whichway.data.matrix import PART_CELLS, Part, Rows
 from whichway.io.matrices import axes, frames
-from whichway.io.matrices.columns import Plan, plan_columns
+from whichway.io.matrices.columns import ColumnPlan, plan_columns
 from whichway.io.matrices.limits import require_within_limits
 from whichway.io.matrices.source import LoadedPart, Request, Source
 from whichway.io.matrices.transposing import transposed_parts
@@ -28,7 +28,7 @@ class RowGroups:
     location: Path
     groups: list[int]
     first_row: int
-    plan: Plan
+    plan: ColumnPlan
     request: Request
 
     def read(self, rows: Ints | None = None) -> Rows:
@@ -82,7 +82,7 @@ def _first_rows(file: pq.ParquetFile) -> pd.DataFrame:
     return pd.concat(map(_frame, batches), axis="columns")
 
 
-def _row_groups(sizes: list[int], width: int, plan: Plan, request: Request) -> Iterator[Part]:
+def _row_groups(sizes: list[int], width: int, plan: ColumnPlan, request: Request) -> Iterator[Part]:
     groups: list[int] = []
     first_row = rows = 0
     for group, size in enumerate(sizes):
@@ -93,7 +93,7 @@ def _row_groups(sizes: list[int], width: int, plan: Plan, request: Request) -> I
             groups, first_row, rows = [], first_row + rows, 0
 
 
-def _by_columns(names: list[str], plan: Plan, request: Request) -> Iterator[Part]:
+def _by_columns(names: list[str], plan: ColumnPlan, request: Request) -> Iterator[Part]:
     """A huge row group can be read in flat memory only column by column."""
 
     def read(positions: Ints) -> pd.DataFrame:
@@ -109,4 +109,4 @@ def _by_columns(names: list[str], plan: Plan, request: Request) -> Iterator[Part
     with pq.ParquetFile(request.path) as file:
         sites = frames.ids_of(read(np.array(plan.site_columns)), request.path)
         for part in transposed_parts(sites, by_sample(), request.spool):
-            yield LoadedPart(Rows(part.rows.sites, *plan.recipe.apply(part.rows.values)))
+            yield LoadedPart(plan.recipe.apply(part.rows.sites, part.rows.values))

@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from whichway.data.matrix import Rows
+from whichway.data.notation import missing_numbers
 from whichway.io.matrices.options import MatrixOptions
-from whichway.io.text.spelling import missing_numbers
-from whichway_core import Floats, Ints
+from whichway_core import Array, Floats, InputError, Ints
 
 INTENSITY_OFFSET = 100
 """Illumina's beta is M / (M + U + 100), which steadies it where both signals are faint."""
@@ -20,44 +21,51 @@ UNDETECTED = "values with a detection p-value above detection_p"
 class Recipe:
     """Column positions, one a sample: of its value, or methylated signal, and of what goes with it.
 
-    `detection` is -1 for a sample without p-values. `counts` says that the signals are reads.
+    `partners` holds the unmethylated signal or, where `totals`, all the reads. `detection` is -1
+    for a sample without p-values. `counts` says that the signals are reads.
     """
 
     values: Ints
     options: MatrixOptions
-    unmethylated: Ints | None = None
+    partners: Ints | None = None
     detection: Ints | None = None
     counts: bool = False
+    totals: bool = False
 
     @cached_property
     def columns(self) -> Ints:
         """All that `apply` needs, in increasing order."""
-        groups = (self.values, self.unmethylated, self.detection)
+        groups = (self.values, self.partners, self.detection)
         used = np.unique(np.concatenate([group for group in groups if group is not None]))
         return used[used >= 0]
 
-    def apply(self, raw: Floats) -> tuple[Floats, dict[str, int]]:
-        """(rows × `columns`) numbers → (rows × samples) values, and how many were masked."""
-        if self.unmethylated is None and self.detection is None:
-            return raw, {}
-        values = self._take(raw, self.values)
-        masks = {}
-        if self.unmethylated is not None:
-            methylated = self._signal(values)
-            total = methylated + self._signal(self._take(raw, self.unmethylated))
+    def apply(self, sites: Array, raw: Floats) -> Rows:
+        """(sites × `columns`) numbers → (sites × samples) values, with failed ones masked."""
+        if self.partners is None and self.detection is None:
+            return Rows(sites, raw)
+        values, depths = self._take(raw, self.values), None
+        masks, dropped = {}, {}
+        if self.partners is not None:
+            methylated, other = self._signal(values), self._signal(self._take(raw, self.partners))
+            total = other if self.totals else methylated + other
+            if (excess := (methylated > total).any(axis=1)).any():
+                raise InputError(
+                    f"The site {sites[excess][0]!r} has more methylated reads than reads. Beside "
+                    "each sample's total, give its count of methylated reads, not a percentage."
+                )
             with np.errstate(invalid="ignore"):
                 values = methylated / (total if self.counts else total + INTENSITY_OFFSET)
             if self.counts:
                 masks[LOW_DEPTH] = total < self.options.min_depth
+                depths = np.nan_to_num(total, posinf=0).astype(np.uint32)
         if self.detection is not None:
             failed = self._take(raw, self.detection) > self.options.detection_p
             masks[UNDETECTED] = failed & (self.detection >= 0)
-        dropped = {}
         for reason, mask in masks.items():
             if count := int(np.count_nonzero(mask & ~np.isnan(values))):
                 dropped[reason] = count
                 values[mask] = np.nan
-        return values, dropped
+        return Rows(sites, values, dropped, depths)
 
     def _take(self, raw: Floats, positions: Ints) -> Floats:
         return raw.take(np.searchsorted(self.columns, positions), axis=1)

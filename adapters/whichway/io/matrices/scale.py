@@ -1,11 +1,11 @@
 """Tell beta, percent and M-values apart, and catch codes for missing values among them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whichway.data.matrix import Part, Rows
+from whichway.data.matrix import Part, Rows, read_where
 from whichway.io.matrices.options import Scale
 from whichway.io.text.spelling import is_summary
 from whichway_core import Array, Floats, InputError, Ints
@@ -17,6 +17,7 @@ PLAUSIBLE: dict[Scale, tuple[float, float]] = {
 }
 """Wider than each scale, since normalisation and batch correction overshoot a little."""
 
+INFINITE = "infinite values"
 _USUAL_CODES = (-1, -9, -99, -999, -9999, 999, 9999)
 
 
@@ -43,7 +44,8 @@ def detect_scale(values: Floats, samples: Sequence[str], name: str) -> Scale:
             'Unmethylated signal\'. To use the values as they are, set scale = "M".'
         )
     scale: Scale = "M" if low < -0.5 and high < 50 else "percent" if high > 1.5 else "beta"
-    if scale == "beta" and np.mean(telling < 0) > 0.25:
+    # UCSC Xena stores beta - 0.5.
+    if scale == "beta" and np.mean(telling < 0) > 0.25 and np.abs(telling).max() > 0.5:
         return "M"
     if scale == "M":
         _refuse_minus_nine(finite, name)
@@ -77,7 +79,7 @@ def _require_one_scale(values: Floats, samples: Sequence[str], name: str) -> Non
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """Makes the user's codes missing, and refuses other whole numbers that are off the scale.
+    """Makes the user's codes and infinities missing, and refuses values that are off the scale.
 
     `scale` is None where the user has vouched for the values. Only the `checked` columns can
     cause a refusal: the others are in no analysis.
@@ -94,27 +96,32 @@ class Screen:
         if self.codes:
             coded = np.isin(rows.values, np.array(self.codes, rows.values.dtype))
             rows = replace(rows, values=np.where(coded, np.nan, rows.values))
-        if self.scale is not None and rows.values.size:
-            self._refuse_codes(rows, self.scale)
+        low, high = (ufunc.reduce(rows.values, None, initial=0) for ufunc in (np.fmin, np.fmax))
+        if np.isinf([low, high]).any():  # The M-value of a beta of 0 or 1.
+            infinite = np.isinf(rows.values)
+            dropped = rows.dropped | {INFINITE: int(infinite.sum())}
+            rows = replace(rows, values=np.where(infinite, np.nan, rows.values), dropped=dropped)
+        if self.scale and (low < PLAUSIBLE[self.scale][0] or high > PLAUSIBLE[self.scale][1]):
+            self._require_scale(rows, self.scale)
         return rows
 
-    def _refuse_codes(self, rows: Rows, scale: Scale) -> None:
-        low, high = PLAUSIBLE[scale]
-        values = rows.values
-        if not (np.fmin.reduce(values, None) < low or np.fmax.reduce(values, None) > high):
-            return
-        checked = self.checked[self.checked < values.shape[1]]
-        values = values[:, checked]
-        codes = (
-            ((values < low) | (values > high)) & np.isfinite(values) & (values == values.round())
-        )
-        if codes.any():
-            row, column = np.argwhere(codes)[0]
-            code = f"{values[row, column]:.0f}"
+    def _require_scale(self, rows: Rows, scale: Scale) -> None:
+        """A few fractions may overshoot, but not much of a site or of a sample."""
+        checked = self.checked[self.checked < rows.values.shape[1]]
+        values = rows.values[:, checked]
+        off = (values < PLAUSIBLE[scale][0]) | (values > PLAUSIBLE[scale][1])
+        refused = off & (values == values.round())
+        for axis in (0, 1):
+            refused |= off & (off.sum(axis, keepdims=True) >= max(3, off.shape[axis] / 4))
+        if refused.any():
+            row, column = np.argwhere(refused)[0]
+            value = values[row, column]
+            fix = f"If it stands for a missing value, add missing = [{value:g}]; otherwise"
+            if value % 1:
+                fix = "So are many more. Put all the values on one scale or, if they are,"
             raise InputError(
                 f"{self.name}, site {rows.sites[row]!r}, sample {self.samples[checked[column]]!r}: "
-                f"{code} is off the {scale} scale of the other values. If it stands for a missing "
-                f'value, add missing = [{code}]; to use it as it is, set scale = "{scale}".'
+                f"{value:g} is off the {scale} scale of the first values. {fix} set `scale`."
             )
 
 
@@ -125,3 +132,6 @@ class ScreenedPart:
 
     def read(self, rows: Ints | None = None) -> Rows:
         return self.screen(self.part.read(rows))
+
+    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
+        return self.screen(read_where(self.part, choose))

@@ -1,12 +1,9 @@
 """What each format's reader hands to `open_matrix`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from whichway.data.matrix import Part, Rows
 from whichway.io.matrices.options import MatrixOptions, Orientation, Scale
@@ -22,12 +19,16 @@ def system_folder() -> None:
 
 @dataclass(frozen=True)
 class Request:
-    """`spool` gives the folder for large temporary files, or None for the system's."""
+    """`spool` gives the folder for large temporary files, or None for the system's.
+
+    `id_names` holds the `name_key` of each column in which the sample table may have its ids.
+    """
 
     path: Path
     sample_ids: frozenset[str]
     options: MatrixOptions
     spool: Callable[[], Path | None] = system_folder
+    id_names: frozenset[str] = frozenset()
 
     def for_parts(self) -> "Request":
         """Without what is large or cannot be pickled."""
@@ -63,14 +64,4 @@ class LoadedPart:
     rows: Rows
 
     def read(self, rows: Ints | None = None) -> Rows:
-        return self.rows if rows is None else Rows(self.rows.sites[rows], self.rows.values[rows])
-
-
-def join_rows(pieces: Sequence[Rows]) -> Rows:
-    if len(pieces) == 1:
-        return pieces[0]
-    dropped: Counter[str] = Counter()
-    for piece in pieces:
-        dropped.update(piece.dropped)
-    sites = np.concatenate([piece.sites for piece in pieces])
-    return Rows(sites, np.concatenate([piece.values for piece in pieces]), dict(dropped))
+        return self.rows if rows is None else self.rows.take(rows)

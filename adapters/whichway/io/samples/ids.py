@@ -1,64 +1,101 @@
-"""Match sample ids that R, or a typist, spelled differently in two files."""
+"""Match the sample ids of two files, which R, a spreadsheet or a typist may have respelt."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
-_NOT_IN_R_NAMES = re.compile(r"[^\w.]")
-_NEEDS_R_PREFIX = re.compile(r"[\W\d_]")
+import numpy as np
 
+from whichway.io.text.spelling import as_integer, loose_key, r_name, unpadded_key
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples
 
-def r_name(name: str) -> str:
-    """The name as R's make.names() leaves it: `7-a` becomes `X7.a`."""
-    name = unicodedata.normalize("NFC", name.strip())
-    starts_badly = _NEEDS_R_PREFIX.match(name) and not re.match(r"\.(?!\d)", name)
-    return ("X" if starts_badly else "") + _NOT_IN_R_NAMES.sub(".", name)
+Item = TypeVar("Item")
 
-
-def fold(name: str) -> str:
-    """Without letter case, and with each accented letter as one character."""
-    return unicodedata.normalize("NFC", name).casefold()
+_ARCHIVE_IDS = (r"GSM\d+", r"\d{9,}_R\d\dC\d\d")
+"""GEO's accession and an array's place: IDAT names and paths hold these among other things."""
 
 
-def loose_key(name: str) -> str:
-    """Equal for any two ids that `match_ids` might pair."""
-    return r_name(_as_integer(name)).casefold()
+def locate_samples(samples: Sequence[str], in_file: Sequence[str], name: str) -> Ints:
+    """Find the study's samples in another file, such as one of genotypes.
 
+    Parameters
+    ----------
+    samples
+        The study's sample ids. One that is repeated is found each time.
+    in_file
+        The other file's ids, in its order. At least half of the shorter list must match.
+    name
+        The other file, for messages.
 
-def _as_integer(name: str) -> str:
-    """pandas writes 101.0 for 101 in a column that has a gap."""
-    return re.sub(r"^(\d+)\.0$", r"\1", name.strip())
-
-
-def match_ids(matrix_ids: Sequence[str], table_ids: Sequence[str]) -> dict[str, str]:
-    """Matrix id → table id, in the matrix's order.
-
-    Equal ids pair first. The rest pair across R's renaming, letter case or a final `.0`, only
-    where one id on each side has that spelling. `007` never matches `7`.
+    Returns
+    -------
+    For each of `samples`, its position in `in_file`, or -1 where the file lacks it.
     """
-    in_matrix = dict.fromkeys(name for name in matrix_ids if name.strip())
-    in_table = dict.fromkeys(table_ids)
-    pairs = {name: name for name in in_matrix if name in in_table}
-    for key in (_as_integer, r_name, fold, loose_key):
+    pairs = match_ids(samples, in_file)
+    if fault := too_few_matched(pairs, ("the study", samples), (name, in_file), 0.5):
+        raise InputError(f"{fault} Make the ids agree.")
+    positions = _grouped(range(len(in_file)), in_file.__getitem__)
+    if repeated := [theirs for theirs in pairs.values() if len(positions[theirs]) > 1]:
+        raise InputError(f"{name} has the sample {examples(repeated)} more than once. Keep one.")
+    return np.array([positions[pairs[one]][0] if one in pairs else -1 for one in samples], np.intp)
+
+
+def match_ids(our_ids: Sequence[str], their_ids: Sequence[str]) -> dict[str, str]:
+    """Our id → their id, in our order.
+
+    Equal ids pair first. The rest pair across another spelling, only where one id on each side
+    has it. `007` matches `7` only if one file has no leading zero at all, as after a spreadsheet.
+    """
+    ours, theirs = dict.fromkeys(filter(str.strip, our_ids)), dict.fromkeys(their_ids)
+    pairs = {name: name for name in ours if name in theirs}
+    keys: list[Callable[[str], str]] = [as_integer, r_name, _fold, loose_key]
+    if sum(any(re.fullmatch(r"X?0\d+", name) for name in ids) for ids in (ours, theirs)) == 1:
+        keys.append(unpadded_key)
+    for key in (*keys, *map(_part, _ARCHIVE_IDS)):
         taken = set(pairs.values())
-        left = _grouped((name for name in in_matrix if name not in pairs), key)
-        right = _grouped((name for name in in_table if name not in taken) if left else (), key)
+        left = _grouped((name for name in ours if name not in pairs), key)
+        right = _grouped((name for name in theirs if name not in taken) if left else (), key)
         for spelling, names in left.items():
             if len(names) == 1 and len(partners := right.get(spelling, [])) == 1:
-                # R only ever writes its own spelling, so `a-1` and `a+1` are different samples.
-                both = (names[0], partners[0])
-                if key in (_as_integer, fold) or any(map(_could_be_from_r, both)):
+                # One id must have the spelling itself: `a-1` and `a+1` are different samples.
+                both = (_fold(names[0]), _fold(partners[0]))
+                if (key is unpadded_key and spelling[1:].isdigit()) or _fold(spelling) in both:
                     pairs[names[0]] = partners[0]
-    return {name: pairs[name] for name in in_matrix if name in pairs}
+    return {name: pairs[name] for name in ours if name in pairs}
 
 
-def _could_be_from_r(name: str) -> bool:
-    return r_name(name) == name.strip()
+def too_few_matched(
+    pairs: dict[str, str],
+    ours: tuple[str, Sequence[str]],
+    theirs: tuple[str, Sequence[str]],
+    least: float,
+) -> str:
+    """What to say if under the share `least` of the shorter (name, ids) match; otherwise ""."""
+    our_ids, their_ids = (list(filter(None, dict.fromkeys(ids))) for _, ids in (ours, theirs))
+    if pairs and len(pairs) >= least * min(len(our_ids), len(their_ids)):
+        return ""
+    matched = set(pairs.values())
+    return (
+        f"Only {len(pairs):,} of the {len(our_ids):,} samples in {ours[0]} match the "
+        f"{len(their_ids):,} ids in {theirs[0]}. The first has "
+        f"{examples(name for name in our_ids if name not in pairs)}; the second has "
+        f"{examples(name for name in their_ids if name not in matched)}."
+    )
 
 
-def _grouped(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def _part(pattern: str) -> Callable[[str], str]:
+    return lambda name: found[0] if (found := re.search(pattern, name)) else name
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
     groups = defaultdict(list)
-    for name in names:
-        groups[key(name)].append(name)
+    for item in items:
+        groups[key(item)].append(item)
     return groups

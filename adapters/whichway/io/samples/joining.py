@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Matrix
+from whichway.io.opening import OpenedMatrix
+from whichway.io.samples.id_column import match_table
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sources import Sources
 from whichway_core import InputError
@@ -41,20 +43,22 @@ class Joined:
     record: dict[str, Any]
 
 
-def join(study: Sources, table: SampleTable | None, matrix: Matrix) -> Joined:
+def join(study: Sources, table: SampleTable | None, matrix: OpenedMatrix) -> Joined:
     if table is None:
         id_column, ids = None, list(dict.fromkeys(matrix.samples))
         pairs = {name: name for name in ids}
         typed = pd.DataFrame(index=range(len(ids)))
     else:
-        id_column, pairs = table.match(matrix)
+        id_column, pairs = match_table(table, matrix)
         matched = table.cells[id_column].isin(pairs.values())
         ids = table.cells[id_column][matched].tolist()
         typed = table.typed(np.flatnonzero(matched).tolist(), without=id_column)
-    person = typed[study.samples.person] if study.samples.person else None
+    policy = study.samples.repeats
+    # With groups, the model allows for several samples of one person.
+    are_modelled = policy == "refuse" and bool(getattr(study.samples, "groups", None))
+    person = typed[study.samples.person] if study.samples.person and not are_modelled else None
     people = _people([pairs.get(name) for name in matrix.samples], ids, person)
     repeated = [one for one in people if one.is_repeated]
-    policy = study.samples.repeats
     if repeated and policy == "refuse":
         raise InputError(_repeats_message(repeated, typed, table, matrix, person))
     if policy == "drop":
@@ -144,16 +148,17 @@ def _repeats_message(
     matrix: Matrix,
     person: "pd.Series[Any] | None",
 ) -> str:
-    one = repeated[0]
+    one, groups = repeated[0], "give each its own id, and name the column of people in `groups`"
     if table is None or len(one.rows) == 1:
         fault = f"{matrix.name}: the sample id {one.ids[0]!r} is repeated"
     elif person is None or len(one.ids) == 1:
         fault = f"{table.path}, {_rows(typed.index[one.rows])}: the id {one.ids[0]!r} is repeated"
     else:
+        groups = f'keep them all, with groups = "{person.name}"'
         fault = (
             f"{table.path}, {_rows(typed.index[one.rows])}: {examples(one.ids)} are replicates "
             f"of {person.iloc[one.rows[0]]!r}"
         )
     others = [other.ids[0] for other in repeated[1:]]
     also = f" (likewise {examples(others)})" if others else ""
-    return f"{fault}{also}. The tests need each person once, without duplicates. {REPEATS_FIX}"
+    return f"{fault}{also}. Duplicates are not independent samples. {REPEATS_FIX} Or {groups}."

@@ -1,5 +1,6 @@
 """The samples that a GEO series matrix describes in its `!Sample_` lines."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -69,5 +70,7 @@ def _sample_lines(path: Path) -> list[tuple[int, str, list[str]]]:
                 text = decode(raw, path, number)
                 separator = next((mark for mark in text if mark in "\t,;"), "\t")
                 field, *cells = split_line(text, separator)
+                if separator == "\t":  # GEO wraps cells in quotes, and escapes none within them.
+                    cells = [re.sub(r'^"(.*)"$', r"\1", c.strip()) for c in text.split("\t")[1:]]
                 fields.append((number, field.lower().removeprefix(_PREFIX), cells))
     return fields

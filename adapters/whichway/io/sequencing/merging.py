@@ -8,7 +8,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +77,9 @@ def _estimated_rows(file: CallFile) -> int:
 def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
     """The first sample's first calls, of any depth."""
     chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
-    levels, _ = _levels(calls, replace(request.options, min_depth=1), f"{file.path}: {chromosome}")
+    levels, _ = _levels(
+        calls, request.options.model_copy(update={"min_depth": 1}), f"{file.path}: {chromosome}"
+    )
     return Rows(
         _site_ids(chromosome, levels["position"]),
         levels["beta"][:, None],

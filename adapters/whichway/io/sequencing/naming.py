@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from whichway.io.samples.ids import loose_key
+from whichway.io.text.spelling import loose_key
 
 _TOOL_SUFFIX = re.compile(
     r"[._](gz|txt|tsv|cov|bed|bedmethyl|bedgraph|zero|bismark(_bt2|_hisat2|_mm2)?|deduplicated|pe"

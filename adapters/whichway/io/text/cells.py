@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichway.io.text.files import decode
-from whichway.io.text.layout import is_comment, split_line
-from whichway.io.text.spelling import MISSING_WORDS, not_a_number
+from whichway.data.notation import MISSING_WORDS, not_a_number
+from whichway.io.text.files import decode, is_utf8
+from whichway.io.text.layout import is_comment, opens_a_cell, split_line
 from whichway_core import Array, Floats, InputError, Ints, Mask
 
 _NEWLINE, _QUOTE = b'\n"'
@@ -69,7 +69,9 @@ class Cells:
         cells = _strings(self.data, self.starts[:, column], self.ends[:, column])
         cells = pc.utf8_trim_whitespace(cells)
         if self.separator != _UNIT_SEPARATOR and pc.any(pc.starts_with(cells, '"')).as_py():
-            inner = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+            inner = pc.replace_substring_regex(
+                pc.utf8_slice_codeunits(cells, 1, -1), r'[\\"]"', '"'
+            )
             quoted = pc.and_(pc.starts_with(cells, '"'), pc.ends_with(cells, '"'))
             cells = pc.if_else(quoted, pc.utf8_trim_whitespace(inner), cells)
         return cells
@@ -116,8 +118,8 @@ def split_cells(data: bytes, dialect: Dialect, first_line: Callable[[], int]) ->
     """Whole lines as cells, without blank lines and comments. A ragged row is refused."""
     if not data.endswith(b"\n"):
         data += b"\n"
-    if not data.isascii():
-        decode(data, dialect.path, first_line() if _is_broken(data) else 0)
+    if not is_utf8(data):
+        decode(data, dialect.path, first_line())
     separator = dialect.separator
     bounds = _cut(data, separator, dialect.width)
     if bounds is None or _has_filler(data, *bounds, dialect):
@@ -128,10 +130,6 @@ def split_cells(data: bytes, dialect: Dialect, first_line: Callable[[], int]) ->
     else:
         lines = np.arange(len(bounds[0]))
     return Cells(dialect.path, data, *bounds, lines, first_line, separator)
-
-
-def _is_broken(data: bytes) -> bool:
-    return data.decode(errors="ignore").encode() != data
 
 
 def _cut(data: bytes, separator: str, width: int) -> tuple[Ints, Ints] | None:
@@ -173,7 +171,7 @@ def _regular_lines(
         if dialect.is_filler(lines[start]):
             continue
         cells = split_line(lines[start], dialect.separator)
-        if dialect.multiline and lines[start].count('"') % 2:
+        if dialect.multiline and opens_a_cell(lines[start], dialect.separator):
             cells, number = _multiline_row(lines, start, dialect, first_line)
         if len(cells) < width - dialect.spare or any(cells[width:]):
             cause = "Is the file cut short, or a cell lost?"

@@ -11,9 +11,20 @@ from typing import IO, Literal, TypeAlias, cast
 from whichway_core import InputError
 from whichway_core.errors import suggest
 
-Container: TypeAlias = Literal["text", "gzip", "workbook", "parquet", "netcdf", "rds"]
+Container: TypeAlias = Literal[
+    "text", "gzip", "recoded", "workbook", "parquet", "netcdf", "rds", "statistical"
+]
+"""Text is streamed if it is UTF-8 with line feeds, and otherwise "recoded" whole, in memory."""
 
 LONGEST_LINE = 1 << 27
+STATISTICAL = {
+    **dict.fromkeys((".sav", ".zsav"), ("SPSS", "read_sav")),
+    ".dta": ("Stata", "read_dta"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS", "read_xport"),
+}
+_LARGEST_RECODED = 1 << 28
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "mac_roman"]
 _BUFFER_BYTES = 1 << 18
 _SIGNATURES: dict[bytes, Container] = {
     b"\x1f\x8b": "gzip",
@@ -42,18 +53,28 @@ def suffix_of(path: Path) -> str:
 def container_of(path: Path) -> Container:
     """What the first bytes say that the file is."""
     with reading(path), path.open("rb") as stream:
-        start = stream.read(4)
+        start = stream.read(_BUFFER_BYTES) + stream.readline(_BUFFER_BYTES)
     if not start:
         raise InputError(f"{path} is empty.")
     if advice := _ADVICE.get(suffix_of(path)):
         raise InputError(f"{path} {advice}")
     if suffix_of(path) == ".rds":  # Its first bytes are gzip's.
         return "rds"
-    return next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), "text")
+    if suffix_of(path) in STATISTICAL:
+        return "statistical"
+    has_line_feeds = b"\0" not in start and start.count(b"\r") <= 2 * start.count(b"\n")
+    text: Container = (
+        "text" if has_line_feeds and is_utf8(start[: start.rfind(b"\n")]) else "recoded"
+    )
+    return next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), text)
 
 
 def is_text(path: Path) -> bool:
-    return container_of(path) in ("text", "gzip")
+    return container_of(path) in ("text", "gzip", "recoded")
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.isascii() or data.decode(errors="ignore").encode() == data
 
 
 @contextmanager
@@ -82,7 +103,7 @@ def parsing(
         raise InputError(f"{path} cannot be read as {kind}: {error}. {advice}") from None
 
 
-def missing_extra(path: Path, extra: str) -> InputError:
+def missing_extra(path: Path | str, extra: str) -> InputError:
     return InputError(
         f"Reading {path} needs whichway's {extra} extra. In a clone of whichway, run: "
         f'pip install ".[{extra}]"'
@@ -150,9 +171,21 @@ def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
         from whichway.io.text.workbooks import sheet_as_text
 
         stream = io.BytesIO(sheet_as_text(path, sheet).encode())
+    elif container == "recoded":
+        stream = io.BytesIO(_recoded(path).encode())
     elif container == "gzip":
         stream = cast(IO[bytes], gzip.GzipFile(path))
     else:
         stream = path.open("rb", _BUFFER_BYTES)
     with stream:
         yield Lines(stream, path)
+
+
+def _recoded(path: Path) -> str:
+    from charset_normalizer import from_path
+
+    is_small = path.stat().st_size <= _LARGEST_RECODED
+    text = from_path(path, cp_isolation=_ENCODINGS, threshold=1).best() if is_small else None
+    if text is None or "\0" in str(text):
+        raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).')
+    return io.StringIO(str(text), newline=None).read()

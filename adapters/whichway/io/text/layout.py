@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
+from whichway.data.notation import is_number
 from whichway.io.text.files import Lines, decode
-from whichway.io.text.spelling import is_number, name_key
+from whichway.io.text.spelling import name_key
 from whichway_core import InputError
 
 HEAD_LINES = 300
@@ -17,10 +19,13 @@ FEWEST_LONG_LINES = 4
 SERIES_MATRIX_START = b"!series_matrix_table_begin"
 
 _SEPARATORS = "\t;,| "
-_TABLE_START = re.compile(rb'"?(\[(data|assay)\]|!(series_matrix|platform)_table_begin)', re.I)
+_TABLE_START = re.compile(
+    rb'"?(\[(data|assay|sample methylation profile)\]|!(series_matrix|platform)_table_begin)', re.I
+)
 _NOT_A_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\s*')
-_VERY_LONG_LINE = 50_000
+_QUOTED = re.compile(r'"(?:\\"|[^"])*?"')
+_MOST_LINES_A_ROW = 100
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,10 @@ class Layout:
     section: str
     """The marker that the table follows, such as "[data]", or ""."""
 
+    @property
+    def is_series_matrix(self) -> bool:
+        return self.section == SERIES_MATRIX_START.decode()
+
     def with_header(self, position: int) -> "Layout":
         """Take one of the first rows as the header instead."""
         header, head = self.head[position], self.head[position + 1 :]
@@ -56,11 +65,21 @@ def split_line(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == " " else line.rstrip("\r\n")
     if '"' not in line:
         return line.split() if separator == " " else [c.strip() for c in line.split(separator)]
+    if line.replace('\\"', "").count('"') % 2 == 0:  # R's write.table escapes with a backslash.
+        line = line.replace('\\"', '""')
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:  # A wrong separator can make one huge cell of the line.
         return [line]
     return [cell.strip() for cell in cells]
+
+
+def opens_a_cell(line: str, separators: str = _SEPARATORS) -> bool:
+    """Whether the line ends inside a quoted cell, which then holds a line break."""
+    if line.count('"') % 2 == 0:
+        return False
+    unpaired = line.replace('""', "")
+    return unpaired[: unpaired.rfind('"')].rstrip(" ")[-1:] in separators.replace(" ", "")
 
 
 def is_comment(line: str) -> bool:
@@ -90,13 +109,16 @@ def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
         if not (raw := lines.read()):
             break
         raw = raw.removeprefix(b"\xef\xbb\xbf")
-        _require_text(raw, lines.path, number)
         if not section and (marker := _TABLE_START.match(raw)):
             section, size, head = marker[1].decode().lower(), 0, []
         elif section and raw.lstrip(b'"').startswith((b"[", b"!")):
             break
         elif raw.strip() and not raw.lstrip(b'"').startswith(b"!"):
             text = decode(raw, lines.path, number)
+            while opens_a_cell(text) and lines.number < number + _MOST_LINES_A_ROW:
+                if not (more := lines.read()):
+                    break
+                text = f"{text.rstrip()} {decode(more, lines.path, lines.number - 1)}"
             if not _EXCEL_HINT.fullmatch(text):
                 head.append((number, offset, text))
                 size += len(raw)
@@ -108,24 +130,12 @@ def _long_lines(head: list[tuple[int, int, str]]) -> int:
     return sum(len(text) > len(head[-1][2]) / 10 for _, _, text in head)
 
 
-def _require_text(raw: bytes, path: Path, line: int) -> None:
-    if b"\0" in raw:
-        raise InputError(f"{path}, line {line:,}: this is not UTF-8 text. Save it as UTF-8 CSV.")
-    if b"\r" in raw.strip() and not raw.endswith(b"\n"):
-        raise InputError(
-            f"{path} ends its lines with a lone carriage return. Save it as plain CSV, not as "
-            '"Macintosh CSV".'
-        )
-
-
 def _find_separator(texts: list[str]) -> str:
     """The one that cuts most lines into the same number of cells."""
-    texts = texts[:60]
-    while len(texts) > FEWEST_LONG_LINES and len(texts[-FEWEST_LONG_LINES - 1]) > _VERY_LONG_LINE:
-        texts.pop()
+    texts = [_QUOTED.sub("q", text) for text in texts[:60]]
     agreement = {}
     for separator in _SEPARATORS:
-        widths = [len(split_line(text, separator)) for text in texts if separator in text]
+        widths = [len(text.split(separator.strip(" ") or None)) for text in texts]
         counts = Counter(width for width in widths if width > 1)
         usual = max(counts, key=counts.__getitem__, default=0)
         agreement[separator] = (counts[usual] + 0.5 * (counts.total() - counts[usual])) / len(texts)
@@ -155,17 +165,19 @@ def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
 
 
 def _first_full_row(records: list[Record]) -> int:
-    """Titles and notes fill few cells; a header fills most."""
+    """The position of the header: the first row that is neither a comment nor a title."""
     width = _usual_width(records)
-    numeric = [any(is_number(c) or c == "NA" for c in record.cells[1:200]) for record in records]
-    for position, record in enumerate(records[:-1]):
-        cells = record.cells
-        data_follows = numeric[position + 1] and not is_comment(records[position + 1].cells[0])
-        if is_comment(cells[0]) and not (data_follows and len(cells) >= width > 1):
+    has_numbers = [any(is_number(c) or c == "NA" for c in row.cells[1:200]) for row in records]
+    for position, (row, below) in enumerate(pairwise(record.cells for record in records)):
+        is_atop_values = has_numbers[position + 1] and not is_comment(below[0])
+        # A header may start with #, as in `#chrom`, if it is whole and the values follow it.
+        if is_comment(row[0]) and not (is_atop_values and len(row) >= width > 1):
             continue
-        if len(cells) < width and not data_follows and (any(numeric) or len(cells) == 1):
+        # R's header lacks a cell. Any other short row is a title, unless all the table is words.
+        if len(row) < width and not is_atop_values and (any(has_numbers) or len(row) == 1):
             continue
-        if _looks_full(cells, width) or (len(cells) == 1 and width == 2):
+        names_a_lone_column = len(row) == 1 and width == 2
+        if _looks_full(row, width) or names_a_lone_column:
             return position
     return next((i for i, record in enumerate(records) if not is_comment(record.cells[0])), 0)
 

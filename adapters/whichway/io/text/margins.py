@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 
 import pandas as pd
 
-from whichway.io.text import spelling
+from whichway.data import notation
+from whichway.io.text.spelling import is_summary
 from whichway_core import InputError
 
 _LAST_ROWS = 10
@@ -17,17 +18,17 @@ def without_units(cells: pd.DataFrame, missing: Collection[str]) -> pd.DataFrame
 
     Words are units if they are in brackets or differ; one word throughout may mean "unknown".
     """
-    absent = spelling.missing_words(missing)
+    absent = notation.missing_words(missing)
 
     def present(column: pd.Series) -> list[str]:
         return [cell for cell in column if cell.lower() not in absent]
 
     tops = []
     for _, column in cells.items():
-        if (below := present(column.iloc[1:])) and all(map(spelling.is_number, below)):
+        if (below := present(column.iloc[1:])) and all(map(notation.is_number, below)):
             tops += present(column.iloc[:1])
     worded = len(set(tops)) > 1 or any(top.startswith(("(", "[")) for top in tops)
-    are_units = worded and not any(map(spelling.is_almost_a_number, tops))
+    are_units = worded and not any(map(notation.is_almost_a_number, tops))
     return cells.iloc[1:] if are_units else cells
 
 
@@ -37,10 +38,10 @@ def refuse_summary_rows(cells: pd.DataFrame, used: Sequence[str], *, where: str)
         if not any(cells[name].iloc[row] for name in used):
             continue
         labelled = any(
-            spelling.is_summary(cell) and (cells[name] == cell).sum() == 1
+            is_summary(cell) and (cells[name] == cell).sum() == 1
             for name, cell in cells.iloc[row].items()
         )
-        numeric = [name for name in used if spelling.is_number(cells[name].iloc[row])]
+        numeric = [name for name in used if notation.is_number(cells[name].iloc[row])]
         if labelled or (numeric and all(_ends_in_sum(cells[n].iloc[: row + 1]) for n in numeric)):
             raise InputError(
                 f"{where}, {cells.index.name} {cells.index[row]}: this row sums up the others, and "
@@ -50,6 +51,6 @@ def refuse_summary_rows(cells: pd.DataFrame, used: Sequence[str], *, where: str)
 
 def _ends_in_sum(column: pd.Series) -> bool:
     """With room for rounding. A sum among its terms' own range could be one by chance."""
-    *terms, last = (spelling.to_number(cell) for cell in column if spelling.is_number(cell))
+    *terms, last = (notation.to_number(cell) for cell in column if notation.is_number(cell))
     stands_out = sum(map(bool, terms)) >= _FEWEST_TERMS and not min(terms) <= last <= max(terms)
     return stands_out and math.isclose(last, sum(terms), rel_tol=1e-3)

@@ -1,39 +1,35 @@
-"""How numbers, missing values and column names are written."""
+"""How column names and sample ids are spelt, and what a column's name says about it."""
 
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Sequence
 
-MISSING_WORDS = frozenset(
-    {"", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a"}
-)
-"""In lower case."""
-
-_NUMBER = re.compile(r"[+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
-_ALMOST_A_NUMBER = re.compile(r"[<>≤≥~=$€£'( ]*[+\-−]?\d[\d.,' \xa0\u202f]*(\s\w+|[%*)])?")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median)( ?\(.*\))?:?", re.I)
-_THOUSANDS_POINT = re.compile(r"[1-9]\d?\.\d{3}")
-_THOUSANDS_OR_DECIMAL = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
+_SAMPLE_NAMES = re.compile(
+    r"(sample|subject|participant|individual|patient|donor)s?(id|name)?|i?id|basename"
+)
+_INDEX_NAMES = re.compile(
+    r"|column\d+|x\d?|v?1|unnamed:\d+|index|(index)?level\d|row(names?|num|number|id)?|rn|n[or]|obs"
+)
 
 
-def is_number(cell: str) -> bool:
-    """With a decimal point or a decimal comma."""
-    return _NUMBER.fullmatch(cell) is not None
+def name_key(name: str) -> str:
+    """Equal for names that differ in letter case, spaces, dots, dashes or underscores."""
+    return re.sub(r"[\s._-]+", "", name).lstrip("#").casefold()
 
 
-def to_number(cell: str) -> float:
-    return float(cell.replace(",", ".").replace("−", "-"))
+def names_samples(column: str) -> bool:
+    return bool(_SAMPLE_NAMES.fullmatch(name_key(column)))
 
 
-def not_a_number(cell: str) -> str:
-    """What a message says after the cell's place."""
-    return (
-        f"{cell[:40]!r} is not a number. Correct it or, if it stands for a missing value, add "
-        f'missing = ["{cell[:40]}"].'
-    )
+def may_number_rows(column: str, cells: Sequence[str]) -> bool:
+    """Whole numbers from near 1, under no name. R keeps them when rows are sorted or dropped."""
+    whole = names_an_index(column) and all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in cells)
+    return whole and min(map(int, cells), default=0) <= 100
 
 
-def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING_WORDS
+def names_an_index(column: str) -> bool:
+    return bool(_INDEX_NAMES.fullmatch(name_key(column)))
 
 
 def is_summary(label: str) -> bool:
@@ -41,35 +37,23 @@ def is_summary(label: str) -> bool:
     return _SUMMARY.fullmatch(label) is not None
 
 
-def proves_decimal_comma(cell: str) -> bool:
-    """True of 0,234 and 1,23 but not of 1,234."""
-    return "," in cell and is_number(cell) and not _THOUSANDS_OR_DECIMAL.fullmatch(cell)
+def r_name(name: str) -> str:
+    """The name as R's make.names() leaves it: `7-a` becomes `X7.a`."""
+    name = unicodedata.normalize("NFC", name.strip())
+    starts_badly = re.match(r"[\W\d_]", name) and not re.match(r"\.(?!\d)", name)
+    return ("X" if starts_badly else "") + re.sub(r"[^\w.]", ".", name)
 
 
-def is_almost_a_number(cell: str) -> bool:
-    """Also with a unit, a bound or thousands separators: 41 kg, <5, 1,234.5."""
-    return is_number(cell) or _ALMOST_A_NUMBER.fullmatch(cell) is not None
+def as_integer(name: str) -> str:
+    """pandas writes 101.0 for 101 in a column that has a gap."""
+    return re.sub(r"^(\d+)\.0$", r"\1", name.strip())
 
 
-def thousands_point(cells: Collection[str]) -> str | None:
-    """A cell such as 1.234, if whole numbers such as 950 beside it suggest that it is 1234."""
-    dotted = [cell for cell in cells if "." in cell]
-    whole = sorted(int(cell) for cell in cells if cell.isascii() and cell.isdigit())
-    if not dotted or not whole or not 100 <= whole[len(whole) // 2] <= whole[-1] < 1000:
-        return None
-    return dotted[0] if all(map(_THOUSANDS_POINT.fullmatch, dotted)) else None
+def loose_key(name: str) -> str:
+    """Equal for ids that differ by R's renaming, letter case or a final `.0`."""
+    return r_name(as_integer(name)).casefold()
 
 
-def missing_words(codes: Collection[str | float]) -> frozenset[str]:
-    """The usual spellings and the user's, in lower case."""
-    return MISSING_WORDS | {str(code).strip().lower() for code in codes}
-
-
-def missing_numbers(codes: Collection[str | float]) -> tuple[float, ...]:
-    """The codes that are numbers, so that -9 also stands for -9.0."""
-    return tuple(to_number(text) for code in codes if is_number(text := str(code).strip()))
-
-
-def name_key(name: str) -> str:
-    """Equal for names that differ in letter case, spaces, dots, dashes or underscores."""
-    return re.sub(r"[\s._-]+", "", name).lstrip("#").casefold()
+def unpadded_key(name: str) -> str:
+    """As `loose_key`, and also for whole numbers with and without leading zeros."""
+    return re.sub(r"^x0+(?=\d+$)", "x", loose_key(name))

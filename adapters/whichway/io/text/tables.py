@@ -11,16 +11,16 @@ import pandas as pd
 import pyarrow as pa
 
 from whichway.io.text.cells import Dialect, split_cells
-from whichway.io.text.files import Lines, container_of, open_lines, parsing
+from whichway.io.text.files import Lines, container_of, open_lines
 from whichway.io.text.layout import Layout, find_layout
+from whichway.io.text.loaded import LOADED, cell_texts, load_frame, with_levels
 from whichway.io.text.spelling import name_key
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples, suggest
 
 MOST_TABLE_CELLS = 500_000_000
-_BINARY = ("parquet", "rds")
 _BLOCK_BYTES = 1 << 21
-_NEXT_SECTION = re.compile(rb'\n"?(\[\w+\]|!\w+_table_end)')
+_NEXT_SECTION = re.compile(rb'\n"?(\[[\w ]+\]|!\w+_table_end)')
 
 
 def read_table(
@@ -29,23 +29,25 @@ def read_table(
     expect: Collection[str] = (),
     sheet: str | None = None,
     columns: Collection[str] | None = None,
+    factors: bool = False,
 ) -> pd.DataFrame:
     """Stripped text cells, "" where empty, indexed by their line (or row) in the file.
 
     `expect` holds names that help to find the header, and `columns` the only ones to keep, if the
     file has them; both in any letter case. A column without a name is called "column 1", and
-    different columns of one name "age (column 3)".
+    different columns of one name "age (column 3)". With `factors`, those of R and the like stay
+    categories.
     """
     path = Path(path)
-    if container_of(path) in _BINARY:
-        return _binary_table(path, columns)
+    if container_of(path) in LOADED:
+        return _loaded_table(path, columns, factors)
     layout = _layout(path, [*expect, *(columns or ())], sheet)
     kept = _kept(layout.names, columns)
     dialect = dialect_of(path, layout, multiline=True)
     numbers: list[Ints] = [np.empty(0, np.int64)]
     pieces: list[list[pa.Array]] = [[] for _ in kept]
     with open_lines(path, sheet) as lines:
-        for first_line, block in _blocks(lines, layout):
+        for first_line, block in table_blocks(lines, layout, _BLOCK_BYTES):
             cells = split_cells(block, dialect, partial(int, first_line))
             numbers.append(first_line + cells.lines)
             for piece, column in zip(pieces, kept, strict=True):
@@ -62,8 +64,8 @@ def read_table(
 
 def read_header(path: Path, *, expect: Collection[str] = (), sheet: str | None = None) -> list[str]:
     """The column names as the file spells them, without reading all of a text file."""
-    if container_of(path) in _BINARY:
-        return list(_binary_table(path, None).columns)
+    if container_of(path) in LOADED:
+        return list(_loaded_table(path, None, False).columns)
     return _layout(path, expect, sheet).names
 
 
@@ -98,31 +100,33 @@ def _kept(names: list[str], columns: Collection[str] | None) -> list[int]:
     return [i for i, label in enumerate(labels) if columns is None or name_key(label) in wanted]
 
 
-def _blocks(lines: Lines, layout: Layout) -> Iterator[tuple[int, bytes]]:
-    lines.skip_to(layout.header_line + 1)
-    while True:
-        first_line = lines.number
-        block = lines.read(_BLOCK_BYTES)
-        if b'"' in block and block.count(b'"') % 2:  # A quoted cell may go on in the next lines.
-            block += lines.read(_BLOCK_BYTES // 16)
+def table_blocks(lines: Lines, layout: Layout, size: int) -> Iterator[tuple[int, bytes]]:
+    """Blocks of whole lines from the first row to the last, each with its first line's number."""
+    if not layout.head:
+        return
+    lines.skip_to(first_line := layout.head[0].line)
+    while block := lines.read(size):
+        if (
+            size and b'"' in block and block.count(b'"') % 2
+        ):  # A quoted cell may go on in the next lines.
+            block += lines.read(size // 16)
         if layout.section and (end := _NEXT_SECTION.search(b"\n" + block)):
-            yield first_line, block[: end.start()]
-            return
-        if not block:
+            if end.start():
+                yield first_line, block[: end.start()]
             return
         yield first_line, block
+        first_line = lines.number
+    if layout.is_series_matrix:
+        raise InputError(
+            f"{layout.path} is cut short: it lacks its last line, !series_matrix_table_end. "
+            "Download it again."
+        )
 
 
-def _binary_table(path: Path, columns: Collection[str] | None) -> pd.DataFrame:
-    from whichway.io.matrices.frames import as_text, read_rds, with_index_as_column
-
-    if container_of(path) == "rds":
-        frame = read_rds(path)
-    else:
-        with parsing(path, "Parquet"):
-            frame = with_index_as_column(pd.read_parquet(path))
+def _loaded_table(path: Path, columns: Collection[str] | None, factors: bool) -> pd.DataFrame:
+    frame, as_cells = load_frame(path), with_levels if factors else cell_texts
     names = [str(name).strip() for name in frame.columns]
-    table = pd.DataFrame({i: as_text(frame.iloc[:, i]) for i in _kept(names, columns)})
+    table = pd.DataFrame({i: as_cells(frame.iloc[:, i]) for i in _kept(names, columns)})
     return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
 
 

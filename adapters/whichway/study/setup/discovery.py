@@ -12,17 +12,22 @@ import pandas as pd
 
 from whichway.data.documents import validate
 from whichway.data.matrix import PART_CELLS
+from whichway.data.site_ids import looks_like_site
 from whichway.io.annotation import columns
 from whichway.io.annotation.intervals import interval_format
 from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.options import GeneOptions
-from whichway.io.matrices.axes import looks_like_site
-from whichway.io.matrices.opening import OpenedMatrix, open_matrix
+from whichway.io.errors import UndecidedError
+from whichway.io.opening import OpenedMatrix
+from whichway.io.samples.id_column import match_table
 from whichway.io.samples.sample_table import SampleTable
-from whichway.io.sequencing.calls import has_calls_suffix, holds_calls, inspect
+from whichway.io.sequencing.layouts import calls_among, has_calls_suffix, holds_calls, inspect
 from whichway.io.sources import Sources
-from whichway.io.text.files import container_of, open_lines, reading, suffix_of
+from whichway.io.text.files import STATISTICAL, container_of, open_lines, reading, suffix_of
+from whichway.io.text.loaded import LOADED
+from whichway.io.text.spelling import names_an_index
 from whichway.io.text.tables import read_header
+from whichway.study.inputs import open_matrix_and_table
 from whichway.study.sites import glimpse
 from whichway_core import InputError
 from whichway_core.errors import examples
@@ -32,6 +37,7 @@ Role: TypeAlias = Literal["calls", "intervals", "genes", "positions", "other"]
 DATA_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xls", ".ods", ".parquet", ".rds"),
     *(".nc", ".nc4", ".zarr", ".gtf", ".gff", ".gff3", ".idat", ".rdata", ".rda"),
+    *STATISTICAL,
 }
 HEAD_BYTES = 1 << 18
 LARGEST_SAMPLE_TABLE = 50_000_000
@@ -40,15 +46,22 @@ NOT_METHYLATION = re.compile(r"det(ection)?[._-]?p|p[._-]?val|bead", re.IGNORECA
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """`methylation` may be a pattern. `passed_over` gives each other file that might serve."""
+class Cohort:
+    """A matrix and its table. `methylation` may be a pattern; `guesses` settle what was unclear."""
 
     methylation: Path
     matrix: OpenedMatrix
-    first: Glimpse
     table: SampleTable
     id_column: str
     matched: pd.DataFrame
+    guesses: dict[str, UndecidedError]
+
+
+@dataclass(frozen=True, eq=False)
+class Found(Cohort):
+    """`passed_over` gives each other file that might serve."""
+
+    first: Glimpse
     genes: Path | None
     positions: Path | None
     passed_over: list[Path]
@@ -73,16 +86,14 @@ def discover(
     possible = [*others, *(file for file in annotations if ABOUT_SAMPLES.search(file.name))]
     small = (file for file in possible if file.is_file() and _size(file) < LARGEST_SAMPLE_TABLE)
     tables = [samples] if samples else [*sorted(small, key=_likeliest_table_first), None]
-    chosen, matrix, table, id_column, matched = _pair(
-        [methylation] if methylation else matrices, tables, faults, paths
-    )
-    used = (chosen, table.path)
+    cohort = _pair([methylation] if methylation else matrices, tables, faults, paths)
+    used = (cohort.methylation, cohort.table.path)
     gene_files = [file for file in (*roles["genes"], *roles["intervals"]) if file not in used]
     placed = [file for file in (*roles["positions"], *roles["genes"]) if file not in used]
-    first = glimpse(matrix, PART_CELLS)
+    first = glimpse(cohort.matrix, PART_CELLS)
     genes, positions = _annotation_files([genes] if genes else gene_files, placed, first)
     rest = [f for f in (*others, *gene_files) if f not in (*used, genes, positions)]
-    return Found(chosen, matrix, first, table, id_column, matched, genes, positions, rest)
+    return Found(**vars(cohort), first=first, genes=genes, positions=positions, passed_over=rest)
 
 
 def _annotation_files(
@@ -112,11 +123,15 @@ def _data_files(path: Path) -> list[Path]:
             return [path]
         entries = sorted(entry for entry in path.iterdir() if entry.name[0] not in ".~")
     own = [e for e in entries if suffix_of(e) in DATA_SUFFIXES or has_calls_suffix(e)]
-    return own + sorted(filter(has_calls_suffix, path.glob("[!.]*/[!.]*")))
+    for folder in entries:
+        with suppress(OSError, InputError):
+            if folder.is_dir() and folder not in own:
+                own += calls_among(sorted(folder.glob("[!.]*")))
+    return own
 
 
 def _is_binary(file: Path) -> bool:
-    return file.is_dir() or container_of(file) in ("netcdf", "parquet", "rds")
+    return file.is_dir() or container_of(file) in ("netcdf", *LOADED)
 
 
 def _role(file: Path) -> Role:
@@ -173,25 +188,21 @@ def _pair(
     tables: Sequence[Path | None],
     faults: list[InputError],
     where: Sequence[Path],
-) -> tuple[Path, OpenedMatrix, SampleTable, str, pd.DataFrame]:
+) -> Cohort:
     """The first matrix and table that share their sample ids; None is the matrix's own table."""
-    tried = []
+    tried, doubtful = [], None
     for methylation in matrices:
         # A file is both matrix and table only if the user says so.
         for samples in [table for table in tables if table != methylation] or tables:
             try:
-                keys = {"methylation": {"path": methylation}, "samples": {"path": samples}}
-                study = validate(Sources, keys)
-                table = SampleTable.read(study)
-                ids = table.possible_ids if table else []
-                matrix = open_matrix(study.methylation.path, sample_ids=ids)
-                if (table := table or SampleTable.inside(study, matrix)) is None:
-                    continue
-                id_column, pairs = table.match(matrix)
-                rows = table.cells[id_column].isin(pairs.values()).to_numpy().nonzero()[0]
-                return methylation, matrix, table, id_column, table.typed(rows.tolist(), id_column)
+                cohort = _joined(methylation, samples)
+                if cohort and not any(map(rests_on_row_numbers, cohort.guesses.values())):
+                    return cohort
+                doubtful = doubtful or cohort
             except InputError as fault:
                 tried.append(fault)
+    if doubtful:
+        return doubtful
     if len(matrices) == len(tables) == len(tried) == 1:
         raise tried[0]
     files = f"among {examples((path.name for path in matrices), 8)}" if matrices else "there"
@@ -200,3 +211,31 @@ def _pair(
         f"{', '.join(map(str, where))}: found no methylation matrix with a sample table {files}. "
         f"Name them with --methylation and --samples.{reason}"
     )
+
+
+def rests_on_row_numbers(guess: UndecidedError) -> bool:
+    """Such a guess would join the wrong people if it were wrong, so the user must make it."""
+    return names_an_index(guess.likeliest)
+
+
+def _joined(methylation: Path, samples: Path | None) -> Cohort | None:
+    """Where a run would refuse, take the likeliest reading and try again."""
+    keys: dict[str, dict[str, object]] = {
+        "methylation": {"path": methylation},
+        "samples": {"path": samples},
+    }
+    guesses: dict[str, UndecidedError] = {}
+    while True:
+        try:
+            matrix, table = open_matrix_and_table(validate(Sources, keys))
+            if table is None:
+                return None
+            id_column, pairs = match_table(table, matrix)
+            break
+        except UndecidedError as guess:
+            if guess.key in guesses:
+                raise
+            guesses[guess.key], keys[guess.section][guess.key] = guess, guess.likeliest
+    rows = table.cells[id_column].isin(pairs.values()).to_numpy().nonzero()[0]
+    matched = table.typed(rows.tolist(), id_column)
+    return Cohort(methylation, matrix, table, id_column, matched, guesses)

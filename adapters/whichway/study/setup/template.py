@@ -9,11 +9,11 @@ from textwrap import shorten
 
 import pandas as pd
 
+from whichway.data.site_ids import looks_like_site
 from whichway.design.variables import BATCH_WORDS, Variable
-from whichway.io.matrices.axes import looks_like_site
 from whichway.io.text.tables import find_column
 from whichway.present.wording import SCALES, counted
-from whichway.study.setup.discovery import Found
+from whichway.study.setup.discovery import Found, rests_on_row_numbers
 from whichway_core import InputError
 from whichway_core.errors import examples
 
@@ -24,13 +24,17 @@ USUAL_COVARIATES = re.compile(
 
 ANALYSIS = """\
 [association]
-statistic = "spectral"     # finds a relation of any shape; "linear" is the usual regression
+# statistic = "linear"     # the usual regression; "spectral" finds a relation of any shape
+# factors = 0              # hidden factors to adjust for; by default their number is chosen
 adjust = "fdr_bh"          # or "bonferroni"
 alpha = 0.05               # significant means q <= alpha
 
 [direction]
 sites = "significant"      # or "all", "none"
 # negative_controls = []   # phenotypes that methylation cannot cause, such as age
+
+# [genotypes]              # variants near a site can tell which way its relation runs
+# path = "cohort.bed"      # PLINK, VCF, pgen or BGEN
 
 [output]
 path = "results"
@@ -74,6 +78,7 @@ def write_study(
         "Not used": examples((file.name for file in found.passed_over), 8),
         "Phenotypes": ", ".join(tested) or "".join(f"{name} (a guess)" for name in guessed),
         "Covariates": ", ".join(adjusted) or "none yet",
+        "To confirm": " ".join(map(str, found.guesses.values())),
     }
     return [f"{label}: {value}" for label, value in summary.items() if value]
 
@@ -93,6 +98,8 @@ def _guess_phenotype(samples: pd.DataFrame, covariates: Sequence[str]) -> list[s
         str(name)
         for name, column in samples.items()
         if name not in covariates
+        and column.dtype != "str"
+        and not _looks_like_batch(str(name), column)
         and not BATCH_WORDS.search(str(name).lower())
         and not looks_like_site(str(name))
         and not re.fullmatch(r"column \d+", str(name))
@@ -117,10 +124,28 @@ def _about_matrix(found: Found) -> str:
     return f"{record['format']}; {size}; {SCALES[record['scale']]}"
 
 
+def _decision(found: Found, key: str, value: str, remark: str = "") -> str:
+    """A key that was settled here, so that no run need settle it again."""
+    line = f"{key} = {_toml(value)}"
+    if key not in found.guesses:
+        return f"{line}   # {remark}" if remark else line
+    if rests_on_row_numbers(found.guesses[key]):
+        return f"# {line}   # use this only if that column holds ids, not row numbers"
+    return f"{line}   # a guess: check it"
+
+
 def _methylation(found: Found, folder: Path) -> Iterator[str]:
     yield "[methylation]"
     yield f"# Found: {_about_matrix(found)}."
     yield f"path = {_path(found.methylation, folder)}"
+    decided = {
+        key: guess.likeliest
+        for key, guess in found.guesses.items()
+        if guess.section == "methylation"
+    }
+    if column := found.matrix.record.get("sample_column"):
+        decided |= {"sites_in": "columns", "sample_column": column}
+    yield from (_decision(found, key, value) for key, value in decided.items())
     if "min_depth" in found.matrix.record:
         yield f"min_depth = {found.matrix.record['min_depth']}  # fewer reads count as missing"
     yield 'sex_chromosomes = "keep"   # or "drop", "drop_y"; if kept, make sex a covariate'
@@ -133,7 +158,7 @@ def _samples(
     yield "[samples]"
     if found.table.study.samples.path:
         yield f"path = {_path(found.table.path, folder)}"
-    yield f"id = {_toml(found.id_column)}   # matches {len(found.matched):,} samples"
+    yield _decision(found, "id", found.id_column, f"matches {len(found.matched):,} samples")
     yield "# The other columns:"
     for name, column in list(found.matched.items())[:MOST_COLUMNS_LISTED]:
         yield f"#   {_toml(str(name))}: {_about_column(str(name), column)}"
@@ -141,9 +166,11 @@ def _samples(
     yield f"phenotypes = {_toml(tested or guessed)}{hint}"
     hint = "" if covariates else "   # such as age, sex, cell fractions and batch"
     yield f"covariates = {_toml(covariates)}{hint}"
-    batches = [n for n in covariates if Variable.of(n, found.matched[n]).looks_like_batch()]
+    batches = [n for n in covariates if _looks_like_batch(n, found.matched[n])]
     yield f"categorical = {_toml(batches)}   # columns whose numbers are labels, not measurements"
     yield "# missing = [-9]           # codes for a missing value, beside blanks and NA"
+    yield '# reference = { smoking = "never" }   # the level that the others are compared with'
+    yield '# groups = "family"        # samples that are not independent; by default they are found'
     ids = found.table.cells[found.id_column][found.matched.index]
     has_repeats = ids.duplicated().any() or len(set(found.matrix.samples)) < len(
         found.matrix.samples
@@ -153,14 +180,22 @@ def _samples(
     yield '# repeats = "average"      # or "first", "drop"'
 
 
+def _looks_like_batch(name: str, column: "pd.Series[float]") -> bool:
+    return column.dtype == float and Variable(name, column.to_numpy()).looks_like_batch()
+
+
 def _about_column(name: str, column: "pd.Series[float]") -> str:
     gaps = f", {missing:,} missing" if (missing := column.isna().sum()) else ""
     if not column.count():
         return "empty"
+    try:
+        Variable.of(name, column)
+    except InputError as fault:
+        return " ".join(f"unclear: {fault}".split())
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = [shorten(level, 40, placeholder="…") for level in column.cat.categories]
         return f"text, {counted(len(levels), 'level')} ({examples(levels, 4)}){gaps}"
-    if Variable.of(name, column).looks_like_batch():
+    if _looks_like_batch(name, column):
         return f"{column.nunique():,} numbers that look like batch labels{gaps}"
     if column.nunique() == 2:
         return f"two levels ({column.min():g}, {column.max():g}){gaps}"

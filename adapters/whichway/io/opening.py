@@ -5,23 +5,25 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whichway.data.matrix import PART_CELLS, Part, Rows
+from whichway.data.notation import missing_numbers
+from whichway.io.matrices import delimited, frames
 from whichway.io.matrices.limits import require_within_limits
 from whichway.io.matrices.options import MatrixOptions, Scale
 from whichway.io.matrices.scale import Screen, ScreenedPart, detect_scale, refuse_totals
 from whichway.io.matrices.source import Request, Source
-from whichway.io.samples.ids import loose_key
-from whichway.io.text.files import container_of
-from whichway.io.text.spelling import missing_numbers
+from whichway.io.matrices.stacking import stack
+from whichway.io.sequencing import layouts, merging
+from whichway.io.text.files import container_of, is_text
+from whichway.io.text.loaded import LOADED, load_frame
+from whichway.io.text.spelling import name_key, names_an_index, unpadded_key
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _DEFAULTS = MatrixOptions()
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
@@ -52,7 +54,7 @@ class OpenedMatrix:
         return self._source.sequential
 
     @property
-    def sample_variables(self) -> "pd.DataFrame | None":
+    def sample_variables(self) -> pd.DataFrame | None:
         """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
         return self._source.sample_variables
 
@@ -64,16 +66,18 @@ def open_matrix(
     path: Path | Sequence[Path],
     *,
     sample_ids: Collection[str] | None = None,
+    id_names: Collection[str] = (),
     options: MatrixOptions = _DEFAULTS,
     scratch: Callable[[], Path] | None = None,
     portable: bool = False,
     spool: Path | None = None,
 ) -> OpenedMatrix:
-    """Open a file or store, or sequencing files given as a folder, pattern or list.
+    """Open a file or store, or several matrices or files of calls, as a folder, pattern or list.
 
-    `sample_ids` may hold more than the samples' ids. What cannot be read by block, here or (if
-    `portable`) by a cluster's workers, is stored once as Zarr in the folder that `scratch` gives.
-    Without `scratch`, reading such parts may need a nameless temporary file, made in `spool`.
+    `sample_ids` may hold more than the samples' ids, and `id_names` names the sample table's
+    columns that they come from. What cannot be read by block, here or (if `portable`) by a
+    cluster's workers, is stored once as Zarr in the folder that `scratch` gives. Without
+    `scratch`, reading such parts may need a nameless temporary file, made in `spool`.
     """
     paths = [Path(path)] if isinstance(path, str | Path) else [Path(each) for each in path]
     if not paths:
@@ -81,7 +85,9 @@ def open_matrix(
     name = str(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
     files = [file for each in paths for file in _expand(each)]
     require_within_limits(name, files=len(files))
-    request = Request(files[0], frozenset(sample_ids or ()), options, scratch or (lambda: spool))
+    keys = frozenset(name_key(column) for column in id_names if not names_an_index(column))
+    folder = scratch or (lambda: spool)
+    request = Request(files[0], frozenset(sample_ids or ()), options, folder, keys)
     source = _open(files, request)
     require_within_limits(name, samples=len(source.samples), sites=source.site_count)
     if not len(source.samples) or not source.site_count:
@@ -117,13 +123,11 @@ def _is_store(path: Path) -> bool:
 
 def _expand(path: Path) -> list[Path]:
     if path.is_dir() and not _is_store(path):
-        from whichway.io.sequencing.calls import calls_among
-
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
-        if found := calls_among(entries):
+        if found := layouts.calls_among(entries):
             return found
         raise InputError(
-            f"{path} is neither a Zarr store nor a folder of .cov or bedMethyl files. It holds "
+            f"{path} is neither a Zarr store nor a folder of methylation calls. It holds "
             f"{examples(entry.name for entry in entries) or 'nothing'}. Name a file or a pattern."
         )
     if path.exists() or not glob.has_magic(str(path)):
@@ -136,21 +140,13 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _open(files: list[Path], request: Request) -> Source:
-    """Each format's library is imported only if it is needed."""
     path = files[0]
     kind = "zarr" if _is_store(path) else container_of(path)
-    if kind in ("text", "gzip"):
-        from whichway.io.matrices import delimited
-        from whichway.io.sequencing import calls
-        from whichway.io.sequencing import merging as sequencing
-
-        if calls.holds_calls(path):
-            return sequencing.open_sequencing(files, request)
+    if kind != "zarr" and is_text(path) and layouts.holds_calls(path):
+        return merging.open_sequencing(files, request)
     if files[1:]:
-        raise InputError(
-            f"{path} is not a Bismark or bedMethyl file, and only those can be merged. Name one "
-            f"matrix rather than {examples(file.name for file in files)}."
-        )
+        return stack(files, [_open([file], replace(request, path=file)) for file in files])
+    # These two formats' libraries are slow to import.
     if kind in ("zarr", "netcdf"):
         from whichway.io.matrices.stores import open_store
 
@@ -159,19 +155,17 @@ def _open(files: list[Path], request: Request) -> Source:
         from whichway.io.matrices.parquet import open_parquet
 
         return open_parquet(request)
-    if kind == "rds":
-        from whichway.io.matrices.frames import open_frame, read_rds
-
-        return open_frame(read_rds(path), request, "R data")
-    from whichway.io.matrices import delimited
-
+    if kind in LOADED:
+        return frames.open_frame(
+            load_frame(path), request, "R data" if kind == "rds" else path.suffix
+        )
     return delimited.open_delimited(request)
 
 
 def _in_study(source: Source, request: Request) -> Ints:
     """The samples that the sample table has, or all if it has none of them."""
-    keys = set(map(loose_key, request.sample_ids))
-    known = np.array([loose_key(sample) in keys for sample in source.samples])
+    keys = set(map(unpadded_key, request.sample_ids))
+    known = np.array([unpadded_key(sample) in keys for sample in source.samples])
     return np.flatnonzero(known | ~known.any())
 
 
