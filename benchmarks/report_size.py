@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cohorts import dataset, print_table
+from whichway.results.tables import link_frame
 
 import whichway as ww
 from whichway.present.report import render_report
 from whichway.results.result import as_dataset
 from whichway.results.significance import p_columns
 from whichway.results.stored import table_writers
-from whichway.results.tables import link_frame
 
 SCANNED, SAMPLES, GENES = 200, 1_000, 30_000
 

@@ -31,7 +31,8 @@ _HOMES = {
     "whichway.study.load": "load load_genes",
     "whichway.study.run": "run",
     "whichway.results.stored": "open_results",
-    "whichway_core": "About Block Combiner Covariates GroupedP Inference InputError Kind "
+    "whichway_core": "Claims Evidence Instrument Needs Question "
+    "About Block Combiner Covariates GroupedP Inference InputError Kind "
     "PairStatistic Phenotype PluginError Problem Registry Scores Statistic Trait WhichwayError "
     "hookimpl statistic",
 }

@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 
 import whichway as ww
-from whichway.design.designs import build_designs
+from whichway.design import coding
+from whichway.design.terms import Term
+
+
+def build_designs(samples, phenotypes, covariates=(), **keys):
+    return coding.build_designs(samples, [Term(one, one, covariates, **keys) for one in phenotypes])
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from scipy.stats import binomtest, false_discovery_control
 
 import whichway as ww
 from whichway.methylation import association
-from whichway.methylation.directions import control_errors
+from whichway.results.findings import control_errors
 
 
 @ww.statistic(ww.Trait.DEPENDENCE)

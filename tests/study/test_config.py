@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from whichway.engine.plan import Settings
+from whichway.engine.plan import Plan
 from whichway.study.config import read_study
 from whichway_core import InputError
 
@@ -30,7 +30,6 @@ def read(tmp_path):
 
 def test_defaults_are_the_scans_and_paths_start_from_the_file(read, tmp_path):
     study = read(MINIMAL)
-    assert study.settings() == Settings()
     assert study.methylation.path == (tmp_path / "beta.csv",)
     assert study.output.path == tmp_path / "results"
     assert read_study(tmp_path) == study
@@ -54,20 +53,16 @@ def test_every_choice_reaches_the_settings(read, tmp_path):
         negative_controls = "dbp"
         """
     )
-    assert study.settings() == Settings(
-        plugins=(tmp_path / "mine.py",),
-        seed=7,
-        combiner="simes",
-        statistic={"name": "dmi", "scale": "range"},
-        inference="split",
-        adjust="holm",
-        alpha=0.1,
-        direction_sites="all",
-        direction_statistics=("t_skew", {"name": "t_kernel", "center": False}),
-        direction_inference="bootstrap",
-        intervals=3,
-        negative_controls=("dbp",),
-    )
+    assert study.plugins == (tmp_path / "mine.py",)
+    assert study.seed == 7
+    record = Plan.resolve(study.model_copy(update={"plugins": ()})).record()
+    named = [record[key]["name"] for key in ("statistic", "inference", "combiner")]
+    assert named == ["dmi", "split", "simes"]
+    assert record["statistic"]["scale"] == "range"
+    plain = ("adjust", "alpha", "direction_sites", "intervals", "negative_controls")
+    assert [record[key] for key in plain] == ["holm", 0.1, "all", 3, ["dbp"]]
+    skew, kernel = record["directions"]
+    assert (skew["inference"]["name"], kernel["statistic"]["center"]) == ("bootstrap", False)
 
 
 def test_spelling_of_the_file_does_not_matter(read):
@@ -99,7 +94,6 @@ def test_matrix_options_patterns_and_lists(read, tmp_path):
         (MINIMAL + "[association]\nalpha = true", "line 8, .*true or false"),
         (MINIMAL + "[association]\nalpha = 0,05", "line 8: .*decimal point"),
         (MINIMAL + "[association]\nstatistic = { scale = 1 }", "line 8, .*needs a name"),
-        (MINIMAL + '[direction]\nnegative_controls = ["age"]', "line 8, .*not one of the pheno"),
         (MINIMAL + 'covariates = ["a", "a"]', "line 7, .*'a' is listed twice"),
         (MINIMAL + 'categorical = "a"\nnumeric = "a"', "both categorical and numeric"),
         (MINIMAL + 'Path = "beta.csv"', "'path' is given twice"),

@@ -58,6 +58,13 @@ def main() -> None:
             "Interrupted. `whichway run` resumes a study from its finished blocks.", file=sys.stderr
         )
         _leave(INTERRUPTED)
+    except MemoryError:
+        print(
+            "Error: there is not enough memory. Close other programs, or set fewer `threads`; "
+            "`whichway run` then resumes.",
+            file=sys.stderr,
+        )
+        _leave(USER_ERROR)
     except Exception as error:
         from whichway_core import WhichwayError
 

@@ -1,5 +1,6 @@
 """Progress bars for a run."""
 
+import string
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,12 @@ from whichway.cli.terminal import console
 
 Item = TypeVar("Item")
 
-LABELS = {"sites": "Testing sites", "directions": "Calling directions", "files": "Writing results"}
+LABELS = {
+    "survey": "Surveying sites",
+    "sites": "Testing sites",
+    "directions": "Calling directions",
+    "files": "Writing results",
+}
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,9 @@ class Bars:
     display: Progress
 
     def track(self, label: str, items: Iterable[Item], total: int) -> Iterator[Item]:
-        bar = self.display.add_task(LABELS[label], total=total)
+        bar = self.display.add_task(
+            LABELS.get(label.rstrip(string.digits), label.capitalize()), total=total
+        )
         for done, item in enumerate(items, start=1):
             # The total of a gzip stream is an estimate.
             self.display.update(bar, completed=done, total=max(total, done))

@@ -20,7 +20,7 @@ HEADINGS = {
 def show_summary(result: Result, folder: Path) -> None:
     screen, footnotes = console(), set()
     scale = wording.SCALES.get(result.record["scale"], "values")
-    screen.print(f"Read {wording.counted(result.sites.sizes['site'], 'site')} as {scale}.")
+    screen.print(f"Read {wording.counted(result.site_count, 'site')} as {scale}.")
     for line in left_out(result.record):
         screen.print(line)
     for phenotype in result.phenotypes:

@@ -1,9 +1,10 @@
 """Checking a table of options, with messages that name the key and its line."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import PrivateAttr, ValidationError
 
@@ -37,7 +38,8 @@ def validate(
 ) -> Model:
     """Check a table of keys that came from this file, or from keywords in Python."""
     try:
-        checked = model.model_validate(table, context={"folder": file.parent if file else Path()})
+        context = {"folder": file.parent if file else Path(), "typed": file is not None}
+        checked = model.model_validate(table, context=context)
     except ValidationError as error:
         # A misspelt key also shows as a missing one: the misspelling is the cause.
         fault = min(error.errors(), key=lambda one: one["type"] != "extra_forbidden")
@@ -49,26 +51,44 @@ def validate(
 
 
 def _sections(model: type[Section]) -> dict[str, type[Section]]:
-    return {
-        name: kind
-        for name, field in model.model_fields.items()
-        for kind in (field.annotation, *get_args(field.annotation))
-        if isinstance(kind, type) and issubclass(kind, Section)
-    }
+    """The keys that hold a section, or a list of them."""
+    found = {name: _section_in(field.annotation) for name, field in model.model_fields.items()}
+    return {name: section for name, section in found.items() if section}
+
+
+def _section_in(annotation: Any) -> type[Section] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)
 
 
 def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str, ...], str]:
-    sections = _sections(model)
-    keys = tuple(map(str, fault["loc"][: 2 if fault["loc"] and fault["loc"][0] in sections else 1]))
+    """The section and key at fault, and the cause. An entry of a list of sections is numbered."""
+    sections, path = _sections(model), list(fault["loc"])
+    section = sections.get(path[0]) if path else None
+    if section and len(path) > 1 and isinstance(path[1], int):
+        path[:2] = [f"{path[0]} {path[1] + 1}"]
+    keys = tuple(map(str, path[: 2 if section else 1]))
+    is_nested = len(path) > len(keys)
+    if fault["type"] == "extra_forbidden" and is_nested:
+        known = (_sections(section or model).get(keys[-1]) or Section).model_fields
+        return keys, f"there is no key {path[-1]!r} here. {suggest(path[-1], known)}"
     if fault["type"] == "extra_forbidden":
-        homes = {"above the first section": model} | {f"in [{n}]": s for n, s in sections.items()}
+        homes = {"above the first section": model} | {
+            f"in [{n}]": s
+            for n, s in sections.items()
+            if get_origin(model.model_fields[n].annotation) is not tuple
+        }
         if found := [home for home, one in homes.items() if keys[-1] in one.model_fields]:
             return keys, f"this key belongs {' or '.join(found)}."
-        known = (sections[keys[0]] if len(keys) == 2 else model).model_fields
         kind = "section" if len(keys) == 1 and isinstance(fault["input"], Mapping) else "key"
-        return keys, f"there is no such {kind}. {suggest(keys[-1], known)}"
+        return (
+            keys,
+            f"there is no such {kind}. {suggest(keys[-1], (section or model).model_fields)}",
+        )
     if fault["type"] == "missing":
-        return keys, "this is missing. Add it; docs/study-file.md has an example."
+        what = repr(path[-1]) if is_nested else "this"
+        return keys, f"{what} is missing. Add it; docs/study-file.md has an example."
     if fault["type"] == "model_type":
         return keys, f"this is a section: write [{keys[0]}] on a line of its own, then its keys."
     if fault["type"] == "value_error":
@@ -79,9 +99,13 @@ def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str,
 def _keys_by_line(text: str) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Where each section and key starts, which tomllib does not tell."""
     section: tuple[str, ...] = ()
+    entries: Counter[str] = Counter()
     for number, line in enumerate(text.split("\n"), start=1):
         if match := re.match(r"""\s*(\[*)([\w"'. -]+?)\s*(\]+\s*(#|$)|=)""", line):
             keys = tuple(fold(key.strip("\"' ")) for key in match[2].split("."))
+            if match[1] == "[[":
+                entries[keys[0]] += 1
+                keys = (f"{keys[0]} {entries[keys[0]]}",)
             if match[1]:
                 section = keys
             yield number, keys if match[1] else section + keys

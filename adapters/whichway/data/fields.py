@@ -2,9 +2,10 @@
 
 import glob
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -45,7 +46,7 @@ class Section(BaseModel):
     @classmethod
     def _fold_choice(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        kinds = (annotation, *get_args(annotation))
+        kinds = list(_kinds(annotation))
         if isinstance(value, bool) and bool not in kinds:
             raise ValueError("true or false has no meaning here.")
         choices = {
@@ -59,6 +60,14 @@ class Section(BaseModel):
         if fold(value) not in choices:
             raise ValueError(f"{value!r} is not a choice. {suggest(value, choices.values())}")
         return choices[fold(value)]
+
+
+def _kinds(annotation: Any) -> Iterator[Any]:
+    """A type and, for a union or an annotated type, all the types inside it."""
+    yield annotation
+    if get_origin(annotation) in (Annotated, Union, UnionType):
+        for inner in get_args(annotation):
+            yield from _kinds(inner)
 
 
 def _folded_keys(table: Mapping[Any, Any]) -> dict[str, Any]:
@@ -78,14 +87,17 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) and not isinstance(value, bool) else value
 
 
-def _plugin_choice(value: Any) -> Any:
+def _plugin_choice(value: Any, info: ValidationInfo) -> Any:
+    """A name, or a table of a name and options. From Python it may be the plugin itself."""
+    if not (info.context or {}).get("typed"):
+        return value
     if isinstance(value, Mapping):
         table = _folded_keys(value)
         if not isinstance(table.get("name"), str):
-            raise ValueError('the table needs a name, as in { name = "dmi", scale = "range" }.')
+            raise ValueError('the table needs a name, as in { name = "…", option = 1 }.')
         return table
     if not isinstance(value, str):
-        raise ValueError('give one name in quotes, or a table such as { name = "dmi" }.')
+        raise ValueError('give one name in quotes, or a table such as { name = "…", option = 1 }.')
     return value.strip()
 
 
@@ -136,7 +148,7 @@ def _file_or_names(value: Any, info: ValidationInfo) -> Any:
     return tuple(name.strip() for name in value)
 
 
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+def distinct(names: tuple[Item, ...]) -> tuple[Item, ...]:
     for position, name in enumerate(names):
         if name in names[:position]:
             raise ValueError(f"{name!r} is listed twice.")
@@ -146,8 +158,8 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 Many = Annotated[tuple[Item, ...], BeforeValidator(_as_list)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True), BeforeValidator(_as_text)]
 Name = Annotated[Text, StringConstraints(min_length=1)]
-Names = Annotated[Many[Name], AfterValidator(_distinct)]
-PluginChoice = Annotated[str | dict[str, Any], BeforeValidator(_plugin_choice)]
+Names = Annotated[Many[Name], AfterValidator(distinct)]
+PluginChoice = Annotated[Any, BeforeValidator(_plugin_choice)]
 OutputPath = Annotated[Path, BeforeValidator(_resolved)]
 InputPath = Annotated[OutputPath, AfterValidator(_existing)]
 InputPaths = Annotated[tuple[Path, ...], BeforeValidator(_matching_files)]

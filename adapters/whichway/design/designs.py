@@ -5,72 +5,38 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from whichway.data.matrix import READ_DEPTH
-from whichway.design.read_depth import follows_phenotype
+from whichway.design.record import DesignRecord
 from whichway.design.redundancy import Span
+from whichway.design.terms import Term
 from whichway.design.variables import Variable
 from whichway_core import Covariates, InputError, Ints, Kind, Phenotype, Problem
-from whichway_core.errors import examples, suggest
+from whichway_core.errors import examples
 
 FEWEST_SAMPLES = 6
 FEWEST_FREEDOMS = 3
 MOST_LEVELS = 50
+# A covariate's levels are recorded only if each has this many samples: rarer ones name people.
+FEWEST_IN_A_NAMED_LEVEL = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """`samples` are positions in the sample table, in the order of `y` and `covariates`."""
+    """One test as numbers. `phenotype` is the name that its results carry.
+
+    `samples` are positions in the sample table, in the order of `y` and `covariates`.
+    """
 
     phenotype: str
     samples: Ints
     y: Phenotype
     covariates: Covariates
     strata: Ints | None
-    record: dict[str, Any]
+    record: DesignRecord
+    term: Term
 
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)
-
-
-def build_designs(
-    samples: pd.DataFrame,
-    phenotypes: Sequence[str],
-    covariates: Sequence[str] = (),
-    *,
-    categorical: Collection[str] = (),
-    numeric: Collection[str] = (),
-    strata: str | None = None,
-    depth_matters: bool = True,
-) -> list[Design]:
-    """One design per phenotype. Samples go in order of id, so the table's order has no effect."""
-    if not phenotypes:
-        raise InputError("Name at least one phenotype.")
-    stratified = [strata] if strata else []
-    for name in [*phenotypes, *covariates, *categorical, *numeric, *stratified]:
-        if name not in samples.columns:
-            raise InputError(f"The samples have no column {name!r}. {suggest(name, samples)}")
-    variables = {
-        name: Variable.of(name, samples[name], categorical=name in [*categorical, *stratified])
-        for name in [*phenotypes, *covariates, *stratified]
-    }
-    # Strata are covariates too, so that the linear columns allow for them as well.
-    adjusted = [variables[name] for name in dict.fromkeys([*covariates, *stratified])]
-    refuse_batch_numbers(adjusted, numeric)
-    order = np.argsort(samples.index.astype(str).to_numpy(str), kind="stable")
-    groups, depth = variables[strata] if strata else None, None
-    if depth_matters and READ_DEPTH in samples.columns and READ_DEPTH not in variables:
-        depth = Variable.of(READ_DEPTH, samples[READ_DEPTH])
-    designs = []
-    for name in dict.fromkeys(phenotypes):
-        design = build_design(variables[name], adjusted, order, groups)
-        # Fewer reads scatter a proportion more, at every site.
-        if depth and follows_phenotype(depth.values[design.samples], design.y, design.covariates):
-            design = build_design(variables[name], [*adjusted, depth], order, groups)
-            design.record["added_covariates"] = {READ_DEPTH: "it differs with the phenotype"}
-        designs.append(design)
-    return designs
 
 
 def refuse_batch_numbers(
@@ -93,27 +59,31 @@ def refuse_batch_numbers(
 
 
 def build_design(
-    phenotype: Variable, covariates: Sequence[Variable], order: Ints, strata: Variable | None = None
+    phenotype: Variable,
+    covariates: Sequence[Variable],
+    order: Ints,
+    strata: Variable | None = None,
+    needed: Sequence[Variable] = (),
 ) -> Design:
-    name = phenotype.name
-    dropped = {name: "it is the phenotype"} if any(c.name == name for c in covariates) else {}
-    covariates = [covariate for covariate in covariates if covariate.name != name]
+    """The samples among `order` that have the phenotype, the covariates and the `needed`."""
+    name, dropped = phenotype.name, {}
     samples, lost = order, {}
-    for variable in (phenotype, *covariates):
+    for variable in (phenotype, *needed, *covariates):
         if (missing := variable.missing[samples]).any():
             lost[f"missing {variable.name}"] = int(missing.sum())
             samples = samples[~missing]
     y = phenotype.take(samples)
     _check_phenotype(y, lost)
+    sizes = _level_sizes(y)
     span = Span(len(samples))
-    kept: dict[str, Any] = {}
+    kept: dict[str, str | list[str]] = {}
     for covariate in sorted((covariate.take(samples) for covariate in covariates), key=_fraction):
         if np.ptp(covariate.values) == 0:
             dropped[covariate.name] = "constant"
         elif not span.add(covariate.columns()):
             dropped[covariate.name] = "redundant: the other covariates determine it"
         else:
-            kept[covariate.name] = list(covariate.levels) if covariate.levels else "numeric"
+            kept[covariate.name] = _recorded_levels(covariate, strata)
     adjusted = Covariates(span.columns)
     if len(samples) - span.columns.shape[1] - y.columns().shape[1] - 1 < FEWEST_FREEDOMS:
         raise InputError(
@@ -125,19 +95,59 @@ def build_design(
             f"The covariates ({examples(kept, 12)}) determine the phenotype {name!r}, so nothing "
             "is left to test. Leave out the covariate that stands in for it."
         )
-    record = {
+    record: DesignRecord = {
+        "phenotype": name,
         "kind": str(y.kind),
         "levels": list(y.levels) if y.levels else None,
+        "level_sizes": sizes,
+        "contrast": _contrast(y),
+        "subset": [],
         "n": len(samples),
         "dropped_samples": lost,
         "covariates": {one.name: kept[one.name] for one in covariates if one.name in kept},
         "dropped_covariates": dropped,
         "added_covariates": {},
         "curves_allowed_for": not adjusted.curved.size or adjusted.smooth_terms > 0,
-        "strata": strata and strata.name,
+        "strata": strata.name if strata else None,
+        "notes": [],
+        "cautions": [],
     }
-    groups = None if strata is None else strata.take(samples).values.astype(np.intp)
-    return Design(name, samples, Phenotype(y.values, y.kind), adjusted, groups, record)
+    codes = None if strata is None else strata.take(samples).values.astype(np.intp)
+    return Design(
+        name, samples, Phenotype(y.values, y.kind), adjusted, codes, record, Term(name, name)
+    )
+
+
+def _recorded_levels(covariate: Variable, strata: Variable | None) -> str | list[str]:
+    if covariate.levels is None:
+        return "numeric"
+    sizes = np.bincount(covariate.values.astype(np.intp))
+    is_common = len(sizes) == 2 or sizes.min() >= FEWEST_IN_A_NAMED_LEVEL
+    is_safe = is_common and not (strata and strata.name == covariate.name)
+    return list(covariate.levels) if is_safe else f"{len(sizes)} levels"
+
+
+def _level_sizes(y: Variable) -> dict[str, int] | None:
+    """None for a measurement. A level of one sample is refused: any outlier there is a hit."""
+    if y.kind is Kind.CONTINUOUS:
+        return None
+    values, counts = np.unique(y.values, return_counts=True)
+    sizes = dict(zip(y.levels or [f"{value:g}" for value in values], counts.tolist(), strict=True))
+    if lone := [level for level, size in sizes.items() if size == 1]:
+        raise InputError(
+            f"{y.name!r}: the level {examples(lone)} has only one sample, which cannot be told "
+            "from an outlier. Merge it with another level, or leave it out with `subset`."
+        )
+    return sizes
+
+
+def _contrast(y: Variable) -> str:
+    """What the linear model's effect measures."""
+    if y.levels:
+        return f"{y.levels[1]} − {y.levels[0]}" if len(y.levels) == 2 else ""
+    low, high = y.values.min(), y.values.max()
+    is_step = y.kind is Kind.TWO_LEVEL and high - low == 1
+    return f"{high:g} − {low:g}" if is_step else f"per unit of {y.name}"
 
 
 def _fraction(covariate: Variable) -> float:
@@ -159,3 +169,6 @@ def _check_phenotype(y: Variable, lost: dict[str, int]) -> None:
             f"{y.name!r} is non-numeric, with {len(y.levels)} levels in {n} samples "
             f"({examples(y.levels)}). Group them: at most {MOST_LEVELS}, of two samples on average."
         )
+
+
+build_designs: Any = None  # Moving to coding.py.

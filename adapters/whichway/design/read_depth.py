@@ -1,24 +1,39 @@
-"""Whether read depth could pass for an effect of the phenotype."""
+"""A sample's typical read depth as a covariate, for data that lack the depth of each value."""
+
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import betainc
 
-from whichway_core import Covariates, Floats, Kind, Phenotype
-from whichway_core.covariates import NEGLIGIBLE, extend_basis
+from whichway.design.designs import Design
+from whichway_core import Floats, Kind
+from whichway_core.covariates import extend_basis
 
 DEPTH_P = 0.01
 
 
-def follows_phenotype(depth: Floats, phenotype: Phenotype, covariates: Covariates) -> bool:
-    """The F-test of depth on the phenotype, beside the covariates."""
-    values, y = np.nan_to_num(depth), phenotype.values[:, None]
-    nuisance = covariates.plain
-    terms = y == np.unique(y) if phenotype.kind is Kind.CATEGORICAL else y
-    basis = extend_basis(nuisance, terms - terms.mean(axis=0))
-    parts = (values - values.mean()) @ basis
-    left = np.var(values) * len(values) - parts[: nuisance.shape[1]] @ parts[: nuisance.shape[1]]
-    if left <= NEGLIGIBLE * (values @ values):
+def allowing_for_depth(design: Design, name: str, depths: Floats) -> Design:
+    """The design with the depths as a covariate, if they follow its phenotype.
+
+    Fewer reads scatter a proportion more, at every site, which would pass for an association.
+    """
+    depths = depths[design.samples]
+    depths = np.where(np.isnan(depths), np.nanmedian(depths), depths)
+    if not _follows_phenotype(depths, design):
+        return design
+    design.record["covariates"][name] = "numeric"
+    design.record["added_covariates"][name] = "it differs with the phenotype"
+    values = np.column_stack([design.covariates.values, depths])
+    return replace(design, covariates=replace(design.covariates, values=values))
+
+
+def _follows_phenotype(depths: Floats, design: Design) -> bool:
+    from statsmodels.regression.linear_model import OLS
+
+    y, nuisance = design.y.values[:, None], design.covariates.plain
+    if extend_basis(nuisance, depths[:, None]).shape == nuisance.shape:
         return False
-    explained = np.sum(parts[nuisance.shape[1] :] ** 2) / left
-    freedoms = (len(values) - basis.shape[1]) / 2, (basis.shape[1] - nuisance.shape[1]) / 2
-    return bool(betainc(*freedoms, max(1 - explained, 0)) < DEPTH_P)
+    full = extend_basis(
+        nuisance, 1.0 * (y == np.unique(y)) if design.y.kind is Kind.CATEGORICAL else y
+    )
+    _, p, _ = OLS(depths, full).fit().compare_f_test(OLS(depths, nuisance).fit())
+    return bool(p < DEPTH_P)

@@ -1,6 +1,6 @@
 """Handing rows of the matrix to plugins, and taking their columns back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
 
@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Rows
-from whichway.results.significance import SMALLEST_P
+from whichway.data.p_values import SMALLEST_P
 from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, WhichwayError
-
-LABELS = ("site", "phenotype", "chr", "pos", "genes")
 
 
 def as_block(rows: Rows, samples: Array, seed: int) -> Block:
@@ -22,15 +20,22 @@ def as_block(rows: Rows, samples: Array, seed: int) -> Block:
 
 def for_samples(block: Block, samples: Ints) -> Block:
     """The block's columns in a design's order, read-only so that no plugin changes the data."""
+    unchanged = np.array_equal(samples, np.arange(block.values.shape[1]))
+    values = np.ascontiguousarray(block.values if unchanged else block.values.take(samples, 1))
+    values = values.view()
+    values.flags.writeable = False
+    return Block(values, block.sites, block.samples[samples], block.keys)
 
-    def select() -> Block:
-        unchanged = np.array_equal(samples, np.arange(block.values.shape[1]))
-        values = np.ascontiguousarray(block.values if unchanged else block.values.take(samples, 1))
-        values = values.view()
-        values.flags.writeable = False
-        return Block(values, block.sites, block.samples[samples], block.keys)
 
-    return block.shared(("samples", samples.tobytes()), select)
+def apart_from(ours: Collection[str], columns: Columns, plugin: str) -> Columns:
+    """A plugin's columns, with its name put before any that would stand in for one of ours."""
+    renamed: Columns = {}
+    for name, column in columns.items():
+        free = name
+        while free in ours or (free != name and free in columns):
+            free = f"{plugin}_{free}"
+        renamed[free] = column
+    return renamed
 
 
 @contextmanager
@@ -42,7 +47,7 @@ def blaming(plugins: str, place: str = "") -> Iterator[None]:
         if not isinstance(error, PluginError):
             raise
         raise PluginError(f"{plugins} failed{place}: {error}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(f"{plugins} failed{place}: {type(error).__name__}: {error}") from error
 
 
@@ -67,8 +72,6 @@ def checked_columns(columns: Columns, length: int) -> Columns:
         array = np.asarray(column)
         if array.shape[:1] != (length,):
             raise PluginError(f"its column {name!r} has shape {array.shape} for {length} sites.")
-        if name in LABELS:
-            raise PluginError(f"its column {name!r} has the name of a label. Rename it.")
         checked[name] = array.astype(object) if array.dtype.kind in "UT" else array
     if "estimate" not in checked:
         raise PluginError("it gave no column 'estimate'.")

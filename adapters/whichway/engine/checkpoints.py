@@ -1,75 +1,88 @@
-"""Finished blocks on disk, so that the same command resumes."""
+"""Finished batches as Parquet parts on disk, so that the same command resumes."""
 
 import json
-import zlib
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from whichway.engine.stages import Batch
-from whichway.results.tables import from_arrow, to_arrow
-from whichway_core import Columns
-
-SUFFIX = ".block"
-CHECKSUM_BYTES = 4
+from whichway.data.arrow import from_arrow, to_arrow
+from whichway_core import Array, Columns
 
 
-class BlockStore:
-    """Blocks are named after the run's fingerprint, so a changed run never reads older ones.
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Results for some sites: one set of columns for each term that the job covers."""
 
-    Each starts with a checksum: one cut short by a crash or a full disk is computed again.
+    sites: Array
+    columns: list[Columns]
+    dropped: dict[str, int]
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """`site`, then the columns of set 0 as "0/name", and so on."""
+        fields = {
+            f"{number}/{name}": to_arrow(values)
+            for number, columns in enumerate(self.columns)
+            for name, values in columns.items()
+        }
+        about = json.dumps({"sets": len(self.columns), "dropped": self.dropped})
+        return pa.table({"site": to_arrow(self.sites), **fields}, metadata={"about": about})
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> Self:
+        about = json.loads(table.schema.metadata[b"about"])
+        columns: list[Columns] = [{} for _ in range(about["sets"])]
+        for field in table.column_names[1:]:
+            number, name = field.split("/", 1)
+            columns[int(number)][name] = from_arrow(table[field]).copy()
+        return cls(from_arrow(table["site"]), columns, about["dropped"])
+
+
+class PartStore:
+    """Parts are named after the run's fingerprint, so a changed run never reads older ones.
+
+    Their pages have checksums: one cut short by a crash or a full disk is computed again.
     """
 
     def __init__(self, folder: Path, fingerprint: str) -> None:
         self.folder = folder
         self.fingerprint = fingerprint
 
+    def path(self, name: str) -> Path:
+        return self.folder / f"{self.fingerprint}-{name}.parquet"
+
     def load(self, name: str) -> Batch | None:
         try:
-            content = self._path(name).read_bytes()
-        except FileNotFoundError:
+            with pq.ParquetFile(self.path(name), page_checksum_verification=True) as file:
+                return Batch.from_table(file.read(use_threads=False))
+        except (OSError, pa.ArrowException):
             return None
-        body = content[CHECKSUM_BYTES:]
-        if not body or content[:CHECKSUM_BYTES] != _checksum(body):
-            return None
-        table = pa.ipc.open_stream(body).read_all()
-        about = json.loads(table.schema.metadata[b"about"])
-        columns: list[Columns] = [{} for _ in range(about["phenotypes"])]
-        for field in table.column_names[1:]:
-            phenotype, column = field.split("/", 1)
-            columns[int(phenotype)][column] = from_arrow(table[field])
-        return Batch(from_arrow(table["site"]), columns, about["dropped"])
 
     def save(self, name: str, batch: Batch) -> None:
-        fields = {
-            f"{phenotype}/{column}": to_arrow(values)
-            for phenotype, columns in enumerate(batch.columns)
-            for column, values in columns.items()
-        }
-        about = json.dumps({"phenotypes": len(batch.columns), "dropped": batch.dropped})
-        table = pa.table({"site": to_arrow(batch.sites), **fields}, metadata={"about": about})
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
-        body = sink.getvalue().to_pybytes()
-        partial = self._path(f"{name}-partial")
-        partial.write_bytes(_checksum(body) + body)
-        partial.replace(self._path(name))
+        table, partial = batch.table, self.path(f"{name}-partial")
+        words = [field.name for field in list(table.schema)[1:] if field.type == pa.string()]
+        pq.write_table(
+            table,
+            partial,
+            row_group_size=max(len(table), 1),
+            compression="none",
+            use_dictionary=words,
+            write_statistics=False,
+            write_page_checksum=True,
+        )
+        partial.replace(self.path(name))
 
     def discard(self, *, outdated_only: bool = False) -> int:
-        """Delete saved blocks, and say how many."""
-        blocks = [
+        """Delete saved parts, and say how many."""
+        parts = [
             path
-            for path in self.folder.glob(f"*{SUFFIX}")
+            for path in self.folder.iterdir()
             if not (outdated_only and path.name.startswith(self.fingerprint))
         ]
-        for path in blocks:
+        for path in parts:
             path.unlink()
-        return len(blocks)
-
-    def _path(self, name: str) -> Path:
-        return self.folder / f"{self.fingerprint}-{name}{SUFFIX}"
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(CHECKSUM_BYTES)
+        return len(parts)

@@ -1,11 +1,11 @@
-"""Running tasks through Dask: on this machine's threads, or on a cluster."""
+"""Running tasks: on this machine's threads, or on a Dask cluster."""
 
 import logging
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -115,10 +115,8 @@ def open_runner(scheduler: str | None = None, threads: int | None = None) -> Ite
         stack.enter_context(threadpool_limits(1, "blas"))
         client = stack.enter_context(_connect(scheduler)) if scheduler else _active_client()
         if client is None:
-            from dask.threaded import ContextAwareThreadPoolExecutor
-
             threads = threads or available_cores()
-            runner = Runner(ContextAwareThreadPoolExecutor(threads), threads)
+            runner = Runner(ThreadPoolExecutor(threads), threads)
             stack.callback(runner.executor.shutdown, wait=False, cancel_futures=True)
         else:
             runner = Runner(client.get_executor(pure=False), threads or 1, client)
@@ -148,6 +146,11 @@ def _connect(address: str) -> Any:
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (TypeError, RuntimeError) as error:
+        raise InputError(
+            f"{address} cannot be reached securely. For tls://, give Dask the certificates under "
+            f"distributed.comm.tls in its configuration. Dask says: {error}"
+        ) from error
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, correct "

@@ -1,215 +1,145 @@
-"""A scan's choices, and the plugins they name, checked before any data is read."""
+"""The plugins that the settings name, checked before any data is read, and each term's test."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 from whichway.design.designs import Design
-from whichway_core import (
-    DEFAULT_SEED,
-    Combiner,
-    Inference,
-    InputError,
-    Problem,
-    Procedure,
-    Registry,
-    Statistic,
-    Trait,
-)
-from whichway_core.errors import suggest
-from whichway_core.options import options_of
-from whichway_core.registry import Named, accepts, suits
+from whichway.engine import defaults
+from whichway.engine.default_statistic import ranks_lose_much
+from whichway.engine.direction_plan import DirectionPlan
+from whichway.engine.methods import Method, choose_method, registry_with, spelt_out
+from whichway.engine.settings import Settings
+from whichway_core import Combiner, InputError, Kind, Registry, Statistic, Trait
+from whichway_core.errors import examples, suggest
+from whichway_core.registry import accepts
 from whichway_core.traits import spell
 
-ADJUSTMENTS = ("fdr_bh", "fdr_by", "bonferroni", "holm")
-DIRECTION_SITES = ("significant", "all", "none")
-DIRECTION_STATISTICS = ("t_kernel", "t_skew", "t_tanh", "t_entropy", "location_scale", "dmi_delta")
-# Fewer resamples than for one pair, as a hundred sites would otherwise take longer than the scan.
-SCAN_BOOTSTRAP = {"name": "bootstrap", "resamples": 200}
-ANTISYMMETRIC = Trait.DIRECTION | Trait.ASYMMETRY
+OWN_STATISTIC = {
+    Kind.INTERACTION: defaults.INTERACTION_STATISTIC,
+    Kind.TIME_TO_EVENT: defaults.TIME_TO_EVENT_STATISTIC,
+}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """An `inference` of None is the usual one for its statistic."""
+@dataclass(frozen=True, eq=False)
+class SiteTest:
+    """How one design's sites are tested. `effects` screens them, and gives the linear columns."""
 
-    plugins: Sequence[object] = ()
-    statistic: Named | Statistic = "spectral"
-    inference: Named | Inference | None = None
-    combiner: Named | Combiner = "cauchy"
-    adjust: str = "fdr_bh"
-    alpha: float = 0.05
-    seed: int = DEFAULT_SEED
-    direction_sites: str = "significant"
-    direction_statistics: Sequence[Named | Statistic] | None = None
-    direction_inference: Named | Inference | None = None
-    intervals: int = 100
-    negative_controls: Sequence[str] = ()
+    design: Design
+    method: Method
+    effects: Statistic
 
-
-@dataclass(frozen=True)
-class Method:
-    statistic: Statistic
-    inference: Inference
-
-    @property
-    def label(self) -> str:
-        return f"The statistic {self.statistic.name!r} with {self.inference.name!r}"
-
-    def bind(self, problem: Problem, *, infer: bool = True) -> Procedure:
-        """The inference or, without `infer`, the bare estimate and its details."""
-        if infer:
-            return self.inference.bind(self.statistic, problem)
-        score = self.statistic.bind(problem.y, problem.covariates)
-        return lambda block: score(block).columns()
-
-    def record(self) -> dict[str, Any]:
-        return {"statistic": _record(self.statistic), "inference": _record(self.inference)}
+    def levels_depths(self, scale: str | None) -> bool:
+        """Whether the statistic gets values that are free of read depth, where that is known."""
+        return Trait.MEANS_ONLY not in self.method.statistic.traits and scale != "M"
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`linear` screens the sites and gives their effects; `call` is None without directions."""
-
     settings: Settings
-    association: Method
-    linear: Statistic
+    registry: Registry
     combiner: Combiner
-    call: Method | None
-    directions: tuple[Method, ...]
+    directions: DirectionPlan | None
 
     @classmethod
     def resolve(cls, settings: Settings) -> Self:
-        _check_choices(settings)
-        registry = registry_with(settings.plugins)
-        association = choose_method(registry, settings.statistic, settings.inference)
-        statistic = association.statistic
-        if Trait.DEPENDENCE not in statistic.traits:
-            raise InputError(
-                f"A scan tests dependence, but {statistic.name!r} is {spell(statistic.traits)}. "
-                "Use 'spectral' here, and list it among the direction statistics."
-            )
-        wanted = settings.direction_sites != "none"
-        return cls(
+        registry, direction = registry_with(settings.plugins), settings.direction
+        plan = cls(
             settings,
-            association,
-            registry.statistics.get("linear"),
-            registry.combiners.get(settings.combiner),
-            choose_method(registry, "location_scale", "model_check") if wanted else None,
-            direction_methods(registry, settings) if wanted else (),
+            registry,
+            registry.combiners.get(settings.genes.combiner),
+            None if direction.sites == "none" else DirectionPlan.resolve(registry, direction),
         )
+        plan.named_methods()
+        return plan
 
-    @property
-    def sees_spread(self) -> bool:
-        """Whether a change in a site's variance alone can be a hit."""
-        return self.association.statistic != self.linear
+    def named_methods(self) -> list[Method]:
+        """The study's method, then those of its analyses, as far as they can be told yet."""
+        study = self.settings.association
+        choices = [(study.statistic or defaults.STATISTIC, study.inference)]
+        choices += [(one.statistic, one.inference) for one in self.settings.analyses]
+        return [self._method(*choice) for choice in choices if choice[0]]
 
     def check(self, designs: Sequence[Design]) -> None:
-        statistic = self.association.statistic
         for design in designs:
-            if not accepts(statistic, design.y.kind):
+            self.test_for(design)
+        names = [design.phenotype for design in designs]
+        for name in self.settings.direction.negative_controls:
+            if name not in names:
                 raise InputError(
-                    f"{statistic.name!r} cannot test the {design.y.kind} phenotype "
-                    f"{design.phenotype!r}. Use 'spectral' or 'linear' for it."
-                )
-        phenotypes = [design.phenotype for design in designs]
-        for name in self.settings.negative_controls:
-            if name not in phenotypes:
-                raise InputError(
-                    f"The negative control {name!r} is not a phenotype. {suggest(name, phenotypes)}"
+                    f"{self.settings.place('direction', 'negative_controls')}: {name!r} is not "
+                    f"one of the phenotypes. {suggest(name, names)}"
                 )
 
+    def test_for(self, design: Design) -> SiteTest:
+        kind = design.y.kind
+        method = self._method(*self._choice(design))
+        if not accepts(method.statistic, kind):
+            raise InputError(
+                f"{method.statistic.name!r} cannot test the {kind} phenotype {design.phenotype!r}. "
+                f"Use {self._able_to_test(kind)} for it."
+            )
+        if design.covariates.groups is not None and not method.allows_groups:
+            raise InputError(
+                f"{method.label} needs independent samples, but those of {design.phenotype!r} "
+                f"come in groups. Use {self._able_to_test(kind, Trait.GROUPED)}, or keep one "
+                "sample of each group."
+            )
+        effects = defaults.TIME_TO_EVENT_EFFECTS if kind is Kind.TIME_TO_EVENT else defaults.EFFECTS
+        return SiteTest(design, method, self.registry.statistics.get(effects))
+
+    def _choice(self, design: Design) -> tuple[Any, Any]:
+        """The term's statistic and inference, or else those that suit its design."""
+        term, kind = design.term, design.y.kind
+        named = term.statistic and self.registry.statistics.get(term.statistic)
+        if named and (
+            term.names_its_statistic or kind not in OWN_STATISTIC or accepts(named, kind)
+        ):
+            return named, term.inference
+        if kind in OWN_STATISTIC:
+            return OWN_STATISTIC[kind], None
+        gaps = design.record.get("missing_share", 0.0)
+        if not term.inference and ranks_lose_much(design.y, design.covariates, gaps):
+            return defaults.SMALL_STUDY_STATISTIC, None
+        return defaults.STATISTIC, term.inference
+
+    def _method(self, statistic: Any, inference: Any) -> Method:
+        method = choose_method(self.registry, statistic, inference)
+        if Trait.DEPENDENCE not in (traits := method.statistic.traits):
+            raise InputError(
+                f"A scan tests dependence, but {method.statistic.name!r} is {spell(traits)}. "
+                f"Use {defaults.STATISTIC!r} here, and list it among the direction statistics."
+            )
+        return method
+
+    def _able_to_test(self, kind: Kind, needed: Trait = Trait.DEPENDENCE) -> str:
+        able = [
+            name
+            for name, one in self.registry.statistics.plugins.items()
+            if needed | Trait.DEPENDENCE in one.traits and accepts(one, kind)
+        ]
+        return f"one of {examples(able, 6)}"
+
+    @property
+    def plugins(self) -> list[object]:
+        """Those that the settings name, and the defaults' package."""
+        methods = self.named_methods()
+        tests = [plugin for one in methods for plugin in (one.statistic, one.inference)]
+        return [*tests, self.combiner, *(self.directions.plugins if self.directions else ())]
+
     def record(self) -> dict[str, Any]:
-        """Every choice, with each plugin's options spelled out."""
-        settings = self.settings
+        """Every study-wide choice, with each plugin's options spelled out."""
+        association, direction = self.settings.association, self.settings.direction
         return {
-            **self.association.record(),
-            "combiner": _record(self.combiner),
-            "adjust": settings.adjust,
-            "alpha": settings.alpha,
-            "direction_sites": settings.direction_sites,
-            "call": self.call and self.call.record(),
-            "directions": [method.record() for method in self.directions],
-            "intervals": settings.intervals,
-            "negative_controls": list(settings.negative_controls),
+            **self.named_methods()[0].record(),
+            "combiner": spelt_out(self.combiner),
+            "adjust": association.adjust,
+            "alpha": association.alpha,
+            "direction_sites": direction.sites,
+            **(self.directions.record() if self.directions else {"call": None, "directions": []}),
+            "intervals": direction.intervals,
+            "negative_controls": list(direction.negative_controls),
         }
 
 
-def registry_with(plugins: Sequence[object]) -> Registry:
-    return Registry(plugins) if plugins else _installed()
-
-
-@lru_cache(maxsize=1)
-def _installed() -> Registry:
-    """Searching the installed packages takes far longer than most statistics."""
-    return Registry()
-
-
-def choose_method(
-    registry: Registry, statistic: Named | Statistic, inference: Named | Inference | None
-) -> Method:
-    chosen = registry.statistics.get(statistic)
-    procedure = registry.inferences.get(inference or _usual_inference(chosen))
-    registry.check_pairing(chosen, procedure)
-    return Method(chosen, procedure)
-
-
-def direction_methods(registry: Registry, settings: Settings) -> tuple[Method, ...]:
-    """The chosen inference serves the statistics that it suits; the rest keep their usual one."""
-    choices = settings.direction_statistics
-    statistics = [
-        registry.statistics.get(choice)
-        for choice in (DIRECTION_STATISTICS if choices is None else choices)
-    ]
-    for statistic in statistics:
-        if not statistic.traits & ANTISYMMETRIC:
-            raise InputError(
-                f"{statistic.name!r} is {spell(statistic.traits)}, so it says nothing about "
-                f"direction. {suggest('', DIRECTION_STATISTICS)}"
-            )
-    usual = [_usual_inference(statistic, SCAN_BOOTSTRAP) for statistic in statistics]
-    chosen: list[Named | Inference] = list(usual)
-    if settings.direction_inference:
-        inference = registry.inferences.get(settings.direction_inference)
-        suited = [suits(statistic, inference) for statistic in statistics]
-        # One that suits none is tried on all, and so refused by name.
-        chosen = [
-            inference if fits or not any(suited) else own
-            for fits, own in zip(suited, usual, strict=True)
-        ]
-    return tuple(choose_method(registry, *pair) for pair in zip(statistics, chosen, strict=True))
-
-
-def _usual_inference(statistic: Statistic, bootstrap: Named = "bootstrap") -> Named:
-    own: Named | None = getattr(statistic, "usual_inference", None)
-    if own:
-        return own
-    traits = statistic.traits
-    if Trait.DEPENDENCE in traits:
-        return "analytic" if Trait.ANALYTIC in traits else "permutation"
-    # Not "analytic", whose intervals are too short where there are many covariates.
-    return "split" if Trait.CROSS_FITTED in traits else bootstrap
-
-
-def _check_choices(settings: Settings) -> None:
-    for name, value, choices in (
-        ("adjust", settings.adjust, ADJUSTMENTS),
-        ("directions", settings.direction_sites, DIRECTION_SITES),
-    ):
-        if value not in choices:
-            raise InputError(f"{name} cannot be {value!r}. {suggest(value, choices)}")
-    if not 0 < settings.alpha <= 1:
-        raise InputError(f"alpha must be above 0 and at most 1, not {settings.alpha}.")
-    if settings.intervals < 0:
-        raise InputError(f"intervals must be 0 or more, not {settings.intervals}.")
-    check_seed(settings.seed)
-
-
-def check_seed(seed: int) -> None:
-    if not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
-        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")
-
-
-def _record(plugin: Statistic | Inference | Combiner) -> dict[str, Any]:
-    return {"name": plugin.name, **options_of(plugin)}
+from whichway.engine.methods import check_seed as check_seed  # noqa: E402  # Moving.

@@ -8,25 +8,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from whichway.data.matrix import Matrix, Part, Rows
+from whichway.engine.checkpoints import Batch as Batch
+from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import Runner, finished
-from whichway_core import Array, Columns, Ints
+from whichway_core import Ints
 
 Job = TypeVar("Job")
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Results for some sites: one set of columns for each phenotype that the job covers."""
-
-    sites: Array
-    columns: list[Columns]
-    dropped: dict[str, int]
-
-
-class Checkpoints(Protocol):
-    def load(self, name: str) -> Batch | None: ...
-
-    def save(self, name: str, batch: Batch) -> None: ...
 
 
 class Progress(Protocol):
@@ -38,12 +25,13 @@ class Progress(Protocol):
 @dataclass(frozen=True)
 class Stages:
     runner: Runner
-    checkpoints: Checkpoints | None = None
+    checkpoints: PartStore | None = None
     progress: Progress | None = None
 
     def run(
         self, name: str, task: Callable[[Job], Batch], jobs: Iterable[Job], total: int
     ) -> Iterator[Batch]:
+        """Each job's batch, in order. Job i is saved as "name-i", so no two stages share a name."""
         store, resumed = self.checkpoints, set()
 
         def unless_saved(index: int, job: Job) -> Job | Future[Batch]:

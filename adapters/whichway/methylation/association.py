@@ -1,113 +1,184 @@
-"""Testing one part of the matrix against every phenotype."""
+"""Testing one part of the matrix against several terms."""
 
 import threading
-import timeit
-from collections.abc import Sequence
-from functools import partial
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from whichway.data.matrix import Part, Rows
-from whichway.design.designs import FEWEST_SAMPLES, Design
-from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
-from whichway.engine.plan import Plan
+from whichway.data.p_values import as_p
+from whichway.design.designs import FEWEST_SAMPLES
+from whichway.engine.blocks import apart_from, as_block, blaming, for_samples, run_plugin
+from whichway.engine.plan import SiteTest
 from whichway.engine.stages import Batch
-from whichway.results.significance import as_p
-from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, Scorer
+from whichway.methylation.scan import Scan
+from whichway.results.columns import FROM_PLUGINS, LEADING, PLACES
+from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
 
-# Small enough to stay in the processor's cache while every phenotype takes its turn.
+# Small enough to stay in the processor's cache while every term takes its turn.
 BLOCK_CELLS = 500_000
 MOST_MISSING = 0.5
-PILOT_SECONDS = 2.0
-NULL_SECONDS = 0.02
-PILOT_SITES = 2_048
+OURS = {*LEADING, *PLACES} - {*FROM_PLUGINS}
+
+Bound: TypeAlias = Callable[[Block, Block], Columns]
+"""From a block, and the same as the statistic should see it, to a test's columns."""
 
 
-class Association:
-    """Callable from many threads. It binds its plugins on first use, in each process it reaches."""
+class PartTask(ABC):
+    """Gives each test's columns for a part. It may be called from many threads.
 
-    def __init__(self, plan: Plan, designs: Sequence[Design], samples: Array, threads: int) -> None:
-        self.plan, self.designs, self.samples, self.threads = plan, designs, samples, threads
+    It binds its plugins on first use, in each process that it reaches.
+    """
+
+    def __init__(
+        self, tests: Sequence[SiteTest], samples: Array, scale: str | None, seed: int, threads: int
+    ) -> None:
+        self.tests, self.samples, self.scale = tests, samples, scale
+        self.seed, self.threads = seed, threads
         self._lock = threading.Lock()
-        self._bound: list[tuple[Scorer, Procedure]] = []
+        self._bound: list[Bound] = []
+
+    @classmethod
+    def of(cls, scan: Scan, tests: Sequence[SiteTest]) -> Self:
+        cohort, threads = scan.cohort, scan.stages.runner.threads
+        return cls(tests, cohort.sample_ids, cohort.scale, scan.plan.settings.seed, threads)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.plan, self.designs, self.samples, self.threads)
+        return type(self), (self.tests, self.samples, self.scale, self.seed, self.threads)
 
     def __call__(self, part: Part) -> Batch:
         return self.test(part.read())
 
     def test(self, rows: Rows) -> Batch:
-        count = len(rows.sites)
-        whole = as_block(rows, self.samples, self.plan.settings.seed)
-        pieces: list[list[tuple[slice, Columns]]] = [[] for _ in self.designs]
-        step = max(BLOCK_CELLS // len(self.samples), 1)
-        for span in (slice(start, start + step) for start in range(0, count, step)):
-            block = whole.take(span)
-            for design, bound, found in zip(self.designs, self._bind(), pieces, strict=True):
-                found.append((span, self._test(for_samples(block, design.samples), design, *bound)))
-        return Batch(rows.sites, [gather_columns(found, count) for found in pieces], rows.dropped)
-
-    def seconds_per_site(self, rows: Rows) -> float:
-        """Time ever more of these sites, until a few slow hits among them cannot mislead."""
-        order, done, spent = np.random.default_rng(0).permutation(len(rows.sites)), 0, 0.0
-
-        def seconds(some: Ints) -> float:
-            return timeit.timeit(
-                partial(self.test, Rows(rows.sites[some], rows.values[some])), number=1
-            )
-
-        seconds(order[:1])  # Compiles, and draws the start of the null.
-        while done < min(len(order), PILOT_SITES) and spent < PILOT_SECONDS:
-            some = order[done : max(4 * done, 8)]
-            once = seconds(some)
-            # A site may have needed more of a shared null, which is then there for all.
-            spent += min(once, seconds(some)) if once > NULL_SECONDS else once
-            done += len(some)
-        return spent / max(done, 1)
-
-    def _bind(self) -> list[tuple[Scorer, Procedure]]:
         with self._lock:
-            if not self._bound:
-                method = self.plan.association
-                problems = [d.problem(self.plan.settings.seed, self.threads) for d in self.designs]
-                with blaming(method.label):
-                    if bind_many := getattr(method.inference, "bind_many", None):
-                        procedures = bind_many(method.statistic, problems)
-                    else:
-                        procedures = [method.inference.bind(method.statistic, p) for p in problems]
-                linear = [self.plan.linear.bind(p.y, p.covariates) for p in problems]
-                self._bound = list(zip(linear, procedures, strict=True))
-        return self._bound
+            self._bound = self._bound or self.bind()
+        pieces: list[list[tuple[slice, Columns]]] = [[] for _ in self.tests]
+        for span, numbers, block, depths in self._blocks(rows):
+            for number in numbers:
+                seen = _as_tested(self.tests[number], block, depths, self.scale)
+                pieces[number].append((span, self._bound[number](block, seen)))
+        columns = [gather_columns(found, len(rows.sites)) for found in pieces]
+        return Batch(rows.sites, columns, rows.dropped)
 
-    def _test(self, block: Block, design: Design, linear: Scorer, procedure: Procedure) -> Columns:
-        fit = linear(block).details
+    @abstractmethod
+    def bind(self) -> list[Bound]:
+        """A function for each test."""
+
+    def _blocks(self, rows: Rows) -> Iterator[tuple[slice, list[int], Block, Array | None]]:
+        """Tests of the same samples share a block and its work, which is freed after them."""
+        by_samples = defaultdict(list)
+        for number, test in enumerate(self.tests):
+            by_samples[test.design.samples.tobytes()].append(number)
+        whole, step = (
+            as_block(rows, self.samples, self.seed),
+            max(BLOCK_CELLS // len(self.samples), 1),
+        )
+        for span in (slice(start, start + step) for start in range(0, len(whole), step)):
+            for numbers in by_samples.values():
+                samples = self.tests[numbers[0]].design.samples
+                depths = None if rows.depths is None else rows.depths[span].take(samples, 1)
+                yield span, numbers, for_samples(whole.take(span), samples), depths
+
+
+def _as_tested(test: SiteTest, block: Block, depths: Array | None, scale: str | None) -> Block:
+    """A proportion from fewer reads scatters more, which a test of any shape would see."""
+    if depths is None or not test.levels_depths(scale):
+        return block
+    from whichway.data.read_depth import level_depths
+
+    covariates = test.design.covariates
+
+    def levelled() -> Block:
+        values = level_depths(
+            block.values, depths, block.keys, basis=covariates.plain, percent=scale == "percent"
+        )
+        values.flags.writeable = False
+        return block.with_values(values)
+
+    return block.shared(("levelled", covariates.fingerprint), levelled)
+
+
+class Survey(PartTask):
+    """What statistics that borrow strength from all sites need to know of each."""
+
+    def bind(self) -> list[Bound]:
+        return [self._survey(test) for test in self.tests]
+
+    @staticmethod
+    def _survey(test: SiteTest) -> Bound:
+        statistic: Any = test.method.statistic
+        with blaming(test.method.label):
+            survey = statistic.survey(test.design.y, test.design.covariates)
+        return lambda _, seen: survey(seen)
+
+
+class Association(PartTask):
+    """The columns of the site table that one part alone decides."""
+
+    def bind(self) -> list[Bound]:
+        procedures: dict[int, Procedure] = {}
+        for first, test in enumerate(self.tests):
+            if first not in procedures:  # Tests by one method may share work, such as a null.
+                alike = [n for n, other in enumerate(self.tests) if other.method == test.method]
+                problems = [self.tests[n].design.problem(self.seed, self.threads) for n in alike]
+                with blaming(test.method.label):
+                    procedures.update(zip(alike, test.method.bind_many(problems), strict=True))
+        return [_BoundTest(test, procedures[number]) for number, test in enumerate(self.tests)]
+
+
+class _BoundTest:
+    def __init__(self, test: SiteTest, procedure: Procedure) -> None:
+        self.test, self.procedure = test, procedure
+        self.effects: Scorer = test.effects.bind(test.design.y, test.design.covariates)
+
+    def __call__(self, block: Block, seen: Block) -> Columns:
+        fit = self.effects(block).details
         n, note = fit["n"], fit["note"]
         note[n < FEWEST_SAMPLES] = "too few samples"
-        note[mostly_missing := n < (1 - MOST_MISSING) * len(design.samples)] = "mostly missing"
-        usable = ~(np.isnan(fit["log_p"]) | mostly_missing | (n < FEWEST_SAMPLES))
+        mostly_missing = n < (1 - MOST_MISSING) * len(self.test.design.samples)
+        note[mostly_missing] = "mostly missing"
+        usable = ~mostly_missing
+        # A statistic that borrows strength can test sites that are too small to test alone.
+        if not hasattr(self.test.method.statistic, "tuned"):
+            usable &= ~np.isnan(fit["log_p"]) & (n >= FEWEST_SAMPLES)
         rows = np.flatnonzero(usable)
-        tested: Columns = {"estimate": np.empty(0), "log_p": np.empty(0)}
-        if len(rows):
-            label = self.plan.association.label
-            chosen = block if usable.all() else block.take(rows)
-            tested = run_plugin(procedure, chosen, label, design.phenotype)
-            if "log_p" not in tested:
-                raise PluginError(
-                    f"{label} gives no p-value, which a scan needs. Try 'permutation'."
-                )
-        failed = np.isnan(tested["log_p"])
+        tested = self._tested(seen if usable.all() else seen.take(rows), fit)
         if "note" in tested:
-            note[rows] = tested["note"]
-        unexplained = rows[failed][note[rows[failed]] == ""]
-        note[unexplained] = "the statistic is not defined"
+            note[rows] = tested.pop("note")
+        failed = rows[np.isnan(tested["log_p"])]
+        note[failed[note[failed] == ""]] = "the statistic is not defined"
         columns = tested if usable.all() else gather_columns([(rows, tested)], len(block))
+        if "pattern" not in columns:
+            columns["pattern"] = np.full(len(block), "", object)
         kept = np.where(usable, 1.0, np.nan)
-        return columns | {
-            "n": n,
+        p_linear = kept * as_p(fit["log_p"])
+        without = fit.get("log_p_without_factors")
+        return {
+            **columns,
+            "n": n.astype(np.int32),
             "effect": kept * fit["effect"],
             "se": kept * fit["se"],
-            "p_linear": kept * as_p(fit["log_p"]),
+            "p_linear": p_linear,
+            "p_without_factors": p_linear if without is None else kept * as_p(without),
             "note": note,
         }
+
+    def _tested(self, block: Block, fit: Columns) -> Columns:
+        """`statistic`, `log_p` and the plugins' details."""
+        method = self.test.method
+        if not len(block):
+            return {"statistic": np.empty(0), "log_p": np.empty(0)}
+        columns = run_plugin(self.procedure, block, method.label, self.test.design.phenotype)
+        if "log_p" not in columns:
+            raise PluginError(
+                f"{method.label} gives no p-value, which a scan needs. Choose a test as its "
+                "inference."
+            )
+        if method.statistic == self.test.effects:  # Its details are in the table already.
+            columns = {n: c for n, c in columns.items() if n == "log_p" or n not in fit}
+        estimate = columns.pop("estimate")
+        return {"statistic": estimate, **apart_from(OURS, columns, method.statistic.name)}

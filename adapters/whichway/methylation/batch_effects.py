@@ -11,9 +11,9 @@ from whichway.design.designs import Design
 from whichway.design.variables import Variable
 from whichway.engine.blocks import as_block, for_samples
 from whichway.methylation.scan import Scan, Tested
-from whichway.results.inflation import pattern_inflation
-from whichway.results.result import Result
+from whichway.results.inflation import inflated, pattern_inflation
 from whichway_core import Block, Covariates, Floats, InputError, Statistic
+from whichway_core.about import about_of
 
 SAMPLED_SITES = 2_000
 SAMPLED_PARTS = 4
@@ -23,37 +23,37 @@ SAMPLES_PER_LEVEL = 4
 ACCOUNTS_FOR = 0.5
 
 
-def explain_inflation(
-    scan: Scan, tested: Tested, result: Result, samples: pd.DataFrame
-) -> dict[str, list[dict[str, Any]]]:
+def explain_inflation(scan: Scan, tested: Tested) -> dict[str, list[dict[str, Any]]]:
     """For each phenotype: the `column`s that lower a `pattern`'s λ from `before` to `after`."""
-    explained = {}
-    for index, design in enumerate(scan.designs):
-        patterns = result.findings[design.phenotype]["inflated_patterns"]
-        used = {
-            *result.phenotypes,
-            *design.record["covariates"],
-            *design.record["dropped_covariates"],
-        }
-        if patterns and (columns := unused_columns(samples, used)):
-            block = _sample(scan, tested, index)
-            explanation = Explanation(scan.plan.association.statistic, design, block)
+    explained, samples = {}, scan.cohort.samples
+    phenotypes = {design.record["phenotype"] for design in tested.designs}
+    for test in tested.tests:
+        design, statistic = test.design, test.method.statistic
+        names = [f"z_{name}" for name in about_of(statistic).patterns]
+        sizes: dict[str, float] = {}
+        for name in (name for name in names if name in tested.sites):
+            sizes |= pattern_inflation({name: tested.sites.column(design.phenotype, name)})
+        if not (patterns := inflated(sizes, tested.sites.length(design.phenotype))):
+            continue
+        used = {*phenotypes, *design.record["covariates"], *design.record["dropped_covariates"]}
+        if columns := unused_columns(samples, used):
+            explanation = Explanation(statistic, design, _sample(scan, tested, design.phenotype))
             explained[design.phenotype] = explanation.of(patterns, columns)
     return explained
 
 
-def _sample(scan: Scan, tested: Tested, phenotype: int) -> Block:
+def _sample(scan: Scan, tested: Tested, term: str) -> Block:
     """Tested sites, evenly spaced within a few parts so that little is read again."""
-    positions = np.flatnonzero(~np.isnan(tested.results["log_p"][phenotype]))
+    positions = np.flatnonzero(~np.isnan(tested.sites.column(term, "log10_p")))
     parts = np.searchsorted(tested.edges, positions, side="right")
     present = np.unique(parts)
     needed = max(SAMPLED_PARTS, SAMPLED_SITES * len(present) // len(positions))
-    chosen = present[:needed] if scan.matrix.sequential else present[:: -(-len(present) // needed)]
+    is_stream = scan.cohort.matrix.sequential
+    chosen = present[:needed] if is_stream else present[:: -(-len(present) // needed)]
     positions = positions[np.isin(parts, chosen)]
     positions = positions[:: -(-len(positions) // SAMPLED_SITES)]
-    read = [rows.values for _, rows in scan.stages.fetch(scan.matrix, tested.edges, positions)]
-    rows = Rows(tested.sites[positions], np.concatenate(read))
-    return as_block(rows, scan.samples, scan.plan.settings.seed)
+    rows = Rows.join([rows for _, rows in tested.fetch(positions)])
+    return as_block(rows, scan.cohort.sample_ids, scan.plan.settings.seed)
 
 
 def unused_columns(samples: pd.DataFrame, used: set[str]) -> list[Variable]:

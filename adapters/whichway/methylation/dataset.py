@@ -1,96 +1,113 @@
 """`scan`: the scan of an xarray Dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from whichway.data.arrays import ArrayMatrix, as_ids
-from whichway.design.designs import build_designs
+from whichway.data.arrays import ArrayMatrix
+from whichway.data.documents import validate
+from whichway.data.links import GeneSource
+from whichway.data.matrix import DEPTH
+from whichway.design.options import ModelOptions
+from whichway.engine.direction_plan import DirectionOptions
 from whichway.engine.execution import open_runner
-from whichway.engine.plan import Plan, Settings
+from whichway.engine.plan import Plan
+from whichway.engine.settings import AssociationOptions, GeneTest, Settings
 from whichway.engine.stages import Stages
-from whichway.methylation.scan import Scan
+from whichway.methylation.pipeline import run_pipeline
+from whichway.methylation.scan import Cohort, Scan
 from whichway.results.result import Result
-from whichway_core import DEFAULT_SEED, Combiner, Inference, InputError, Statistic
+from whichway_core import InputError
 from whichway_core.errors import examples, suggest
-from whichway_core.registry import Named
+
+# Each keyword with its place in the settings. A later section wins a name that two share.
+PLACES: dict[str, tuple[str, ...]] = {
+    key: (section, key)
+    for section, model in {
+        "direction": DirectionOptions,
+        "genes": GeneTest,
+        "samples": ModelOptions,
+        "association": AssociationOptions,
+    }.items()
+    for key in model.model_fields
+    if key not in ("sites", "statistics")
+}
+PLACES |= {
+    key: (key,) for key in ("plugins", "seed", "threads", "analyses", "regions", "genotypes")
+}
+PLACES |= {
+    "directions": ("direction", "sites"),
+    "direction_statistics": ("direction", "statistics"),
+    "direction_inference": ("direction", "inference"),
+}
 
 
 def scan(
     ds: xr.Dataset,
-    phenotypes: str | Sequence[str],
+    phenotypes: str | Sequence[str] | Mapping[str, str] = (),
     covariates: str | Sequence[str] | None = None,
     genes: pd.DataFrame | Mapping[str, Any] | None = None,
-    *,
-    categorical: str | Sequence[str] = (),
-    numeric: str | Sequence[str] = (),
-    strata: str | None = None,
-    statistic: Named | Statistic = "spectral",
-    inference: Named | Inference | None = None,
-    combiner: Named | Combiner = "cauchy",
-    adjust: str = "fdr_bh",
-    alpha: float = 0.05,
-    directions: bool | str = True,
-    direction_statistics: Sequence[Named | Statistic] | None = None,
-    direction_inference: Named | Inference | None = None,
-    intervals: int = 100,
-    negative_controls: str | Sequence[str] = (),
-    plugins: Sequence[object] = (),
-    seed: int = DEFAULT_SEED,
-    threads: int | None = None,
+    **options: Any,
 ) -> Result:
-    """Test every site of `ds.methylation` (site × sample) against each phenotype.
+    """Test every site against each phenotype, then genes, regions and directions.
 
-    Phenotypes and covariates are variables on `sample`. `genes` has the columns `site` and
-    `gene`, and may have `weight`, `chr` and `pos`. `directions` is True for the significant
-    sites, "all" or False. The other arguments are the study file's keys of the same names.
-    An active Dask client runs the scan on its cluster.
+    Parameters
+    ----------
+    ds
+        Has `methylation(site, sample)`, in memory or as a dask array, and the sample table's
+        columns as variables on `sample`. An active Dask client runs the scan on its cluster.
+    phenotypes, covariates
+        Names of those variables, patterns such as "metab_*", or interactions such as "bmi:sex".
+        A phenotype may also be `{"time": "years", "event": "died"}`.
+    genes
+        A table with the columns `site` and `gene`, and perhaps `weight`, `chr` and `pos`.
+    **options
+        The study file's keys: `groups`, `reference`, `subset`, `statistic`, `factors`,
+        `analyses`, `genotypes`, `instruments`, `seed` and the rest. `directions` is True for the
+        significant sites, "all" or False; `direction_statistics` and `direction_inference` are
+        the keys `statistics` and `inference` of `[direction]`.
+
+    Returns
+    -------
+    The result, with the tables that `whichway run` would write.
     """
-    if not isinstance(directions, str):
-        directions = "significant" if directions else "none"
-    plan = Plan.resolve(
-        Settings(
-            plugins=plugins,
-            statistic=statistic,
-            inference=inference,
-            combiner=combiner,
-            adjust=adjust,
-            alpha=alpha,
-            seed=seed,
-            direction_sites=directions,
-            direction_statistics=direction_statistics,
-            direction_inference=direction_inference,
-            intervals=intervals,
-            negative_controls=_names(negative_controls),
-        )
-    )
+    plan = Plan.resolve(_settings({"phenotypes": phenotypes, "covariates": covariates, **options}))
     if not isinstance(ds, xr.Dataset) or "methylation" not in ds:
         found = f" {suggest('methylation', map(str, ds))}" if isinstance(ds, xr.Dataset) else ""
         raise InputError(
             f"scan needs a Dataset with the variable methylation(site, sample).{found}"
         )
-    matrix = ArrayMatrix(ds["methylation"])
-    designs = build_designs(
-        _sample_table(ds, matrix.samples),
-        _names(phenotypes),
-        _names(covariates),
-        categorical=_names(categorical),
-        numeric=_names(numeric),
-        strata=strata,
-        depth_matters=plan.sees_spread,
+    matrix = ArrayMatrix(ds["methylation"], depth=ds.get(DEPTH))
+    samples = _sample_table(ds, matrix.samples)
+    source = None if genes is None else _gene_source(genes)
+    cohort = Cohort(
+        matrix, matrix, samples, ds.attrs.get("scale"), source, ds["site"].values, DEPTH in ds
     )
-    table = None if genes is None else _gene_table(genes)
-    with open_runner(threads=threads) as runner:
-        running = Scan(matrix, designs, plan, Stages(runner), ds.attrs.get("scale"))
-        annotate = None if table is None else lambda _: table
-        # The ids are known from the start, so genes are linked while sites are tested.
-        links = runner.here(lambda: running.link(as_ids(ds["site"].values), annotate))
-        return running.finish(running.test_sites(), links.result())
+    with open_runner(threads=plan.settings.threads) as runner:
+        return run_pipeline(Scan(cohort, plan, Stages(runner)))
 
 
-def _gene_table(genes: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
+def _settings(keywords: dict[str, Any]) -> Settings:
+    table: dict[str, Any] = {"samples": {}}
+    for name, value in keywords.items():
+        if name not in PLACES:
+            raise InputError(f"scan has no option {name!r}. {suggest(name, PLACES)}")
+        if name == "directions" and not isinstance(value, str):
+            value = "significant" if value else "none"
+        elif name == "genotypes" and isinstance(value, str | PathLike | list | tuple):
+            value = {"path": value}
+        elif isinstance(value, Collection) and all(isinstance(one, str) for one in value):
+            value = value if isinstance(value, str | Mapping) else list(dict.fromkeys(value))
+        if value is not None:
+            *section, key = PLACES[name]
+            (table.setdefault(section[0], {}) if section else table)[key] = value
+    return validate(Settings, table)
+
+
+def _gene_source(genes: pd.DataFrame | Mapping[str, Any]) -> GeneSource:
     try:
         table = (
             genes.to_dataframe().reset_index()
@@ -102,11 +119,7 @@ def _gene_table(genes: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
     for name in ("site", "gene"):
         if name not in table:
             raise InputError(f"The gene table has no column {name!r}. {suggest(name, table)}")
-    return table
-
-
-def _names(names: str | Sequence[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
+    return GeneSource(f"The gene table (of {examples(table['site'].head(3))})", lambda _: table)
 
 
 def _sample_table(ds: xr.Dataset, ids: Sequence[str]) -> pd.DataFrame:

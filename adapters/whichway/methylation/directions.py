@@ -1,22 +1,108 @@
 """The direction stage: a guarded call and every direction statistic for the chosen sites."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from whichway.data.matrix import Rows
 from whichway.design.designs import Design
 from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
-from whichway.engine.plan import Method, Plan
+from whichway.engine.direction_plan import DirectionPlan
+from whichway.engine.methods import Method
 from whichway.engine.stages import Batch
-from whichway_core import Array, Block, Columns, Ints, Mask
+from whichway.methylation.scan import Scan, Tested
+from whichway.results.findings import ARROWS
+from whichway.results.ranking import strongest
+from whichway_core import Array, Block, Columns, Ints
+from whichway_core.arrays import gather_columns
 from whichway_core.registry import accepts
 
 CELLS_PER_JOB = 128_000
 CELLS_PER_INTERVAL_JOB = 8_000
 CALLS = {"x_to_y": "site_to_phenotype", "y_to_x": "phenotype_to_site"}
+
+
+@dataclass(frozen=True, eq=False)
+class Directions:
+    """For one term: the columns of its chosen sites, `site` first, and of all its genes."""
+
+    sites: dict[str, Array | pa.Array]
+    genes: Columns
+
+
+def chosen_rows(scan: Scan, tested: Tested, term: str) -> Ints:
+    """The sites that get a verdict."""
+    settings = scan.plan.settings
+    if settings.direction.sites == "none":
+        return np.empty(0, np.intp)
+    limit = 1 if settings.direction.sites == "all" else settings.association.alpha
+    return np.flatnonzero(tested.sites.column(term, "q") <= limit)
+
+
+def call_directions(scan: Scan, tested: Tested, chosen: dict[str, Ints]) -> dict[str, Directions]:
+    """`chosen` holds each term's `chosen_rows`."""
+    pieces = _judge(scan, tested, chosen) if scan.plan.directions else {}
+    found = {}
+    for term, rows in chosen.items():
+        words = np.empty(0, object)
+        columns = gather_columns(pieces.get(term, []), len(rows)) or {
+            "call": words,
+            "reason": words,
+        }
+        labels = tested.sites.take(term, rows, ["site", "log10_p"])
+        sites = {"site": labels["site"], **columns, **labels, **tested.links.places(rows)}
+        genes = _call_counts(tested, rows, columns["call"]) if scan.plan.directions else {}
+        found[term] = Directions(sites, genes)
+    return found
+
+
+def _judge(
+    scan: Scan, tested: Tested, chosen: dict[str, Ints]
+) -> dict[str, list[tuple[Ints, Columns]]]:
+    assert scan.plan.directions
+    settings, cohort, terms = scan.plan.settings, scan.cohort, list(chosen)
+    with_intervals = {
+        term: strongest(tested.sites, term, min(settings.direction.intervals, len(rows)))
+        for term, rows in chosen.items()
+        if len(rows)
+    }
+    places: deque[tuple[str, Ints]] = deque()
+
+    def jobs() -> Iterator[DirectionJob]:
+        for rows, read in tested.fetch(np.unique(np.concatenate(list(chosen.values())))):
+            for term, top in with_intervals.items():
+                wanted, slow = np.isin(rows, chosen[term]), np.isin(rows, top)
+                for intervals, cells in ((True, CELLS_PER_INTERVAL_JOB), (False, CELLS_PER_JOB)):
+                    some = np.flatnonzero(wanted & (slow == intervals))
+                    step = max(cells // len(cohort.matrix.samples), 1)
+                    for few in (some[at : at + step] for at in range(0, len(some), step)):
+                        places.append((term, np.searchsorted(chosen[term], rows[few])))
+                        yield DirectionJob(terms.index(term), read.take(few), intervals)
+
+    in_percent = cohort.scale == "percent"
+    task = Direction(
+        scan.plan.directions, tested.designs, cohort.sample_ids, settings.seed, in_percent
+    )
+    total = -(-sum(map(len, chosen.values())) * len(cohort.matrix.samples) // CELLS_PER_JOB)
+    pieces = defaultdict(list)
+    for batch in scan.stages.run("directions", task, jobs(), total):
+        term, rows = places.popleft()
+        pieces[term].append((rows, batch.columns[0]))
+    return pieces
+
+
+def _call_counts(tested: Tested, rows: Ints, calls: Array) -> Columns:
+    """How many of each gene's sites got each call."""
+    links = tested.links
+    inside = np.flatnonzero(np.isin(links.sites, rows))
+    genes, linked = links.genes[inside], calls[np.searchsorted(rows, links.sites[inside])]
+    return {
+        f"n_{call}": np.bincount(genes[linked == call], minlength=len(links.names))
+        for call in (*ARROWS, "undetermined")
+    }
 
 
 def in_site_terms(name: str) -> str:
@@ -33,55 +119,16 @@ class DirectionJob:
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
-    """(phenotypes × sites) masks: which sites get a call, and which get intervals too."""
-
-    called: Mask
-    with_intervals: Mask
-
-    @classmethod
-    def of(cls, plan: Plan, sites: Array, results: Columns) -> "Selection":
-        settings = plan.settings
-        limit = {"none": -1, "significant": settings.alpha, "all": 1}[settings.direction_sites]
-        called = results["q"] <= limit
-        with_intervals = np.zeros_like(called)
-        for phenotype, mask in enumerate(called):
-            top = strongest(results, phenotype, sites, np.flatnonzero(mask), settings.intervals)
-            with_intervals[phenotype, top] = True
-        return cls(called, with_intervals)
-
-    def split(self, positions: Ints, samples: int) -> Iterator[tuple[int, Ints, bool]]:
-        """Jobs over these sites, small enough to keep every core busy: (phenotype, rows, ...)."""
-        for phenotype, called in enumerate(self.called[:, positions]):
-            slow = self.with_intervals[phenotype, positions]
-            for intervals, cells in ((True, CELLS_PER_INTERVAL_JOB), (False, CELLS_PER_JOB)):
-                rows, step = np.flatnonzero(called & (slow == intervals)), max(cells // samples, 1)
-                for start in range(0, len(rows), step):
-                    yield phenotype, rows[start : start + step], intervals
-
-
-def strongest(results: Columns, phenotype: int, sites: Array, among: Ints, count: int) -> Ints:
-    """The `count` best of these tested sites, best first, whatever the order of the matrix."""
-    log_p = results["log_p"][phenotype]
-    if len(among) > count:
-        among = among[log_p[among] <= np.partition(log_p[among], count)[count]]
-    keys = (sites[among], -results["estimate"][phenotype, among], log_p[among])
-    return among[np.lexsort(keys)[:count]]
-
-
-@dataclass(frozen=True, eq=False)
 class Direction:
-    plan: Plan
+    plan: DirectionPlan
     designs: Sequence[Design]
     samples: Array
+    seed: int
     in_percent: bool
 
     def __call__(self, job: DirectionJob) -> Batch:
-        assert self.plan.call
         design = self.designs[job.phenotype]
-        block = for_samples(
-            as_block(job.rows, self.samples, self.plan.settings.seed), design.samples
-        )
+        block = for_samples(as_block(job.rows, self.samples, self.seed), design.samples)
         # The call checks a proportion on its logit scale too, and knows one by its range.
         proportions = block.with_values(block.values / 100) if self.in_percent else block
         verdict = self._run(self.plan.call, proportions, design, infer=True)
@@ -90,7 +137,7 @@ class Direction:
         columns = {"call": verdict["call"], "reason": verdict["reason"]}
         columns |= {in_site_terms(name): column for name, column in verdict.items()}
         for method, prefix in zip(
-            self.plan.directions, column_prefixes(self.plan.directions), strict=True
+            self.plan.statistics, column_prefixes(self.plan.statistics), strict=True
         ):
             if not accepts(method.statistic, design.y.kind):
                 found = {
@@ -109,7 +156,7 @@ class Direction:
 
     def _run(self, method: Method, block: Block, design: Design, *, infer: bool) -> Columns:
         with blaming(method.label):
-            procedure = method.bind(design.problem(self.plan.settings.seed), infer=infer)
+            procedure = method.bind(design.problem(self.seed), infer=infer)
         return run_plugin(procedure, block, method.label, design.phenotype)
 
 
@@ -120,25 +167,3 @@ def column_prefixes(methods: Sequence[Method]) -> list[str]:
         f"{name}_{repeats + 1}" if (repeats := names[:index].count(name)) else name
         for index, name in enumerate(names)
     ]
-
-
-def control_errors(calls: Array) -> dict[str, Any]:
-    """Wrong calls among those made for a phenotype that methylation cannot cause.
-
-    The interval is Clopper and Pearson's, at 95%.
-    """
-    wrong = int(np.sum(calls == CALLS["x_to_y"]))
-    made = wrong + int(np.sum(calls == CALLS["y_to_x"]))
-    low = high = None
-    if made:
-        from statsmodels.stats.proportion import proportion_confint
-
-        low, high = map(float, proportion_confint(wrong, made, method="beta"))
-    return {
-        "sites": int(np.sum(calls != "")),
-        "calls": made,
-        "wrong": wrong,
-        "rate": wrong / made if made else None,
-        "low": low,
-        "high": high,
-    }

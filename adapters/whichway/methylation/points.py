@@ -1,38 +1,80 @@
-"""The points behind the top sites, for plots. They carry no sample ids."""
+"""The points behind the top sites, for plots that may be shared.
+
+With exact values, the points of different sites could be joined on the phenotype, and those of
+different phenotypes on the site, into one person's profile. So both are made coarse.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from whichway.design.designs import Design
-from whichway_core import Floats, Kind
+from whichway.methylation.scan import Tested
+from whichway_core import Floats, Ints, Kind
 from whichway_core.ranks import at_ranks, rank_basis
 
 TOP_SITES = 12
 COLUMNS = {"site": str, "phenotype": str, "y": float, "methylation": float}
 PHENOTYPE_TERMS = 4
+PEOPLE_A_VALUE = 10
+FEWEST_PEOPLE_A_VALUE = 3
+METHYLATION_STEPS = 60
 
 
-def points_of(site: str, values: Floats, design: Design) -> pd.DataFrame:
-    """The phenotype against the site less its covariates' part, from a joint fit of both."""
+def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
+    """For the rows that `top` gives for each term."""
+    read = {}
+    for rows, found in tested.fetch(np.unique(np.concatenate(list(top.values())))):
+        read.update(zip(rows, zip(found.sites, found.values, strict=True), strict=True))
+    columns: dict[str, list[object]] = {name: [] for name in COLUMNS}
+    for design in tested.designs:
+        for site, values in (read[row] for row in top[design.phenotype]):
+            y, x = points_of(values, design)
+            columns["site"].append(np.full(len(y), site, object))
+            columns["phenotype"].append(np.full(len(y), design.phenotype, object))
+            columns["y"].append(y)
+            columns["methylation"].append(x)
+    whole = {name: np.concatenate([[], *pieces]) for name, pieces in columns.items()}  # type: ignore[list-item]
+    return pd.DataFrame(whole).astype(COLUMNS)
+
+
+def points_of(values: Floats, design: Design) -> tuple[Floats, Floats]:
+    """The phenotype, and the site less its covariates' part. For a time to event: the event."""
     x, y = values[design.samples].astype(float), design.y.values
+    if design.y.events is not None:
+        y = 1.0 * design.y.events
     observed = ~np.isnan(x)
     x, y = x[observed], y[observed]
+    has_levels = design.y.kind is Kind.CATEGORICAL or len(np.unique(y)) <= 2
     if design.covariates:
-        if design.y.kind is Kind.CONTINUOUS:
-            terms = np.column_stack(
-                [y / y.std(), at_ranks(y, rank_basis(len(y))[:, :PHENOTYPE_TERMS])]
-            )
-        else:
-            terms = 1.0 * (y[:, None] == np.unique(y)[1:])
-        nuisance = design.covariates.smooth[observed]
-        fit = nuisance @ np.linalg.lstsq(np.hstack([nuisance, terms]), x)[0][: nuisance.shape[1]]
-        x = x - fit + fit.mean()
-    # Sorted by value, so that rows of different sites cannot be matched up by position.
-    order = np.lexsort((x, y))
-    return pd.DataFrame(
-        dict(zip(COLUMNS, (site, design.phenotype, y[order], x[order]), strict=True))
-    )
+        x = _adjusted(x, y, has_levels, design.covariates.smooth[observed])
+    step = np.ptp(x) / METHYLATION_STEPS or 1.0
+    x, y = np.round(x / step) * step, y if has_levels else _shared_values(y)
+    order = np.lexsort((x, y))  # So that rows cannot be matched up by position either.
+    return y[order], x[order]
 
 
-def no_points() -> pd.DataFrame:
-    return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
+def _adjusted(x: Floats, y: Floats, has_levels: bool, nuisance: Floats) -> Floats:
+    """From a joint fit of the covariates and the phenotype's shapes."""
+    if has_levels:
+        terms = 1.0 * (y[:, None] == np.unique(y)[1:])
+    else:
+        terms = np.column_stack([y / y.std(), at_ranks(y, rank_basis(len(y))[:, :PHENOTYPE_TERMS])])
+    fit = nuisance @ np.linalg.lstsq(np.hstack([nuisance, terms]), x)[0][: nuisance.shape[1]]
+    adjusted: Floats = x - fit + fit.mean()
+    return adjusted
+
+
+def _shared_values(y: Floats) -> Floats:
+    """Neighbouring values replaced by their mean, until enough people share each."""
+    size = int(np.clip(len(y) // 8, FEWEST_PEOPLE_A_VALUE, PEOPLE_A_VALUE))
+    _, level, counts = np.unique(y, return_inverse=True, return_counts=True)
+    bins, number, filled = np.empty(len(counts), np.intp), 0, 0
+    for index, count in enumerate(counts.tolist()):
+        bins[index], filled = number, filled + count
+        if filled >= size:
+            number, filled = number + 1, 0
+    bins = np.minimum(bins, max(number - 1, 0))[level]  # A last bin that is not full is merged.
+    means: Floats = (np.bincount(bins, y) / np.bincount(bins))[bins]
+    return means

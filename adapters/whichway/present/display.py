@@ -24,7 +24,7 @@ HTML = """<div><p><strong>{{ title }}</strong></p>
 <p><small>{{ notes | join(" ") }}</small></p></div>"""
 
 
-def as_text(result: Result) -> str:
+def as_lines(result: Result) -> str:
     lines = [_title(result)]
     for phenotype in result.phenotypes:
         cautions = [f"Caution. {line}" for line in wording.cautions(result, phenotype)]
@@ -46,8 +46,8 @@ def as_html(result: Result) -> str:
 
 def _title(result: Result) -> str:
     sizes = {
-        "site": result.sites.sizes["site"],
-        "gene": result.genes.sizes["gene"],
+        "site": result.site_count,
+        "gene": result.gene_count,
         "phenotype": len(result.phenotypes),
     }
     counts = ", ".join(wording.counted(size, noun) for noun, size in sizes.items())

@@ -1,8 +1,10 @@
 """A result's findings and cautions as sentences, for the terminal, the report and notebooks."""
 
 import math
-from collections.abc import Iterable, Mapping
 
+from whichway.data.phrases import counted as counted
+from whichway.data.phrases import joined as joined
+from whichway.data.phrases import listed as listed
 from whichway.results.result import Result
 
 SCALES = {"beta": "beta values", "percent": "percentages", "M": "M-values"}
@@ -25,19 +27,6 @@ def p_text(log10_p: float) -> str:
         return f"{10**log10_p:.2g}"
     exponent = math.floor(log10_p + 0.002)  # So that 9.97e-5 becomes 1.0e-4.
     return f"{10 ** (log10_p - exponent):.1f}e{exponent}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name}: {count:,}" for name, count in counts.items())
-
-
-def joined(names: Iterable[str]) -> str:
-    *first, last = list(names) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def call_text(call: str, phenotype: str) -> str:
@@ -109,6 +98,7 @@ def cautions(result: Result, phenotype: str) -> list[str]:
             "There are too few samples to allow for curved effects of so many covariates; such "
             "an effect could pass for an association."
         )
+    lines += result.record["phenotypes"][phenotype]["cautions"]
     if floor := found["sites_on_floor"]:
         lines.append(
             f"{counted(floor, 'site')} reached the smallest p-value that the permutations allow, "
@@ -126,6 +116,7 @@ def omissions(result: Result, phenotype: str) -> list[str]:
         f"Covariate {n!r} dropped ({why})." for n, why in design["dropped_covariates"].items()
     ]
     lines += [f"Covariate {n!r} added ({why})." for n, why in design["added_covariates"].items()]
+    lines += design["notes"]
     if untested := result.findings[phenotype]["sites_not_tested"]:
         lines.append(f"Sites not tested ({listed(untested)}).")
     return lines

@@ -1,50 +1,151 @@
 """Each phenotype's results in numbers: what the terminal, the report and run.json say first."""
 
-from typing import Any
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from whichway.methylation.directions import CALLS, control_errors
+from whichway.data.arrow import from_arrow
+from whichway.data.significance import Correction
 from whichway.results.inflation import inflated, inflation, pattern_inflation
-from whichway.results.result import Result
-from whichway.results.significance import p_columns
-from whichway_core import Array
+from whichway.results.record import Record
+from whichway.results.term_table import TermTable
+from whichway_core import Array, Mask
+
+ARROWS = ("site_to_phenotype", "phenotype_to_site")
+
+Findings = TypedDict(
+    "Findings",
+    {
+        "sites_tested": int,
+        "sites_not_tested": dict[str, int],
+        "sites_significant": int,
+        "sites_significant_in_study": int,
+        "sites_missed_by_linear": int,
+        "sites_only_linear": int,
+        "sites_only_without_factors": int,
+        "sites_on_floor": int,
+        "patterns": dict[str, int],
+        "genes_tested": int,
+        "genes_significant": int,
+        "regions_significant": int,
+        "lambda": float | None,
+        "lambda_linear": float | None,
+        "lambda_by_pattern": dict[str, float],
+        "inflated_patterns": list[str],
+        "calls": dict[str, int],
+        "ruled_out": dict[str, int],
+        "undetermined_reasons": dict[str, int],
+        "negative_control": dict[str, Any] | None,
+    },
+)
 
 
-def findings(result: Result, phenotype: str) -> dict[str, Any]:
-    settings = result.record["settings"]
-    sites, genes, directions = (
-        {str(name): column.values for name, column in dataset.sel(phenotype=phenotype).items()}
-        for dataset in (result.sites, result.genes, result.directions)
-    )
-    tested = ~np.isnan(sites["log10_p"])
-    significant = sites["q"] <= settings["alpha"]
-    with np.errstate(divide="ignore"):
-        log_p_linear = np.log(sites["p_linear"])
-    linear = p_columns(log_p_linear[None], settings["adjust"])["q"][0] <= settings["alpha"]
-    patterns = pattern_inflation(sites)
-    is_control = phenotype in settings["negative_controls"]
+def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> Findings:
+    """It holds one whole column of the sites at a time, at most."""
+    settings, sites = record["settings"], tables["sites"]
+    alpha = settings["alpha"]
+    counts, untested, patterns = _count_sites(sites, term, alpha, settings["adjust"])
+    genes = tables["genes"].take(term, names=["n_sites", "q"])
+    directions = tables["directions"].table(term)
+    calls = from_arrow(directions["call"])
+    by_pattern = {}
+    for name in declared_patterns(record, term):
+        if f"z_{name}" in sites:
+            by_pattern |= pattern_inflation({f"z_{name}": sites.column(term, f"z_{name}")})
+    log_p_linear = sites.column(term, "p_linear")
+    lambda_linear = inflation(np.log(log_p_linear, out=log_p_linear))
+    del log_p_linear
+    has_regions, has_ruled_out = "regions" in tables, "ruled_out" in directions.column_names
     return {
-        "sites_tested": int(tested.sum()),
-        "sites_not_tested": _counts(sites["note"][~tested]),
-        "sites_significant": int(significant.sum()),
-        "sites_missed_by_linear": int(np.sum(significant & ~linear)),
-        "sites_only_linear": int(np.sum(linear & ~significant)),
-        "sites_on_floor": int(np.sum(sites["p_flag"] == "floor")) if "p_flag" in sites else 0,
-        "patterns": _counts(sites["pattern"][significant]),
+        "sites_tested": counts["tested"],
+        "sites_not_tested": dict(untested.most_common()),
+        "sites_significant": counts["significant"],
+        "sites_significant_in_study": counts["in_study"],
+        "sites_missed_by_linear": counts["missed_by_linear"],
+        "sites_only_linear": counts["only_linear"],
+        "sites_only_without_factors": counts["only_without_factors"],
+        "sites_on_floor": counts["on_floor"],
+        "patterns": dict(patterns.most_common()),
         "genes_tested": int(np.sum(genes["n_sites"] > 0)),
-        "genes_significant": int(np.sum(genes["q"] <= settings["alpha"])),
-        "lambda": inflation(sites["log10_p"] * np.log(10)),
-        "lambda_linear": inflation(log_p_linear),
-        "lambda_by_pattern": patterns,
-        "inflated_patterns": inflated(patterns, int(tested.sum())),
-        "calls": dict.fromkeys([*CALLS.values(), "undetermined"], 0) | _counts(directions["call"]),
-        "undetermined_reasons": _counts(directions["reason"][directions["call"] == "undetermined"]),
-        "negative_control": control_errors(directions["call"]) if is_control else None,
+        "genes_significant": int(np.sum(genes["q"] <= alpha)),
+        "regions_significant": (
+            int(np.sum(tables["regions"].column(term, "q") <= alpha)) if has_regions else 0
+        ),
+        "lambda": inflation(sites.column(term, "log10_p") * np.log(10)),
+        "lambda_linear": lambda_linear,
+        "lambda_by_pattern": by_pattern,
+        "inflated_patterns": inflated(by_pattern, counts["tested"]),
+        "calls": dict.fromkeys([*ARROWS, "undetermined"], 0) | _tally(directions["call"]),
+        "ruled_out": _tally(directions["ruled_out"]) if has_ruled_out else {},
+        "undetermined_reasons": _tally(directions["reason"], calls == "undetermined"),
+        "negative_control": (
+            control_errors(calls) if term in settings["negative_controls"] else None
+        ),
     }
 
 
-def _counts(labels: Array) -> dict[str, int]:
-    counts = pd.Series(labels, dtype=object).value_counts()
-    return {str(label): int(count) for label, count in counts.items() if label}
+def declared_patterns(record: Record, term: str) -> dict[str, str]:
+    """The patterns that the term's statistic names, each with its meaning."""
+    words = record["plugins"].get(record["phenotypes"][term]["statistic"]["name"])
+    return words["patterns"] if words else {}
+
+
+def _count_sites(
+    sites: TermTable, term: str, alpha: float, adjust: Any
+) -> tuple[Counter[str], Counter[str], Counter[str]]:
+    """Counts by name, why sites were not tested, and the patterns of the significant ones."""
+    without_factors = Correction.of(sites.column(term, "p_without_factors"), adjust)
+    limit = without_factors.largest_passing(alpha)
+    numbers = ["q", "q_study", "q_linear", "p_without_factors"]
+    words = ["note", "pattern", *(["p_flag"] if "p_flag" in sites else [])]
+    counts: Counter[str] = Counter()
+    untested: Counter[str] = Counter()
+    patterns: Counter[str] = Counter()
+    for table in sites.tables(term, [*numbers, *words]):
+        q, q_study, q_linear, p_without = (from_arrow(table[name]) for name in numbers)
+        significant, linear = q <= alpha, q_linear <= alpha
+        masks = {
+            "tested": ~np.isnan(q),
+            "significant": significant,
+            "in_study": q_study <= alpha,
+            "missed_by_linear": significant & ~linear,
+            "only_linear": linear & ~significant,
+            "only_without_factors": (p_without <= limit) & ~significant & ~linear,
+        }
+        counts.update({name: int(np.count_nonzero(mask)) for name, mask in masks.items()})
+        counts["on_floor"] += _tally(table["p_flag"]).get("floor", 0) if "p_flag" in words else 0
+        untested.update(_tally(table["note"], np.isnan(q)))
+        patterns.update(_tally(table["pattern"], significant))
+    return counts, untested, patterns
+
+
+def _tally(labels: pa.ChunkedArray, among: Mask | None = None) -> dict[str, int]:
+    """How often each label occurs, the commonest first; a blank is not a label."""
+    found = pc.value_counts(labels if among is None else labels.filter(among)).to_pylist()
+    counts = Counter({str(one["values"]): one["counts"] for one in found if one["values"]})
+    return dict(counts.most_common())
+
+
+def control_errors(calls: Array) -> dict[str, Any]:
+    """Wrong calls among those made for a phenotype that methylation cannot cause.
+
+    The interval is Clopper and Pearson's, at 95%.
+    """
+    from scipy.special import betaincinv
+
+    wrong, right = (int(np.sum(calls == arrow)) for arrow in ARROWS)
+    made = wrong + right
+    low = float(betaincinv(wrong, right + 1, 0.025)) if wrong else 0.0
+    high = float(betaincinv(wrong + 1, right, 0.975)) if right else 1.0
+    return {
+        "sites": int(np.sum(calls != "")),
+        "calls": made,
+        "wrong": wrong,
+        "rate": wrong / made if made else None,
+        "low": low if made else None,
+        "high": high if made else None,
+    }

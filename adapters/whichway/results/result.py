@@ -1,78 +1,128 @@
 """What a scan found."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 import pyarrow as pa
-import xarray as xr
 
-from whichway_core import Array, Columns
+from whichway.data.links import Links
+from whichway.results.findings import Findings, findings_of
+from whichway.results.record import Record
+from whichway.results.term_table import TermTable
+from whichway_core import InputError
+from whichway_core.errors import suggest
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+TABLES = ("sites", "genes", "directions", "regions")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """`sites`, `genes` and `directions` are Datasets over (site or gene) × phenotype.
+    """The tables of a scan, each read or assembled when it is first used.
 
-    `links` lists each site with each of its genes, `points` holds the data behind the top sites,
-    and `record` is what run.json holds.
+    Attributes
+    ----------
+    sites, genes, directions
+        Datasets over (site or gene) × phenotype. Past two million rows, the variables of
+        `sites` are dask arrays.
+    links
+        Each site with each of its genes.
+    points
+        The data behind the plots of the top sites, coarsened so that it shows no one person.
+    record
+        What was run, on what, and what was dropped: the content of run.json.
+    findings
+        For each phenotype: counts of hits and calls, inflation, and the negative control.
     """
 
-    sites: xr.Dataset
-    genes: xr.Dataset
-    directions: xr.Dataset
-    links: pd.DataFrame
+    tables: Mapping[str, TermTable]
+    find_links: Callable[[], Links]
     points: pd.DataFrame
-    record: dict[str, Any]
+    record: Record
+    stored_findings: dict[str, Findings] | None = None
 
     @property
     def phenotypes(self) -> list[str]:
-        return [str(name) for name in self.sites["phenotype"].values]
+        return list(self.record["phenotypes"])
+
+    @property
+    def site_count(self) -> int:
+        return self.tables["sites"].length(self.phenotypes[0])
+
+    @property
+    def gene_count(self) -> int:
+        return self.tables["genes"].length(self.phenotypes[0])
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One table in long form, as in the result folder.
+
+        Parameters
+        ----------
+        name
+            "sites", "genes", "directions" or "regions".
+
+        Returns
+        -------
+        A row for each site, gene or region and each phenotype.
+        """
+        if name not in self.tables:
+            why = "Regions need the sites' positions." if name in TABLES else suggest(name, TABLES)
+            raise InputError(f"There is no table {name!r}. {why}")
+        pieces = (self.tables[name].table(term) for term in self.phenotypes)
+        frame: pd.DataFrame = pa.concat_tables(pieces).to_pandas()
+        return frame
 
     @cached_property
-    def findings(self) -> dict[str, dict[str, Any]]:
-        """For each phenotype: counts of hits and calls, inflation, and the negative control."""
-        from whichway.results.findings import findings
+    def sites(self) -> "xr.Dataset":
+        from whichway.results.datasets import site_dataset
 
-        return {phenotype: findings(self, phenotype) for phenotype in self.phenotypes}
+        return site_dataset(self.tables["sites"])
+
+    @cached_property
+    def genes(self) -> "xr.Dataset":
+        from whichway.results.datasets import sparse_dataset
+
+        return sparse_dataset(self.tables["genes"], None)
+
+    @cached_property
+    def directions(self) -> "xr.Dataset":
+        from whichway.results.datasets import sparse_dataset
+
+        return sparse_dataset(self.tables["directions"], self.sites["site"].values)
+
+    @cached_property
+    def site_links(self) -> Links:
+        """`links` as positions, which take far less memory."""
+        return self.find_links()
+
+    @cached_property
+    def links(self) -> pd.DataFrame:
+        links = self.site_links
+        ids = pd.Index(self.tables["sites"].column(self.phenotypes[0], "site"), dtype=object)
+        return pd.DataFrame(
+            {
+                "site": pd.Categorical.from_codes(links.sites, ids),
+                "gene": pd.Categorical.from_codes(links.genes, pd.Index(links.names, dtype=object)),
+            }
+        )
+
+    @cached_property
+    def findings(self) -> dict[str, Findings]:
+        return self.stored_findings or {
+            term: findings_of(self.tables, self.record, term) for term in self.phenotypes
+        }
 
     def __repr__(self) -> str:
-        from whichway.present.display import as_text
+        from whichway.present.display import as_lines
 
-        return as_text(self)
+        return as_lines(self)
 
     def _repr_html_(self) -> str:
         from whichway.present.display import as_html
 
         return as_html(self)
-
-    def table(self, name: str) -> pd.DataFrame:
-        """The table "sites", "genes" or "directions" in long form, as in the result folder."""
-        from whichway.results.tables import long_pieces
-
-        frame: pd.DataFrame = pa.concat_tables(long_pieces(self, name)).to_pandas()
-        return frame
-
-
-def as_dataset(
-    dimension: str,
-    labels: "Array | pd.Index",
-    phenotypes: Sequence[str],
-    columns: Columns,
-    positions: Columns | None = None,
-) -> xr.Dataset:
-    """(phenotypes × labels) columns as a Dataset over labels × phenotype, without copying."""
-    dimensions = (dimension, "phenotype")
-    # The fast path keeps xarray from inspecting every string in search of dates.
-    variables = {
-        n: xr.Variable(dimensions, column.T, fastpath=True) for n, column in columns.items()
-    }
-    coordinates: dict[str, Any] = {
-        dimension: pd.Index(labels, dtype=object),
-        "phenotype": pd.Index(phenotypes, dtype=object),
-    }
-    for name, column in (positions or {}).items():
-        coordinates[name] = xr.Variable((dimension,), column, fastpath=True)
-    return xr.Dataset(variables, coordinates)

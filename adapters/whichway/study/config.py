@@ -2,65 +2,35 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from whichway.data.documents import validate
-from whichway.data.fields import (
-    BACKSLASH_FIX,
-    InputPath,
-    Many,
-    Name,
-    Names,
-    OutputPath,
-    PluginChoice,
-    Section,
-)
-from whichway.engine.plan import Settings
-from whichway.io.sources import Samples, Sources
-from whichway_core import DEFAULT_SEED, InputError
-from whichway_core.errors import suggest
+from whichway.data.fields import BACKSLASH_FIX, InputPath, Many, Name, OutputPath, Section
+from whichway.engine.settings import GeneTest, Settings
+from whichway.io.sources import Genes, Samples, Sources
+from whichway_core import InputError
 
 
-class Association(Section):
-    statistic: PluginChoice = "spectral"
-    inference: PluginChoice | None = None
-    adjust: Literal["fdr_bh", "fdr_by", "bonferroni", "holm"] = "fdr_bh"
-    alpha: float = Field(default=0.05, gt=0, le=1)
-    strata: Name | None = None
-
-
-class Direction(Section):
-    sites: Literal["significant", "all", "none"] = "significant"
-    statistics: Many[PluginChoice] | None = None
-    inference: PluginChoice | None = None
-    intervals: int = Field(default=100, ge=0)
-    negative_controls: Names = ()
+class StudyGenes(Genes, GeneTest):  # type: ignore[misc]
+    """Where the genes come from, and how they are tested."""
 
 
 class Output(Section):
     path: OutputPath = Field(default=Path("results"), validate_default=True)
 
 
-class Study(Sources):
-    plugins: Many[InputPath] = ()
-    seed: int = Field(default=DEFAULT_SEED, ge=0, lt=2**63)
-    scheduler: Name | None = None
-    threads: Annotated[int, Field(ge=1)] | None = None
-    samples: Samples
-    association: Association = Association()
-    direction: Direction = Direction()
-    output: Output = Field(default_factory=dict, validate_default=True)
+class Study(Settings, Sources):
+    """The settings of an analysis, with the files that it reads and writes."""
 
-    @field_validator("samples")
-    @classmethod
-    def _has_phenotypes(cls, samples: Samples) -> Samples:
-        if not samples.phenotypes:
-            raise ValueError('name the columns to test, as in phenotypes = ["age"].')
-        return samples
+    plugins: Many[InputPath] = ()
+    scheduler: Name | None = None
+    samples: Samples
+    genes: StudyGenes = StudyGenes()
+    output: Output = Field(default_factory=dict, validate_default=True)
 
     @field_validator("scheduler")
     @classmethod
@@ -72,30 +42,16 @@ class Study(Sources):
             )
         return address
 
-    @property
-    def columns(self) -> dict[str, tuple[str, str]]:
-        strata = self.association.strata
-        return super().columns | ({strata: ("association", "strata")} if strata else {})
+    def columns_among(self, available: Sequence[str]) -> dict[str, tuple[str, str]]:
+        named = super().columns_among(available)
+        for name, keys in self.other_columns(available):
+            named.setdefault(name, keys)
+        return named
 
     @property
     def labels(self) -> set[str]:
-        return super().labels | set(filter(None, [self.association.strata]))
-
-    def settings(self) -> Settings:
-        return Settings(
-            plugins=self.plugins,
-            statistic=self.association.statistic,
-            inference=self.association.inference,
-            combiner=self.genes.combiner,
-            adjust=self.association.adjust,
-            alpha=self.association.alpha,
-            seed=self.seed,
-            direction_sites=self.direction.sites,
-            direction_statistics=self.direction.statistics,
-            direction_inference=self.direction.inference,
-            intervals=self.direction.intervals,
-            negative_controls=self.direction.negative_controls,
-        )
+        strata = filter(None, [one.strata for one in (self.association, *self.analyses)])
+        return super().labels.union(strata, *(one.labels for one in self.analyses))
 
 
 def read_study(path: str | PathLike[str]) -> Study:
@@ -115,14 +71,7 @@ def read_study(path: str | PathLike[str]) -> Study:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(_syntax_message(file, text, str(error))) from None
-    study = validate(Study, table, file, text)
-    for name in study.direction.negative_controls:
-        if name not in study.samples.phenotypes:
-            raise InputError(
-                f"{study.place('direction', 'negative_controls')}: {name!r} is not one of the "
-                f"phenotypes. {suggest(name, study.samples.phenotypes)}"
-            )
-    return study
+    return validate(Study, table, file, text)
 
 
 def _syntax_message(file: Path, text: str, reason: str) -> str:

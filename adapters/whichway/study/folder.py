@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from whichway.results.stored import RECORD, RESULT_FILES
+from whichway.study.config import read_study
 from whichway_core import InputError, WhichwayError
 
 WORK = ".whichway"
@@ -31,15 +33,23 @@ class Folder:
         return folder
 
     def publish(self) -> None:
-        """Move a complete set of staged files into place. If cut short, it can be called again."""
-        if not (self.staging / RECORD).exists():
-            return
-        # Everything old goes first, so that files of two runs never stand side by side.
-        staged = [name for name in RESULT_FILES if (self.staging / name).exists()]
-        for name in reversed(staged):
-            (self.path / name).unlink(missing_ok=True)
-        for name in staged:
-            (self.staging / name).replace(self.path / name)
+        """Put a complete set of staged files in place of the earlier ones, all or none.
+
+        The earlier files are first moved aside, so that two runs' files never stand side by side,
+        and so that they can be put back. If the process dies midway, a second call carries on.
+        """
+        incoming, aside = self.path / WORK / "incoming", self.work("earlier")
+        moves = []
+        if (self.staging / RECORD).exists():
+            moves += [(self.path / name, aside / name) for name in reversed(RESULT_FILES)]
+            moves += [(self.staging, incoming)]
+        moves += [(incoming / name, self.path / name) for name in RESULT_FILES]
+        _move_all_or_none(moves)
+        for name in RESULT_FILES:
+            (aside / name).unlink(missing_ok=True)
+        if incoming.exists():
+            incoming.rmdir()
+        self.staging.mkdir(exist_ok=True)
 
     def clear_staging(self) -> None:
         if not (self.staging / RECORD).exists():
@@ -48,11 +58,34 @@ class Folder:
 
     def refuse_foreign_files(self) -> None:
         """A file with a result's name is replaced only where an earlier run wrote it."""
-        taken = [name for name in RESULT_FILES if (self.path / name).exists()]
-        if taken and not (self._has_record() or (self.staging / RECORD).exists()):
+        record = self._record()
+        is_moving = any(
+            (self.path / WORK / one / RECORD).exists() for one in ("staging", "incoming")
+        )
+        for path in (self.path / name for name in RESULT_FILES):
+            # Format 1 had no regions, so such a file beside it is the user's.
+            is_ours = record and (record.get("format_version") != 1 or path.stem != "regions")
+            if path.is_dir() or (path.exists() and not (is_ours or is_moving)):
+                raise InputError(
+                    f"{path} would be replaced, but no whichway run.json beside it shows that a "
+                    "run wrote it. Move it, or choose another [output] path."
+                )
+
+    def refuse_other_study(self, study: Path | None) -> None:
+        """Study files side by side have the same output path, unless they say otherwise."""
+        if study is None or (record := self._record()) is None:
+            return
+        owner = record.get("study_file")
+        if owner is None:  # Format 1 does not say whose it is.
+            others = [path for path in study.parent.glob("*.toml") if path.name != study.name]
+            wanted = record.get("study", {}).get("samples", {})
+            owner = next((path for path in others if _has_model(path, wanted)), study).resolve()
+            if _has_model(study, wanted):
+                return
+        if (self.path / owner).resolve() != study.resolve():
             raise InputError(
-                f"{self.path / taken[0]} would be replaced, but no whichway run.json beside it "
-                "shows that a run wrote it. Move it, or choose another [output] path."
+                f"{self.path} holds the results of {Path(owner).name}, which {study.name} would "
+                "replace. Give it an [output] path of its own, or delete that folder."
             )
 
     def refuse_to_replace(self, inputs: Iterable[Path]) -> None:
@@ -63,11 +96,35 @@ class Folder:
                     f"{path} is an input, and would be replaced. Change [output] path."
                 )
 
-    def _has_record(self) -> bool:
+    def _record(self) -> dict[str, Any] | None:
+        """The run.json that a run wrote here, if any."""
         try:
-            return bool(json.loads((self.path / RECORD).read_bytes())["versions"]["whichway"])
+            record: dict[str, Any] = json.loads((self.path / RECORD).read_bytes())
+            return record if record["versions"]["whichway"] else None
         except (OSError, ValueError, LookupError, TypeError):
-            return False
+            return None
+
+
+def _has_model(study: Path, recorded: dict[str, Any]) -> bool:
+    try:
+        samples = read_study(study).samples.model_dump(mode="json")
+    except InputError:
+        return False
+    return all(samples[key] == recorded.get(key) for key in ("phenotypes", "covariates"))
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """Sources that do not exist are passed over."""
+    done = []
+    try:
+        for source, target in moves:
+            if source.exists():
+                source.replace(target)
+                done.append((source, target))
+    except OSError:
+        for source, target in reversed(done):
+            target.replace(source)
+        raise
 
 
 @contextmanager

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import whichway
 from whichway.engine.plan import Plan
+from whichway.results.record import InputFile
 from whichway.study.config import Study
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "statsmodels", "xarray", "dask")
@@ -37,9 +37,9 @@ def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
     return [(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in files]
 
 
-def checksums_later(paths: Iterable[Path]) -> Future[list[dict[str, Any]]]:
+def checksums_later(paths: Iterable[Path]) -> Future[list[InputFile]]:
     """Hash the inputs while the scan runs, on a thread that a failed run does not wait for."""
-    future: Future[list[dict[str, Any]]] = Future()
+    future: Future[list[InputFile]] = Future()
 
     def work() -> None:
         try:
@@ -51,7 +51,7 @@ def checksums_later(paths: Iterable[Path]) -> Future[list[dict[str, Any]]]:
     return future
 
 
-def _checksum(path: Path) -> dict[str, Any]:
+def _checksum(path: Path) -> InputFile:
     """SHA-256 of a file, or of a store's files in order of name."""
     digest = hashlib.sha256()
     for file in _files(path):
@@ -67,9 +67,7 @@ def _files(path: Path) -> list[Path]:
 
 def _sources(plan: Plan) -> Iterator[Path]:
     """The Python files of whichway and of every package that a plugin in use comes from."""
-    methods = [plan.association, *filter(None, [plan.call]), *plan.directions]
-    plugins = [plan.combiner, *(p for m in methods for p in (m.statistic, m.inference))]
-    modules = {getattr(plugin, "__wrapped__", plugin).__module__ for plugin in plugins}
+    modules = {getattr(plugin, "__wrapped__", plugin).__module__ for plugin in plan.plugins}
     for package in sorted({"whichway", "whichway_core", *(m.partition(".")[0] for m in modules)}):
         if file := getattr(sys.modules.get(package), "__file__", None):
             path = Path(file)

@@ -1,83 +1,99 @@
 """Running a study: from its file to its result folder."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
+from pathlib import Path
 
 from whichway.data.memory import limit_heaps, release_memory
-from whichway.engine.checkpoints import BlockStore
+from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import available_cores, open_runner
 from whichway.engine.plan import Plan
 from whichway.engine.stages import Progress, Stages
-from whichway.methylation.batch_effects import explain_inflation
+from whichway.methylation.pipeline import run_pipeline
 from whichway.methylation.scan import Scan
 from whichway.present.report import render_report
 from whichway.results import stored
 from whichway.results.result import Result
 from whichway.study import provenance
+from whichway.study.cohort import cohort_of, record_reading
 from whichway.study.config import Study, read_study
 from whichway.study.folder import Folder, claim
-from whichway.study.inputs import open_inputs, study_designs
+from whichway.study.inputs import open_inputs
 from whichway_core import InputError, WhichwayError
 
 
 def run(study: str | PathLike[str] | Study, *, progress: Progress | None = None) -> Result:
-    """Run a study file, or resume it, and write its result folder."""
+    """Run a study, or resume it, and write its result folder.
+
+    Parameters
+    ----------
+    study
+        A study file, or a folder that holds a study.toml.
+    progress
+        Is told of each stage as it runs; the command line shows bars with it.
+
+    Returns
+    -------
+    The result, as `ww.open_results` gives it.
+    """
     if not isinstance(study, Study):
         study = read_study(study)
-    plan, threads = Plan.resolve(study.settings()), study.threads or available_cores()
+    plan, threads = Plan.resolve(study), study.threads or available_cores()
     limit_heaps(threads)
     try:
         with claim(study.output.path) as folder:
-            result, blocks = _scan(study, plan, folder, progress)
+            folder.refuse_other_study(study.file)
+            result, parts = _scan(study, plan, folder, progress)
             release_memory()
             _write(result, folder, threads, progress)
-            blocks.discard()
+            parts.discard()
+            opened = stored.open_results(folder.path)
     except OSError as error:
         raise WhichwayError(
             f"{error.filename or study.output.path}: {error.strerror or error}. Earlier results "
-            "are untouched; once that is mended, the same command resumes."
+            "are untouched. Close any program that has them open, or mend the fault; the same "
+            "command then resumes."
         ) from error
-    return result
+    return replace(opened, find_links=result.find_links)
 
 
 def _scan(
     study: Study, plan: Plan, folder: Folder, progress: Progress | None
-) -> tuple[Result, BlockStore]:
+) -> tuple[Result, PartStore]:
     started = datetime.now(UTC).isoformat(timespec="seconds")
     with open_runner(study.scheduler, study.threads) as runner:
         inputs = open_inputs(
             study, scratch=partial(folder.work, "converted"), portable=runner.client is not None
         )
-        files = inputs.files
+        files = [*inputs.files, *(study.genotypes.path if study.genotypes else ())]
         folder.refuse_to_replace(files)
-        designs = study_designs(study, inputs, plan)
         stamps = provenance.stamps(files)
         checksums = provenance.checksums_later(files)
-        blocks = BlockStore(folder.work("blocks"), provenance.fingerprint(study, plan, files))
-        if blocks.discard(outdated_only=True) and progress:
+        parts = PartStore(folder.work("blocks"), provenance.fingerprint(study, plan, files))
+        if parts.discard(outdated_only=True) and progress:
             progress.say("An input, option or plugin has changed, so the run starts afresh.")
-        stages = Stages(runner, blocks, progress)
-        scan = Scan(inputs.matrix, designs, plan, stages, inputs.record["matrix"]["scale"])
+        scan = Scan(cohort_of(study, inputs), plan, Stages(runner, parts, progress))
+        record_reading(study, inputs, scan.journal)
         release_memory()
-        tested = scan.test_sites()
-        release_memory()
-        links = scan.link(tested.sites, inputs.annotate)
-        release_memory()
-        result = scan.finish(tested, links)
-        explained = explain_inflation(scan, tested, result, inputs.samples)
-    result.record.update(
-        inflation_explained=explained,
-        study=study.model_dump(mode="json"),
-        inputs=inputs.record,
-        files=checksums.result(),
-        versions=provenance.versions(),
-        started=started,
-    )
+        result = run_pipeline(scan)
+    record = result.record
+    record["study"], record["inputs"] = study.model_dump(mode="json"), inputs.record
+    record["files"], record["versions"] = checksums.result(), provenance.versions()
+    record["started"] = started
+    if study.file:
+        record["study_file"] = _seen_from(folder.path.resolve(), study.file.resolve())
     if provenance.stamps(files) != stamps:
         raise InputError("An input file changed while it was being read. Run the study again.")
-    return result, blocks
+    return result, parts
+
+
+def _seen_from(folder: Path, file: Path) -> str:
+    """Relative, so that the two can be moved together; not possible across Windows' drives."""
+    return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
 
 
 def _write(result: Result, folder: Folder, threads: int, progress: Progress | None) -> None:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_core import Floats, GroupedP
+from whichway_core import About, Floats, GroupedP
 
 # One p-value near 1 would otherwise cancel any other, however small.
 LARGEST_P = 0.99
@@ -18,6 +18,15 @@ class Cauchy:
     """The weighted mean of 1/tan(πp), whose tail holds under any correlation between sites."""
 
     name: ClassVar[str] = "cauchy"
+    about: ClassVar[About] = About(
+        "Combines a gene's p-values whatever their correlation, and follows the smallest.",
+        "the Cauchy combination test",
+        (
+            "Liu Y, Xie J (2020). Cauchy combination test: a powerful test with analytic "
+            "p-value calculation under arbitrary dependency structures. Journal of the "
+            "American Statistical Association 115, 393–402.",
+        ),
+    )
 
     def combine(self, groups: GroupedP) -> Floats:
         starts, sizes = groups.starts, groups.sizes

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_core import Floats, GroupedP
+from whichway_core import About, Floats, GroupedP
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,10 @@ class Bonferroni:
     """The smallest p-value over its share of the weight: valid under any dependence."""
 
     name: ClassVar[str] = "bonferroni"
+    about: ClassVar[About] = About(
+        "The smallest of a gene's p-values, corrected for their number.",
+        "the Bonferroni-corrected minimum",
+    )
 
     def combine(self, groups: GroupedP) -> Floats:
         return _smallest(groups.log_p - np.log(groups.shares), groups)
@@ -23,6 +27,14 @@ class Simes:
     """The smallest p-value over the share at or below it (Simes, 1986): for positive dependence."""
 
     name: ClassVar[str] = "simes"
+    about: ClassVar[About] = About(
+        "Combines a gene's p-values where its sites are not negatively correlated.",
+        "Simes's method",
+        (
+            "Simes RJ (1986). An improved Bonferroni procedure for multiple tests of "
+            "significance. Biometrika 73, 751–754.",
+        ),
+    )
 
     def combine(self, groups: GroupedP) -> Floats:
         gene = np.repeat(np.arange(len(groups.starts)), groups.sizes)

@@ -8,12 +8,12 @@ import pytest
 import xarray as xr
 
 import whichway as ww
-from whichway.results import stored, tables
+from whichway.results import site_table, table_files
 from whichway.study.folder import claim
 
 
 def test_a_folder_reopens_as_the_result_that_was_written(files, monkeypatch):
-    monkeypatch.setattr(tables, "SITES_AT_ONCE", 25)
+    monkeypatch.setattr(site_table, "SITES_AT_ONCE", 25)
     written = ww.run(files.study())
     opened = ww.open_results(files.results)
     for name in ("sites", "genes", "directions"):
@@ -67,7 +67,7 @@ def test_a_full_disk_leaves_earlier_results_whole(files, monkeypatch):
 
     ww.run(files.study())
     before = files.tables()
-    monkeypatch.setattr(stored.pyarrow.csv, "write_csv", full)
+    monkeypatch.setattr(table_files.pyarrow.csv, "write_csv", full)
     with pytest.raises(ww.WhichwayError, match="No space left"):
         ww.run(files.study("seed = 1"))
     assert files.tables() == before

@@ -44,7 +44,7 @@ def test_a_damaged_block_is_computed_again(files, monkeypatch):
     ww.run(study)
     undisturbed = files.tables()
     fail_at_the_end(study, monkeypatch)
-    (block,) = files.results.rglob("*-sites-2.block")
+    (block,) = files.results.rglob("*-sites0-2.parquet")
     block.write_bytes(block.read_bytes()[:-40])
     files.sites_scored()
     ww.run(study)

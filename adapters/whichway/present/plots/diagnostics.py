@@ -71,7 +71,7 @@ def linear_comparison(
     evidence_axis(ax, "x", top, "Linear −log₁₀ p")
     evidence_axis(ax, "y", top, "This scan's −log₁₀ p")
     ax.plot(ax.get_xlim(), ax.get_ylim(), color=PALE, lw=0.8)
-    linear, size = view.sites["p_linear"] <= view.linear_limit, dot_size(len(view.tested))
+    linear, size = view.significant_if_linear, dot_size(len(view.tested))
     for label, chosen, colour in (
         ("neither", ~view.significant & ~linear & ~np.isnan(y), PALE),
         ("both", view.significant & linear, HIT),

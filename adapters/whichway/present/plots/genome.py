@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -28,7 +27,6 @@ from whichway.present.plots.drawing import (
 from whichway.results.result import Result
 from whichway.results.view import View
 from whichway_core import Floats, InputError, Ints, Mask
-from whichway_core.errors import suggest
 
 MOST_NAMED = 8
 CANDIDATES_FOR_A_NAME = 100
@@ -46,10 +44,6 @@ class _Layout:
     names: list[str]
 
 
-# The layout is the same for every phenotype, and the slowest part of the plot.
-_layouts: WeakKeyDictionary[Result, _Layout] = WeakKeyDictionary()
-
-
 def manhattan(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Every site along the genome or, without positions, in the matrix's order."""
     view = View.of(result, phenotype)
@@ -57,9 +51,7 @@ def manhattan(result: Result, phenotype: str | None = None, *, ax: Axes | None =
     ax, evidence = axes(ax, (9, 3.5)), heights(view.sites["log10_p"])
     evidence_axis(ax, "y", evidence[view.tested].max())
     placed = _placed(view, slice(None))
-    if placed.any() and result not in _layouts:
-        _layouts[result] = _layout(view, placed)
-    layout = _layouts.get(result)
+    layout = _layout(view, placed) if placed.any() else None
     if layout and len(layout.names) > 1:
         x, shaded = layout.x, layout.shaded
         _label_chromosomes(ax, layout)
@@ -82,11 +74,8 @@ def gene(
 ) -> Axes:
     """A gene's sites by position or, without positions, in the matrix's order."""
     view = View.of(result, phenotype)
-    sites = result.links["site"][result.links["gene"] == gene].to_numpy(object)
-    if not len(sites):
-        raise InputError(f"The result has no gene {gene!r}. {suggest(gene, view.genes['gene'])}")
-    rows = np.sort(view.rows_of(sites))
-    rows = rows[~np.isnan(view.sites["log10_p"][rows])]
+    view = view.of_gene(gene)
+    rows = view.tested
     if not len(rows):
         raise InputError(f"No site of {gene!r} was tested for {view.phenotype!r}.")
     ax, evidence, hit = (

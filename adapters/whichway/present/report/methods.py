@@ -70,7 +70,7 @@ def _data(result: Result) -> Iterator[str]:
     version = record.get("versions", {}).get("whichway", whichway.__version__)
     scale = f" (as {SCALES[record['scale']]})" if record.get("scale") in SCALES else ""
     yield (
-        f"Methylation at {counted(result.sites.sizes['site'], 'site')}{scale} was analysed with "
+        f"Methylation at {counted(result.site_count, 'site')}{scale} was analysed with "
         f"whichway {version} (seed {record['seed']})."
     )
     matrix = record.get("inputs", {}).get("matrix", {})
@@ -130,7 +130,7 @@ def _p_values(result: Result, cite: Citations) -> str:
         return f"P-values came from {_named(inference, {}, cite)}."
     strata = next(iter(result.record["phenotypes"].values()))["strata"]
     within = f" within levels of {strata}" if strata else ""
-    if "permutations" in result.sites:
+    if "permutations" in result.tables["sites"]:
         return (
             f"P-values came from up to {inference['permutations']:,} permutations of each site's "
             f"residuals{within}{cite('freedman')}, stopping once {inference['stop_after']:,} had "
@@ -145,7 +145,7 @@ def _p_values(result: Result, cite: Citations) -> str:
 
 def _direction(result: Result, cite: Citations) -> Iterator[str]:
     settings = result.record["settings"]
-    if not settings["call"] or not result.directions.sizes["site"]:
+    if not settings["call"] or not any(map(result.tables["directions"].length, result.phenotypes)):
         return
     which = "tested" if settings["direction_sites"] == "all" else "significant"
     yield (

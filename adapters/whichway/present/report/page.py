@@ -52,7 +52,7 @@ def render(result: Result) -> str:
         first_rows=FIRST_ROWS,
         sections=parts,
         settings=record["settings"],
-        sizes={"sites": result.sites.sizes["site"], "genes": result.genes.sizes["gene"]},
+        sizes={"sites": result.site_count, "genes": result.gene_count},
         date=record.get("started", "")[:10],
         version=record.get("versions", {}).get("whichway", whichway.__version__),
         terms=_terms(result, parts),

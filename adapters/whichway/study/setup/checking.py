@@ -5,37 +5,46 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from whichway.data.phrases import counted, few, listed
 from whichway.data.selection import apply_rules
 from whichway.design.designs import Design
 from whichway.engine.execution import open_runner
 from whichway.engine.plan import Plan
-from whichway.present.wording import SCALES, counted, listed
+from whichway.methylation.pipeline import plan_designs
+from whichway.present.wording import SCALES
+from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
 from whichway.study.folder import Folder
-from whichway.study.inputs import Inputs, open_inputs, study_designs
+from whichway.study.inputs import Inputs, open_inputs
 from whichway_core import InputError
 from whichway_core.errors import examples
 
+MOST_DESCRIBED = 12
 POLICIES = {"keep": "kept", "drop": "dropped", "drop_y": "X kept, Y dropped"}
 SETTLED = {"first": "the first of each kept", "drop": "dropped", "average": "averaged"}
 
 
 def check_study(study: Study) -> dict[str, list[str]]:
     """Lines of text under headings."""
-    plan = Plan.resolve(study.settings())
+    plan = Plan.resolve(study)
     _need_writable(study.output.path)
     Folder(study.output.path).refuse_foreign_files()
+    Folder(study.output.path).refuse_other_study(study.file)
     inputs = open_inputs(study)
     Folder(study.output.path).refuse_to_replace(inputs.files)
-    designs = study_designs(study, inputs, plan)
-    plan.check(designs)
+    designs = plan_designs(plan, cohort_of(study, inputs))
     if study.scheduler:
         with open_runner(study.scheduler, study.threads):
             pass
+    others = [design.phenotype for design in designs[MOST_DESCRIBED:]]
     return {
         f"Methylation: {inputs.matrix.name}": list(_matrix(inputs)),
         f"Samples: {inputs.record['samples']['path']}": list(_samples(inputs.record["samples"])),
-        **{f"Phenotype {design.phenotype}": list(_design(design)) for design in designs},
+        **{
+            f"Phenotype {design.phenotype}": list(_design(design, plan))
+            for design in designs[:MOST_DESCRIBED]
+        },
+        **({"Other phenotypes": [few(others)]} if others else {}),
         f"Genes: {study.genes.path or 'no gene file'}": list(_genes(inputs)),
         "Analysis": list(_analysis(study, plan)),
     }
@@ -96,11 +105,21 @@ def _samples(record: dict[str, Any]) -> Iterator[str]:
         yield f"{len(repeated):,} repeated ({SETTLED[record['repeats']]}): {ids}"
 
 
-def _design(design: Design) -> Iterator[str]:
-    record, values = design.record, design.y.values
-    levels = record["levels"]
-    spread = examples(levels, 8) if levels else f"{values.min():g} to {values.max():g}"
+def _design(design: Design, plan: Plan) -> Iterator[str]:
+    record, values, method = design.record, design.y.values, plan.test_for(design).method
+    sizes = record["level_sizes"]
+    spread = (
+        few([f"{level!r}: {size:,}" for level, size in sizes.items()])
+        if sizes
+        else f"{values.min():g} to {values.max():g}"
+    )
     yield f"{record['kind']} ({spread}), in {counted(record['n'], 'sample')}"
+    if record["subset"]:
+        yield f"Only samples with {' and '.join(record['subset'])}"
+    if record["contrast"]:
+        yield f"Effect: {record['contrast']}"
+    strata = f" within {record['strata']}" if record["strata"] else ""
+    yield f"Test: {method.statistic.name} with {method.inference.name}{strata}"
     if record["dropped_samples"]:
         yield f"Samples dropped ({listed(record['dropped_samples'])})"
     covariates = record["covariates"]
@@ -108,8 +127,11 @@ def _design(design: Design) -> Iterator[str]:
         yield "No covariates"
     if numeric := [name for name, levels in covariates.items() if levels == "numeric"]:
         yield f"Numeric covariates: {', '.join(numeric)}"
-    for name in (name for name in covariates if name not in numeric):
-        yield f"Covariate {name}: {len(covariates[name])} levels, {examples(covariates[name], 6)}"
+    for name, levels in covariates.items():
+        if isinstance(levels, list):
+            yield f"Covariate {name}: {len(levels)} levels, {examples(levels, 6)}"
+        elif name not in numeric:
+            yield f"Covariate {name}: {levels}"
     for name, why in record["dropped_covariates"].items():
         yield f"Covariate {name} dropped ({why})"
 
@@ -136,9 +158,8 @@ def _genes(inputs: Inputs) -> Iterator[str]:
 
 
 def _analysis(study: Study, plan: Plan) -> Iterator[str]:
-    method, association = plan.association, study.association
-    strata = f" within {association.strata}" if association.strata else ""
-    yield f"Test: {method.statistic.name} with {method.inference.name}{strata}; seed {study.seed}"
+    association = study.association
+    yield f"Seed: {study.seed}"
     if study.genes.path:
         yield f"Genes combined by {plan.combiner.name}"
     yield f"Significant at q ≤ {association.alpha:g} ({association.adjust})"

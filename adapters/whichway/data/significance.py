@@ -1,0 +1,73 @@
+"""Correcting p-values for the number of tests, in little more memory than the p-values take."""
+
+from dataclasses import dataclass
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+
+from whichway.data.p_values import as_p
+from whichway_core import Columns, Floats
+
+Adjust: TypeAlias = Literal["fdr_bh", "fdr_by", "bonferroni", "holm"]
+
+AT_ONCE = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """q as a step function of p, so that any part of a table can look its q-values up.
+
+    A p-value up to `limits[i]`, and above the limit before, has the q-value `steps[i]`.
+    """
+
+    limits: Floats
+    steps: Floats
+
+    @classmethod
+    def of(cls, p: Floats, adjust: Adjust) -> Self:
+        """For a family of p-values, which this sorts in place. NaN is no test."""
+        p.sort()
+        p = p[: np.searchsorted(p, np.inf)]
+        q = np.empty(len(p))
+        for start in range(0, len(p), AT_ONCE):
+            some = p[start : start + AT_ONCE]
+            ranks = np.arange(start + 1, start + len(some) + 1)
+            q[start : start + AT_ONCE] = _scaled(some, ranks, len(p), adjust)
+        if adjust == "holm":
+            np.maximum.accumulate(q, out=q)
+        else:
+            np.minimum.accumulate(q[::-1], out=q[::-1])
+        np.minimum(q, 1, out=q)
+        ends = np.append(q[1:] != q[:-1], True)[: len(q)]
+        return cls(p[ends], q[ends])
+
+    def __call__(self, p: Floats) -> Floats:
+        q: Floats = np.append(self.steps, np.nan)[np.searchsorted(self.limits, p)]
+        return q
+
+    def largest_passing(self, alpha: float) -> float:
+        """The largest p-value whose q is at most alpha, or −1 if there is none."""
+        return float(self.limits[self.steps <= alpha].max(initial=-1))
+
+
+def _scaled(p: Floats, ranks: Floats, tests: int, adjust: Adjust) -> Floats:
+    if adjust == "bonferroni":
+        return p * tests
+    if adjust == "holm":
+        return p * (tests + 1 - ranks)
+    if adjust == "fdr_by":
+        from scipy.special import digamma
+
+        p = p * (digamma(tests + 1) + np.euler_gamma)  # 1 + 1/2 + … + 1/tests
+    return p / (ranks / tests)
+
+
+def q_values(p: Floats, adjust: Adjust = "fdr_bh") -> Floats:
+    """Each p-value adjusted over all of them; NaN stays NaN and does not count."""
+    return Correction.of(np.array(p, float), adjust)(p)
+
+
+def p_columns(log_p: Floats, adjust: Adjust) -> Columns:
+    """`p`, `log10_p` and `q` for one family of tests."""
+    p = as_p(log_p)
+    return {"p": p, "log10_p": log_p / np.log(10), "q": q_values(p, adjust)}

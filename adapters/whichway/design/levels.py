@@ -1,0 +1,73 @@
+"""Choosing samples by their levels, and setting the level that others are compared with."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from whichway.design.options import Range
+from whichway.design.variables import Variable
+from whichway_core import InputError, Mask
+from whichway_core.errors import examples, suggest
+
+
+def code_of(variable: Variable, level: str, key: str) -> float:
+    """The value that stands for this level, which the study's `key` names."""
+    if variable.levels is None:
+        spellings = {f"{value:.15g}": value for value in np.unique(variable.values)}
+        spellings.pop("nan", None)
+    else:
+        spellings = {name: float(code) for code, name in enumerate(variable.levels)}
+    if level in spellings:
+        return float(spellings[level])
+    alike = [name for name in spellings if _plain(name) == _plain(level)]
+    if len(alike) != 1:
+        raise InputError(
+            f"{key}: {variable.name!r} has no level {level!r}. {suggest(level, spellings)}"
+        )
+    return float(spellings[alike[0]])
+
+
+def _plain(level: str) -> str | float:
+    try:
+        return float({"true": "1", "false": "0"}.get(level.casefold(), level))
+    except ValueError:
+        return level.casefold()
+
+
+def in_subset(variable: Variable, wanted: Range | Sequence[str]) -> Mask:
+    """A sample without a value is outside."""
+    if not isinstance(wanted, Range):
+        return np.isin(variable.values, [code_of(variable, level, "subset") for level in wanted])
+    if variable.levels is not None:
+        raise InputError(
+            f"subset: a range needs numbers, but {variable.name!r} holds "
+            f"{examples(variable.levels)}. List the levels to keep."
+        )
+    low = -np.inf if wanted.min is None else wanted.min
+    high = np.inf if wanted.max is None else wanted.max
+    return (variable.values >= low) & (variable.values <= high)
+
+
+def subset_text(name: str, wanted: Range | Sequence[str]) -> str:
+    if not isinstance(wanted, Range):
+        return f"{name} = {' or '.join(wanted)}"
+    if wanted.min is None or wanted.max is None:
+        return f"{name} ≥ {wanted.min:g}" if wanted.max is None else f"{name} ≤ {wanted.max:g}"
+    return f"{name} from {wanted.min:g} to {wanted.max:g}"
+
+
+def with_reference(variable: Variable, level: str) -> Variable:
+    """The same labels, with this level first."""
+    assert variable.levels is not None
+    first = int(code_of(variable, level, "reference"))
+    others = variable.levels[:first] + variable.levels[first + 1 :]
+    values = np.where(variable.values == first, 0, variable.values + (variable.values < first))
+    return Variable(variable.name, values, (variable.levels[first], *others))
+
+
+def among(variable: Variable, samples: Mask) -> Variable:
+    """Missing outside these samples, and with only the levels that occur among them."""
+    present = np.flatnonzero(samples & ~variable.missing)
+    inside, values = variable.take(present), np.full(len(samples), np.nan)
+    values[present] = inside.values
+    return Variable(variable.name, values, inside.levels)

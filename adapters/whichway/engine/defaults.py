@@ -1,0 +1,20 @@
+"""The built-in plugins that serve where a user names none. No other file here names any."""
+
+STATISTIC = "spectral"
+SMALL_STUDY_STATISTIC = "moderated"
+INTERACTION_STATISTIC = "robust"
+TIME_TO_EVENT_STATISTIC = "cox"
+
+# These screen the sites, and give `effect`, `se` and `p_linear`.
+EFFECTS = "linear"
+TIME_TO_EVENT_EFFECTS = "cox"
+
+COMBINER = "cauchy"
+
+TEST = "permutation"
+FORMULA = "analytic"
+INTERVAL = "bootstrap"
+CROSS_FITTED_INTERVAL = "split"
+
+DIRECTION_STATISTICS = ("t_kernel", "t_skew", "t_tanh", "t_entropy", "location_scale", "dmi_delta")
+CALL = ("location_scale", "model_check")

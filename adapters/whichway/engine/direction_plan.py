@@ -1,0 +1,71 @@
+"""The options of the direction stage, and the plugins that they name."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from whichway.data.fields import InputPaths, Many, Name, Names, PluginChoice, Section
+from whichway.engine import defaults
+from whichway.engine.methods import Method, choose_method, usual_inference
+from whichway_core import Inference, InputError, Registry, Trait
+from whichway_core.errors import suggest
+from whichway_core.registry import Named, suits
+from whichway_core.traits import spell
+
+ANTISYMMETRIC = Trait.DIRECTION | Trait.ASYMMETRY
+
+
+class DirectionOptions(Section):
+    sites: Literal["significant", "all", "none"] = "significant"
+    statistics: Many[PluginChoice] | None = None
+    inference: PluginChoice | None = None
+    intervals: int = Field(default=100, ge=0)
+    negative_controls: Names = ()
+    instruments: dict[Name, Names] = {}  # noqa: RUF012  # pydantic copies it.
+
+
+class GenotypeOptions(Section):
+    path: InputPaths
+    window: int = Field(default=500_000, ge=1)
+
+
+@dataclass(frozen=True)
+class DirectionPlan:
+    call: Method
+    statistics: tuple[Method, ...]
+
+    @classmethod
+    def resolve(cls, registry: Registry, options: DirectionOptions) -> Self:
+        return cls(choose_method(registry, *defaults.CALL), _statistics(registry, options))
+
+    @property
+    def plugins(self) -> list[object]:
+        methods = (self.call, *self.statistics)
+        return [plugin for one in methods for plugin in (one.statistic, one.inference)]
+
+    def record(self) -> dict[str, Any]:
+        return {"call": self.call.record(), "directions": [one.record() for one in self.statistics]}
+
+
+def _statistics(registry: Registry, options: DirectionOptions) -> tuple[Method, ...]:
+    """The chosen inference serves the statistics that it suits; the rest keep their usual one."""
+    choices = defaults.DIRECTION_STATISTICS if options.statistics is None else options.statistics
+    statistics = [registry.statistics.get(choice) for choice in choices]
+    for statistic in statistics:
+        if not statistic.traits & ANTISYMMETRIC:
+            raise InputError(
+                f"{statistic.name!r} is {spell(statistic.traits)}, so it says nothing about "
+                f"direction. {suggest('', defaults.DIRECTION_STATISTICS)}"
+            )
+    usual = [getattr(one, "scan_inference", None) or usual_inference(one) for one in statistics]
+    chosen: list[Named | Inference] = list(usual)
+    if options.inference:
+        inference = registry.inferences.get(options.inference)
+        suited = [suits(statistic, inference) for statistic in statistics]
+        # One that suits none is tried on all, and so refused by name.
+        chosen = [
+            inference if fits or not any(suited) else own
+            for fits, own in zip(suited, usual, strict=True)
+        ]
+    return tuple(choose_method(registry, *pair) for pair in zip(statistics, chosen, strict=True))

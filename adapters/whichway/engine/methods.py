@@ -1,0 +1,85 @@
+"""A method is a statistic with the inference that goes with it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, is_dataclass
+from functools import lru_cache
+from typing import Any
+
+from whichway.engine import defaults
+from whichway_core import Inference, InputError, Problem, Procedure, Registry, Statistic, Trait
+from whichway_core.options import options_of
+from whichway_core.registry import Named
+
+
+@dataclass(frozen=True)
+class Method:
+    statistic: Statistic
+    inference: Inference
+
+    @property
+    def label(self) -> str:
+        return f"The statistic {self.statistic.name!r} with {self.inference.name!r}"
+
+    @property
+    def allows_groups(self) -> bool:
+        by_inference = bool(getattr(self.inference, "allows_groups", False))
+        return by_inference or Trait.GROUPED in self.statistic.traits
+
+    def bind(self, problem: Problem, *, infer: bool = True) -> Procedure:
+        """The inference or, without `infer`, the bare estimate and its details."""
+        if infer:
+            return self.inference.bind(self.statistic, problem)
+        score = self.statistic.bind(problem.y, problem.covariates)
+        return lambda block: score(block).columns()
+
+    def bind_many(self, problems: Sequence[Problem]) -> list[Procedure]:
+        if together := getattr(self.inference, "bind_many", None):
+            return list(together(self.statistic, problems))
+        return [self.bind(problem) for problem in problems]
+
+    def record(self) -> dict[str, Any]:
+        return {"statistic": spelt_out(self.statistic), "inference": spelt_out(self.inference)}
+
+
+def spelt_out(plugin: Any) -> dict[str, Any]:
+    """A plugin's name with all its options."""
+    options = {
+        name: asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+        for name, value in options_of(plugin).items()
+    }
+    return {"name": plugin.name, **options}
+
+
+def registry_with(plugins: Sequence[object]) -> Registry:
+    return Registry(plugins) if plugins else _installed()
+
+
+@lru_cache(maxsize=1)
+def _installed() -> Registry:
+    """Searching the installed packages takes far longer than most statistics."""
+    return Registry()
+
+
+def choose_method(
+    registry: Registry, statistic: Named | Statistic, inference: Named | Inference | None
+) -> Method:
+    chosen = registry.statistics.get(statistic)
+    procedure = registry.inferences.get(inference or usual_inference(chosen))
+    registry.check_pairing(chosen, procedure)
+    return Method(chosen, procedure)
+
+
+def usual_inference(statistic: Statistic) -> Named:
+    own: Named | None = getattr(statistic, "usual_inference", None)
+    if own:
+        return own
+    traits = statistic.traits
+    if Trait.DEPENDENCE in traits:
+        return defaults.FORMULA if Trait.ANALYTIC in traits else defaults.TEST
+    # Not the formula, whose intervals are too short where there are many covariates.
+    return defaults.CROSS_FITTED_INTERVAL if Trait.CROSS_FITTED in traits else defaults.INTERVAL
+
+
+def check_seed(seed: int) -> None:
+    if not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
+        raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")

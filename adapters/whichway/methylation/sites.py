@@ -1,0 +1,108 @@
+"""The pass over the matrix that tests every site, and the parts that it leaves."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from whichway.data.arrays import sites_per_part
+from whichway.data.memory import keep_block_memory
+from whichway.engine.blocks import blaming
+from whichway.engine.plan import SiteTest
+from whichway.engine.stages import Batch
+from whichway.methylation.association import Association, Survey
+from whichway.methylation.pilot import warn_if_slow
+from whichway.methylation.scan import Scan
+from whichway.results import term_table
+from whichway.results.term_table import Piece, StoredPiece, TermTable
+from whichway_core import InputError, Ints
+from whichway_core.arrays import gather_columns
+
+# A bound test holds its null, and a batch its rows, so very many terms take several passes.
+MOST_TERMS_A_PASS = 32
+MOST_ROWS_A_BATCH = 1_000_000
+SITES_TO_LINK = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """What each part gave for each term. Part i of the matrix starts at row `edges[i]`."""
+
+    table: TermTable
+    edges: Ints
+    dropped: dict[str, int]
+
+    def ids(self) -> Iterator[pa.Array]:
+        """The site ids in order, about a million at a time."""
+        held: list[pa.Array] = []
+        for piece in self.table.tables(next(iter(self.table.pieces)), ["site"]):
+            held += piece["site"].chunks
+            if sum(map(len, held)) >= SITES_TO_LINK:
+                yield pa.concat_arrays(held)
+                held = []
+        if held:
+            yield pa.concat_arrays(held)
+
+
+def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
+    """Let each statistic that borrows strength from all sites see them, in a pass of its own."""
+    matrix, tuned = scan.cohort.matrix, {}
+    borrowing = [test for test in tests if hasattr(test.method.statistic, "tuned")]
+    for number, some in enumerate(_passes(scan, borrowing)):
+        task = Survey.of(scan, some)
+        batches = scan.stages.run(f"survey{number}", task, matrix.parts(), matrix.part_count)
+        found = [(len(batch.sites), batch.columns) for batch in batches]
+        edges = np.cumsum([0, *(length for length, _ in found)])
+        for index, test in enumerate(some if edges[-1] else ()):
+            pieces = [(slice(*edges[n : n + 2]), one[index]) for n, (_, one) in enumerate(found)]
+            with blaming(test.method.label):
+                untuned: Any = test.method.statistic
+                statistic = untuned.tuned(gather_columns(pieces, edges[-1]))
+            tuned[test] = replace(test, method=replace(test.method, statistic=statistic))
+    return [tuned.get(test, test) for test in tests]
+
+
+def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
+    """Where parts are saved, only the first of them stay in memory too."""
+    matrix, stages = scan.cohort.matrix, scan.stages
+    keep_block_memory()
+    pieces: dict[str, list[Piece]] = {test.design.phenotype: [] for test in tests}
+    rows_held = 0
+    for number, some in enumerate(_passes(scan, tests)):
+        task = Association.of(scan, some)
+        if not number:
+            warn_if_slow(scan, task, len(tests))
+        edges, stage = [0], f"sites{number}"
+        dropped: Counter[str] = Counter()
+        for index, batch in enumerate(stages.run(stage, task, matrix.parts(), matrix.part_count)):
+            edges.append(edges[-1] + len(batch.sites))
+            dropped.update(batch.dropped)
+            rows_held += len(batch.sites) * len(some)
+            place = StoredPiece.of(batch.table)
+            if stages.checkpoints and rows_held > term_table.MOST_ROWS_IN_MEMORY:
+                path = stages.checkpoints.path(f"{stage}-{index}")
+                place = replace(place, table=None, file=path, metadata=pq.read_metadata(path))
+            for test, piece in zip(some, _pieces(batch, place), strict=False):
+                pieces[test.design.phenotype].append(piece)
+        if not edges[-1]:
+            why = "".join(f" Left out as {reason}: {n:,}." for reason, n in dropped.items())
+            raise InputError(f"{matrix.name}: there is no site to test.{why}")
+    return Parts(TermTable(pieces), np.array(edges), dict(+dropped))
+
+
+def _passes(scan: Scan, tests: Sequence[SiteTest]) -> list[Sequence[SiteTest]]:
+    sites = sites_per_part(len(scan.cohort.matrix.samples))
+    size = min(MOST_TERMS_A_PASS, MOST_ROWS_A_BATCH // sites)
+    return [tests[start : start + size] for start in range(0, len(tests), size)]
+
+
+def _pieces(batch: Batch, place: StoredPiece) -> Iterator[StoredPiece]:
+    """Each term's columns of a batch that lies in this place; none if it has no site."""
+    for number, columns in enumerate(batch.columns if len(batch.sites) else ()):
+        stored_as = {"site": "site"} | {name: f"{number}/{name}" for name in columns}
+        fields = [place.schema.field(stored).with_name(name) for name, stored in stored_as.items()]
+        yield replace(place, schema=pa.schema(fields), stored_as=stored_as)

@@ -1,0 +1,33 @@
+"""The record of an earlier format, in today's. Its tables are read as they are."""
+
+from typing import Any
+
+
+def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one statistic for all phenotypes, and no contrasts, regions or journal."""
+    settings = record["settings"]
+    for name, design in record["phenotypes"].items():
+        design |= {
+            "phenotype": name,
+            "level_sizes": None,
+            "contrast": _contrast(name, design["levels"]),
+            "subset": [],
+            "notes": [],
+            "cautions": [],
+            "statistic": settings["statistic"],
+            "inference": settings["inference"],
+        }
+    for found in record["findings"].values():
+        found |= {
+            "sites_significant_in_study": found["sites_significant"],
+            "sites_only_without_factors": 0,
+            "regions_significant": 0,
+            "ruled_out": {},
+        }
+    return {"methods": [], "plugins": {}, "inflation_explained": {}} | record
+
+
+def _contrast(name: str, levels: list[str] | None) -> str:
+    if levels is None:
+        return f"per unit of {name}"
+    return f"{levels[1]} − {levels[0]}" if len(levels) == 2 else ""

@@ -1,0 +1,109 @@
+"""The site table: a scan's parts, with the columns that can be known only once all are in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from whichway.data.arrow import from_arrow, to_arrow
+from whichway.data.links import Links
+from whichway.data.p_values import as_p
+from whichway.data.significance import Adjust, Correction
+from whichway.results.columns import LEADING, PLACES, WORKING
+from whichway.results.term_table import Piece, TermTable
+from whichway_core import Floats, Ints
+
+SITES_AT_ONCE = 2**17
+# Each column that is worked out on reading, and the column of the parts that it comes from.
+SOURCES = {
+    "p": "log_p",
+    "log10_p": "log_p",
+    "q": "log_p",
+    "q_study": "log_p",
+    "q_linear": "p_linear",
+}
+
+
+def site_table(
+    parts: TermTable, contrasts: Mapping[str, str], links: Links, adjust: Adjust
+) -> TermTable:
+    """q-values depend on every part, so they are looked up as rows are read, and never stored."""
+    corrections = {
+        term: {"q": Correction.of(_p_values(parts, [term]), adjust)} for term in contrasts
+    }
+    is_alone = len(contrasts) == 1
+    overall = None if is_alone else Correction.of(_p_values(parts, list(contrasts)), adjust)
+    pieces = {}
+    for term, own in corrections.items():
+        own["q_study"] = overall or own["q"]
+        own["q_linear"] = Correction.of(parts.column(term, "p_linear"), adjust)
+        pieces[term] = [
+            _Finished(TermTable({term: run}), term, start, contrasts[term], own, links)
+            for start, run in _runs(parts.pieces[term])
+        ]
+    return TermTable(pieces)
+
+
+def _p_values(parts: TermTable, terms: Sequence[str]) -> Floats:
+    p, start = np.empty(sum(map(parts.length, terms))), 0
+    for term in terms:
+        for table in parts.tables(term, ["log_p"]):
+            p[start : start + len(table)] = as_p(from_arrow(table["log_p"]))
+            start += len(table)
+    return p
+
+
+def _runs(parts: Sequence[Piece]) -> Iterator[tuple[int, list[Piece]]]:
+    """Small parts joined, each run with its first row."""
+    start, length, run = 0, 0, []
+    for number, part in enumerate(parts, start=1):
+        run.append(part)
+        length += len(part)
+        if length >= SITES_AT_ONCE or number == len(parts):
+            yield start, run
+            start, length, run = start + length, 0, []
+
+
+@dataclass(frozen=True, eq=False)
+class _Finished:
+    parts: TermTable
+    term: str
+    start: int
+    contrast: str
+    corrections: Mapping[str, Correction]
+    links: Links
+
+    def __len__(self) -> int:
+        return self.parts.length(self.term)
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        details = [name for name in self.parts.names if name not in (*LEADING, *WORKING)]
+        nothing = np.empty(0, np.intp)
+        return self.read([*LEADING, *details, *self.links.places(nothing)], nothing).schema
+
+    def read(self, names: Sequence[str], rows: Ints | None = None) -> pa.Table:
+        wanted = dict.fromkeys(SOURCES.get(name, name) for name in names)
+        stored = [name for name in wanted if name in self.parts] or ["n"]
+        table = self.parts.table(self.term, rows, stored)
+        numbers = {name: from_arrow(table[name]) for name in {*SOURCES.values()} & {*stored}}
+        p = as_p(numbers["log_p"]) if {"p", "q", "q_study"} & {*names} else None
+        columns = {name: table[name] for name in stored}
+        if {*PLACES} & {*names}:
+            columns |= self.links.places(
+                self.start + (np.arange(len(self)) if rows is None else rows), names
+            )
+        for name in names:
+            if name in ("phenotype", "contrast"):
+                columns[name] = pa.repeat(
+                    self.term if name == "phenotype" else self.contrast, len(table)
+                )
+            elif name == "log10_p":
+                columns[name] = numbers["log_p"] / np.log(10)
+            elif name == "q_linear":
+                columns[name] = self.corrections[name](numbers["p_linear"])
+            elif name in SOURCES and p is not None:
+                columns[name] = p if name == "p" else self.corrections[name](p)
+        return pa.table({name: to_arrow(columns[name]) for name in names})
