@@ -27,3 +27,4 @@ class DesignRecord(TypedDict):
     inference: NotRequired[dict[str, Any]]
     missing_share: NotRequired[float]
     structure: NotRequired[Any]
+    verdict: NotRequired[Any]
