@@ -30,6 +30,7 @@ _GFF = ["chr", "source", "kind", "start", "end", "score", "strand", "frame", "at
 _BED = ["chr", "start", "end", "gene", "score", "strand"]
 _TRANSCRIPT = ["chr", "strand", "id", "transcript"]
 _SPAN = ["chr", "start", "end", "strand", "gene"]
+_WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d(\.\d+)?[eE]\+\d+")
 _NO_RECORD = r'^(?:"?(?:#|track[ \t]|browser )|[,;" \t]*$)'
 
 
@@ -84,8 +85,8 @@ def _separator(line: str) -> str:
 
 
 def _is_bed_record(cells: list[str]) -> bool:
-    has_bounds = len(cells) >= 3 and all(re.fullmatch(r"\d{1,12}", cell) for cell in cells[1:3])
-    return has_bounds and int(cells[1]) <= int(cells[2]) and not looks_like_site(cells[0])
+    has_bounds = len(cells) >= 3 and all(map(_WHOLE.fullmatch, cells[1:3]))
+    return has_bounds and float(cells[1]) <= float(cells[2]) and not looks_like_site(cells[0])
 
 
 def _records(path: Path, columns: list[str], fewest: int, rule: str) -> Iterator[pd.DataFrame]:

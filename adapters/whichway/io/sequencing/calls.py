@@ -1,10 +1,13 @@
 """One sample's calls, in any layout, as counts at 1-based positions."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
 from whichway.data.loci import chromosome
 from whichway.io.matrices.options import MatrixOptions
@@ -22,10 +25,65 @@ CALL = np.dtype([("key", "<i8"), ("methylated", "<f8"), ("depth", "<i8")])
 """`key` is 4 · position + 2 on the reverse strand + 1 for the second of two modifications."""
 
 _CODES = {"5mC": ("m",), "5hmC": ("h",), "5mC+5hmC": ("m", "h")}
-_WHOLE = ("pos", "start", "end", "depth", "methylated", "unmethylated")
-_SHARES = ("percent", "percent_unmethylated", "fraction")
+_WORDS = ("chr", "strand", "code", "context")
+_TYPES = {
+    **dict.fromkeys(_WORDS, pa.string()),
+    **dict.fromkeys(["pos", "start", "end", "depth", "methylated", "unmethylated"], pa.uint32()),
+    **dict.fromkeys(["percent", "percent_unmethylated", "fraction"], pa.float64()),
+}
 _BLOCK_BYTES = 1 << 20
 _BLOCKS_SEARCHED_FOR_CODES = 400
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some lines of a file of calls."""
+
+    file: CallFile
+    text: bytes
+    first_line: int
+
+    @cached_property
+    def cells(self) -> Cells:
+        """Slower than Arrow's reader, but it takes spaces and decimal commas, and names lines."""
+        dialect = Dialect(self.file.path, " ", self.file.width)
+        return split_cells(self.text.replace(b"\t", b" "), dialect, lambda: self.first_line)
+
+    @cached_property
+    def columns(self) -> dict[str, pa.Array]:
+        places = {role: at for role, at in self.file.layout.places.items() if role in _TYPES}
+        names = [next((r for r in places if places[r] == at), "") for at in range(self.file.width)]
+        try:
+            table = csv.read_csv(
+                pa.BufferReader(self.text),
+                csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_BYTES),
+                csv.ParseOptions(delimiter="\t"),
+                csv.ConvertOptions(
+                    column_types=_TYPES, include_columns=list(places), null_values=[]
+                ),
+            )
+        except pa.ArrowInvalid:
+            return {role: self._column(role, at) for role, at in places.items()}
+        return {role: table[role].combine_chunks() for role in places}
+
+    def words(self, role: str) -> tuple[list[str], Array]:
+        """A column's distinct words, and which of them each row has."""
+        encoded = self.columns[role].dictionary_encode()
+        return [word.strip() for word in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+    def _column(self, role: str, at: int) -> pa.Array:
+        if role in _WORDS:
+            return self.cells.text(at)
+        names = [str(column + 1) for column in range(at + 1)]
+        numbers = self.cells.numbers(np.array([at]), names, decimal_comma=True)[:, 0]
+        whole = (numbers >= 0) & (numbers < 2**32 - 1) & (numbers == np.floor(numbers))
+        if _TYPES[role] == pa.uint32() and not whole.all():
+            row = int(whole.argmin())
+            raise InputError(
+                f"{self.cells.place(row)}, column {at + 1}: {self.cells.text(at)[row].as_py()!r} "
+                "is not a position or a count of reads."
+            )
+        return pa.array(numbers)
 
 
 def choose_codes(file: CallFile, options: MatrixOptions) -> tuple[str, ...]:
@@ -39,8 +97,8 @@ def choose_codes(file: CallFile, options: MatrixOptions) -> tuple[str, ...]:
         return ()
     names: set[str] = set()
     found: set[str] = set()
-    for cells in islice(_blocks(file, _BLOCK_BYTES // 8), _BLOCKS_SEARCHED_FOR_CODES):
-        names.update(cells.text(file.layout.places["code"]).unique().to_pylist())
+    for block in islice(_blocks(file, _BLOCK_BYTES // 8), _BLOCKS_SEARCHED_FOR_CODES):
+        names.update(block.words("code")[0])
         found = set(map(_code_at_cpg, names)) & {"m", "h", "C"}
         if found == {"C"} or found.issuperset(_CODES[options.modification or "5mC"]):
             break
@@ -73,71 +131,50 @@ def read_calls(
             f"{file.path} does not give strands, so merge_strands cannot apply. Merge them with "
             "the tool that made the calls, or use its output with strands."
         )
-    for cells in _blocks(file, _BLOCK_BYTES):
-        calls = _calls(cells, file, codes, options)
-        chromosomes = cells.text(file.layout.places["chr"]).dictionary_encode()
-        indices = chromosomes.indices.to_numpy()
+    for block in _blocks(file, _BLOCK_BYTES):
+        calls, (names, indices) = _calls(block, codes, options), block.words("chr")
         order = np.flatnonzero(calls["key"] >= 0)
         order = order[np.argsort(indices[order], kind="stable")]
         for run in np.split(order, np.flatnonzero(np.diff(indices[order])) + 1):
             if len(run):
-                name = chromosomes.dictionary[indices[run[0]]].as_py()
+                name = names[indices[run[0]]]
                 yield chromosome(name) or name, calls.take(run)
 
 
-def _blocks(file: CallFile, size: int) -> Iterator[Cells]:
-    dialect = Dialect(file.path, " ", file.width)
+def _blocks(file: CallFile, size: int) -> Iterator[_Block]:
     with open_lines(file.path) as lines:
         lines.skip_to(file.first_line)
-        first_line = lines.number
-        while block := lines.read(size):
-            # Some versions of modkit put spaces between the last columns.
-            block = block.removeprefix(b"\xef\xbb\xbf").replace(b"\t", b" ")
-            yield split_cells(block, dialect, partial(int, first_line))
-            first_line = lines.number
+        while (first_line := lines.number) and (text := lines.read(size)):
+            yield _Block(file, text.removeprefix(b"\xef\xbb\xbf"), first_line)
 
 
-def _calls(cells: Cells, file: CallFile, codes: tuple[str, ...], options: MatrixOptions) -> Array:
+def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Array:
     """A record for each row, with the key −1 for another context or modification."""
-    places = file.layout.places
 
     def marked(role: str, test: Callable[[str], bool]) -> Mask:
-        words = cells.text(places[role]).dictionary_encode()
-        return np.array(list(map(test, words.dictionary.to_pylist())), bool)[words.indices]
+        words, indices = block.words(role)
+        return np.array(list(map(test, words)), bool)[indices]
 
-    numbers = _numbers(cells, places)
-    calls = np.empty(len(cells), CALL)
-    calls["methylated"], calls["depth"] = _counts(cells, numbers)
-    keys = 4 * _positions(cells, numbers, file, options)
-    if "strand" in places:
+    columns = block.columns
+    numbers = {
+        role: np.asarray(cells, float) for role, cells in columns.items() if role not in _WORDS
+    }
+    calls = np.empty(len(columns["chr"]), CALL)
+    calls["methylated"], calls["depth"] = _counts(block, numbers)
+    keys = 4 * _positions(block, numbers, options)
+    if "strand" in columns:
         keys += 2 * marked("strand", lambda strand: strand in ("-", "R", "G"))
     if codes[1:]:
         keys += marked("code", lambda name: _code_at_cpg(name) == codes[1])
     if codes:
         keys[marked("code", lambda name: _code_at_cpg(name) not in codes)] = -1
-    if "context" in places:
+    if "context" in columns:
         keys[marked("context", lambda context: context.upper() not in ("CG", "CPG", "HCG"))] = -1
     calls["key"] = keys
     return calls
 
 
-def _numbers(cells: Cells, places: dict[str, int]) -> dict[str, Floats]:
-    roles = [role for role in places if role in _WHOLE + _SHARES]
-    names = [str(column + 1) for column in range(max(places.values()) + 1)]
-    table = cells.numbers(np.array([places[role] for role in roles]), names, decimal_comma=True)
-    numbers = dict(zip(roles, np.ascontiguousarray(table.T), strict=True))
-    for role, column in numbers.items():
-        fine = (column >= 0) & (column < 2**32 - 1) & (column == np.floor(column))
-        if role in _WHOLE and not fine.all():
-            row = int(fine.argmin())
-            raise InputError(
-                f"{cells.place(row)}, column {places[role] + 1}: "
-                f"{cells.text(places[role])[row].as_py()!r} is not a position or a count of reads."
-            )
-    return numbers
-
-
-def _counts(cells: Cells, numbers: dict[str, Floats]) -> tuple[Floats, Floats]:
+def _counts(block: _Block, numbers: dict[str, Floats]) -> tuple[Floats, Floats]:
     """Methylated reads and all reads. A percentage beside them exposes a row that is misread."""
     depth = (
         numbers["depth"] if "depth" in numbers else numbers["methylated"] + numbers["unmethylated"]
@@ -154,26 +191,24 @@ def _counts(cells: Cells, numbers: dict[str, Floats]) -> tuple[Floats, Floats]:
         row = int(wrong.argmax())
         given = "possible" if share is None or share[row] > 1 else f"its {100 * share[row]:g}%"
         raise InputError(
-            f"{cells.place(row)}: {methylated[row]:g} methylated reads of {depth[row]:g} are not "
-            f"{given}. Is the row cut short, or in other columns?"
+            f"{block.cells.place(row)}: {methylated[row]:g} methylated reads of {depth[row]:g} "
+            f"are not {given}. Is the row cut short, or in other columns?"
         )
     unknown = np.isnan(methylated)
     return np.where(unknown, 0, methylated), np.where(unknown, 0, depth)
 
 
-def _positions(
-    cells: Cells, numbers: dict[str, Floats], file: CallFile, options: MatrixOptions
-) -> Floats:
+def _positions(block: _Block, numbers: dict[str, Floats], options: MatrixOptions) -> Floats:
     """Counting from 1. A start does so already if it equals its end."""
     if "pos" in numbers:
         return numbers["pos"] + bool(options.zero_based)
-    spans = numbers["end"] - numbers["start"]
+    file, spans = block.file, numbers["end"] - numbers["start"]
     if file.layout is not COVERAGE or not spans.any() or (spans == 2).any():
         return numbers["start"] + spans.any()
     zero_based = file.zero_based if options.zero_based is None else options.zero_based
     if zero_based is None:
         raise InputError(
-            f"{cells.place(int(spans.argmax()))}: start and end differ, so the start could count "
+            f"{block.cells.place(int(spans.argmax()))}: start and end differ, so it could count "
             "from 0 (Bismark's --zero_based, MethylDackel) or from 1 (Bismark's --merge_CpG). Say "
             "which, with zero_based = true or false."
         )
