@@ -60,6 +60,25 @@ def factorise(gram: Floats, least: float) -> None:
 
 
 @compiled
+def solve_forward(factor: Floats, vector: Floats) -> None:
+    """Replace v by L⁻¹v, for the leading part of the Cholesky factor L that is as long as v."""
+    for i in range(len(vector)):
+        rest = vector[i]
+        for j in range(i):
+            rest -= factor[i, j] * vector[j]
+        vector[i] = rest / factor[i, i]
+
+
+@compiled
+def solve_back(factor: Floats, vector: Floats) -> None:
+    """Replace v by L⁻ᵀv, as `solve_forward` does."""
+    for i in range(len(vector) - 1, -1, -1):
+        vector[i] = solved = vector[i] / factor[i, i]
+        for j in range(i):
+            vector[j] -= factor[i, j] * solved
+
+
+@compiled
 def _add_tile(
     rows: Floats, columns: Floats, i: int, j: int, length: int, sign: float, result: Floats
 ) -> None:

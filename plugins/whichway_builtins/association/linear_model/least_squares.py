@@ -10,6 +10,8 @@ from whichway_builtins.association.linear_model.kernels import (
     add_gram,
     factorise,
     products,
+    solve_back,
+    solve_forward,
 )
 from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Block, Floats, Ints
@@ -89,6 +91,18 @@ class Fit:
             rank[partial] -= np.isinf(np.diagonal(self.factors, 0, 1, 2)[partial]).sum(axis=1)
         return rank
 
+    def remainder(self, values: Floats, basis: Floats) -> Floats:
+        """(rows × samples) `values` less their fit on `basis`, with this fit's gaps, as zeros."""
+        rows = self.rows
+        gaps = np.repeat(np.arange(len(values)), np.diff(rows.starts)), rows.gaps
+        left = np.array(values, order="C")
+        left[gaps] = 0
+        coefficients = products(left, basis.T)
+        _solve_rows(self.factors, rows.starts, coefficients)
+        _subtract(left, coefficients, np.ascontiguousarray(basis.T))
+        left[gaps] = 0
+        return left
+
     def extended(self, tested: Floats, design: Floats) -> tuple[Floats, Floats, Ints]:
         """Add (k × n) orthonormal columns; `design` (n × (q + k)) holds them after the nuisance.
 
@@ -164,11 +178,24 @@ def _factorise_rows(
         factor, solved = factors[row], coefficients[row]
         observed_gram(basis, gaps[starts[row] : starts[row + 1]], scratch, factor)
         factorise(factor, REDUNDANT)
-        for i in range(width):
-            rest = solved[i]
-            for j in range(i):
-                rest -= factor[i, j] * solved[j]
-            solved[i] = rest / factor[i, i]
+        solve_forward(factor, solved)
+
+
+@compiled
+def _solve_rows(factors: Floats, starts: Ints, coefficients: Floats) -> None:
+    for row in range(len(coefficients)):
+        if starts[row] < starts[row + 1]:
+            solve_forward(factors[row], coefficients[row])
+            solve_back(factors[row], coefficients[row])
+
+
+@compiled
+def _subtract(values: Floats, coefficients: Floats, columns: Floats) -> None:
+    for row in range(len(values)):
+        for column in range(len(columns)):
+            weight = coefficients[row, column]
+            for sample in range(values.shape[1]):
+                values[row, sample] -= weight * columns[column, sample]
 
 
 @compiled

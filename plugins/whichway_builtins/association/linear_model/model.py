@@ -36,6 +36,12 @@ class Estimates:
     fault: Ints
 
 
+def measured_width(covariates: Covariates) -> int:
+    """How many leading columns of `covariates.plain` span all but the hidden factors."""
+    measured = covariates.values[:, : covariates.values.shape[1] - covariates.hidden]
+    return int(Covariates(measured).plain.shape[1])
+
+
 class Model:
     """The model with all the `covariates` or, if not `with_factors`, with the measured ones.
 
@@ -48,8 +54,7 @@ class Model:
         self.covariates, self.fewest_freedoms = covariates, fewest_freedoms
         nuisance = covariates.plain
         if not with_factors:  # The bases are nested, so both models share one fit.
-            measured = Covariates(covariates.values[:, : -covariates.hidden])
-            nuisance = nuisance[:, : measured.plain.shape[1]]
+            nuisance = nuisance[:, : measured_width(covariates)]
         self.width = nuisance.shape[1]
         has_levels = y.kind is Kind.CATEGORICAL
         terms = y.values[:, None] == np.unique(y.values) if has_levels else y.values[:, None]
@@ -70,11 +75,8 @@ class Model:
     @np.errstate(invalid="ignore", divide="ignore")
     def estimate(self, block: Block) -> Estimates:
         """Fit every site of the block."""
-        rows, covariates = Centred.of(block), self.covariates
-        key = covariates.fingerprint
-        fit = block.shared(("linear fit", key), lambda: Fit.of(rows, covariates.plain))
-        if self.width < covariates.plain.shape[1]:
-            fit = fit.leading(self.width)
+        fit = self._null_fit(block)
+        rows, key = fit.rows, self.covariates.fingerprint
         coefficients, length, rank = fit.extended(self.tested, self.design)
         n = rows.observed
         freedom = (n - fit.rank - rank).astype(float)
@@ -109,6 +111,21 @@ class Model:
         every = np.hstack([fit.coefficients, coefficients])
         found = mixed.fit(rows, sums, every, residual, np.flatnonzero(fault == 0))
         return self._with_groups(ordinary, found, length)
+
+    def residuals(self, block: Block) -> tuple[Floats, Floats]:
+        """What the covariates leave of each site, and of the first tested column in its samples.
+
+        Both are (sites × samples), by ordinary least squares, with 0 in the gaps.
+        """
+        fit, nuisance = self._null_fit(block), self.design[:, : self.width]
+        of_sites = fit.remainder(fit.rows.values, nuisance)
+        tested = np.broadcast_to(self.tested[0], of_sites.shape)
+        return of_sites, fit.remainder(tested, nuisance) if len(fit.rows.gaps) else tested
+
+    def _null_fit(self, block: Block) -> Fit:
+        basis, key = self.covariates.plain, ("linear fit", self.covariates.fingerprint)
+        fit = block.shared(key, lambda: Fit.of(Centred.of(block), basis))
+        return fit if self.width == basis.shape[1] else fit.leading(self.width)
 
     def _with_groups(self, ordinary: Estimates, found: Floats, length: Floats) -> Estimates:
         """`variance` becomes what independent samples would need to give the same test."""

@@ -1,0 +1,124 @@
+"""The sandwich test of one coefficient, over samples or over clusters of them."""
+
+import numpy as np
+from scipy.special import betainc
+
+from whichway_builtins.association.linear import FEWEST_FREEDOMS
+from whichway_builtins.association.linear_model.model import Model
+from whichway_builtins.association.linear_model.random_intercept import Groups
+from whichway_builtins.association.notes import NOTES, Fault
+from whichway_builtins.association.tails import log_p_of_f
+from whichway_builtins.numerics.compiled import compiled
+from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
+from whichway_core.covariates import extend_basis
+
+# Groups as few and as large as this are too few clusters. If they leave enough of the tested
+# column, each gets an intercept of its own instead.
+FEW_GROUPS, LARGE_GROUPS, ENOUGH_WITHIN = 100, 5, 0.5
+# The variance between groups over that within, as assumed for the degrees of freedom.
+WORKING_RATIO = 0.5
+SKEW_ALLOWANCE = 1 / 3
+
+
+class Sandwich:
+    """What one design's sites share: the model, the clusters, and their corrections."""
+
+    def __init__(self, y: Phenotype, covariates: Covariates) -> None:
+        basis, groups = covariates.smooth, Groups.of(covariates.groups)
+        if groups and len(groups.sizes) <= min(FEW_GROUPS, len(basis) / LARGE_GROUPS):
+            marks = 1.0 * (groups.codes[:, None] == np.arange(len(groups.sizes)))
+            with_marks = extend_basis(basis, marks)
+            if _left(y.values, with_marks) >= ENOUGH_WITHIN * _left(y.values, basis):
+                basis, groups = with_marks, None
+        self.model = Model(y, Covariates(basis[:, 1:]), FEWEST_FREEDOMS)
+        self.codes = groups.codes if groups else np.arange(len(basis))
+        design, tested = self.model.design, self.model.tested[0]
+        own = np.bincount(self.codes, tested**2)
+        shared = np.column_stack([np.bincount(self.codes, tested * one) for one in design.T])
+        # Residuals are smaller than errors, by the share that the null or the full model fits.
+        fitted = np.array([(shared[:, :-1] ** 2).sum(axis=1), (shared**2).sum(axis=1)])
+        kept = own - fitted
+        self.enlargements = np.divide(own, kept, out=np.zeros_like(kept), where=kept > 1e-9 * own)
+        scaled = shared * np.sqrt(self.enlargements[1])[:, None]
+        diagonal, taken = self.enlargements[1] * kept[1], (scaled**2).sum(axis=1)
+        scatter = (diagonal**2).sum() + ((scaled.T @ scaled) ** 2).sum() - (taken**2).sum()
+        freedom = diagonal.sum() ** 2 / scatter if scatter > 0 else 0.0
+        units = self._sums(tested[None], tested[None])[-1, 0]
+        self.freedom_per_unit = min(freedom / units, 1.0)
+        # A cluster that the model fits exactly has no residual to show its variance.
+        self.is_blind = diagonal.sum() < ENOUGH_WITHIN
+        self.fault = Fault.FEW_GROUPS if groups else Fault.FEW_SAMPLES
+
+    def _sums(self, residuals: Floats, tested: Floats) -> Floats:
+        sums = np.empty((6, len(residuals)))
+        _add_up(residuals, np.ascontiguousarray(tested), self.codes, self.enlargements, sums)
+        return sums
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def score(self, block: Block) -> Scores:
+        """Test every site of the block."""
+        found = self.model.estimate(block)
+        total, null_variance, fourth, variance, skew, units = self._sums(
+            *self.model.residuals(block)
+        )
+        samples, width = self.model.design.shape
+        for_gaps = found.n / found.freedom * (samples - width) / samples
+        freedom = units * self.freedom_per_unit / for_gaps
+        too_few = ~(freedom > 1 - 1e-9) | ~(variance > 0) | self.is_blind
+        fault = np.where((found.fault == 0) & too_few, self.fault, found.fault)
+        t = np.where(fault, np.nan, total / np.sqrt(variance * for_gaps))
+        # Skewed errors that miss their long tail shift the effect and shrink its variance too.
+        f = t * t / (1 + SKEW_ALLOWANCE * np.maximum(-skew * t, 0))
+        wald = log_p_of_f(f, np.ones(len(t), int), freedom)
+        flipped = _log_p_of_flips(total**2 / (null_variance * for_gaps), fourth / null_variance**2)
+        return Scores(np.abs(t), {"log_p": np.maximum(wald, flipped), "note": NOTES[fault]})
+
+
+def _left(values: Floats, basis: Floats) -> float:
+    """The sum of squares about the fit on an orthonormal basis."""
+    return float(np.sum((values - basis @ (values @ basis)) ** 2))
+
+
+def _log_p_of_flips(square: Floats, fourth: Floats) -> Floats:
+    """How often Σ±a reaches this `square`, given Σa² = 1 and Σa⁴, by a beta of that kurtosis."""
+    terms = 3 / fourth - 2
+    log_p: Floats = np.log(betainc((terms - 1) / 2 + 1e-9, 0.5, np.maximum(1 - square / terms, 0)))
+    return log_p
+
+
+@compiled
+def _add_up(
+    residuals: Floats, tested: Floats, codes: Ints, enlargements: Floats, sums: Floats
+) -> None:
+    """For each row: the score; the sums of its terms' squares and fourth powers under the null;
+    their sum of squares under the full model; its skewness; and the effective number of terms."""
+    clusters = enlargements.shape[1]
+    terms, squares, totals = np.empty(clusters), np.empty(clusters), np.empty(clusters)
+    for row in range(len(residuals)):
+        terms[:] = squares[:] = totals[:] = 0.0
+        for sample in range(len(codes)):
+            cluster, weight = np.uintp(codes[sample]), tested[row, sample]
+            terms[cluster] += weight * residuals[row, sample]
+            squares[cluster] += weight * weight
+            totals[cluster] += weight
+        score, length = terms.sum(), squares.sum()
+        null = fourth = full = size = scatter = 0.0
+        for cluster in range(clusters):
+            square = enlargements[0, cluster] * terms[cluster] * terms[cluster]
+            null += square
+            fourth += square * square
+            rest = terms[cluster] - squares[cluster] * (score / length)
+            full += enlargements[1, cluster] * rest * rest
+            working = squares[cluster] + WORKING_RATIO * totals[cluster] * totals[cluster]
+            size += working
+            scatter += working * working
+        second = third = cubes = 0.0
+        for sample in range(len(codes)):
+            weight = tested[row, sample]
+            error = residuals[row, sample] - weight * (score / length)
+            second += error * error
+            third += error * error * error
+            cubes += weight * weight * weight
+        sums[0, row], sums[1, row], sums[2, row], sums[3, row] = score, null, fourth, full
+        sums[4, row] = third * cubes * np.sqrt(len(codes)) / (second * length) ** 1.5
+        sums[5, row] = size * size / scatter

@@ -1,0 +1,151 @@
+"""The linear model's test, with each site's variance drawn towards that of all sites."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.special import digamma, polygamma
+
+from whichway_builtins.association.linear import LINEAR_TRAITS
+from whichway_builtins.association.notes import NOTES, Fault
+from whichway_builtins.association.tails import log_p_of_f
+from whichway_core import (
+    About,
+    Block,
+    Columns,
+    Covariates,
+    Floats,
+    InputError,
+    Phenotype,
+    Scorer,
+    Scores,
+    Trait,
+)
+
+# Stands for infinity, which a record in JSON cannot hold.
+UNLIMITED = 1e12
+# As a share of the median: the log of a variance of zero would wreck the prior.
+SMALLEST_VARIANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Moderated:
+    """Smyth's (2004) empirical-Bayes t-test (F-test for unordered levels), as limma computes it.
+
+    A scan estimates the prior from all sites, through `survey` and `tuned`. Without a prior this
+    is the ordinary test. The estimate is the size of t; details are `se_moderated` and `log_p`.
+
+    Parameters
+    ----------
+    prior_variance, prior_freedom
+        The typical residual variance, and how many degrees of freedom that knowledge is worth.
+    pooled_freedom
+        The degrees of freedom of all sites together, which no test can exceed.
+    """
+
+    prior_variance: float = 0.0
+    prior_freedom: float = 0.0
+    pooled_freedom: float = UNLIMITED
+
+    name: ClassVar[str] = "moderated"
+    traits: ClassVar[Trait] = LINEAR_TRAITS | Trait.CATEGORICAL
+    about: ClassVar[About] = About(
+        description="The size of a t statistic whose variance borrows from all the other sites, "
+        "which gives small studies power. It sees straight lines and differences between means "
+        "only.",
+        methods="an empirical-Bayes moderated t-test (Smyth 2004)",
+        references=(
+            "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
+            "expression in microarray experiments. Statistical Applications in Genetics and "
+            "Molecular Biology 3, Article 3.",
+        ),
+        columns={"se_moderated": "The standard error of `effect`, from the moderated variance."},
+    )
+
+    def __post_init__(self) -> None:
+        if not (self.prior_freedom == 0 or min(self.prior_variance, self.prior_freedom) > 0):
+            raise InputError("The prior of 'moderated' needs a positive variance and freedom.")
+
+    def survey(self, y: Phenotype, covariates: Covariates) -> Callable[[Block], Columns]:
+        """A function that gives each site's `variance` and `freedom`, for `tuned`.
+
+        Sites that nothing is left of get NaN: the many constant sites of sequencing data say
+        nothing about the variance of the others.
+        """
+        from whichway_builtins.association.linear_model.model import Model
+
+        model = Model(y, covariates, fewest_freedoms=1)
+
+        def measure(block: Block) -> Columns:
+            found = model.estimate(block)
+            counted = np.isin(found.fault, (0, Fault.PHENOTYPE_CONSTANT, Fault.PERFECT))
+            return {"variance": np.where(counted, found.variance, np.nan), "freedom": found.freedom}
+
+        return measure
+
+    def tuned(self, columns: Columns) -> Self:
+        """A copy with the prior that the moments of all sites' log variances give."""
+        counted = np.isfinite(columns["variance"])
+        variance, freedom = (columns[k][counted].astype(float) for k in ("variance", "freedom"))
+        if len(variance) < 2 or not variance.any():
+            return self
+        typical = np.median(variance) or variance.mean()
+        variance = np.maximum(variance, SMALLEST_VARIANCE * typical)
+        unbiased = np.log(variance) - _bias_of_log(freedom)
+        excess = unbiased.var(ddof=1) - _mean_trigamma(freedom / 2)
+        prior_freedom, prior_variance = UNLIMITED, variance.mean()
+        if excess > 0:
+            prior_freedom = 2 * _inverse_trigamma(excess)
+            prior_variance = np.exp(unbiased.mean() + _bias_of_log(np.array(prior_freedom)))
+        return replace(
+            self,
+            prior_variance=float(prior_variance),
+            prior_freedom=prior_freedom,
+            pooled_freedom=float(freedom.sum()),
+        )
+
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.linear_model.model import Model
+
+        model = Model(y, covariates, fewest_freedoms=0 if self.prior_freedom else 1)
+
+        @np.errstate(invalid="ignore", divide="ignore")
+        def score(block: Block) -> Scores:
+            found = model.estimate(block)
+            fault = found.fault
+            if self.prior_freedom:  # The prior supplies the variance that such a site lacks.
+                fault = np.where(fault == Fault.PERFECT, 0, fault)
+            freedom = found.freedom + self.prior_freedom
+            squares = np.where(found.freedom, found.freedom * found.variance, 0)
+            squares += self.prior_freedom * self.prior_variance
+            variance = np.where(fault, np.nan, squares / freedom)
+            f = found.explained / found.rank / variance
+            details = {
+                "se_moderated": np.sqrt(variance) * found.unit_se,
+                "log_p": log_p_of_f(f, found.rank, np.minimum(freedom, self.pooled_freedom)),
+                "note": NOTES[fault],
+            }
+            return Scores(np.sqrt(f), details)
+
+        return score
+
+
+def _bias_of_log(freedom: Floats) -> Floats:
+    """The mean of the log of a χ² over its degrees of freedom."""
+    bias: Floats = digamma(freedom / 2) - np.log(freedom / 2)
+    return bias
+
+
+def _mean_trigamma(values: Floats) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(np.average(polygamma(1, distinct), weights=counts))
+
+
+def _inverse_trigamma(value: float) -> float:
+    """By Newton's method on the reciprocal, which is convex and almost straight."""
+    root = 0.5 + 1 / value
+    for _ in range(50):
+        trigamma = polygamma(1, root)
+        root += trigamma * (1 - trigamma / value) / polygamma(2, root)
+    return float(root)

@@ -1,0 +1,39 @@
+"""The linear model's test of one coefficient, without the assumption of equal variances."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from whichway_builtins.association.linear import LINEAR_TRAITS
+from whichway_core import About, Covariates, Phenotype, Scorer, Trait
+
+
+@dataclass(frozen=True)
+class Robust:
+    """The size of t with a sandwich standard error, on the site's own scale.
+
+    It suits interactions: ranks would bend additive main effects into one, and a pooled variance
+    is wrong where the levels differ in spread. Continuous covariates get smooth terms, since a
+    curve that is left out can pass for an interaction. Groups are the sandwich's clusters.
+
+    The detail `log_p` is the larger of two p-values, each of which holds where the other may not:
+    a Wald test (HC2 or CR2, with Bell and McCaffrey's degrees of freedom) and a score test against
+    flips of the residuals' signs.
+    """
+
+    name: ClassVar[str] = "robust"
+    traits: ClassVar[Trait] = LINEAR_TRAITS
+    about: ClassVar[About] = About(
+        description="The size of a t statistic that allows each sample its own variance. It sees "
+        "straight lines and differences between means only.",
+        methods="a linear model with smooth terms for continuous covariates, tested with a "
+        "sandwich variance and its small-sample correction (Bell and McCaffrey 2002)",
+        references=(
+            "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "
+            "with multi-stage samples. Survey Methodology 28, 169–181.",
+        ),
+    )
+
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.linear_model.sandwich import Sandwich
+
+        return Sandwich(y, covariates).score

@@ -1,0 +1,38 @@
+"""The Cox model on the covariates alone."""
+
+import numpy as np
+
+from whichway_builtins.association.survival import partial_likelihood as cox
+from whichway_core import Floats, InputError, Phenotype
+
+# Beyond one event for each column of the model.
+SPARE_EVENTS = 2
+
+
+class NullModel:
+    """The fit on an orthonormal `basis` whose first column is the intercept.
+
+    `expected` is each sample's expected number of events, and `residuals` the observed less that.
+    """
+
+    def __init__(self, y: Phenotype, basis: Floats) -> None:
+        self.follow = follow = cox.follow_up(y)
+        self.columns = np.ascontiguousarray(basis[:, 1:].T * np.sqrt(len(basis)))
+        width, events = len(self.columns), follow.events.sum()
+        self.coefficients = np.zeros(width)
+        everyone = np.ones(len(basis), bool)
+        self.risk, self.factor, _, converged = cox.fit(
+            self.columns, everyone, follow, width, self.coefficients
+        )
+        self.hazards = cox.hazards(self.risk, follow)
+        self.expected = cox.accumulated(self.risk, follow, *self.hazards)
+        self.residuals = follow.events - self.expected
+        if events < width + SPARE_EVENTS or not converged or np.abs(self.residuals).max() < 1e-3:
+            raise InputError(
+                f"A Cox model with {width} covariate column(s) cannot be fitted to {events} "
+                "event(s): they are too few, or the covariates determine their order."
+            )
+
+    def means(self, columns: Floats) -> Floats:
+        """(k × events): the means of (k × samples) `columns` over those at risk."""
+        return cox.means_at_events(columns, self.risk, self.follow, *self.hazards)

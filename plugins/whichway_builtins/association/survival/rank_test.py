@@ -1,0 +1,117 @@
+"""Each site's normal scores, against the martingale residuals of the null Cox model."""
+
+import numpy as np
+from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
+
+from whichway_builtins.association.linear import FEWEST_FREEDOMS
+from whichway_builtins.association.linear_model.model import Model, measured_width
+from whichway_builtins.association.notes import NOTES
+from whichway_builtins.association.survival.null_model import NullModel
+from whichway_builtins.association.tails import log_p_of_f
+from whichway_builtins.numerics.compiled import compiled
+from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
+from whichway_core.covariates import extend_basis
+from whichway_core.ranks import normal_scores
+
+LEAST_SHARE = 0.05
+
+
+class RankTest:
+    """The linear model's z, corrected for two things that censoring brings.
+
+    The residuals vary most in the samples that are expected to have events, so the site's own
+    variance there is the one that counts. And with few events they are skewed, as is a site with
+    many tied values, which lengthens one tail of z.
+    """
+
+    def __init__(self, y: Phenotype, covariates: Covariates) -> None:
+        measured = covariates.plain[:, : measured_width(covariates)]
+        null = NullModel(y, measured)
+        smooth = Covariates(covariates.smooth[:, 1:], groups=covariates.groups)
+        self.model = Model(Phenotype(null.residuals), smooth, FEWEST_FREEDOMS)
+        # From the covariates alone: a sample's own follow-up would tie the variance to the score.
+        # The root of the risk lets the chance of an event curve, and level off.
+        basis = extend_basis(measured, np.sqrt(null.risk)[:, None])
+        expected = basis @ (null.expected @ basis)
+        self.expected = np.maximum(expected, LEAST_SHARE * expected.mean())
+        # What the covariates leave of each sample's variance.
+        self.kept = 1 - (covariates.smooth**2).sum(axis=1)
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def score(self, block: Block) -> Scores:
+        """Test every site of the block."""
+        ranked = block.shared("normal scores", lambda: block.with_values(_scores(block.values)))
+        found = self.model.estimate(ranked)
+        f = np.where(found.fault, np.nan, found.explained / found.variance)
+        z = -ndtri_exp(log_p_of_f(f, found.rank, found.freedom) - np.log(2))
+        moments, (site, tested) = np.empty((2, len(block))), self.model.residuals(ranked)
+        _moments(ranked.values, site, tested.copy(), self.expected, self.kept, moments)
+        variance_ratio, skew = moments
+        z /= np.sqrt(variance_ratio)
+        return Scores(z, {"log_p": _log_p(z, skew), "note": NOTES[found.fault]})
+
+
+def _log_p(z: Floats, skew: Floats) -> Floats:
+    """Both tails of the standardised gamma with this skewness; the normal's where that is more."""
+    shape = 4 / np.maximum(skew, 1e-3) ** 2
+    log_p: Floats = np.log(2) + log_ndtr(-z)
+    far = np.flatnonzero(z > 1.5)  # Nearer in, the normal's is always more.
+    shape, reach = shape[far], z[far] * np.sqrt(shape[far])
+    tails = gammaincc(shape, shape + reach) + gammainc(shape, np.maximum(shape - reach, 0))
+    # Where that underflows, the long tail's exponential bound takes over.
+    bound = shape * np.log1p(reach / shape) - reach
+    log_p[far] = np.maximum(
+        log_p[far], np.where(tails > 1e-300, np.log(tails), np.minimum(bound, np.log(1e-300)))
+    )
+    return log_p
+
+
+def _scores(values: Floats) -> Floats:
+    """Each row's normal scores among its observed. Ties share their mean; infinities stay."""
+    order, scores = np.argsort(values, axis=1), np.array(values, np.float64, order="C")
+    counts = np.count_nonzero(~np.isnan(values), axis=1)
+    for count in np.unique(counts):
+        _place(order, np.flatnonzero(counts == count), normal_scores(count), scores)
+    return scores
+
+
+@compiled
+def _place(order: Ints, rows: Ints, table: Floats, values: Floats) -> None:
+    for row in rows:
+        start = 0
+        while start < len(table):
+            stop, total, value = start + 1, table[start], values[row, order[row, start]]
+            while stop < len(table) and values[row, order[row, stop]] == value:
+                stop, total = stop + 1, total + table[stop]
+            if np.isfinite(value):
+                for rank in range(start, stop):
+                    values[row, order[row, rank]] = total / (stop - start)
+            start = stop
+
+
+@compiled
+def _moments(
+    values: Floats, site: Floats, tested: Floats, expected: Floats, kept: Floats, moments: Floats
+) -> None:
+    """For each row: its variance where events are expected, over its variance; and the skewness
+    of a gamma that is at least as skewed and as heavy-tailed as z."""
+    for row in range(len(site)):
+        second = third = fourth = length = cubes = quartics = 0.0
+        weighted = room = weighted_room = count = 0.0
+        for i in range(site.shape[1]):
+            error, weight = site[row, i], tested[row, i]
+            seen = 1.0 if values[row, i] == values[row, i] else 0.0
+            second += error * error
+            third += error * error * error
+            fourth += (error * error) ** 2
+            weighted += expected[i] * error * error
+            room += seen * kept[i]
+            weighted_room += seen * expected[i] * kept[i]
+            length += weight * weight
+            cubes += weight * weight * weight
+            quartics += (weight * weight) ** 2
+            count += seen
+        moments[0, row] = weighted / weighted_room / (second / room)
+        skew = third * cubes * np.sqrt(count) / (second * length) ** 1.5
+        kurtosis = (count * fourth / second**2 - 3) * (count * quartics / length**2 - 3) / count
+        moments[1, row] = np.sqrt(max(skew * skew, kurtosis / 1.5))
