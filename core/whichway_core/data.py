@@ -38,6 +38,7 @@ class Phenotype:
         What the values are.
     events
         For a time to event: true where follow-up ended in the event, false where it was censored.
+        Without it, none was censored.
     entry
         For a time to event with delayed entry: the time after which each sample was at risk.
     """

@@ -9,7 +9,7 @@ from whichway_core import About, Covariates, Phenotype, Scorer, Trait
 
 @dataclass(frozen=True)
 class Robust:
-    """The size of t with a sandwich standard error, on the site's own scale.
+    """The size of the partial correlation, tested with a sandwich variance, on the site's scale.
 
     It suits interactions: ranks would bend additive main effects into one, and a pooled variance
     is wrong where the levels differ in spread. Continuous covariates get smooth terms, since a
@@ -23,8 +23,8 @@ class Robust:
     name: ClassVar[str] = "robust"
     traits: ClassVar[Trait] = LINEAR_TRAITS
     about: ClassVar[About] = About(
-        description="The size of a t statistic that allows each sample its own variance. It sees "
-        "straight lines and differences between means only.",
+        description="The size of the partial correlation, with a test that allows each sample its "
+        "own variance. It sees straight lines and differences between means only.",
         methods="a linear model with smooth terms for continuous covariates, tested with a "
         "sandwich variance and its small-sample correction (Bell and McCaffrey 2002)",
         references=(

@@ -71,7 +71,8 @@ class Sandwich:
         f = t * t / (1 + SKEW_ALLOWANCE * np.maximum(-skew * t, 0))
         wald = log_p_of_f(f, np.ones(len(t), int), freedom)
         flipped = _log_p_of_flips(total**2 / (null_variance * for_gaps), fourth / null_variance**2)
-        return Scores(np.abs(t), {"log_p": np.maximum(wald, flipped), "note": NOTES[fault]})
+        details = {"log_p": np.maximum(wald, flipped), "note": NOTES[fault]}
+        return Scores(np.where(fault, np.nan, found.correlation), details)
 
 
 def _left(values: Floats, basis: Floats) -> float:

@@ -43,7 +43,9 @@ class Cox:
         from whichway_builtins.association.survival.score_test import ScoreTest
 
         measured = measured_width(covariates)
-        affordable = (0 if y.events is None else int(y.events.sum())) // EVENTS_PER_COLUMN
+        affordable = (
+            len(y.values) if y.events is None else int(y.events.sum())
+        ) // EVENTS_PER_COLUMN
         width = max(measured, min(covariates.plain.shape[1], affordable))
         test = ScoreTest(y, covariates, width)
         without_factors = test if width == measured else ScoreTest(y, covariates, measured)

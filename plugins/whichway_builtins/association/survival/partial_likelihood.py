@@ -34,11 +34,11 @@ class FollowUp(NamedTuple):
 
 def follow_up(y: Phenotype) -> FollowUp:
     """The phenotype in the form that the kernels take."""
-    if y.events is None or not y.events.any():
+    events = np.ones(len(y.values), bool) if y.events is None else np.array(y.events, bool)
+    if not events.any():
         raise InputError("A time to event needs at least one event.")
     if y.entry is not None and (y.entry >= y.values).any():
         raise InputError("Each sample's time of entry must come before its follow-up ends.")
-    events = np.array(y.events, bool)
     times = np.unique(y.values[events])
     leave = np.searchsorted(times, y.values, side="right")
     enter = np.zeros_like(leave) if y.entry is None else np.searchsorted(times, y.entry, "right")

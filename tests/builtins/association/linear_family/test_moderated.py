@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from whichway_builtins.association.linear import Linear
+from whichway_builtins.association.moderated import Moderated
+from whichway_core import InputError, Kind
+
+
+def test_it_gives_the_numbers_of_limma(scored):
+    rng, y = np.random.default_rng(7), np.arange(9) % 3
+    x = rng.normal(size=(60, 9)) * np.exp(rng.normal(size=(60, 1)) / 2) + y
+    # What lmFit and eBayes of limma 3.54 gave for these data.
+    levels = scored(Moderated(), x, y, kind=Kind.CATEGORICAL)
+    assert_allclose(np.exp(levels["log_p"][:3]), [0.0235774117, 0.0298212102, 0.2648595636])
+    x[rng.random(x.shape) < 0.2] = np.nan
+    log_p = scored(Moderated(), x, y)["log_p"]
+    assert_allclose(np.exp(log_p[:3]), [0.0371764685, 0.0171973973, 0.0957436195])
+    assert_allclose(log_p.sum(), -208.3074465471)
+
+
+def test_without_a_prior_it_is_the_ordinary_test(rng, scored):
+    x, y = rng.normal(size=(1, 12)), rng.normal(size=12)
+    assert_allclose(scored(Moderated(), x, y)["log_p"], scored(Linear(), x, y)["log_p"])
+
+
+def test_three_pairs_give_one_test_as_groups_or_as_covariates(rng, scored):
+    pairs, y = np.divmod(np.arange(6), 2)
+    x = (
+        rng.normal(size=(200, 6)) * rng.uniform(0.3, 2, (200, 1))
+        + rng.normal(size=(200, 3))[:, pairs]
+    )
+    fixed = scored(Moderated(), x, y, np.eye(3)[pairs, 1:])
+    assert_allclose(scored(Moderated(), x, y, groups=pairs)["log_p"], fixed["log_p"], rtol=1e-5)
+
+
+def test_separated_sites_are_tested_and_constant_ones_leave_the_prior_alone(rng, scored):
+    y = np.arange(6) // 3
+    x = np.vstack([y, rng.normal(size=(50, 6)) / 20])
+    found = scored(Moderated(), x, y)
+    assert found["log_p"].argmin() == 0
+    assert scored(Linear(), x, y)["effect"][0] == pytest.approx(1)
+    padded = scored(Moderated(), np.vstack([x, np.zeros((100, 6))]), y)
+    assert_allclose(padded["log_p"][:51], found["log_p"])
+    assert set(padded["note"][51:]) == {"constant"}
+
+
+def test_a_prior_without_a_variance_is_refused():
+    with pytest.raises(InputError, match="positive variance"):
+        Moderated(prior_freedom=4)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+from scipy.stats import norm
+
+from whichway_builtins.association.linear import Linear
+from whichway_builtins.association.robust import Robust
+from whichway_core import Kind
+
+
+def test_with_many_samples_it_is_the_hc2_test_and_linear_gives_the_effect(rng, scored):
+    parents = 1.0 * (rng.random((4000, 2)) < 0.5)
+    y = parents.prod(axis=1)
+    x = rng.normal(size=(4, 4000)) * (1 + 3 * y) + 0.3 * y
+    x[2:, :300] = np.nan
+    columns = sm.add_constant(np.column_stack([y, parents]))
+    fits = [sm.OLS(row, columns, missing="drop").fit(cov_type="HC2") for row in x]
+    log_p = scored(Robust(), x, y, parents, Kind.INTERACTION)["log_p"]
+    assert_allclose(norm.isf(np.exp(log_p) / 2), [abs(f.tvalues[1]) for f in fits], rtol=5e-3)
+    effect = scored(Linear(), x, y, parents, Kind.INTERACTION)["effect"]
+    assert_allclose(effect, [f.params[1] for f in fits])
+
+
+@pytest.mark.parametrize("size", [1, 2, 40])
+def test_it_holds_its_size_at_x_like_sites_with_curves_groups_and_gaps(
+    rng, scored, with_gaps, assert_calibrated, size
+):
+    n, sites = 320, 4000
+    groups = rng.permutation(n) // size
+    sex = 1.0 * (rng.random(n)[groups if size == 2 else slice(None)] < 0.3)
+    bmi = rng.normal(size=n)[groups if size == 2 else slice(None)] + sex
+    noise = rng.gamma(3, size=(sites, n)) + rng.normal(size=(sites, n))[:, groups]
+    x = with_gaps(10 * sex + bmi**2 + noise * (1 + 2 * sex), 0.1)
+    found = scored(Robust(), x, bmi * sex, np.column_stack([bmi, sex]), groups=groups)
+    assert_calibrated(found["log_p"])
+
+
+def test_a_cell_of_one_sample_cannot_be_tested(rng, scored):
+    a, b = 1.0 * (np.arange(40) < 20), 1.0 * (np.arange(40) % 21 // 19 + (np.arange(40) > 30) > 0)
+    found = scored(Robust(), rng.normal(size=(3, 40)), a * b, np.column_stack([a, b]))
+    assert (a * b).sum() == 1
+    assert set(found["note"]) == {"too few samples"}
