@@ -29,7 +29,7 @@ def brute_force(score, draws, rng):
 
 def importance_sampling(score, contrasts, rng):
     """Statistics and log weights of noise from a mixture of exponentially tilted laws."""
-    shapes, columns = rank_basis(BINS), contrasts.columns
+    shapes, columns = rank_basis(BINS), contrasts.columns.T
     tilts, normalisers, sums, statistics = [], [], [], []
     for _ in range(TILTS):
         rows, width = (1, 1) if rng.random() < 0.05 else np.minimum(rng.geometric(0.35, 2), 8)

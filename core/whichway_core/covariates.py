@@ -8,10 +8,13 @@ from typing import Self
 import numpy as np
 
 from whichway_core.arrays import Floats, Ints
+from whichway_core.grouping import Grouping
 
 SMOOTH_TERMS = 3
 OUTER_KNOT = 0.025
 FEWEST_FREE = 12
+# In groups up to this mean size, most covariates differ enough between groups to need a slope there.
+SMALL_GROUP = 5
 # Below this share of its length, a column holds only the rounding error of a text file.
 NEGLIGIBLE = 1e-6
 
@@ -53,6 +56,11 @@ class Covariates:
     def __bool__(self) -> bool:
         return bool(self.values.shape[1])
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether there are neither columns, nor noise levels, nor groups."""
+        return not self and self.noise is None and self.grouping is None
+
     def take(self, samples: Ints) -> Self:
         noise, groups = self.noise, self.groups
         return type(self)(
@@ -82,12 +90,27 @@ class Covariates:
         measured = self.values[:, : self.values.shape[1] - self.hidden]
         return measured[:, [len(np.unique(column)) > 2 for column in measured.T]]
 
+    @cached_property
+    def grouping(self) -> Grouping | None:
+        """The groups, unless every sample is alone in its own."""
+        if self.groups is None:
+            return None
+        levels, codes = np.unique(self.groups, return_inverse=True)
+        return Grouping(codes) if len(levels) < len(codes) else None
+
+    @property
+    def units(self) -> int:
+        """What the covariates' degrees of freedom come out of: small groups, or else samples."""
+        n = len(self.values)
+        groups = len(self.grouping.sizes) if self.grouping else n
+        return groups if SMALL_GROUP * groups >= n else n
+
     @property
     def smooth_terms(self) -> int:
         """For each curved column: in all, a third of the freedom left, or half for one each."""
-        n, width = self.plain.shape
-        each = (n - width) // max(self.curved.shape[1], 1)
-        return min(SMOOTH_TERMS, max(each // 3, int(each >= 2))) if n - width >= FEWEST_FREE else 0
+        free = self.units - self.plain.shape[1]
+        each = free // max(self.curved.shape[1], 1)
+        return min(SMOOTH_TERMS, max(each // 3, int(each >= 2))) if free >= FEWEST_FREE else 0
 
     @cached_property
     def smooth(self) -> Floats:

@@ -35,6 +35,24 @@ class Ordering:
         _scatter(self.samples, self.observed, table, scores)
         return scores
 
+    def take(self, rows: Ints) -> "Ordering":
+        """The ordering of these rows, which are distinct and increasing."""
+        if len(rows) == len(self.samples):
+            return self
+        return Ordering(
+            self.samples[rows], self.observed[rows], self.largest_tie[rows], self.keys[rows]
+        )
+
+    def rows_of(self, table: Floats, values: Floats) -> Floats:
+        """(rows × k × n): each sample's row of the (n × k) table, and 0 where it is missing.
+
+        The observed are spread evenly over the table, and equal `values` share their mean row.
+        """
+        values = np.ascontiguousarray(values, np.float64)
+        found = np.zeros((len(values), table.shape[1], len(table)), table.dtype)
+        _share_ties(values, self.samples, self.observed, np.ascontiguousarray(table.T), found)
+        return found
+
     def completed(self) -> NDArray[np.uint32]:
         """`samples`, with the missing ones moved to random ranks."""
         if self.observed.min() == self.samples.shape[1]:
@@ -62,15 +80,8 @@ def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
 
 
 def rows_at_ranks(values: Floats, table: Floats) -> Floats:
-    """(rows × k × n): each value's row of the (n × k) table, and 0 where it is missing.
-
-    The observed are spread evenly over the table, and tied values share their mean row.
-    """
-    values = np.ascontiguousarray(values, np.float64)
-    ordering = order_rows(values, np.zeros(len(values), np.uint64))
-    found = np.zeros((len(values), table.shape[1], len(table)), table.dtype)
-    _share_ties(values, ordering.samples, ordering.observed, np.ascontiguousarray(table.T), found)
-    return found
+    """`Ordering.rows_of` for (rows × n) values that are not yet ordered."""
+    return order_rows(values, np.zeros(len(values), np.uint64)).rows_of(table, values)
 
 
 @compiled
@@ -79,11 +90,11 @@ def _share_ties(
 ) -> None:
     for row in range(len(values)):
         count, order = observed[row], samples[row]
-        step = _stride(count, table.shape[1])
+        step = rank_stride(count, table.shape[1])
         for column in range(len(table)):
             start, total = 0, 0.0
             for rank in range(count):
-                found[row, column, order[rank]] = entry = table[column, _spread(rank, step)]
+                found[row, column, order[rank]] = entry = table[column, spread_rank(rank, step)]
                 total += entry
                 if rank + 1 == count or values[row, order[rank + 1]] != values[row, order[rank]]:
                     if rank > start:
@@ -93,13 +104,14 @@ def _share_ties(
 
 
 @compiled
-def _stride(count: int, n: int) -> int:
+def rank_stride(count: int, n: int) -> int:
     """The step that spreads `count` ranks evenly over n, in 32-bit fixed point."""
     return (n << 32) // max(count, 1)
 
 
 @compiled
-def _spread(rank: int, stride: int) -> np.uint64:
+def spread_rank(rank: int, stride: int) -> np.uint64:
+    """Where a rank among the observed falls among all n."""
     return np.uint64((rank * stride + stride // 2) >> 32)
 
 
@@ -154,9 +166,9 @@ def _scatter(samples: Ints, observed: Ints, table: Floats, scores: Floats) -> No
     n = samples.shape[1]
     for row in range(samples.shape[0]):
         count = observed[row]
-        step = _stride(count, n)
+        step = rank_stride(count, n)
         for rank in range(count):
-            scores[row, samples[row, rank]] = table[_spread(rank, step)]
+            scores[row, samples[row, rank]] = table[spread_rank(rank, step)]
         for rank in range(count, n):
             scores[row, samples[row, rank]] = 0
 

@@ -21,7 +21,11 @@ class Spectral:
 
     name: ClassVar[str] = "spectral"
     traits: ClassVar[Trait] = (
-        Trait.DEPENDENCE | Trait.RANK_BASED | Trait.SELF_ADJUSTING | Trait.CATEGORICAL
+        Trait.DEPENDENCE
+        | Trait.RANK_BASED
+        | Trait.SELF_ADJUSTING
+        | Trait.CATEGORICAL
+        | Trait.GROUPED
     )
     about: ClassVar[About] = About(
         description="The evidence that a site and the phenotype are related, in any shape, as a "

@@ -2,18 +2,20 @@
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled
-from whichway_core import Floats, Ints, Scores
+from whichway_core import Floats, Scores
 from whichway_core.ranks import BASIS_COLUMNS
 
 PRIOR_VARIANCE = 10.0
 TREND_WEIGHT = 0.55
-PATTERNS = {"trend": (0, 0), "curve": (0, 1), "spread": (1, 0), "mixed": (1, 1)}
+FIRST_CELLS = {"trend": (0, 0), "curve": (0, 1), "spread": (1, 0), "mixed": (1, 1)}
+# What a coefficient that cannot be measured counts as. Under independence, this size gives the
+# statistic about the median that a measured one would.
+NEUTRAL = 1.25
 _GAIN = np.float32(PRIOR_VARIANCE / (1 + PRIOR_VARIANCE) / 2)
 
 
 class Evidence:
-    """Scores (rows × 8 × width) tables; `joint` columns count as one with `width` freedoms."""
+    """Scores (8 × width × sites) tables; `joint` columns count as one with `width` freedoms."""
 
     def __init__(self, width: int, joint: bool) -> None:
         self.joint = joint
@@ -22,55 +24,55 @@ class Evidence:
         weights = (1 - TREND_WEIGHT) / sizes / np.sum(1 / sizes)
         weights[0, 0] += TREND_WEIGHT
         penalties = sizes * (width if joint else 1) * np.log1p(PRIOR_VARIANCE) / 2
-        self.offsets = (np.log(weights) - penalties).astype(np.float32)
+        self.offsets = (np.log(weights) - penalties).astype(np.float32).reshape(-1, 1)
         # Among 64 noisy cells a high one often leads by chance, so they start behind.
-        self.handicaps = (2 * np.log(sizes)).astype(np.float32)
-        self.names = np.full(sizes.shape, "mixed", dtype=object)
-        self.names[0], self.names[1, 0], self.names[0, 0] = "curve", "spread", "trend"
+        self.handicaps = (2 * np.log(sizes)).astype(np.float32).reshape(-1, 1)
+        names = np.full(sizes.shape, "mixed", dtype=object)
+        names[0], names[1, 0], names[0, 0] = "curve", "spread", "trend"
+        self.names = names.ravel()
 
     def __call__(self, table: Floats) -> Scores:
         """Details: `pattern`, and the first coefficient of each pattern as `z_<pattern>`."""
-        squares = np.square(table, dtype=np.float32, order="C")
-        if self.joint:
-            squares = squares.sum(axis=2, keepdims=True)
-        largest = np.empty(len(table), np.float32)
-        leading = np.empty(len(table), np.int64)
-        _corner_sums(squares, self.offsets, self.handicaps, largest, leading)
-        total = np.exp(squares, out=squares).reshape(len(table), -1).sum(axis=1)
+        squares = self._squares(table)
+        leading = np.argmax(squares.reshape(len(self.names), -1) - self.handicaps, axis=0)
         coefficients = {
-            f"z_{name}": table[:, row, column].astype(np.float32)
-            for name, (row, column) in PATTERNS.items()
-            if column < squares.shape[2]
+            f"z_{name}": table[row, column].astype(np.float32)
+            for name, (row, column) in FIRST_CELLS.items()
+            if column < squares.shape[1]
         }
-        return Scores(
-            largest + np.log(total, dtype=np.float64),
-            {"pattern": self.names.ravel()[leading], **coefficients},
-        )
+        return Scores(self._average(squares), {"pattern": self.names[leading], **coefficients})
+
+    def estimate(self, table: Floats) -> Floats:
+        """The statistic without its details."""
+        return self._average(self._squares(table))
+
+    def _squares(self, table: Floats) -> Floats:
+        squares = np.square(table, dtype=np.float32, order="C")
+        np.copyto(squares, NEUTRAL**2, where=np.isnan(squares))
+        return _add_up(squares.swapaxes(0, 1))[:, None] if self.joint else squares
+
+    def _average(self, squares: Floats) -> Floats:
+        """The log of the weighted mean evidence of all top-left corners. Overwrites `squares`."""
+        for column in range(1, squares.shape[1]):
+            squares[:, column] += squares[:, column - 1]
+        for row in range(1, len(squares)):
+            squares[row] += squares[row - 1]
+        corners = squares.reshape(len(self.offsets), -1)
+        corners *= _GAIN
+        corners += self.offsets
+        largest = corners.max(axis=0)
+        corners -= largest
+        # The floor keeps exp away from slow subnormal numbers.
+        np.exp(np.maximum(corners, -60, out=corners), out=corners)
+        average: Floats = largest + np.log(_add_up(corners), dtype=np.float64)
+        return average
 
 
-@compiled
-def _corner_sums(
-    cells: Floats, offsets: Floats, handicaps: Floats, largest: Floats, leading: Ints
-) -> None:
-    """Replace each squared coefficient by its corner's weighted log evidence, less the largest."""
-    rows, height, width = cells.shape
-    for row in range(rows):
-        best = top = np.float32(-np.inf)
-        lead = 0
-        for j in range(height):
-            running = np.float32(0)
-            for k in range(width):
-                standing = cells[row, j, k] - handicaps[j, k]
-                lead = j * width + k if standing > best else lead
-                best = max(best, standing)
-                running += cells[row, j, k]
-                cells[row, j, k] = running + cells[row, j - 1, k] if j else running
-        for j in range(height):
-            for k in range(width):
-                cells[row, j, k] = _GAIN * cells[row, j, k] + offsets[j, k]
-                top = max(top, cells[row, j, k])
-        for j in range(height):
-            for k in range(width):
-                # The floor keeps exp away from slow subnormal numbers.
-                cells[row, j, k] = max(cells[row, j, k] - top, np.float32(-60))
-        largest[row], leading[row] = top, lead
+def _add_up(terms: Floats) -> Floats:
+    """The sum over the first axis, in one order. NumPy's would take another for a single site."""
+    while len(terms) > 1:
+        half = len(terms) // 2
+        terms[:half] += terms[-half:]
+        terms = terms[: len(terms) - half]
+    total: Floats = terms[0].copy()
+    return total

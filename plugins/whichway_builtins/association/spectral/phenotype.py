@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway_core import Covariates, Floats, InputError, Kind, Phenotype
-from whichway_core.adjust import Regression
 from whichway_core.covariates import extend_basis
 from whichway_core.ranks import at_ranks, rank_basis
 
@@ -20,47 +19,69 @@ DECIMALS = 9
 
 @dataclass(frozen=True)
 class Contrasts:
-    """`columns` (k × n) are orthonormal functions of y, orthogonal to `nuisance` (n × c).
+    """`columns` (n × k) are orthonormal functions of y, orthogonal to `nuisance` (n × c).
 
-    They are `joint` for unordered levels, and otherwise run from low to high frequency.
+    They are `joint` for unordered levels, and otherwise run from low to high frequency. `fit`
+    is what the covariates predict of y, and `noise` holds the samples' noise levels, if any.
     """
 
     columns: Floats
     nuisance: Floats
+    fit: Floats
+    noise: Floats
     joint: bool
     smallest_class: float
 
 
 def contrasts_of(y: Phenotype, covariates: Covariates) -> Contrasts:
+    """The shapes of the phenotype, freed of the covariates."""
     nuisance = covariates.smooth
     n = len(y.values)
     _, first, counts = np.unique(y.values, return_index=True, return_counts=True)
     if y.kind is Kind.CATEGORICAL:
         # Levels in order of appearance, so that renaming them changes nothing.
         indicators = 1.0 * (y.values[:, None] == y.values[np.sort(first)])
+        fit = nuisance @ (nuisance.T @ indicators)
         extended = extend_basis(nuisance, indicators)
         smallest = counts.min()
     else:
         table = rank_basis(n)
-        scores = at_ranks(y.values, table[:, 0])
-        fit = np.round(nuisance @ (scores @ nuisance), DECIMALS)
-        if covariates and n - nuisance.shape[1] >= AMPLE_FREEDOM:
-            nuisance = extend_basis(nuisance, at_ranks(fit, table[:, :FIT_TERMS]))
+        scores = at_ranks(y.values, table[:, :1])
+        fit = np.round(nuisance @ (nuisance.T @ scores), DECIMALS)
+        grouping = covariates.grouping
+        residuals = grouping.split(nuisance).residuals(scores) if grouping else scores - fit
+        if covariates and covariates.units - nuisance.shape[1] >= AMPLE_FREEDOM:
+            nuisance = extend_basis(nuisance, at_ranks(fit[:, 0], table[:, :FIT_TERMS]))
         has_point_mass = counts.max() > max(POINT_MASS * n, 1)
-        ranked = y.values if has_point_mass else np.round(scores - fit, DECIMALS)
+        ranked = y.values if has_point_mass else np.round(residuals[:, 0], DECIMALS)
         shapes = at_ranks(ranked, table[:, : len(counts) - 1])
         extended = extend_basis(extend_basis(nuisance, shapes[:, :1]), shapes[:, 1:], NEAR_EMPTY)
         smallest = n - counts.max()
-    columns = extended[:, nuisance.shape[1] :].T
-    if not len(columns):
+    columns = extended[:, nuisance.shape[1] :]
+    if not columns.size:
         raise InputError("The covariates determine the phenotype, so nothing is left to test.")
-    return Contrasts(columns, nuisance, y.kind is Kind.CATEGORICAL, smallest / n)
+    noise = np.empty((n, 0)) if covariates.noise is None else covariates.noise.reshape(n, -1)
+    return Contrasts(columns, nuisance, fit, noise, y.kind is Kind.CATEGORICAL, smallest / n)
 
 
-def predicted_variance(columns: Floats, regression: Regression) -> Floats:
-    """How the covariates share out each (rows × k × n) column's variance; each sums to 1."""
-    observed = np.ones((1, columns.shape[2])) if regression.weights is None else regression.weights
-    floor = VARIANCE_FLOOR / observed.sum(axis=1)[:, None, None]
-    variance = np.maximum(regression.fit(columns**2), floor) * observed[:, None, :]
-    shares: Floats = variance / variance.sum(axis=2, keepdims=True)
+def orthonormal(known: Floats, columns: Floats, shortest: float) -> tuple[Floats, Floats]:
+    """Gram–Schmidt on `columns`, after the orthonormal `known`, with each column in its place.
+
+    Returns the new columns and the length that each had. One below `shortest` becomes zero.
+    """
+    new = columns - known @ (known.T @ columns)
+    lengths = np.zeros(columns.shape[1])
+    for k in range(len(lengths)):
+        new[:, k] -= new[:, :k] @ (new[:, k] @ new[:, :k])
+        length = np.linalg.norm(new[:, k])
+        lengths[k] = length if length > shortest else 0
+        new[:, k] /= lengths[k] or np.inf
+    return new, lengths
+
+
+def predicted_variance(squares: Floats, basis: Floats) -> Floats:
+    """How an orthonormal basis shares out each (n × k) column of squares; each sums to 1."""
+    floor = VARIANCE_FLOOR * np.maximum(squares.mean(axis=0), 1e-30)
+    variance = np.maximum(basis @ (basis.T @ squares), floor)
+    shares: Floats = variance / variance.sum(axis=0)
     return shares

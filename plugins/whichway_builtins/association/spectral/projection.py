@@ -1,37 +1,75 @@
 """Residuals of many rows of normal scores, in single precision."""
 
+from weakref import WeakValueDictionary
+
 import numpy as np
 
+from whichway_builtins.association.spectral.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.compiled import compiled
-from whichway_builtins.numerics.lanes import LANES, load, multiply_add, padded, repeat, store
+from whichway_builtins.numerics.lanes import (
+    LANES,
+    in_panels,
+    load,
+    multiply_add,
+    padded,
+    repeat,
+    store,
+)
 from whichway_builtins.numerics.ordering import Ordering
-from whichway_core import Floats, Ints
+from whichway_core import Covariates, Floats, Ints
 
-# Each round of refilling a few gaps with their fitted values shrinks the error by their leverage.
-REFILLS = 3
 ROWS_PER_SWEEP = 32
 
 
 class Projection:
-    """Takes an orthonormal (n × q) basis out of rows that have at most a few gaps."""
+    """Takes covariates out of rows, each fitted on its own observed samples."""
 
-    def __init__(self, basis: Floats) -> None:
-        self.basis = padded(basis)
-        self.forward, self.back = _panels(basis), _panels(basis.T)
+    def __init__(self, covariates: Covariates) -> None:
+        basis, grouping = covariates.smooth, covariates.grouping
+        self.steps = [_Step(basis, basis)]
+        if grouping:
+            split = grouping.split(basis)
+            self.steps = [_Step(split.between, split.between)]
+            if split.within.size:
+                self.steps.insert(0, _Step(split.within, split.removed, grouping.codes))
 
-    def residuals(self, ordering: Ordering) -> Floats:
-        """(rows × n) residuals of the rows' normal scores, NaN where missing."""
-        scores = ordering.scores()
-        coefficients = _product(scores, self.forward)
-        if ordering.observed.min() < scores.shape[1]:
-            _refill(ordering.samples, ordering.observed, self.basis, scores, coefficients)
-        scores -= _product(coefficients, self.back)[:, : scores.shape[1]]
+    def residuals(self, scores: Floats, ordering: Ordering) -> Floats:
+        """Replace (rows × n) scores, which are 0 in the gaps, by residuals that are NaN there."""
+        for step in self.steps:
+            step.apply(scores, ordering, in_gaps=np.nan if step is self.steps[-1] else 0.0)
         return scores
 
 
-def _panels(matrix: Floats) -> Floats:
-    """(panels × rows × lanes): a vector's worth of columns at a time, each read in one sweep."""
-    return padded(padded(matrix).reshape(len(matrix), -1, LANES).swapaxes(0, 1))
+_in_use: WeakValueDictionary[bytes, Projection] = WeakValueDictionary()
+
+
+def projection_of(covariates: Covariates) -> Projection:
+    """One for all the phenotypes that have these covariates, as it is large."""
+    projection = _in_use.get(covariates.fingerprint) or Projection(covariates)
+    _in_use[covariates.fingerprint] = projection
+    return projection
+
+
+class _Step:
+    """Regresses rows on the orthonormal `fitted`, and takes away `removed` times the result.
+
+    With `groups`, each group has an intercept of its own in the fit.
+    """
+
+    def __init__(self, fitted: Floats, removed: Floats, groups: Ints | None = None) -> None:
+        self.basis = padded(fitted)
+        self.forward, self.back = in_panels(fitted), in_panels(removed.T)
+        self.groups = np.asarray([] if groups is None else groups, np.uint32)
+
+    def apply(self, scores: Floats, ordering: Ordering, in_gaps: float) -> None:
+        samples, observed = ordering.samples, ordering.observed
+        has_gaps = observed.min() < scores.shape[1]
+        coefficients = _product(scores, self.forward)
+        if has_gaps:
+            fit_observed(samples, observed, self.basis, self.groups, scores, coefficients)
+        scores -= _product(coefficients, self.back)[:, : scores.shape[1]]
+        if has_gaps:
+            fill_gaps(samples, observed, in_gaps, scores)
 
 
 def _product(left: Floats, panels: Floats) -> Floats:
@@ -75,22 +113,3 @@ def _multiply(left: Floats, panels: Floats, product: Floats) -> None:
             store(product, r5 * width + column, s5)
             store(product, r6 * width + column, s6)
             store(product, r7 * width + column, s7)
-
-
-@compiled
-def _refill(
-    samples: Ints, observed: Ints, basis: Floats, scores: Floats, coefficients: Floats
-) -> None:
-    """Move the coefficients toward the fit on the observed alone, and mark the gaps."""
-    for row in range(len(samples)):
-        gaps = samples[row, observed[row] :]
-        for _ in range(REFILLS):
-            for sample in gaps:
-                change = -scores[row, sample]
-                for column in range(basis.shape[1]):
-                    change += basis[sample, column] * coefficients[row, column]
-                scores[row, sample] += change
-                for column in range(basis.shape[1]):
-                    coefficients[row, column] += change * basis[sample, column]
-        for sample in gaps:
-            scores[row, sample] = np.nan

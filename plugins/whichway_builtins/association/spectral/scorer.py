@@ -1,70 +1,106 @@
 """The spectral statistic of a block: each site takes the route that its ties and gaps need."""
 
+from functools import cached_property, partial
+
 import numpy as np
 
 from whichway_builtins.association.spectral.evidence import Evidence
-from whichway_builtins.association.spectral.irregular import irregular_table
-from whichway_builtins.association.spectral.phenotype import (
-    AMPLE_FREEDOM,
-    contrasts_of,
-    predicted_variance,
-)
-from whichway_builtins.association.spectral.projection import Projection
-from whichway_builtins.association.spectral.table import CoefficientTable, row_scales
+from whichway_builtins.association.spectral.layered_table import LayeredTable
+from whichway_builtins.association.spectral.layers import group_layers, whole_layer
+from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM, contrasts_of
+from whichway_builtins.association.spectral.projection import projection_of
+from whichway_builtins.association.spectral.table import CoefficientTable
+from whichway_builtins.association.spectral.tails import inflation
 from whichway_builtins.numerics.ordering import Ordering, order_rows
-from whichway_core import Block, Covariates, Ints, Mask, Phenotype, Scores
-from whichway_core.adjust import Regression
+from whichway_core import Block, Covariates, Floats, Ints, Mask, Phenotype, Scores
+from whichway_core.ranks import BASIS_COLUMNS, normal_scores
 
-FEW_GAPS = 0.05
+# Up to this share of gaps get random ranks, which is quickest and costs about as much power.
+FEW_GAPS = 0.02
 DOMINANT_VALUE = 0.25
 FEWEST_OFF_MODE = 25
 FEWEST_IN_SMALLEST_CLASS = 5
-IRREGULAR_CELLS = 32_000
 
 
 class SpectralScorer:
+    """The spectral statistic, bound to a phenotype and its covariates."""
+
     def __init__(self, y: Phenotype, covariates: Covariates) -> None:
-        self.covariates = covariates
-        self.projection = Projection(covariates.smooth)
-        self.contrasts = contrasts_of(y, covariates)
-        columns = self.contrasts.columns
-        variances = predicted_variance(columns[None], Regression(self.contrasts.nuisance))[0]
-        self.table = CoefficientTable(columns, variances)
-        self.evidence = Evidence(len(columns), self.contrasts.joint)
-        self.n, width = covariates.smooth.shape
-        self.row_scales = row_scales(np.array([self.n]), width).astype(np.float32)
+        self.y, self.covariates = y, covariates
+        self.projection = projection_of(covariates) if covariates else None
+        self.n, self.fitted = covariates.smooth.shape
+        contrasts = contrasts_of(y, covariates)
+        self.width, self.smallest_class = contrasts.columns.shape[1], contrasts.smallest_class
+        self.evidence = Evidence(self.width, contrasts.joint)
+        if covariates.grouping:
+            self.layered = LayeredTable(group_layers(contrasts, covariates, covariates.grouping))
+        else:
+            self.table = CoefficientTable(contrasts)
+            self.scales = inflation(self.n, self.fitted - 1) ** -0.5
+
+    @cached_property
+    def layered(self) -> LayeredTable:
+        """Independent samples need this only once a site has gaps or ties."""
+        return LayeredTable([whole_layer(contrasts_of(self.y, self.covariates), self.covariates)])
 
     def __call__(self, block: Block) -> Scores:
-        ordering = block.shared("ordering", lambda: order_rows(block.values, block.keys))
-        table = self.table(
-            block.shared(
-                ("residual ordering", self.covariates.fingerprint),
-                lambda: self._residual_order(ordering),
-            )
-        )
-        table *= self.row_scales
-        tied = self._keeps_its_ties(ordering)
-        gappy = ~tied & (ordering.observed < (1 - FEW_GAPS) * self.n)
-        for route, is_tied in ((tied, True), (gappy, False)):
-            rows = np.flatnonzero(route)
-            step = max(IRREGULAR_CELLS // self.n, 1)
-            for some in (rows[start : start + step] for start in range(0, len(rows), step)):
-                scores = block.shared("scores", ordering.scores)[some]
-                table[some] = irregular_table(block.values[some], scores, is_tied, self.contrasts)
-        return self.evidence(table)
+        return self.evidence(self._coefficients(block))
 
-    def _residual_order(self, ordering: Ordering) -> Ints:
-        if self.covariates:
-            ordering = order_rows(self.projection.residuals(ordering), ordering.keys)
-        return ordering.completed()
+    def estimate(self, block: Block) -> Floats:
+        """The statistic without its details, as a null needs it."""
+        return self.evidence.estimate(self._coefficients(block))
+
+    def _coefficients(self, block: Block) -> Floats:
+        ordering = block.shared("ordering", lambda: order_rows(block.values, block.keys))
+        tied = self._keeps_its_ties(ordering)
+        name = (self.covariates.fingerprint, tied.tobytes())
+        pieces: list[tuple[Ints, Floats]] = []
+        if len(rows := np.flatnonzero(tied)):
+            some = ordering.take(rows)
+            ties = block.shared(("ties", *name), partial(self._ties, some, block, rows))
+            pieces.append((rows, self.layered(some, ties)))
+        if len(rows := np.flatnonzero(~tied)):
+            ranks = block.shared(("ranks", *name), lambda: self._adjusted(ordering.take(rows)))
+            plain = (ranks.observed >= (1 - FEW_GAPS) * self.n) & (not self.covariates.grouping)
+            for route, chosen in ((self._from_ranks, plain), (self._from_layers, ~plain)):
+                if chosen.any():
+                    pieces.append((rows[chosen], route(ranks.take(np.flatnonzero(chosen)))))
+        if len(pieces) == 1:
+            return pieces[0][1]
+        table = np.empty((BASIS_COLUMNS, self.width, len(block)), np.float32)
+        for rows, piece in pieces:
+            table[:, :, rows] = piece
+        return table
+
+    def _from_layers(self, ordering: Ordering) -> Floats:
+        return self.layered(ordering)
+
+    def _from_ranks(self, ordering: Ordering) -> Floats:
+        table = self.table(ordering.completed())
+        table *= self.scales
+        return table
+
+    def _adjusted(self, ordering: Ordering) -> Ordering:
+        """The order of what the covariates leave of each site's normal scores."""
+        if not self.projection:
+            return ordering
+        return order_rows(self.projection.residuals(ordering.scores(), ordering), ordering.keys)
+
+    def _ties(self, ordering: Ordering, block: Block, rows: Ints) -> tuple[Floats, Floats]:
+        """Normal scores that equal values share, and what the covariates leave of them."""
+        table = normal_scores(self.n).astype(np.float32)[:, None]
+        scores = ordering.rows_of(table, block.values[rows])[:, 0]
+        if not self.projection:
+            return scores, scores
+        return scores, self.projection.residuals(scores.copy(), ordering)
 
     def _keeps_its_ties(self, ordering: Ordering) -> Mask:
         """Sites with a dominant value, and enough other samples for near-normal sums."""
         off_mode = ordering.observed - ordering.largest_tie
         keeps: Mask = (
             (ordering.largest_tie > DOMINANT_VALUE * ordering.observed)
-            & (ordering.observed - self.covariates.smooth.shape[1] >= AMPLE_FREEDOM)
+            & (ordering.observed - self.fitted >= AMPLE_FREEDOM)
             & (off_mode >= FEWEST_OFF_MODE)
-            & (off_mode * self.contrasts.smallest_class >= FEWEST_IN_SMALLEST_CLASS)
+            & (off_mode * self.smallest_class >= FEWEST_IN_SMALLEST_CLASS)
         )
         return keeps

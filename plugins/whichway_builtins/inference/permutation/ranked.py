@@ -73,7 +73,7 @@ def _null_is_reusable(statistic: Statistic, problem: Problem) -> bool:
         hash(statistic)
     except TypeError:  # It can change, or an option is a list.
         return False
-    return dataclasses.is_dataclass(statistic) and not problem.covariates
+    return dataclasses.is_dataclass(statistic) and problem.covariates.is_empty
 
 
 @lru_cache(maxsize=8)
@@ -92,7 +92,8 @@ def _test_statistic(statistic: Statistic, problem: Problem, bound: Scorer | None
     y, covariates = problem.y, problem.covariates
     if Trait.SELF_ADJUSTING in statistic.traits:
         own = bound or statistic.bind(y, covariates)
-        return lambda block: own(block).estimate
+        bare: Score | None = getattr(own, "estimate", None)
+        return bare or (lambda block: own(block).estimate)
     if y.kind is Kind.CONTINUOUS:
         key = np.array([_PHENOTYPE_KEY ^ problem.seed], np.uint64)
         y = Phenotype(_clean_scores(Block.of(y.values[None], key), covariates)[0])

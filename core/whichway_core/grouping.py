@@ -1,0 +1,84 @@
+"""Samples that come in groups, and covariates taken out within and between those groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whichway_core.arrays import Floats, Ints
+
+# A covariate with more than this share of its variance between groups always gets a slope there.
+MOSTLY_WITHIN = 0.2
+FEW_GROUPS = 8
+NO_SHARE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class SplitBasis:
+    """Covariates with one slope within groups and another between them (Mundlak, 1978).
+
+    With a single slope, a site that differs far more between groups than within them would
+    leak the one kind of variation into the other, and neither's freedoms could be counted.
+
+    Parameters
+    ----------
+    within, between
+        Orthonormal (samples × k) columns that sum to 0 in each group, or are constant in it.
+        Each costs one degree of freedom there.
+    removed
+        What a unit of each `within` column takes out of a site: that column or, for a covariate
+        with no slope of its own between groups, its part between them as well.
+    """
+
+    within: Floats
+    between: Floats
+    removed: Floats
+
+    def residuals(self, columns: Floats) -> Floats:
+        """What is left of (samples × k) columns."""
+        rest = columns - self.removed @ (self.within.T @ columns)
+        return rest - self.between @ (self.between.T @ rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`codes` gives each sample's group as 0, 1, …, with no number left out."""
+
+    codes: Ints
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes)
+
+    def sums(self, columns: Floats) -> Floats:
+        """(groups × k) sums of (samples × k) columns."""
+        starts = np.cumsum(self.sizes) - self.sizes
+        return np.add.reduceat(columns[np.argsort(self.codes, kind="stable")], starts, axis=0)
+
+    def means(self, columns: Floats) -> Floats:
+        """(groups × k) means of (samples × k) columns."""
+        return self.sums(columns) / self.sizes[:, None]
+
+    def split(self, basis: Floats) -> SplitBasis:
+        """Split an orthonormal (samples × q) basis whose first column is the intercept.
+
+        Where groups are few, as plates are, a slope between them for every covariate would leave
+        no freedom. A covariate that varies mostly within groups then keeps its slope from there.
+        """
+        intercept, covariates = basis[:, :1], basis[:, 1:]
+        means = self.means(covariates)
+        # In these directions, the parts within groups are orthogonal, and so are those between.
+        shares, directions = np.linalg.eigh((means.T * self.sizes) @ means)
+        shares, directions = shares[::-1], directions[:, ::-1]
+        whole, between = covariates @ directions, (means @ directions)[self.codes]
+        affordable = np.arange(len(shares)) < (len(self.sizes) - FEW_GROUPS) // 4
+        own_slope = affordable | (shares > MOSTLY_WITHIN)
+
+        def scaled(columns: Floats, share: Floats) -> Floats:
+            return columns[:, share > NO_SHARE] / np.sqrt(share[share > NO_SHARE])
+
+        return SplitBasis(
+            scaled(whole - between, 1 - shares),
+            np.hstack([intercept, scaled(between, shares * own_slope)]),
+            scaled(whole - between * own_slope, 1 - shares),
+        )

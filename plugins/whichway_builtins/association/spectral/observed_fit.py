@@ -1,0 +1,120 @@
+"""Least squares on the observed samples of each row, without a Gram matrix for each.
+
+Among the observed, an orthonormal basis has the Gram matrix I less the gaps' outer products.
+Conjugate gradients solve that in a few sweeps over the gaps, far sooner than it can be written.
+"""
+
+import numpy as np
+
+from whichway_builtins.numerics.compiled import compiled
+from whichway_builtins.numerics.lanes import LANES, add_lanes, load, multiply_add, repeat, store
+from whichway_core import Floats, Ints
+
+# How far the fit may be off, against scores whose length is √n.
+TOLERANCE = 0.02
+MOST_STEPS = 50
+
+
+@compiled
+def fit_observed(
+    samples: Ints, observed: Ints, basis: Floats, groups: Ints, scores: Floats, coefficients: Floats
+) -> None:
+    """Turn each row's products with the basis into the coefficients of its fit on the observed.
+
+    Unless `groups` is empty, the basis sums to 0 in each group, and each gets its own intercept.
+    """
+    n, width = basis.shape
+    error, heading = np.empty(width, np.float32), np.empty(width, np.float32)
+    image, at_gaps = np.empty(width, np.float32), np.empty(n, np.float32)
+    members, totals = np.empty(n, np.float32), np.empty(n, np.float32)
+    for row in range(len(samples)):
+        gaps, solution = samples[row, observed[row] :], coefficients[row]
+        if not len(gaps):
+            continue
+        if len(groups):
+            _observed_means(scores[row], gaps, groups, members, totals, at_gaps)
+            _add_rows(basis, gaps, at_gaps, solution, solution)
+        size = np.float32(0)
+        for column in range(width):
+            error[column] = heading[column] = solution[column]
+            size += error[column] * error[column]
+            solution[column] = 0
+        for _ in range(MOST_STEPS):
+            if size < TOLERANCE**2:
+                break
+            _minus_products(basis, gaps, heading, at_gaps)
+            if len(groups):
+                _centre_again(gaps, groups, members, totals, at_gaps)
+            _add_rows(basis, gaps, at_gaps, heading, image)
+            curvature = np.float32(1e-30)
+            for column in range(width):
+                curvature += heading[column] * image[column]
+            step, before, size = size / curvature, size, np.float32(0)
+            for column in range(width):
+                solution[column] += step * heading[column]
+                error[column] -= step * image[column]
+                size += error[column] * error[column]
+            for column in range(width):
+                heading[column] = error[column] + size / before * heading[column]
+
+
+@compiled
+def fill_gaps(samples: Ints, observed: Ints, value: float, scores: Floats) -> None:
+    for row in range(len(samples)):
+        for rank in range(observed[row], samples.shape[1]):
+            scores[row, samples[row, rank]] = value
+
+
+@compiled
+def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) -> None:
+    width = basis.shape[1]
+    for gap in range(len(gaps)):
+        total, start = repeat(0.0), gaps[gap] * width
+        for column in range(0, width, LANES):
+            total = multiply_add(load(basis, start + column), load(vector, column), total)
+        at_gaps[gap] = -add_lanes(total)
+
+
+@compiled
+def _add_rows(basis: Floats, gaps: Ints, weights: Floats, start: Floats, total: Floats) -> None:
+    """Set `total` to `start` plus the weighted rows of the basis at the gaps."""
+    width = basis.shape[1]
+    for column in range(0, width, LANES):
+        # Sums take turns, so that none has to wait for its last addition.
+        first, second, third = load(start, column), repeat(0.0), repeat(0.0)
+        for gap in range(len(gaps)):
+            lanes = load(basis, gaps[gap] * width + column)
+            first, second, third = second, third, multiply_add(repeat(weights[gap]), lanes, first)
+        one = repeat(1.0)
+        store(total, column, multiply_add(one, first, multiply_add(one, second, third)))
+
+
+@compiled
+def _observed_means(
+    scores: Floats, gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
+) -> None:
+    """Count each group's observed `members`, and give each gap the mean of its group."""
+    for group in range(len(groups)):
+        members[group] = totals[group] = 0
+    for sample in range(len(groups)):
+        members[groups[sample]] += 1
+        totals[groups[sample]] += scores[sample]
+    for sample in gaps:
+        members[groups[sample]] -= 1
+    for gap in range(len(gaps)):
+        group = groups[gaps[gap]]
+        at_gaps[gap] = totals[group] / max(members[group], np.float32(1))
+
+
+@compiled
+def _centre_again(
+    gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
+) -> None:
+    """Allow for the mean that a group's observed rows have, once those at its gaps are gone."""
+    for sample in gaps:
+        totals[groups[sample]] = 0
+    for gap in range(len(gaps)):
+        totals[groups[gaps[gap]]] += at_gaps[gap]
+    for gap in range(len(gaps)):
+        group = groups[gaps[gap]]
+        at_gaps[gap] += totals[group] / max(members[group], np.float32(1))
