@@ -53,7 +53,7 @@ def test_bad_sites_keep_their_rows_with_a_note(ds):
     assert list(sites["note"][19:27]) == [
         "",
         "constant",
-        "infinite values",
+        "",
         "mostly missing",
         "mostly missing",
         "determined by the covariates",
@@ -61,6 +61,7 @@ def test_bad_sites_keep_their_rows_with_a_note(ds):
         "",
     ]
     assert (sites["p"].isna() == (sites["note"] != "")).all()
+    assert (sites["n"][21], x[21, 9]) == (sites["n"][19] - 1, np.inf)
     tested = sites.dropna(subset="p")
     assert_allclose(tested["q"], false_discovery_control(tested["p"]))
 

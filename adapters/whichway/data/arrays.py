@@ -60,7 +60,8 @@ class ArrayPart:
 
     def read(self, rows: Ints | None = None) -> Rows:
         layers = (each for each in (self.sites, self.values, self.depths) if each is not None)
-        return as_rows(*(_computed(each if rows is None else each[rows]) for each in layers))
+        arrays = (_computed(each if rows is None else each[rows]) for each in layers)
+        return as_rows(*arrays).without_infinities()
 
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         return self.read(choose(as_ids(self.sites)))

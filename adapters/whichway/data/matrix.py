@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol, cast
 
 import numpy as np
@@ -11,6 +11,8 @@ from whichway_core import Array, Floats, Ints
 
 PART_CELLS = 2_000_000
 """About how many values a part holds: enough to amortise a task, few enough for flat memory."""
+
+INFINITE = "infinite values"
 
 DEPTH = "depth"
 """The variable (site × sample) of a Dataset or store with the number of reads behind each value."""
@@ -44,6 +46,13 @@ class Rows:
         values = np.concatenate([piece.values for piece in pieces])
         depths = [piece.depths for piece in pieces if piece.depths is not None]
         return cls(sites, values, dict(dropped), np.concatenate(depths) if depths else None)
+
+    def without_infinities(self) -> "Rows":
+        """An infinite value, such as the M-value of a beta of 0 or 1, becomes missing."""
+        if not (infinite := np.isinf(self.values)).any():
+            return self
+        dropped = self.dropped | {INFINITE: int(infinite.sum())}
+        return replace(self, values=np.where(infinite, np.nan, self.values), dropped=dropped)
 
     def take(self, rows: Ints | slice) -> "Rows":
         """These rows, without `dropped`."""
