@@ -17,4 +17,4 @@ INTERVAL = "bootstrap"
 CROSS_FITTED_INTERVAL = "split"
 
 DIRECTION_STATISTICS = ("t_kernel", "t_skew", "t_tanh", "t_entropy", "location_scale", "dmi_delta")
-CALL = ("location_scale", "model_check")
+EVIDENCE = ("noise_shape", "instruments_x", "instruments_y")

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from whichway.data.fields import InputPaths, Many, Name, Names, PluginChoice, Section
+from whichway.data.loci import BUILDS, build_named_in
 from whichway.engine import defaults
-from whichway.engine.methods import Method, choose_method, usual_inference
-from whichway_core import Inference, InputError, Registry, Trait
+from whichway.engine.methods import Method, choose_method, spelt_out, usual_inference
+from whichway_core import Evidence, Inference, InputError, Registry, Trait
 from whichway_core.errors import suggest
 from whichway_core.registry import Named, suits
 from whichway_core.traits import spell
@@ -18,6 +19,7 @@ ANTISYMMETRIC = Trait.DIRECTION | Trait.ASYMMETRY
 
 class DirectionOptions(Section):
     sites: Literal["significant", "all", "none"] = "significant"
+    evidence: Many[PluginChoice] = defaults.EVIDENCE
     statistics: Many[PluginChoice] | None = None
     inference: PluginChoice | None = None
     intervals: int = Field(default=100, ge=0)
@@ -28,24 +30,42 @@ class DirectionOptions(Section):
 class GenotypeOptions(Section):
     path: InputPaths
     window: int = Field(default=500_000, ge=1)
+    id: Name | None = None
+    build: Name | None = None
+
+    @field_validator("build")
+    @classmethod
+    def _known_build(cls, name: str | None) -> str | None:
+        if name is not None and not build_named_in([name]):
+            raise ValueError(f"{name!r} is not a genome build. {suggest(name, BUILDS.values())}")
+        return name and build_named_in([name])
 
 
 @dataclass(frozen=True)
 class DirectionPlan:
-    call: Method
+    """The kinds of evidence that give the verdict, and the statistics reported beside it."""
+
+    evidence: tuple[Evidence, ...]
     statistics: tuple[Method, ...]
 
     @classmethod
     def resolve(cls, registry: Registry, options: DirectionOptions) -> Self:
-        return cls(choose_method(registry, *defaults.CALL), _statistics(registry, options))
+        evidence = tuple(registry.evidence.get(choice) for choice in options.evidence)
+        names = [one.name for one in evidence]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"The evidence {twice[0]!r} is listed twice. Keep one.")
+        return cls(evidence, _statistics(registry, options))
 
     @property
     def plugins(self) -> list[object]:
-        methods = (self.call, *self.statistics)
-        return [plugin for one in methods for plugin in (one.statistic, one.inference)]
+        methods = [plugin for one in self.statistics for plugin in (one.statistic, one.inference)]
+        return [*self.evidence, *methods]
 
     def record(self) -> dict[str, Any]:
-        return {"call": self.call.record(), "directions": [one.record() for one in self.statistics]}
+        return {
+            "call": {"evidence": [spelt_out(one) for one in self.evidence]},
+            "directions": [one.record() for one in self.statistics],
+        }
 
 
 def _statistics(registry: Registry, options: DirectionOptions) -> tuple[Method, ...]:

@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 
+from whichway.engine import defaults
 from whichway.engine.blocks import blaming
 from whichway_core import About, Array, Columns, Evidence, Floats, PluginError, Question
 from whichway_core.evidence import BOTH, X_TO_Y, Y_TO_X
 
-DEFAULT_EVIDENCE = ("noise_shape", "instruments_x", "instruments_y")
+DEFAULT_EVIDENCE = defaults.EVIDENCE  # Moving.
 UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
 VERDICT = ("call", "ruled_out", "basis", "reason")

@@ -154,7 +154,7 @@ def test_a_column_can_hold_the_ids_and_is_suggested(tmp_path):
 
 
 def test_an_id_of_two_people_is_refused(tmp_path):
-    with pytest.raises(InputError, match="more than one person with the id 'P0'"):
+    with pytest.raises(InputError, match="'P0' more than once"):
         read(write_bed(tmp_path / "a.bed", people=["P0", *PEOPLE[:-1]]))
 
 

@@ -1,6 +1,5 @@
 """Open genotype files, and join their people to the samples by id."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from whichway.io.genotypes.bgen import Bgen
 from whichway.io.genotypes.contract import GenotypeFile
 from whichway.io.genotypes.plink import Bed, Pgen
 from whichway.io.genotypes.vcf import Vcf
-from whichway.io.samples.ids import match_ids
+from whichway.io.samples.ids import locate_samples, match_ids
 from whichway.io.text.files import reading
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples, suggest
@@ -23,7 +22,18 @@ FORMATS: dict[str, Callable[[Path], GenotypeFile]] = {
     ".bgen": Bgen,
     **dict.fromkeys([".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"], Vcf),
 }
-COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample", ".bgi", ".tbi", ".csi")
+LISTS = {
+    ".bed": (".bim", ".fam"),
+    ".pgen": (".pvar", ".pvar.zst", ".psam", ".bim", ".fam"),
+    ".bgen": (".sample",),
+}
+COMPANIONS = (
+    *(suffix for some in LISTS.values() for suffix in some),
+    ".bgi",
+    ".tbi",
+    ".csi",
+    ".log",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +49,13 @@ class Genotypes:
         columns = np.array(self.columns)
         codes = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
         return np.where((columns >= 0).any(axis=0), codes, -1)
+
+    def describe(self) -> str:
+        """A line for `whichway check`."""
+        names = examples(file.path.name for file in self.files)
+        build = f" ({', '.join(sorted(self.builds))})" if self.builds else ""
+        people = self.people
+        return f"Genotypes from {names}{build}: {np.sum(people >= 0):,} of {len(people):,} samples"
 
     @property
     def builds(self) -> set[str]:
@@ -69,10 +86,18 @@ def open_genotypes(
             f"[genotypes] id: the samples have no column {id_column!r}. "
             f"{suggest(id_column, samples.columns)}"
         )
-    main = [path for path in paths if not path.name.lower().endswith((*COMPANIONS, ".log"))]
+    main = [path for path in paths if not path.name.lower().endswith(COMPANIONS)]
     files = [_open(path) for path in dict.fromkeys(main or paths)]
     ids = _as_ids(samples.index.to_series() if id_column is None else samples[id_column])
     return Genotypes(files, [_join(file, ids, samples) for file in files])
+
+
+def genotype_files(paths: Sequence[Path]) -> list[Path]:
+    """These files, and those beside them that say which variants and people they hold."""
+    companions = [
+        path.with_suffix(suffix) for path in paths for suffix in LISTS.get(path.suffix.lower(), ())
+    ]
+    return list(dict.fromkeys([*paths, *filter(Path.exists, companions)]))
 
 
 def _open(path: Path) -> GenotypeFile:
@@ -90,21 +115,15 @@ def _as_ids(column: "pd.Series[str]") -> list[str]:
 
 def _join(file: GenotypeFile, ids: list[str], samples: pd.DataFrame) -> Ints:
     """Each sample's place in the file, under the spelling of its ids that matches the most."""
-    matches = [(match_ids(ids, people), people) for people in file.people]
-    pairs, people = max(matches, key=lambda match: len(match[0]))
-    if not pairs:
-        raise InputError(
-            f"No id in {file.path} ({examples(people)}) is a sample's "
-            f"({examples(filter(None, ids))}). {_advice(people, samples)}"
-        )
-    counts = Counter(people)
-    if repeated := [name for name in pairs.values() if counts[name] > 1]:
-        raise InputError(
-            f"{file.path} has more than one person with the id {examples(repeated)}, so it is not "
-            "clear whose genotypes a sample has. Give each person an id of their own."
-        )
-    places = {name: place for place, name in enumerate(people)}
-    return np.array([places[pairs[name]] if name in pairs else -1 for name in ids])
+    people = max(file.people, key=lambda spelt: len(match_ids(ids, spelt)))
+    places, named = np.full(len(ids), -1), np.flatnonzero([bool(name) for name in ids])
+    try:
+        places[named] = locate_samples([ids[row] for row in named], people, str(file.path))
+    except InputError as error:
+        if len(set(people)) < len(people):
+            raise
+        raise InputError(f"{error} {_advice(people, samples)}") from None
+    return places
 
 
 def _advice(people: list[str], samples: pd.DataFrame) -> str:
@@ -114,4 +133,4 @@ def _advice(people: list[str], samples: pd.DataFrame) -> str:
         # Numbers such as ages would match people who are numbered 1, 2, …
         if not pd.api.types.is_numeric_dtype(column) and len(ids & known) > len(ids) / 2:
             return f'The column {name!r} has these ids: add id = "{name}" to [genotypes].'
-    return 'If a column of the samples has these ids, name it in [genotypes] as id = "…".'
+    return 'Or, if a column of the samples has these ids, name it in [genotypes] as id = "…".'

@@ -24,6 +24,7 @@ class Track:
     read: Reader
     steps: int
     columns: Ints
+    people: int
 
     def variants(self, which: slice) -> Variants:
         """Read these. One without a name is named by its position."""
@@ -31,10 +32,6 @@ class Track:
         unnamed = (names == ".") | (names == "")
         names[unnamed] = [f"{self.chromosome}:{position}" for position in positions[unnamed]]
         return Variants(names, positions, self.read(self.rows[which]), self.steps, self.columns)
-
-    def between(self, first: int, last: int) -> slice:
-        """The variants at these positions and between them."""
-        return slice(self.positions.searchsorted(first), self.positions.searchsorted(last, "right"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,7 @@ class Panel:
         with ExitStack() as stack:
             for file, columns in zip(genotypes.files, genotypes.columns, strict=True):
                 listing = stack.enter_context(file.listing(windows, share))
-                source = (listing.read, file.steps, columns)
+                source = (listing.read, file.steps, columns, len(file.people[0]))
                 table = listing.table
                 ours = {name: windows.name_for(name) for name in table["chr"].unique()}
                 names, positions = table["chr"].map(ours), table["pos"].to_numpy()
@@ -74,9 +71,13 @@ class Panel:
             yield panel
 
 
-def _track(name: str, table: pd.DataFrame, read: Reader, steps: int, columns: Ints) -> Track:
+def _track(
+    name: str, table: pd.DataFrame, read: Reader, steps: int, columns: Ints, people: int
+) -> Track:
     positions, rows = table["pos"].to_numpy(copy=True), table["row"].to_numpy(copy=True)
-    return Track(name, positions, rows, table["name"].reset_index(drop=True), read, steps, columns)
+    return Track(
+        name, positions, rows, table["name"].reset_index(drop=True), read, steps, columns, people
+    )
 
 
 def _thinned(ordinals: Ints, most: int) -> "np.typing.NDArray[np.bool_]":

@@ -1,0 +1,74 @@
+"""What the evidence is told about one term."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from whichway.design.designs import Design
+from whichway.methylation.directions.nearby import Nearby
+from whichway.methylation.directions.sources import Sources
+from whichway.methylation.scan import Scan
+from whichway_core import (
+    Block,
+    Covariates,
+    Evidence,
+    Floats,
+    Instrument,
+    Ints,
+    Needs,
+    Problem,
+    Question,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Inquiry:
+    """`genetic` is the design's `problem` as instruments need it, with ancestry allowed for."""
+
+    design: Design
+    problem: Problem
+    genetic: Problem
+    instrument: Instrument | None
+    has_genotypes: bool
+    in_percent: bool
+
+    @classmethod
+    def of(cls, scan: Scan, design: Design, sources: Sources, nearby: Nearby | None) -> Self:
+        """The inquiry into this design's hits."""
+        problem = genetic = design.problem(scan.plan.settings.seed)
+        if nearby:
+            ancestry, people = nearby.ancestry.components, nearby.people
+            allowed = _allowing(design.covariates, ancestry[design.samples], people[design.samples])
+            genetic = replace(problem, covariates=allowed)
+        columns = sources.instruments.get(design.phenotype)
+        instrument = None if columns is None else Instrument(columns[design.samples])
+        in_percent = scan.cohort.scale == "percent"
+        return cls(design, problem, genetic, instrument, nearby is not None, in_percent)
+
+    def can_ask(self, evidence: Evidence) -> bool:
+        """Whether the study has the inputs that this evidence needs."""
+        has = {Needs.INSTRUMENTS_X: self.has_genotypes, Needs.INSTRUMENTS_Y: bool(self.instrument)}
+        return all(has[need] for need in evidence.needs)
+
+    def question(
+        self,
+        evidence: Evidence,
+        block: Block,
+        margins: Floats,
+        variants: Sequence[Instrument] | None = None,
+    ) -> Question:
+        """What this evidence is asked of these sites."""
+        problem = self.genetic if evidence.needs else self.problem
+        return Question(block, problem, variants, self.instrument, margins, self.in_percent)
+
+
+def _allowing(covariates: Covariates, ancestry: Floats, people: Ints) -> Covariates:
+    """With ancestry as more hidden factors, and each person a group if there are no others."""
+    own = np.where(people >= 0, people, -1 - np.arange(len(people)))
+    distinct, groups = np.unique(own, return_inverse=True)
+    if covariates.groups is None and len(distinct) < len(people):
+        covariates = replace(covariates, groups=groups)
+    values, hidden = np.hstack([covariates.values, ancestry]), covariates.hidden + ancestry.shape[1]
+    return replace(covariates, values=values, hidden=hidden)

@@ -1,0 +1,66 @@
+"""Pool a gene's hits, or all of a term's, for an instrument too weak to judge single sites.
+
+The pool is one more site: the sum of the hits, each standardised and weighted by its correlation
+with the phenotype. An instrument's effect on it is the regression of the observed effects on the
+predicted ones, and its own spread allows for the sites' correlation.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from whichway.data.links import Links
+from whichway.engine.verdict import ask
+from whichway.methylation.directions.hits import Hits
+from whichway.methylation.directions.inquiry import Inquiry
+from whichway.methylation.directions.linear import unit_residuals
+from whichway_core import Block, Columns, Evidence, Floats, Ints, Needs
+
+SITES_AT_ONCE = 500
+
+
+class Pool:
+    """Sums for each of `genes`, those with a hit, and in a last row for all the hits."""
+
+    def __init__(self, links: Links, inquiry: Inquiry, hits: Hits) -> None:
+        from scipy.sparse import csc_array
+
+        self.inquiry, self.hits = inquiry, hits
+        pooled = np.flatnonzero(np.isfinite(hits.margins) & bool(inquiry.instrument))
+        linked = np.flatnonzero(np.isin(links.sites, hits.rows[pooled]))
+        self.genes, places = np.unique(links.genes[linked], return_inverse=True)
+        rows = np.r_[places, np.full(len(pooled), len(self.genes))]
+        columns = np.r_[hits.rows.searchsorted(links.sites[linked]), pooled]
+        shape = len(self.genes) + 1, len(hits.rows)
+        self._members = csc_array((np.ones(len(rows)), (rows, columns)), shape)
+        self.sizes = np.bincount(rows, minlength=shape[0])
+        self._sums = np.zeros((shape[0], len(inquiry.design.samples)))
+        self._correlations = np.zeros(len(hits.rows))
+
+    def add(self, which: Ints, values: Floats) -> None:
+        """Take in the (sites × samples) values of these hits."""
+        if not self.sizes.any():
+            return
+        basis = self.inquiry.genetic.covariates.smooth
+        phenotype = unit_residuals(self.inquiry.design.y.values, basis)
+        for start in range(0, len(which), SITES_AT_ONCE):
+            some = slice(start, start + SITES_AT_ONCE)
+            sites = unit_residuals(values[some], basis)
+            self._correlations[which[some]] = correlations = sites @ phenotype
+            members = self._members[:, which[some]].tocsr()
+            touched = np.flatnonzero(np.diff(members.indptr))
+            self._sums[touched] += members[touched] @ (correlations[:, None] * sites)
+
+    def claims(
+        self, evidence: Sequence[Evidence], rows: slice
+    ) -> Iterator[tuple[Evidence, Columns]]:
+        """What the evidence that needs only the phenotype's instrument says of these sums."""
+        if not self.sizes[rows].any():
+            return
+        weights = self._correlations**2
+        spare = self._members @ (weights * np.nan_to_num(self.hits.margins, posinf=0))
+        margins = spare / np.maximum(self._members @ weights, 1e-300)
+        block = Block.of(self._sums[rows])
+        for one in evidence:
+            if one.needs == Needs.INSTRUMENTS_Y:
+                yield one, ask(one, self.inquiry.question(one, block, margins[rows]))

@@ -1,0 +1,296 @@
+"""The direction stage, through `ww.scan`, on cohorts whose truth is planted."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from bed_reader import to_bed
+
+import whichway as ww
+from whichway.methylation.directions import jobs, screening, variants
+from whichway.methylation.directions.hits import margins_of
+
+QUICK = {"direction_statistics": [], "statistic": "linear", "factors": 0, "groups": False}
+APART = 3_000_000
+
+
+@dataclass
+class Cohort:
+    """Each site has a megabase and a gene of its own, unless it is given another's."""
+
+    folder: object
+    n: int = 900
+    seed: int = 0
+    sites: dict = field(default_factory=dict)
+    genes: dict = field(default_factory=dict)
+    variants: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.rng = np.random.default_rng(self.seed)
+        self.ids = [f"S{number}" for number in range(self.n)]
+
+    def noise(self):
+        return self.rng.normal(size=self.n)
+
+    def allele(self, frequency=0.4):
+        return self.rng.binomial(2, frequency, self.n).astype(float)
+
+    def add(self, name, values, gene=None, **nearby):
+        """`nearby` gives each variant as (distance, dosages), or dosages alone."""
+        self.sites[name], self.genes[name] = values, gene or name.upper()
+        for number, (variant, given) in enumerate(nearby.items(), start=1):
+            distance, dosages = given if isinstance(given, tuple) else (2000 * number, given)
+            self.variants.append((variant, APART * len(self.sites) + distance, dosages))
+
+    def scan(self, y, columns=None, people=slice(None), positions=True, **options):
+        if self.variants:
+            names, places, dosages = zip(*self.variants, strict=True)
+            about = {"iid": self.ids[people], "sid": names, "bp_position": places}
+            about["chromosome"] = ["1"] * len(names)
+            to_bed(self.folder / "a.bed", np.array(dosages).T[people].copy(), about)
+            options.setdefault("genotypes", self.folder / "a.bed")
+        ds = xr.Dataset(
+            {"methylation": (("site", "sample"), np.array(list(self.sites.values())))},
+            {"site": list(self.sites), "sample": self.ids},
+        ).assign({name: ("sample", values) for name, values in {"y": y, **(columns or {})}.items()})
+        genes = pd.DataFrame({"site": list(self.genes), "gene": list(self.genes.values())})
+        if positions:
+            genes = genes.assign(chr="chr1", pos=APART * np.arange(1, len(genes) + 1))
+        options.setdefault("phenotypes", "y")
+        self.result = ww.scan(ds, genes=genes, **(QUICK | options))
+        return self.result.table("directions").set_index("site")
+
+    @property
+    def record(self):
+        return self.result.record["phenotypes"]["y"]
+
+    @property
+    def methods(self):
+        passages = self.result.record["methods"]
+        return " ".join(one["text"] for one in passages if one["stage"] == "direction")
+
+
+@pytest.fixture
+def cohort(tmp_path):
+    return Cohort(tmp_path)
+
+
+def plant_three(cohort):
+    """A cause, a consequence and a bystander. Returns the phenotype and its score."""
+    g, h, k = (cohort.allele() for _ in range(3))
+    cause, hidden, score = g + cohort.noise(), cohort.noise(), cohort.noise()
+    y = 0.5 * cause + 0.8 * hidden + 0.8 * score + 0.6 * cohort.noise()
+    cohort.add("cause", cause, other=cohort.allele(), rs1=g)
+    cohort.add("consequence", h + 0.4 * y + cohort.noise(), rs2=h)
+    cohort.add("bystander", k + hidden + 0.6 * cohort.noise(), rs3=k)
+    return y, score
+
+
+def verdicts(table):
+    return {name: (row["call"], row["ruled_out"]) for name, row in table.iterrows()}
+
+
+def test_a_cause_a_consequence_and_a_bystander_are_told_apart(cohort):
+    y, score = plant_three(cohort)
+    table = cohort.scan(y, {"score": score}, instruments={"y": "score"})
+    expected = {
+        "cause": ("site_to_phenotype", "phenotype_to_site"),
+        "consequence": ("phenotype_to_site", "site_to_phenotype"),
+        "bystander": ("undetermined", "both"),
+    }
+    assert verdicts(table) == expected
+    genes = cohort.result.table("genes").set_index("gene")
+    assert verdicts(genes) == {name.upper(): verdict for name, verdict in expected.items()}
+    cause, g = table.loc["cause"], cohort.variants[1][2]
+    assert (cause["variant"], cause["basis"]) == ("rs1", "variant; instrument")
+    wald = np.cov(g, y)[0, 1] / np.cov(g, cohort.sites["cause"])[0, 1]
+    assert cause["causal_effect"] == pytest.approx(wald, rel=1e-4)
+    assert cause["causal_effect_low"] < 0.5 < cause["causal_effect_high"]
+    explained = {t for one in cohort.result.record["plugins"].values() for t in one["terms"]}
+    assert {phrase for reason in table["reason"] for phrase in reason.split("; ")} <= explained
+    assert "two-stage least squares" in cohort.methods
+
+
+def test_neither_the_size_of_jobs_nor_the_order_of_people_changes_anything(cohort, monkeypatch):
+    y, score = plant_three(cohort)
+    options = {"columns": {"score": score}, "instruments": {"y": "score"}, "intervals": 1}
+    whole, genes = cohort.scan(y, **options), cohort.result.table("genes")
+    monkeypatch.setattr(jobs, "CELLS_PER_JOB", 1)
+    monkeypatch.setattr(variants, "GENOTYPES_AT_ONCE", 1)
+    monkeypatch.setattr(screening, "CELLS_IN_CACHE", 1)
+    pd.testing.assert_frame_equal(cohort.scan(y, people=slice(None, None, -1), **options), whole)
+    pd.testing.assert_frame_equal(cohort.result.table("genes"), genes)
+
+
+def test_case_status_with_some_people_not_genotyped_and_no_wasted_methods(cohort):
+    y, _ = plant_three(cohort)
+    status = np.where(y > np.median(y), "case", "control")
+    table = cohort.scan(status, people=slice(750), direction_statistics=None)
+    assert table.loc["cause", "call"] == "site_to_phenotype"
+    assert table.loc["cause", "variant_n"] == 750
+    assert table.loc["bystander", "ruled_out"] == "site_to_phenotype"
+    assert table[["t_kernel", "t_kernel_low", "p_site_to_phenotype"]].isna().all(axis=None)
+    for word in ("location-scale", "Beside the verdict", "Intervals"):
+        assert word not in cohort.methods
+
+
+def test_each_site_without_a_variant_says_why(cohort):
+    y = cohort.noise()
+    a, b, c, g, h, k = (cohort.allele() for _ in range(6))
+    tag = np.where(np.arange(cohort.n) % 10, h, cohort.allele())
+    cases = {
+        "no variant nearby": (a, {"far": (600_000, a)}),
+        "weak variant": (0.1 * b, {"weak": b}),
+        "too many missing genotypes": (c, {"gappy": np.where(np.arange(900) % 3, c, np.nan)}),
+        "only rare variants nearby": (0 * g, {"rare": 1.0 * (np.arange(900) < 4)}),
+        "variant under the probe": (g, {"under": (-30, g)}),
+    }
+    for reason, (effect, nearby) in cases.items():
+        cohort.add(reason, effect + y + cohort.noise(), **nearby)
+    cohort.add("tagged", h + 0.7 * tag + y + cohort.noise(), lead=h, probe=(1, tag))
+    cohort.add("innocent", k + y + cohort.noise(), real=k, idle=(1, cohort.allele()))
+    table = cohort.scan(y)
+    assert list(table.loc[list(cases), "variant_reason"]) == list(cases)
+    assert table.loc["tagged", "variant_reason"] == "variant under the probe"
+    assert list(table.index[table["ruled_out"] != ""]) == ["innocent"]
+
+    assert set(cohort.scan(y, positions=False)["variant_reason"]) == {"no position for the site"}
+    assert any("positions" in note for note in cohort.record["notes"])
+
+
+def test_a_variant_that_acts_through_the_phenotype_is_not_chosen(cohort):
+    g, own = cohort.allele(), cohort.allele()
+    y = 1.5 * g + cohort.noise()
+    cohort.add("site", y + 0.7 * own + cohort.noise(), through=g, own=own)
+    assert tuple(cohort.scan(y).loc["site", ["variant", "ruled_out"]]) == (
+        "own",
+        "site_to_phenotype",
+    )
+
+
+def test_a_linked_second_variant_is_found_in_the_window(cohort):
+    g, hidden = cohort.allele(), cohort.noise()
+    linked = np.where(np.arange(cohort.n) % 2, g, cohort.allele())
+    cohort.add("site", g + hidden + cohort.noise(), lead=g, second=linked)
+    table = cohort.scan(0.9 * linked + 0.7 * hidden + cohort.noise())
+    assert table.loc["site", "variant_reason"] == "linked second variant"
+
+
+def test_ancestry_does_not_make_variants_instruments(cohort):
+    origin = 1.0 * (np.arange(cohort.n) % 2)
+    for number in range(120):
+        nearby = {f"rs{number}": cohort.allele(0.25 + 0.4 * origin)}
+        own = nearby[f"rs{number}"] + 2 * origin if number < 10 else 0
+        cohort.add(f"s{number}", own + cohort.noise(), **nearby)
+    table = cohort.scan(origin + cohort.noise())
+    assert len(table) >= 10
+    assert set(table["call"]) == {"undetermined"}
+    assert "ancestry by 1 principal component" in cohort.methods
+    assert not cohort.record["cautions"]
+
+
+def test_linkage_in_one_place_is_not_taken_for_ancestry(cohort):
+    g = cohort.allele()
+    weakly_linked = {
+        f"v{number}": np.where(cohort.rng.random(cohort.n) < 0.35, g, cohort.allele())
+        for number in range(40)
+    }
+    cohort.add("cause", site := g + cohort.noise(), lead=g, **weakly_linked)
+    assert cohort.scan(0.3 * site + cohort.noise()).loc["cause", "call"] == "site_to_phenotype"
+    assert "No component of ancestry" in cohort.methods
+    assert "too few to measure ancestry" in cohort.record["cautions"][0]
+
+
+def test_visits_of_one_person_count_once(cohort):
+    person = np.arange(cohort.n) % 300
+    g = cohort.allele()[person]
+    site = g + cohort.noise()[person]
+    cohort.add("site", site, lead=g)
+    y, options = 0.5 * site + cohort.noise()[person], {"path": cohort.folder / "a.bed", "id": "who"}
+    found = cohort.scan(y, {"who": np.array(cohort.ids)[person]}, genotypes=options).loc["site"]
+    r2 = np.corrcoef(g[:300], site[:300])[0, 1] ** 2
+    assert found["variant_f"] == pytest.approx(298 * r2 / (1 - r2), rel=0.15)
+
+
+def test_noise_shape_alone_never_calls_a_site_the_cause(cohort):
+    skewed = cohort.rng.exponential(size=cohort.n)
+    y = skewed + cohort.rng.uniform(-1, 1, cohort.n)
+    cohort.add("marker", skewed + 0.02 * cohort.noise())
+    cohort.add("consequence", y + 3 * cohort.rng.uniform(-1, 1, cohort.n))
+    assert ww.direction(cohort.sites["marker"], y).call == "x_to_y"
+    table = cohort.scan(y)
+    assert verdicts(table) == {
+        "marker": ("undetermined", "phenotype_to_site"),
+        "consequence": ("phenotype_to_site", "site_to_phenotype"),
+    }
+    assert table.loc["marker", "reason"] == "fits one way only; could be a common cause"
+
+
+@pytest.mark.parametrize(
+    ("consequences", "expected"),
+    [
+        (True, ("phenotype_to_site", "site_to_phenotype")),
+        (False, ("undetermined", "phenotype_to_site")),
+    ],
+)
+def test_a_weak_instrument_decides_for_a_set_of_sites(cohort, consequences, expected):
+    arm, hidden = cohort.rng.integers(0, 2, cohort.n), cohort.noise()
+    y = 0.55 * arm + 0.7 * hidden + 0.65 * cohort.noise()
+    for number in range(30):
+        cohort.add(f"s{number}", 0.2 * (y if consequences else 1.4 * hidden) + cohort.noise(), "G")
+    columns = {"arm": np.where(arm, "diet", "usual")}
+    table = cohort.scan(y, columns, instruments={"y": "arm"}, evidence="instruments_y")
+    assert (table["ruled_out"] != "").mean() < 0.5
+    assert verdicts(cohort.result.table("genes").set_index("gene")) == {"G": expected}
+    assert (cohort.record["verdict"]["call"], cohort.record["verdict"]["ruled_out"]) == expected
+    assert "Taken together" in cohort.record["notes"][0]
+    assert "samples would decide" in cohort.record["notes"][1]
+
+
+def test_a_gene_with_opposite_calls_is_undetermined(cohort):
+    y, score = plant_three(cohort)
+    cohort.genes |= {"cause": "MIXED", "consequence": "MIXED"}
+    cohort.scan(y, {"score": score}, instruments={"y": "score"})
+    gene = cohort.result.table("genes").set_index("gene").loc["MIXED"]
+    assert (gene["call"], gene["ruled_out"], gene["n_site_to_phenotype"]) == ("undetermined", "", 1)
+    assert "conflicts" in gene["reason"]
+
+
+def test_one_excluded_site_does_not_exclude_its_gene(cohort):
+    y, _ = plant_three(cohort)
+    cohort.add("unknown", y + cohort.noise(), "BYSTANDER")
+    assert cohort.scan(y).loc["bystander", "ruled_out"] == "site_to_phenotype"
+    assert cohort.result.table("genes").set_index("gene").loc["BYSTANDER", "ruled_out"] == ""
+
+
+def test_a_negative_control_counts_the_variants_arrows(cohort):
+    cohort.scan(plant_three(cohort)[0], negative_controls="y")
+    assert cohort.result.findings["y"]["negative_control"]["wrong"] == 1
+
+
+def test_margins_measure_the_way_down_to_the_threshold():
+    from scipy.stats import norm
+
+    z = np.array([8.0, 4.0, 1.0, *[0.1] * 97])
+    p = 2 * norm.sf(z)
+    margins = margins_of(np.log10(p), np.minimum(100 * p, 1), 0.05)
+    assert margins[:2] == pytest.approx(1 - norm.isf(0.05 / 200) / z[:2])
+    assert np.isinf(margins[2:]).all()
+
+
+@pytest.mark.parametrize(
+    ("instruments", "message"),
+    [
+        ({"why": "score"}, "'why' is not one of the phenotypes"),
+        ({"y": "scor"}, "Did you mean 'score'"),
+        ({"y": "y"}, "its own instrument"),
+        ({"y": "who"}, "too many levels"),
+    ],
+)
+def test_a_mistaken_instrument_is_refused(cohort, instruments, message):
+    cohort.add("site", y := cohort.noise())
+    columns = {"score": cohort.noise(), "who": np.array(cohort.ids)}
+    with pytest.raises(ww.InputError, match=message):
+        cohort.scan(y + cohort.noise(), columns, instruments=instruments)
