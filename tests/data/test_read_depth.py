@@ -6,7 +6,7 @@ from scipy import special, stats
 from whichway.data import read_depth
 from whichway.data.arrays import ArrayMatrix
 from whichway.data.matrix import Rows
-from whichway.data.read_depth import level_depths
+from whichway.data.read_depth import even_variances, level_depths
 from whichway.data.selection import SelectedMatrix
 from whichway_core import Covariates, InputError
 
@@ -80,3 +80,24 @@ def test_replicates_pool_their_reads():
     assert (rows.values.tolist(), rows.depths.tolist()) == ([[1.0, 0.4]], [[7, 40]])
     with pytest.raises(InputError, match="depth is 0 or missing"):
         next(ArrayMatrix(data.m, depth=0 * data.d).parts()).read()
+
+
+def test_a_small_shallow_group_no_longer_inflates_the_t_test(rng):
+    shallow = np.arange(30) < 6
+    depths = rng.poisson(np.where(shallow, 8, 40), (4000, 30)) + 1
+    values = rng.binomial(depths, special.expit(rng.normal(0, 0.3, depths.shape))) / depths
+
+    def inflation(x):
+        return np.mean(stats.ttest_ind(x[:, shallow], x[:, ~shallow], axis=1).statistic ** 2)
+
+    assert inflation(values) > 1.6
+    assert inflation(even_variances(values, depths)) == pytest.approx(28 / 26, abs=0.12)
+
+
+def test_even_variances_keep_what_needs_no_change(rng):
+    values, depths, _ = counted(rng, rng.random((5, SAMPLES)))
+    np.testing.assert_allclose(even_variances(values, 0 * depths + 9), values)
+    values[0], values[1], values[2] = 0.5, np.nan, 0.2 + 0.5 * SEX
+    evened = even_variances(100 * values, depths, Covariates(SEX[:, None]).plain, percent=True)
+    np.testing.assert_array_equal(evened[:3], 100 * values[:3])
+    assert np.array_equal(np.isnan(evened), np.isnan(values))

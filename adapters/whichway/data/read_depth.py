@@ -25,6 +25,8 @@ _THINNING = 0.8
 """A site whose samples differ widely may have several modes, as at a SNP, which no beta describes.
 There the deeper samples keep only `_THINNING` / ρ² of their reads, which adds at most a share ρ to
 the variance."""
+_USUAL_CORRELATION, _USUAL_WORTH = 0.03, 10
+"""A small study says little about a site's ρ, so it is drawn to this, worth so many samples."""
 _SHORT_PRODUCT = 64
 """Up to this depth a product is quicker than log-gamma functions, and cannot overflow."""
 
@@ -50,22 +52,61 @@ def level_depths(
     -------
     (sites × samples) values between 0 and 1, NaN where missing. A constant site stays constant.
     """
-    full = 100.0 if percent else 1.0
-    if (
-        np.fmin.reduce(values, None, initial=0) < 0
-        or np.fmax.reduce(values, None, initial=0) > full
-    ):
-        raise InputError(
-            f"Values with a read depth must be shares of the reads, from 0 to {full:g}. Give the "
-            "proportions as they were counted, or leave out the depth."
-        )
+    shares = _as_shares(values, percent)
     count = values.shape[1]
     columns = np.full((1, count), count**-0.5) if basis is None else np.ascontiguousarray(basis.T)
     levelled = np.empty(values.shape)
     # One signature, so that the kernel is compiled once.
-    arrays = (values / np.float64(full), np.array(depths, np.uint32), np.array(keys, np.uint64))
+    arrays = (shares, np.array(depths, np.uint32), np.array(keys, np.uint64))
     _level(*map(np.ascontiguousarray, arrays), columns.copy(), levelled)
     return levelled
+
+
+def even_variances(
+    values: Floats, depths: Array, basis: Floats | None = None, percent: bool = False
+) -> Floats:
+    """Values on their own scale that scatter alike at every depth, for a test of means.
+
+    Such a test is too bold where the smaller group is the shallower, and `level_depths` would
+    leave a small study no power. Here each value's distance from what the covariates predict is
+    scaled by the root of its precision, as weighted least squares would do. The parameters are
+    those of `level_depths`.
+    """
+    shares, count = _as_shares(values, percent), values.shape[1]
+    basis = np.full((count, 1), count**-0.5) if basis is None else basis
+    known = ~np.isnan(shares)
+    shares, noise = np.where(known, shares, 0), 1 / np.maximum(depths, 1)
+    samples = np.maximum(known.sum(axis=1, keepdims=True), 1)
+
+    weights = known / (_USUAL_CORRELATION + (1 - _USUAL_CORRELATION) * noise)
+    normal = (basis.T * weights[:, None]) @ basis + 1e-9 * np.eye(basis.shape[1])
+    slopes = np.linalg.solve(normal, ((weights * shares) @ basis)[..., None])[..., 0]
+    residuals = known * (shares - slopes @ basis.T)
+
+    mean = shares.sum(axis=1, keepdims=True) / samples
+    freedom = np.maximum(samples - basis.shape[1], 0)
+    scatter = (residuals**2).sum(axis=1, keepdims=True) / np.maximum(mean * (1 - mean), 1e-9)
+    sampling = (known * noise).sum(axis=1, keepdims=True) / samples
+    excess = (scatter - freedom * sampling) / np.maximum(1 - sampling, 0.5)
+    correlation = (excess + _USUAL_WORTH * _USUAL_CORRELATION) / (freedom + _USUAL_WORTH)
+    correlation = np.clip(correlation, 1e-3, 1)
+
+    weights = known / (correlation + (1 - correlation) * noise)
+    scales = np.sqrt(weights * samples / np.maximum(weights.sum(axis=1, keepdims=True), 1))
+    # What is left of a constant site is rounding error.
+    changes = np.where(np.abs(residuals) > 1e-8, (scales - 1) * residuals, 0)
+    evened: Floats = values + changes * (100 if percent else 1)
+    return evened
+
+
+def _as_shares(values: Floats, percent: bool) -> Floats:
+    full = np.float64(100 if percent else 1)
+    if (values < 0).any() or (values > full).any():
+        raise InputError(
+            f"Values with a read depth must be shares of the reads, from 0 to {full:g}. Give the "
+            "proportions as they were counted, or leave out the depth."
+        )
+    return values / full
 
 
 def _compiled(function: Function) -> Function:
