@@ -194,7 +194,9 @@ class _Coder:
         self._require(name)
         is_label = name in (*term.categorical, *term.reference, term.strata)
         if (name, is_label) not in self.typed:
-            self.typed[name, is_label] = Variable.of(name, self.samples[name], categorical=is_label)
+            self.typed[name, is_label] = Variable.of(
+                name, self.samples[name], categorical=is_label, numeric=name in term.numeric
+            )
         variable = self.typed[name, is_label]
         if name in term.reference:
             return levels.with_reference(variable, term.reference[name])

@@ -3,7 +3,7 @@
 STATISTIC = "spectral"
 SMALL_STUDY_STATISTIC = "moderated"
 INTERACTION_STATISTIC = "robust"
-TIME_TO_EVENT_STATISTIC = "cox"
+TIME_TO_EVENT_STATISTIC = "cox_ranks"
 
 # These screen the sites, and give `effect`, `se` and `p_linear`.
 EFFECTS = "linear"

@@ -62,7 +62,9 @@ class Plan:
 
     def check(self, designs: Sequence[Design]) -> None:
         for design in designs:
-            self.test_for(design)
+            test = self.test_for(design)
+            if design.y.kind is Kind.TIME_TO_EVENT:  # Its model may not be able to be fitted.
+                test.effects.bind(design.y, design.covariates)
         names = [design.phenotype for design in designs]
         for name in self.settings.direction.negative_controls:
             if name not in names:

@@ -48,4 +48,5 @@ def append_text(table: pa.Table, file: pa.NativeFile) -> None:
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter="\t", quoting_style="needed" if needs_quotes else "none"
     )
-    pyarrow.csv.write_csv(table, file, options)
+    for batch in filter(len, table.to_batches()):  # For an empty one, Arrow can write garbage.
+        pyarrow.csv.write_csv(batch, file, options)

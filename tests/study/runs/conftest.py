@@ -72,6 +72,9 @@ class Files:
         path.write_text(STUDY.format(top=top, association=association, matrix=matrix))
         return path
 
+    def quick_study(self, top=""):
+        return self.study(top, 'statistic = "linear"')
+
     def watched_study(self, top="threads = 1"):
         association = 'statistic = "watched"\ninference = "analytic"'
         return self.study(f'{top}\nplugins = ["mine.py"]', association)

@@ -50,3 +50,9 @@ def test_a_missing_scheduler_is_an_error(files, monkeypatch):
         study = files.study(f'scheduler = "tcp://127.0.0.1:{silent.getsockname()[1]}"')
         with pytest.raises(ww.InputError, match="No Dask scheduler answers"):
             ww.run(study)
+
+
+def test_tls_without_certificates_is_an_error(files, cluster):
+    study = files.study(f'scheduler = "{cluster.scheduler_address.replace("tcp", "tls")}"')
+    with pytest.raises(ww.InputError, match="certificates"):
+        ww.run(study)

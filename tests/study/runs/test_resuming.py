@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -76,3 +77,20 @@ def test_a_mistake_exits_2_with_one_message(files):
     assert failed.returncode == 2
     assert failed.stderr.count("\n") == 1
     assert "Did you mean 'spectral'?" in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("import sys; sys.exit()", "failed to load: SystemExit"),
+        ("Watched.score = lambda *_: __import__('sys').exit()", "'watched'.*SystemExit"),
+        ("Watched.score = lambda *_: np.empty(2**60, 'b')", "not enough memory"),
+    ],
+)
+def test_a_plugin_that_exits_or_exhausts_memory_is_an_error(files, line, said):
+    with (files.folder / "mine.py").open("a") as plugin:
+        plugin.write(line)
+    command = [sys.executable, "-m", "whichway", "run", files.watched_study()]
+    failed = subprocess.run(command, capture_output=True, text=True)
+    assert (failed.returncode, failed.stderr.count("\n")) == (2, 1)
+    assert re.search(said, failed.stderr)
