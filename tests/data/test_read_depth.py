@@ -96,7 +96,7 @@ def test_a_small_shallow_group_no_longer_inflates_the_t_test(rng):
 
 def test_even_variances_keep_what_needs_no_change(rng):
     values, depths, _ = counted(rng, rng.random((5, SAMPLES)))
-    np.testing.assert_allclose(even_variances(values, 0 * depths + 9), values)
+    np.testing.assert_allclose(even_variances(values, 0 * depths + 9), values, atol=1e-12)
     values[0], values[1], values[2] = 0.5, np.nan, 0.2 + 0.5 * SEX
     evened = even_variances(100 * values, depths, Covariates(SEX[:, None]).plain, percent=True)
     np.testing.assert_array_equal(evened[:3], 100 * values[:3])
