@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from whichway.cli.init import init
+from whichway.data.site_ids import id_series
 from whichway.study.config import read_study
 from whichway.study.inputs import open_inputs
 from whichway_core import InputError
@@ -47,7 +48,7 @@ def test_sequencing_files_and_a_bed_file(beta):
     init(phenotype=["age"])
     assert 'path = "calls/*.cov"' in Path("study.toml").read_text()
     inputs = open_inputs(read_study("study.toml"))
-    assert inputs.annotate(pd.Index(["chr1:15"]))["gene"].tolist() == ["A"]
+    assert inputs.sites.annotation(id_series(["chr1:15"]))["gene"].tolist() == ["A"]
 
 
 def test_named_files_and_another_folder(beta):

@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+from whichway.data.site_ids import id_series
 from whichway.study.config import read_study
 from whichway.study.inputs import open_inputs
 from whichway_core import InputError
@@ -43,7 +44,7 @@ def test_samples_are_joined_by_id(opened):
     record = json.loads(json.dumps(inputs.record))["samples"]
     assert (record["id"], record["without_id"]) == ("name", 1)
     assert (record["only_in_matrix"], record["only_in_table"]) == (["b"], ["z"])
-    assert inputs.annotate is None
+    assert inputs.sites.annotation is None
     assert [file.name for file in inputs.files] == ["beta.csv", "samples.csv"]
 
 
@@ -129,7 +130,7 @@ def test_sites_are_left_out_and_counted(opened, methylation, genes, sites):
 
 def test_only_candidates_are_tested_as_genes(opened):
     inputs = opened(genes='path = "genes.csv"\ncandidates = ["A", "Z"]')
-    assert inputs.annotate(rows(inputs).sites)["gene"].tolist() == ["A"]
+    assert inputs.sites.annotation(id_series(rows(inputs).sites))["gene"].tolist() == ["A"]
     assert inputs.record["genes"]["candidates_not_found"] == ["Z"]
 
 
@@ -160,10 +161,12 @@ def test_sequencing_sites_have_positions_genes_and_filters(opened):
     calls = "".join(f"{c}\t{p}\t{p}\t50\t5\t5\n" for c, p in [("1", 10), ("1", 11), ("X", 5)])
     files = {"a.cov": calls, "b.cov": calls, "g.bed": "chr1\t10\t20\tA\nchrX\t1\t9\tB\n"}
     inputs = opened(None, methylation='sex_chromosomes = "drop"', files=files)
-    table = inputs.annotate(rows(inputs).sites)
+    table = inputs.sites.annotation(id_series(rows(inputs).sites))
     assert table[["chr", "pos"]].values.tolist() == [["chr1", 10], ["chr1", 11]]
     inputs = opened(None, genes='path = "g.bed"\nflank = 0\ncandidates = "A"', files=files)
-    assert inputs.annotate(rows(inputs).sites)[["gene", "pos"]].values.tolist() == [["A", 11]]
+    assert inputs.sites.annotation(id_series(rows(inputs).sites))[
+        ["gene", "pos"]
+    ].values.tolist() == [["A", 11]]
 
 
 @pytest.mark.parametrize("site", ["cg1999", "cg2000"])
@@ -178,3 +181,10 @@ def test_a_short_gene_table_is_looked_for_further_down(opened, monkeypatch, site
     else:
         with pytest.raises(InputError, match="another array"):
             opened(beta, **keys)
+
+
+def test_with_groups_a_person_may_have_several_samples(opened):
+    table, person = "id,age,who\na,1,p1\nb,2,p1\nc,3,p2\nd,4,p3\n", 'person = "who"\n'
+    with pytest.raises(InputError, match='groups = "who"'):
+        opened(table=table, samples=person)
+    assert len(opened(table=table, samples=f'{person}groups = "who"').samples) == 4

@@ -2,64 +2,39 @@
 
 import glob
 import hashlib
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from whichway.data.matrix import PART_CELLS, Part, Rows
+from whichway.data.matrix import PART_CELLS
 from whichway.data.notation import missing_numbers
 from whichway.io.matrices import delimited, frames
-from whichway.io.matrices.limits import require_within_limits
-from whichway.io.matrices.options import MatrixOptions, Scale
-from whichway.io.matrices.scale import Screen, ScreenedPart, detect_scale, refuse_totals
-from whichway.io.matrices.source import Request, Source
+from whichway.io.matrices.options import MatrixOptions
+from whichway.io.matrices.scale import Screen, detect_scale, refuse_totals
+from whichway.io.matrices.source import Request, Source, changed_parts, require_within_limits
 from whichway.io.matrices.stacking import stack
 from whichway.io.sequencing import layouts, merging
 from whichway.io.text.files import container_of, is_text
 from whichway.io.text.loaded import LOADED, load_frame
 from whichway.io.text.spelling import name_key, names_an_index, unpadded_key
-from whichway_core import InputError, Ints
+from whichway_core import InputError
 from whichway_core.errors import examples
 
 _DEFAULTS = MatrixOptions()
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
-@dataclass(frozen=True, eq=False)
-class OpenedMatrix:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class OpenedMatrix(Source):
     """A `Matrix`, with what was understood of its files. Repeated sample ids are kept."""
 
     name: str
     files: list[Path]
     record: dict[str, Any]
-    preview: Rows
-    """Some sites, with the values of the first samples at least, at no further cost."""
-    _source: Source
-    _screen: Screen
-
-    @property
-    def samples(self) -> Sequence[str]:
-        return self._source.samples
-
-    @property
-    def part_count(self) -> int:
-        return self._source.part_count
-
-    @property
-    def sequential(self) -> bool:
-        return self._source.sequential
-
-    @property
-    def sample_variables(self) -> pd.DataFrame | None:
-        """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
-        return self._source.sample_variables
-
-    def parts(self) -> Iterator[Part]:
-        return (ScreenedPart(part, self._screen) for part in self._source.parts())
 
 
 def open_matrix(
@@ -71,6 +46,7 @@ def open_matrix(
     scratch: Callable[[], Path] | None = None,
     portable: bool = False,
     spool: Path | None = None,
+    threads: int = 1,
 ) -> OpenedMatrix:
     """Open a file or store, or several matrices or files of calls, as a folder, pattern or list.
 
@@ -79,27 +55,26 @@ def open_matrix(
     cluster's workers, is stored once as Zarr in the folder that `scratch` gives. Without
     `scratch`, reading such parts may need a nameless temporary file, made in `spool`.
     """
-    paths = [Path(path)] if isinstance(path, str | Path) else [Path(each) for each in path]
-    if not paths:
+    if not (paths := list(map(Path, [path] if isinstance(path, str | Path) else path))):
         raise InputError("The list of methylation files is empty.")
     name = str(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
     files = [file for each in paths for file in _expand(each)]
     require_within_limits(name, files=len(files))
     keys = frozenset(name_key(column) for column in id_names if not names_an_index(column))
     folder = scratch or (lambda: spool)
-    request = Request(files[0], frozenset(sample_ids or ()), options, folder, keys)
+    request = Request(files[0], frozenset(sample_ids or ()), options, folder, keys, threads)
     source = _open(files, request)
     require_within_limits(name, samples=len(source.samples), sites=source.site_count)
     if not len(source.samples) or not source.site_count:
         raise InputError(f"{name} holds no {'sites' if len(source.samples) else 'samples'}.")
     refuse_totals(source.samples, name)
-    screen = Screen(
-        name, source.samples, missing_numbers(options.missing), None, _in_study(source, request)
-    )
+    keys = frozenset(map(unpadded_key, request.sample_ids))
+    in_table = np.array([unpadded_key(sample) in keys for sample in source.samples])
+    checked = np.flatnonzero(in_table | ~in_table.any())
+    screen = Screen(name, source.samples, missing_numbers(options.missing), None, checked)
     preview = screen(source.preview)
-    scale = options.scale or source.scale or _detected_scale(preview, screen)
-    if not options.scale and not source.scale:
-        screen = replace(screen, scale=scale)
+    if not (scale := options.scale or source.scale):
+        screen = replace(screen, scale=(scale := detect_scale(preview, screen)))
         screen(preview)
     record = {
         "format": source.format,
@@ -110,7 +85,8 @@ def open_matrix(
         "columns_left_out": source.left_out,
         **source.details,
     }
-    opened = OpenedMatrix(name, files, record, preview, source, screen)
+    source = replace(source, parts=partial(changed_parts, source, screen), preview=preview)
+    opened = OpenedMatrix(**vars(source), name=name, files=files, record=record)
     large = source.site_count * len(source.samples) > PART_CELLS
     if scratch and source.sequential and (portable or (source.rearranged and large)):
         return _stored(opened, request, scratch())
@@ -145,7 +121,8 @@ def _open(files: list[Path], request: Request) -> Source:
     if kind != "zarr" and is_text(path) and layouts.holds_calls(path):
         return merging.open_sequencing(files, request)
     if files[1:]:
-        return stack(files, [_open([file], replace(request, path=file)) for file in files])
+        sources = {file: _open([file], replace(request, path=file)) for file in files}
+        return stack(sources, one_scale=request.options.scale is not None)
     # These two formats' libraries are slow to import.
     if kind in ("zarr", "netcdf"):
         from whichway.io.matrices.stores import open_store
@@ -156,39 +133,19 @@ def _open(files: list[Path], request: Request) -> Source:
 
         return open_parquet(request)
     if kind in LOADED:
-        return frames.open_frame(
-            load_frame(path), request, "R data" if kind == "rds" else path.suffix
-        )
+        return frames.open_frame(load_frame(path), request, LOADED[kind])
     return delimited.open_delimited(request)
-
-
-def _in_study(source: Source, request: Request) -> Ints:
-    """The samples that the sample table has, or all if it has none of them."""
-    keys = set(map(unpadded_key, request.sample_ids))
-    known = np.array([unpadded_key(sample) in keys for sample in source.samples])
-    return np.flatnonzero(known | ~known.any())
-
-
-def _detected_scale(preview: Rows, screen: Screen) -> Scale:
-    columns = screen.checked[screen.checked < preview.values.shape[1]]
-    if not len(columns):
-        columns = np.arange(preview.values.shape[1])
-    samples = [screen.samples[column] for column in columns]
-    return detect_scale(preview.values[:, columns], samples, screen.name)
 
 
 def _stored(opened: OpenedMatrix, request: Request, folder: Path) -> OpenedMatrix:
     from whichway.io.matrices import store_writing, stores
 
-    stats = [
-        (file.resolve(), (s := file.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns)
-        for file in opened.files
-    ]
+    found = ((file.resolve(), file.stat()) for file in opened.files)
+    stats = [(file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in found]
     identity = (stores.FORMAT_VERSION, stats, request.options, opened.samples, opened.record)
     target = folder / f"matrix-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.zarr"
     if not target.exists():
         store_writing.remove_unfinished(target)
         store_writing.write_store(opened, opened.record, target)
-    source = stores.open_store(replace(request, path=target, options=_DEFAULTS))
-    source = replace(source, sample_variables=opened.sample_variables)
-    return replace(opened, _source=source, _screen=replace(opened._screen, codes=(), scale=None))
+    store = stores.open_store(replace(request, path=target, options=_DEFAULTS))
+    return replace(opened, parts=store.parts, part_count=store.part_count, sequential=False)

@@ -13,7 +13,6 @@ from whichway.data.fields import (
     Many,
     Name,
     Names,
-    PluginChoice,
     Section,
     Text,
 )
@@ -46,7 +45,6 @@ class Samples(ModelOptions):
 class Genes(Section, GeneOptions):  # type: ignore[misc]
     path: InputPath | None = None
     positions: InputPath | None = None
-    combiner: PluginChoice = "cauchy"
     candidates: FileOrNames | None = None
     flank: int | None = Field(default=None, ge=0, le=10_000_000)
     regions: Names = ()
@@ -69,10 +67,6 @@ class Sources(Document):
         if self.samples.person:
             keys.setdefault(self.samples.person, "person")
         return {name: ("samples", key) for name, key in keys.items()}
-
-    @property
-    def columns(self) -> dict[str, tuple[str, str]]:
-        return self.columns_among(())
 
     @property
     def labels(self) -> set[str]:

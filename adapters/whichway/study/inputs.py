@@ -10,9 +10,6 @@ import pandas as pd
 
 from whichway.data.matrix import READ_DEPTH, Matrix
 from whichway.data.selection import SelectedMatrix
-from whichway.design.designs import Design, build_designs
-from whichway.engine.plan import Plan
-from whichway.io.annotation.opening import annotate_all
 from whichway.io.errors import UndecidedError
 from whichway.io.opening import OpenedMatrix, open_matrix
 from whichway.io.samples.joining import Joined, join
@@ -27,22 +24,31 @@ class Inputs:
     matrix: Matrix
     """The matched samples, under the table's ids, and the sites that the study keeps."""
     samples: pd.DataFrame
-    """A row for each of the matrix's samples, in its order; columns are floats or categories."""
-    annotate: Callable[[pd.Index], pd.DataFrame] | None
-    """From all the scanned site ids to `site gene` and, where known, `chr pos weight`."""
+    """A row for each of the matrix's samples, in its order; columns are floats or categories.
+
+    One that the study does not name, and that has more than one reading, is still text.
+    """
     files: list[Path]
     record: dict[str, Any]
     """JSON under `matrix`, `samples`, `sites` and `genes`."""
     sites: SiteChoice
     whole: Matrix
     """As `matrix`, but not narrowed to the candidate genes."""
+    has_depths: bool
+    """Whether the matrix's rows come with the number of reads behind each value."""
 
 
 def open_inputs(
-    study: Sources, *, scratch: Callable[[], Path] | None = None, portable: bool = False
+    study: Sources,
+    *,
+    scratch: Callable[[], Path] | None = None,
+    portable: bool = False,
+    threads: int = 1,
 ) -> Inputs:
-    """`scratch` and `portable` are as for `open_matrix`."""
-    opened, table = open_matrix_and_table(study, scratch=scratch, portable=portable)
+    """`scratch`, `portable` and `threads` are as for `open_matrix`."""
+    opened, table = open_matrix_and_table(
+        study, scratch=scratch, portable=portable, threads=threads
+    )
     joined = join(study, table, opened)
     sites = choose_sites(study, opened)
     named = (
@@ -57,16 +63,20 @@ def open_inputs(
     return Inputs(
         SelectedMatrix(opened, joined.columns, sites.rules),
         _with_read_depth(joined, opened),
-        sites.annotation and partial(annotate_all, sites.annotation, study.genes.path, opened.name),
         list(dict.fromkeys(file for file in named if isinstance(file, Path))),
         {"matrix": opened.record, "samples": joined.record, **sites.record},
         sites,
         SelectedMatrix(opened, joined.columns, [rule for rule in sites.rules if not rule.keep]),
+        opened.preview.depths is not None,
     )
 
 
 def open_matrix_and_table(
-    study: Sources, *, scratch: Callable[[], Path] | None = None, portable: bool = False
+    study: Sources,
+    *,
+    scratch: Callable[[], Path] | None = None,
+    portable: bool = False,
+    threads: int = 1,
 ) -> tuple[OpenedMatrix, SampleTable | None]:
     """The table is read first where it can be, since its ids help to read the matrix."""
     table, options = SampleTable.read(study), study.methylation.options
@@ -77,6 +87,7 @@ def open_matrix_and_table(
         id_names=table.id_columns if table else [],
         scratch=scratch,
         portable=portable,
+        threads=threads,
     )
     try:
         opened = opener(options=options)
@@ -95,16 +106,3 @@ def _with_read_depth(joined: Joined, opened: OpenedMatrix) -> pd.DataFrame:
     depths = known[READ_DEPTH].to_numpy(float)
     # Averaging replicates adds their reads up.
     return joined.samples.assign(**{READ_DEPTH: [depths[c].sum() for c in joined.columns.values()]})
-
-
-def study_designs(study: Study, inputs: Inputs, plan: Plan) -> list[Design]:
-    wanted = study.samples
-    return build_designs(
-        inputs.samples,
-        wanted.phenotypes,
-        wanted.covariates,
-        categorical=wanted.categorical,
-        numeric=wanted.numeric,
-        strata=study.association.strata,
-        depth_matters=plan.sees_spread,
-    )

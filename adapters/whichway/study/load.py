@@ -18,6 +18,7 @@ from whichway.data.documents import validate
 from whichway.data.fields import Section
 from whichway.data.matrix import DEPTH, Matrix, Part
 from whichway.data.site_ids import id_series, refuse_duplicate_sites
+from whichway.engine.execution import available_cores
 from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotation
 from whichway.io.sources import Genes, Methylation, Samples, Sources
 from whichway.study.config import read_study
@@ -69,7 +70,7 @@ def load(
         study: Sources = _read_alone(source, samples, genes, *options.values())
     else:
         study = _sources({"methylation": source, "samples": samples, "genes": genes}, options)
-    inputs = open_inputs(study, scratch=_scratch)
+    inputs = open_inputs(study, scratch=_scratch, threads=available_cores())
     sites, layers = _read(inputs.matrix)
     # A covariate is often called "site", which is a dimension here.
     columns = {

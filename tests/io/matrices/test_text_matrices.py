@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whichway.io.matrices import limits
+from whichway.data.matrix import Rows, read_where
+from whichway.io.matrices import source
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.opening import open_matrix
 from whichway_core import InputError
@@ -215,7 +216,7 @@ def test_what_is_not_a_matrix_is_explained(content, message, write, load):
 
 
 def test_limits(betas, write, monkeypatch):
-    monkeypatch.setitem(limits.LIMITS, "samples", 4)
+    monkeypatch.setitem(source.LIMITS, "samples", (4, ""))
     with pytest.raises(InputError, match="limit is 4"):
         open_matrix(write(betas.to_csv()))
 
@@ -240,3 +241,93 @@ def test_what_cannot_be_read_by_block_is_stored_once(
     assert len(first) == 1
     assert stores() == first
     assert len(stores(missing=(-9,))) == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,a_meth,a_unmeth\nchr1:5,6000,2000\nchr1:9,1,1\n",
+        "id,a_meth,a_unmeth\nELOVL2_1,6000,2000\nELOVL2_2,1,1\n",
+        "id,a Methylated reads,a Unmethylated reads\ncg01,6000,2000\ncg02,1,1\n",
+        "id,a_cov,a_meth\ncg01,8000,6000\ncg02,2,1\n",
+    ],
+)
+def test_deep_reads_take_no_offset_and_keep_their_depth(text, write):
+    rows = next(open_matrix(write(text)).parts()).read()
+    np.testing.assert_array_equal(rows.values, [[0.75], [np.nan]])
+    assert rows.depths.tolist() == [[8000], [2]]
+
+
+def test_signals_that_could_be_either_need_the_key(write, load):
+    path = write("id,a_meth,a_unmeth\ncg01,600,300\n")
+    with pytest.raises(InputError, match='signals = "reads"'):
+        load(path)
+    assert load(path, signals="reads").iloc[0, 0] == 2 / 3
+    assert load(path, signals="intensities").iloc[0, 0] == 0.6
+    with pytest.raises(InputError, match="more methylated reads than reads"):
+        load(write("id,a_meth,a_cov\ncg01,75,20\n"))
+    with pytest.raises(InputError, match="may hold percentages"):
+        load(path := write("id,a_meth,a_cov\ncg01,75,2000\n"))
+    assert load(path, scale="percent").to_dict("list") == {"a": [75]}
+
+
+def test_sites_named_after_genes_are_not_annotation(write, load):
+    text = "sample,GeneA_CpG1,GeneA_CpG2,x1\n" + "".join(f"P{i},{i % 3},NA,7\n" for i in range(9))
+    assert list(load(write(text)).index) == ["GeneA_CpG1", "GeneA_CpG2", "x1"]
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_m_values_after_the_first_rows_are_refused(transposed, write, load):
+    values = np.random.default_rng(0).uniform(0.01, 0.99, (60, 30))
+    values[25:] = np.log2(values[25:] / (1 - values[25:]))
+    frame = pd.DataFrame(values).rename(index="cg{}".format, columns="S{}".format)
+    if transposed:
+        frame = frame.set_axis(map("S{}".format, range(60)))
+        frame.columns = list(map("cg{}".format, range(30)))
+    with pytest.raises(InputError, match="off the beta scale"):
+        load(write(frame.to_csv()))
+    assert load(write(frame.to_csv()), scale="M").size == frame.size
+
+
+def test_betas_less_a_half_are_not_m_values(betas, write):
+    assert open_matrix(write((betas - 0.5).to_csv())).record["scale"] == "beta"
+
+
+def test_a_report_ends_at_its_next_section(betas, write, load):
+    table = betas.to_csv(sep="\t", index_label="TargetID")
+    text = f"[Header]\nProject\tx\n[Sample Methylation Profile]\n{table}[Samples Table]\n1\ta\n"
+    assert load(write(text)).equals(betas)
+
+
+def test_a_matrix_as_a_spreadsheet_saves_it(betas, write, load):
+    assert load(write(betas.to_csv(sep="\t").encode("utf-16"))).equals(betas)
+    broken = betas.rename(columns={"S 4": "S\n4"}).to_csv()
+    assert load(write(broken)).equals(betas)
+
+
+def test_positions_as_r_writes_them(write, load):
+    assert list(load(write("chr,pos,a\n1,99,0.1\n1,1e+05,0.2\n")).index) == ["1:99", "1:100000"]
+
+
+def test_several_matrices_are_joined_by_sample(betas, write, load):
+    write(betas[:20].to_csv(), "genes/a.csv")
+    write(betas[20:45].iloc[:, ::-1].T.to_csv(), "genes/b.csv")
+    last = write(betas[45:].drop(columns="s3").to_csv(), "genes/c.csv")
+    betas.loc[betas.index[45:], "s3"] = np.nan
+    assert load(last.with_name("*.csv")).equals(betas)
+    with pytest.raises(InputError, match="different kinds of value"):
+        load([last, write((100 * betas).to_csv())])
+    with pytest.raises(InputError, match="other samples"):
+        load([last, write(betas.add_prefix("other").to_csv())])
+
+
+@pytest.mark.parametrize("name", ["m.csv", "m.csv.gz"])
+@pytest.mark.parametrize("spelling", ["write.csv", "write.table", "comments", "row numbers"])
+def test_reading_rows_by_id_equals_choosing_among_all(spelling, name, betas, write):
+    def choose(ids):
+        return np.flatnonzero([site.endswith("7") for site in ids])
+
+    parts = open_matrix(write(SPELLINGS[spelling](betas), name)).parts()
+    rows = Rows.join([read_where(part, choose) for part in parts])
+    assert list(rows.sites) == list(betas.index[7::10])
+    np.testing.assert_array_equal(rows.values, betas[7::10])

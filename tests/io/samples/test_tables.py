@@ -1,6 +1,10 @@
+import sys
+
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+import rdata
 
 from whichway.design.column_types import typed_column
 from whichway.io.samples.ids import match_ids
@@ -147,7 +151,60 @@ def test_categories():
         (["X1", "1"], ["1"], {"1": "1"}),
         (["ab", "AB"], ["Ab"], {}),
         (["Xa"], ["a"], {}),
+        (["007", "X010", "100"], ["7", "10", "100"], {"007": "7", "X010": "10", "100": "100"}),
+        (["007"], ["7", "008"], {}),
+        (["GSM1_200144450018_R04C01"], ["GSM1"], {"GSM1_200144450018_R04C01": "GSM1"}),
+        (["GSM1_a"], ["GSM1_b"], {}),
     ],
 )
 def test_match_ids(in_matrix, in_table, pairs):
     assert match_ids(in_matrix, in_table) == pairs
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line_end"),
+    [("cp1252", "\r\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("utf-8", "\r")],
+)
+def test_text_as_spreadsheets_save_it(encoding, line_end, write):
+    text = "id,town\na,León\nb,Mérida\n".replace("\n", line_end)
+    assert read_table(write(text.encode(encoding)))["town"].to_dict() == {2: "León", 3: "Mérida"}
+
+
+@pytest.mark.parametrize("expect", [(), ("sex",)])
+def test_a_line_break_in_the_header(expect, write):
+    table = read_table(write(CLEAN.replace("age", '"age\n(years,\r\nwhole)"')), expect=expect)
+    assert (list(table), list(table.index)) == (["id", "age (years, whole)", "sex"], [4, 5, 6])
+
+
+def test_quotes_within_cells(write):
+    table = read_table(write('"id" "note"\n"1" "a" "x \\"y\\", z"\n"2" "b" "w, v"\n'))
+    assert table["note"].tolist() == ['x "y", z', "w, v"]
+    assert read_table(write('id,tall\na,70"\nb,61"\n'))["tall"].tolist() == ['70"', '61"']
+    series = '!Sample_title\t"a"\t"b"\n!Sample_characteristics_ch1\t"tall: 70""\t"tall: 61""\n'
+    assert read_samples(write(series))["tall"].tolist() == ['70"', '61"']
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.rds", "t.sav", "t.dta"])
+def test_a_factor_keeps_its_order(name, tmp_path):
+    path, codes = tmp_path / name, [2, 1, 2, 1]
+    groups = pd.Categorical.from_codes(np.array(codes) - 1, ["control", "case"])
+    if name == "t.parquet":
+        pd.DataFrame({"g": groups}).to_parquet(path)
+    elif name == "t.rds":
+        rdata.write_rds(path, pd.DataFrame({"g": groups}))
+    else:
+        labels = {"g": {1: "control", 2: "case"}, "age": {999: "not recorded"}}
+        writer = pyreadstat.write_sav if name == "t.sav" else pyreadstat.write_dta
+        frame = pd.DataFrame({"g": codes, "age": [41.0, 999, 52, 60]})
+        writer(frame, str(path), variable_value_labels=labels)
+        np.testing.assert_array_equal(typed_column(read_samples(path)["age"]), [41, np.nan, 52, 60])
+    levels = typed_column(read_samples(path)["g"])
+    assert (list(levels.cat.categories), list(levels)) == (["control", "case"], list(groups))
+
+
+def test_sas_and_its_missing_library(tmp_path, monkeypatch):
+    pyreadstat.write_xport(pd.DataFrame({"id": ["a", "b"], "x": [0, 1.5]}), str(tmp_path / "t.xpt"))
+    assert read_samples(tmp_path / "t.xpt").to_dict("list") == {"id": ["a", "b"], "x": ["0", "1.5"]}
+    monkeypatch.setitem(sys.modules, "pyreadstat", None)
+    with pytest.raises(InputError, match=r'SAS file .* pip install "\.\[readstat\]"'):
+        read_samples(tmp_path / "t.xpt")

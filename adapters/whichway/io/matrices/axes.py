@@ -4,6 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from whichway.data.notation import is_almost_a_number, missing_words
 from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
@@ -14,7 +17,7 @@ from whichway.io.matrices.source import Request
 from whichway.io.text import spelling
 from whichway.io.text.spelling import name_key, names_an_index, names_samples
 from whichway.io.text.tables import find_column
-from whichway_core import InputError
+from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
 _FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*(e-?\d+)?", re.I)
@@ -26,7 +29,7 @@ _ANNOTATION_NAMES = re.compile(
     r"|gene(id|name|symbol|region|group|type|start|end)?s?"
 )
 _STATISTIC_NAMES = re.compile(
-    r"intercept|[ftbpqz]|(adj)?[pq]val(ue)?|padj|fdr|logfc|aveexpr|se|sd|var|variance|min|max"
+    r"intercept|(adj)?[pq]val(ue)?|padj|fdr|logfc|aveexpr|se|sd|var|variance|min|max"
     r"|(row)?(mean|median|average|sum|total)s?(beta)?|deltabeta|diffscore"
 )
 _EDGE_COLUMNS = 50
@@ -71,12 +74,15 @@ class Head:
             return "row numbers" if name else "no name"
         if _ANNOTATION_NAMES.fullmatch(key) and not self.has_fractions(position):
             return "annotation"
-        if _STATISTIC_NAMES.fullmatch(key) and (len(key) > 1 or self._has_statistics):
+        if _STATISTIC_NAMES.fullmatch(key):
             return "a statistic"
         return "text" if self.is_text(position) and not self.is_sample(name) else ""
 
     def has_fractions(self, position: int) -> bool:
         return any(map(_FRACTION.fullmatch, self.column(position)))
+
+    def may_number_rows(self, position: int) -> bool:
+        return spelling.may_number_rows(self.names[position], self.column(position))
 
     def could_be_ids(self, position: int, least_distinct: float = 0) -> bool:
         cells = self.column(position)
@@ -88,12 +94,6 @@ class Head:
         """The columns near either end, where ids and annotation stand."""
         every = range(len(self.names))
         return list(dict.fromkeys([*every[:_EDGE_COLUMNS], *every[-_EDGE_COLUMNS:]]))
-
-    @cached_property
-    def _has_statistics(self) -> bool:
-        """Without these, columns named B or F are samples."""
-        keys = (name_key(self.names[column]) for column in self.edges)
-        return any(len(key) > 1 and _STATISTIC_NAMES.fullmatch(key) for key in keys)
 
     @cached_property
     def _sample_keys(self) -> frozenset[str]:
@@ -113,7 +113,8 @@ def orientation(head: Head) -> Orientation:
         return "columns"
     if any(_mostly_sites(head, column) for column in head.edges):
         return "rows"
-    sides = names, head.column(next(iter(_sample_columns(head)), 0))
+    ids = min(_sample_columns(head), key=head.may_number_rows, default=0)
+    sides = names, head.column(ids)
     across, down = (_share(list(map(head.is_sample, side))) for side in sides)
     # The sites s1, s2 match the samples S1, S2, but only loosely.
     exact = [_share([name in head.request.sample_ids for name in side]) for side in sides]
@@ -140,13 +141,10 @@ def site_columns(head: Head) -> tuple[int, ...]:
     if found:
         return (found[0],)
     chromosome = next((keys[key] for key in _CHROMOSOME_NAMES if key in keys), None)
-    if chromosome is not None:
-        position = keys.get("pos", keys.get("position"))
-        if position is None and "start" in keys and "end" in keys:
-            same = head.column(keys["start"]) == head.column(keys["end"])
-            position = keys["start"] if same else None
-        if position is not None:
-            return chromosome, position
+    if {"start", "end"} <= set(keys) and head.column(keys["start"]) == head.column(keys["end"]):
+        keys.setdefault("position", keys["start"])
+    if chromosome is not None and (position := keys.get("pos", keys.get("position"))) is not None:
+        return chromosome, position
     found = [column for column in candidates if head.is_text(column) and column != chromosome]
     if found and not head.is_sample(head.names[found[0]]):
         return (found[0],)
@@ -159,89 +157,59 @@ def site_columns(head: Head) -> tuple[int, ...]:
     )
 
 
-def _known_share(head: Head, column: int) -> float:
-    return _share(list(map(head.is_sample, head.column(column))))
+def _sample_columns(head: Head) -> dict[int, tuple[bool, float]]:
+    """Where samples are rows: the columns that may hold their ids, the likeliest first.
 
-
-def _is_named_as_ids(head: Head, column: int) -> bool:
-    """Like sample ids in general, or like a column of the sample table that may hold them."""
-    name, theirs = head.names[column], head.request.id_names
-    is_shared = name_key(name) in theirs and head.could_be_ids(column, 0.9 * (len(theirs) > 1))
-    return names_samples(name) or is_shared
-
-
-def _sample_columns(head: Head) -> list[int]:
-    """Where samples are rows: the columns that may hold their ids, the likeliest first."""
-    others = [c for c in head.edges if not looks_like_site(head.names[c])]
-    # Among sites that hold whole percentages, one more column of whole numbers is one more site.
-    numbers_stand_out = 2 * sum(map(head.could_be_ids, others)) <= len(head.edges)
-    named = [
-        c
-        for c, name in enumerate(head.names)
-        if not looks_like_site(name) and _is_named_as_ids(head, c)
-    ]
-    found = [c for c in named if head.column(c)] + [
-        c
-        for c in others
-        if c not in named
-        and head.could_be_ids(c, 0.3)
-        and not names_a_measure(head.names[c])
-        and (numbers_stand_out or c == 0 or head.is_text(c) or names_an_index(head.names[c]))
-    ]
-    best = max((_known_share(head, column) for column in found), default=0)
+    Each comes with whether it is named as ids are, here or in the sample table, and with the share
+    of its cells that the table has.
+    """
+    found, theirs, edges = {}, head.request.id_names, set(head.edges)
+    for column, name in enumerate(head.names):
+        if looks_like_site(name):
+            continue
+        shared = name_key(name) in theirs and head.could_be_ids(column, 0.9 * (len(theirs) > 1))
+        named = shared or (names_samples(name) and bool(head.column(column)))
+        if named or (
+            column in edges and head.could_be_ids(column, 0.3) and not names_a_measure(name)
+        ):
+            found[column] = named, _share(list(map(head.is_sample, head.column(column))))
+    most = max((known for _, known in found.values()), default=0)
 
     def merit(column: int) -> tuple[float, ...]:
-        known = _known_share(head, column)
-        numbering = spelling.may_number_rows(head.names[column], head.column(column))
-        return (
-            known > 0,
-            not numbering,
-            2 * known >= best,
-            column in named,
-            known,
-            head.is_text(column),
-        )
+        (named, known), numbering = found[column], head.may_number_rows(column)
+        return known > 0, not numbering, 2 * known >= most, named, known, head.is_text(column)
 
-    return sorted(found, key=merit, reverse=True)
+    return {column: found[column] for column in sorted(found, key=merit, reverse=True)}
 
 
 def sample_column(head: Head) -> int:
     """The one that the study names, or else the only one that can be meant."""
-    path = head.request.path
     if chosen := head.request.options.sample_column:
         return head.find(chosen)
     if not (found := _sample_columns(head)):
         raise InputError(
-            f"{path} has sites as columns but no column of sample ids. Save it with its row "
-            "names, or name the column with sample_column."
+            f"{head.request.path} has sites as columns but no column of sample ids. Save it with "
+            "its row names, or name the column with sample_column."
         )
-    best, *others = found
-    if spelling.may_number_rows(head.names[best], head.column(best)):
-        rivals = others
-    elif head.is_text(best) or (
-        head.request.id_names == {name_key(head.names[best])} and _known_share(head, best)
-    ):
-        rivals = []
-    else:  # Numbers match by chance. Only a name tells one such column from another.
-        least = _known_share(head, best) / 2
-        rivals = [
-            c
-            for c in others
-            if not head.is_text(c)
-            and _known_share(head, c) >= least
-            and _is_named_as_ids(head, c) >= _is_named_as_ids(head, best)
-        ]
-    if rivals := [c for c in rivals if head.column(c) != head.column(best)]:
+    best, *rivals = found
+    named, known = found[best]
+    if head.is_text(best) or (known and head.request.id_names == {name_key(head.names[best])}):
+        return best
+    if not head.may_number_rows(best):  # Numbers match by chance: only a name tells them apart.
+        alike = (c for c in rivals if found[c][0] >= named and 2 * found[c][1] >= known)
+        rivals = [column for column in alike if not head.is_text(column)]
+    if rivals := [column for column in rivals if head.column(column) != head.column(best)]:
+        labels = list(map(head.label, [best, *rivals]))
         doubt = (
-            f"{path}: the sample ids could be in {examples(map(head.label, [best, *rivals]))}, and "
-            f"row numbers would match by chance. If {head.label(best)!r} holds the ids,"
+            f"{head.request.path}: the sample ids could be in {examples(labels)}, and row numbers "
+            f"would match by chance. If {labels[0]!r} holds the ids,"
         )
-        raise UndecidedError(doubt, "methylation", "sample_column", head.label(best))
+        raise UndecidedError(doubt, "methylation", "sample_column", labels[0])
     return best
 
 
-def site_positions(head: Head) -> tuple[int, list[int], dict[str, str]]:
-    """Where samples are rows: their id column, the sites' columns, and why others are left out."""
+def site_positions(head: Head) -> tuple[int, Ints, dict[str, Any]]:
+    """Where samples are rows: their id column, the sites' columns, and fields for the `Source`."""
     ids = sample_column(head)
     site_like = list(map(looks_like_site, head.names))
     recognisable = _share(site_like[1:]) > 0.5
@@ -256,7 +224,8 @@ def site_positions(head: Head) -> tuple[int, list[int], dict[str, str]]:
             kept.append(column)
     if not kept:
         raise InputError(f"{head.request.path} has no column of values: {examples(head.names, 4)}.")
-    return ids, kept, left_out
+    details = {"sample_column": head.label(ids)}
+    return ids, np.array(kept), {"sites_in": "columns", "left_out": left_out, "details": details}
 
 
 def _mostly_sites(head: Head, column: int) -> bool:

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from whichway.data.notation import is_number, thousands_point
+from whichway.data.notation import is_number, thousands_point, to_number
 from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
 from whichway.io.errors import UndecidedError
 from whichway.io.matrices.axes import Head, site_columns
@@ -68,30 +69,27 @@ def plan_columns(head: Head) -> ColumnPlan:
     every = [_role(head, position) for position in range(len(head.names)) if position not in sites]
     reasons = {c.position: head.why_not_data(c.position) for c in every if c.role == "value"}
     usable = [column for column in every if not reasons.get(column.position)]
-    values, twins = _value_columns(head, usable)
-    if "a statistic" in reasons.values():
-        values = _without_odd_ones(head, values)
+    values, partners = _value_columns(head, usable)
+    # Beside known statistics, the few columns that are not named like the samples are more.
+    regular = [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or head.is_sample(c.owner)]
+    if "a statistic" in reasons.values() and not partners and len(regular) >= 0.7 * len(values):
+        values = regular
     if not values:
         raise InputError(
             f"{head.request.path} has no column of methylation values among "
             f"{examples(head.names, 5)}. Is it the matrix, rather than a manifest or sample table?"
         )
-    partners = [twins[column.position] for column in values] if twins else []
-    positions = [partner.position for partner in partners]
-    detection = _detection_columns(head, values, positions, usable)
-    recipe = Recipe(
-        np.array([column.position for column in values]),
-        head.request.options,
-        np.array(positions) if partners else None,
-        np.array(detection) if max(detection) >= 0 else None,
-        counts=bool(partners)
-        and _are_reads(head, sites, [*values[:20], *partners[:20]], max(detection) >= 0),
-        totals=bool(partners) and partners[0].role == "total",
-    )
+    detection = _detection_columns(head, values, partners, usable)
+    recipe = Recipe(np.array([c.position for c in values]), head.request.options)
+    if max(detection) >= 0:
+        recipe = replace(recipe, detection=np.array(detection))
+    if partners:
+        counts = _are_reads(head, sites, values[:20] + partners[:20], max(detection) >= 0)
+        at = np.array([column.position for column in partners])
+        recipe = replace(recipe, partners=at, counts=counts, totals=partners[0].role == "total")
     used = set(recipe.columns.tolist())
     left_out = {
-        head.label(c.position): reasons.get(c.position)
-        or ("not a sample" if c.role == "value" else "not a sample's value or detection p-value")
+        head.label(c.position): reasons.get(c.position) or "not a sample's value"
         for c in every
         if c.position not in used and (head.names[c.position] or head.column(c.position))
     }
@@ -106,16 +104,14 @@ def _role(head: Head, position: int) -> _Column:
     role = next(role for role in _ROLES if found[role])
     owner = found["owner"] or ""
     # Alone, "pval" is a test's result; "Detection Pval" never is.
-    is_statistic = role == "detection" and not name.lower().startswith("det") and not owner
-    is_statistic |= role == "total" and not owner
-    if (is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names) or (
-        role == "beta" and found.re is _ROLE_FIRST and not head.is_sample(owner)
-    ):
+    is_statistic = role in ("detection", "total") and not owner and name[:3].lower() != "det"
+    is_statistic = is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names
+    if is_statistic or (role == "beta" and found.re is _ROLE_FIRST and not head.is_sample(owner)):
         return _Column(position, "value", name)
     return _Column(position, role, owner)
 
 
-def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], dict[int, _Column]]:
+def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], list[_Column]]:
     """The columns that stand for samples and, if they are signals, each one's partner."""
     by_role: dict[str, list[_Column]] = {role: [] for role in ("value", *_ROLES)}
     for column in columns:
@@ -123,54 +119,43 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], d
             by_role[column.role].append(column)
     plain, methylated = by_role["value"], by_role["methylated"]
     if len(by_role["beta"]) >= len(plain) and by_role["beta"]:
-        return by_role["beta"], {}
-    are_counts = methylated and not any(head.has_fractions(c.position) for c in methylated[:20])
+        return by_role["beta"], []
+    are_shares = any(head.has_fractions(column.position) for column in methylated[:20])
+    are_counts = methylated and not are_shares and head.request.options.scale != "percent"
     partners = by_role["unmethylated"] or (by_role["total"] if are_counts else [])
     if not partners:  # Then "meth" and "beta" are just parts of samples' names.
-        lookalikes = [
-            c for c in methylated + by_role["beta"] if not plain or head.is_sample(c.owner)
-        ]
+        alike = [c for c in methylated + by_role["beta"] if not plain or head.is_sample(c.owner)]
         named = [_Column(c.position, "value", head.names[c.position]) for c in methylated]
-        return sorted(plain + (lookalikes or named), key=lambda column: column.position), {}
+        return sorted(plain + (alike or named), key=lambda column: column.position), []
     owners = {loose_key(column.owner) for column in methylated}
     if any(loose_key(column.owner) in owners for column in plain):
-        return plain, {}
+        return plain, []
     waiting: dict[str, list[_Column]] = {}
     for column in partners:
         waiting.setdefault(loose_key(column.owner), []).append(column)
-    twins = {
-        c.position: rest.pop(0) for c in methylated if (rest := waiting.get(loose_key(c.owner)))
-    }
-    single = [c for c in methylated if c.position not in twins]
-    if single := single + [column for rest in waiting.values() for column in rest]:
+    twins = {c: rest.pop(0) for c in methylated if (rest := waiting.get(loose_key(c.owner)))}
+    if single := [*(c for c in methylated if c not in twins), *chain(*waiting.values())]:
         raise InputError(
             f"{head.request.path}: the column {examples(head.names[c.position] for c in single)} "
             "lacks its partner. A sample needs a methylated signal, and an unmethylated or total."
         )
-    return methylated, twins
-
-
-def _without_odd_ones(head: Head, values: list[_Column]) -> list[_Column]:
-    """Beside known statistics, the few columns that are not named like the samples are more."""
-    regular = [column for column in values if _ARRAY_OR_GEO_ID.search(column.owner)]
-    if len(regular) < 0.7 * len(values):
-        return values
-    return [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or head.is_sample(c.owner)]
+    return methylated, list(twins.values())
 
 
 def _detection_columns(
-    head: Head, values: list[_Column], partners: list[int], columns: list[_Column]
+    head: Head, values: list[_Column], partners: list[_Column], columns: list[_Column]
 ) -> list[int]:
     """By name. One that names no sample belongs to the sample right before it."""
     found = [-1] * len(values)
     by_name: dict[str, list[int]] = {}
-    by_position = {position: sample for sample, position in enumerate(partners)}
+    by_position = {column.position: sample for sample, column in enumerate(partners)}
     for sample, column in enumerate(values):
         by_name.setdefault(loose_key(column.owner), []).append(sample)
         by_position[column.position] = sample
     p_columns = [column for column in columns if column.role == "detection"]
     by_names = any(column.owner and loose_key(column.owner) in by_name for column in p_columns)
     for column in p_columns:
+        samples = []
         if by_names and column.owner:
             samples = by_name.get(loose_key(column.owner), [])
             samples = sorted(samples, key=lambda sample: values[sample].owner != column.owner)
@@ -184,8 +169,6 @@ def _detection_columns(
                 f"{head.names[column.position]!r}, neither names a sample nor follows one. Name "
                 f"such columns as in '{values[0].owner} Detection Pval'."
             )
-        else:
-            continue
         if free := [sample for sample in samples if found[sample] < 0]:
             found[free[0]] = column.position
     return found
@@ -194,19 +177,23 @@ def _detection_columns(
 def _are_reads(head: Head, sites: tuple[int, ...], signals: list[_Column], detected: bool) -> bool:
     """Reads take no offset: it would turn differences in depth into differences in methylation."""
     path, names = head.request.path, " ".join(head.names[c.position] for c in signals).lower()
-    cells = [cell for c in signals for cell in head.column(c.position) if is_number(cell)]
-    if doubtful := thousands_point(cells):
+    cells = [(c.role, cell) for c in signals for cell in head.column(c.position) if is_number(cell)]
+    if doubtful := thousands_point([cell for _, cell in cells]):
         raise InputError(
-            f"{path}: the signal {doubtful!r} seems to have a thousands separator. Save the file "
-            "without them."
+            f"{path}: {doubtful!r} seems to have a thousands separator. Save it without."
         )
-    if signals[-1].role == "total" or head.request.options.signals:
-        return signals[-1].role == "total" or head.request.options.signals == "reads"
+    said, has_totals = head.request.options.signals, signals[-1].role == "total"
+    if said or re.search("count|reads|numcs", names):
+        return has_totals or said != "intensities"
+    if has_totals:  # At depths under 100, percentages would soon exceed their totals.
+        if {role for role, cell in cells if to_number(cell) > 100} != {"total"}:
+            return True
+        doubt = f'{path} may hold percentages (scale = "percent") or counts of reads. If counts,'
+        raise UndecidedError(doubt, "methylation", "signals", "reads")
     ids = head.column(sites[0])
     are_probes = any(re.match(PROBE_PREFIX, site) for site in ids)
-    are_positions = len(sites) > 1 or (not are_probes and any(map(looks_like_site, ids)))
-    if are_positions or re.search("count|reads|numcs", names):
-        return True
+    if len(sites) > 1 or (not are_probes and any(map(looks_like_site, ids))):
+        return True  # The sites are positions.
     fractional = any(head.has_fractions(column.position) for column in signals)
     if are_probes == bool(detected or fractional or re.search("signal|intensity", names)):
         return not are_probes

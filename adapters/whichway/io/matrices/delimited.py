@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, starmap, takewhile
+from pathlib import Path
 
 import numpy as np
 
@@ -14,27 +15,25 @@ from whichway.data.notation import is_missing, is_number, missing_words, proves_
 from whichway.data.site_ids import looks_like_site
 from whichway.io.matrices import axes
 from whichway.io.matrices.columns import plan_columns
-from whichway.io.matrices.endings import TAIL_BYTES, require_whole_ending
-from whichway.io.matrices.limits import require_within_limits
-from whichway.io.matrices.source import Request, Source
-from whichway.io.matrices.text_parts import ByteRange, CarriedLines, RowParser, ids_in
+from whichway.io.matrices.source import Request, Source, require_within_limits
+from whichway.io.matrices.text_parts import TextPart, ids_in
 from whichway.io.matrices.transposing import transposed_parts
-from whichway.io.text.cells import Dialect, split_cells
+from whichway.io.text.cells import split_cells
 from whichway.io.text.files import container_of, open_lines
 from whichway.io.text.layout import Layout, Record, commonest_length, find_layout, split_line
-from whichway.io.text.tables import dialect_of, table_blocks
+from whichway.io.text.tables import TAIL_BYTES, dialect_of, require_whole_ending, table_blocks
 from whichway_core import Floats, InputError
 
 PART_BYTES = 1 << 24
 _PREVIEW_BYTES = 1 << 20
 _LINE_START_BYTES = 1000
-_FORMATS = {"gzip": "delimited text, gzip", "workbook": "workbook"}
+_FORMATS = dict.fromkeys(("text", "recoded"), "delimited text")
+_FORMATS |= {"gzip": "delimited text, gzip", "workbook": "workbook"}
 
 
 def open_delimited(request: Request) -> Source:
     path = request.path
-    with open_lines(path, request.options.sheet) as lines:
-        layout = find_layout(lines)
+    layout = find_layout(path, (), request.options.sheet)
     require_within_limits(path, columns=len(layout.names))
     layout = _with_sample_header(layout, request)
     head = axes.Head(request, layout.names, [record.cells for record in layout.head])
@@ -65,7 +64,9 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
     body = list(dropwhile(_is_labels, layout.head[best:])) or layout.head[best:]
     if best:
         return replace(layout, head=[layout.head[best - 1], *body]).with_header(0)
-    if len(layout.names) > 1 and _is_data(probe):
+    unknown = [c for c, name in enumerate(layout.names[:200]) if c and not probe.is_sample(name)]
+    under_site = looks_like_site(layout.names[0]) and any(map(is_number, layout.names[1:2]))
+    if under_site or 2 * sum(map(probe.has_fractions, unknown)) >= min(200, len(layout.names)):
         raise InputError(
             f"{path}, line {layout.header_line:,}: the table starts with values. Add a first row "
             "that names the columns."
@@ -99,64 +100,43 @@ def _is_labels(record: Record) -> bool:
     return is_note or (not has_data and (not cells[0] or len(words) > len(cells) / 3))
 
 
-def _is_data(header: axes.Head) -> bool:
-    columns = range(1, min(len(header.names), 200))
-    unknown = (column for column in columns if not header.is_sample(header.names[column]))
-    starts_with_site = looks_like_site(header.names[0]) and is_number(header.names[1])
-    return bool(starts_with_site) or sum(map(header.has_fractions, unknown)) > len(columns) / 2
-
-
-def _first_block(request: Request, layout: Layout) -> tuple[int, bytes, float]:
-    """Its first line's number, the block, and about how many bytes all the rows take."""
-    with open_lines(request.path, request.options.sheet) as lines:
-        first_line, block = next(table_blocks(lines, layout, _PREVIEW_BYTES))
-        return first_line, block, lines.offset / lines.share_read - layout.head[0].offset
-
-
 def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
-    request, path = head.request, head.request.path
-    plan = plan_columns(head)
+    request, path, start = head.request, head.request.path, layout.head[0].offset
+    plan, container = plan_columns(head), container_of(path)
     # Beta, percent and M-values never reach 1,000, so there a comma is a decimal mark.
     decimal_comma = plan.recipe.partners is None or any(
         proves_decimal_comma(cell) for row in head.rows[:20] for cell in row
     )
-    dialect = dialect_of(path, layout)
-    parser = RowParser(dialect, layout.names, plan.site_columns, plan.recipe, decimal_comma)
-    first_line, block, total_bytes = _first_block(request, layout)
-    preview = CarriedLines(parser, block, first_line).read()
+    part = TextPart(dialect_of(layout), layout.names, plan, decimal_comma)
+    with open_lines(path, request.options.sheet) as lines:
+        first_line, block = next(table_blocks(lines, layout, _PREVIEW_BYTES))
+        total_bytes = lines.offset / lines.share_read - start
+    preview = part.carrying(first_line, block).read()
     row_bytes = len(block) / max(1, len(preview.sites))
-    part_bytes = int(min(PART_BYTES, row_bytes * sites_per_part(len(plan.samples))))
-    container = container_of(path)
+    size = int(min(PART_BYTES, row_bytes * sites_per_part(len(plan.samples))))
     # A table under a marker ends at the next one, which only reading it through can find.
-    sequential = container != "text" or bool(layout.section)
-    if sequential:
-        parts = partial(_carried_lines, parser, request, layout, part_bytes)
-    else:
-        start, stop = layout.head[0].offset, path.stat().st_size
+    if not (sequential := container != "text" or bool(layout.section)):
+        total_bytes = path.stat().st_size - start
         with path.open("rb") as stream:
-            stream.seek(max(start, stop - TAIL_BYTES))
+            stream.seek(start + max(0, int(total_bytes) - TAIL_BYTES))
             require_whole_ending(stream.read(), layout)
-        total_bytes = stop - start
-        parts = partial(_byte_ranges, parser, start, stop, part_bytes)
-    source = Source(
-        _FORMATS.get(container, "delimited text"),
-        plan.samples,
-        parts,
-        max(1, math.ceil(total_bytes / part_bytes)),
-        round(total_bytes / row_bytes),
-        preview,
-        sequential=sequential,
-    )
-    return plan.describe(source)
+
+    def parts() -> Iterator[Part]:
+        if sequential:
+            return starmap(part.carrying, _blocks(request, layout, size))
+        return starmap(part.spanning, _byte_ranges(path, start, start + int(total_bytes), size))
+
+    counts = max(1, math.ceil(total_bytes / size)), round(total_bytes / row_bytes)
+    source = Source(_FORMATS[container], plan.samples, parts, *counts, preview)
+    return replace(plan.describe(source), sequential=sequential)
 
 
-def _byte_ranges(parser: RowParser, start: int, end: int, size: int) -> Iterator[Part]:
-    location = parser.dialect.path.absolute()
-    with location.open("rb") as stream:
+def _byte_ranges(path: Path, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    with path.open("rb") as stream:
         for target in range(start + size, end + size, size):
             stream.seek(target - 1)
             stop = min(end, target - 1 + len(stream.readline()))
-            yield ByteRange(parser, location, start, stop)
+            yield start, stop
             start = stop
 
 
@@ -168,49 +148,29 @@ def _blocks(request: Request, layout: Layout, size: int) -> Iterator[tuple[int, 
             yield first_line, block
 
 
-def _carried_lines(
-    parser: RowParser, request: Request, layout: Layout, size: int
-) -> Iterator[Part]:
-    return (CarriedLines(parser, block, line) for line, block in _blocks(request, layout, size))
-
-
 def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
-    request, path = head.request, head.request.path
-    id_column, kept, left_out = axes.site_positions(head)
-    sites = np.array(layout.names, dtype=object)[kept]
-    dialect = dialect_of(path, layout)
-    columns, missing = np.array(kept), missing_words(request.options.missing)
+    request, dialect = head.request, dialect_of(layout)
+    column, kept, about = axes.site_positions(head)
+    sites, missing = np.array(layout.names, object)[kept], missing_words(request.options.missing)
+    samples: list[str] = []
+    for first_line, line in _blocks(request, layout, 0):
+        # Only the start of a long line is cut into cells, so that this is as fast as the disk.
+        start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
+        if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
+            samples.append(start[column])
+        else:
+            cells = split_cells(line, dialect, partial(int, first_line))
+            samples.extend(ids_in(cells, (column,), "sample"))
+        require_within_limits(request.path, samples=len(samples))
 
     def by_sample() -> Iterator[Floats]:
         for first_line, block in _blocks(request, layout, _PREVIEW_BYTES):
             cells = split_cells(block, dialect, partial(int, first_line))
-            yield cells.numbers(columns, layout.names, missing, decimal_comma=True)
+            yield cells.numbers(kept, layout.names, missing, decimal_comma=True)
 
-    samples = _ids_down_rows(request, layout, dialect, id_column)
-    return Source(
-        _FORMATS.get(container_of(path), "delimited text"),
-        samples,
-        lambda: transposed_parts(sites, by_sample(), request.spool),
-        math.ceil(len(sites) / sites_per_part(len(samples))),
-        len(sites),
-        Rows(sites, next(by_sample()).T),
-        sites_in="columns",
-        sequential=True,
-        rearranged=True,
-        left_out=left_out,
-        details={"sample_column": head.label(id_column)},
-    )
+    def parts() -> Iterator[Part]:
+        return transposed_parts(sites, by_sample(), request.spool)
 
-
-def _ids_down_rows(request: Request, layout: Layout, dialect: Dialect, column: int) -> list[str]:
-    """Only the start of a long line is cut into cells, so that this is as fast as the disk."""
-    ids: list[str] = []
-    for first_line, line in _blocks(request, layout, 0):
-        start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
-        if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
-            ids.append(start[column])
-        else:
-            cells = split_cells(line, dialect, partial(int, first_line))
-            ids.extend(ids_in(cells, (column,), "sample"))
-        require_within_limits(request.path, samples=len(ids))
-    return ids
+    counts = math.ceil(len(sites) / sites_per_part(len(samples))), len(sites)
+    kind, preview = _FORMATS[container_of(request.path)], Rows(sites, next(by_sample()).T)
+    return Source(kind, samples, parts, *counts, preview, **about, sequential=True, rearranged=True)

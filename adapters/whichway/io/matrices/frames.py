@@ -1,7 +1,7 @@
 """A matrix that a library has loaded as a data frame, such as R's `.rds`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -49,17 +49,12 @@ def _column_numbers(column: pd.Series, request: Request, first_row: int) -> Floa
     if column.dtype.kind in "fiu":
         return column.to_numpy(np.float64, na_value=np.nan)
     missing = notation.missing_words(request.options.missing)
-    numbers = np.full(len(column), np.nan)
-    for row, cell in enumerate(cell_texts(column)):
-        if cell.lower() in missing:
-            continue
-        if not notation.is_number(cell):
-            raise InputError(
-                f"{request.path}, row {first_row + row + 1:,}, column {column.name!r}: "
-                + notation.not_a_number(cell)
-            )
-        numbers[row] = notation.to_number(cell)
-    return numbers
+    cells = ["" if cell.lower() in missing else cell for cell in cell_texts(column)]
+    for row, cell in enumerate(cells, first_row + 1):
+        if cell and not notation.is_number(cell):
+            place = f"{request.path}, row {row:,}, column {column.name!r}"
+            raise InputError(f"{place}: {notation.not_a_number(cell)}")
+    return np.array([notation.to_number(cell or "nan") for cell in cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +87,7 @@ def open_frame(frame: pd.DataFrame, request: Request, kind: str) -> Source:
 
 
 def _sites_in_columns(frame: pd.DataFrame, head: axes.Head, kind: str) -> Source:
-    id_column, kept, left_out = axes.site_positions(head)
+    id_column, kept, about = axes.site_positions(head)
     samples = ids_of(frame.iloc[:, [id_column]], head.request.path).tolist()
     sites = np.array(head.names, dtype=object)[kept]
     values = numbers_of(frame.iloc[:, kept], head.request).T
@@ -103,5 +98,4 @@ def _sites_in_columns(frame: pd.DataFrame, head: axes.Head, kind: str) -> Source
         return (ArrayPart(sites[at : at + step], values[at : at + step]) for at in starts)
 
     preview = Rows(sites[:PREVIEW_ROWS], values[:PREVIEW_ROWS])
-    source = Source(kind, samples, parts, len(starts), len(sites), preview, "columns")
-    return replace(source, left_out=left_out, details={"sample_column": head.label(id_column)})
+    return Source(kind, samples, parts, len(starts), len(sites), preview, **about)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from whichway.data.arrays import part_edges
 from whichway.data.matrix import PART_CELLS, Part, Rows
 from whichway.io.matrices import axes, frames
 from whichway.io.matrices.columns import ColumnPlan, plan_columns
-from whichway.io.matrices.limits import require_within_limits
-from whichway.io.matrices.source import LoadedPart, Request, Source
+from whichway.io.matrices.source import LoadedPart, Request, Source, require_within_limits
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.files import parsing
 from whichway_core import Floats, InputError, Ints
@@ -26,7 +27,7 @@ _LARGEST_GROUP_CELLS = 4 * PART_CELLS
 @dataclass(frozen=True, eq=False)
 class RowGroups:
     location: Path
-    groups: list[int]
+    groups: range
     first_row: int
     plan: ColumnPlan
     request: Request
@@ -39,10 +40,8 @@ class RowGroups:
 
 def open_parquet(request: Request) -> Source:
     path = request.path
-    with (
-        parsing(path, "Parquet"),
-        pq.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file,
-    ):
+    unbuffered = partial(pq.ParquetFile, buffer_size=1 << 16, pre_buffer=False)
+    with parsing(path, "Parquet"), unbuffered(path) as file:
         metadata = file.metadata
         require_within_limits(path, columns=metadata.num_columns)
         if not metadata.num_rows:
@@ -56,7 +55,12 @@ def open_parquet(request: Request) -> Source:
     preview = frames.FramePart(first, plan, request, 0).read()
     source = partial(Source, "Parquet", plan.samples, site_count=sum(sizes), preview=preview)
     if max(sizes) * len(head.names) <= _LARGEST_GROUP_CELLS:
-        parts = list(_row_groups(sizes, len(head.names), plan, request))
+        starts = [0, *accumulate(sizes)]
+        edges = part_edges(sizes, PART_CELLS // len(head.names), sum(sizes))
+        parts = [
+            RowGroups(path.absolute(), range(starts.index(a), starts.index(b)), a, plan, request)
+            for a, b in pairwise(edges)
+        ]
         return plan.describe(source(lambda: iter(parts), len(parts)))
     count = math.ceil(sum(sizes) * len(plan.recipe.columns) / PART_CELLS)
     by_columns = partial(_by_columns, list(first.columns), plan, head.request)
@@ -72,25 +76,10 @@ def _frame(table: pa.Table) -> pd.DataFrame:
 def _first_rows(file: pq.ParquetFile) -> pd.DataFrame:
     """A few columns at a time, since reading a long one takes megabytes of buffers."""
     names = file.schema_arrow.names
-    if file.metadata.row_group(0).num_rows * len(names) <= _LARGEST_GROUP_CELLS:
-        return _frame(next(file.iter_batches(frames.PREVIEW_ROWS)))
-    step = max(50, _LARGEST_GROUP_CELLS // file.metadata.row_group(0).num_rows)
-    batches = (
-        next(file.iter_batches(frames.PREVIEW_ROWS, [0], names[start : start + step]))
-        for start in range(0, len(names), step)
-    )
+    step = max(50, _LARGEST_GROUP_CELLS // max(1, file.metadata.row_group(0).num_rows))
+    groups = (names[start : start + step] for start in range(0, len(names), step))
+    batches = (next(file.iter_batches(frames.PREVIEW_ROWS, columns=group)) for group in groups)
     return pd.concat(map(_frame, batches), axis="columns")
-
-
-def _row_groups(sizes: list[int], width: int, plan: ColumnPlan, request: Request) -> Iterator[Part]:
-    groups: list[int] = []
-    first_row = rows = 0
-    for group, size in enumerate(sizes):
-        groups.append(group)
-        rows += size
-        if rows * width >= PART_CELLS / 2 or group == len(sizes) - 1:
-            yield RowGroups(request.path.absolute(), groups, first_row, plan, request)
-            groups, first_row, rows = [], first_row + rows, 0
 
 
 def _by_columns(names: list[str], plan: ColumnPlan, request: Request) -> Iterator[Part]:

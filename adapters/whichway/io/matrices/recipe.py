@@ -50,8 +50,8 @@ class Recipe:
             total = other if self.totals else methylated + other
             if (excess := (methylated > total).any(axis=1)).any():
                 raise InputError(
-                    f"The site {sites[excess][0]!r} has more methylated reads than reads. Beside "
-                    "each sample's total, give its count of methylated reads, not a percentage."
+                    f"The site {sites[excess][0]!r} has more methylated reads than reads. Correct "
+                    'it or, if the columns hold percentages, set scale = "percent".'
                 )
             with np.errstate(invalid="ignore"):
                 values = methylated / (total if self.counts else total + INTENSITY_OFFSET)

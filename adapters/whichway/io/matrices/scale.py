@@ -1,11 +1,11 @@
 """Tell beta, percent and M-values apart, and catch codes for missing values among them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whichway.data.matrix import Part, Rows, read_where
+from whichway.data.matrix import Rows
 from whichway.io.matrices.options import Scale
 from whichway.io.text.spelling import is_summary
 from whichway_core import Array, Floats, InputError, Ints
@@ -17,7 +17,6 @@ PLAUSIBLE: dict[Scale, tuple[float, float]] = {
 }
 """Wider than each scale, since normalisation and batch correction overshoot a little."""
 
-INFINITE = "infinite values"
 _USUAL_CODES = (-1, -9, -99, -999, -9999, 999, 9999)
 
 
@@ -27,8 +26,11 @@ def refuse_totals(ids: Sequence[str] | Array, name: str) -> None:
             raise InputError(f"{name} has a row {label!r}, which is not data. Remove it.")
 
 
-def detect_scale(values: Floats, samples: Sequence[str], name: str) -> Scale:
-    """From (sites × samples) values; `samples` names their columns."""
+def detect_scale(preview: Rows, screen: "Screen") -> Scale:
+    """From the checked samples; but a preview may hold only the first samples, and not those."""
+    name, width = screen.name, preview.values.shape[1]
+    columns = [column for column in screen.checked if column < width] or list(range(width))
+    values = preview.values[:, columns]
     finite = values[np.isfinite(values)]
     fractions = finite[finite != np.round(finite)]
     # Codes for missing values are whole numbers, and must not decide.
@@ -43,25 +45,19 @@ def detect_scale(values: Floats, samples: Sequence[str], name: str) -> Scale:
             "percent or M-values. Signals need columns such as 'S1 Methylated signal' and 'S1 "
             'Unmethylated signal\'. To use the values as they are, set scale = "M".'
         )
-    scale: Scale = "M" if low < -0.5 and high < 50 else "percent" if high > 1.5 else "beta"
-    # UCSC Xena stores beta - 0.5.
-    if scale == "beta" and np.mean(telling < 0) > 0.25 and np.abs(telling).max() > 0.5:
+    is_signed = (
+        np.mean(telling < 0) > 0.25 and np.abs(telling).max() > 0.5
+    )  # Not Xena's beta - 0.5.
+    if (low < -0.5 and high < 50) or (is_signed and high <= 1.5):
+        # -9 is a possible M-value, but then it is no commoner than its neighbours.
+        if np.sum(finite == -9) > max(2, 0.7 * np.sum(np.abs(finite + 9) <= 1)):
+            raise InputError(
+                f"{name} holds M-values, and many of them are exactly -9. If that stands "
+                'for a missing value, add missing = [-9]; to use it as it is, set scale = "M".'
+            )
         return "M"
-    if scale == "M":
-        _refuse_minus_nine(finite, name)
-    else:
-        _require_one_scale(values, samples, name)
-    return scale
-
-
-def _refuse_minus_nine(values: Floats, name: str) -> None:
-    """It is a possible M-value, but then it is no commoner than its neighbours."""
-    exact, near = np.sum(values == -9), np.sum(np.abs(values + 9) <= 1)
-    if exact >= 3 and exact > 0.7 * near:
-        raise InputError(
-            f"{name} holds M-values, and many of them are exactly -9. If that stands "
-            'for a missing value, add missing = [-9]; to use it as it is, set scale = "M".'
-        )
+    _require_one_scale(values, [screen.samples[column] for column in columns], name)
+    return "percent" if high > 1.5 else "beta"
 
 
 def _require_one_scale(values: Floats, samples: Sequence[str], name: str) -> None:
@@ -97,10 +93,8 @@ class Screen:
             coded = np.isin(rows.values, np.array(self.codes, rows.values.dtype))
             rows = replace(rows, values=np.where(coded, np.nan, rows.values))
         low, high = (ufunc.reduce(rows.values, None, initial=0) for ufunc in (np.fmin, np.fmax))
-        if np.isinf([low, high]).any():  # The M-value of a beta of 0 or 1.
-            infinite = np.isinf(rows.values)
-            dropped = rows.dropped | {INFINITE: int(infinite.sum())}
-            rows = replace(rows, values=np.where(infinite, np.nan, rows.values), dropped=dropped)
+        if np.isinf([low, high]).any():
+            rows = rows.without_infinities()
         if self.scale and (low < PLAUSIBLE[self.scale][0] or high > PLAUSIBLE[self.scale][1]):
             self._require_scale(rows, self.scale)
         return rows
@@ -123,15 +117,3 @@ class Screen:
                 f"{self.name}, site {rows.sites[row]!r}, sample {self.samples[checked[column]]!r}: "
                 f"{value:g} is off the {scale} scale of the first values. {fix} set `scale`."
             )
-
-
-@dataclass(frozen=True, eq=False)
-class ScreenedPart:
-    part: Part
-    screen: Screen
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        return self.screen(self.part.read(rows))
-
-    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
-        return self.screen(read_where(self.part, choose))

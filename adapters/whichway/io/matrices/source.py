@@ -1,16 +1,30 @@
-"""What each format's reader hands to `open_matrix`."""
+"""What each format's reader is given, and what it hands to `open_matrix`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from whichway.data.matrix import Part, Rows
+import pandas as pd
+
+from whichway.data.matrix import Part, Rows, read_where
 from whichway.io.matrices.options import MatrixOptions, Orientation, Scale
-from whichway_core import Ints
+from whichway_core import Array, InputError, Ints
 
-if TYPE_CHECKING:
-    import pandas as pd
+LIMITS = {
+    "samples": (200_000, 'If its columns are sites, set sites_in = "columns".'),
+    "sites": (200_000_000, "Split it, by chromosome for example."),
+    "columns": (3_000_000, "Save it with sites as rows."),
+    "files": (20_000, "Does the pattern match more than it should?"),
+}
+"""Sizes past which input is refused, far above any real study's, and what to do then."""
+
+
+def require_within_limits(name: object, **counts: int) -> None:
+    for kind, count in counts.items():
+        limit, hint = LIMITS[kind]
+        if count > limit:
+            raise InputError(f"{name} has about {count:,} {kind}; the limit is {limit:,}. {hint}")
 
 
 def system_folder() -> None:
@@ -29,6 +43,7 @@ class Request:
     options: MatrixOptions
     spool: Callable[[], Path | None] = system_folder
     id_names: frozenset[str] = frozenset()
+    threads: int = 1
 
     def for_parts(self) -> "Request":
         """Without what is large or cannot be pickled."""
@@ -54,7 +69,8 @@ class Source:
     left_out: dict[str, str] = field(default_factory=dict)
     """Column name → reason."""
     details: dict[str, Any] = field(default_factory=dict)
-    sample_variables: "pd.DataFrame | None" = None
+    sample_variables: pd.DataFrame | None = None
+    """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,3 +81,21 @@ class LoadedPart:
 
     def read(self, rows: Ints | None = None) -> Rows:
         return self.rows if rows is None else self.rows.take(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedPart:
+    """`change` keeps the rows, and may alter their values or refuse them."""
+
+    part: Part
+    change: Callable[[Rows], Rows]
+
+    def read(self, rows: Ints | None = None) -> Rows:
+        return self.change(self.part.read(rows))
+
+    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
+        return self.change(read_where(self.part, choose))
+
+
+def changed_parts(source: Source, change: Callable[[Rows], Rows]) -> Iterator[Part]:
+    return (ChangedPart(part, change) for part in source.parts())

@@ -1,82 +1,64 @@
 """Several matrices of the same samples, such as one for each gene, read as one."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from whichway.data.matrix import Part, Rows
-from whichway.io.matrices.source import LoadedPart, Source
-from whichway.io.text.spelling import names_an_index
+from whichway.data.matrix import Rows
+from whichway.io.matrices.source import Source, changed_parts
+from whichway.io.text.spelling import counts_rows
 from whichway_core import Array, InputError, Ints
 from whichway_core.errors import examples
 
 
-@dataclass(frozen=True, eq=False)
-class PlacedPart:
-    """Puts a file's samples at `places` among all the `width` samples; the others are missing."""
-
-    part: Part
-    places: Ints
-    width: int
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        read = self.part.read(rows)
-        depths = None if read.depths is None else self._spread(read.depths, 0)
-        return replace(read, values=self._spread(read.values, np.nan), depths=depths)
-
-    def _spread(self, values: Array, gap: float) -> Array:
-        placed = np.full((len(values), self.width), gap, values.dtype)
-        placed[:, self.places[: values.shape[1]]] = values
-        return placed
-
-
-def stack(files: Sequence[Path], sources: Sequence[Source]) -> Source:
-    """The sites of one file after another's, with the samples joined by id."""
+def stack(sources: dict[Path, Source], one_scale: bool) -> Source:
+    """The sites of one file after another's. A sample that a file lacks is missing there."""
+    (first_file, first), *_ = sources.items()
     place_of: dict[tuple[str, int], int] = {}
-    places, first = [], sources[0]
-    for file, source in zip(files, sources, strict=True):
-        if len({_reading(source), _reading(first)}) > 1:
+    places = {}
+    for file, source in sources.items():
+        ids, both = pd.Series(source.samples), (first, source)
+        numbered = any(counts_rows(s.details.get("sample_column", "id"), s.samples) for s in both)
+        if ids.isin(first.samples).mean() < 0.5 or (numbered and list(ids) != list(first.samples)):
             raise InputError(
-                f"{file} and {files[0]} differ in their kind of value or of sample id. Save them "
-                "alike, or run them apart."
-            )
-        if 2 * len({*source.samples} & {*first.samples}) < len({*source.samples}):
-            raise InputError(
-                f"{file} has other samples ({examples(source.samples)}) than {files[0]} "
+                f"{file} has other samples ({examples(source.samples)}) than {first_file} "
                 f"({examples(first.samples)}). Several matrices must have the same sample ids."
             )
-        # A repeated id is told apart by its turn.
-        ids = pd.Series(source.samples)
-        keys = zip(ids, ids.groupby(ids).cumcount(), strict=True)
-        places.append(np.array([place_of.setdefault(key, len(place_of)) for key in keys]))
-
-    def parts() -> Iterator[Part]:
-        for source, at in zip(sources, places, strict=True):
-            yield from (PlacedPart(part, at, len(place_of)) for part in source.parts())
-
-    previews = (
-        PlacedPart(LoadedPart(s.preview), at, len(place_of))
-        for s, at in zip(sources, places, strict=True)
-    )
-    return Source(
-        f"{len(files):,} files of {first.format}",
-        [name for name, _ in place_of],
-        parts,
-        sum(source.part_count for source in sources),
-        sum(source.site_count for source in sources),
-        Rows.join([preview.read() for preview in previews]),
-        first.sites_in,
-        sequential=any(source.sequential for source in sources),
-        rearranged=any(source.rearranged for source in sources),
-        scale=first.scale,
-        left_out={name: why for source in sources for name, why in source.left_out.items()},
-        details=first.details,
+        if len({(s.preview.depths is None, one_scale or _are_beta(s.preview)) for s in both}) > 1:
+            raise InputError(
+                f"{file} and {first_file} seem to hold different kinds of value. Save them alike "
+                "or, if they are, set `scale`."
+            )
+        keys = zip(ids, ids.groupby(ids).cumcount(), strict=True)  # An id may be repeated.
+        places[source] = np.array([place_of.setdefault(key, len(place_of)) for key in keys])
+    placed = {source: partial(_placed, at, len(place_of)) for source, at in places.items()}
+    return replace(
+        first,
+        format=f"{len(sources):,} files of {first.format}",
+        samples=[name for name, _ in place_of],
+        parts=lambda: (part for one, place in placed.items() for part in changed_parts(one, place)),
+        part_count=sum(source.part_count for source in placed),
+        site_count=sum(source.site_count for source in placed),
+        preview=Rows.join([place(source.preview) for source, place in placed.items()]),
+        sequential=any(source.sequential for source in placed),
+        left_out={name: why for source in placed for name, why in source.left_out.items()},
+        sample_variables=None,
     )
 
 
-def _reading(source: Source) -> tuple[object, ...]:
-    ids_are_unnamed = names_an_index(source.details.get("sample_column", "id"))
-    return source.details.get("values"), source.scale, ids_are_unnamed
+def _are_beta(rows: Rows) -> bool:
+    """Whole numbers may be codes for missing values, and do not tell."""
+    return not (np.abs(rows.values[rows.values != rows.values.round()] - 0.5) > 1).any()
+
+
+def _placed(places: Ints, width: int, rows: Rows) -> Rows:
+    def spread(values: Array, gap: float) -> Array:
+        wide = np.full((len(values), width), gap, values.dtype)
+        wide[:, places[: values.shape[1]]] = values  # A preview may have only the first samples.
+        return wide
+
+    depths = None if rows.depths is None else spread(rows.depths, 0)
+    return replace(rows, values=spread(rows.values, np.nan), depths=depths)

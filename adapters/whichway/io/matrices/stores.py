@@ -17,8 +17,7 @@ from whichway.data.arrays import as_floats, as_ids, as_rows, part_edges, sites_p
 from whichway.data.matrix import DEPTH, Rows
 from whichway.io.matrices import axes
 from whichway.io.matrices.frames import HEAD_ROWS, PREVIEW_ROWS
-from whichway.io.matrices.limits import require_within_limits
-from whichway.io.matrices.source import LoadedPart, Request, Source
+from whichway.io.matrices.source import LoadedPart, Request, Source, require_within_limits
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.files import missing_extra, parsing
 from whichway.io.text.spelling import name_key

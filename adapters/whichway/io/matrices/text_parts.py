@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -15,66 +15,78 @@ import pyarrow.compute as pc
 from whichway.data.loci import positions
 from whichway.data.matrix import Rows
 from whichway.data.notation import missing_words
-from whichway.io.matrices.recipe import Recipe
+from whichway.io.matrices.columns import ColumnPlan
 from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import open_lines, reading
-from whichway.io.text.layout import split_line
 from whichway_core import Array, InputError, Ints
-
-Choice = Callable[[Array], Ints]
 
 _SLICE_BYTES = 1 << 21
 """Parsed at a time, so that the intermediate arrays stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
-class RowParser:
+class TextPart:
+    """`fetch` gives the lines. `first_line` may count through a huge file, for a message."""
+
     dialect: Dialect
     names: list[str]
-    site_columns: tuple[int, ...]
-    recipe: Recipe
+    plan: ColumnPlan
     decimal_comma: bool
+    fetch: Callable[[], bytes] = bytes
+    first_line: Callable[[], int] = int
 
-    def parse(self, data: bytes, first_line: Callable[[], int], rows: Ints | None = None) -> Rows:
-        if rows is not None:
-            lines = list(islice(self._lines(data), rows[-1] + 1 if len(rows) else 0))
-            data = b"".join(lines[row] for row in rows)
+    def carrying(self, first_line: int, data: bytes) -> "TextPart":
+        """With lines from a stream that cannot be entered midway."""
+        return replace(self, fetch=partial(bytes, data), first_line=partial(int, first_line))
 
-        def line_at(offset: int) -> int:
-            return first_line() + data.count(b"\n", 0, offset)
-
-        return Rows.join(
-            [
-                self._rows(split_cells(data[start:stop], self.dialect, partial(line_at, start)))
-                for start, stop in _slices(data)
-            ]
+    def spanning(self, start: int, stop: int) -> "TextPart":
+        """With these bytes of a plain file. A worker may run in another folder."""
+        where = self.dialect.path.absolute(), start
+        return replace(
+            self, fetch=partial(_bytes_at, *where, stop), first_line=partial(_line_at, *where)
         )
 
-    def _rows(self, cells: Cells) -> Rows:
-        missing = missing_words(self.recipe.options.missing)
-        raw = cells.numbers(self.recipe.columns, self.names, missing, self.decimal_comma)
-        return self.recipe.apply(ids_in(cells, self.site_columns, "site"), raw)
+    def read(self, rows: Ints | None = None) -> Rows:
+        if rows is None:
+            return self._parse(self.fetch())
+        lines = list(islice(self._lines(), rows[-1] + 1 if len(rows) else 0))
+        return self._parse(b"".join(lines[row] for row in rows))
 
-    def parse_where(self, data: bytes, first_line: Callable[[], int], choose: Choice) -> Rows:
+    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         """Only the lines whose ids are chosen. The others are cut no further than their ids."""
-        separator, (column, *position) = self.dialect.separator, self.site_columns
-        if not position and separator != " ":
-            lines = list(self._lines(data))
-            with suppress(InputError, IndexError):  # The whole part then gives the fault's line.
-                cells = [line.split(separator.encode(), column + 1)[: column + 1] for line in lines]
-                if not any(cell.count(b'"') % 2 for row in cells for cell in row):
-                    ids = [split_line(row[column].decode(), separator)[0] for row in cells]
-                    chosen = b"".join(lines[row] for row in choose(np.array(ids, object)))
-                    return self.parse(chosen, first_line)
-        rows = self.parse(data, first_line)
+        separator, (column, *position) = self.dialect.separator.encode(), self.plan.site_columns
+        with suppress(InputError, IndexError, UnicodeError):  # The whole part names the line.
+            lines = list(self._lines())
+            starts = [line.split(separator, column + 1)[: column + 1] for line in lines]
+            cut_in_quotes = any(cell.count(b'"') % 2 for cells in starts for cell in cells)
+            if not (position or separator == b" " or cut_in_quotes):
+                ids = np.array([cells[column].decode().strip('" \t') for cells in starts], object)
+                return self._parse(b"".join(lines[row] for row in choose(ids)))
+        rows = self.read()
         return rows.take(choose(rows.sites))
 
-    def _lines(self, data: bytes) -> Iterator[bytes]:
-        for line in io.BytesIO(data):
-            if line[:2].removeprefix(b'"')[:1].isalnum() or not self.dialect.is_filler(
-                line.decode()
-            ):
+    def _lines(self) -> Iterator[bytes]:
+        for line in io.BytesIO(self.fetch()):
+            is_plain = line[:2].removeprefix(b'"')[:1].isalnum()
+            if is_plain or not self.dialect.is_filler(line.decode()):
                 yield line
+
+    def _parse(self, data: bytes) -> Rows:
+        recipe, first_line = self.plan.recipe, cache(self.first_line)
+        missing = missing_words(recipe.options.missing)
+        pieces: list[Rows] = []
+        start = 0
+
+        def line_at_start() -> int:
+            return first_line() + data.count(b"\n", 0, start)
+
+        while start < len(data) or not pieces:
+            stop = data.find(b"\n", start + _SLICE_BYTES) + 1 or len(data)
+            cells = split_cells(data[start:stop], self.dialect, line_at_start)
+            raw = cells.numbers(recipe.columns, self.names, missing, self.decimal_comma)
+            pieces.append(recipe.apply(ids_in(cells, self.plan.site_columns, "site"), raw))
+            start = stop
+        return Rows.join(pieces)
 
 
 def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
@@ -89,54 +101,16 @@ def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
     return np.asarray(ids.to_numpy(zero_copy_only=False), dtype=object)
 
 
-def _slices(data: bytes) -> Iterator[tuple[int, int]]:
-    start, stop = 0, -1
-    while stop < len(data):
-        stop = data.find(b"\n", start + _SLICE_BYTES) + 1 or len(data)
-        yield start, stop
-        start = stop
-
-
-@dataclass(frozen=True, eq=False)
-class ByteRange:
-    """Lines of a plain file. `location` is absolute, for a worker that runs in another folder."""
-
-    parser: RowParser
-    location: Path
-    start: int
-    stop: int
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        return self.parser.parse(self._data(), cache(self._first_line), rows)
-
-    def read_where(self, choose: Choice) -> Rows:
-        return self.parser.parse_where(self._data(), cache(self._first_line), choose)
-
-    def _data(self) -> bytes:
-        with reading(self.location), self.location.open("rb") as stream:
-            stream.seek(self.start)
-            data = stream.read(self.stop - self.start)
-        if len(data) < self.stop - self.start:
-            raise InputError(f"{self.location} became shorter while it was read. Run again.")
+def _bytes_at(path: Path, start: int, stop: int) -> bytes:
+    with reading(path), path.open("rb") as stream:
+        stream.seek(start)
+        if len(data := stream.read(stop - start)) < stop - start:
+            raise InputError(f"{path} became shorter while it was read. Run again.")
         return data
 
-    def _first_line(self) -> int:
-        with open_lines(self.location) as lines:
-            while (left := self.start - lines.offset) > 0 and lines.read(min(left - 1, 1 << 24)):
-                pass
-            return lines.number
 
-
-@dataclass(frozen=True, eq=False)
-class CarriedLines:
-    """Lines from a stream that cannot be entered midway."""
-
-    parser: RowParser
-    data: bytes
-    first_line: int
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        return self.parser.parse(self.data, lambda: self.first_line, rows)
-
-    def read_where(self, choose: Choice) -> Rows:
-        return self.parser.parse_where(self.data, lambda: self.first_line, choose)
+def _line_at(path: Path, offset: int) -> int:
+    with open_lines(path) as lines:
+        while (left := offset - lines.offset) > 0 and lines.read(min(left - 1, 1 << 24)):
+            pass
+        return lines.number

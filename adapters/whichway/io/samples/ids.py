@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,8 @@ from whichway.io.text.spelling import as_integer, loose_key, r_name, unpadded_ke
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
-Item = TypeVar("Item")
+Ids = tuple[str, Sequence[str]]
+"""What messages call a file, and its sample ids."""
 
 _ARCHIVE_IDS = (r"GSM\d+", r"\d{9,}_R\d\dC\d\d")
 """GEO's accession and an array's place: IDAT names and paths hold these among other things."""
@@ -37,10 +37,10 @@ def locate_samples(samples: Sequence[str], in_file: Sequence[str], name: str) ->
     pairs = match_ids(samples, in_file)
     if fault := too_few_matched(pairs, ("the study", samples), (name, in_file), 0.5):
         raise InputError(f"{fault} Make the ids agree.")
-    positions = _grouped(range(len(in_file)), in_file.__getitem__)
-    if repeated := [theirs for theirs in pairs.values() if len(positions[theirs]) > 1]:
+    counts, position = Counter(in_file), {theirs: at for at, theirs in enumerate(in_file)}
+    if repeated := [theirs for theirs in pairs.values() if counts[theirs] > 1]:
         raise InputError(f"{name} has the sample {examples(repeated)} more than once. Keep one.")
-    return np.array([positions[pairs[one]][0] if one in pairs else -1 for one in samples], np.intp)
+    return np.array([position[pairs[one]] if one in pairs else -1 for one in samples], np.intp)
 
 
 def match_ids(our_ids: Sequence[str], their_ids: Sequence[str]) -> dict[str, str]:
@@ -67,13 +67,8 @@ def match_ids(our_ids: Sequence[str], their_ids: Sequence[str]) -> dict[str, str
     return {name: pairs[name] for name in ours if name in pairs}
 
 
-def too_few_matched(
-    pairs: dict[str, str],
-    ours: tuple[str, Sequence[str]],
-    theirs: tuple[str, Sequence[str]],
-    least: float,
-) -> str:
-    """What to say if under the share `least` of the shorter (name, ids) match; otherwise ""."""
+def too_few_matched(pairs: dict[str, str], ours: Ids, theirs: Ids, least: float) -> str:
+    """What to say if under the share `least` of the shorter list match; otherwise ""."""
     our_ids, their_ids = (list(filter(None, dict.fromkeys(ids))) for _, ids in (ours, theirs))
     if pairs and len(pairs) >= least * min(len(our_ids), len(their_ids)):
         return ""
@@ -94,7 +89,7 @@ def _part(pattern: str) -> Callable[[str], str]:
     return lambda name: found[0] if (found := re.search(pattern, name)) else name
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+def _grouped(items: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

@@ -1,4 +1,8 @@
-"""Join the sample table to the matrix by id, and settle repeated ids and replicates."""
+"""Join the sample table to the matrix by id, and settle repeated ids and replicates.
+
+Numbers match by chance, and row numbers most of all. Unless the study names the column of ids, a
+join is made only where the files leave no other reading.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,14 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.data.matrix import Matrix
+from whichway.design.column_types import ROUNDED_LABEL
+from whichway.io.errors import UndecidedError
 from whichway.io.opening import OpenedMatrix
-from whichway.io.samples.id_column import match_table
+from whichway.io.samples.ids import match_ids, too_few_matched
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sources import Sources
+from whichway.io.text.spelling import counts_rows, may_number_rows, name_key, names_samples
 from whichway_core import InputError
 from whichway_core.errors import examples
 
+ROW_NUMBERS = (
+    "may hold row numbers, and samples are never joined by position. If these are the ids,"
+)
 REPEATS_FIX = (
     'Correct the files, or add to [samples]: repeats = "average" to average each one\'s '
     'methylation, "first" to keep the first of each, or "drop" to leave them out altogether.'
@@ -43,31 +52,90 @@ class Joined:
     record: dict[str, Any]
 
 
+def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str, str]]:
+    """The table's column of ids, and each matched matrix id's spelling in it."""
+    study, theirs = table.study, matrix.record.get("sample_column", "id")
+    ids = {name: table.cells[name].tolist() for name in table.id_columns}
+    is_one_file = table.path in matrix.files
+    numbering = [
+        n for n in ids if may_number_rows(n, ids[n]) and not (study.samples.id or is_one_file)
+    ]
+    named = [
+        n
+        for n in ids
+        if n not in numbering and (names_samples(n) or name_key(n) == name_key(theirs))
+    ]
+    pairs = {
+        name: match_ids(matrix.samples, cells)
+        for name, cells in ids.items()
+        if not (named and counts_rows(name, cells))
+    }
+    most = max(map(len, pairs.values()))
+    matching = [name for name in pairs if 2 * len(pairs[name]) >= most]
+    best = max(matching, key=lambda name: (name not in numbering, len(pairs[name])))
+    _require_enough(table, matrix, best, pairs[best])
+    rows = {}
+    for name in (name for name in matching if best not in named or name not in numbering):
+        row_of = {cell: row for row, cell in enumerate(ids[name])}
+        rows[name] = {sample: row_of[cell] for sample, cell in pairs[name].items()}
+    if rivals := [name for name in rows if not rows[name].items() <= rows[best].items()]:
+        doubt = (
+            f"{table.path}: the columns {examples([best, *rivals])} each match the sample ids in "
+            f"{matrix.name}, but on different rows. If {best!r} is the right one,"
+        )
+        raise UndecidedError(doubt, "samples", "id", best)
+    # A nameless 1, 2, 3 passes only if it gives the same join as ids and as row numbers.
+    in_step = all(rows[best].get(sample, row) == row for row, sample in enumerate(matrix.samples))
+    table_counts = best in numbering and counts_rows(best, ids[best])
+    if (best in numbering and len(ids) > 1) or (table_counts and not in_step):
+        raise UndecidedError(f"{table.path}: {best!r} {ROW_NUMBERS}", "samples", "id", best)
+    in_step &= not table_counts or len(ids[best]) == len(matrix.samples)
+    if counts_rows(theirs, matrix.samples) and not (in_step or study.methylation.sample_column):
+        doubt = f"{matrix.name}: {theirs!r} {ROW_NUMBERS}"
+        raise UndecidedError(doubt, "methylation", "sample_column", theirs)
+    return best, pairs[best]
+
+
+def _require_enough(
+    table: SampleTable, matrix: OpenedMatrix, column: str, pairs: dict[str, str]
+) -> None:
+    theirs = f"{table.path}, column {column!r}", table.cells[column].tolist()
+    least = table.study.samples.min_matched
+    if not (fault := too_few_matched(pairs, (matrix.name, matrix.samples), theirs, least)):
+        return
+    fix = "Make the ids agree, or name the column that holds them with `id` in [samples]"
+    fix += " and `sample_column` in [methylation]." if "sample_column" in matrix.record else "."
+    if not all(map(str.isdigit, pairs.values())):  # A few numbers may match by chance.
+        fix += " If the files are meant to share so few, set min_matched = 0 in [samples]."
+    if rounded := [
+        n for n, cells in table.cells.items() if any(map(ROUNDED_LABEL.fullmatch, cells))
+    ]:
+        fix = (
+            f"A spreadsheet has rounded the long numbers in {examples(rounded)}, as in 2.07E+11. "
+            "Use the original file, or save that column as text."
+        )
+    raise InputError(f"{fault} {fix}")
+
+
 def join(study: Sources, table: SampleTable | None, matrix: OpenedMatrix) -> Joined:
+    """A row of typed columns for each sample that both have, in the matrix's order."""
     if table is None:
-        id_column, ids = None, list(dict.fromkeys(matrix.samples))
-        pairs = {name: name for name in ids}
-        typed = pd.DataFrame(index=range(len(ids)))
+        id_column, pairs = None, {name: name for name in matrix.samples}
+        ids, in_table, typed = list(pairs), [], pd.DataFrame(index=range(len(pairs)))
     else:
         id_column, pairs = match_table(table, matrix)
-        matched = table.cells[id_column].isin(pairs.values())
-        ids = table.cells[id_column][matched].tolist()
-        typed = table.typed(np.flatnonzero(matched).tolist(), without=id_column)
-    policy = study.samples.repeats
-    # With groups, the model allows for several samples of one person.
-    are_modelled = policy == "refuse" and bool(getattr(study.samples, "groups", None))
-    person = typed[study.samples.person] if study.samples.person and not are_modelled else None
-    people = _people([pairs.get(name) for name in matrix.samples], ids, person)
+        in_table, typed = table.cells[id_column].tolist(), table.typed(id_column, pairs.values())
+        ids = table.cells[id_column][typed.index].tolist()
+    policy, person = study.samples.repeats, study.samples.person
+    if policy == "refuse" and study.samples.groups:  # The model allows for repeated people.
+        person = None
+    who = typed[person].tolist() if person else [None] * len(ids)
+    people = _people([pairs.get(name) for name in matrix.samples], ids, who)
     repeated = [one for one in people if one.is_repeated]
     if repeated and policy == "refuse":
-        raise InputError(_repeats_message(repeated, typed, table, matrix, person))
-    if policy == "drop":
-        people = [one for one in people if not one.is_repeated]
-    if not people:
-        raise InputError(
-            f'Every sample is repeated, so repeats = "drop" leaves none. {REPEATS_FIX}'
-        )
-
+        raise InputError(_repeats_message(repeated, typed, table, matrix.name))
+    if not (people := [one for one in people if policy != "drop" or not one.is_repeated]):
+        raise InputError(f'Every sample is repeated, so "drop" leaves none. {REPEATS_FIX}')
     samples = typed.iloc[[one.rows[0] for one in people]].copy()
     samples.index = pd.Index([one.ids[0] for one in people], name="sample")
     if policy == "average" and table is not None:
@@ -76,10 +144,7 @@ def join(study: Sources, table: SampleTable | None, matrix: OpenedMatrix) -> Joi
                 samples.loc[one.ids[0], str(name)] = _shared_value(values, one, table)
     for name in samples.select_dtypes("category"):
         samples[name] = samples[name].cat.remove_unused_categories()
-    columns = {one.ids[0]: one.columns[: None if policy == "average" else 1] for one in people}
-
-    in_table = [] if table is None or id_column is None else table.cells[id_column].tolist()
-    matched_ids = set(ids)
+    matched = set(ids)
     record = {
         "path": table and str(table.path),
         "id": id_column,
@@ -87,23 +152,21 @@ def join(study: Sources, table: SampleTable | None, matrix: OpenedMatrix) -> Joi
         "in_matrix": len(matrix.samples),
         "in_table": len(in_table),
         "only_in_matrix": [name for name in matrix.samples if name not in pairs],
-        "only_in_table": [name for name in in_table if name and name not in matched_ids],
+        "only_in_table": [name for name in in_table if name and name not in matched],
         "without_id": in_table.count(""),
         "respelt": {ours: theirs for ours, theirs in pairs.items() if ours != theirs},
         "repeats": policy,
         "repeated": [one.ids for one in repeated],
     }
+    columns = {one.ids[0]: one.columns[: None if policy == "average" else 1] for one in people}
     return Joined(samples, columns, record)
 
 
-def _people(
-    column_ids: list[str | None], row_ids: list[str], person: "pd.Series[Any] | None"
-) -> list[Person]:
+def _people(column_ids: list[str | None], row_ids: list[str], named: list[Any]) -> list[Person]:
     """In the matrix's order. A sample whose person is not given stands alone."""
     rows = defaultdict(list)
     for row, row_id in enumerate(row_ids):
         rows[row_id].append(row)
-    named = [None] * len(row_ids) if person is None else person.tolist()
     people: dict[object, Person] = defaultdict(Person)
     for column, name in enumerate(column_ids):
         if name is None:
@@ -122,11 +185,12 @@ def _shared_value(values: "pd.Series[Any]", one: Person, table: SampleTable) -> 
     distinct = values.dropna().unique()
     if len(distinct) <= 1:
         return distinct[0] if len(distinct) else np.nan
-    study = table.study
-    is_measured = values.dtype == np.float64 and (
-        values.name in study.samples.numeric or bool((distinct % 1).any())
-    )
-    if is_measured and values.name not in study.samples.phenotypes:
+    wanted = table.study.samples
+    is_measured = values.dtype == float and (values.name in wanted.numeric or (distinct % 1).any())
+    if (
+        is_measured
+        and wanted.columns_among(list(table.cells)).get(str(values.name)) != "phenotypes"
+    ):
         return values.mean()
     if values.name not in table.spelling.values():
         return np.nan
@@ -142,23 +206,15 @@ def _rows(lines: pd.Index) -> str:
 
 
 def _repeats_message(
-    repeated: list[Person],
-    typed: pd.DataFrame,
-    table: SampleTable | None,
-    matrix: Matrix,
-    person: "pd.Series[Any] | None",
+    repeated: list[Person], typed: pd.DataFrame, table: SampleTable | None, matrix: str
 ) -> str:
-    one, groups = repeated[0], "give each its own id, and name the column of people in `groups`"
-    if table is None or len(one.rows) == 1:
-        fault = f"{matrix.name}: the sample id {one.ids[0]!r} is repeated"
-    elif person is None or len(one.ids) == 1:
-        fault = f"{table.path}, {_rows(typed.index[one.rows])}: the id {one.ids[0]!r} is repeated"
-    else:
-        groups = f'keep them all, with groups = "{person.name}"'
-        fault = (
-            f"{table.path}, {_rows(typed.index[one.rows])}: {examples(one.ids)} are replicates "
-            f"of {person.iloc[one.rows[0]]!r}"
-        )
-    others = [other.ids[0] for other in repeated[1:]]
-    also = f" (likewise {examples(others)})" if others else ""
-    return f"{fault}{also}. Duplicates are not independent samples. {REPEATS_FIX} Or {groups}."
+    one = repeated[0]
+    where = f"{table.path}, {_rows(typed.index[one.rows])}" if table and one.rows[1:] else matrix
+    fault = f"the id {one.ids[0]!r} is repeated"
+    keep = "give each its own id, and name the column of people in `groups`"
+    if table and one.ids[1:]:
+        person = str(table.study.samples.person)
+        fault = f"{examples(one.ids)} are replicates of {typed[person].iloc[one.rows[0]]!r}"
+        keep = f'keep them all, with groups = "{person}"'
+    also = f" (likewise {examples(other.ids[0] for other in repeated[1:])})" if repeated[1:] else ""
+    return f"{where}: {fault}{also}. Duplicates are not independent. {REPEATS_FIX} Or {keep}."

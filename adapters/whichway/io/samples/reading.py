@@ -11,7 +11,6 @@ from whichway.io.text.spelling import name_key
 from whichway.io.text.tables import read_table
 from whichway_core import InputError
 
-SENTRIX_COLUMN = "Sentrix"
 _SENTRIX_PARTS = (
     ("sentrixid", "sentrixposition"),
     ("sentrixbarcodea", "sentrixpositiona"),
@@ -28,23 +27,17 @@ def read_samples(
     A GEO series matrix gives its samples' characteristics. A table with an array's slide and
     position gains the column `Sentrix`, which joins them as IDAT names and matrices do.
     """
-    path = Path(path)
-    table = read_characteristics(path)
-    if table is None:
+    if (table := read_characteristics(Path(path))) is None:
         table = read_table(path, expect=expect, sheet=sheet, factors=True)
     if table.empty:
         raise InputError(f"{path} has a header but no samples under it.")
-    return _with_sentrix_id(table)
-
-
-def _with_sentrix_id(table: pd.DataFrame) -> pd.DataFrame:
     columns = {name_key(name): name for name in table.columns}
     for slide, position in _SENTRIX_PARTS:
-        if slide in columns and position in columns and SENTRIX_COLUMN not in table:
+        if slide in columns and position in columns and "Sentrix" not in table:
             slides, positions = (table[columns[part]].astype("str") for part in (slide, position))
             slides = slides.str.removesuffix(".0")
             ids = (slides + "_" + positions).where((slides != "") & (positions != ""), "")
             # A second column with the same ids would make the choice of id column ambiguous.
             if not any((ids == table[name].astype("str")).all() for name in table.columns):
-                return table.assign(**{SENTRIX_COLUMN: ids})
+                return table.assign(Sentrix=ids)
     return table

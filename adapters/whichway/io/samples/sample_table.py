@@ -1,9 +1,9 @@
 """A study's sample table: the columns that it names, and those that may hold the ids."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
@@ -18,9 +18,6 @@ from whichway.io.text.spelling import names_samples
 from whichway.io.text.tables import find_column
 from whichway_core import InputError
 
-STORED_ID = "sample"
-MODEL_KEYS = ("phenotypes", "covariates")
-
 
 def id_like_columns(cells: pd.DataFrame) -> list[str]:
     """Columns whose cells mostly differ, the most varied first; measurements are not ids."""
@@ -32,15 +29,11 @@ def id_like_columns(cells: pd.DataFrame) -> list[str]:
     }
     most = max(distinct.values(), default=0)
     varied = [name for name, count in distinct.items() if count and 4 * count >= most]
-    if any(map(names_samples, varied)):
-        varied = [name for name in varied if names_samples(name) or not _is_score(cells[name])]
+    if any(map(names_samples, varied)):  # Scores would match numbered samples by chance.
+        whole = [name for name in varied if cells[name].str.isdecimal().mean() > 0.5]
+        scores = [name for name in whole if distinct[name] < 0.9 * (cells[name] != "").sum()]
+        varied = [name for name in varied if names_samples(name) or name not in scores]
     return sorted(varied, key=lambda name: (-distinct[name], not names_samples(name)))
-
-
-def _is_score(cells: "pd.Series[str]") -> bool:
-    """Whole numbers that repeat would match numbered samples by chance."""
-    numbers = cells[cells.str.isdecimal()]
-    return 2 * len(numbers) > len(cells) and numbers.nunique() < 0.9 * len(numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +61,9 @@ class SampleTable:
     def inside(cls, study: Sources, matrix: OpenedMatrix) -> Self | None:
         """The table that a NetCDF file or Zarr store holds; None if there is no need of one."""
         if (stored := matrix.sample_variables) is not None and not stored.empty:
-            cells = stored.apply(cell_texts).set_axis(
-                pd.RangeIndex(1, len(stored) + 1, name="sample")
-            )
-            cells = cells.assign(**{STORED_ID: list(matrix.samples)})
-            return cls.of(study, matrix.files[0], cells, STORED_ID)
+            cells = stored.apply(cell_texts).assign(sample=list(matrix.samples))
+            cells.index = pd.RangeIndex(1, len(cells) + 1, name="number")
+            return cls.of(study, matrix.files[0], cells, "sample")
         if study.columns_among(()):
             raise InputError(
                 f"{study.place('samples', 'path')}: give the path of the sample table, as "
@@ -85,7 +76,7 @@ class SampleTable:
         cls, study: Sources, path: Path, cells: pd.DataFrame, id_column: str | None = None
     ) -> Self:
         spelling: dict[str, str] = {}
-        named = study.columns | study.columns_among(list(cells.columns))
+        named = study.columns_among(list(cells.columns))
         for name, keys in named.items():
             found = find_column(cells.columns, name, where=f"{study.place(*keys)}: {path}")
             if spelling.setdefault(found, name) != name:
@@ -97,8 +88,10 @@ class SampleTable:
             where = f"{study.place('samples', 'id')}: {path}"
             ids = [find_column(cells.columns, id_column, where=where)]
         else:
-            tested = [f for f, name in spelling.items() if named[name][1] in MODEL_KEYS]
-            ids = id_like_columns(cells.drop(columns=tested))
+            used = {n for n, (_, key) in named.items() if key in ("phenotypes", "covariates")}
+            ids = id_like_columns(
+                cells[[one for one in cells if spelling.get(str(one)) not in used]]
+            )
         if not ids:
             raise InputError(
                 f"{path} has no column of sample ids, and samples are never joined by position. "
@@ -111,25 +104,21 @@ class SampleTable:
         cells = (cell for name in self.id_columns for cell in self.cells[name].tolist())
         return list(filter(None, dict.fromkeys(cells)))
 
-    def typed(self, rows: Sequence[int], without: str) -> pd.DataFrame:
-        """These rows, by position, with the study's names for its columns, which must be sound."""
-        columns = {}
-        for found, cells in self.cells.iloc[list(rows)].items():
-            if name := self.spelling.get(str(found)):
-                columns[name] = self._typed(cells, name)
-            elif found != without and found not in self.spelling.values():
-                try:
-                    columns[str(found)] = self._typed(cells, str(found))
-                except InputError:  # It stays text, and is refused if it is ever used.
-                    absent = is_absent(cells, self.study.samples.missing)
-                    columns[str(found)] = cells.astype("str").mask(absent)
-        return pd.DataFrame(columns, index=self.cells.index[list(rows)])
-
-    def _typed(self, cells: "pd.Series[str]", name: str) -> "pd.Series[Any]":
-        return typed_column(
-            cells,
-            where=str(self.path),
-            missing=self.study.samples.missing,
-            categorical=name in self.study.labels,
-            numeric=name in self.study.samples.numeric,
-        )
+    def typed(self, id_column: str, ids: Collection[str]) -> pd.DataFrame:
+        """The rows with these ids. A column that the study names must have one reading."""
+        wanted, labels = self.study.samples, self.study.labels
+        rows, columns = self.cells[self.cells[id_column].isin(list(ids))], {}
+        for found, cells in rows.items():
+            name = self.spelling.get(found := str(found), found)
+            if found not in self.spelling and found in (id_column, *self.spelling.values()):
+                continue
+            declared = {"categorical": name in labels, "numeric": name in wanted.numeric}
+            try:
+                columns[name] = typed_column(
+                    cells, where=str(self.path), missing=wanted.missing, **declared
+                )
+            except InputError:
+                if found in self.spelling:
+                    raise
+                columns[name] = cells.astype("str").mask(is_absent(cells, wanted.missing))
+        return pd.DataFrame(columns, index=rows.index)

@@ -1,5 +1,6 @@
 """The samples that a GEO series matrix describes in its `!Sample_` lines."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -35,25 +36,17 @@ def read_characteristics(path: Path) -> pd.DataFrame | None:
                 "Download the file again."
             )
         for sample, cell in zip(samples, cells, strict=False):
-            if not cell:
-                continue
-            key, colon, value = cell.partition(":")
+            key, colon, value = map(str.strip, cell.partition(":"))
             if field != _CHARACTERISTICS or not colon:
-                key, value = field, cell
-            _add(sample, key.strip(), value.strip())
+                key, value = field, cell.strip()
+            if cell:
+                names = (f"{key}_{copy}" if copy > 1 else key for copy in itertools.count(1))
+                sample[next(name for name in names if name not in sample)] = value
     table = pd.DataFrame(samples, index=pd.RangeIndex(1, count + 1, name="sample"), dtype="str")
     if _IDAT_LINKS in table:
         table["Sentrix"] = table[_IDAT_LINKS].str.extract(r"(\d{9,}_R\d\dC\d\d)", expand=False)
     table = table.drop(columns=[name for name in table.columns if name.startswith(_IDAT_LINKS)])
     return table.dropna(axis="columns", how="all").fillna("")
-
-
-def _add(sample: dict[str, str], key: str, value: str) -> None:
-    name, copy = key, 1
-    while name in sample:
-        copy += 1
-        name = f"{key}_{copy}"
-    sample[name] = value
 
 
 def _sample_lines(path: Path) -> list[tuple[int, str, list[str]]]:

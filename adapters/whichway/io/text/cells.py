@@ -5,7 +5,6 @@ the GIL. Arrow's own CSV reader works by column, which is slower, and far slower
 Irregular lines go through the `csv` module first.
 """
 
-import csv
 import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,11 +16,12 @@ import pyarrow.compute as pc
 
 from whichway.data.notation import MISSING_WORDS, not_a_number
 from whichway.io.text.files import decode, is_utf8
-from whichway.io.text.layout import is_comment, opens_a_cell, split_line
+from whichway.io.text.layout import is_comment, split_line, whole_row
 from whichway_core import Array, Floats, InputError, Ints, Mask
 
 _NEWLINE, _QUOTE = b'\n"'
 _UNIT_SEPARATOR = "\x1f"
+_ARROW_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)$"
 _MAY_START_FILLER = np.frombuffer(b'#" \t\r\n,;|', np.uint8)
 
 
@@ -105,7 +105,8 @@ class Cells:
         try:
             values[odd] = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
         except pa.ArrowInvalid:
-            first = _first_unreadable(cells)
+            readable = pc.match_substring_regex(cells, _ARROW_NUMBER, ignore_case=True)
+            first = max(0, pc.index(readable, False).as_py())  # Arrow does not say which it was.
             row, column = odd[0][first], columns[odd[1][first]]
             cell = self.text(column)[row].as_py()
             raise InputError(
@@ -162,17 +163,22 @@ def _regular_lines(
     text: str, dialect: Dialect, first_line: Callable[[], int]
 ) -> tuple[bytes, Ints]:
     """The rows again, unquoted and all of one width, and the line that each starts on."""
-    lines = list(io.StringIO(text.replace(_UNIT_SEPARATOR, " ").replace("\r", "")))
-    width = dialect.width
+    lines = io.StringIO(text.replace(_UNIT_SEPARATOR, " ").replace("\r", ""))
+    width, separator = dialect.width, dialect.separator
     rows, numbers = [], []
     number = 0
-    while number < len(lines):
+    for line in lines:
         start, number = number, number + 1
-        if dialect.is_filler(lines[start]):
+        if dialect.is_filler(line):
             continue
-        cells = split_line(lines[start], dialect.separator)
-        if dialect.multiline and opens_a_cell(lines[start], dialect.separator):
-            cells, number = _multiline_row(lines, start, dialect, first_line)
+        _, *more = whole_row(line, lines, separator) if dialect.multiline else [line]
+        number += len(more)
+        if any(piece.partition('"')[0].count(separator) >= max(1, width - 1) for piece in more):
+            raise InputError(
+                f"{dialect.path}, line {first_line() + start:,}: a quotation mark opens a cell and "
+                "is not closed. Close or remove it."
+            )
+        cells = split_line("".join([line, *more]).rstrip("\n").replace("\n", " "), separator)
         if len(cells) < width - dialect.spare or any(cells[width:]):
             cause = "Is the file cut short, or a cell lost?"
             if len(cells) > width:
@@ -184,23 +190,6 @@ def _regular_lines(
         rows.append(_UNIT_SEPARATOR.join((cells + [""] * dialect.spare)[:width]) + "\n")
         numbers.append(start)
     return "".join(rows).encode(), np.array(numbers, dtype=np.int64)
-
-
-def _multiline_row(
-    lines: list[str], start: int, dialect: Dialect, first_line: Callable[[], int]
-) -> tuple[list[str], int]:
-    """A row with line breaks in a quoted cell, and the position of the line after it."""
-    reader = csv.reader(
-        lines[start : start + 100], delimiter=dialect.separator, skipinitialspace=True
-    )
-    cells = next(reader)
-    swallowed = (piece for cell in cells for piece in cell.split("\n")[1:])
-    if any(piece.count(dialect.separator) >= max(1, dialect.width - 1) for piece in swallowed):
-        raise InputError(
-            f"{dialect.path}, line {first_line() + start:,}: a quotation mark opens a cell and "
-            "is not closed. Close or remove it."
-        )
-    return [cell.replace("\n", " ").strip() for cell in cells], start + reader.line_num
 
 
 def _spaced_strings(data: bytes, starts: Ints, ends: Ints, valid: Mask | None = None) -> pa.Array:
@@ -237,16 +226,3 @@ def _tidy_numbers(cells: pa.Array, missing: frozenset[str]) -> pa.Array:
     tiny = pc.and_(pc.starts_with(cells, "<"), pc.match_substring(pc.ascii_lower(cells), "e-"))
     cells = pc.if_else(tiny, pc.utf8_ltrim(cells, "< "), pc.replace_substring(cells, "−", "-"))
     return pc.if_else(absent, None, cells)
-
-
-def _first_unreadable(cells: pa.Array) -> int:
-    """By bisection, since Arrow does not say where a cast failed."""
-    low, high = 0, len(cells)
-    while high - low > 1:
-        middle = (low + high) // 2
-        try:
-            cells[low:middle].cast(pa.float64())
-            low = middle
-        except pa.ArrowInvalid:
-            high = middle
-    return low

@@ -3,13 +3,13 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
 from whichway.data.notation import is_number
-from whichway.io.text.files import Lines, decode
+from whichway.io.text.files import Lines, decode, open_lines
 from whichway.io.text.spelling import name_key
 from whichway_core import InputError
 
@@ -74,31 +74,35 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def opens_a_cell(line: str, separators: str = _SEPARATORS) -> bool:
-    """Whether the line ends inside a quoted cell, which then holds a line break."""
-    if line.count('"') % 2 == 0:
-        return False
-    unpaired = line.replace('""', "")
-    return unpaired[: unpaired.rfind('"')].rstrip(" ")[-1:] in separators.replace(" ", "")
+def whole_row(line: str, more: Iterator[str], separators: str = _SEPARATORS) -> list[str]:
+    """The line, and those that follow for as long as a quoted cell holds line breaks."""
+    lines, is_open = [line], line.count('"') % 2
+    if is_open:  # An inch mark opens no cell.
+        before = line.replace('""', "").rpartition('"')[0]
+        is_open = before.rstrip(" ")[-1:] in separators.replace(" ", "")
+    while is_open and len(lines) < _MOST_LINES_A_ROW and (line := next(more, "")):
+        lines.append(line)
+        is_open = line.count('"') % 2 == 0
+    return lines
 
 
 def is_comment(line: str) -> bool:
     return line.lstrip('" ').startswith("#")
 
 
-def find_layout(lines: Lines, expect: Collection[str] = ()) -> Layout:
+def find_layout(path: Path, expect: Collection[str], sheet: str | None) -> Layout:
     """Reads the first lines. `expect` holds names that the header is likely to have."""
-    section, head = _read_head(lines)
+    with open_lines(path, sheet) as lines:
+        section, head = _read_head(lines)
     texts = [text for _, _, text in head if not is_comment(text)]
     if not texts:
-        raise InputError(f"{lines.path} holds no table: it has only blank lines and comments.")
+        raise InputError(f"{path} holds no table: it has only blank lines and comments.")
     separator = _find_separator(texts)
     records = [Record(line, offset, split_line(text, separator)) for line, offset, text in head]
     records = [record for record in records if any(record.cells)] or records
-    position = _named_header(records, expect)
-    if position is None:
-        position = _first_full_row(records)
-    return Layout(lines.path, separator, 0, [], records, section).with_header(position)
+    named = _named_header(records, expect)
+    position = _first_full_row(records) if named is None else named
+    return Layout(path, separator, 0, [], records, section).with_header(position)
 
 
 def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
@@ -114,11 +118,9 @@ def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
         elif section and raw.lstrip(b'"').startswith((b"[", b"!")):
             break
         elif raw.strip() and not raw.lstrip(b'"').startswith(b"!"):
-            text = decode(raw, lines.path, number)
-            while opens_a_cell(text) and lines.number < number + _MOST_LINES_A_ROW:
-                if not (more := lines.read()):
-                    break
-                text = f"{text.rstrip()} {decode(more, lines.path, lines.number - 1)}"
+            more = (decode(line, lines.path, lines.number - 1) for line in iter(lines.read, b""))
+            *start, last = whole_row(decode(raw, lines.path, number), more)
+            text = " ".join([*map(str.rstrip, start), last])
             if not _EXCEL_HINT.fullmatch(text):
                 head.append((number, offset, text))
                 size += len(raw)
@@ -151,12 +153,10 @@ def _find_separator(texts: list[str]) -> str:
 
 def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
     wanted = {name_key(name) for name in expect} - {""}
-    if not wanted:
-        return None
     width = _usual_width(records)
 
     def merit(position: int) -> tuple[int, bool]:
-        cells = records[position].cells
+        cells = records[position].cells if wanted else []
         hits = len(wanted.intersection(map(name_key, cells))) * _looks_full(cells, width)
         return hits, len(cells) >= width
 

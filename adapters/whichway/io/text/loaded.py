@@ -11,7 +11,7 @@ from whichway.design.column_types import may_mean_missing
 from whichway.io.text.files import STATISTICAL, container_of, missing_extra, parsing, suffix_of
 from whichway_core import InputError
 
-LOADED = ("parquet", "rds", "statistical")
+LOADED = {"parquet": "Parquet", "rds": "R data", "statistical": "SPSS, Stata or SAS data"}
 
 
 def load_frame(path: Path) -> pd.DataFrame:

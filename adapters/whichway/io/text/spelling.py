@@ -28,6 +28,12 @@ def may_number_rows(column: str, cells: Sequence[str]) -> bool:
     return whole and min(map(int, cells), default=0) <= 100
 
 
+def counts_rows(column: str, cells: Sequence[str]) -> bool:
+    """Exactly 1, 2, 3 or 0, 1, 2, under no name."""
+    counts = ([str(start + row) for row in range(len(cells))] for start in (0, 1))
+    return names_an_index(column) and list(cells) in counts
+
+
 def names_an_index(column: str) -> bool:
     return bool(_INDEX_NAMES.fullmatch(name_key(column)))
 

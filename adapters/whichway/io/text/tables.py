@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,16 +11,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from whichway.data.notation import is_number
 from whichway.io.text.cells import Dialect, split_cells
 from whichway.io.text.files import Lines, container_of, open_lines
-from whichway.io.text.layout import Layout, find_layout
+from whichway.io.text.layout import Layout, find_layout, split_line
 from whichway.io.text.loaded import LOADED, cell_texts, load_frame, with_levels
 from whichway.io.text.spelling import name_key
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples, suggest
 
 MOST_TABLE_CELLS = 500_000_000
+TAIL_BYTES = 1 << 16
 _BLOCK_BYTES = 1 << 21
+_POSITION = re.compile(r" \(column \d+\)$")
 _NEXT_SECTION = re.compile(rb'\n"?(\[[\w ]+\]|!\w+_table_end)')
 
 
@@ -41,9 +45,9 @@ def read_table(
     path = Path(path)
     if container_of(path) in LOADED:
         return _loaded_table(path, columns, factors)
-    layout = _layout(path, [*expect, *(columns or ())], sheet)
+    layout = find_layout(path, [*expect, *(columns or ())], sheet)
     kept = _kept(layout.names, columns)
-    dialect = dialect_of(path, layout, multiline=True)
+    dialect = replace(dialect_of(layout), multiline=True)
     numbers: list[Ints] = [np.empty(0, np.int64)]
     pieces: list[list[pa.Array]] = [[] for _ in kept]
     with open_lines(path, sheet) as lines:
@@ -66,7 +70,7 @@ def read_header(path: Path, *, expect: Collection[str] = (), sheet: str | None =
     """The column names as the file spells them, without reading all of a text file."""
     if container_of(path) in LOADED:
         return list(_loaded_table(path, None, False).columns)
-    return _layout(path, expect, sheet).names
+    return find_layout(path, expect, sheet).names
 
 
 def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
@@ -75,7 +79,7 @@ def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
     if name in columns:
         return name
     for key in (lambda text: text.strip().casefold(), name_key):
-        near = [column for column in columns if key(_without_position(column)) == key(name)]
+        near = [column for column in columns if key(_POSITION.sub("", column)) == key(name)]
         if len(near) == 1:
             return near[0]
         if near:
@@ -83,15 +87,10 @@ def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
     raise InputError(f"{where} has no column {name!r}. {suggest(name, columns)}")
 
 
-def dialect_of(path: Path, layout: Layout, multiline: bool = False) -> Dialect:
+def dialect_of(layout: Layout) -> Dialect:
     width = len(layout.names)
     named = max((i + 1 for i, name in enumerate(layout.names) if name), default=width)
-    return Dialect(path, layout.separator, width, width - named, multiline)
-
-
-def _layout(path: Path, expect: Collection[str], sheet: str | None) -> Layout:
-    with open_lines(path, sheet) as lines:
-        return find_layout(lines, expect)
+    return Dialect(layout.path, layout.separator, width, width - named)
 
 
 def _kept(names: list[str], columns: Collection[str] | None) -> list[int]:
@@ -123,6 +122,24 @@ def table_blocks(lines: Lines, layout: Layout, size: int) -> Iterator[tuple[int,
         )
 
 
+def require_whole_ending(tail: bytes, layout: Layout) -> None:
+    """Refuse a last cell without a line break that is too short for its column and its row."""
+    if tail.endswith((b"\n", b"\r")) or not tail or not layout.names[-1]:
+        return
+    lines = tail.decode(errors="replace").splitlines()[-30:]
+    *above, row = (split_line(line, layout.separator) or [""] for line in lines)
+    others = [cells[-1] for cells in above[1:]] + row[1:-1][-30:]
+    lengths = [len(cell.lstrip("-")) for cell in others if is_number(cell)]
+    if not row[0] or (row[-1] and not is_number(row[-1])) or "" in others or len(lengths) < 3:
+        return
+    fixed_width = min(lengths) == max(lengths) and len(lengths) >= 20
+    if len(row[-1].lstrip("-")) < min(lengths) - (0 if fixed_width else 2):
+        raise InputError(
+            f"{layout.path} looks cut short: its last line has no line break, and its last number "
+            "is shorter than the others. Copy it again or, if it is whole, add a line break."
+        )
+
+
 def _loaded_table(path: Path, columns: Collection[str] | None, factors: bool) -> pd.DataFrame:
     frame, as_cells = load_frame(path), with_levels if factors else cell_texts
     names = [str(name).strip() for name in frame.columns]
@@ -146,7 +163,3 @@ def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         return place if not name else name if uses[name] == 1 else f"{name} ({place})"
 
     return table[positions].set_axis([label(position) for position in positions], axis="columns")
-
-
-def _without_position(label: str) -> str:
-    return re.sub(r" \(column \d+\)$", "", label)

@@ -19,7 +19,7 @@ from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.options import GeneOptions
 from whichway.io.errors import UndecidedError
 from whichway.io.opening import OpenedMatrix
-from whichway.io.samples.id_column import match_table
+from whichway.io.samples.joining import match_table
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sequencing.layouts import calls_among, has_calls_suffix, holds_calls, inspect
 from whichway.io.sources import Sources
@@ -236,6 +236,5 @@ def _joined(methylation: Path, samples: Path | None) -> Cohort | None:
             if guess.key in guesses:
                 raise
             guesses[guess.key], keys[guess.section][guess.key] = guess, guess.likeliest
-    rows = table.cells[id_column].isin(pairs.values()).to_numpy().nonzero()[0]
-    matched = table.typed(rows.tolist(), id_column)
+    matched = table.typed(id_column, pairs.values())
     return Cohort(methylation, matrix, table, id_column, matched, guesses)
