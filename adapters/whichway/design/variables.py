@@ -137,7 +137,7 @@ def likely_code(numbers: Floats) -> float | None:
     """A usual code for a missing value, such as -9 or 999, that stands apart from the rest."""
     distinct = np.unique(numbers[~np.isnan(numbers)])
     # Single precision, since that is how Stata and some Parquet files store 99.9.
-    coded = np.isin(distinct.astype(np.float32), np.float32(MISSING_CODES))
+    coded = np.isin(distinct.astype(np.float32), np.array(MISSING_CODES, np.float32))
     others = distinct[~coded]
     if len(others) < 2:
         return None

@@ -61,7 +61,7 @@ def open_matrix(
     files = [file for each in paths for file in _expand(each)]
     require_within_limits(name, files=len(files))
     keys = frozenset(name_key(column) for column in id_names if not names_an_index(column))
-    folder = scratch or (lambda: spool)
+    folder: Callable[[], Path | None] = scratch or (lambda: spool)
     request = Request(files[0], frozenset(sample_ids or ()), options, folder, keys, threads)
     source = _open(files, request)
     require_within_limits(name, samples=len(source.samples), sites=source.site_count)

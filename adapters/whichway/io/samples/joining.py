@@ -186,11 +186,9 @@ def _shared_value(values: "pd.Series[Any]", one: Person, table: SampleTable) -> 
     if len(distinct) <= 1:
         return distinct[0] if len(distinct) else np.nan
     wanted = table.study.samples
+    key = wanted.columns_among(table.cells.columns.tolist()).get(str(values.name))
     is_measured = values.dtype == float and (values.name in wanted.numeric or (distinct % 1).any())
-    if (
-        is_measured
-        and wanted.columns_among(list(table.cells)).get(str(values.name)) != "phenotypes"
-    ):
+    if is_measured and key != "phenotypes":
         return values.mean()
     if values.name not in table.spelling.values():
         return np.nan
