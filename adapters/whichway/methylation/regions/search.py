@@ -1,0 +1,197 @@
+"""From the sites' results to the table of regions: screen, read again, test, correct."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from whichway.data.arrow import to_arrow
+from whichway.data.links import Links
+from whichway.data.matrix import Rows
+from whichway.data.p_values import as_p
+from whichway.data.significance import q_values
+from whichway.engine.plan import SiteTest
+from whichway.methylation.regions.window_test import WindowTest
+from whichway.methylation.regions.windows import (
+    Windows,
+    choose_windows,
+    genome_order,
+    signed_scores,
+)
+from whichway.methylation.scan import Scan, Tested
+from whichway.results.term_table import StoredPiece, TermTable
+from whichway_core import Floats, Ints, Kind
+
+MOST_VALUES_HELD = 32_000_000
+VALUES_AT_ONCE = 250_000
+COLUMNS = ("chr", "start", "end", "phenotype", "n_sites", "effect", "se", "p", "q", "genes")
+DMRFF = (
+    "Suderman M, Staley JR, French R, Arathimos R, Simpkin A, Tilling K (2018). dmrff: identifying "
+    "differentially methylated regions efficiently with power and control. bioRxiv 508556."
+)
+
+
+def find_regions(scan: Scan, tested: Tested) -> TermTable | None:
+    """Each term's significant regions, best first.
+
+    Windows of neighbouring sites are fixed by position. The stored site results pick the
+    strongest of each stretch, and only those sites are read again, for all terms together. Each
+    p-value is corrected for every window tried, so picking costs no false regions.
+
+    Parameters
+    ----------
+    scan
+        Gives the largest gap within a region, and the level and kind of error control.
+    tested
+        The sites' results and positions.
+
+    Returns
+    -------
+    `COLUMNS` and `log10_p` for each term, or None if no position is known.
+    """
+    if (loci := tested.links.loci) is None:
+        return None
+    order, gap = genome_order(loci), scan.plan.settings.regions.gap
+    windows = [
+        choose_windows(signed_scores(tested.sites, one.phenotype), order, loci, gap)
+        if one.y.kind is not Kind.CATEGORICAL
+        else Windows(np.empty(0, np.int32), np.zeros(1, np.intp), 0)
+        for one in tested.designs
+    ]
+    del order
+    found = [np.full((3, len(some)), np.nan) for some in windows]
+    for chosen in _batches(tested, windows):
+        parts = [some.take(own) for some, own in zip(windows, chosen, strict=True)]
+        wanted = np.unique(np.concatenate([part.rows for part in parts]))
+        rows = _read(tested, wanted)
+        for test, part, own, numbers in zip(tested.tests, parts, chosen, found, strict=True):
+            if len(part):
+                numbers[:, own] = _test(scan, test, part, rows, np.searchsorted(wanted, part.rows))
+        del rows
+    _record(scan, tested, any(some.tried for some in windows))
+    return TermTable(
+        {
+            design.phenotype: [StoredPiece.of(_table(tested, design.phenotype, some, numbers))]
+            for design, some, numbers in zip(tested.designs, windows, found, strict=True)
+        }
+    )
+
+
+def _batches(tested: Tested, windows: Sequence[Windows]) -> Iterator[list[Ints]]:
+    """Each term's windows, in batches whose sites fit in memory: nearly always, one batch."""
+    cohort = tested.scan.cohort
+    room = max(MOST_VALUES_HELD // (len(cohort.matrix.samples) * (1 + cohort.has_depths)), 1)
+    if not any(map(len, windows)):
+        return
+    # A site stands for the first window that it is in, since the terms' windows overlap.
+    rows = np.concatenate([some.rows for some in windows])
+    firsts = np.concatenate([np.repeat(some.firsts, some.sizes) for some in windows])
+    limits = np.unique(np.sort(firsts[np.unique(rows, return_index=True)[1]])[room::room])
+    numbers = [np.searchsorted(limits, some.firsts, side="right") for some in windows]
+    for batch in np.unique(np.concatenate(numbers)):
+        yield [np.flatnonzero(own == batch) for own in numbers]
+
+
+def _read(tested: Tested, wanted: Ints) -> Rows:
+    """In single precision, and never twice in memory."""
+    shape = len(wanted), len(tested.scan.cohort.matrix.samples)
+    sites, values, depths = np.empty(shape[0], object), np.empty(shape, np.float32), None
+    for rows, read in tested.fetch(wanted):
+        places = np.searchsorted(wanted, rows)
+        sites[places], values[places] = read.sites, read.values
+        if read.depths is not None:
+            depths = np.empty(shape, np.uint32) if depths is None else depths
+            depths[places] = read.depths
+    return Rows(sites, values, depths=depths)
+
+
+def _test(scan: Scan, test: SiteTest, windows: Windows, rows: Rows, places: Ints) -> Floats:
+    """(3 × windows): log p, and the effect and its standard error where p could be significant."""
+    tester, found = WindowTest(scan, test), np.full((3, len(windows)), np.nan)
+    edges, step = windows.edges, max(VALUES_AT_ONCE // rows.values.shape[1], 1)
+    cuts = np.unique([*np.searchsorted(edges, np.arange(0, edges[-1], step)), len(windows)])
+    for first, stop in pairwise(cuts):
+        some, starts = (
+            rows.take(places[edges[first] : edges[stop]]),
+            edges[first:stop] - edges[first],
+        )
+        found[0, first:stop] = log_p = tester.log_p(some, starts)
+        if (promising := as_p(log_p) <= scan.plan.settings.association.alpha).any():
+            sizes = windows.sizes[first:stop]
+            inside = some.take(np.flatnonzero(np.repeat(promising, sizes)))
+            fit = tester.effects(inside, np.cumsum(sizes[promising]) - sizes[promising])
+            found[1:, first + np.flatnonzero(promising)] = fit["effect"], fit["se"]
+    return found
+
+
+def region_q_values(p: Floats, tried: int, adjust: str) -> Floats:
+    """For windows that do not overlap, chosen in any way among `tried` windows.
+
+    A region counts once among the discoveries, however many windows cover it. Any `adjust` but
+    "fdr_bh" gives Bonferroni's correction, which holds under any dependence.
+    """
+    scaled = p * tried / max(np.count_nonzero(~np.isnan(p)), 1)
+    return q_values(scaled, "fdr_bh" if adjust == "fdr_bh" else "bonferroni")
+
+
+def _table(tested: Tested, term: str, windows: Windows, numbers: Floats) -> pa.Table:
+    options, loci = tested.scan.plan.settings.association, tested.links.loci
+    assert loci is not None
+    q = region_q_values(as_p(numbers[0]), windows.tried, options.adjust)
+    kept = np.flatnonzero(q <= options.alpha)
+    kept = kept[np.argsort(numbers[0, kept], kind="stable")]
+    regions, (log_p, effect, se) = windows.take(kept), numbers[:, kept]
+    columns = (
+        loci.chromosomes[loci.codes[regions.firsts]],
+        loci.positions[regions.firsts].astype(np.int64),
+        loci.positions[regions.rows[regions.edges[1:] - 1]].astype(np.int64),
+        pa.repeat(term, len(kept)),
+        regions.sizes.astype(np.int64),
+        effect,
+        se,
+        as_p(log_p),
+        q[kept],
+        _genes(tested.links, regions),
+    )
+    named = dict(zip(COLUMNS, columns, strict=True)) | {"log10_p": log_p / np.log(10)}
+    return pa.table({name: to_arrow(column) for name, column in named.items()})
+
+
+def _genes(links: Links, regions: Windows) -> pa.Array:
+    """Each region's genes, as "A;B"."""
+    if not (len(links) and len(regions)):
+        return pa.repeat("", len(regions))
+    of_sites = links.genes_of(regions.rows)
+    names, edges = of_sites.flatten().to_pylist(), of_sites.offsets.to_numpy()[regions.edges]
+    return pa.array([";".join(sorted({*names[start:stop]})) for start, stop in pairwise(edges)])
+
+
+def _record(scan: Scan, tested: Tested, has_neighbours: bool) -> None:
+    settings = scan.plan.settings
+    for design in tested.designs:
+        if (
+            design.y.kind is Kind.CATEGORICAL
+            and design.record["phenotype"] not in design.term.reference
+        ):
+            design.record["notes"].append(
+                "No regions were sought: they add up signed effects, which three or more levels "
+                "have only against a `reference` level."
+            )
+    if has_neighbours:
+        control = (
+            "the false-discovery rate"
+            if settings.association.adjust == "fdr_bh"
+            else "the family-wise error rate"
+        )
+        scan.journal.did(
+            "regions",
+            "Regions were sought in sliding windows of 2 to 256 sites, each within "
+            f"{settings.regions.gap:,} bases of the next. In each stretch, the window with the "
+            "strongest sum of signed effects was tested under its sites' own correlation (compare "
+            "Suderman et al. 2018), as the sum of their standardised residuals: by its normal "
+            "scores where the sites' test used ranks, and with a sandwich variance for "
+            f"interactions or uneven coverage. Q-values control {control}, and count every window "
+            "tried.",
+            [DMRFF],
+        )

@@ -1,0 +1,132 @@
+"""Testing a window's sites together.
+
+A weighted sum of the sites' effects is the effect on the same sum of their values, and the
+variance that their residual correlation gives is that sum's own. So each window becomes one
+made-up site, and the tests of single sites see to covariates, groups and times to an event.
+"""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri
+
+from whichway.data.matrix import Rows
+from whichway.engine import defaults
+from whichway.engine.blocks import as_block, for_samples
+from whichway.engine.plan import SiteTest
+from whichway.methylation.scan import Scan
+from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer, Trait
+from whichway_core.adjust import Regression
+
+# A pooled variance is wrong where the samples that weigh most in the test have more or less data
+# than the rest. This is the difference in the log of the amount from which it matters.
+UNEVEN = 0.05
+
+
+class WindowTest:
+    """One term's test. It uses ranks where the term's statistic does."""
+
+    def __init__(self, scan: Scan, test: SiteTest) -> None:
+        self.scan, self.test, self.design = scan, test, test.design
+        covariates, is_interaction = self.design.covariates, self.design.y.kind is Kind.INTERACTION
+        self.by_ranks = Trait.MEANS_ONLY not in test.method.statistic.traits and not is_interaction
+        self.basis = covariates.smooth if self.by_ranks else covariates.plain
+        adjusted = Covariates(self.basis[:, 1:], groups=covariates.groups)
+        self.pooled = None if is_interaction else test.effects.bind(self.design.y, adjusted)
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def log_p(self, rows: Rows, starts: Ints) -> Floats:
+        """For windows whose sites are `rows`, window i starting at `starts[i]`."""
+        block, depths = self._own_samples(rows)
+        values, scale = block.values, self.scan.cohort.scale
+        observed = ~np.isnan(values)
+        if depths is not None and self.by_ranks and self.test.levels_depths(scale):
+            from whichway.data.read_depth import level_depths
+
+            basis = self.design.covariates.plain
+            values = level_depths(values, depths, block.keys, basis, scale == "percent")
+        residuals = _residuals(values, observed, self.basis)
+        spread = np.sqrt(np.einsum("rn,rn->r", residuals, residuals) / observed.sum(axis=1))
+        residuals /= np.where(spread > 0, spread, 1)[:, None]
+        amounts = observed if depths is None else observed * depths
+        amounts = np.add.reduceat(amounts, starts, dtype=float)
+        sums = np.where(amounts > 0, np.add.reduceat(residuals, starts), np.nan)
+        summed = Block.of(self._ranked(sums) if self.by_ranks else sums)
+        if self.pooled is None:
+            return self._sandwich(summed).details["log_p"]
+        log_p = self.pooled(summed).details["log_p"]
+        if len(uneven := np.flatnonzero(self._is_uneven(amounts))):
+            robust = self._sandwich(summed.take(uneven)).details["log_p"]
+            log_p[uneven] = np.maximum(log_p[uneven], robust)
+        return log_p
+
+    @np.errstate(invalid="ignore")
+    def effects(self, rows: Rows, starts: Ints) -> Columns:
+        """`effect` and `se` of each window's mean methylation, as the site table defines them."""
+        values = self._own_samples(rows)[0].values
+        observed = ~np.isnan(values)
+        # Centred first, or a sample's mean would depend on which of the sites it lacks.
+        centred = np.where(observed, values - np.nanmean(values, axis=1, keepdims=True), 0)
+        means = np.add.reduceat(centred, starts) / np.add.reduceat(observed, starts, dtype=float)
+        fit = self._linear(Block.of(means)).details
+        return {"effect": fit["effect"], "se": fit["se"]}
+
+    def _own_samples(self, rows: Rows) -> tuple[Block, Array | None]:
+        whole = as_block(rows, self.scan.cohort.sample_ids, self.scan.plan.settings.seed)
+        block = for_samples(whole, self.design.samples)
+        depths = None if rows.depths is None else rows.depths.take(self.design.samples, 1)
+        return block.with_values(block.values.astype(float)), depths
+
+    def _ranked(self, sums: Floats) -> Floats:
+        """Normal scores, so that one odd person makes no region, of sums with an even spread."""
+        from scipy.stats import rankdata
+
+        observed, covariates = ~np.isnan(sums), self.design.covariates
+        if self._spread_basis.shape[1] > 1 and len(sums[0]) >= 10 * covariates.plain.shape[1]:
+            fit = Regression(self._spread_basis, None if observed.all() else 1.0 * observed)
+            sums = sums / fit.scale(sums)
+        ranks = rankdata(np.where(observed, sums, np.inf), axis=1)
+        shares = (ranks - 0.5) / observed.sum(axis=1, keepdims=True)
+        return np.where(observed, ndtri(shares), np.nan)
+
+    def _is_uneven(self, amounts: Floats) -> Mask:
+        """From each sample's number of values, or of reads, in each window."""
+        if self.design.y.kind is Kind.TIME_TO_EVENT:  # There is no sandwich for it.
+            return np.zeros(len(amounts), bool)
+        y = self.design.y.values
+        weights = (amounts > 0) * (y - self.basis @ (y @ self.basis)) ** 2
+        logs = np.log(np.maximum(amounts, 1))
+        weighted = (weights * logs).sum(axis=1) / weights.sum(axis=1)
+        uneven: Mask = np.abs(weighted - logs.sum(axis=1) / (amounts > 0).sum(axis=1)) > UNEVEN
+        return uneven
+
+    @cached_property
+    def _spread_basis(self) -> Floats:
+        """The measured covariates and each sample's noise level."""
+        covariates = self.design.covariates
+        measured = covariates.values[:, : covariates.values.shape[1] - covariates.hidden]
+        noise = [] if covariates.noise is None else [covariates.noise]
+        return Covariates(np.hstack([measured, *noise])).plain
+
+    @cached_property
+    def _sandwich(self) -> Scorer:
+        statistic = self.scan.plan.registry.statistics.get(defaults.INTERACTION_STATISTIC)
+        return statistic.bind(self.design.y, self.design.covariates)
+
+    @cached_property
+    def _linear(self) -> Scorer:
+        return self.test.effects.bind(self.design.y, self.design.covariates)
+
+
+def _residuals(values: Floats, observed: Mask, basis: Floats) -> Floats:
+    """Each row's residuals over its own samples, with 0 in its gaps."""
+    filled = np.where(observed, values, 0)
+    counts = observed.sum(axis=1, keepdims=True)
+    centred = observed * (filled - filled.sum(axis=1, keepdims=True) / counts)
+    residuals: Floats = centred - (centred @ basis) @ basis.T
+    gappy = ~observed.all(axis=1)
+    if basis.shape[1] > 1 and gappy.any():
+        fit = Regression(basis, 1.0 * observed[gappy])
+        residuals[gappy] = fit.residuals(centred[gappy])
+    residuals *= observed
+    return residuals
