@@ -29,9 +29,13 @@ class SiteTest:
     method: Method
     effects: Statistic
 
-    def levels_depths(self, scale: str | None) -> bool:
-        """Whether the statistic gets values that are free of read depth, where that is known."""
-        return Trait.MEANS_ONLY not in self.method.statistic.traits and scale != "M"
+    def allows_for_depth(self, scale: str | None) -> bool:
+        """Where each value's read depth is known. The plain linear model stays what it is."""
+        return self.method.statistic != self.effects and scale != "M"
+
+    @property
+    def sees_means_only(self) -> bool:
+        return Trait.MEANS_ONLY in self.method.statistic.traits
 
 
 @dataclass(frozen=True)

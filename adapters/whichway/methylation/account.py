@@ -30,6 +30,14 @@ ADJUSTMENTS = {
         "Journal of Statistics 6, 65–70.",
     ),
 }
+DEPTH_IN_RANKS = (
+    "To allow for read depth, each count was first replaced by its randomised quantile under the "
+    "site's own beta-binomial distribution; effects are on the scale of the proportions."
+)
+DEPTH_IN_MEANS = (
+    "To allow for read depth, the test's proportions were first given equal variances under the "
+    "site's own beta-binomial distribution; effects come from the proportions as they are."
+)
 
 
 def of_designs(scan: Scan, designs: Sequence[Design]) -> None:
@@ -43,9 +51,9 @@ def of_designs(scan: Scan, designs: Sequence[Design]) -> None:
             if not name.startswith(f"{record['phenotype']}[")  # A contrast's other levels.
         ]
         by_model[tuple(record["subset"]), tuple(adjusted)].append(_tested(design))
-    for (subset, adjusted), names in by_model.items():
+    for (subset, covariates), names in by_model.items():
         among = f"Among the samples with {joined(subset)}, each" if subset else "Each"
-        given = f"adjusted for {joined(adjusted)}" if adjusted else "without covariates"
+        given = f"adjusted for {joined(covariates)}" if covariates else "without covariates"
         scan.journal.did("model", f"{among} site was tested against {few(names)}, {given}.")
 
 
@@ -93,13 +101,9 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
     for (text, references), names in by_words.items():
         which = f" with {few(names)}" if len(by_words) > 1 else ""
         journal.did("association", f"Dependence{which} {text}", references)
-    if scan.cohort.has_depths and any(test.levels_depths(scan.cohort.scale) for test in tests):
-        journal.did(
-            "association",
-            "To allow for read depth, each count was first replaced by its randomised quantile "
-            "under the site's own beta-binomial distribution; effects are on the scale of the "
-            "proportions.",
-        )
+    for test in tests:
+        if scan.cohort.has_depths and test.allows_for_depth(scan.cohort.scale):
+            journal.did("association", DEPTH_IN_MEANS if test.sees_means_only else DEPTH_IN_RANKS)
     curved = [
         test.design.covariates
         for test in tests

@@ -85,21 +85,27 @@ class PartTask(ABC):
 
 
 def _as_tested(test: SiteTest, block: Block, depths: Array | None, scale: str | None) -> Block:
-    """A proportion from fewer reads scatters more, which a test of any shape would see."""
-    if depths is None or not test.levels_depths(scale):
-        return block
-    from whichway.data.read_depth import level_depths
+    """A proportion from fewer reads scatters more, and depth may follow the phenotype.
 
-    covariates = test.design.covariates
+    A test of means needs only equal variances; a test of any shape needs equal distributions.
+    """
+    if depths is None or not test.allows_for_depth(scale):
+        return block
+    from whichway.data.read_depth import even_variances, level_depths
+
+    covariates, percent = test.design.covariates, scale == "percent"
 
     def levelled() -> Block:
-        values = level_depths(
-            block.values, depths, block.keys, basis=covariates.plain, percent=scale == "percent"
-        )
+        if test.sees_means_only:
+            values = even_variances(block.values, depths, covariates.plain, percent=percent)
+        else:
+            values = level_depths(
+                block.values, depths, block.keys, covariates.plain, percent=percent
+            )
         values.flags.writeable = False
         return block.with_values(values)
 
-    return block.shared(("levelled", covariates.fingerprint), levelled)
+    return block.shared(("levelled", test.sees_means_only, covariates.fingerprint), levelled)
 
 
 class Survey(PartTask):

@@ -9,6 +9,7 @@ import xarray as xr
 
 from whichway.data.arrays import ArrayMatrix
 from whichway.data.documents import validate
+from whichway.data.fields import Section
 from whichway.data.links import GeneSource
 from whichway.data.matrix import DEPTH
 from whichway.design.options import ModelOptions
@@ -23,15 +24,16 @@ from whichway.results.result import Result
 from whichway_core import InputError
 from whichway_core.errors import examples, suggest
 
+SECTIONS: dict[str, type[Section]] = {
+    "direction": DirectionOptions,
+    "genes": GeneTest,
+    "samples": ModelOptions,
+    "association": AssociationOptions,
+}
 # Each keyword with its place in the settings. A later section wins a name that two share.
 PLACES: dict[str, tuple[str, ...]] = {
     key: (section, key)
-    for section, model in {
-        "direction": DirectionOptions,
-        "genes": GeneTest,
-        "samples": ModelOptions,
-        "association": AssociationOptions,
-    }.items()
+    for section, model in SECTIONS.items()
     for key in model.model_fields
     if key not in ("sites", "statistics")
 }
@@ -84,7 +86,14 @@ def scan(
     samples = _sample_table(ds, matrix.samples)
     source = None if genes is None else _gene_source(genes)
     cohort = Cohort(
-        matrix, matrix, samples, ds.attrs.get("scale"), source, ds["site"].values, DEPTH in ds
+        matrix,
+        matrix,
+        samples,
+        ds.attrs.get("scale"),
+        source,
+        ds["site"].values,
+        DEPTH in ds,
+        ds.attrs.get("build"),
     )
     with open_runner(threads=plan.settings.threads) as runner:
         return run_pipeline(Scan(cohort, plan, Stages(runner)))

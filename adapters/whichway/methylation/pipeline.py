@@ -22,7 +22,7 @@ from whichway.design.read_depth import allowing_for_depth
 from whichway.engine.plan import Plan
 from whichway.methylation import account
 from whichway.methylation.batch_effects import explain_inflation
-from whichway.methylation.directions import call_directions, chosen_rows
+from whichway.methylation.directions import call_directions, chosen_rows, open_sources
 from whichway.methylation.genes import gene_columns
 from whichway.methylation.points import TOP_SITES, top_points
 from whichway.methylation.scan import Cohort, Scan, Tested
@@ -33,7 +33,6 @@ from whichway.results.record import Record
 from whichway.results.result import Result
 from whichway.results.site_table import site_table
 from whichway.results.term_table import TermTable
-from whichway_core import Trait
 
 
 def plan_designs(plan: Plan, cohort: Cohort) -> list[Design]:
@@ -41,12 +40,13 @@ def plan_designs(plan: Plan, cohort: Cohort) -> list[Design]:
     samples = cohort.samples
     designs = build_designs(samples, plan.settings.terms([str(name) for name in samples.columns]))
     plan.check(designs)
+    open_sources(plan, cohort, designs)
     if READ_DEPTH not in samples.columns or cohort.has_depths:
         return designs
     depths = pd.to_numeric(samples[READ_DEPTH], errors="coerce").to_numpy(float)
     return [
         design
-        if Trait.MEANS_ONLY in plan.test_for(design).method.statistic.traits
+        if plan.test_for(design).sees_means_only
         else allowing_for_depth(design, READ_DEPTH, depths)
         for design in designs
     ]

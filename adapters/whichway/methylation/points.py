@@ -11,7 +11,7 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway.methylation.scan import Tested
-from whichway_core import Floats, Ints, Kind
+from whichway_core import Array, Floats, Ints, Kind
 from whichway_core.ranks import at_ranks, rank_basis
 
 TOP_SITES = 12
@@ -24,10 +24,10 @@ METHYLATION_STEPS = 60
 
 def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
     """For the rows that `top` gives for each term."""
-    read = {}
+    read: dict[int, tuple[str, Floats]] = {}
     for rows, found in tested.fetch(np.unique(np.concatenate(list(top.values())))):
         read.update(zip(rows, zip(found.sites, found.values, strict=True), strict=True))
-    columns: dict[str, list[object]] = {name: [] for name in COLUMNS}
+    columns: dict[str, list[Array]] = {name: [] for name in COLUMNS}
     for design in tested.designs:
         for site, values in (read[row] for row in top[design.phenotype]):
             y, x = points_of(values, design)
@@ -35,7 +35,7 @@ def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
             columns["phenotype"].append(np.full(len(y), design.phenotype, object))
             columns["y"].append(y)
             columns["methylation"].append(x)
-    whole = {name: np.concatenate([[], *pieces]) for name, pieces in columns.items()}  # type: ignore[list-item]
+    whole = {name: np.concatenate([[], *pieces]) for name, pieces in columns.items()}
     return pd.DataFrame(whole).astype(COLUMNS)
 
 

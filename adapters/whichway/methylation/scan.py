@@ -24,6 +24,7 @@ class Cohort:
 
     `samples` has a row for each of the matrix's samples, in its order. `whole` is the matrix
     before it was narrowed to any candidate genes. `site_ids` is given where it is at hand.
+    `build` is the genome build of the sites' positions, where a file states it.
     """
 
     matrix: Matrix
@@ -33,6 +34,7 @@ class Cohort:
     genes: GeneSource | None = None
     site_ids: Array | None = None
     has_depths: bool = False
+    build: str | None = None
 
     @property
     def sample_ids(self) -> Array:

@@ -67,11 +67,12 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
 
 
 def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
-    """Where parts are saved, only the first of them stay in memory too."""
+    """Where the parts are saved and many, they are not kept in memory too."""
     matrix, stages = scan.cohort.matrix, scan.stages
     keep_block_memory()
     pieces: dict[str, list[Piece]] = {test.design.phenotype: [] for test in tests}
-    rows_held = 0
+    rows = matrix.part_count * sites_per_part(len(matrix.samples)) * len(tests)
+    on_disk = stages.checkpoints if rows > term_table.MOST_ROWS_IN_MEMORY else None
     for number, some in enumerate(_passes(scan, tests)):
         task = Association.of(scan, some)
         if not number:
@@ -81,10 +82,9 @@ def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
         for index, batch in enumerate(stages.run(stage, task, matrix.parts(), matrix.part_count)):
             edges.append(edges[-1] + len(batch.sites))
             dropped.update(batch.dropped)
-            rows_held += len(batch.sites) * len(some)
             place = StoredPiece.of(batch.table)
-            if stages.checkpoints and rows_held > term_table.MOST_ROWS_IN_MEMORY:
-                path = stages.checkpoints.path(f"{stage}-{index}")
+            if on_disk:
+                path = on_disk.path(f"{stage}-{index}")
                 place = replace(place, table=None, file=path, metadata=pq.read_metadata(path))
             for test, piece in zip(some, _pieces(batch, place), strict=False):
                 pieces[test.design.phenotype].append(piece)

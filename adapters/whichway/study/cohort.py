@@ -32,6 +32,7 @@ def cohort_of(study: Study, inputs: Inputs) -> Cohort:
         scale,
         genes,
         has_depths="min_depth" in inputs.record["matrix"] and READ_DEPTH not in inputs.samples,
+        build=inputs.record["genes"].get("build"),
     )
 
 

@@ -13,6 +13,7 @@ from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import available_cores, open_runner
 from whichway.engine.plan import Plan
 from whichway.engine.stages import Progress, Stages
+from whichway.io.genotypes import genotype_files
 from whichway.methylation.pipeline import run_pipeline
 from whichway.methylation.scan import Scan
 from whichway.present.report import render_report
@@ -69,7 +70,7 @@ def _scan(
         inputs = open_inputs(
             study, scratch=partial(folder.work, "converted"), portable=runner.client is not None
         )
-        files = [*inputs.files, *(study.genotypes.path if study.genotypes else ())]
+        files = [*inputs.files, *(genotype_files(study.genotypes.path) if study.genotypes else ())]
         folder.refuse_to_replace(files)
         stamps = provenance.stamps(files)
         checksums = provenance.checksums_later(files)

@@ -10,6 +10,7 @@ from whichway.data.selection import apply_rules
 from whichway.design.designs import Design
 from whichway.engine.execution import open_runner
 from whichway.engine.plan import Plan
+from whichway.methylation.directions import open_sources
 from whichway.methylation.pipeline import plan_designs
 from whichway.present.wording import SCALES
 from whichway.study.cohort import cohort_of
@@ -32,7 +33,9 @@ def check_study(study: Study) -> dict[str, list[str]]:
     Folder(study.output.path).refuse_other_study(study.file)
     inputs = open_inputs(study)
     Folder(study.output.path).refuse_to_replace(inputs.files)
-    designs = plan_designs(plan, cohort_of(study, inputs))
+    cohort = cohort_of(study, inputs)
+    designs = plan_designs(plan, cohort)
+    genotypes = open_sources(plan, cohort, designs).genotypes
     if study.scheduler:
         with open_runner(study.scheduler, study.threads):
             pass
@@ -46,6 +49,7 @@ def check_study(study: Study) -> dict[str, list[str]]:
         },
         **({"Other phenotypes": [few(others)]} if others else {}),
         f"Genes: {study.genes.path or 'no gene file'}": list(_genes(inputs)),
+        **({"Genotypes": [genotypes.describe()]} if genotypes else {}),
         "Analysis": list(_analysis(study, plan)),
     }
 
