@@ -82,6 +82,32 @@ class Sidak:
         return np.where(smallest > -700, exact, smallest + np.log(groups.sizes))
 
 
+@dataclass(frozen=True)
+class MeasuredFirst:
+    """For a prospective study: what came later cannot have caused what was measured before."""
+
+    years: float = 1.0
+
+    name: ClassVar[str] = "measured_first"
+    needs: ClassVar[ww.Needs] = ww.Needs.NOTHING
+    # The report repeats these words, with "the site" for x and "the phenotype" for y.
+    about: ClassVar[ww.About] = ww.About(
+        description="The study's design puts x before y, unless y had an early, hidden stage.",
+        methods="As x was measured at least {years} years before y began, an effect of y on x "
+        "was ruled out.",
+        columns={"years_before": "The least time between measuring x and the start of y."},
+        terms={"measured beforehand": "The samples were taken before y began."},
+    )
+
+    def weigh(self, question: ww.Question) -> ww.Claims:
+        rows = len(question.x)
+        return ww.Claims(
+            reason=np.full(rows, "measured beforehand"),
+            rules_out=np.full(rows, "y_to_x"),
+            columns={"years_before": np.full(rows, self.years)},
+        )
+
+
 @ww.hookimpl
 def whichway_statistics() -> list[ww.Statistic]:
     return [Quadrant()]
@@ -95,3 +121,8 @@ def whichway_inferences() -> list[ww.Inference]:
 @ww.hookimpl
 def whichway_combiners() -> list[ww.Combiner]:
     return [Sidak()]
+
+
+@ww.hookimpl
+def whichway_evidence() -> list[ww.Evidence]:
+    return [MeasuredFirst()]

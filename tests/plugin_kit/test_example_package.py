@@ -29,6 +29,26 @@ print(json.dumps({
     "checks": ww.check_statistic("quadrant"),
 }))
 """
+STUDY = """
+import numpy as np
+import pandas as pd
+import whichway as ww
+
+rng = np.random.default_rng(0)
+ids, y = [f"S{number}" for number in range(60)], rng.normal(size=60)
+beta = pd.DataFrame(rng.uniform(0.4, 0.6, (3, 60)), ["cg01", "cg02", "cg03"], ids)
+beta.loc["cg01"] += 0.1 * y
+beta.to_csv("beta.csv")
+pd.DataFrame({"id": ids, "y": y}).to_csv("samples.csv", index=False)
+open("study.toml", "w").write('''
+methylation.path = "beta.csv"
+samples = { path = "samples.csv", phenotypes = ["y"] }
+association.statistic = "linear"
+direction = { statistics = [], evidence = [{ name = "measured_first", years = 5 }] }
+''')
+print(ww.run("study.toml").table("directions").iloc[0].to_json())
+print(open("results/run.json", encoding="utf-8").read())
+"""
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +77,23 @@ def test_all_three_work_by_name(python):
     assert "sees_only_ranks" in found["checks"]
 
 
+def test_its_evidence_joins_the_verdict_and_its_words_reach_the_report(python):
+    row, report = python(STUDY).split("\n", 1)
+    found = json.loads(row)
+    assert (found["ruled_out"], found["basis"]) == ("phenotype_to_site", "measured_first")
+    assert found["years_before"] == 5
+    assert "As the site was measured at least 5.0 years before the phenotype began" in report
+    assert "The samples were taken before the phenotype began." in report
+
+
 def test_the_command_line_lists_them(python):
     listing = python("from whichway.cli import main; main()", "plugins")
-    for text in ("quadrant", "quantile=0.5", "jackknife", "sidak", "whichway_example"):
+    for text in (
+        "quadrant",
+        "quantile=0.5",
+        "jackknife",
+        "sidak",
+        "measured_first",
+        "whichway_example",
+    ):
         assert text in listing

@@ -10,12 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from whichway.engine import defaults
+from whichway.data.significance import q_values
 from whichway.engine.blocks import blaming
 from whichway_core import About, Array, Columns, Evidence, Floats, PluginError, Question
 from whichway_core.evidence import BOTH, X_TO_Y, Y_TO_X
 
-DEFAULT_EVIDENCE = defaults.EVIDENCE  # Moving.
 UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
 VERDICT = ("call", "ruled_out", "basis", "reason")
@@ -120,7 +119,7 @@ def decide(
         claims = answer.claims
         ours = {"reason": claims["reason"]}
         if "p" in claims:
-            ours |= {"p": claims["p"], "q": _q_values(claims)}
+            ours |= {"p": claims["p"], "q": _claims_q(claims)}
         details |= {f"{answer.name}_{name}": column for name, column in ours.items()}
         stands = ours["q"] <= FALSE_DISCOVERY_RATE if "q" in ours else np.ones(rows, bool)
         fooled = x_may_be_marker and answer.fooled_by_markers
@@ -188,19 +187,17 @@ def _side(voice: Voice) -> str:
     return f"{voice.name}: against {' and '.join(sorted(voice.against))}"
 
 
-def _q_values(claims: Mapping[str, Array]) -> Floats:
+def _claims_q(claims: Mapping[str, Array]) -> Floats:
     """Benjamini and Hochberg's, for each claim; NaN without one.
 
     Support and ruling out are separate families, or many sound exclusions would pay for a few
     false arrows.
     """
-    from scipy.stats import false_discovery_control
-
     p, supporting = claims["p"], claims["supports"] != ""
     tested, q = ~np.isnan(p), np.full(len(p), np.nan)
     for family in (supporting, ~supporting & (claims["rules_out"] != "")):
         if (family & tested).any():
-            adjusted = false_discovery_control(np.where(family, p, 1)[tested])
+            adjusted = q_values(np.where(family, p, 1)[tested], "fdr_bh")
             q[family & tested] = adjusted[family[tested]]
     return q
 
