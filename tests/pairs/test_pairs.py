@@ -78,7 +78,9 @@ def test_the_pair_command_prints_the_call_and_every_statistic(tmp_path, rng, xy)
         .output
     )
     assert "Which way?  Sleep → [mood]" in output
-    assert all(f"\n{name} " in output for name in ww.Registry().statistics.plugins)
+    shown = ["spectral", "linear", "mi", "dmi", "dmi_delta", "t_kernel", "t_skew", "location_scale"]
+    assert all(f"\n{name} " in output for name in shown)
+    assert "Ruled out: [mood] → Sleep (basis: noise_shape)" in output
 
 
 @pytest.mark.parametrize("name", ["mi", "t_kernel", "t_skew", "t_tanh", "t_entropy"])
@@ -90,3 +92,17 @@ def test_the_quick_way_gives_what_the_full_one_does(name, xy):
     for other, message in [(3 - 2 * x, "perfectly correlated"), (1.0 * (y > 1), "two-level")]:
         with pytest.raises(ww.InputError, match=message):
             ww.measure(x, other, name)
+
+
+def test_the_quick_way_refuses_a_code_for_a_missing_value(xy):
+    x = np.r_[-9, xy[0][1:]]
+    with pytest.raises(ww.InputError, match="-9"):
+        ww.measure(x, xy[1], "t_kernel")
+    assert np.isfinite(ww.measure(x, xy[1], "t_kernel", numeric=["x"]))
+
+
+def test_a_plain_call_says_what_it_rules_out_and_keeps_the_score_from_readers(xy):
+    found = ww.direction(*xy)
+    assert (found.call, found.ruled_out, found.basis) == ("x_to_y", "y_to_x", "noise_shape")
+    assert found.score > 0
+    assert "score" not in repr(found) + found._repr_html_()

@@ -1,4 +1,4 @@
-"""`whichway pair`."""
+"""`whichway pair` and `whichway pairwise`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,31 +6,76 @@ from typing import Annotated
 import typer
 
 Names = list[str] | None
+Table = Annotated[Path, typer.Argument(help="Any table: text, xlsx or Parquet.")]
+Covariates = Annotated[
+    Names, typer.Option("--covariates", "--covariate", "-c", help="Columns to adjust for: age,sex.")
+]
+Categorical = Annotated[Names, typer.Option(help="Columns whose numbers are labels.")]
+Numeric = Annotated[Names, typer.Option(help="Columns whose numbers are all measurements.")]
+Missing = Annotated[Names, typer.Option(help="A code for missing, as in --missing=-9.")]
+Sheet = Annotated[str | None, typer.Option(help="The worksheet of an xlsx file.")]
 
 
 def pair(
-    table: Annotated[Path, typer.Argument(help="Any table: text, xlsx or Parquet.")],
+    table: Table,
     x: Annotated[str, typer.Argument(help="One column.")],
     y: Annotated[str, typer.Argument(help="Another column.")],
-    covariates: Annotated[
-        Names,
-        typer.Option("--covariates", "--covariate", "-c", help="Columns to adjust for: age,sex."),
+    covariates: Covariates = None,
+    instruments_x: Annotated[
+        Names, typer.Option(help="Columns that reach Y only through X.")
     ] = None,
-    categorical: Annotated[Names, typer.Option(help="Columns whose numbers are labels.")] = None,
-    numeric: Annotated[Names, typer.Option(help="Batch-like columns that are numbers.")] = None,
-    missing: Annotated[Names, typer.Option(help="A code for missing, as in --missing=-9.")] = None,
-    plugin: Annotated[list[Path] | None, typer.Option(help="A Python file of statistics.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="The worksheet of an xlsx file.")] = None,
+    instruments_y: Annotated[
+        Names, typer.Option(help="Columns that reach X only through Y.")
+    ] = None,
+    evidence: Annotated[Names, typer.Option(help="The kinds of evidence to weigh.")] = None,
+    categorical: Categorical = None,
+    numeric: Numeric = None,
+    missing: Missing = None,
+    plugin: Annotated[list[Path] | None, typer.Option(help="A Python file of plugins.")] = None,
+    sheet: Sheet = None,
     seed: int = 0,
 ) -> None:
     """Are two columns of a table related, and which way?"""
     from whichway.cli.pair_summary import show_pair
-    from whichway.engine.plan import registry_with
-    from whichway.pairs.table import read_pair
+    from whichway.engine.methods import registry_with
+    from whichway.pairs.evaluation import chosen_evidence
+    from whichway.pairs.table import TableFile
 
     registry = registry_with(plugin or ())
-    roles = (_split(covariates), _split(categorical), _split(numeric))
-    show_pair(read_pair(table, x, y, *roles, missing or (), sheet), registry, seed)
+    roles = _split(covariates), _split(categorical), _split(numeric)
+    file = TableFile(table, *roles, missing=missing or (), sheet=sheet)
+    kinds = chosen_evidence(registry, _split(evidence) or None)
+    show_pair(file.pair(x, y, _split(instruments_x), _split(instruments_y)), registry, kinds, seed)
+
+
+def pairwise(
+    table: Table,
+    columns: Annotated[Names, typer.Option(help="The columns to test.", show_default="all")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A TSV file for every pair's result.")
+    ] = None,
+    covariates: Covariates = None,
+    categorical: Categorical = None,
+    numeric: Numeric = None,
+    missing: Missing = None,
+    sheet: Sheet = None,
+    alpha: Annotated[float, typer.Option(help="The false-discovery rate.")] = 0.05,
+    seed: int = 0,
+) -> None:
+    """Which columns of a table are related, and which way? At most 200 columns."""
+    from whichway.cli.pairwise_summary import check_output, show_pairs, write_pairs
+    from whichway.engine.methods import registry_with
+    from whichway.pairs.all_pairs import all_pairs
+    from whichway.pairs.table import TableFile
+
+    if output:
+        check_output(output, table)
+    roles = _split(covariates), _split(categorical), _split(numeric)
+    file = TableFile(table, *roles, missing=missing or (), sheet=sheet)
+    pairs = all_pairs(*file.columns(_split(columns)), registry_with(()), alpha, seed)
+    if output:
+        write_pairs(pairs, output)
+    show_pairs(pairs, alpha, output)
 
 
 def _split(names: Names) -> list[str]:

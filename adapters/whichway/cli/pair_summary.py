@@ -1,25 +1,29 @@
 """What `whichway pair` prints: the two answers first, then every statistic."""
 
 import math
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from whichway.cli.terminal import console, table
-from whichway.engine.plan import choose_method
-from whichway.pairs import call_direction, evaluate
+from whichway.engine import defaults
+from whichway.engine.methods import choose_method
+from whichway.engine.verdict import SEPARATOR
 from whichway.pairs.alignment import Pair
 from whichway.pairs.estimate import Estimate
+from whichway.pairs.evaluation import call_direction, evaluate
 from whichway.present.wording import p_text
-from whichway_core import InputError, Registry, Statistic, Trait
+from whichway_core import Evidence, InputError, Registry, Statistic, Trait
 
 ALPHA = 0.05
 
 
-def show_pair(pair: Pair, registry: Registry, seed: int) -> None:
+def show_pair(pair: Pair, registry: Registry, evidence: Sequence[Evidence], seed: int) -> None:
     if pair.x.levels and not pair.y.levels:  # The tests take their levels as y.
         pair = pair.swapped()
     screen, x, y = console(), pair.x.name, pair.y.name
-    test = evaluate(pair, choose_method(registry, "spectral", None), seed)
-    verdict = call_direction(pair, seed)
+    test = evaluate(pair, choose_method(registry, defaults.STATISTIC, None), seed)
+    verdict = call_direction(pair, evidence, seed)
     dropped = test.get("dropped_covariates", {})
     kept = [covariate.name for covariate in pair.covariates if covariate.name not in dropped]
     screen.print(
@@ -31,22 +35,21 @@ def show_pair(pair: Pair, registry: Registry, seed: int) -> None:
     for name, reason in dropped.items():
         screen.print(f"Covariate {name!r} dropped ({reason}).")
     related = f"Yes, as a {test.pattern} pattern" if test.p <= ALPHA else "No evidence of it"
-    arrows = {"x_to_y": f"{x} → {y}", "y_to_x": f"{y} → {x}"}
-    screen.print(f"\nRelated?    {related} (spectral, p = {p_text(test.log10_p)}).")
-    screen.print(f"Which way?  {arrows.get(verdict.call, 'undetermined')}: {verdict.reason}.")
-    if verdict.model:
-        fits = ", ".join(
-            f"p = {verdict[f'p_{way}']:.2g} for {arrow}" for way, arrow in arrows.items()
-        )
-        screen.print(f"            Fit of the {verdict.model} model: {fits}.")
-    if verdict.call in arrows:
-        screen.print("            No test on two variables can exclude a hidden common cause.")
+    screen.print(f"\nRelated?    {related} ({defaults.STATISTIC}, p = {p_text(test.log10_p)}).")
+    screen.print("Which way?  " + f"\n{'':12}".join(_verdict_lines(pair, verdict)))
     for trait, heading in {
         Trait.DEPENDENCE: "Dependence: larger is more dependent.",
         Trait.DIRECTION: f"Direction: positive leans {x} → {y}. A sign alone is not a call.",
         Trait.ASYMMETRY: f"Asymmetry: positive makes {x} the better predictor, not the cause.",
     }.items():
-        statistics = [one for one in registry.statistics.plugins.values() if trait in one.traits]
+        statistics = [
+            one
+            for one in registry.statistics.plugins.values()
+            # A statistic that is `tuned` on many sites has nothing to add for one pair.
+            if trait in one.traits
+            and Trait.TIME_TO_EVENT not in one.traits
+            and not hasattr(one, "tuned")
+        ]
         rows = [_row(pair, registry, statistic, seed) for statistic in statistics]
         headers = ["statistic", "estimate", "95% interval", "p", "remarks"]
         shown = [index for index in range(len(headers)) if any(row[index] for row in rows)]
@@ -54,11 +57,44 @@ def show_pair(pair: Pair, registry: Registry, seed: int) -> None:
         screen.print(table([headers[i] for i in shown], ([row[i] for i in shown] for row in rows)))
 
 
+def arrows_of(x: str, y: str) -> dict[str, str]:
+    return {"x_to_y": f"{x} → {y}", "y_to_x": f"{y} → {x}"}
+
+
+def _verdict_lines(pair: Pair, verdict: Estimate) -> Iterator[str]:
+    x, y = pair.x.name, pair.y.name
+    arrows = arrows_of(x, y)
+    # The pair may have been swapped, so its own x and y would mean nothing to the reader.
+    spelt = arrows | {
+        "instruments_x": f"instruments of {x}",
+        "instruments_y": f"instruments of {y}",
+    }
+
+    def in_names(text: str) -> str:
+        return re.sub("|".join(spelt), lambda found: spelt[found[0]], text)
+
+    yield in_names(f"{verdict.call}: {verdict.reason}.")
+    if verdict.ruled_out:
+        out = "both arrows, which leaves a common cause" if verdict.ruled_out == "both" else ""
+        basis = verdict.basis.replace(SEPARATOR, " and ")
+        yield in_names(f"Ruled out: {out or verdict.ruled_out} (basis: {basis}).")
+    if verdict.get("model"):
+        fits = (f"p = {verdict[f'p_{way}']:.2g} for {arrow}" for way, arrow in arrows.items())
+        yield f"Fit of the {verdict.model} model: {', '.join(fits)}."
+    for effect, side, cause, outcome in (
+        ("causal_effect", "x", x, y),
+        ("reverse_effect", "y", y, x),
+    ):
+        if not math.isnan(strength := verdict.get(f"instruments_{side}_f", math.nan)):
+            size, low, high = (verdict[effect + end] for end in ("", "_low", "_high"))
+            found = f"; effect on {outcome} {size:.3g} (95% interval {low:.3g} to {high:.3g})"
+            yield f"Instruments of {cause}: F = {strength:.3g}{'' if math.isnan(low) else found}."
+    if verdict.call in arrows and "instruments" not in verdict.basis:
+        yield "No test on two variables can exclude a hidden common cause."
+
+
 def _row(pair: Pair, registry: Registry, statistic: Statistic, seed: int) -> list[str]:
-    inferences = [
-        None,
-        *(["split"] if Trait.DEPENDENCE | Trait.CROSS_FITTED in statistic.traits else []),
-    ]
+    inferences = [None, *filter(None, [getattr(statistic, "interval_inference", None)])]
     details: dict[str, Any] = {}
     try:
         for inference in inferences:

@@ -1,37 +1,39 @@
-"""The calls on one pair of variables. A pair is a block of one row."""
+"""The calls on one pair of variables, and on all pairs of a table."""
 
 import math
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from whichway.design.designs import Design
-from whichway.engine.blocks import blaming, checked_columns
-from whichway.engine.execution import available_cores
-from whichway.engine.plan import Method, check_seed, choose_method, registry_with
-from whichway.methylation.genes import check_weights, combined_log_p
+from whichway.data.links import check_weights
+from whichway.engine import defaults
+from whichway.engine.combining import combined_log_p
+from whichway.engine.methods import Method, choose_method, registry_with
 from whichway.pairs.alignment import Pair
+from whichway.pairs.all_pairs import all_pairs
 from whichway.pairs.estimate import Estimate
+from whichway.pairs.evaluation import call_direction, chosen_evidence, evaluate
+from whichway.pairs.frames import frame_columns
 from whichway.pairs.plain import plain_estimate
-from whichway.results.significance import as_p
 from whichway_core import (
     DEFAULT_SEED,
-    Block,
     Combiner,
+    Evidence,
     GroupedP,
     Inference,
     InputError,
     Statistic,
-    Trait,
 )
-from whichway_core.covariates import NEGLIGIBLE
 from whichway_core.errors import suggest
 from whichway_core.options import configure, options_of
-from whichway_core.registry import Named, accepts
+from whichway_core.registry import Named
 
 
-def measure(x: Any, y: Any, statistic: Named | Statistic = "spectral", **arguments: Any) -> float:
+def measure(
+    x: Any, y: Any, statistic: Named | Statistic = defaults.STATISTIC, **arguments: Any
+) -> float:
     """The statistic of x and y, as one number.
 
     Parameters
@@ -53,7 +55,7 @@ def measure(x: Any, y: Any, statistic: Named | Statistic = "spectral", **argumen
 def describe(
     x: Any,
     y: Any,
-    statistic: Named | Statistic = "spectral",
+    statistic: Named | Statistic = defaults.STATISTIC,
     *,
     covariates: Any = None,
     categorical: Collection[str] = (),
@@ -95,7 +97,7 @@ def describe(
 def infer(
     x: Any,
     y: Any,
-    statistic: Named | Statistic = "spectral",
+    statistic: Named | Statistic = defaults.STATISTIC,
     inference: Named | Inference | None = None,
     *,
     covariates: Any = None,
@@ -142,28 +144,79 @@ def direction(
     y: Any,
     *,
     covariates: Any = None,
+    instruments_x: Any = None,
+    instruments_y: Any = None,
+    evidence: Sequence[Named | Evidence] | None = None,
     categorical: Collection[str] = (),
     numeric: Collection[str] = (),
+    plugins: Sequence[object] = (),
     seed: int = DEFAULT_SEED,
 ) -> Estimate:
     """Which way the relation between x and y runs, or why that cannot be told.
 
     Parameters
     ----------
-    x, y, covariates, categorical, numeric, seed
+    x, y, covariates, categorical, numeric, plugins, seed
         As for `describe`.
+    instruments_x, instruments_y
+        One or several columns, given as covariates are, that move this variable and could reach
+        the other only through it: a variant, a polygenic score, a randomised arm. A sample that
+        lacks one is left out of that evidence alone.
+    evidence
+        The kinds of evidence to weigh. By default: the shape of the noise, and any instruments.
 
     Returns
     -------
-    `call` ("x_to_y", "y_to_x" or "undetermined") and its `reason`. `model` is the noise model that
-    was checked, and `p_x_to_y` and `p_y_to_x` say how well it fits each way round.
+    `call` ("x_to_y", "y_to_x" or "undetermined") and its `reason`; the arrows that are `ruled_out`
+    (one, "both" or ""), and the `basis` of either. Then come each kind's own results, such as the
+    noise `model` and its fits `p_x_to_y` and `p_y_to_x`, or `causal_effect` with its interval.
     """
-    return call_direction(Pair.of(x, y, covariates, None, categorical, numeric), seed)
+    pair = Pair.of(x, y, covariates, None, categorical, numeric, instruments_x, instruments_y)
+    return call_direction(pair, chosen_evidence(registry_with(plugins), evidence), seed)
+
+
+def pairwise(
+    table: Any,
+    columns: Sequence[str] | None = None,
+    *,
+    covariates: Sequence[str] = (),
+    categorical: Collection[str] = (),
+    numeric: Collection[str] = (),
+    alpha: float = 0.05,
+    seed: int = DEFAULT_SEED,
+) -> pd.DataFrame:
+    """Test all pairs of a table's columns, and call the direction of those that are related.
+
+    Each pair uses the rows where both columns have a value. The limits are 200 columns, and 100
+    million pairs × rows.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, or a mapping of columns.
+    columns
+        The names to test. By default, all but the covariates.
+    covariates
+        Names of columns to adjust for.
+    categorical, numeric, seed
+        As for `describe`.
+    alpha
+        A pair gets a call if its q is at most this.
+
+    Returns
+    -------
+    One row a pair, smallest p first: `x`, `y`, `n`, the linear correlation `r`, `pattern`, `p`,
+    `log10_p`, `q` (Benjamini and Hochberg's, over all pairs), then `call`, `ruled_out`, `basis` and
+    `reason` as from `direction`, and a `note` on a pair without a test. `attrs["skipped"]` names
+    the columns that are in no pair, such as identifiers.
+    """
+    tested, adjusted = frame_columns(table, columns, covariates, categorical, numeric)
+    return all_pairs(tested, adjusted, registry_with(()), alpha, seed)
 
 
 def combine(
     p_values: Any,
-    combiner: Named | Combiner = "cauchy",
+    combiner: Named | Combiner = defaults.COMBINER,
     *,
     weights: Any = None,
     plugins: Sequence[object] = (),
@@ -210,67 +263,6 @@ def combine(
         log_p, log_p, np.zeros(1, np.intp), None if weights is None else shares[counted]
     )
     return math.exp(combined_log_p(chosen, groups)[0])
-
-
-def call_direction(pair: Pair, seed: int) -> Estimate:
-    method = choose_method(registry_with(()), "location_scale", "model_check")
-    # Only y may have unordered levels. Such a pair gets no call, so there is nothing to mirror.
-    swap = pair.x.levels is not None and len(pair.x.levels) > 2
-    return evaluate(pair.swapped() if swap else pair, method, seed, any_kind=True)
-
-
-def evaluate(
-    pair: Pair, method: Method, seed: int, *, infer: bool = True, any_kind: bool = False
-) -> Estimate:
-    check_seed(seed)
-    statistic = method.statistic
-    block, design = pair.prepare(
-        seed,
-        shuffle=infer or Trait.RANK_BASED in statistic.traits,
-        symmetric=Trait.DEPENDENCE not in statistic.traits,
-    )
-    _refuse_degenerate(pair.x.name, block, design)
-    if not any_kind:
-        for variable in (pair.x.take(design.samples), pair.y.take(design.samples)):
-            if not accepts(statistic, variable.kind):
-                held = "non-numeric" if variable.levels else "two-level"
-                raise InputError(
-                    f"{statistic.name!r} needs continuous variables, but {variable.name} is {held} "
-                    f"({variable.kind}). Test its dependence with 'spectral'."
-                )
-    with blaming(method.label if infer else f"The statistic {statistic.name!r}"):
-        procedure = method.bind(design.problem(seed, available_cores()), infer=infer)
-        columns = checked_columns(procedure(block), 1)
-    details = {name: c.tolist()[0] if c.ndim == 1 else c[0] for name, c in columns.items()}
-    details.pop("log_mid_p", None)
-    if (log_p := details.pop("log_p", None)) is not None:
-        details |= {"p": float(as_p(log_p)), "log10_p": log_p / math.log(10)}
-    details |= {"n": len(design.samples), "n_dropped": len(pair.x.values) - len(design.samples)}
-    if dropped := design.record["dropped_covariates"]:
-        details["dropped_covariates"] = dropped
-    first = {
-        n: details[n] for n in ("call", "reason", "estimate", "p", "low", "high") if n in details
-    }
-    title = f"{statistic.name} with {method.inference.name}" if infer else statistic.name
-    return Estimate(title, first | details)
-
-
-def _refuse_degenerate(name: str, block: Block, design: Design) -> None:
-    if np.ptp(block.values) == 0:
-        raise InputError(
-            f"{name!r} is constant over its {len(design.samples)} samples, so it cannot be tested."
-        )
-    basis = design.covariates.plain
-    both = np.stack([block.values[0], design.y.values])
-    both -= both.mean(axis=1, keepdims=True)
-    both /= np.abs(both).max(axis=1, keepdims=True)
-    x, y = both - both @ basis @ basis.T
-    if np.linalg.norm(x) <= NEGLIGIBLE * np.linalg.norm(both[0]):
-        raise InputError(f"The covariates determine {name!r}, so nothing is left to test.")
-    if np.linalg.norm(x - y * (x @ y) / (y @ y)) <= NEGLIGIBLE * np.linalg.norm(x):
-        raise InputError(
-            f"{name!r} and {design.phenotype!r} are perfectly correlated: only their units differ."
-        )
 
 
 def _defined(found: Estimate) -> Estimate:

@@ -1,16 +1,23 @@
 """Whatever a user passes as x, y and covariates, lined up as one block and one design."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from whichway.design.designs import Design, build_design, refuse_batch_numbers
+from whichway.design.designs import (
+    FEWEST_SAMPLES,
+    MOST_LEVELS,
+    Design,
+    build_design,
+    refuse_batch_numbers,
+)
 from whichway.design.variables import Variable
-from whichway_core import Block, InputError, Ints, Kind
+from whichway_core import Block, InputError, Instrument, Ints, Kind
 from whichway_core.errors import examples, suggest
 
 
@@ -22,6 +29,20 @@ class Pair:
     y: Variable
     covariates: list[Variable]
     strata: Variable | None
+    instruments_x: Sequence[Variable] = ()
+    instruments_y: Sequence[Variable] = ()
+
+    def __post_init__(self) -> None:
+        others = [self.x, self.y, *self.covariates]
+        for instruments in (self.instruments_x, self.instruments_y):
+            for instrument, other in product(instruments, others):
+                if np.array_equal(instrument.values, other.values, equal_nan=True):
+                    raise InputError(
+                        f"The instrument {instrument.name!r} is the same column as {other.name!r}. "
+                        "It cannot also be a variable of the pair, a covariate, or the other "
+                        "variable's instrument."
+                    )
+            others += instruments
 
     @classmethod
     def of(
@@ -32,34 +53,45 @@ class Pair:
         strata: Any = None,
         categorical: Collection[str] = (),
         numeric: Collection[str] = (),
+        instruments_x: Any = None,
+        instruments_y: Any = None,
     ) -> "Pair":
         """Inputs with labels are aligned by label; the others go by position."""
-        named = _covariate_columns(covariates)
-        for name in (*categorical, *numeric):
-            if name not in (known := ["x", "y", *named]):
-                raise InputError(f"There is no covariate {name!r}. {suggest(name, known)}")
-        columns = [("x", x), ("y", y), *named.items()]
-        columns += [] if strata is None else [("strata", strata)]
-        first, second, *rest = (
-            Variable.of(name, column, categorical=name in categorical or name == "strata")
-            for name, column in _aligned([(n, _column(n, column)) for n, column in columns])
-        )
-        refuse_batch_numbers(rest, numeric)
-        # A design would take a covariate called "y" for the phenotype.
-        rest = [
-            Variable(f"covariate {v.name}", v.values, v.levels) if v.name == "y" else v
-            for v in rest
+        roles = [
+            {"x": x, "y": y},
+            _named_columns(covariates, "covariate"),
+            {} if strata is None else {"strata": strata},
+            _named_columns(instruments_x, "instrument of x"),
+            _named_columns(instruments_y, "instrument of y"),
         ]
-        return cls(first, second, rest, None if strata is None else rest[-1])
+        columns = [(name, _column(name, one)) for role in roles for name, one in role.items()]
+        for name in (*categorical, *numeric):
+            if name not in (known := dict(columns)):
+                raise InputError(f"There is no covariate {name!r}. {suggest(name, known)}")
+        labels = {*categorical, "strata"}
+        variables = (
+            Variable.of(name, column, categorical=name in labels, numeric=name in numeric)
+            for name, column in _aligned(columns)
+        )
+        (first, second), adjusted, sets, of_x, of_y = (
+            list(islice(variables, len(role))) for role in roles
+        )
+        refuse_batch_numbers(adjusted, numeric)
+        return cls(first, second, adjusted + sets, sets[0] if sets else None, of_x, of_y)
 
     def swapped(self) -> "Pair":
-        return Pair(self.y, self.x, self.covariates, self.strata)
+        mirrored = self.instruments_y, self.instruments_x
+        return Pair(self.y, self.x, self.covariates, self.strata, *mirrored)
+
+    def instruments(self, samples: Ints) -> tuple[Instrument | None, Instrument | None]:
+        """Those of x and of y, for these samples."""
+        return _instrument(self.instruments_x, samples), _instrument(self.instruments_y, samples)
 
     def prepare(self, seed: int, *, shuffle: bool, symmetric: bool) -> tuple[Block, Design]:
         """The complete samples. With `shuffle`, their order follows from their values alone."""
-        if self.x.levels is not None and len(self.x.levels) > 2:
+        if has_unordered_levels(self.x):
             raise InputError(
-                f"{self.x.name!r} must be numeric, but holds {examples(self.x.levels)}. "
+                f"{self.x.name!r} must be numeric, but holds {examples(self.x.levels or ())}. "
                 "Only the second variable may be categorical."
             )
         variables = [self.x, self.y, *self.covariates]
@@ -75,6 +107,22 @@ class Pair:
         values = self.x.values[order][None, :]
         values.flags.writeable = False
         return Block(values, np.array(["x"], object), order, np.array([key], np.uint64)), design
+
+
+def has_unordered_levels(variable: Variable) -> bool:
+    return variable.levels is not None and len(variable.levels) > 2
+
+
+def _instrument(variables: Sequence[Variable], samples: Ints) -> Instrument | None:
+    for variable in variables:
+        present = variable.values[samples][~variable.missing[samples]]
+        if variable.levels and len(variable.levels) > min(MOST_LEVELS, len(present) / 2):
+            raise InputError(
+                f"The instrument {variable.name!r} is text with {len(variable.levels)} levels "
+                f"({examples(variable.levels)}). Give numbers, or at most {MOST_LEVELS} levels."
+            )
+    columns = [np.where(one.missing[:, None], np.nan, one.columns())[samples] for one in variables]
+    return Instrument(np.hstack(columns)) if columns else None
 
 
 def _canonical_order(variables: list[Variable], seed: int, symmetric: bool) -> tuple[Ints, int]:
@@ -99,31 +147,34 @@ def _canonical_order(variables: list[Variable], seed: int, symmetric: bool) -> t
     return order[np.argsort(leading[order], kind="stable")], key
 
 
-def _covariate_columns(covariates: Any) -> dict[str, Any]:
-    if covariates is None:
+def _named_columns(given: Any, role: str) -> dict[str, Any]:
+    """One or several columns in any usual form. Those without a name are named by their role."""
+    if given is None:
         return {}
-    if isinstance(covariates, pd.DataFrame | Mapping):
-        return {str(name): column for name, column in covariates.items()}
-    if isinstance(covariates, str):
-        raise InputError("Give a pair's covariates as values, such as table[['age', 'sex']].")
-    if hasattr(covariates, "to_pandas"):
-        covariates = covariates.to_pandas()
-        if isinstance(covariates, pd.DataFrame):
-            return _covariate_columns(covariates)
-    if isinstance(covariates, list | tuple) and all(
-        hasattr(one, "shape") and one.shape for one in covariates
+    if isinstance(given, str) or (isinstance(given, list | tuple) and _are_names(given)):
+        raise InputError(f"Give each {role} as values, such as table[['age', 'sex']], not by name.")
+    if hasattr(given, "to_pandas"):
+        given = given.to_pandas()
+    if isinstance(given, pd.DataFrame | Mapping):
+        return {str(name): column for name, column in given.items()}
+    if isinstance(given, list | tuple) and all(
+        hasattr(one, "shape") and one.shape for one in given
     ):
-        columns = list(covariates)
-    elif np.ndim(covariates) == 2:
-        table = np.asarray(covariates)
+        columns = list(given)
+    elif np.ndim(given) == 2:
+        table = np.asarray(given)
         columns = list(table.T if len(table) >= table.shape[1] else table)
     else:
-        columns = [covariates]
+        columns = [given]
     names = [getattr(column, "name", None) for column in columns]
     return {
-        str(name) if name is not None and names.count(name) == 1 else f"covariate {number}": column
+        str(name) if name is not None and names.count(name) == 1 else f"{role} {number}": column
         for number, (name, column) in enumerate(zip(names, columns, strict=True), start=1)
     }
+
+
+def _are_names(values: Sequence[Any]) -> bool:
+    return 0 < len(values) < FEWEST_SAMPLES and all(isinstance(one, str) for one in values)
 
 
 def _column(name: str, values: Any) -> Any:

@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whichway.design.variables import MISSING_CODES
 from whichway_core import Floats, Statistic
 
 FEWEST_SAMPLES = 20
 LEAST_UNEXPLAINED = 1e-9
+# A column that starts or ends at one of these may hold a code for a missing value.
+SUSPECT_EXTREMES = frozenset(round(code, 4) for code in (*MISSING_CODES, -1))
 
 
 def plain_estimate(statistic: Statistic, x: Any, y: Any) -> float:
@@ -42,6 +45,9 @@ def _is_plain(column: Any) -> bool:
 def _is_ordinary(both: Floats) -> bool:
     """Each has over two values and all are finite, and one is not the other in new units."""
     if any(len(set(start)) <= 2 for start in both[:, :FEWEST_SAMPLES].tolist()):
+        return False
+    extremes = both.min(axis=1).tolist() + both.max(axis=1).tolist()
+    if any(round(extreme, 4) in SUSPECT_EXTREMES for extreme in extremes):
         return False
     with np.errstate(all="ignore"):  # A gap or an infinity ends as NaN, which fails the test.
         centred = both - both.sum(axis=1, keepdims=True) / both.shape[1]

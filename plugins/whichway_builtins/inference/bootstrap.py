@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import ClassVar
 
 import numpy as np
 
 from whichway_builtins.inference.levels import check_level
+from whichway_builtins.inference.resamples import draw_halves, draw_samples
 from whichway_core import (
     About,
     Block,
@@ -26,7 +27,6 @@ from whichway_core import (
 )
 from whichway_core.adjust import Regression
 
-VALUES_AT_ONCE = 2**15
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20
 MOST_FAILED = 0.1
@@ -90,10 +90,14 @@ class Bootstrap:
 
     def _resample(self, statistic: Statistic, problem: Problem, block: Block) -> Floats:
         """(sites × 2 × resamples) estimates and errors, for sites that lack the same samples."""
-        draws = draw_samples(np.flatnonzero(~np.isnan(block.values[0])), problem, self.resamples)
-        if isinstance(statistic, PairStatistic) and type(statistic).bind is PairStatistic.bind:
+        observed = np.flatnonzero(~np.isnan(block.values[0]))
+        if getattr(statistic, "misled_by_repeats", False):
+            halves = draw_halves(observed, problem, self.resamples)
+            return np.dstack([_score_anew(statistic, problem, block, half) for half in halves])
+        draws = draw_samples(observed, problem, self.resamples)
+        if isinstance(statistic, PairStatistic) and _takes_weights(statistic):
             return np.dstack([_score_together(statistic, problem, block, draw) for draw in draws])
-        return np.dstack([_score_in_turn(statistic, problem, block, draw) for draw in draws])
+        return np.dstack([_score_anew(statistic, problem, block, one) for one in chain(*draws)])
 
     def _summarise(self, observed: Floats, resampled: Floats, problem: Problem) -> list[float]:
         estimates, errors = resampled[:, np.isfinite(resampled[0])]
@@ -116,27 +120,6 @@ def _with_errors(scores: Scores) -> Floats:
     """(2 × rows): the estimates, and their standard errors or NaN."""
     errors = scores.details.get("se", np.zeros(len(scores.estimate)))
     return np.stack([scores.estimate, np.where(errors > 0, errors, np.nan)])
-
-
-def draw_samples(observed: Ints, problem: Problem, resamples: int) -> Iterator[Ints]:
-    """Batches of (resamples × observed) sample positions, the same for every site.
-
-    Each stratum keeps its size, but one of its samples sits each draw out (Hesterberg's
-    "bootknife"): plain draws from strata of k would find only (k − 1)/k of the variance.
-    """
-    strata = np.zeros_like(observed) if problem.strata is None else problem.strata[observed]
-    _, stratum, sizes = np.unique(strata, return_inverse=True, return_counts=True)
-    pooled = np.where(sizes[stratum] > 1, stratum, -1)  # A sample on its own would never vary.
-    _, stratum, sizes = np.unique(pooled, return_inverse=True, return_counts=True)
-    members = observed[np.argsort(stratum, kind="stable")]
-    start, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]
-    rng = np.random.default_rng(problem.seed)
-    step = max(1, VALUES_AT_ONCE // len(observed))
-    for done in range(0, resamples, step):
-        count = min(step, resamples - done)
-        left_out = rng.integers(sizes, size=(count, len(sizes)))[:, stratum]
-        onward = 1 + (rng.random((count, len(observed))) * (size - 1)).astype(np.intp)
-        yield members[start + (left_out + onward) % size]
 
 
 def _with_the_same_gaps(block: Block, rows: Ints) -> Iterator[Ints]:
@@ -169,13 +152,16 @@ def _score_together(statistic: PairStatistic, problem: Problem, block: Block, dr
     return np.array([_with_errors(score(drawn(x), y)) for x in block.values])
 
 
-def _score_in_turn(statistic: Statistic, problem: Problem, block: Block, draw: Ints) -> Floats:
-    """Each resample as a study of its own, for a statistic that handles covariates itself."""
-    estimates = np.full((len(block), 2, len(draw)), np.nan)
-    for column, samples in enumerate(draw):
-        y = replace(problem.y, values=problem.y.values[samples])
-        drawn = Block(block.values[:, samples], block.sites, block.samples[samples], block.keys)
-        with suppress(InputError):  # A resample can lose a level that the statistic needs.
-            score = statistic.bind(y, problem.covariates.take(samples))
-            estimates[..., column] = _with_errors(score(drawn)).T
-    return estimates
+def _takes_weights(statistic: PairStatistic) -> bool:
+    """Whether `adjust` and then a score of plain rows is all that a resample needs."""
+    return hasattr(statistic, "score_resamples") or type(statistic).bind is PairStatistic.bind
+
+
+def _score_anew(statistic: Statistic, problem: Problem, block: Block, samples: Ints) -> Floats:
+    """One resample as a study of its own, for a statistic that handles covariates itself."""
+    y = replace(problem.y, values=problem.y.values[samples])
+    drawn = Block(block.values[:, samples], block.sites, block.samples[samples], block.keys)
+    try:
+        return _with_errors(statistic.bind(y, problem.covariates.take(samples))(drawn)).T
+    except InputError:  # A resample can lose a level that the statistic needs.
+        return np.full((len(block), 2), np.nan)

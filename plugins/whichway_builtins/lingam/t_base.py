@@ -2,16 +2,38 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from whichway_builtins.numerics.coarseness import (
+    FEWEST_VALUES,
+    LARGEST_PILE,
+    LARGEST_TIE,
+    Coarseness,
+)
 from whichway_builtins.numerics.standard_pairs import StandardPairs, looks_gaussian
-from whichway_core import About, Array, Columns, Floats, Mask, PairStatistic, Scores, Trait
+from whichway_core import (
+    About,
+    Array,
+    Block,
+    Columns,
+    Covariates,
+    Floats,
+    Mask,
+    PairStatistic,
+    Phenotype,
+    Scorer,
+    Scores,
+    Trait,
+)
 from whichway_core.adjust import Regression
 from whichway_core.covariates import NEGLIGIBLE
 
 HOLD = "hold"
+TOO_FEW = "too few samples to check"
+STEPPED = "a variable is too coarse"
 FEWEST_SAMPLES = 30
 LEAST_CORRELATION_Z = 3.0
 # Points of χ² with 8 degrees of freedom, at p = 0.0005 and 0.01.
@@ -24,7 +46,9 @@ CLEAR_GAP = 10.0
 SHARE_OF_REVERSE = 0.1
 
 ASSUMPTIONS = {
-    "too few samples to check": f"There are fewer than {FEWEST_SAMPLES}.",
+    TOO_FEW: f"There are fewer than {FEWEST_SAMPLES}.",
+    STEPPED: "It has few distinct values or many tied ones, as a questionnaire item does. The "
+    "sign then follows where its steps fall.",
     "no clear correlation": "A linear model has no direction without one.",
     "no linear model fits": "The residual depends on the regressor both ways round, as with a "
     "curve, a changing spread or a common cause.",
@@ -80,6 +104,9 @@ class LinearDirection(PairStatistic):
         residuals[left < NEGLIGIBLE * before] = 0
         return residuals
 
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        return partial(_heeding_steps, super().bind(y, covariates), y)
+
     def score(self, x: Floats, y: Floats) -> Scores:
         def columns(pairs: StandardPairs) -> Columns:
             estimate, details, caveats = self.contrast(pairs)
@@ -104,6 +131,18 @@ class LinearDirection(PairStatistic):
         return _in_batches(columns, x, y)
 
 
+def _heeding_steps(score: Scorer, y: Phenotype, block: Block) -> Scores:
+    """Two items cut from one Gaussian at unlike points fit a line far better one way round."""
+    scores = score(block)
+    found = block.shared(("coarseness", y), lambda: Coarseness.of(block.values, y.values))
+    stepped = (
+        (found.values < FEWEST_VALUES) | (found.tie > LARGEST_TIE) | (found.pile > LARGEST_PILE)
+    )
+    assumptions = scores.details["assumptions"]
+    assumptions[stepped & (assumptions != "") & (assumptions != TOO_FEW)] = STEPPED
+    return scores
+
+
 def _in_batches(columns: Callable[[StandardPairs], Columns], x: Floats, y: Floats) -> Scores:
     with np.errstate(all="ignore"):  # NaN passes quietly through a degenerate row.
         batches = [columns(pairs) for pairs in StandardPairs.batches(x, y)]
@@ -117,7 +156,7 @@ def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask
     from whichway_builtins.lingam.linear_misfit import misfits
 
     if pairs.n < FEWEST_SAMPLES:
-        return np.full(len(estimate), "too few samples to check", dtype=object)
+        return np.full(len(estimate), TOO_FEW, dtype=object)
     forward, backward, rescaled = misfits(pairs)
     better, worse = np.minimum(forward, backward), np.maximum(forward, backward)
     both_fit = ~(worse > np.maximum(DOUBT, better + CLEAR_GAP))

@@ -3,7 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from whichway_builtins.inference.bootstrap import Bootstrap, draw_samples
+from whichway_builtins.inference.bootstrap import Bootstrap
+from whichway_builtins.inference.resamples import draw_samples
 from whichway_builtins.lingam.t_entropy import TEntropy
 from whichway_builtins.lingam.t_kernel import TKernel
 from whichway_builtins.lingam.t_skew import TSkew

@@ -12,6 +12,7 @@ from whichway_builtins.direction.noise_shape.reasons import Reason
 from whichway_builtins.direction.noise_shape.rule import unweighed, weigh
 from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_builtins.numerics.replicates import without_replicates
 from whichway_core import Block, Columns, Floats, Kind, Mask, Problem
 
 KINDS = {
@@ -30,7 +31,8 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
     block
         May have gaps. A row within [0, 1] counts as a proportion, and is checked as a logit too.
     problem
-        The phenotype, of any kind, and the covariates.
+        The phenotype, of any kind, and the covariates. Where samples of one group repeat each
+        other, only the first count.
     thresholds
         The rule's tuned numbers.
 
@@ -40,10 +42,11 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
     model's fit p-values `p_x_to_y` and `p_y_to_x`, the forced choice `score`, and `estimate`,
     which is the statistic `location_scale`. Without a fit, as for two levels, the score is 0.
     """
-    xs, y = block.values, problem.y.values
     if problem.y.kind is not Kind.CONTINUOUS:
-        return with_call(unweighed(len(xs), KINDS[problem.y.kind]))
+        return with_call(unweighed(len(block), KINDS[problem.y.kind]))
 
+    y = problem.y.values
+    xs = without_replicates(block.values, y, problem.covariates)
     columns = unweighed(len(xs), Reason.FAILED)
     unsuitable = why_unsuitable(xs, y, problem.covariates.smooth.shape[1] - 1, thresholds)
     fitted = np.flatnonzero(unsuitable != Reason.TWO_LEVELS.value)

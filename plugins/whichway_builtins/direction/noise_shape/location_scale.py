@@ -8,6 +8,7 @@ import numpy as np
 
 from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways, likelihood_ratio
 from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_builtins.numerics.replicates import without_replicates
 from whichway_builtins.references import IMMER
 from whichway_core import (
     About,
@@ -40,6 +41,8 @@ class LocationScale(PairStatistic):
     )
     # Each resample refits six splines, so the default number would take longer than the scan.
     usual_inference: ClassVar = {"name": "bootstrap", "resamples": 80}
+    scan_inference: ClassVar = {"name": "bootstrap", "resamples": 24}
+    misled_by_repeats = True
 
     def score(self, x: Floats, y: Floats) -> Scores:
         return _scores(likelihood_ratios(x, y, Covariates.none(x.shape[1])))
@@ -58,7 +61,9 @@ def likelihood_ratios(xs: Floats, y: Floats, covariates: Covariates) -> Floats:
 
 
 def _score_block(y: Floats, covariates: Covariates, block: Block) -> Scores:
-    return _scores(likelihood_ratios(block.values, y, covariates))
+    return _scores(
+        likelihood_ratios(without_replicates(block.values, y, covariates), y, covariates)
+    )
 
 
 def _scores(ratios: Floats) -> Scores:

@@ -7,7 +7,7 @@ from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_
 from whichway_builtins.direction.noise_shape.noise_models import Fits, fit_models
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put, take
-from whichway_builtins.numerics.standard_pairs import looks_gaussian, standardize
+from whichway_builtins.numerics.standard_pairs import standardize
 from whichway_core import Floats, Mask
 from whichway_core.ranks import normal_scores
 
@@ -23,16 +23,6 @@ def fits_rescaled(loser: Fits, winner: Fits, limits: Thresholds) -> Mask:
     fits = fit_log_p(rival.noise[:2]).max(axis=0) > np.log(limits.rescaled_p)
     rivals: Mask = fits & (lead < limits.rescaled_margin)
     return rivals
-
-
-def could_saturate(winner: Fits) -> Mask:
-    """The cause is light-tailed and the line's noise Gaussian.
-
-    A Gaussian cause with an effect that saturates, as a proportion does, reads so backwards.
-    """
-    step = -(-winner.cause.shape[1] // MOST_CHECKED)
-    light: Mask = (standardize(winner.cause)[0] ** 4).mean(axis=1) < 3
-    return light & looks_gaussian(standardize(winner.noise[0][:, ::step])[0])
 
 
 def only_the_state_matters(winner: Fits, limits: Thresholds) -> Mask:

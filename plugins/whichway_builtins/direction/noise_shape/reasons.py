@@ -26,6 +26,7 @@ class Reason(StrEnum):
     CLOSE = "weak or mixed evidence"
     TWO_STATES = "two-state variable"
     GAUSSIAN_NOISE = "line with Gaussian noise"
+    SATURATES = "could be saturation"
     SCALE = "depends on the scale"
     DISAGREES = "statistic disagrees"
     CALLED = "fits one way only"
@@ -59,6 +60,8 @@ MEANINGS = {
     "looks like a cause whether or not it is one.",
     Reason.GAUSSIAN_NOISE: "The model that fits is also what the opposite direction often "
     "leaves behind.",
+    Reason.SATURATES: "The seeming cause piles up near a limit, as an effect that saturates "
+    "does. Such an effect looks like a cause.",
     Reason.SCALE: "On another scale, such as M-values, the other direction does as well.",
     Reason.DISAGREES: "The direction statistic has the other sign.",
     Reason.CALLED: "A model with independent noise fits in one direction, and fails in the other.",

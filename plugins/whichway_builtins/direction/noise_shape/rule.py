@@ -13,7 +13,6 @@ from whichway_builtins.direction.noise_shape.description_length import LEAST_SPR
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.gaussian_copula import could_be_gaussian
 from whichway_builtins.direction.noise_shape.mimics import (
-    could_saturate,
     fits_rescaled,
     mostly_at_baseline,
     only_the_state_matters,
@@ -26,6 +25,7 @@ from whichway_builtins.direction.noise_shape.noise_models import (
     likelihood_ratio,
 )
 from whichway_builtins.direction.noise_shape.reasons import Reason, first_that_applies
+from whichway_builtins.direction.noise_shape.saturation import could_saturate, has_gaussian_line
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
 from whichway_builtins.lingam.t_entropy import TEntropy
@@ -135,7 +135,8 @@ def _mimic(winner: Fits, loser: Fits, model: Ints, limits: Thresholds) -> Array:
     return first_that_applies(
         {
             Reason.TWO_STATES: is_a_state,
-            Reason.GAUSSIAN_NOISE: (model == LINE) & could_saturate(winner),
+            Reason.GAUSSIAN_NOISE: has_gaussian_line(winner, model),
+            Reason.SATURATES: could_saturate(winner, model, limits),
             Reason.SCALE: fits_rescaled(loser, winner, limits),
         }
     )

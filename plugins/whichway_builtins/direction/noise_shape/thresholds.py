@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from whichway_builtins.numerics.coarseness import FEWEST_VALUES, LARGEST_PILE, LARGEST_TIE
+
 
 @dataclass(frozen=True)
 class Thresholds:
@@ -12,9 +14,9 @@ class Thresholds:
 
     # The raw values.
     fewest_samples: int = 50
-    fewest_values: int = 20
-    largest_tie: float = 0.1
-    largest_pile: float = 0.03
+    fewest_values: int = FEWEST_VALUES
+    largest_tie: float = LARGEST_TIE
+    largest_pile: float = LARGEST_PILE
     """The share on a floor or a ceiling, which mimics a direction sooner than another tie."""
 
     # Whether there is a direction to find.
@@ -44,6 +46,19 @@ class Thresholds:
     """Widths of the tightest half, in standard deviations: 1.35 if Gaussian."""
     rescaled_p: float = 0.05
     rescaled_margin: float = 5.0
+
+    # Saturation.
+    piled_end: float = 0.2
+    shouldered_end: float = 0.12
+    """The share of the seeming cause at one end, and at each of two soft ends."""
+    soft_edge: float = 1.8
+    spiked_edge: float = 0.4
+    """Gaps between the outermost values, over those further in. A sharp limit lies between."""
+    long_tail: float = 1.0
+    """Excess kurtosis."""
+    beyond_trend: float = 0.4
+    telling_noise: float = 0.06
+    """Nats a sample: what a model may gain over a trend in ranks, and a line's noise over normal."""
 
 
 TUNED = Thresholds()

@@ -1,0 +1,168 @@
+"""Every pair of a table's columns: each column in turn is y, for a block of the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.matrix import Rows
+from whichway.data.significance import p_columns
+from whichway.design.designs import FEWEST_SAMPLES, MOST_LEVELS, Design, build_design
+from whichway.design.variables import UNIT_NAMES, Variable
+from whichway.engine import defaults
+from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
+from whichway.engine.execution import available_cores
+from whichway.engine.methods import Method, check_seed, choose_method
+from whichway.engine.verdict import UNDETERMINED, VERDICT, judge
+from whichway.pairs.alignment import has_unordered_levels
+from whichway.pairs.evaluation import chosen_evidence
+from whichway_core import Array, Block, Columns, InputError, Ints, Procedure, Question, Registry
+from whichway_core.arrays import gather_columns
+
+MOST_COLUMNS = 200
+MOST_VALUES = 100_000_000
+"""Pairs × rows. Each costs about a microsecond where its direction is sought."""
+NOT_SIGNIFICANT = "not significant"
+NOT_TESTED = "not tested"
+
+
+def refuse_large(columns: int, rows: int) -> None:
+    pairs = columns * (columns - 1) // 2
+    if columns > MOST_COLUMNS or pairs * rows > MOST_VALUES:
+        raise InputError(
+            f"{columns:,} columns give {pairs:,} pairs, past the limit of {MOST_COLUMNS} columns "
+            f"and {MOST_VALUES:,} pairs × rows. Choose fewer columns or, for many variables "
+            "against a few, use a scan."
+        )
+
+
+def all_pairs(
+    variables: Sequence[Variable],
+    covariates: Sequence[Variable],
+    registry: Registry,
+    alpha: float,
+    seed: int,
+) -> pd.DataFrame:
+    """One row a pair, smallest p first; `attrs["skipped"]` says why a column is in none."""
+    check_seed(seed)
+    if not 0 < alpha <= 1:
+        raise InputError(f"alpha must be above 0 and at most 1, not {alpha}.")
+    skipped = {one.name: why for one in variables if (why := _why_skipped(one))}
+    variables = [one for one in variables if one.name not in skipped]
+    if len(variables) < 2:
+        left_out = "".join(f" {name!r} is {why}." for name, why in skipped.items())
+        raise InputError(f"There must be two columns to test, beside the covariates.{left_out}")
+    # Only y may have unordered levels, so those come last.
+    variables.sort(key=has_unordered_levels)
+    x_of, y_of = np.array(list(combinations(range(len(variables)), 2))).T
+    notes = np.full(len(x_of), "", object)
+    notes[np.array([has_unordered_levels(one) for one in variables])[x_of]] = (
+        "both have three or more unordered levels"
+    )
+    turns = list(_turns(variables, covariates, x_of, y_of, notes, seed))
+
+    found = _tested(turns, registry, len(notes), seed)
+    notes = np.where(notes == "", found["note"], notes)
+    found |= p_columns(found.pop("log_p"), "fdr_bh")
+    found |= _verdicts(turns, registry, found["q"], alpha, seed)
+    names = np.array([one.name for one in variables], object)
+    shown = ("n", "r", "pattern", "p", "log10_p", "q", *VERDICT)
+    table = pd.DataFrame(
+        {"x": names[x_of], "y": names[y_of], **{name: found[name] for name in shown}, "note": notes}
+    )
+    table = table.sort_values("log10_p", kind="stable", ignore_index=True).astype({"n": "Int64"})
+    table.attrs["skipped"] = skipped
+    return table
+
+
+@dataclass(frozen=True, eq=False)
+class _Turn:
+    """One column as y. `pairs` places the rows of `block` among all the pairs."""
+
+    design: Design
+    block: Block
+    pairs: Ints
+
+
+def _why_skipped(variable: Variable) -> str:
+    values = variable.values[~variable.missing]
+    distinct = len(np.unique(values))
+    if distinct < 2:
+        return "empty or constant"
+    if variable.levels is not None:
+        return "text with too many levels" if distinct > min(MOST_LEVELS, len(values) / 2) else ""
+    name = variable.name.lower()
+    is_named_id = name == "id" or name.endswith(("_id", " id", ".id")) or UNIT_NAMES.fullmatch(name)
+    counts_rows = name.startswith(("column ", "unnamed")) and (np.diff(values) == 1).all()
+    return "an identifier" if counts_rows or (is_named_id and not (values % 1).any()) else ""
+
+
+def _turns(
+    variables: Sequence[Variable],
+    covariates: Sequence[Variable],
+    x_of: Ints,
+    y_of: Ints,
+    notes: Array,
+    seed: int,
+) -> Iterator[_Turn]:
+    """A column that cannot be a y leaves the reason in the `notes` of its pairs."""
+    values = np.array([one.values for one in variables])
+    # An order that follows from the values alone, and that ties within a column do not follow.
+    order = np.lexsort([*values, *(one.values for one in covariates)])
+    order = np.random.default_rng(seed).permutation(order)
+    names = np.array([one.name for one in variables], object)
+    whole = as_block(Rows(names, values), np.argsort(order), seed)
+    for place, y in enumerate(variables):
+        if len(pairs := np.flatnonzero((y_of == place) & (notes == ""))):
+            try:
+                design = build_design(y, covariates, order)
+            except InputError as error:
+                notes[pairs] = str(error)
+            else:
+                yield _Turn(design, for_samples(whole.take(x_of[pairs]), design.samples), pairs)
+
+
+def _tested(turns: Sequence[_Turn], registry: Registry, count: int, seed: int) -> Columns:
+    method = choose_method(registry, defaults.STATISTIC, None)
+    linear = choose_method(registry, defaults.EFFECTS, None)
+    problems = [turn.design.problem(seed, available_cores()) for turn in turns]
+    with blaming(method.label):
+        tests = method.bind_many(problems)
+    pieces = [
+        (turn.pairs, _test_turn(turn, linear.bind(problem), method, test))
+        for turn, problem, test in zip(turns, problems, tests, strict=True)
+    ]
+    numbers = {name: np.full(count, np.nan) for name in ("n", "r", "log_p")}
+    texts = {name: np.full(count, "", object) for name in ("pattern", "note")}
+    return numbers | texts | gather_columns(pieces, count)
+
+
+def _test_turn(turn: _Turn, linear: Procedure, method: Method, test: Procedure) -> Columns:
+    """As in a scan, the linear model tells which rows leave something to test."""
+    fit = linear(turn.block)
+    note = np.where(fit["n"] < FEWEST_SAMPLES, "too few samples", fit["note"]).astype(object)
+    rows = np.flatnonzero(~np.isnan(fit["log_p"]) & (fit["n"] >= FEWEST_SAMPLES))
+    r = np.abs(fit["estimate"]) * np.sign(fit["effect"])
+    columns = {"n": fit["n"], "r": r, "note": note}
+    if len(rows):
+        tested = run_plugin(test, turn.block.take(rows), method.label, turn.design.phenotype)
+        kept = {name: tested[name] for name in ("log_p", "pattern")}
+        columns |= gather_columns([(rows, kept)], len(note))
+    return columns
+
+
+def _verdicts(
+    turns: Sequence[_Turn], registry: Registry, q: Array, alpha: float, seed: int
+) -> Columns:
+    verdicts = {name: np.full(len(q), "", object) for name in VERDICT}
+    verdicts["call"][:] = UNDETERMINED
+    verdicts["reason"][:] = np.where(np.isnan(q), NOT_TESTED, NOT_SIGNIFICANT)
+    evidence = chosen_evidence(registry)
+    for turn in turns:
+        if len(rows := np.flatnonzero(q[turn.pairs] <= alpha)):
+            judged = judge(evidence, Question(turn.block.take(rows), turn.design.problem(seed)))
+            for name, column in verdicts.items():
+                column[turn.pairs[rows]] = judged[name]
+    return verdicts

@@ -1,0 +1,81 @@
+"""An effect that saturates, as a proportion does, and is then measured with some error.
+
+Its values pile up at the limit, where their order is mere error. The forward models cannot
+describe that, while the backward ones fit well, so the effect passes for the cause.
+"""
+
+import numpy as np
+
+from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD, entropy
+from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED
+from whichway_builtins.direction.noise_shape.noise_models import LINE, Fits
+from whichway_builtins.direction.noise_shape.thresholds import Thresholds
+from whichway_builtins.direction.noise_shape.untie import put
+from whichway_builtins.numerics.standard_pairs import looks_gaussian, mean_product, standardize
+from whichway_core import Floats, Ints, Mask
+from whichway_core.ranks import normal_scores
+
+GAUSSIAN_ENTROPY = (1 + np.log(2 * np.pi)) / 2
+# An end is this share of the range of the central 96%, with whatever lies beyond. It holds 8% of
+# Gaussian values and 16% of uniform ones.
+END = 0.15
+OUTERMOST = 1 / 16
+
+
+def has_gaussian_line(winner: Fits, model: Ints) -> Mask:
+    """A line with Gaussian noise from a light-tailed cause: a gentle saturation, read backwards."""
+    step = -(-winner.cause.shape[1] // MOST_CHECKED)
+    light: Mask = (model == LINE) & (_excess_kurtosis(winner.cause) < 0)
+    return light & looks_gaussian(standardize(winner.noise[LINE][:, ::step])[0])
+
+
+def could_saturate(winner: Fits, model: Ints, limits: Thresholds) -> Mask:
+    """The seeming cause levels off at an end, and the relation is otherwise a plain trend."""
+    cause, n = winner.cause, winner.cause.shape[1]
+    scores = normal_scores(n) / normal_scores(n).std()
+    effect_scores = put(scores, np.argsort(winner.effect, axis=1))
+    r = mean_product(effect_scores, scores)
+    beyond_trend = winner.information.max(axis=0) + np.log(1 - r[:, 0] ** 2 + LEAST_SPREAD) / 2
+    # Saturation leaves nearly Gaussian noise about a backward line.
+    noise_shape = GAUSSIAN_ENTROPY - entropy(standardize(winner.noise[LINE])[0])
+    telling_noise = (model == LINE) & (noise_shape > limits.telling_noise)
+
+    # Positive where the effect is higher than the trend predicts, with the trend turned to rise.
+    excess = np.sign(r) * (effect_scores - r * scores)
+    low = _End(cause, excess, limits)
+    high = _End(-cause[:, ::-1], -excess[:, ::-1], limits)
+    long_tail = _excess_kurtosis(cause) > limits.long_tail
+    one_pile, two_shoulders = np.zeros(len(cause), bool), np.ones(len(cause), bool)
+    for end in (low, high):
+        # A true cause, such as a dose or a waiting time, may be densest at a sharp limit too.
+        like_a_dose = long_tail & ~end.fades & ~end.spikes
+        one_pile |= end.levels_off & (end.share > limits.piled_end) & ~like_a_dose
+        two_shoulders &= end.fades & (end.share > limits.shouldered_end)
+    two_shoulders &= low.levels_off | high.levels_off
+    suspect: Mask = (one_pile | two_shoulders) & (beyond_trend < limits.beyond_trend)
+    return suspect & ~telling_noise
+
+
+class _End:
+    """The low end of sorted rows of the seeming cause."""
+
+    def __init__(self, cause: Floats, excess: Floats, limits: Thresholds) -> None:
+        n = cause.shape[1]
+        ranks = (n * np.array([0.005, 0.02, 0.03, 0.08, 0.25, 0.98])).round().astype(int)
+        edge, first, inside, near, quartile, last = cause[:, np.minimum(ranks, n - 1)].T
+        self.share: Floats = (cause < (first + END * (last - first))[:, None]).mean(axis=1)
+        # Whether the outermost values go with less extreme effects than the trend predicts.
+        self.levels_off: Mask = excess[:, : int(OUTERMOST * n) + 1].sum(axis=1) > 0
+        # The mean gap between values in three bands, from the edge inwards.
+        outer, middle, inner = (
+            (inside - edge) / 0.025,
+            (near - inside) / 0.05,
+            (quartile - near) / 0.17,
+        )
+        self.fades: Mask = outer > limits.soft_edge * np.minimum(middle, inner)
+        self.spikes: Mask = np.minimum(outer, middle) < limits.spiked_edge * inner
+
+
+def _excess_kurtosis(values: Floats) -> Floats:
+    squares = standardize(values)[0] ** 2
+    return mean_product(squares, squares)[:, 0] - 3
