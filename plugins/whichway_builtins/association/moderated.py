@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import digamma, polygamma
@@ -17,16 +17,49 @@ from whichway_core import (
     Covariates,
     Floats,
     InputError,
+    Ints,
     Phenotype,
     Scorer,
     Scores,
     Trait,
 )
 
+if TYPE_CHECKING:
+    from whichway_builtins.association.linear_model.model import Estimates, Model
+
 # Stands for infinity, which a record in JSON cannot hold.
 UNLIMITED = 1e12
 # As a share of the median: the log of a variance of zero would wreck the prior.
 SMALLEST_VARIANCE = 1e-5
+# The p-value below which a value does not fit the other samples.
+OUTLYING = 0.05
+# With this share of the phenotype's variance, a sample is too far out for the others to vouch for.
+REMOTE = 0.65
+
+ABOUT = About(
+    description="The size of a t statistic whose variance borrows from all the other sites, "
+    "which gives small studies power. It sees straight lines and differences between means "
+    "only.",
+    methods="an empirical-Bayes moderated t-test (Smyth 2004)",
+    references=(
+        "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
+        "expression in microarray experiments. Statistical Applications in Genetics and "
+        "Molecular Biology 3, Article 3.",
+    ),
+    columns={"se_moderated": "The standard error of `effect`, from the moderated variance."},
+)
+GUARDS = (
+    ", with smooth terms for continuous covariates if the phenotype bent with them, and repeated "
+    "without any outlying value that could alone have made a site significant"
+)
+
+
+class _Test(NamedTuple):
+    fault: Ints
+    variance: Floats
+    freedom: Floats
+    f: Floats
+    log_p: Floats
 
 
 @dataclass(frozen=True)
@@ -42,26 +75,23 @@ class Moderated:
         The typical residual variance, and how many degrees of freedom that knowledge is worth.
     pooled_freedom
         The degrees of freedom of all sites together, which no test can exceed.
+    guarded
+        Depart from limma where it would make false discoveries. If the phenotype bends with a
+        covariate, the covariates get smooth terms. If a significant site has a wild value in a
+        sample with an extreme phenotype, it is also tested without it, and the larger p counts.
     """
 
     prior_variance: float = 0.0
     prior_freedom: float = 0.0
     pooled_freedom: float = UNLIMITED
+    guarded: bool = False
 
     name: ClassVar[str] = "moderated"
     traits: ClassVar[Trait] = LINEAR_TRAITS | Trait.CATEGORICAL
-    about: ClassVar[About] = About(
-        description="The size of a t statistic whose variance borrows from all the other sites, "
-        "which gives small studies power. It sees straight lines and differences between means "
-        "only.",
-        methods="an empirical-Bayes moderated t-test (Smyth 2004)",
-        references=(
-            "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
-            "expression in microarray experiments. Statistical Applications in Genetics and "
-            "Molecular Biology 3, Article 3.",
-        ),
-        columns={"se_moderated": "The standard error of `effect`, from the moderated variance."},
-    )
+
+    @property
+    def about(self) -> About:
+        return replace(ABOUT, methods=ABOUT.methods + GUARDS) if self.guarded else ABOUT
 
     def __post_init__(self) -> None:
         if not (self.prior_freedom == 0 or min(self.prior_variance, self.prior_freedom) > 0):
@@ -73,9 +103,7 @@ class Moderated:
         Sites that nothing is left of get NaN: the many constant sites of sequencing data say
         nothing about the variance of the others.
         """
-        from whichway_builtins.association.linear_model.model import Model
-
-        model = Model(y, covariates, fewest_freedoms=1)
+        model = self._model(y, covariates, fewest_freedoms=1)
 
         def measure(block: Block) -> Columns:
             found = model.estimate(block)
@@ -106,29 +134,55 @@ class Moderated:
         )
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.linear_model import guards
         from whichway_builtins.association.linear_model.model import Model
 
-        model = Model(y, covariates, fewest_freedoms=0 if self.prior_freedom else 1)
+        fewest = 0 if self.prior_freedom else 1
+        model, without_one = self._model(y, covariates, fewest), []
+        for sample in guards.able_to_decide(model, self.prior_freedom) if self.guarded else ():
+            marked = guards.without_sample(model.covariates, sample)
+            is_remote = (model.tested[:, sample] ** 2).sum() > REMOTE
+            without_one.append((Model(y, marked, fewest), is_remote))
 
         @np.errstate(invalid="ignore", divide="ignore")
         def score(block: Block) -> Scores:
             found = model.estimate(block)
-            fault = found.fault
-            if self.prior_freedom:  # The prior supplies the variance that such a site lacks.
-                fault = np.where(fault == Fault.PERFECT, 0, fault)
-            freedom = found.freedom + self.prior_freedom
-            squares = np.where(found.freedom, found.freedom * found.variance, 0)
-            squares += self.prior_freedom * self.prior_variance
-            variance = np.where(fault, np.nan, squares / freedom)
-            f = found.explained / found.rank / variance
-            details = {
-                "se_moderated": np.sqrt(variance) * found.unit_se,
-                "log_p": log_p_of_f(f, found.rank, np.minimum(freedom, self.pooled_freedom)),
-                "note": NOTES[fault],
-            }
-            return Scores(np.sqrt(f), details)
+            test = self._test(found)
+            log_p, strong = test.log_p, np.flatnonzero(test.log_p < np.log(guards.DECISIVE))
+            retested = block.take(strong)
+            for smaller, is_remote in without_one if len(strong) else ():
+                others = self._test(smaller.estimate(retested))
+                misfit = (test.variance * test.freedom)[strong] / others.variance - others.freedom
+                fits = log_p_of_f(np.abs(misfit), np.ones_like(strong), others.freedom)
+                trusted = (fits > np.log(OUTLYING)) & ~is_remote
+                # NaN is a site that varies in that sample alone.
+                log_p[strong] = np.maximum(
+                    log_p[strong], np.where(trusted, -np.inf, np.nan_to_num(others.log_p))
+                )
+            se = np.sqrt(test.variance) * found.unit_se
+            details = {"se_moderated": se, "log_p": log_p, "note": NOTES[test.fault]}
+            return Scores(np.sqrt(test.f), details)
 
         return score
+
+    def _test(self, found: "Estimates") -> _Test:
+        fault = found.fault
+        if self.prior_freedom:  # The prior supplies the variance that such a site lacks.
+            fault = np.where(fault == Fault.PERFECT, 0, fault)
+        freedom = found.freedom + self.prior_freedom
+        squares = np.where(found.freedom, found.freedom * found.variance, 0)
+        squares += self.prior_freedom * self.prior_variance
+        variance = np.where(fault, np.nan, squares / freedom)
+        f = found.explained / found.rank / variance
+        log_p = log_p_of_f(f, found.rank, np.minimum(freedom, self.pooled_freedom))
+        return _Test(fault, variance, freedom, f, log_p)
+
+    def _model(self, y: Phenotype, covariates: Covariates, fewest_freedoms: int) -> "Model":
+        from whichway_builtins.association.linear_model.guards import with_needed_curves
+        from whichway_builtins.association.linear_model.model import Model
+
+        chosen = with_needed_curves(y, covariates) if self.guarded else covariates
+        return Model(y, chosen, fewest_freedoms)
 
 
 def _bias_of_log(freedom: Floats) -> Floats:

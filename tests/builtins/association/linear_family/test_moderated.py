@@ -48,3 +48,23 @@ def test_separated_sites_are_tested_and_constant_ones_leave_the_prior_alone(rng,
 def test_a_prior_without_a_variance_is_refused():
     with pytest.raises(InputError, match="positive variance"):
         Moderated(prior_freedom=4)
+
+
+def test_guarded_lets_no_single_wild_value_make_a_hit(rng, scored):
+    y = np.append(rng.normal(size=29), 6)
+    x = rng.normal(size=(400, 30))
+    x[:100, -1] += 20
+    x[100:200] += y
+    x[200] = 20 * (np.arange(30) == 29)
+    plain, guarded = (scored(Moderated(guarded=r), x, y)["log_p"] for r in (False, True))
+    assert plain[:100].max() < np.log(5e-4) < guarded[:100].min()
+    assert np.mean(guarded[100:200] == plain[100:200]) > 0.85
+    assert guarded[200] == 0
+
+
+def test_guarded_allows_for_a_curve_only_if_the_phenotype_shares_it(rng, scored, assert_calibrated):
+    age = np.linspace(-2, 2, 40)[:, None]
+    x, y = age.T**2 + rng.normal(size=(2000, 40)), np.arange(40) % 2
+    assert_calibrated(scored(Moderated(guarded=True), x, age[:, 0] ** 2 + y, age)["log_p"])
+    plain, guarded = (scored(Moderated(guarded=g), x, y, age)["log_p"] for g in (False, True))
+    assert_allclose(guarded, plain)
