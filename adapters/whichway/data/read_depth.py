@@ -57,8 +57,8 @@ def level_depths(
     columns = np.full((1, count), count**-0.5) if basis is None else np.ascontiguousarray(basis.T)
     levelled = np.empty(values.shape)
     # One signature, so that the kernel is compiled once.
-    arrays = (shares, np.array(depths, np.uint32), np.array(keys, np.uint64))
-    _level(*map(np.ascontiguousarray, arrays), columns.copy(), levelled)
+    depths, keys = np.array(depths, np.int64, order="C"), np.array(keys, np.uint64)
+    _level(np.ascontiguousarray(shares), depths, keys, columns.copy(), levelled)
     return levelled
 
 
@@ -136,13 +136,13 @@ def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floa
             continue
         correlation = _fit(shares, noise, columns, means, work[3], work[4], work[5], work[6])
         spread = correlation / (1 - correlation)
-        most_reads = max(np.int64(_THINNING / correlation**2), np.int64(1 / noisiest + 0.5))
+        most_reads = max(int(_THINNING / correlation**2), int(1 / noisiest + 0.5))
         for i in range(count):
             if noise[i] == np.inf:
                 out[site, i] = np.nan
                 continue
-            depth = max(np.int64(depths[site, i]), 1)
-            reads, chance = np.int64(shares[i] * depth + 0.5), _uniform(keys[site], i)
+            depth = max(int(depths[site, i]), 1)
+            reads, chance = int(shares[i] * depth + 0.5), _uniform(keys[site], i)
             if depth > most_reads:
                 reads, depth = _thinned(reads, depth, most_reads, chance), most_reads
             # Counting from the nearer end is quicker.

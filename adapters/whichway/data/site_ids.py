@@ -35,9 +35,6 @@ def id_series(ids: "Collection[str] | Ids") -> "pd.Series[str]":
     return pd.Series(pd.array(ids if hasattr(ids, "take") else list(ids), dtype="str"))  # type: ignore[arg-type]
 
 
-as_text = id_series
-
-
 def keys(ids: "pd.Series[str]") -> "pd.Series[str]":
     """Equal for ids that differ only in letter case, or as `chr1:5` and `1:5` do."""
     return ids.str.lower().str.removeprefix("chr")
@@ -70,7 +67,7 @@ class DuplicateCheck:
         self._hashes = bytearray()
 
     def add(self, ids: Ids) -> None:
-        self._hashes += memoryview(_quick_hashes(ids))
+        self._hashes += _quick_hashes(ids).tobytes()
 
     def refuse(self, name: str, read_again: Callable[[], Iterable[Ids]]) -> None:
         """Raise InputError if an id was added twice.

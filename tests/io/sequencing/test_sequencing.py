@@ -19,7 +19,7 @@ def bedmethyl(start, code, modified, depth, strand="+", gap="\t"):
     return "\t".join(map(str, first)) + gap + gap.join(map(str, counts)) + "\n"
 
 
-def test_merge_equals_an_outer_join_whatever_the_order(write, load, tmp_path):
+def test_merge_equals_an_outer_join_whatever_the_order(write, load, gather, tmp_path):
     rng = np.random.default_rng(2)
     expected = {}
     for sample in range(7):
@@ -39,7 +39,8 @@ def test_merge_equals_an_outer_join_whatever_the_order(write, load, tmp_path):
     assert list(merged.index.str.split(":").str[0].unique()) == ["chr1", "chr2", "chr10", "chrX"]
     assert load(tmp_path / "calls" / "*.cov.gz", min_depth=4).equals(merged)
     stored = open_matrix(tmp_path / "calls", scratch=lambda: tmp_path, portable=True)
-    direct = open_matrix(tmp_path / "calls")
+    direct = open_matrix(tmp_path / "calls", threads=3)
+    assert gather(direct).equals(gather(stored))
     assert next(stored.parts()).read().dropped == next(direct.parts()).read().dropped != {}
 
 
@@ -192,3 +193,9 @@ def test_one_file_a_sample_is_chosen(write, load, tmp_path):
     for path in (tmp_path / "calls", tmp_path / "calls" / "*"):
         assert load(path).to_dict("index") == {"chr1:101": {"a": 0.3, "b": 0.4}}
     assert list(load(tmp_path / "calls", sample_ids={"a", "b", "b.hap1"})) == ["a", "b", "b.hap1"]
+
+
+def test_other_contexts_do_not_count_towards_the_limit_on_sites(write):
+    rows = (f"chr1\t{at}\t+\t3\t7\t{'CHH' if at % 10 else 'CG'}\tCNN\n" for at in range(1, 101))
+    path = write("\ufeff" + "".join(rows), "a.CX_report.txt")
+    assert open_matrix(path).record["estimated_sites"] == 10

@@ -18,11 +18,6 @@ def line_blocks(path: Path) -> Iterator["pd.Series[str]"]:
         while (first := lines.number) and (block := lines.read(1 << 22)):
             text = pd.Series(decode(block, path, first).split("\n"), dtype="str").str.strip()
             text.index += first
-            if b"\r" in block and len(broken := text.index[text.str.contains("\r", regex=False)]):
-                raise InputError(
-                    f"{path}, line {broken[0]}: a line ends in a lone carriage return. Save the "
-                    "file with Unix or Windows line ends."
-                )
             yield text
 
 

@@ -2,6 +2,7 @@
 
 import io
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO
@@ -22,18 +23,19 @@ class Spool:
 
     def __init__(self, folder: Callable[[], Path | None]) -> None:
         self.size = 0
-        self._folder = folder
+        self._folder, self._lock = folder, threading.Lock()
         self._file: IO[bytes] = io.BytesIO()
 
     def append(self, array: Array) -> int:
-        """Returns the offset at which it starts."""
-        if isinstance(self._file, io.BytesIO) and self.size + array.nbytes > _IN_MEMORY_BYTES:
-            # It has no name on disk, so that nothing is left behind, even by a killed process.
-            held, self._file = self._file, tempfile.TemporaryFile(dir=self._folder())  # noqa: SIM115
-            self._file.write(held.getbuffer())
-        start = self._file.seek(self.size)
-        self.size += self._file.write(np.ascontiguousarray(array).ravel().view(np.uint8).data)
-        return start
+        """Returns the offset at which it starts. Several threads may call this."""
+        with self._lock:
+            if isinstance(self._file, io.BytesIO) and self.size + array.nbytes > _IN_MEMORY_BYTES:
+                # It has no name on disk, so that nothing is left behind, even by a killed process.
+                held, self._file = self._file, tempfile.TemporaryFile(dir=self._folder())  # noqa: SIM115
+                self._file.write(held.getbuffer())
+            start = self._file.seek(self.size)
+            self.size += self._file.write(np.ascontiguousarray(array).ravel().view(np.uint8).data)
+            return start
 
     def read(self, offset: int, count: int, dtype: DTypeLike) -> Array:
         self._file.seek(offset)

@@ -12,10 +12,6 @@ from pyarrow import csv
 from whichway.data.loci import chromosome
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.sequencing.layouts import COVERAGE, CallFile
-from whichway.io.sequencing.layouts import calls_among as calls_among
-from whichway.io.sequencing.layouts import has_calls_suffix as has_calls_suffix
-from whichway.io.sequencing.layouts import holds_calls as holds_calls
-from whichway.io.sequencing.layouts import inspect as inspect
 from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import open_lines
 from whichway_core import Array, Floats, InputError, Mask
@@ -47,7 +43,8 @@ class _Block:
     def cells(self) -> Cells:
         """Slower than Arrow's reader, but it takes spaces and decimal commas, and names lines."""
         dialect = Dialect(self.file.path, " ", self.file.width)
-        return split_cells(self.text.replace(b"\t", b" "), dialect, lambda: self.first_line)
+        text = self.text.removeprefix(b"\xef\xbb\xbf").replace(b"\t", b" ")
+        return split_cells(text, dialect, lambda: self.first_line)
 
     @cached_property
     def columns(self) -> dict[str, pa.Array]:
@@ -141,11 +138,19 @@ def read_calls(
                 yield chromosome(name) or name, calls.take(run)
 
 
+def estimated_sites(file: CallFile, codes: tuple[str, ...], options: MatrixOptions) -> int:
+    """From the file's start, of whose rows as few as one in fifty may be CpGs."""
+    with open_lines(file.path) as lines:
+        lines.skip_to(file.first_line)
+        keys = _calls(_Block(file, lines.read(1 << 22), file.first_line), codes, options)["key"]
+        return round(max(np.count_nonzero(keys >= 0), len(keys) / 50, 1) / lines.share_read)
+
+
 def _blocks(file: CallFile, size: int) -> Iterator[_Block]:
     with open_lines(file.path) as lines:
         lines.skip_to(file.first_line)
         while (first_line := lines.number) and (text := lines.read(size)):
-            yield _Block(file, text.removeprefix(b"\xef\xbb\xbf"), first_line)
+            yield _Block(file, text, first_line)
 
 
 def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Array:
@@ -176,23 +181,20 @@ def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Arr
 
 def _counts(block: _Block, numbers: dict[str, Floats]) -> tuple[Floats, Floats]:
     """Methylated reads and all reads. A percentage beside them exposes a row that is misread."""
-    depth = (
-        numbers["depth"] if "depth" in numbers else numbers["methylated"] + numbers["unmethylated"]
-    )
-    share = numbers["percent"] / 100 if "percent" in numbers else numbers.get("fraction")
+    share = numbers.get("fraction", numbers.get("percent", np.nan) / 100)
     if "percent_unmethylated" in numbers:  # methylKit's need not add up to 100.
         with np.errstate(invalid="ignore"):
             share = numbers["percent"] / (numbers["percent"] + numbers["percent_unmethylated"])
+    if (depth := numbers.get("depth")) is None:
+        depth = numbers["methylated"] + numbers["unmethylated"]
     methylated = numbers["methylated"] if "methylated" in numbers else depth * share
     wrong = (methylated > depth) | (methylated < 0)
-    if share is not None:
-        wrong |= np.abs(share * depth - methylated) > 0.01 * depth + 1e-9
+    wrong |= np.abs(share * depth - methylated) > 0.01 * depth + 1e-9
     if wrong.any():
         row = int(wrong.argmax())
-        given = "possible" if share is None or share[row] > 1 else f"its {100 * share[row]:g}%"
         raise InputError(
             f"{block.cells.place(row)}: {methylated[row]:g} methylated reads of {depth[row]:g} "
-            f"are not {given}. Is the row cut short, or in other columns?"
+            "do not fit the row. Is it cut short, or in other columns?"
         )
     unknown = np.isnan(methylated)
     return np.where(unknown, 0, methylated), np.where(unknown, 0, depth)

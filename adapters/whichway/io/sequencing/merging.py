@@ -1,12 +1,13 @@
 """Merge one file of calls a sample into a matrix, by position and in flat memory.
 
-Each file is read once and spooled, sorted, by chromosome. So only one file is open at a time, and
+Each file is read once and spooled, sorted, by chromosome. So only a few are open at a time, and
 neither the order of its chromosomes nor that of its rows matters.
 """
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -18,13 +19,14 @@ from whichway.io.matrices.options import MatrixOptions
 from whichway.io.matrices.recipe import LOW_DEPTH
 from whichway.io.matrices.source import LoadedPart, Request, Source
 from whichway.io.matrices.transposing import Spool
-from whichway.io.sequencing.calls import CALL, choose_codes, read_calls
+from whichway.io.sequencing.calls import CALL, choose_codes, estimated_sites, read_calls
 from whichway.io.sequencing.layouts import CallFile, inspect
 from whichway.io.sequencing.naming import files_by_sample
-from whichway.io.text.files import open_lines
 from whichway_core import Array, InputError
 
 _LEVEL = np.dtype([("position", "<u4"), ("depth", "<u4"), ("beta", "<f8")])
+_MOST_THREADS = 4
+"""Each holds one chromosome of one file."""
 _MODIFICATIONS = {
     (): "5mC and 5hmC, which this format does not tell apart",
     ("C",): "5mC+5hmC",
@@ -46,7 +48,7 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
                 f"{_MODIFICATIONS[other]}. Use files of one kind, or set modification."
             )
     largest = max(files, key=lambda file: file.path.stat().st_size)
-    site_count = _estimated_rows(largest)
+    site_count = estimated_sites(largest, codes, options)
     return Source(
         " and ".join(sorted({file.layout.name for file in files})),
         list(samples),
@@ -68,12 +70,6 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
     )
 
 
-def _estimated_rows(file: CallFile) -> int:
-    with open_lines(file.path) as lines:
-        rows = lines.read(1 << 22).rstrip().count(b"\n") + 1
-        return round(rows / lines.share_read)
-
-
 def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
     """The first sample's first calls, of any depth."""
     chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
@@ -91,14 +87,21 @@ def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
 def _merged_parts(
     files: list[CallFile], codes: tuple[str, ...], request: Request
 ) -> Iterator[LoadedPart]:
+    def spooled(file: CallFile) -> list[tuple[str, int, int, int]]:
+        found = []
+        for chromosome, calls in _by_chromosome(file, codes, request):
+            levels, shallow = _levels(calls, request.options, f"{file.path}: {chromosome}")
+            found.append((chromosome, spool.append(levels), len(levels), shallow))
+        return found
+
     with closing(Spool(request.spool)) as spool:
         segments: dict[str, Array] = defaultdict(lambda: np.zeros((len(files), 2), np.int64))
         dropped: Counter[str] = Counter()
-        for sample, file in enumerate(files):
-            for chromosome, calls in _by_chromosome(file, codes, request):
-                levels, shallow = _levels(calls, request.options, f"{file.path}: {chromosome}")
-                segments[chromosome][sample] = spool.append(levels), len(levels)
-                dropped[LOW_DEPTH] += shallow
+        with ThreadPoolExecutor(min(request.threads, _MOST_THREADS)) as pool:
+            for sample, found in enumerate(pool.map(spooled, files)):
+                for chromosome, offset, count, shallow in found:
+                    segments[chromosome][sample] = offset, count
+                    dropped[LOW_DEPTH] += shallow
         if not spool.size:
             raise InputError(
                 f"No site in {request.path}{' or the other files' * (len(files) > 1)} has "
