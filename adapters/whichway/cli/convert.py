@@ -65,6 +65,7 @@ def convert(
     from rich.console import Console
     from rich.progress import Progress
 
+    from whichway.engine.execution import available_cores
     from whichway.io.matrices.store_writing import require_free, write_store
     from whichway.io.opening import open_matrix
     from whichway.io.samples.reading import read_samples
@@ -74,7 +75,13 @@ def convert(
     if not store.absolute().parent.is_dir():
         raise InputError(f"The folder {store.parent} does not exist. Create it first.")
     ids = None if samples is None else set(read_samples(samples).to_numpy().ravel())
-    matrix = open_matrix(sources, sample_ids=ids, options=_options(given), spool=store.parent)
+    matrix = open_matrix(
+        sources,
+        sample_ids=ids,
+        options=_options(given),
+        spool=store.parent,
+        threads=available_cores(),
+    )
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Converting", total=matrix.part_count)

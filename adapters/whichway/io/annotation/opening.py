@@ -1,8 +1,6 @@
 """Read a study's gene and position files, and refuse those that do not fit the matrix."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +89,12 @@ def open_annotation(
     elif record["positions"] is None:
         return None, record
     record["genes"] = len(annotation.gene_names)
-    if path is not None and matrix.is_whole:
-        annotate_all(annotation, path, matrix.name, matrix.sites)
+    if path is not None and matrix.is_whole and not annotation(matrix.sites)["gene"].count():
+        raise InputError(
+            f"{path} gives no gene to any site in {matrix.name}, such as "
+            f"{examples(matrix.sites.head(3))}. Is it for another array, genome or region? Use "
+            "another file, or leave out its path in [genes] to test sites alone."
+        )
     return annotation, record
 
 
@@ -175,17 +177,3 @@ def _require_fit(table: SiteTable, matrix: Glimpse, least: float | None) -> None
             f"the file {examples(table.sites['site'].head(3))}. Use the manifest of the matrix's "
             f"array or, for sequencing, a GTF, GFF3 or BED file.{fix if listed.any() else ''}"
         )
-
-
-def annotate_all(
-    annotation: Annotation, path: Path | None, name: str, sites: Collection[str]
-) -> pd.DataFrame:
-    """For all of a matrix's sites, some of which must have a gene if there is a gene file."""
-    table = annotation(sites)
-    if path is not None and not table["gene"].count():
-        raise InputError(
-            f"{path} gives no gene to any site in {name}, such as {examples(islice(sites, 3))}. "
-            "Is it for another array, genome or region? Use another file, or leave out its path "
-            "in [genes] to test sites alone."
-        )
-    return table
