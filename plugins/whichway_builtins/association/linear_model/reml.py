@@ -22,7 +22,7 @@ FOUND = RATIO, RESIDUAL, EXPLAINED, EFFECT, UNSCALED, CORRECTION, FREEDOM = rang
 LARGEST_RATIO = 1e6
 MOST_STEPS = 50
 # Steps are shares of a contrast's variance. A fit with gaps extrapolates over its last step.
-SETTLED, NEAR_ENOUGH, STENCIL = 1e-5, 1e-2, 5e-3
+SETTLED, NEAR_ENOUGH, NEWTON_RANGE, STENCIL = 1e-5, 3e-2, 0.3, 5e-3
 # In units of a typical μ: a sum of squares too small to fit a line to, and a distance too long to
 # go without one.
 NO_SPREAD, TOO_FAR = 1e-3, 0.1
@@ -158,7 +158,10 @@ def fit_gappy(
             for j in range(width):
                 own_sums[codes[sample], j] = design_sums[codes[sample], j]
 
+        # Means in the gaps weakened the correlation within groups by the share that is missing.
         ratio = found[row, RATIO] if found[row, RATIO] > 0 else 0.0
+        ratio /= max(1 - (1 + ratio) * len(missing) / len(design), 0.1)
+        ratio = min(ratio, LARGEST_RATIO)
         search = (-1.0, np.inf, np.nan, np.nan)
         for _ in range(MOST_STEPS):
             unit = 1 / size + ratio
@@ -180,7 +183,12 @@ def fit_gappy(
             first = _slope(trial, log_det)
             second = first - _bend(trial, log_det)
             line = _line(-_slope(trial, log_residual), first, second, freedom)
-            following, search = _next_ratio(ratio, _step(line) * unit, search)
+            step = _step(line)
+            curvature = _bend(trial, log_det) + freedom * _bend(trial, log_residual)
+            if abs(step) < NEWTON_RANGE and curvature > line[1] / 2 > 0:
+                step = np.expm1(-(first + freedom * _slope(trial, log_residual)) / curvature)
+                search = search[0], search[1], np.nan, np.nan  # Newton's step needs no secant.
+            following, search = _next_ratio(ratio, step * unit, search)
             last_step, ratio = np.log1p((following - ratio) / unit), following
             if not abs(last_step) > NEAR_ENOUGH:
                 break
