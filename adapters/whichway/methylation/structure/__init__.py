@@ -1,8 +1,10 @@
-"""The samples' structure: groups, hidden factors and noise levels."""
+"""The samples' structure: groups, hidden factors, noise levels and outliers.
 
-from whichway.design.designs import Design
-from whichway.methylation.scan import Scan
+A first pass draws sites from the whole matrix (`first_pass`). Terms with the same samples share
+what those show (`views`). Each term then gets its groups (`grouping`), and covariates that leave
+its phenotype's own effects alone (`factors`, `noise`, `outliers`).
+"""
 
+from whichway.methylation.structure.stage import allow_for_structure, foresee_structure
 
-def allow_for_structure(scan: Scan, designs: list[Design]) -> list[Design]:
-    return designs
+__all__ = ["allow_for_structure", "foresee_structure"]

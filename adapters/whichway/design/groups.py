@@ -1,0 +1,125 @@
+"""The sample columns that say which samples belong together: people, and batches."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
+
+from whichway.design.designs import Design
+from whichway_core import Floats, Ints, Kind
+
+_PEOPLE = (
+    "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|proband|child"
+    "|family|fam|pedigree|household|sibship|twin|twinpair|sibpair|pair|couple|mother|dam|litter"
+    "|animal|mouse|rat|cellline|clone"
+)
+_BATCHES = "slide|chip|beadchip|sentrix|plate|batch|flowcell"
+_LABEL = "(?:id|ids|identifier|no|nr|num|number|code|name|label|barcode)?"
+# Whole names only, so that `family_history` and `donor_age` are not taken for labels.
+PEOPLE_COLUMN = re.compile(
+    f"(?:id|study|unique|matched|u)?(?:(?:{_PEOPLE}){{1,2}}{_LABEL}|[fips]id|ptid)(?:ch1)?"
+)
+BATCH_COLUMN = re.compile(f"(?:sample|amp|bcd|array|scan)?(?:{_BATCHES}){{1,2}}{_LABEL}(?:ch1)?")
+SENTRIX_ID = re.compile(r"(?<!\d)(\d{9,12})_R\d\dC\d\d")
+ANSWERS = {"0", "1", "0.0", "1.0", "yes", "no", "y", "n", "true", "false"}
+
+
+class Source(StrEnum):
+    NAMED = "named"
+    PEOPLE = "people"
+    BATCHES = "batches"
+    MATRIX = "matrix"
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """`codes` are 0, 1, … for each sample, and `names` say where they came from."""
+
+    codes: Ints
+    source: Source
+    names: tuple[str, ...]
+
+    def take(self, samples: Ints) -> "Grouping":
+        return Grouping(renumbered(self.codes[samples]), self.source, self.names)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes)
+
+    @property
+    def members(self) -> int:
+        """How many samples share their group with another."""
+        return int(self.sizes[self.sizes > 1].sum())
+
+    def means(self, columns: Floats) -> Floats:
+        """(samples × k) columns with each value replaced by its group's mean."""
+        sums = np.zeros((len(self.sizes), columns.shape[1]))
+        np.add.at(sums, self.codes, columns)
+        means: Floats = (sums / self.sizes[:, None])[self.codes]
+        return means
+
+
+def renumbered(codes: Ints) -> Ints:
+    """Codes in order of first appearance, so that the labels' spelling has no effect."""
+    return np.asarray(pd.factorize(codes)[0], np.intp)
+
+
+def codes_of(labels: "pd.Series[str]") -> Ints:
+    """One code for each label. A sample without a label is a group of its own."""
+    codes = pd.factorize(labels.astype(object).replace("", None))[0]
+    return renumbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
+
+
+def groupings_in(samples: pd.DataFrame) -> list[Grouping]:
+    """The repeating columns that are named for people or batches, and the slides of Sentrix ids."""
+    found, barcodes = [], {"the sample ids": samples.index.to_series()}
+    for name, column in samples.items():
+        letters = re.sub(r"[^a-z0-9]", "", str(name).lower())
+        is_people = PEOPLE_COLUMN.fullmatch(letters)
+        if is_people and set(column.dropna().astype(str).str.lower()) <= ANSWERS:
+            continue
+        if is_people or BATCH_COLUMN.fullmatch(letters):
+            source = Source.PEOPLE if is_people else Source.BATCHES
+            found.append(Grouping(codes_of(column), source, (repr(name),)))
+        if not pd.api.types.is_numeric_dtype(column):
+            barcodes[repr(name)] = column
+    for name, column in barcodes.items():
+        slides = column.astype(str).str.extract(SENTRIX_ID, expand=False)
+        if slides.notna().mean() > 0.5:
+            found.append(Grouping(codes_of(slides), Source.BATCHES, (f"the slides in {name}",)))
+            break
+    return [grouping for grouping in found if grouping.members]
+
+
+def is_adjusted_for(grouping: Grouping, design: Design) -> bool:
+    """Whether the covariates, strata among them, already give each group its own mean."""
+    # One irregular value for each group stands for any that they might have.
+    sizes = grouping.sizes
+    probe = np.where(sizes > 1, np.sin(np.sqrt(2 + np.arange(len(sizes))) * 1e3), 0)[grouping.codes]
+    basis = design.covariates.plain
+    return bool(np.linalg.norm(probe - basis @ (probe @ basis)) <= 1e-6 * np.linalg.norm(probe))
+
+
+def phenotype_columns(design: Design) -> Floats:
+    """(samples × k): the phenotype, or a 0/1 column for each of its levels."""
+    values = design.y.values[:, None]
+    if design.y.kind is Kind.CATEGORICAL:
+        return np.asarray(values == pd.unique(design.y.values), float)
+    return values - values.mean()
+
+
+def leaves_no_freedom(grouping: Grouping, design: Design) -> bool:
+    """Whether the phenotype varies only between groups, and these are too few to test it."""
+    plain = design.covariates.plain
+    model = np.hstack([plain, phenotype_columns(design)])
+    if len(grouping.sizes) > model.shape[1]:
+        return False
+    model = model / np.linalg.norm(model, axis=0)
+    within = model - grouping.means(model)
+    whole, inside, covariates_inside = (
+        np.linalg.matrix_rank(part, 1e-8) for part in (model, within, within[:, : plain.shape[1]])
+    )
+    only_between = inside - covariates_inside < whole - plain.shape[1]
+    return bool(only_between and len(grouping.sizes) <= whole - inside)

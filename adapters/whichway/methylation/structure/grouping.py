@@ -1,0 +1,145 @@
+"""Choosing the one grouping of a term's samples that its tests allow for.
+
+People come first, since no factor can stand in for them; batches can be left to the factors.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from whichway.design.designs import Design
+from whichway.design.groups import (
+    Grouping,
+    Source,
+    codes_of,
+    is_adjusted_for,
+    leaves_no_freedom,
+    phenotype_columns,
+    renumbered,
+)
+from whichway.methylation.structure.views import View
+from whichway_core import InputError
+
+FEWEST_BATCHES = 4
+# Larger groups cost power, so they count only if the matrix shows that their samples are alike.
+SMALL_GROUP = 6
+# Where a smaller share of the samples has a relative, batches matter more.
+FEW_RELATIVES = 0.05
+NESTED = 0.8
+LARGEST_GROWTH = 3
+
+
+@dataclass(eq=False)
+class Choice:
+    """`grouping` covers the samples of the view, or without one those of the design.
+
+    `left` are the batches that were passed over for it. `confounded` are the groupings that the
+    phenotype cannot be told from. `in_covariates` says that the named groups are fixed effects.
+    """
+
+    grouping: Grouping | None = None
+    left: list[Grouping] = field(default_factory=list)
+    confounded: list[Grouping] = field(default_factory=list)
+    in_covariates: bool = False
+
+
+def choose_groups(
+    design: Design, samples: pd.DataFrame, columns: list[Grouping], view: View | None
+) -> Choice:
+    """The term's named groups, or else the best of the `columns` and the matrix's relatives."""
+    wanted = design.term.groups
+    covered = design.samples if view is None else view.samples
+    places = np.arange(len(covered)) if view is None else view.places(design)
+    if isinstance(wanted, str):
+        named = Grouping(codes_of(samples[wanted]), Source.NAMED, (repr(wanted),)).take(covered)
+        if not (own := named.take(places)).members:
+            return Choice()
+        if is_adjusted_for(own, design):
+            return Choice(in_covariates=True)
+        _refuse_too_few(own, design)
+        return Choice(named)
+    if wanted is False:
+        return Choice()
+    candidates = [column.take(covered) for column in columns]
+    if view is not None and view.relatives is not None:
+        candidates.append(Grouping(view.relatives, Source.MATRIX, ("the matrix",)))
+    choice = Choice()
+    people: list[Grouping] = []
+    batches: list[Grouping] = []
+    for candidate in candidates:
+        own = candidate.take(places)
+        if not own.members or repr(design.record["phenotype"]) in own.names:
+            continue
+        if is_adjusted_for(own, design):
+            continue
+        is_batch = own.source is Source.BATCHES
+        needs_evidence = is_batch or own.sizes.max() > SMALL_GROUP
+        if needs_evidence and view is not None and not view.are_alike(candidate.codes):
+            continue
+        if leaves_no_freedom(own, design):
+            choice.confounded += [own] * (own.source is not Source.MATRIX)
+        elif len(own.sizes) >= (FEWEST_BATCHES if is_batch else 3):
+            (batches if is_batch else people).append(candidate)
+    nested = [one for one in batches if share_between(one.take(places), design) > NESTED]
+    # The finest batches, unless the phenotype is dealt out by coarser ones.
+    batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
+    person = _joined([one for one in people if not _are_parts_of(one, batch)])
+    is_rare = person is None or person.members < FEW_RELATIVES * len(covered)
+    choice.grouping = (batch or person) if is_rare else person
+    if batch and choice.grouping is not batch:
+        (choice.confounded if nested else choice.left).append(batch)
+    return choice
+
+
+def _refuse_too_few(groups: Grouping, design: Design) -> None:
+    if len(groups.sizes) < 2 or leaves_no_freedom(groups, design):
+        raise InputError(
+            f"{design.phenotype!r} cannot be told from the groups in {groups.names[0]}: there "
+            f"are only {len(groups.sizes)}, and it does not vary within them. A test needs more "
+            "groups."
+            if len(groups.sizes) > 1
+            else f"{design.phenotype!r}: all its samples are in one group of {groups.names[0]}. "
+            "Name a column that tells people, families or batches apart, or leave `groups` out."
+        )
+
+
+def _count(grouping: Grouping) -> int:
+    return len(grouping.sizes)
+
+
+def share_between(grouping: Grouping, design: Design) -> float:
+    """The share of the phenotype's variance that lies between the groups, beyond chance."""
+    y = phenotype_columns(design)
+    within = np.sum((y - grouping.means(y)) ** 2) / max(len(y) - _count(grouping), 1)
+    return float(1 - within / y.var(axis=0, ddof=1).sum())
+
+
+def _are_parts_of(found: Grouping, batch: Grouping | None) -> bool:
+    """Whether what the matrix shows is the batches themselves, whole or in large pieces."""
+    if batch is None or found.source is not Source.MATRIX:
+        return False
+    both = np.bincount(renumbered(found.codes * len(found.codes) + batch.codes))
+    shared, own = (np.sum(sizes * (sizes - 1)) for sizes in (both, found.sizes))
+    are_pairs = np.sum(found.sizes == 2) >= NESTED * np.sum(found.sizes > 1)
+    return bool(shared >= NESTED * own and not (are_pairs and found.members > len(found.codes) / 2))
+
+
+def _joined(groupings: list[Grouping]) -> Grouping | None:
+    """Samples that any of these links are one group, as are the visits of a family's members."""
+    if not groupings:
+        return None
+    joined, *others = sorted(groupings, key=lambda one: (one.source is Source.MATRIX, _count(one)))
+    for other in others:
+        size = _count(joined) + _count(other)
+        links = coo_array(
+            (np.ones(len(other.codes)), (joined.codes, _count(joined) + other.codes)), (size, size)
+        )
+        codes = renumbered(connected_components(links, directed=False)[1][joined.codes])
+        # Crossed columns, such as donor and recipient, would chain everyone together.
+        largest = LARGEST_GROWTH * max(joined.sizes.max(), other.sizes.max())
+        if codes.max() + 1 < _count(joined) and np.bincount(codes).max() <= largest:
+            joined = Grouping(codes, joined.source, joined.names + other.names)
+    return joined
