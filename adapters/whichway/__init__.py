@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from whichway.pairs import direction as direction
     from whichway.pairs import infer as infer
     from whichway.pairs import measure as measure
+    from whichway.pairs import pairwise as pairwise
     from whichway.pairs.estimate import Estimate as Estimate
     from whichway.present import plots as plots
     from whichway.results.result import Result as Result
@@ -27,7 +28,7 @@ _HOMES = {
     "whichway.conformance": "check_statistic",
     "whichway.methylation.dataset": "scan",
     "whichway.results.result": "Result",
-    "whichway.pairs": "Estimate combine describe direction infer measure",
+    "whichway.pairs": "Estimate combine describe direction infer measure pairwise",
     "whichway.study.load": "load load_genes",
     "whichway.study.run": "run",
     "whichway.results.stored": "open_results",

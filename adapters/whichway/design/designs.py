@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -169,6 +168,3 @@ def _check_phenotype(y: Variable, lost: dict[str, int]) -> None:
             f"{y.name!r} is non-numeric, with {len(y.levels)} levels in {n} samples "
             f"({examples(y.levels)}). Group them: at most {MOST_LEVELS}, of two samples on average."
         )
-
-
-build_designs: Any = None  # Moving to coding.py.

@@ -1,7 +1,7 @@
 """The built-in plugins that serve where a user names none. No other file here names any."""
 
 STATISTIC = "spectral"
-SMALL_STUDY_STATISTIC = "moderated"
+SMALL_STUDY_STATISTIC = {"name": "moderated", "guarded": True}
 INTERACTION_STATISTIC = "robust"
 TIME_TO_EVENT_STATISTIC = "cox_ranks"
 
@@ -15,6 +15,8 @@ TEST = "permutation"
 FORMULA = "analytic"
 INTERVAL = "bootstrap"
 CROSS_FITTED_INTERVAL = "split"
+# Fewer resamples than for one pair, as a hundred sites would otherwise take longer than the scan.
+SCAN_INTERVAL = {"name": INTERVAL, "resamples": 200}
 
 DIRECTION_STATISTICS = ("t_kernel", "t_skew", "t_tanh", "t_entropy", "location_scale", "dmi_delta")
 EVIDENCE = ("noise_shape", "instruments_x", "instruments_y")

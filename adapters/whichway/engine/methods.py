@@ -80,6 +80,13 @@ def usual_inference(statistic: Statistic) -> Named:
     return defaults.CROSS_FITTED_INTERVAL if Trait.CROSS_FITTED in traits else defaults.INTERVAL
 
 
+def inference_in_a_scan(statistic: Statistic) -> Named:
+    """What gives a direction statistic its intervals, where there are many sites."""
+    usual = usual_inference(statistic)
+    quicker = defaults.SCAN_INTERVAL if usual == defaults.INTERVAL else usual
+    return getattr(statistic, "scan_inference", None) or quicker
+
+
 def check_seed(seed: int) -> None:
     if not hasattr(seed, "__index__") or not 0 <= seed < 2**63:
         raise InputError(f"seed must be a whole number from 0 to 2**63 - 1, not {seed!r}.")

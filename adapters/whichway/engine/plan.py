@@ -146,6 +146,3 @@ class Plan:
             "intervals": direction.intervals,
             "negative_controls": list(direction.negative_controls),
         }
-
-
-from whichway.engine.methods import check_seed as check_seed  # noqa: E402  # Moving.

@@ -119,7 +119,7 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
 
 def _note_the_choice(record: DesignRecord, test: SiteTest) -> None:
     name, term = test.method.statistic.name, test.design.term
-    if name == defaults.SMALL_STUDY_STATISTIC and not term.statistic:
+    if name == defaults.SMALL_STUDY_STATISTIC["name"] and not term.statistic:
         record["notes"].append(
             f"Tested by {name!r}, which finds straight-line effects only: with so few samples, a "
             "test of any shape would miss much more."

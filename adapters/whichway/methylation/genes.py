@@ -65,6 +65,3 @@ def _leads(parts: TermTable, term: str, best: Ints, leads: Ints) -> Ints:
     genes, rows = best[:, np.argsort(statistics, kind="stable")]
     leads[genes] = rows  # The largest is written last.
     return leads
-
-
-from whichway.data.links import check_weights as check_weights  # noqa: E402  # Moving.

@@ -25,6 +25,7 @@ from whichway.methylation.batch_effects import explain_inflation
 from whichway.methylation.directions import call_directions, chosen_rows, open_sources
 from whichway.methylation.genes import gene_columns
 from whichway.methylation.points import TOP_SITES, top_points
+from whichway.methylation.regions import find_regions
 from whichway.methylation.scan import Cohort, Scan, Tested
 from whichway.methylation.sites import test_sites, tune_statistics
 from whichway.methylation.structure import allow_for_structure
@@ -72,7 +73,8 @@ def run_pipeline(scan: Scan) -> Result:
 
     top = {term: strongest(sites, term, TOP_SITES) for term in contrasts}
     chosen = {term: chosen_rows(scan, tested, term) for term in contrasts}
-    tested.keep(np.unique(np.concatenate([*top.values(), *chosen.values()])))
+    tested.expect(np.unique(np.concatenate([*top.values(), *chosen.values()])))
+    regions = find_regions(scan, tested)
     directions = call_directions(scan, tested, chosen)
     tables = {
         "sites": sites,
@@ -81,6 +83,8 @@ def run_pipeline(scan: Scan) -> Result:
         ),
         "directions": TermTable.best_first((term, one.sites) for term, one in directions.items()),
     }
+    if regions is not None:
+        tables["regions"] = regions
     record = Record(
         seed=int(plan.settings.seed),
         settings=plan.record() | _commonest_method(designs),

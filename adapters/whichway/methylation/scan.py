@@ -58,23 +58,41 @@ class Tested:
     sites: TermTable
     links: Links
     edges: Ints
+    _expected: Ints | None = None
     _kept: list[tuple[Ints, Rows]] = field(default_factory=list)
 
     @property
     def designs(self) -> list[Design]:
         return [test.design for test in self.tests]
 
+    def expect(self, rows: Ints) -> None:
+        """Have the next `fetch` read these rows too and keep them, if they fit in memory.
+
+        One more reading of the matrix then serves several stages.
+        """
+        if len(rows) * len(self.scan.cohort.matrix.samples) <= MOST_VALUES_KEPT:
+            self._expected = rows
+
     def fetch(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
         """The sites at these increasing rows, a few at a time, each time with their rows."""
-        kept = [rows for rows, _ in self._kept]
-        if not (kept and np.isin(wanted, np.concatenate(kept)).all()):
-            yield from self.scan.stages.fetch(self.scan.cohort.matrix, self.edges, wanted)
+        if not len(wanted):
             return
-        for rows, read in self._kept:
-            if len(chosen := np.flatnonzero(np.isin(rows, wanted))):
+        kept = [rows for rows, _ in self._kept]
+        is_kept = kept and np.isin(wanted, np.concatenate(kept)).all()
+        for rows, read in self._kept if is_kept else self._read(wanted):
+            if len(chosen := _among(rows, wanted)):
                 yield rows[chosen], read.take(chosen)
 
-    def keep(self, wanted: Ints) -> None:
-        """Read these increasing rows once for several stages, if they fit in memory."""
-        if len(wanted) * len(self.scan.cohort.matrix.samples) <= MOST_VALUES_KEPT:
-            self._kept = list(self.fetch(wanted))
+    def _read(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
+        expected, self._expected = self._expected, None
+        wanted = wanted if expected is None else np.union1d(wanted, expected)
+        for rows, read in self.scan.stages.fetch(self.scan.cohort.matrix, self.edges, wanted):
+            if expected is not None and len(chosen := _among(rows, expected)):
+                self._kept.append((rows[chosen], read.take(chosen)))
+            yield rows, read
+
+
+def _among(rows: Ints, increasing: Ints) -> Ints:
+    """The places of those rows that are also in the second array."""
+    ends = np.searchsorted(increasing, rows, side="right")
+    return np.flatnonzero(ends > np.searchsorted(increasing, rows))

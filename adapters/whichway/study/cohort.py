@@ -1,7 +1,6 @@
 """A study's opened files as the cohort of a scan, and what the methods say of reading them."""
 
 from whichway.data.links import GeneSource
-from whichway.data.matrix import READ_DEPTH
 from whichway.data.phrases import counted, joined
 from whichway.methylation.scan import Cohort
 from whichway.results.journal import Journal
@@ -31,7 +30,7 @@ def cohort_of(study: Study, inputs: Inputs) -> Cohort:
         inputs.samples,
         scale,
         genes,
-        has_depths="min_depth" in inputs.record["matrix"] and READ_DEPTH not in inputs.samples,
+        has_depths=inputs.has_depths,
         build=inputs.record["genes"].get("build"),
     )
 

@@ -44,7 +44,7 @@ class Folder:
             moves += [(self.path / name, aside / name) for name in reversed(RESULT_FILES)]
             moves += [(self.staging, incoming)]
         moves += [(incoming / name, self.path / name) for name in RESULT_FILES]
-        _move_all_or_none(moves)
+        move_all_or_none(moves)
         for name in RESULT_FILES:
             (aside / name).unlink(missing_ok=True)
         if incoming.exists():
@@ -113,7 +113,7 @@ def _has_model(study: Path, recorded: dict[str, Any]) -> bool:
     return all(samples[key] == recorded.get(key) for key in ("phenotypes", "covariates"))
 
 
-def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+def move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
     """Sources that do not exist are passed over."""
     done = []
     try:

@@ -68,7 +68,10 @@ def _scan(
     started = datetime.now(UTC).isoformat(timespec="seconds")
     with open_runner(study.scheduler, study.threads) as runner:
         inputs = open_inputs(
-            study, scratch=partial(folder.work, "converted"), portable=runner.client is not None
+            study,
+            scratch=partial(folder.work, "converted"),
+            portable=runner.client is not None,
+            threads=study.threads or available_cores(),
         )
         files = [*inputs.files, *(genotype_files(study.genotypes.path) if study.genotypes else ())]
         folder.refuse_to_replace(files)
