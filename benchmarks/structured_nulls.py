@@ -12,7 +12,7 @@ from cohorts import print_table
 from scipy.special import expit, ndtri
 
 from whichway_builtins.inference.permutation import Permutation
-from whichway_core import Block, Covariates, Kind, Phenotype, Problem, Registry
+from whichway_core import Block, Covariates, Kind, Phenotype, Problem, Registry, Trait, statistic
 
 STATISTICS = Registry().statistics
 DESIGNS = {
@@ -66,9 +66,16 @@ def grouped_study(sizes, phenotype, condition, sites, rng):
     return x, y, Covariates(values, hidden, groups=groups)
 
 
-def p_values(statistic, x, y, covariates, rng):
+@statistic(Trait.DEPENDENCE)
+def function(x, y):
+    """A user's plain function, which sees a trend and a change of spread."""
+    x, y = (x - x.mean()) / x.std(), (y - y.mean()) / y.std()
+    return (x @ y) ** 2 + ((x * x - 1) @ y) ** 2 / 2
+
+
+def p_values(name, x, y, covariates, rng):
     problem = Problem(y, covariates, seed=int(rng.integers(1000)))
-    test = Permutation().bind(STATISTICS.get(statistic), problem)
+    test = Permutation().bind(function if name == "function" else STATISTICS.get(name), problem)
     keys = rng.integers(2**63, size=len(x)).astype(np.uint64)
     spans = (slice(start, start + 1000) for start in range(0, len(x), 1000))
     return np.exp(np.concatenate([test(Block.of(x[s], keys[s]))["log_p"] for s in spans]))
@@ -81,7 +88,7 @@ def inflation(p):
 def summary(p):
     return [
         f"{inflation(p):.2f}",
-        *(f"{np.mean(p < level) / level:.1f}×" for level in (1e-3, 1e-4)),
+        *(f"{np.mean(p < level) / level:.1f}×" for level in (1e-2, 1e-3, 1e-4)),
     ]
 
 
@@ -90,6 +97,8 @@ def grouped_rows(arguments, rng):
         for phenotype in PHENOTYPES:
             for condition in CONDITIONS:
                 name = f"{design}, {phenotype}, {condition}"
+                if arguments.statistic in ("mi", "dmi") and phenotype == "cases":
+                    continue
                 if not all(word in name for word in arguments.only):
                     continue
                 studies = (
@@ -127,7 +136,7 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=5)
     parser.add_argument("--only", nargs="*", default=[], help="parts of a condition's name")
     options, generator = parser.parse_args(), np.random.default_rng(1)
-    headers = ["Condition", "λ", "Excess at 1e-3", "At 1e-4"]
+    headers = ["Condition", "λ", "Excess at 1e-2", "At 1e-3", "At 1e-4"]
     by_class = [f"{name} at correlations {CORRELATIONS.tolist()}" for name in ("λ", "Excess")]
     print_table(headers + by_class, grouped_rows(options, generator))
     if options.data:

@@ -14,11 +14,15 @@ class Regression:
 
     `weights` (rows × samples) is 0 for a missing sample, or a resample's counts. Every product
     is taken row by row, so a row's result is the same to the last bit in any batch.
+    `spread_basis`, where given, takes the place of `basis` in predicting the spread.
     """
 
-    def __init__(self, basis: Floats, weights: Floats | None = None) -> None:
+    def __init__(
+        self, basis: Floats, weights: Floats | None = None, spread_basis: Floats | None = None
+    ) -> None:
         self.basis = basis
         self.weights = weights
+        self.spread = None if spread_basis is None else Regression(spread_basis, weights)
         if weights is not None:
             distinct = weights[:1] if (weights == weights[0]).all() else weights
             grams = np.stack([_gram(basis, row) for row in distinct])
@@ -40,7 +44,7 @@ class Regression:
 
     def scale(self, residuals: Floats) -> Floats:
         """The spread that the covariates predict for each sample, relative to the row's own."""
-        predicted = self.fit(np.abs(residuals))
+        predicted = (self.spread or self).fit(np.abs(residuals))
         typical = np.average(predicted, axis=1, weights=self.weights, keepdims=True)
         relative = np.divide(predicted, typical, out=np.ones_like(predicted), where=typical > 0)
         scale: Floats = np.maximum(relative, SMALLEST_SCALE)

@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from whichway_core.adjust import Regression
 from whichway_core.arrays import Floats, Ints
 from whichway_core.grouping import Grouping
 
 SMOOTH_TERMS = 3
 OUTER_KNOT = 0.025
 FEWEST_FREE = 12
-# In groups up to this mean size, most covariates differ enough between groups to need a slope there.
+# Up to this mean size, most covariates differ enough between groups to need a slope there.
 SMALL_GROUP = 5
 # Below this share of its length, a column holds only the rounding error of a text file.
 NEGLIGIBLE = 1e-6
@@ -119,6 +120,17 @@ class Covariates:
             return self.plain
         bends = [_bends(column, self.smooth_terms) for column in self.curved.T]
         return extend_basis(self.plain, np.hstack(bends))
+
+    @cached_property
+    def with_noise(self) -> Floats:
+        """`smooth`, then the noise levels: all that may bear on a site's spread."""
+        if self.noise is None:
+            return self.smooth
+        return extend_basis(self.smooth, self.noise.reshape(len(self.values), -1))
+
+    def regression(self, weights: Floats | None = None) -> Regression:
+        """A fit of means on `smooth` and of spreads on `with_noise`; see `Regression`."""
+        return Regression(self.smooth, weights, None if self.noise is None else self.with_noise)
 
 
 def _bends(values: Floats, terms: int) -> Floats:

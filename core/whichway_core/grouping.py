@@ -11,6 +11,8 @@ from whichway_core.arrays import Floats, Ints
 MOSTLY_WITHIN = 0.2
 FEW_GROUPS = 8
 NO_SHARE = 1e-8
+EVEN_LEVERAGE = 0.03
+FREEDOM_TO_PREDICT_SPREAD = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +60,36 @@ class Grouping:
     def means(self, columns: Floats) -> Floats:
         """(groups × k) means of (samples × k) columns."""
         return self.sums(columns) / self.sizes[:, None]
+
+    def deviations(self, columns: Floats) -> Floats:
+        """(samples × k) columns less their groups' means."""
+        return columns - self.means(columns)[self.codes]
+
+    def constant_within(self, values: Floats) -> bool:
+        """Whether a variable belongs to the groups, having one value in each."""
+        return bool(self.deviations(values[:, None]).var() <= NO_SHARE * values.var())
+
+    def spread_predictors(self, split: SplitBasis, noise: Floats | None) -> tuple[Floats, Floats]:
+        """What may bear on the spread of groups' residual means, where groups are many enough.
+
+        Returns
+        -------
+        noise
+            (samples × k) noise levels, joined by each group's leverage and its square where that
+            is uneven. Hidden factors can all but single out the largest families, whose residuals
+            are then small for site and phenotype alike.
+        predictors
+            (groups × k): a constant, the groups' sizes, the covariates and those noise levels.
+        """
+        noise = np.empty((len(self.codes), 0)) if noise is None else noise
+        predictors = np.ones((len(self.sizes), 1))
+        if len(self.sizes) - split.between.shape[1] < FREEDOM_TO_PREDICT_SPREAD:
+            return noise, predictors
+        leverages = (split.between**2).sum(axis=1) * self.sizes[self.codes]
+        if leverages.std() > EVEN_LEVERAGE:
+            noise = np.column_stack([noise, leverages, leverages**2])
+        means = self.means(np.column_stack([split.between, noise]))
+        return noise, np.column_stack([predictors, 1 / self.sizes, means])
 
     def split(self, basis: Floats) -> SplitBasis:
         """Split an orthonormal (samples × q) basis whose first column is the intercept.

@@ -50,8 +50,8 @@ class PairStatistic(ABC):
             xs: Floats = block.values if len(rows) == len(block) else block.values[rows]
             xs = xs.astype(np.float64, copy=False)
             ys: Floats = y.values[None, :]
-            if covariates:
-                regression = Regression(covariates.smooth, None if seen is None else 1.0 * seen)
+            if covariates or covariates.noise is not None:
+                regression = covariates.regression(None if seen is None else 1.0 * seen)
                 xs = self.adjust(xs, regression)
                 if y.kind is Kind.CONTINUOUS:  # Levels stay levels.
                     ys = self.adjust(ys, regression)

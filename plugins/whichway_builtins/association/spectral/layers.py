@@ -32,11 +32,9 @@ TYPICAL_CORRELATION = 0.25
 # shape, and one contrast, for this many degrees of freedom.
 FREEDOM_PER_SHAPE = 6
 FEWEST_FREEDOMS = 2
-FREEDOM_TO_PREDICT_VARIANCE = 20
 # A group's own variance is mixed with the covariates' prediction, worth this many samples.
 PREDICTION_WORTH = 4
 NEGLIGIBLE_PART = 0.02
-EVEN_LEVERAGE = 0.03
 
 
 @dataclass(frozen=True)
@@ -91,9 +89,7 @@ def group_layers(contrasts: Contrasts, covariates: Covariates, grouping: Groupin
 
 
 def _within(contrasts: Contrasts, covariates: Covariates, grouping: Grouping) -> Layer | None:
-    def deviations(columns: Floats) -> Floats:
-        return columns - grouping.means(columns)[grouping.codes]
-
+    deviations = grouping.deviations
     nuisance = grouping.split(contrasts.nuisance).within
     dimension = len(grouping.codes) - len(grouping.sizes)
     freedom = dimension - nuisance.shape[1]
@@ -123,26 +119,12 @@ def _between(contrasts: Contrasts, covariates: Covariates, grouping: Grouping) -
     columns, lengths = _measurable(nuisance, adjusted, freedom, contrasts)
     if not lengths.any():
         return None
-    predictors, noise = np.full((len(sizes), 1), len(sizes) ** -0.5), contrasts.noise
-    if freedom >= FREEDOM_TO_PREDICT_VARIANCE:
-        noise = np.hstack([noise, _leverages(split.between, grouping)])
-        known = grouping.means(np.hstack([split.between, noise]))
-        predictors = extend_basis(predictors, np.column_stack([weights, known]))
+    noise, predictors = grouping.spread_predictors(split, contrasts.noise)
     refitted = _refitted(nuisance, means(_foremost(contrasts)), means(noise))
-    variances = predicted_variance(columns**2, predictors)
+    variances = predicted_variance(columns**2, extend_basis(predictors[:, :0], predictors))
     layout = _layout(BETWEEN, grouping, np.sqrt(weights), *refitted, columns, variances)
     lost = grouping.split(covariates.smooth).between.shape[1] - 1
     return Layer(layout, len(sizes), lost, lengths, _side(freedom))
-
-
-def _leverages(between: Floats, grouping: Grouping) -> Floats:
-    """How closely the covariates fit each sample's group, where that is uneven, and its square.
-
-    Hidden factors can all but single out the largest families. Both sides' residuals are then
-    small there, which is a noise level that site and phenotype share.
-    """
-    leverages: Floats = (between**2).sum(axis=1) * grouping.sizes[grouping.codes]
-    return leverages[:, None] ** np.arange(1, 3 if leverages.std() > EVEN_LEVERAGE else 1)
 
 
 def _side(freedom: int) -> int:

@@ -8,10 +8,10 @@ from whichway_builtins.association.spectral.evidence import Evidence
 from whichway_builtins.association.spectral.layered_table import LayeredTable
 from whichway_builtins.association.spectral.layers import group_layers, whole_layer
 from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM, contrasts_of
-from whichway_builtins.association.spectral.projection import projection_of
 from whichway_builtins.association.spectral.table import CoefficientTable
 from whichway_builtins.association.spectral.tails import inflation
 from whichway_builtins.numerics.ordering import Ordering, order_rows
+from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Block, Covariates, Floats, Ints, Mask, Phenotype, Scores
 from whichway_core.ranks import BASIS_COLUMNS, normal_scores
 

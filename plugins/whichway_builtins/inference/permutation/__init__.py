@@ -24,6 +24,7 @@ class Permutation:
 
     name: ClassVar[str] = "permutation"
     requires: ClassVar[Trait] = Trait.DEPENDENCE
+    allows_groups: ClassVar[bool] = True
     about: ClassVar[About] = PERMUTATION
 
     def __post_init__(self) -> None:

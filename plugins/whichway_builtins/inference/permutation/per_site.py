@@ -1,10 +1,14 @@
 """Permutations of each site's own residuals, for a statistic whose null depends on the site."""
 
+import math
+
 import numpy as np
 
 from whichway_builtins.inference.permutation.shared_null import BATCH_CELLS, lowered
-from whichway_core import Block, Columns, Floats, Problem, Statistic
-from whichway_core.adjust import Regression
+from whichway_builtins.inference.permutation.shuffles import Shuffles
+from whichway_core import Block, Columns, Floats, InputError, Problem, Statistic
+
+FEWEST_ORDERS = 1_000
 
 
 class PerSiteTest:
@@ -17,6 +21,15 @@ class PerSiteTest:
         self.problem = problem
         self.permutations = permutations
         self.stop_after = stop_after
+        if grouping := problem.covariates.grouping:
+            self.lost_within = float(np.sum(grouping.deviations(problem.covariates.smooth) ** 2))
+            orders = Shuffles(problem, np.arange(len(grouping.codes))).log_group_orders
+            if grouping.constant_within(problem.y.values) and orders < math.log(FEWEST_ORDERS):
+                raise InputError(
+                    f"The phenotype has one value in each of {len(grouping.sizes)} groups, and too "
+                    f"few of those are of equal size to permute them for {statistic.name!r}. "
+                    "Use the statistic 'spectral' or 'linear'."
+                )
 
     def __call__(self, block: Block) -> Columns:
         scores = self.score(block)
@@ -39,9 +52,7 @@ class PerSiteTest:
         """How many permutations reach the threshold, and how many were tried."""
         observed = np.flatnonzero(~np.isnan(site.values[0]))
         fit, scale, residuals = (part[observed] for part in self._decompose(site.values))
-        strata = self.problem.strata
-        groups = np.zeros(len(observed)) if strata is None else strata[observed]
-        grouped = np.argsort(groups, kind="stable")
+        shuffles = Shuffles(self.problem, observed)
         generator = np.random.default_rng(int(site.keys[0]))
         reached = done = 0
         while done < self.permutations:
@@ -50,10 +61,8 @@ class PerSiteTest:
                 max(BATCH_CELLS // len(observed), 1),
                 self.permutations - done,
             )
-            shuffles = np.empty((size, len(observed)), np.intp)
-            shuffles[:, grouped] = np.argsort(groups + generator.random(shuffles.shape), axis=1)
             values = np.full((size, site.values.shape[1]), np.nan)
-            values[:, observed] = fit + scale * residuals[shuffles]
+            values[:, observed] = fit + scale * residuals[shuffles.draw(size, generator)]
             copies = site.take(np.zeros(size, np.intp)).with_values(values)
             # A permutation with no finite statistic counts against the site.
             running = reached + np.cumsum(~(self.score(copies).estimate < threshold))
@@ -64,13 +73,27 @@ class PerSiteTest:
 
     def _decompose(self, values: Floats) -> tuple[Floats, Floats, Floats]:
         """One site as fit + scale × residuals, the residuals being exchangeable under the null."""
-        if not self.problem.covariates:
+        covariates, observed = self.problem.covariates, ~np.isnan(values)
+        if not covariates and covariates.noise is None:
             return np.zeros(values.size), np.ones(values.size), values[0]
-        basis, observed = self.problem.covariates.smooth, ~np.isnan(values)
-        regression = Regression(basis, 1.0 * observed)
+        regression = covariates.regression(1.0 * observed)
         residuals = regression.residuals(values)
-        scale = regression.scale(residuals)
-        # The refit shrinks permuted residuals a second time; undo the first.
-        count = observed.sum()
-        regained = np.sqrt(count / max(count - basis.shape[1], 1))
-        return regression.fit(values)[0], scale[0], regained * (residuals / scale)[0]
+        scale = regression.scale(residuals)[0]
+        return regression.fit(values)[0], scale, self._regained(residuals[0] / scale)
+
+    def _regained(self, residuals: Floats) -> Floats:
+        """The refit shrinks permuted residuals a second time; undo the first."""
+
+        def factor(dimension: float, lost: float) -> float:
+            return math.sqrt(dimension / max(dimension - lost, 1))
+
+        basis, grouping = self.problem.covariates.smooth, self.problem.covariates.grouping
+        observed = ~np.isnan(residuals)
+        if not grouping:
+            return factor(observed.sum(), basis.shape[1]) * residuals
+        counts, sums = grouping.sums(np.column_stack([observed, np.nan_to_num(residuals)])).T
+        means, groups = (sums / np.maximum(counts, 1))[grouping.codes], np.count_nonzero(counts)
+        between = factor(groups, basis.shape[1] - self.lost_within)
+        within = factor(observed.sum() - groups, self.lost_within)
+        regained: Floats = between * means + within * (residuals - means)
+        return regained

@@ -11,18 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from whichway_builtins.inference.permutation.exchangeable import Exchangeable
 from whichway_builtins.inference.permutation.shared_null import (
     Sampler,
     Score,
     SharedNull,
     draw_nulls,
 )
-from whichway_builtins.numerics.ordering import order_rows
 from whichway_core import (
     Block,
     Columns,
     Covariates,
-    Floats,
     Kind,
     Phenotype,
     Problem,
@@ -31,10 +30,6 @@ from whichway_core import (
     Statistic,
     Trait,
 )
-from whichway_core.adjust import Regression
-from whichway_core.ranks import normal_scores
-
-_PHENOTYPE_KEY = 0x452821E638D01377
 
 
 def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -> list[Procedure]:
@@ -53,9 +48,13 @@ def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -
     for sampler, indices in by_size.items():
         drawn = draw_nulls([tests[index] for index in indices], sampler)
         nulls.update(zip(indices, drawn, strict=True))
-    tests_itself = Trait.SELF_ADJUSTING in statistic.traits
     return [
-        partial(_infer, score, None if tests_itself else tests[index], nulls[index])
+        partial(
+            _infer,
+            score,
+            None if _tests_itself(statistic, problems[index]) else tests[index],
+            nulls[index],
+        )
         for index, score in enumerate(scorers)
     ]
 
@@ -65,6 +64,12 @@ def _infer(score: Scorer, test: Score | None, null: SharedNull, block: Block) ->
     # The test sees untied ranks, and so holds also where ties leave the estimate undefined.
     log_p, flags = null.log_p(scores.estimate if test is None else test(block))
     return {**scores.columns(), "log_p": log_p, "p_flag": flags}
+
+
+def _tests_itself(statistic: Statistic, problem: Problem) -> bool:
+    """Whether the statistic has the same null at every site without help."""
+    needed = Trait.SELF_ADJUSTING | (Trait.GROUPED if problem.covariates.grouping else Trait(0))
+    return needed in statistic.traits
 
 
 def _null_is_reusable(statistic: Statistic, problem: Problem) -> bool:
@@ -90,38 +95,11 @@ def _test_statistic(statistic: Statistic, problem: Problem, bound: Scorer | None
     `bound` is the statistic already bound to this problem, where the caller has it.
     """
     y, covariates = problem.y, problem.covariates
-    if Trait.SELF_ADJUSTING in statistic.traits:
+    if _tests_itself(statistic, problem):
         own = bound or statistic.bind(y, covariates)
         bare: Score | None = getattr(own, "estimate", None)
         return bare or (lambda block: own(block).estimate)
-    if y.kind is Kind.CONTINUOUS:
-        key = np.array([_PHENOTYPE_KEY ^ problem.seed], np.uint64)
-        y = Phenotype(_clean_scores(Block.of(y.values[None], key), covariates)[0])
-    score = getattr(statistic, "tested_by", statistic).bind(y, Covariates.none(len(y.values)))
-
-    def test(block: Block) -> Floats:
-        name = ("clean scores", covariates.fingerprint)
-        cleaned = block.shared(name, partial(_clean_scores, block, covariates))
-        return score(block.with_values(cleaned)).estimate
-
-    return test
-
-
-def _clean_scores(block: Block, covariates: Covariates) -> Floats:
-    """Complete, untied normal scores, free of the covariates' effect on mean and spread."""
-    ordering = order_rows(block.values, block.keys)
-    n = block.values.shape[1]
-    if covariates:
-        residuals = ordering.scores().astype(np.float64)
-        missing = np.isnan(block.values)
-        for rows, weighted in ((ordering.observed == n, False), (ordering.observed < n, True)):
-            if rows.any():
-                regression = Regression(
-                    covariates.smooth, 1.0 * ~missing[rows] if weighted else None
-                )
-                residuals[rows] = regression.scaled_residuals(residuals[rows])
-        residuals[missing] = np.nan
-        ordering = order_rows(residuals, block.keys)
-    scores = np.empty(block.values.shape)
-    np.put_along_axis(scores, ordering.completed(), normal_scores(n), axis=1)
-    return scores
+    exchange = Exchangeable(y, covariates)
+    tester = getattr(statistic, "tested_by", statistic)
+    score = tester.bind(exchange.phenotype, Covariates.none(len(y.values)))
+    return lambda block: score(block.with_values(exchange.scores(block))).estimate

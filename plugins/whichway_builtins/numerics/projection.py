@@ -4,7 +4,6 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from whichway_builtins.association.spectral.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.compiled import compiled
 from whichway_builtins.numerics.lanes import (
     LANES,
@@ -15,6 +14,7 @@ from whichway_builtins.numerics.lanes import (
     repeat,
     store,
 )
+from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_core import Covariates, Floats, Ints
 
