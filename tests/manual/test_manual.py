@@ -49,7 +49,9 @@ def test_the_demo_never_replaces_an_edited_study(tmp_path):
 def test_each_config_runs(demo, config):
     configs = shutil.copytree(ROOT / "configs", demo.parent / "configs", dirs_exist_ok=True)
     result = ww.run(configs / config)
-    assert result.findings["dbp"]["genes_significant"] > 0
+    genes = result.table("genes").query("q <= 0.05")
+    planted = pd.concat(pd.read_csv(path) for path in demo.glob("planted*.csv"))
+    assert genes["gene"].isin(planted["gene"]).mean() > 0.7
     assert len(result.table("directions")) > 0
 
 

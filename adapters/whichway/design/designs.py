@@ -13,7 +13,7 @@ from whichway_core import Covariates, InputError, Ints, Kind, Phenotype, Problem
 from whichway_core.errors import examples
 
 FEWEST_SAMPLES = 6
-FEWEST_FREEDOMS = 3
+FEWEST_FREEDOMS = 2  # What three matched pairs have.
 MOST_LEVELS = 50
 # A covariate's levels are recorded only if each has this many samples: rarer ones name people.
 FEWEST_IN_A_NAMED_LEVEL = 10

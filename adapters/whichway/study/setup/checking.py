@@ -12,6 +12,7 @@ from whichway.engine.execution import open_runner
 from whichway.engine.plan import Plan
 from whichway.methylation.directions import open_sources
 from whichway.methylation.pipeline import plan_designs
+from whichway.methylation.structure import foresee_structure
 from whichway.present.wording import SCALES
 from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
@@ -39,12 +40,16 @@ def check_study(study: Study) -> dict[str, list[str]]:
     if study.scheduler:
         with open_runner(study.scheduler, study.threads):
             pass
+    sites = inputs.record["matrix"]["estimated_sites"]
     others = [design.phenotype for design in designs[MOST_DESCRIBED:]]
     return {
         f"Methylation: {inputs.matrix.name}": list(_matrix(inputs)),
         f"Samples: {inputs.record['samples']['path']}": list(_samples(inputs.record["samples"])),
         **{
-            f"Phenotype {design.phenotype}": list(_design(design, plan))
+            f"Phenotype {design.phenotype}": [
+                *_design(design, plan),
+                *foresee_structure(cohort.samples, design, sites),
+            ]
             for design in designs[:MOST_DESCRIBED]
         },
         **({"Other phenotypes": [few(others)]} if others else {}),
