@@ -10,7 +10,6 @@ MISSING_WORDS = frozenset(
 
 _NUMBER = re.compile(r"[+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
 _ALMOST_A_NUMBER = re.compile(r"[<>≤≥~=$€£'( ]*[+\-−]?\d[\d.,' \xa0\u202f]*(\s\w+|[%*)])?")
-_THOUSANDS_POINT = re.compile(r"[1-9]\d?\.\d{3}")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
 
 
@@ -45,13 +44,15 @@ def is_almost_a_number(cell: str) -> bool:
     return is_number(cell) or _ALMOST_A_NUMBER.fullmatch(cell) is not None
 
 
-def thousands_point(cells: Collection[str]) -> str | None:
-    """A cell such as 1.234, if whole numbers such as 950 beside it suggest that it is 1234."""
+def thousands_point(cells: Collection[str], decimal_comma: bool = False) -> str | None:
+    """A cell such as 1.234 that may be 1234, going by numbers such as 950 or 0,5 beside it."""
     dotted = [cell for cell in cells if "." in cell]
     whole = sorted(int(cell) for cell in cells if cell.isascii() and cell.isdigit())
-    if not dotted or not whole or not 100 <= whole[len(whole) // 2] <= whole[-1] < 1000:
-        return None
-    return dotted[0] if all(map(_THOUSANDS_POINT.fullmatch, dotted)) else None
+    has_hundreds = bool(whole) and 100 <= whole[len(whole) // 2] <= whole[-1] < 1000
+    pattern = r"-?[1-9]\d{0,2}\.\d{3}" if decimal_comma else r"[1-9]\d?\.\d{3}"
+    if dotted and (decimal_comma or has_hundreds) and all(re.fullmatch(pattern, c) for c in dotted):
+        return dotted[0]
+    return None
 
 
 def missing_words(codes: Collection[str | float]) -> frozenset[str]:

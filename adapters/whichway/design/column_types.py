@@ -16,6 +16,8 @@ from whichway_core.errors import examples
 ROUNDED_LABEL = re.compile(r"\d([.,]\d{1,5})?E\+1\d", re.I)
 """How Excel saves a slide's 12-digit number."""
 SAMPLES_PER_BATCH_DATE = 5
+DECIMAL_COMMA = "decimal_comma"
+"""In a column's `attrs`: whether its table writes other numbers with a decimal comma."""
 
 _ABSENT = re.compile(
     r"not? (available|reported|recorded|collected|provided|given|measured|data)|unavailable"
@@ -147,7 +149,8 @@ def _require_clear_numbers(cells: "pd.Series[str]", numbers: dict[str, float], w
         fix = "Use one decimal mark, and no thousands separators."
         _refuse(cells, rare[0], where, f"stands among numbers written like {usual[0]!r}. {fix}")
     proven = any(notation.proves_decimal_comma(cell.strip()) for cell in commas)
-    if cell := commas[0] if commas and not proven else notation.thousands_point(numbers):
+    dotted = notation.thousands_point(numbers, cells.attrs.get(DECIMAL_COMMA, False))
+    if cell := commas[0] if commas and not proven else dotted:
         fault = (
             f"could be {re.sub('[.,]', '', cell)} or {cell.replace(',', '.')}. Write the column "
             "without thousands separators, or give this number a fourth decimal, 0."

@@ -208,3 +208,9 @@ def test_sas_and_its_missing_library(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     with pytest.raises(InputError, match=r'SAS file .* pip install "\.\[readstat\]"'):
         read_samples(tmp_path / "t.xpt")
+
+
+def test_a_point_may_part_thousands_where_the_decimal_mark_is_a_comma(write):
+    with pytest.raises(InputError, match=r"could be 73045 or 73\.045"):
+        typed_column(read_samples(write("id;bmi;income\na;21,5;73.045\n"))["income"])
+    assert typed_column(read_samples(write("id;bmi;x\na;21.5;73.045\n"))["x"]).tolist() == [73.045]

@@ -169,15 +169,15 @@ def _sample_columns(head: Head) -> dict[int, tuple[bool, float]]:
             continue
         shared = name_key(name) in theirs and head.could_be_ids(column, 0.9 * (len(theirs) > 1))
         named = shared or (names_samples(name) and bool(head.column(column)))
-        if named or (
-            column in edges and head.could_be_ids(column, 0.3) and not names_a_measure(name)
-        ):
+        could_be = column in edges and head.could_be_ids(column, 0.3)
+        if named or (could_be and not names_a_measure(name)):
             found[column] = named, _share(list(map(head.is_sample, head.column(column))))
     most = max((known for _, known in found.values()), default=0)
 
     def merit(column: int) -> tuple[float, ...]:
-        (named, known), numbering = found[column], head.may_number_rows(column)
-        return known > 0, not numbering, 2 * known >= most, named, known, head.is_text(column)
+        (named, known), cells = found[column], head.column(column)
+        likely = named or (spelling.are_unique_labels(cells) and not head.may_number_rows(column))
+        return known > 0, likely, 2 * known >= most, named, known, head.is_text(column)
 
     return {column: found[column] for column in sorted(found, key=merit, reverse=True)}
 
@@ -195,7 +195,9 @@ def sample_column(head: Head) -> int:
     named, known = found[best]
     if head.is_text(best) or (known and head.request.id_names == {name_key(head.names[best])}):
         return best
-    if not head.may_number_rows(best):  # Numbers match by chance: only a name tells them apart.
+    if head.may_number_rows(best):
+        rivals = [c for c in rivals if any(found[c]) or head.could_be_ids(c, 0.9)]
+    else:  # Numbers match by chance: only a name tells them apart.
         alike = (c for c in rivals if found[c][0] >= named and 2 * found[c][1] >= known)
         rivals = [column for column in alike if not head.is_text(column)]
     if rivals := [column for column in rivals if head.column(column) != head.column(best)]:

@@ -1,6 +1,5 @@
 """A matrix that a library has loaded as a data frame, such as R's `.rds`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 
 from whichway.data import notation
 from whichway.data.arrays import ArrayPart, as_floats, sites_per_part
-from whichway.data.matrix import Part, Rows
+from whichway.data.matrix import Rows
 from whichway.io.matrices import axes
 from whichway.io.matrices.columns import ColumnPlan, plan_columns
 from whichway.io.matrices.source import Request, Source
@@ -78,24 +77,18 @@ def open_frame(frame: pd.DataFrame, request: Request, kind: str) -> Source:
     plan, request = plan_columns(head), request.for_parts()
     step = sites_per_part(len(plan.samples))
     starts = range(0, len(frame), step)
-
-    def parts() -> Iterator[Part]:
-        return (FramePart(frame.iloc[at : at + step], plan, request, at) for at in starts)
-
+    parts = [FramePart(frame.iloc[at : at + step], plan, request, at) for at in starts]
     preview = FramePart(frame.head(PREVIEW_ROWS), plan, request, 0).read()
-    return plan.describe(Source(kind, plan.samples, parts, len(starts), len(frame), preview))
+    source = Source(kind, plan.samples, parts.__iter__, len(parts), len(frame), preview)
+    return plan.describe(source)
 
 
 def _sites_in_columns(frame: pd.DataFrame, head: axes.Head, kind: str) -> Source:
     id_column, kept, about = axes.site_positions(head)
     samples = ids_of(frame.iloc[:, [id_column]], head.request.path).tolist()
-    sites = np.array(head.names, dtype=object)[kept]
+    sites, step = np.array(head.names, object)[kept], sites_per_part(len(samples))
     values = numbers_of(frame.iloc[:, kept], head.request).T
-    step = sites_per_part(len(samples))
     starts = range(0, len(sites), step)
-
-    def parts() -> Iterator[Part]:
-        return (ArrayPart(sites[at : at + step], values[at : at + step]) for at in starts)
-
+    parts = [ArrayPart(sites[at : at + step], values[at : at + step]) for at in starts]
     preview = Rows(sites[:PREVIEW_ROWS], values[:PREVIEW_ROWS])
-    return Source(kind, samples, parts, len(starts), len(sites), preview, **about)
+    return Source(kind, samples, parts.__iter__, len(parts), len(sites), preview, **about)

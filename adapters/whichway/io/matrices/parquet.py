@@ -69,8 +69,7 @@ def open_parquet(request: Request) -> Source:
 
 def _frame(table: pa.Table) -> pd.DataFrame:
     """A stored pandas index is a column like any other."""
-    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True, use_threads=False)
-    return frame
+    return pd.DataFrame(table.to_pandas(ignore_metadata=True, use_threads=False))
 
 
 def _first_rows(file: pq.ParquetFile) -> pd.DataFrame:

@@ -36,8 +36,7 @@ class Recipe:
     def columns(self) -> Ints:
         """All that `apply` needs, in increasing order."""
         groups = (self.values, self.partners, self.detection)
-        used = np.unique(np.concatenate([group for group in groups if group is not None]))
-        return used[used >= 0]
+        return np.setdiff1d(np.concatenate([group for group in groups if group is not None]), [-1])
 
     def apply(self, sites: Array, raw: Floats) -> Rows:
         """(sites × `columns`) numbers → (sites × samples) values, with failed ones masked."""

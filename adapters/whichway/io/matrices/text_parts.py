@@ -41,10 +41,8 @@ class TextPart:
 
     def spanning(self, start: int, stop: int) -> "TextPart":
         """With these bytes of a plain file. A worker may run in another folder."""
-        where = self.dialect.path.absolute(), start
-        return replace(
-            self, fetch=partial(_bytes_at, *where, stop), first_line=partial(_line_at, *where)
-        )
+        at = self.dialect.path.absolute(), start
+        return replace(self, fetch=partial(_bytes_at, *at, stop), first_line=partial(_line_at, *at))
 
     def read(self, rows: Ints | None = None) -> Rows:
         if rows is None:

@@ -17,6 +17,7 @@ from whichway.io.opening import OpenedMatrix
 from whichway.io.samples.ids import match_ids, too_few_matched
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sources import Sources
+from whichway.io.text import spelling
 from whichway.io.text.spelling import counts_rows, may_number_rows, name_key, names_samples
 from whichway_core import InputError
 from whichway_core.errors import examples
@@ -56,26 +57,21 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
     """The table's column of ids, and each matched matrix id's spelling in it."""
     study, theirs = table.study, matrix.record.get("sample_column", "id")
     ids = {name: table.cells[name].tolist() for name in table.id_columns}
-    is_one_file = table.path in matrix.files
-    numbering = [
-        n for n in ids if may_number_rows(n, ids[n]) and not (study.samples.id or is_one_file)
-    ]
-    named = [
-        n
-        for n in ids
-        if n not in numbering and (names_samples(n) or name_key(n) == name_key(theirs))
-    ]
-    pairs = {
-        name: match_ids(matrix.samples, cells)
-        for name, cells in ids.items()
-        if not (named and counts_rows(name, cells))
-    }
+    is_settled = study.samples.id or table.path in matrix.files
+    numbering = [n for n in ids if may_number_rows(n, ids[n]) and not is_settled]
+    others = [name for name in ids if name not in numbering]
+    named = [n for n in others if names_samples(n) or name_key(n) == name_key(theirs)]
+    likely = [name for name in others if name in named or spelling.are_unique_labels(ids[name])]
+    counting = [name for name in numbering if counts_rows(name, ids[name])]
+    pairs = {n: match_ids(matrix.samples, ids[n]) for n in ids if not named or n not in counting}
     most = max(map(len, pairs.values()))
-    matching = [name for name in pairs if 2 * len(pairs[name]) >= most]
-    best = max(matching, key=lambda name: (name not in numbering, len(pairs[name])))
+    matching = [name for name in pairs if 2 * len(pairs[name]) > most or not most]
+    best = max(matching, key=lambda name: (name in likely or not numbering, len(pairs[name])))
     _require_enough(table, matrix, best, pairs[best])
     rows = {}
-    for name in (name for name in matching if best not in named or name not in numbering):
+    for name in matching:
+        if name not in likely and best in (named if name in numbering else likely):
+            continue
         row_of = {cell: row for row, cell in enumerate(ids[name])}
         rows[name] = {sample: row_of[cell] for sample, cell in pairs[name].items()}
     if rivals := [name for name in rows if not rows[name].items() <= rows[best].items()]:
@@ -86,10 +82,9 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
         raise UndecidedError(doubt, "samples", "id", best)
     # A nameless 1, 2, 3 passes only if it gives the same join as ids and as row numbers.
     in_step = all(rows[best].get(sample, row) == row for row, sample in enumerate(matrix.samples))
-    table_counts = best in numbering and counts_rows(best, ids[best])
-    if (best in numbering and len(ids) > 1) or (table_counts and not in_step):
+    if (best in numbering and likely) or (best in counting and not in_step):
         raise UndecidedError(f"{table.path}: {best!r} {ROW_NUMBERS}", "samples", "id", best)
-    in_step &= not table_counts or len(ids[best]) == len(matrix.samples)
+    in_step &= best not in counting or len(ids[best]) == len(matrix.samples)
     if counts_rows(theirs, matrix.samples) and not (in_step or study.methylation.sample_column):
         doubt = f"{matrix.name}: {theirs!r} {ROW_NUMBERS}"
         raise UndecidedError(doubt, "methylation", "sample_column", theirs)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from whichway.data.notation import proves_decimal_comma
+from whichway.design.column_types import DECIMAL_COMMA
 from whichway.design.column_types import typed_column as typed_column
 from whichway.io.samples.series_matrix import read_characteristics
 from whichway.io.text.spelling import name_key
@@ -31,6 +33,8 @@ def read_samples(
         table = read_table(path, expect=expect, sheet=sheet, factors=True)
     if table.empty:
         raise InputError(f"{path} has a header but no samples under it.")
+    # Each column takes this along, and then a point in it may part thousands.
+    table.attrs[DECIMAL_COMMA] = any(map(proves_decimal_comma, table.head(20).to_numpy().ravel()))
     columns = {name_key(name): name for name in table.columns}
     for slide, position in _SENTRIX_PARTS:
         if slide in columns and position in columns and "Sentrix" not in table:

@@ -109,9 +109,8 @@ class Cells:
             first = max(0, pc.index(readable, False).as_py())  # Arrow does not say which it was.
             row, column = odd[0][first], columns[odd[1][first]]
             cell = self.text(column)[row].as_py()
-            raise InputError(
-                f"{self.place(row)}, column {names[column]!r}: {not_a_number(cell)}"
-            ) from None
+            place = f"{self.place(row)}, column {names[column]!r}"
+            raise InputError(f"{place}: {not_a_number(cell)}") from None
         return values
 
 
@@ -200,9 +199,8 @@ def _spaced_strings(data: bytes, starts: Ints, ends: Ints, valid: Mask | None = 
     if valid is not None:
         pairs = valid.astype("<u2").view(np.uint8)
         bits = pa.py_buffer(np.packbits(pairs, bitorder="little"))
-    return pa.StringArray.from_buffers(
-        offsets.size - 1, pa.py_buffer(offsets), pa.py_buffer(data), bits
-    )
+    buffers = pa.py_buffer(offsets), pa.py_buffer(data), bits
+    return pa.StringArray.from_buffers(offsets.size - 1, *buffers)
 
 
 def _strings(data: bytes, starts: Ints, ends: Ints) -> pa.Array:

@@ -35,12 +35,10 @@ _SIGNATURES: dict[bytes, Container] = {
     b"CDF\x01": "netcdf",
     b"CDF\x02": "netcdf",
 }
-_IDAT = "holds raw array data. Make a beta matrix with minfi, sesame or meffil first."
-_WORKSPACE = "is an R workspace. In R, save the one object with saveRDS() or write.csv()."
 _ARCHIVE = "is compressed in a way that whichway does not read. Unpack it, or use gzip."
 _ADVICE = {
-    ".idat": _IDAT,
-    **dict.fromkeys((".rdata", ".rda"), _WORKSPACE),
+    ".idat": "holds raw array data. Make a beta matrix with minfi, sesame or meffil first.",
+    **dict.fromkeys((".rdata", ".rda"), "is an R workspace. Save the one object with saveRDS()."),
     **dict.fromkeys((".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst", ".7z"), _ARCHIVE),
 }
 
@@ -63,9 +61,8 @@ def container_of(path: Path) -> Container:
     if suffix_of(path) in STATISTICAL:
         return "statistical"
     has_line_feeds = b"\0" not in start and start.count(b"\r") <= 2 * start.count(b"\n")
-    text: Container = (
-        "text" if has_line_feeds and is_utf8(start[: start.rfind(b"\n")]) else "recoded"
-    )
+    is_plain = has_line_feeds and is_utf8(start[: start.rfind(b"\n")])
+    text: Container = "text" if is_plain else "recoded"
     return next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), text)
 
 
@@ -91,9 +88,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def parsing(
-    path: Path, kind: str, advice: str = "If it is damaged, copy it again."
-) -> Iterator[None]:
+def parsing(path: Path, kind: str, advice: str = "If damaged, copy it again.") -> Iterator[None]:
     """Around a library's parser, whose errors for a damaged file are of any type."""
     try:
         yield

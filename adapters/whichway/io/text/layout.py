@@ -152,16 +152,12 @@ def _find_separator(texts: list[str]) -> str:
 
 
 def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
-    wanted = {name_key(name) for name in expect} - {""}
-    width = _usual_width(records)
-
-    def merit(position: int) -> tuple[int, bool]:
-        cells = records[position].cells if wanted else []
-        hits = len(wanted.intersection(map(name_key, cells))) * _looks_full(cells, width)
-        return hits, len(cells) >= width
-
-    best = max(range(min(50, len(records))), key=merit)
-    return best if merit(best)[0] else None
+    """The whole row with most of the expected names, if any has one."""
+    wanted, width = {name_key(name) for name in expect} - {""}, _usual_width(records)
+    rows = [record.cells for record in records[:50]] if wanted else []
+    hits = [len(wanted & set(map(name_key, row))) * _looks_full(row, width) for row in rows]
+    found = [position for position, count in enumerate(hits) if count]
+    return max(found, key=lambda at: (hits[at], len(rows[at]) >= width), default=None)
 
 
 def _first_full_row(records: list[Record]) -> int:

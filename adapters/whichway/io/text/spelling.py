@@ -34,6 +34,12 @@ def counts_rows(column: str, cells: Sequence[str]) -> bool:
     return names_an_index(column) and list(cells) in counts
 
 
+def are_unique_labels(cells: Sequence[str]) -> bool:
+    """Nearly all different, as ids are, and not measurements."""
+    labels = {cell for cell in cells if not re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell)}
+    return len(labels) >= 0.9 * len(cells)
+
+
 def names_an_index(column: str) -> bool:
     return bool(_INDEX_NAMES.fullmatch(name_key(column)))
 

@@ -1,7 +1,7 @@
 """Read any small or medium table as text cells."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -42,8 +42,7 @@ def read_table(
     different columns of one name "age (column 3)". With `factors`, those of R and the like stay
     categories.
     """
-    path = Path(path)
-    if container_of(path) in LOADED:
+    if container_of(path := Path(path)) in LOADED:
         return _loaded_table(path, columns, factors)
     layout = find_layout(path, [*expect, *(columns or ())], sheet)
     kept = _kept(layout.names, columns)
@@ -149,17 +148,15 @@ def _loaded_table(path: Path, columns: Collection[str] | None, factors: bool) ->
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     """Replace positions by unique names, dropping nameless empty columns and exact copies."""
-    positions: list[int] = []
-    first_of: dict[str, int] = {}
+    kept: dict[str, list[int]] = defaultdict(list)
     for position in map(int, table.columns):
-        name, cells = names[position], table[position]
-        first = first_of.setdefault(name, position)
-        if (cells != "").any() if not name else first == position or not cells.equals(table[first]):
-            positions.append(position)
-    uses = Counter(names[position] for position in positions)
-
-    def label(position: int) -> str:
-        name, place = names[position], f"column {position + 1}"
-        return place if not name else name if uses[name] == 1 else f"{name} ({place})"
-
-    return table[positions].set_axis([label(position) for position in positions], axis="columns")
+        cells, namesakes = table[position], kept[names[position]]
+        is_copy = bool(namesakes) and cells.equals(table[namesakes[0]])
+        if not is_copy if names[position] else (cells != "").any():
+            namesakes.append(position)
+    labels = {
+        at: f"column {at + 1}" if not name else f"{name} (column {at + 1})" if places[1:] else name
+        for name, places in kept.items()
+        for at in places
+    }
+    return table[sorted(labels)].rename(columns=labels)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from whichway.data.site_ids import looks_like_site
 from whichway.design.variables import BATCH_WORDS, Variable
+from whichway.io.text.spelling import names_an_index
 from whichway.io.text.tables import find_column
 from whichway.present.wording import SCALES, counted
 from whichway.study.setup.discovery import Found, rests_on_row_numbers
@@ -78,7 +79,12 @@ def write_study(
         "Not used": examples((file.name for file in found.passed_over), 8),
         "Phenotypes": ", ".join(tested) or "".join(f"{name} (a guess)" for name in guessed),
         "Covariates": ", ".join(adjusted) or "none yet",
-        "To confirm": " ".join(map(str, found.guesses.values())),
+        "To confirm": " ".join(
+            str(guess)
+            if rests_on_row_numbers(guess)
+            else f"{key} = {_toml(guess.likeliest)} is a guess."
+            for key, guess in found.guesses.items()
+        ),
     }
     return [f"{label}: {value}" for label, value in summary.items() if value]
 
@@ -144,7 +150,7 @@ def _methylation(found: Found, folder: Path) -> Iterator[str]:
         if guess.section == "methylation"
     }
     if column := found.matrix.record.get("sample_column"):
-        decided |= {"sites_in": "columns", "sample_column": column}
+        decided = {"sites_in": "columns"} | decided | {"sample_column": column}
     yield from (_decision(found, key, value) for key, value in decided.items())
     if "min_depth" in found.matrix.record:
         yield f"min_depth = {found.matrix.record['min_depth']}  # fewer reads count as missing"
@@ -188,6 +194,8 @@ def _about_column(name: str, column: "pd.Series[float]") -> str:
     gaps = f", {missing:,} missing" if (missing := column.isna().sum()) else ""
     if not column.count():
         return "empty"
+    if names_an_index(name) and column.dtype == float and column.is_unique:
+        return "row numbers"
     try:
         Variable.of(name, column)
     except InputError as fault:
