@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import whichway as ww
 from whichway.design.variables import Variable
@@ -108,3 +109,10 @@ def test_the_guards_hold_in_pair_calls():
         ww.measure(x, y, covariates={"Pair": np.repeat(np.arange(12), 2)})
     with pytest.raises(InputError, match="-999"):
         ww.measure(x, np.append(y[1:], -999))
+
+
+def test_the_guards_hold_in_a_scan():
+    values = np.random.default_rng(0).random((2, 24))
+    data = xr.Dataset({"methylation": (("site", "sample"), values), "y": ("sample", [0, 1, -9] * 8)})
+    with pytest.raises(InputError, match=r"missing = \[-9\]"):
+        ww.scan(data.assign_coords(site=["a", "b"], sample=range(24)), "y")

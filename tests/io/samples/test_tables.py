@@ -163,7 +163,7 @@ def test_match_ids(in_matrix, in_table, pairs):
 
 @pytest.mark.parametrize(
     ("encoding", "line_end"),
-    [("cp1252", "\r\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("utf-8", "\r")],
+    [("cp1252", "\r\n"), ("utf-16", "\r\n"), ("utf-16-le", "\n"), ("mac_roman", "\r")],
 )
 def test_text_as_spreadsheets_save_it(encoding, line_end, write):
     text = "id,town\na,León\nb,Mérida\n".replace("\n", line_end)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from whichway.data.notation import proves_decimal_comma
 from whichway.design.column_types import DECIMAL_COMMA
-from whichway.design.column_types import typed_column as typed_column
 from whichway.io.samples.series_matrix import read_characteristics
 from whichway.io.text.spelling import name_key
 from whichway.io.text.tables import read_table

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal, TypeAlias, cast
 
+from whichway.io.text.workbooks import sheet_as_text
 from whichway_core import InputError
 from whichway_core.errors import suggest
 
@@ -24,7 +25,6 @@ STATISTICAL = {
     ".xpt": ("SAS", "read_xport"),
 }
 _LARGEST_RECODED = 1 << 28
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "mac_roman"]
 _BUFFER_BYTES = 1 << 18
 _SIGNATURES: dict[bytes, Container] = {
     b"\x1f\x8b": "gzip",
@@ -163,9 +163,8 @@ def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
     stream: IO[bytes]
     container = container_of(path)
     if container == "workbook":
-        from whichway.io.text.workbooks import sheet_as_text
-
-        stream = io.BytesIO(sheet_as_text(path, sheet).encode())
+        with parsing(path, "a workbook"):
+            stream = io.BytesIO(sheet_as_text(path, sheet).encode())
     elif container == "recoded":
         stream = io.BytesIO(_recoded(path).encode())
     elif container == "gzip":
@@ -177,10 +176,13 @@ def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
 
 
 def _recoded(path: Path) -> str:
-    from charset_normalizer import from_path
+    from charset_normalizer import from_bytes
 
-    is_small = path.stat().st_size <= _LARGEST_RECODED
-    text = from_path(path, cp_isolation=_ENCODINGS, threshold=1).best() if is_small else None
+    data = path.read_bytes() if path.stat().st_size <= _LARGEST_RECODED else b"\0"
+    # Excel's "Macintosh CSV" is the one that ends its lines with a lone carriage return.
+    legacy = "mac_roman" if data.count(b"\r") > 2 * data.count(b"\n") else "cp1252"
+    encodings = ["utf_8", "utf_16", "utf_16_le", legacy]
+    text = from_bytes(data, cp_isolation=encodings, threshold=1).best()
     if text is None or "\0" in str(text):
         raise InputError(f'{path} is not UTF-8 text. Save it as UTF-8 ("CSV UTF-8" in Excel).')
     return io.StringIO(str(text), newline=None).read()

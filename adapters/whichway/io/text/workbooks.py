@@ -8,7 +8,6 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from whichway.io.text.files import parsing
 from whichway_core import InputError
 from whichway_core.errors import examples, suggest
 
@@ -16,7 +15,7 @@ from whichway_core.errors import examples, suggest
 def sheet_as_text(path: Path, sheet: str | None) -> str:
     """One tab-separated line a row: of the named sheet, or of the only one that holds a table."""
     quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
-    with parsing(path, "a workbook"), path.open("rb") as stream, quiet:
+    with path.open("rb") as stream, quiet:
         book = CalamineWorkbook.from_filelike(stream)
         name = _only_table(book, path) if sheet is None else sheet
         if name not in book.sheet_names:
