@@ -113,6 +113,8 @@ def test_the_guards_hold_in_pair_calls():
 
 def test_the_guards_hold_in_a_scan():
     values = np.random.default_rng(0).random((2, 24))
-    data = xr.Dataset({"methylation": (("site", "sample"), values), "y": ("sample", [0, 1, -9] * 8)})
+    data = xr.Dataset(
+        {"methylation": (("site", "sample"), values), "y": ("sample", [0, 1, -9] * 8)}
+    )
     with pytest.raises(InputError, match=r"missing = \[-9\]"):
         ww.scan(data.assign_coords(site=["a", "b"], sample=range(24)), "y")
