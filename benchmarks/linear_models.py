@@ -1,0 +1,269 @@
+"""Calibration, power and speed of the linear family of statistics.
+
+Usage: python benchmarks/linear_models.py DATA [groups small default interactions survival speed]
+
+A cell "λ / excess" is the inflation, and the fold excess of p < 0.001, where nothing is related.
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from cohorts import cohort, print_table
+from scipy.optimize import brentq
+from scipy.stats import chi2
+
+from whichway.engine.default_statistic import ranks_lose_much
+from whichway_builtins.association import Cox, CoxRanks, Linear, Moderated, Robust, Spectral
+from whichway_builtins.inference.permutation import Permutation
+from whichway_core import Block, Covariates, Kind, Phenotype, Problem
+
+rng = np.random.default_rng(1)
+
+
+def noise(*shape):
+    return rng.normal(size=shape)
+
+
+def with_gaps(x, share):
+    return np.where(rng.random(x.shape) < share, np.nan, x)
+
+
+def families(n):
+    return np.repeat(np.arange(n), rng.integers(1, 7, n))[:n]
+
+
+def real_sites(blood, n, copies=1):
+    """Each copy holds every site, in random people."""
+    return np.vstack([blood[:, rng.permutation(blood.shape[1])[:n]] for _ in range(copies)])
+
+
+def log_p(statistic, x, y, covariates=None, **structure):
+    y = y if isinstance(y, Phenotype) else Phenotype(1.0 * y)
+    design = y, Covariates(noise(x.shape[1], 0) if covariates is None else covariates, **structure)
+    if hasattr(statistic, "tuned"):
+        statistic = statistic.tuned(statistic.survey(*design)(Block.of(x)))
+    return statistic.bind(*design)(Block.of(x)).details["log_p"]
+
+
+def calibration(runs):
+    p = np.exp(np.concatenate(runs))
+    p = p[~np.isnan(p)]
+    return f"{chi2.isf(np.median(p), 1) / chi2.median(1):.2f} / {1e3 * np.mean(p < 1e-3):.1f}"
+
+
+def groups(blood):
+    designs = {
+        "8 plates of 50": np.arange(400) // 50,
+        "36 people × 2": np.arange(72) // 2,
+        "families of 1–6": families(200),
+        "200 pairs": np.arange(400) // 2,
+        "3 pairs": np.arange(6) // 2,
+    }
+    cases = [(0, 0), (0.05, 0), (0.3, 0), (0.9, 0), (0.3, 0.2)]
+
+    def row(codes, y):
+        n = len(codes)
+        own, shared = noise(40_000, n), noise(40_000, codes.max() + 1)[:, codes]
+        covariates = noise(n, 2 if n > 6 else 0)
+        for icc, missing in cases:
+            x = with_gaps(own * (1 - icc) ** 0.5 + shared * icc**0.5, missing)
+            yield calibration([log_p(Linear(), x, y, covariates, groups=codes)])
+
+    print_table(
+        ["Groups", "Phenotype of the", *(f"ICC {icc}, {gaps:.0%} missing" for icc, gaps in cases)],
+        (
+            [name, whose, *row(codes, y)]
+            for name, codes in designs.items()
+            for whose, y in [("group", noise(400)[codes]), ("sample", np.arange(len(codes)) % 2)]
+        ),
+    )
+
+
+def small(blood):
+    def runs(n, kind):
+        for _ in range(25):
+            x, y, covariate = real_sites(blood, n, 8), np.arange(n) % 2, None
+            if kind == "1 against 3":
+                y = np.arange(n) % 4 == 0
+            elif kind == "strong covariate":
+                covariate = (y + noise(n))[:, None]
+                x = x + 3 * x.std(axis=1, keepdims=True) * covariate.T
+            elif kind != "two levels":
+                y = noise(n) if kind == "normal" else np.exp(0.7 * noise(n))
+            yield log_p(Moderated(guarded=True), x, y, covariate)
+
+    kinds = ["two levels", "1 against 3", "normal", "skewed", "strong covariate"]
+    sizes = (6, 8, 12, 20, 40, 68)
+    print_table(
+        ["n", *kinds], ([n, *(calibration(list(runs(n, k))) for k in kinds)] for n in sizes)
+    )
+
+
+def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=1500):
+    """The default's power on a straight line where limma's is 0.8, over 0.8."""
+    n = len(y.values)
+    errors = noise(sites, n) + covariates.values[:, :1].sum(axis=1) / 2
+    if covariates.groups is not None:
+        errors += noise(sites, n)[:, covariates.groups]
+    errors = with_gaps(errors, missing) * np.sqrt(
+        prior_freedom / rng.chisquare(prior_freedom, (sites, 1))
+    )
+    survey = Moderated().survey(y, covariates)(Block.of(errors))
+    limma, default = (
+        Moderated(guarded=guarded).tuned(survey).bind(y, covariates) for guarded in (False, True)
+    )
+
+    def power(procedure, slope):
+        found = procedure(Block.of(errors + slope * y.values))
+        return np.mean(getattr(found, "details", found)["log_p"] < np.log(alpha))
+
+    if power(limma, 1e4) < 0.8:
+        return "–"
+    slope = brentq(lambda slope: power(limma, slope) - 0.8, 0, 1e4, rtol=3e-3)
+    if ranks_lose_much(y, covariates, missing):
+        return f"*{power(default, slope) / 0.8:.2f}*"
+    return f"{power(Permutation().bind(Spectral(), Problem(y, covariates)), slope) / 0.8:.2f}"
+
+
+def default(blood):
+    def designs(n):
+        y, none, pairs = Phenotype(noise(n)), Covariates.none(n), np.arange(n) // 2
+        cases = Phenotype(np.arange(n) % 2.0, Kind.TWO_LEVEL)
+        yield y, none, 0
+        yield cases, none, 0
+        yield Phenotype(1.0 * (np.arange(n) % 5 == 0), Kind.TWO_LEVEL), none, 0
+        yield y, none, 0.3
+        yield cases, Covariates(noise(n, min(3, n // 6))), 0
+        yield cases, Covariates(none.values, groups=pairs), 0
+
+    names = ["continuous", "two levels", "1 against 4", "30% missing", "3 covariates", "pairs"]
+    for prior_freedom, alpha in [(4, 1e-7), (1e6, 1e-4), (1e6, 1e-7)]:
+        print(f"\nPrior freedom {prior_freedom:g}, α = {alpha:g}; `moderated` is in italics.")
+        print_table(
+            ["n", *names],
+            (
+                [n, *(share_of_limmas_power(*one, prior_freedom, alpha) for one in designs(n))]
+                for n in (6, 12, 30, 60, 72, 104, 140, 240)
+            ),
+        )
+
+
+def interactions(blood):
+    blood = blood / blood.std(axis=1, keepdims=True)
+
+    def row(n, share, codes):
+        found = {}
+        for _ in range(60):
+            sex, bmi = 1.0 * (rng.permutation(n) < share * n), rng.gamma(3, size=n) / 3**0.5
+            x = real_sites(blood, n) + (0 if codes is None else 0.7 * noise(500, n)[:, codes])
+            parents = np.column_stack([sex, bmi])
+            basis = Covariates(parents).plain
+            product = sex * bmi - basis @ (sex * bmi @ basis)
+            kinds = {
+                "real": x,
+                "X-like": x * (1 + 2 * sex) + 10 * sex + bmi**2,
+                "related": x + 6 * product / np.linalg.norm(product),
+            }
+            for kind, sites in kinds.items():
+                for one in (Robust(), Linear()):
+                    run = log_p(one, sites, sex * bmi, parents, groups=codes)
+                    found.setdefault((kind, one.name), []).append(run)
+        for (kind, _), runs in found.items():
+            power = np.mean(np.concatenate(runs) < np.log(1e-4))
+            yield f"{power:.2f}" if kind == "related" else calibration(runs)
+
+    studies = {
+        "658, half men": (658, 0.5, None),
+        "658, a fifth men": (658, 0.2, None),
+        "120, half men": (120, 0.5, None),
+        "400 in families": (400, 0.5, families(400)),
+        "400 on 8 plates": (400, 0.5, np.arange(400) // 50),
+    }
+    kinds = ("Real sites", "X-like, curved", "Power at 1e-4")
+    headers = [f"{kind}: `{name}`" for kind in kinds for name in ("robust", "linear")]
+    print_table(["Samples", *headers], ([name, *row(*one)] for name, one in studies.items()))
+
+
+def survival(blood):
+    blood = blood / blood.std(axis=1, keepdims=True)
+
+    def row(n, rate, codes, factors):
+        found, events = {}, []
+        for _ in range(50):
+            sex, age, cause = 1.0 * (rng.random(n) < 0.5), noise(n), noise(n)
+            risk = sex + age / 2 - 0.6 + (0 if codes is None else 0.7 * noise(n)[codes])
+            times = rng.exponential(size=n) / np.exp(risk + 0.7 * cause) / rate
+            ends = rng.exponential(size=n) * np.exp(0.7 * age)
+            y = Phenotype(np.minimum(times, ends), Kind.TIME_TO_EVENT, times < ends)
+            events.append(y.events.sum())
+            x = real_sites(blood, n) + (0 if codes is None else 0.7 * noise(500, n)[:, codes])
+            kinds = {
+                "real": x,
+                "zeros": np.maximum(noise(500, n) - 1.5, 0),
+                "related": x[:50] + 10 / events[-1] ** 0.5 * cause,
+            }
+            covariates = np.column_stack([sex, age, noise(n, factors)])
+            for kind, sites in kinds.items():
+                for one in (CoxRanks(), Cox()):
+                    run = log_p(one, sites, y, covariates, hidden=factors, groups=codes)
+                    found.setdefault((kind, one.name), []).append(run)
+        yield round(np.mean(events))
+        for (kind, _), runs in found.items():
+            power = np.mean(np.concatenate(runs) < np.log(1e-4))
+            yield f"{power:.2f}" if kind == "related" else calibration(runs)
+
+    studies = {
+        "658": (658, 1, None, 0),
+        "658, rare events": (658, 0.02, None, 0),
+        "658, 40 factors": (658, 0.15, None, 40),
+        "60": (60, 0.5, None, 0),
+        "200 pairs": (400, 0.5, np.arange(400) // 2, 0),
+        "400 on 8 plates": (400, 0.5, np.arange(400) // 50, 0),
+    }
+    kinds = ("Real sites", "93% zeros", "Power at 1e-4")
+    headers = [f"{kind}: `{name}`" for kind in kinds for name in ("cox_ranks", "cox")]
+    rows = ([name, *row(*one)] for name, one in studies.items())
+    print_table(["Samples", "Events", *headers], rows)
+
+
+def speed(blood):
+    def cost(statistic, n, width, codes, missing):
+        y = Phenotype(rng.exponential(size=n), events=rng.random(n) < 0.5)
+        score = statistic.bind(y, Covariates(noise(n, width), groups=codes))
+        x = noise(512, n) + (0 if codes is None else 0.6 * noise(512, n)[:, codes])
+        x, times = with_gaps(x, missing).astype(np.float32), []
+        for _ in range(5):
+            start = time.process_time()
+            score(Block.of(x))
+            times.append(time.process_time() - start)
+        return f"{min(times) / len(x) * 1e6:.1f}"
+
+    cases = {
+        "`linear`": (Linear(), lambda n: None),
+        "`linear`, pairs": (Linear(), lambda n: np.arange(n) // 2),
+        "`linear`, families": (Linear(), families),
+        "`robust`": (Robust(), lambda n: None),
+        "`cox`": (Cox(), lambda n: None),
+        "`cox_ranks`": (CoxRanks(), lambda n: None),
+    }
+    shapes = [(n, q, gaps) for n, q in [(500, 10), (500, 60), (1000, 50)] for gaps in (0, 0.2)]
+    print_table(
+        [
+            "µs of CPU a site",
+            *(f"{n} × {q} covariates, {gaps:.0%} missing" for n, q, gaps in shapes),
+        ],
+        (
+            [name, *(cost(statistic, n, q, codes(n), gaps) for n, q, gaps in shapes)]
+            for name, (statistic, codes) in cases.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (groups, small, default, interactions, survival, speed)}
+    betas = cohort(Path(sys.argv[1]), "blood_ra")["methylation"].to_numpy()
+    for section in sys.argv[2:] or sections:
+        rng = np.random.default_rng(1)
+        sections[section](betas)
