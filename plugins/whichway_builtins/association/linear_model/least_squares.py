@@ -48,7 +48,8 @@ class Centred:
     @property
     def observed(self) -> Ints:
         """How many samples each row has."""
-        return self.values.shape[1] - np.diff(self.starts)
+        counts: Ints = self.values.shape[1] - np.diff(self.starts)
+        return counts
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whichway_builtins.association.linear_model import reml
 from whichway_builtins.association.linear_model.least_squares import Centred, Fit
 from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
+from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import Fault
 from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Phenotype
 from whichway_core.covariates import extend_basis
 
 # A share of the sum of squares that only rounding error would leave.
 NOTHING_LEFT = 1e-11
+ALL_BUT_EXACT = 1e-4
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class Model:
         ratio, residual, explained, effect, unscaled, correction, freedom = found.T
         variance = residual / ordinary.freedom
         # Where replicates are identical, σ² has no estimate but the corrected one.
-        reported = np.where(ratio < reml.LARGEST_RATIO, variance, variance * correction)
+        reported = np.where(ratio < LARGEST_RATIO, variance, variance * correction)
         inflation = np.where(np.isfinite(length), unscaled * length**2, 1)
         grouped = {
             "effect": effect * self.per_unit,
@@ -144,7 +145,8 @@ class Model:
         }
         fitted = ordinary.fault == 0
         merged = {k: np.where(fitted, v, getattr(ordinary, k)) for k, v in grouped.items()}
-        too_few = fitted & ~(freedom > 0)
-        return replace(
-            ordinary, **merged, fault=np.where(too_few, Fault.FEW_GROUPS, ordinary.fault)
-        )
+        # Such as the same change in every pair: only the bounds leave the effect any error.
+        bounded = (ratio >= LARGEST_RATIO) | (correction < 1 / LARGEST_RATIO)
+        perfect = bounded & (variance * correction < ALL_BUT_EXACT * explained)
+        fault = Fault.first({Fault.FEW_GROUPS: ~(freedom > 0), Fault.PERFECT: perfect})
+        return replace(ordinary, **merged, fault=np.where(fitted, fault, ordinary.fault))

@@ -1,31 +1,29 @@
 """Kernels that fit a random intercept to each row by restricted maximum likelihood.
 
-The samples' covariance is σ²(I + γZZᵀ), where Z marks the groups. The residuals split into N
-independent contrasts with variances σ²(1 + γλ). Whitened at a trial γ, a contrast's square has the
-mean σ²(1 + δμ), where μ = λ / (1 + γλ) and δ is the error in γ. So the straight line through the
-squares against μ gives the next γ (this is Fisher scoring). That line, read at the μ of a tested
-effect, also gives the effect's variance, and the line's own error gives Satterthwaite's freedoms.
-
-Each kernel fills a row of `found`, whose columns are named below.
+The model and the search are set out in `scoring`. Each kernel fills a row of `found`, whose
+columns are named below.
 """
 
 import numpy as np
 
 from whichway_builtins.association.linear_model.kernels import REDUNDANT, add_gram, factorise
 from whichway_builtins.association.linear_model.least_squares import observed_gram
+from whichway_builtins.association.linear_model.scoring import (
+    LARGEST_RATIO,
+    fit_line,
+    next_ratio,
+    read_line,
+    step_of,
+)
 from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Floats, Ints
 
 # γ; the whitened sums of squares of the residuals and of the tested columns; the last tested
 # coefficient and its variance over σ²; the test's correction to σ², and its freedoms.
 FOUND = RATIO, RESIDUAL, EXPLAINED, EFFECT, UNSCALED, CORRECTION, FREEDOM = range(7)
-LARGEST_RATIO = 1e6
 MOST_STEPS = 50
 # Steps are shares of a contrast's variance. A fit with gaps extrapolates over its last step.
 SETTLED, NEAR_ENOUGH, NEWTON_RANGE, STENCIL = 1e-5, 3e-2, 0.3, 5e-3
-# In units of a typical μ: a sum of squares too small to fit a line to, and a distance too long to
-# go without one.
-NO_SPREAD, TOO_FAR = 1e-3, 0.1
 
 
 @compiled
@@ -65,8 +63,8 @@ def fit_complete(
                 first += counts[i] * mu
                 second += counts[i] * mu * mu
             unit = 1 / size + ratio
-            line = _line(moment / residual * unit, first * unit, second * unit * unit, freedom)
-            following, search = _next_ratio(ratio, _step(line) * unit, search)
+            line = fit_line(moment / residual * unit, first * unit, second * unit * unit, freedom)
+            following, search = next_ratio(ratio, step_of(line) * unit, search)
             if not abs(following - ratio) > SETTLED * unit:
                 break
             ratio = following
@@ -95,7 +93,7 @@ def fit_complete(
         found[row, EXPLAINED] = 0.0
         for j in range(tested):
             found[row, EXPLAINED] += bordered[tested, j] ** 2
-        found[row, CORRECTION], found[row, FREEDOM] = _read(
+        found[row, CORRECTION], found[row, FREEDOM] = read_line(
             line, places, sway * (ratio > 0), tested, freedom
         )
 
@@ -182,13 +180,13 @@ def fit_gappy(
                 trial[at, effect] = work[width, width - 1] / work[width - 1, width - 1]
             first = _slope(trial, log_det)
             second = first - _bend(trial, log_det)
-            line = _line(-_slope(trial, log_residual), first, second, freedom)
-            step = _step(line)
+            line = fit_line(-_slope(trial, log_residual), first, second, freedom)
+            step = step_of(line)
             curvature = _bend(trial, log_det) + freedom * _bend(trial, log_residual)
             if abs(step) < NEWTON_RANGE and curvature > line[1] / 2 > 0:
                 step = np.expm1(-(first + freedom * _slope(trial, log_residual)) / curvature)
                 search = search[0], search[1], np.nan, np.nan  # Newton's step needs no secant.
-            following, search = _next_ratio(ratio, step * unit, search)
+            following, search = next_ratio(ratio, step * unit, search)
             last_step, ratio = np.log1p((following - ratio) / unit), following
             if not abs(last_step) > NEAR_ENOUGH:
                 break
@@ -199,7 +197,7 @@ def fit_gappy(
             sway += (_bend(trial, j) + places[j] - places[j] ** 2) / 2
         if 0 < ratio < LARGEST_RATIO:  # The last step has levelled the line.
             line = line[0], line[1], 0.0
-        found[row, CORRECTION], found[row, FREEDOM] = _read(
+        found[row, CORRECTION], found[row, FREEDOM] = read_line(
             line, places, sway * (ratio > 0), rank, freedom
         )
         found[row, RATIO] = ratio
@@ -265,65 +263,3 @@ def _bend(trial: Floats, j: int) -> float:
 @compiled
 def _after(trial: Floats, j: int, step: float) -> float:
     return float(trial[1, j]) + step * (_slope(trial, j) + step * _bend(trial, j) / 2)
-
-
-@compiled
-def _line(moment: float, first: float, second: float, freedom: float) -> tuple[float, float, float]:
-    """The mean of μ, its sum of squares about that, and the line's slope over its mean height.
-
-    `first` and `second` are the sums of μ and μ²; `moment` is its mean, weighted by the squares.
-    """
-    mean = first / freedom
-    spread = second - first * mean
-    if not spread > NO_SPREAD:  # The data cannot tell the two variances apart.
-        return mean, 0.0, 0.0
-    return mean, spread, (moment - mean) * freedom / spread
-
-
-@compiled
-def _step(line: tuple[float, float, float]) -> float:
-    mean, _, slope = line
-    return slope / max(1 - slope * mean, 1e-2)
-
-
-@compiled
-def _next_ratio(
-    ratio: float, step: float, search: tuple[float, float, float, float]
-) -> tuple[float, tuple[float, float, float, float]]:
-    """Scoring, hastened by secants. `search` holds the bracket, and the last γ with its step."""
-    low, high, last_ratio, last_step = search
-    low, high = (ratio, high) if step > 0 else (low, ratio)
-    stretch = (ratio - last_ratio) / (last_step - step)
-    following = ratio + step * (min(stretch, 10.0) if stretch > 0 else 1.0)
-    following = min(max(following, 0.0), LARGEST_RATIO)
-    if following != ratio and not low < following < high:
-        following = (max(low, 0.0) + high) / 2
-    return following, (low, high, ratio, step)
-
-
-@compiled
-def _read(
-    line: tuple[float, float, float], places: Floats, sway: float, rank: int, freedom: float
-) -> tuple[float, float]:
-    """The correction to σ² for tested effects whose μ are `places`, and its freedoms.
-
-    The line is level unless γ rests on a bound. There the bounded variance is biased, and with few
-    groups no choice of freedoms calibrates it; the line's height gives a balanced design its
-    exact test. `sway` is the variance of the effects' slopes in γ, by which the error in γ adds to
-    theirs (Kenward and Roger 1997). Levels with few freedoms rule an F-test's tail, so weigh most.
-    """
-    mean, spread, slope = line
-    place = unsure = 0.0
-    for j in range(len(places)):
-        if rank == len(places) or abs(places[j]) > 1e-6:  # A redundant level has none.
-            distance = places[j] - mean
-            if spread == 0 and distance > TOO_FAR:
-                return 1.0, 0.0
-            place += distance / rank
-            unsure += (distance * distance / max(spread, NO_SPREAD)) ** 2 / rank
-    if mean > 0:  # Further out, the squares within groups would count against the variance.
-        place = min(place, spread / (freedom * mean))
-    if slope > 0:  # Groups of identical values: their want of variance is no evidence.
-        place = max(place, 0.0)
-    correction = max(1 + slope * place, 1e-12) * (1 + 4 * sway / rank / max(spread, NO_SPREAD))
-    return correction, max(1 / (1 / freedom + np.sqrt(unsure)), 1.0)

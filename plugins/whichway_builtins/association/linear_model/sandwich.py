@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betainc
 
 from whichway_builtins.association.linear import FEWEST_FREEDOMS
-from whichway_builtins.association.linear_model.model import Model
+from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import Groups
 from whichway_builtins.association.notes import NOTES, Fault
 from whichway_builtins.association.tails import log_p_of_f
@@ -64,7 +64,7 @@ class Sandwich:
         samples, width = self.model.design.shape
         for_gaps = found.n / found.freedom * (samples - width) / samples
         freedom = units * self.freedom_per_unit / for_gaps
-        too_few = ~(freedom > 1 - 1e-9) | ~(variance > 0) | self.is_blind
+        too_few = ~(freedom > 1 - 1e-9) | ~(variance > NOTHING_LEFT * null_variance) | self.is_blind
         fault = np.where((found.fault == 0) & too_few, self.fault, found.fault)
         t = np.where(fault, np.nan, total / np.sqrt(variance * for_gaps))
         # Skewed errors that miss their long tail shift the effect and shrink its variance too.
@@ -98,10 +98,10 @@ def _add_up(
     for row in range(len(residuals)):
         terms[:] = squares[:] = totals[:] = 0.0
         for sample in range(len(codes)):
-            cluster, weight = np.uintp(codes[sample]), tested[row, sample]
-            terms[cluster] += weight * residuals[row, sample]
-            squares[cluster] += weight * weight
-            totals[cluster] += weight
+            own, weight = np.uintp(codes[sample]), tested[row, sample]
+            terms[own] += weight * residuals[row, sample]
+            squares[own] += weight * weight
+            totals[own] += weight
         score, length = terms.sum(), squares.sum()
         null = fourth = full = size = scatter = 0.0
         for cluster in range(clusters):

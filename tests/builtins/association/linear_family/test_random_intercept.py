@@ -99,3 +99,10 @@ def test_p_without_factors_is_that_of_the_smaller_model_in_any_block(
     assert_allclose(found["log_p_without_factors"], smaller["log_p"], rtol=1e-8)
     alone = [scored(Linear(), row[None], y, covariates, hidden=5, groups=groups) for row in x]
     assert_array_equal(found["log_p"], [one["log_p"][0] for one in alone])
+
+
+def test_the_same_change_in_every_pair_has_no_p_value(scored):
+    pairs, visit = np.divmod(np.arange(6), 2)
+    found = scored(Linear(), (pairs / 4 + visit / 2)[None], visit, groups=pairs)
+    assert list(found["note"]) == ["perfectly correlated with the phenotype"]
+    assert found["effect"] == pytest.approx([0.5])
