@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from whichway.pairs.table import read_pair
+from whichway.pairs.table import TableFile
 from whichway_core import InputError
 
 HEADER = "id,age,sbp\n"
@@ -11,7 +11,7 @@ ROWS = "".join(f"P{row},{30 + row},{140 - row}\n" for row in range(10))
 @pytest.fixture
 def ages(write):
     def ages(text):
-        pair = read_pair(write(text), "age", "sbp", [], [], [], [], None)
+        pair = TableFile(write(text)).pair("age", "sbp")
         return np.asarray(pair.x.values).tolist()
 
     return ages
