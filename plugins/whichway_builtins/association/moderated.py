@@ -34,7 +34,8 @@ SMALLEST_VARIANCE = 1e-5
 # The p-value below which a value does not fit the other samples.
 OUTLYING = 0.05
 # With this share of the phenotype's variance, a sample is too far out for the others to vouch for.
-REMOTE = 0.65
+# Its value is then worth only the chance that it is not wild.
+REMOTE, WILD_SHARE = 0.75, 0.01
 
 ABOUT = About(
     description="The size of a t statistic whose variance borrows from all the other sites, "
@@ -154,11 +155,10 @@ class Moderated:
                 others = self._test(smaller.estimate(retested))
                 misfit = (test.variance * test.freedom)[strong] / others.variance - others.freedom
                 fits = log_p_of_f(np.abs(misfit), np.ones_like(strong), others.freedom)
-                trusted = (fits > np.log(OUTLYING)) & ~is_remote
+                credit = np.log(WILD_SHARE) if is_remote else -np.inf
+                credit = np.where(fits > np.log(OUTLYING), credit, 0.0)
                 # NaN is a site that varies in that sample alone.
-                log_p[strong] = np.maximum(
-                    log_p[strong], np.where(trusted, -np.inf, np.nan_to_num(others.log_p))
-                )
+                log_p[strong] = np.maximum(log_p[strong], np.nan_to_num(others.log_p) + credit)
             se = np.sqrt(test.variance) * found.unit_se
             details = {"se_moderated": se, "log_p": log_p, "note": NOTES[test.fault]}
             return Scores(np.sqrt(test.f), details)
