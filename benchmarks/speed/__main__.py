@@ -1,26 +1,37 @@
 """Time every feature beside its peer, and print Markdown tables.
 
-    python benchmarks/speed SCRATCH [--peers PYTHON] [--only memory files ...]
+    python benchmarks/speed SCRATCH [--matrixeqtl RSCRIPT] [--peers PYTHON] [--avx2] [--only …]
 
-It needs Rscript with limma and data.table, GNU time, 25 GB in SCRATCH and 16 GB of memory.
-PYTHON is an interpreter with lingam and fastkde.
+It needs Rscript with limma and data.table on OpenBLAS, GNU time, 30 GB in SCRATCH and 16 GB of
+memory. RSCRIPT has MatrixEQTL, and PYTHON has lingam and fastkde.
 """
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+import memory
 import scans
 import single_statistics
 from cohorts import print_table
 
+WITHOUT_AVX512 = {
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "ARROW_USER_SIMD_LEVEL": "AVX2",
+}
 SECTIONS = {
-    "memory": (["In memory", "whichway", "limma", "Ratio"], scans.in_memory),
-    "scaling": (["Change", "From", "To", "Ratio"], scans.scaling),
-    "files": (["From files", "whichway", "Reading alone", "R", "Ratio"], scans.from_files),
-    "large": (["900,000 × 1,000", "Time", "Peak memory"], scans.large),
+    "memory": (["In memory", "whichway", "MatrixEQTL", "limma"], scans.in_memory),
+    "irregular": (["Sites", "Complete", "20% missing", "60% zeros"], scans.irregular_sites),
+    "features": (["200,000 × 500", "Time", "Over the plain scan"], scans.features),
+    "files": (["From files", "whichway", "R", "Ratio"], scans.from_files),
+    "large": (["Run", "Time", "Peak memory"], scans.large),
+    "huge": (["Run", "Time", "Peak memory"], memory.rows),
     "commands": (["Command", "Time"], scans.commands),
     "stages": (["Scan", "Time", "Per site"], scans.other_stages),
     "statistics": (
@@ -31,9 +42,13 @@ SECTIONS = {
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("scratch", type=Path)
+parser.add_argument("--matrixeqtl", default="Rscript")
+parser.add_argument("--avx2", action="store_true", help="Switch AVX-512 off everywhere.")
 parser.add_argument("--peers", type=Path)
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
 arguments = parser.parse_args()
+if arguments.avx2 and not WITHOUT_AVX512.items() <= os.environ.items():
+    os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | WITHOUT_AVX512)
 arguments.scratch.mkdir(parents=True, exist_ok=True)
 for section in arguments.only:
     headers, rows = SECTIONS[section]

@@ -40,7 +40,13 @@ def gene_table(sites):
     return pd.DataFrame({"site": ids, "gene": pd.Series(np.arange(sites) // 25).map("G{}".format)})
 
 
-def chunks(sites, table, missing=0.0):
+def with_positions(genes):
+    """Five clusters of neighbours in each gene."""
+    rows = np.arange(len(genes))
+    return genes.assign(chr="chr1", pos=1 + rows * 100 + rows // 5 * 1_000)
+
+
+def chunks(sites, table, missing=0.0, dominant=0.0):
     """Beta values. The first sites are strong hits, so every null is followed to its end."""
     rng = np.random.default_rng(3)
     step = max(CHUNK_CELLS // len(table), 20)
@@ -51,14 +57,16 @@ def chunks(sites, table, missing=0.0):
         if start == 0:
             logits[:10] += table[PHENOTYPES].to_numpy().T
         beta = expit(0.3 * logits).round(6)
+        if dominant:
+            beta[beta < np.quantile(beta, dominant, axis=1, keepdims=True)] = 0
         if missing:
             beta[rng.random(beta.shape) < missing] = np.nan
         yield beta
 
 
-def in_memory(sites, samples, missing=0.0):
+def in_memory(sites, samples, missing=0.0, dominant=0.0):
     table, genes = sample_table(samples), gene_table(sites)
-    values = np.concatenate(list(chunks(sites, table, missing)))
+    values = np.concatenate(list(chunks(sites, table, missing, dominant)))
     variables = {name: ("sample", column.to_numpy()) for name, column in table.items()}
     coordinates = {"site": np.sort(genes["site"].to_numpy()), "sample": table.index.to_numpy()}
     return xr.Dataset(
@@ -81,11 +89,11 @@ def as_files(scratch: Path, sites, samples):
                 )
                 start += len(beta)
         table.to_csv(folder / "samples.csv")
-        genes.to_csv(folder / "genes.csv", index=False)
+        with_positions(genes).to_csv(folder / "genes.csv", index=False)
     return folder
 
 
-def study(folder, matrix="beta.csv", phenotypes=1, directions="none"):
+def study(folder, matrix="beta.csv", phenotypes=1, directions="significant"):
     text = STUDY.format(
         matrix=matrix,
         phenotypes=PHENOTYPES[:phenotypes],

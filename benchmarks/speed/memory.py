@@ -50,11 +50,6 @@ def rows(arguments):
         (28_000_000, 40, 1, 600),
         (40_000, 200, 1_000, 12),
     ):
-        # `--share` shrinks whichever is the large side.
-        if phenotypes == 1:
-            sites = round(sites * arguments.share)
-        else:
-            phenotypes = round(phenotypes * arguments.share)
         folder = arguments.scratch / f"{sites}x{samples}x{phenotypes}"
         write_study(folder, sites, samples, phenotypes, sites_a_gene)
         seconds, peak = command("run", folder / "study.toml")

@@ -3,60 +3,93 @@
 import os
 import shutil
 import tempfile
-from functools import partial
 
 import inputs
 import numpy as np
 from inputs import COVARIATES, PHENOTYPES
-from timing import best, command, duration, limma, ratio
+from timing import best, command, duration, in_r, ratio
 
 import whichway as ww
-from whichway.engine.execution import open_runner
-from whichway.io.opening import open_matrix
+
+PLAIN = {"directions": False, "factors": 0, "groups": False}
 
 
-def scan_seconds(ds, genes, phenotypes=1, repeats=3, **options):
-    options = {"directions": False} | options
-    return best(
-        partial(ww.scan, ds, PHENOTYPES[:phenotypes], COVARIATES, genes, **options), repeats
-    )
+def scan_seconds(ds, genes, phenotypes=1, repeats=3, covariates=COVARIATES, **options):
+    """To every site's and gene's p and q, as arrays."""
+    tested = PHENOTYPES[:phenotypes] if isinstance(phenotypes, int) else phenotypes
+
+    def scan():
+        result = ww.scan(ds, tested, covariates, genes, **PLAIN | options)
+        return result.sites["q"].values, result.genes["q"].values
+
+    return best(scan, repeats)
 
 
 def in_memory(arguments):
-    for sites, missing in ((20_000, 0), (200_000, 0), (500_000, 0), (500_000, 0.01), (50_000, 0.2)):
-        ds, genes = inputs.in_memory(sites, 500, missing)
+    for sites, samples in ((20_000, 500), (300_000, 500), (400_000, 150), (60_000, 2_000)):
+        ds, genes = inputs.in_memory(sites, samples)
         ours = scan_seconds(ds, genes)
         with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
             ds["methylation"].values.tofile(f"{folder}/values")
-            inputs.sample_table(500).to_csv(f"{folder}/samples.csv")
+            inputs.sample_table(samples).to_csv(f"{folder}/samples.csv")
             del ds
-            theirs = limma("memory", f"{folder}/values", sites, f"{folder}/samples.csv", 3)
-        name = f"{sites:,} × 500" + (f", {missing:.0%} missing" if missing else "")
-        yield [name, duration(ours), duration(theirs), ratio(theirs / ours)]
+            data = (f"{folder}/values", sites, f"{folder}/samples.csv")
+            peers = [
+                in_r(arguments.matrixeqtl, "matrixeqtl.R", *data, 2),
+                in_r("Rscript", "limma.R", "memory", *data, 1),
+            ]
+        theirs = [f"{duration(seconds)} ({ratio(seconds / ours)})" for seconds in peers]
+        yield [f"{sites:,} × {samples:,}", duration(ours), *theirs]
 
 
-def scaling(_):
-    def row(name, before, after):
-        return [name, duration(before), duration(after), ratio(max(after / before, before / after))]
+def irregular_sites(_):
+    for sites, samples, extra in ((100_000, 500, 0), (40_000, 1_000, 40)):
+        others = np.random.default_rng(4).normal(size=(extra, samples))
+        more = {f"d{number}": ("sample", column) for number, column in enumerate(others)}
+        times = []
+        for kind in ({}, {"missing": 0.2}, {"dominant": 0.6}):
+            ds, genes = inputs.in_memory(sites, samples, **kind)
+            times.append(scan_seconds(ds.assign(more), genes, 1, 2, [*COVARIATES, *more]))
+        name = f"{sites:,} × {samples:,}, {10 + extra} covariates"
+        yield [name, duration(times[0]), *(ratio(seconds / times[0]) for seconds in times[1:])]
 
-    small = scan_seconds(*inputs.in_memory(50_000, 500))
-    ds, genes = inputs.in_memory(500_000, 500)
-    usual = scan_seconds(ds, genes, repeats=5)
-    yield row("One core → two", scan_seconds(ds, genes, repeats=5, threads=1), usual)
-    yield row("One phenotype → ten", usual, scan_seconds(ds, genes, 10, repeats=5))
-    del ds
-    yield row("50,000 sites → 500,000", small, usual)
-    yield row(
-        "500 samples → 5,000 (50,000 sites)", small, scan_seconds(*inputs.in_memory(50_000, 5_000))
+
+def features(_):
+    """Each feature's time, over that of the plain scan."""
+    ds, genes = inputs.in_memory(200_000, 500)
+    rng, people = np.random.default_rng(5), np.arange(500)
+    ds = ds.assign(
+        family=("sample", people // 2),
+        sex=("sample", people % 2),
+        smoking=("sample", rng.choice(["never", "former", "current"], 500)),
+        years=("sample", rng.exponential(size=500)),
+        died=("sample", rng.integers(2, size=500)),
     )
-    few, many = (scan_seconds(*inputs.in_memory(10_000, n), repeats=2) for n in (2_000, 20_000))
-    yield row("2,000 samples → 20,000 (10,000 sites)", few, many)
-
-
-def reading_seconds(path):
-    with open_runner() as runner:
-        count = lambda part: len(part.read().sites)  # noqa: E731
-        return best(lambda: sum(runner.map(count, open_matrix(path).parts())), 2)
+    plain = scan_seconds(ds, genes)
+    yield ["The plain scan", duration(plain), ""]
+    women = {"name": "women", "phenotype": "y0", "subset": {"sex": 1}}
+    for name, options in {
+        "On one core": {"threads": 1},
+        "Defaults: hidden factors, and looking for groups": {"factors": None, "groups": None},
+        "`groups`, 250 pairs": {"groups": "family"},
+        "Ten phenotypes": {"phenotypes": 10},
+        "Three levels, with two contrasts": {
+            "phenotypes": "smoking",
+            "reference": {"smoking": "never"},
+        },
+        "An interaction": {"phenotypes": "y0:sex"},
+        "A subgroup beside the whole": {"analyses": [women]},
+        "Time to event": {"phenotypes": {"time": "years", "event": "died"}},
+        "Regions": {"genes": inputs.with_positions(genes)},
+        "`linear`": {"statistic": "linear"},
+        "`moderated`": {"statistic": "moderated"},
+    }.items():
+        seconds = scan_seconds(**{"ds": ds, "genes": genes, "repeats": 2} | options)
+        yield [name, duration(seconds), ratio(seconds / plain)]
+    depths = rng.poisson(30, ds["methylation"].shape).astype(np.uint32) + 5
+    ds["methylation"].values = rng.binomial(depths, ds["methylation"].values) / depths
+    seconds = scan_seconds(ds.assign(depth=(("site", "sample"), depths)), genes, repeats=2)
+    yield ["Read depth at each value", duration(seconds), ratio(seconds / plain)]
 
 
 def as_zarr(folder):
@@ -68,26 +101,23 @@ def from_files(arguments):
     for sites in (20_000, 500_000):
         folder = inputs.as_files(arguments.scratch, sites, 500)
         files = (folder / name for name in ("beta.csv", "limma.csv", "samples.csv"))
-        theirs = limma("files", *files, 2)
+        theirs = in_r("Rscript", "limma.R", "files", *files, 2)
         as_zarr(folder)
         for matrix in ("beta.csv", "beta.zarr"):
             ours = min(command("run", inputs.study(folder, matrix))[0] for _ in range(2))
-            times = (ours, reading_seconds(folder / matrix), theirs)
+            times = (ours, theirs)
             yield [f"{sites:,} × 500, {matrix}", *map(duration, times), ratio(theirs / ours)]
 
 
 def large(arguments):
     folder = inputs.as_files(arguments.scratch, 900_000, 1_000)
     for name, measure in {
-        "`check`": lambda: command("check", inputs.study(folder)),
-        "`run` from CSV": lambda: command("run", inputs.study(folder, directions="significant")),
+        "`run` from CSV": lambda: command("run", inputs.study(folder)),
         "`convert`": lambda: as_zarr(folder),
-        "`run` from Zarr": lambda: command(
-            "run", inputs.study(folder, "beta.zarr", 1, "significant")
-        ),
+        "`run` from Zarr": lambda: command("run", inputs.study(folder, "beta.zarr")),
     }.items():
         seconds, peak = measure()
-        yield [name, duration(seconds), f"{peak / 1e6:.0f} MB"]
+        yield [f"900,000 × 1,000, {name}", duration(seconds), f"{peak / 1e6:.0f} MB"]
 
 
 def commands(arguments):
@@ -109,6 +139,7 @@ def commands(arguments):
                 "run",
                 inputs.study(small, "beta.csv", 1, "significant").resolve(),
             ],
+            "`pairwise`, 20 columns of 500 rows": ["pairwise", (small / "samples.csv").resolve()],
             "`pair`, 500 rows, every statistic": [
                 "pair",
                 (small / "samples.csv").resolve(),
@@ -121,7 +152,7 @@ def commands(arguments):
 
 
 def _init_seconds(folder):
-    for name in ("study.toml", "planted.csv"):
+    for name in ("study.toml", "planted.csv", "planted_more.csv"):
         os.remove(f"{folder}/whichway-demo/{name}")  # noqa: PTH107
     return command("init", cwd=f"{folder}/whichway-demo")[0]
 
@@ -140,11 +171,13 @@ def other_stages(_):
         return [f"{name}, {sites:,} sites", duration(seconds), duration(seconds / sites)]
 
     ds, genes = inputs.in_memory(100_000, 500)
-    yield row("`linear`", ds, genes, statistic="linear")
     yield row("`dmi` with `permutation`", ds, genes, statistic="dmi")
     yield row("A plain Python function", ds.isel(site=slice(20, 520)), genes, statistic=abs_r)
     hits = ds.isel(site=slice(2_000)).copy(deep=True)
     hits["methylation"] += 0.05 * np.tanh(hits["y0"])
     yield row("Direction calls alone", hits, genes, directions="all", direction_statistics=[])
     yield row("Calls and every statistic", hits, genes, directions="all", intervals=0)
+    scored = hits.assign(score=hits["y0"] + np.random.default_rng(6).normal(0, 3, 500))
+    with_score = {"directions": "all", "intervals": 0, "instruments": {"y0": "score"}}
+    yield row("With an instrument too", scored, genes, **with_score)
     yield row("With intervals too", hits.isel(site=slice(100)), genes, directions="all")

@@ -1,4 +1,4 @@
-"""Clocks for calls, commands and limma."""
+"""Clocks for calls, commands and R."""
 
 import subprocess
 import sys
@@ -13,7 +13,7 @@ def best(call, repeats=3):
 
 def command(*arguments, **options):
     """Seconds and peak bytes of one `whichway` command, in a new process."""
-    line = ["time", "--format=%M", Path(sys.executable).with_name("whichway"), *arguments]
+    line = ["time", "--format=%M", sys.executable, "-m", "whichway", *arguments]
     start = time.perf_counter()
     done = subprocess.run(line, capture_output=True, text=True, **options)
     if done.returncode:
@@ -21,9 +21,10 @@ def command(*arguments, **options):
     return time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024
 
 
-def limma(*arguments):
-    line = ["Rscript", Path(__file__).with_name("limma.R"), *map(str, arguments)]
-    return float(subprocess.run(line, capture_output=True, check=True).stdout)
+def in_r(rscript, script, *arguments):
+    """The seconds that one of the R scripts beside this file prints last."""
+    line = [rscript, Path(__file__).with_name(script), *map(str, arguments)]
+    return float(subprocess.run(line, capture_output=True, check=True).stdout.split()[-1])
 
 
 def duration(seconds):
