@@ -56,7 +56,7 @@ def find_regions(scan: Scan, tested: Tested) -> TermTable | None:
     windows = [
         choose_windows(signed_scores(tested.sites, one.phenotype), order, loci, gap)
         if one.y.kind is not Kind.CATEGORICAL
-        else Windows(np.empty(0, np.int32), np.zeros(1, np.intp), 0)
+        else Windows.none()
         for one in tested.designs
     ]
     del order
@@ -125,20 +125,20 @@ def _test(scan: Scan, test: SiteTest, windows: Windows, rows: Rows, places: Ints
     return found
 
 
-def region_q_values(p: Floats, tried: int, adjust: str) -> Floats:
-    """For windows that do not overlap, chosen in any way among `tried` windows.
+def region_q_values(p: Floats, burdens: Ints, adjust: str) -> Floats:
+    """For windows that do not overlap, chosen in any way among all those tried.
 
     A region counts once among the discoveries, however many windows cover it. Any `adjust` but
     "fdr_bh" gives Bonferroni's correction, which holds under any dependence.
     """
-    scaled = p * tried / max(np.count_nonzero(~np.isnan(p)), 1)
+    scaled = p * burdens / max(np.count_nonzero(~np.isnan(p)), 1)
     return q_values(scaled, "fdr_bh" if adjust == "fdr_bh" else "bonferroni")
 
 
 def _table(tested: Tested, term: str, windows: Windows, numbers: Floats) -> pa.Table:
     options, loci = tested.scan.plan.settings.association, tested.links.loci
     assert loci is not None
-    q = region_q_values(as_p(numbers[0]), windows.tried, options.adjust)
+    q = region_q_values(as_p(numbers[0]), windows.burdens, options.adjust)
     kept = np.flatnonzero(q <= options.alpha)
     kept = kept[np.argsort(numbers[0, kept], kind="stable")]
     regions, (log_p, effect, se) = windows.take(kept), numbers[:, kept]
@@ -168,30 +168,22 @@ def _genes(links: Links, regions: Windows) -> pa.Array:
 
 
 def _record(scan: Scan, tested: Tested, has_neighbours: bool) -> None:
-    settings = scan.plan.settings
     for design in tested.designs:
-        if (
-            design.y.kind is Kind.CATEGORICAL
-            and design.record["phenotype"] not in design.term.reference
-        ):
+        if design.y.kind is Kind.CATEGORICAL and design.term.phenotype not in design.term.reference:
             design.record["notes"].append(
                 "No regions were sought: they add up signed effects, which three or more levels "
                 "have only against a `reference` level."
             )
+    settings = scan.plan.settings
+    rate = "false-discovery" if settings.association.adjust == "fdr_bh" else "family-wise error"
     if has_neighbours:
-        control = (
-            "the false-discovery rate"
-            if settings.association.adjust == "fdr_bh"
-            else "the family-wise error rate"
-        )
         scan.journal.did(
             "regions",
             "Regions were sought in sliding windows of 2 to 256 sites, each within "
             f"{settings.regions.gap:,} bases of the next. In each stretch, the window with the "
             "strongest sum of signed effects was tested under its sites' own correlation (compare "
-            "Suderman et al. 2018), as the sum of their standardised residuals: by its normal "
-            "scores where the sites' test used ranks, and with a sandwich variance for "
-            f"interactions or uneven coverage. Q-values control {control}, and count every window "
-            "tried.",
+            "Suderman et al. 2018), through the sum of their standardised residuals. Its q-value "
+            f"controls the {rate} rate over every window tried, with equal shares for up to four "
+            "classes of length.",
             [DMRFF],
         )

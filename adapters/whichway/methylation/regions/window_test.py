@@ -14,22 +14,25 @@ from whichway.data.matrix import Rows
 from whichway.engine import defaults
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
+from whichway.methylation.association import _as_tested
 from whichway.methylation.scan import Scan
-from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer, Trait
+from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
 from whichway_core.adjust import Regression
 
 # A pooled variance is wrong where the samples that weigh most in the test have more or less data
 # than the rest. This is the difference in the log of the amount from which it matters.
 UNEVEN = 0.05
+# A t-test holds whatever a site's outliers if the phenotype's tails are no heavier than normal.
+HEAVY_TAILS = 3.5
 
 
 class WindowTest:
-    """One term's test. It uses ranks where the term's statistic does."""
+    """One term's test of windows."""
 
     def __init__(self, scan: Scan, test: SiteTest) -> None:
         self.scan, self.test, self.design = scan, test, test.design
         covariates, is_interaction = self.design.covariates, self.design.y.kind is Kind.INTERACTION
-        self.by_ranks = Trait.MEANS_ONLY not in test.method.statistic.traits and not is_interaction
+        self.by_ranks = _needs_ranks(test)
         self.basis = covariates.smooth if self.by_ranks else covariates.plain
         adjusted = Covariates(self.basis[:, 1:], groups=covariates.groups)
         self.pooled = None if is_interaction else test.effects.bind(self.design.y, adjusted)
@@ -38,13 +41,8 @@ class WindowTest:
     def log_p(self, rows: Rows, starts: Ints) -> Floats:
         """For windows whose sites are `rows`, window i starting at `starts[i]`."""
         block, depths = self._own_samples(rows)
-        values, scale = block.values, self.scan.cohort.scale
+        values = _as_tested(self.test, block, depths, self.scan.cohort.scale).values
         observed = ~np.isnan(values)
-        if depths is not None and self.by_ranks and self.test.levels_depths(scale):
-            from whichway.data.read_depth import level_depths
-
-            basis = self.design.covariates.plain
-            values = level_depths(values, depths, block.keys, basis, scale == "percent")
         residuals = _residuals(values, observed, self.basis)
         spread = np.sqrt(np.einsum("rn,rn->r", residuals, residuals) / observed.sum(axis=1))
         residuals /= np.where(spread > 0, spread, 1)[:, None]
@@ -116,6 +114,17 @@ class WindowTest:
     @cached_property
     def _linear(self) -> Scorer:
         return self.test.effects.bind(self.design.y, self.design.covariates)
+
+
+def _needs_ranks(test: SiteTest) -> bool:
+    """A small study needs the power of the values themselves; an interaction, their scale."""
+    y, basis = test.design.y, test.design.covariates.plain
+    if y.kind in (Kind.INTERACTION, Kind.TIME_TO_EVENT):
+        return y.kind is Kind.TIME_TO_EVENT
+    if test.method.statistic == test.effects:  # The user asked for the plain linear model.
+        return False
+    squares = (y.values - basis @ (y.values @ basis)) ** 2
+    return not test.sees_means_only or np.mean(squares**2) / np.mean(squares) ** 2 > HEAVY_TAILS
 
 
 def _residuals(values: Floats, observed: Mask, basis: Floats) -> Floats:

@@ -13,8 +13,11 @@ from whichway.data.links import Loci
 from whichway.results.term_table import TermTable
 from whichway_core import Array, Floats, Ints, Mask
 
-# Windows of each of these numbers of positions slide along a run, by a quarter of their length.
+# Windows of each of these numbers of positions slide along a run, by a sixth of their length.
 SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, 128, 192, 256)
+# Windows of under 4, 8 and 16 positions, and longer ones, get equal shares of the error rate.
+# Otherwise the many short ones, whose sites can be found singly, would take nearly all of it.
+CLASS_LIMITS = (4, 8, 16)
 SITES_AT_ONCE = 2**17
 # Capped, a very strong site neither makes a region nor cuts one short.
 LARGEST_Z = 6.0
@@ -27,15 +30,21 @@ SCREEN_P, SCREEN_SITES = 2e-3, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Windows that do not overlap, in the genome's order, chosen among `tried` in all.
+    """Windows that do not overlap, in the genome's order.
 
     `rows` holds their sites' rows in the matrix, window after window; window i has those from
-    `edges[i]` up to `edges[i + 1]`.
+    `edges[i]` up to `edges[i + 1]`. A window's `burden` is what Bonferroni's correction
+    multiplies its p-value by: the windows tried in its class, times the number of classes.
     """
 
     rows: Ints
     edges: Ints
+    burdens: Ints
     tried: int
+
+    @classmethod
+    def none(cls) -> "Windows":
+        return cls(np.empty(0, np.int32), np.zeros(1, np.intp), np.empty(0, np.intp), 0)
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -51,7 +60,7 @@ class Windows:
     def take(self, chosen: Ints) -> "Windows":
         sizes = self.sizes[chosen]
         places = _ranges(self.edges[chosen], sizes)
-        return Windows(self.rows[places], np.append(0, np.cumsum(sizes)), self.tried)
+        return Windows(self.rows[places], _edges(sizes), self.burdens[chosen], self.tried)
 
 
 def genome_order(loci: Loci) -> Ints:
@@ -60,7 +69,7 @@ def genome_order(loci: Loci) -> Ints:
     counts = np.zeros(len(loci.chromosomes), np.intp)
     for _, codes in _placed(loci):
         counts += np.bincount(codes, minlength=len(counts))
-    edges = np.append(0, np.cumsum(counts))
+    edges = _edges(counts)
     order, free = np.empty(edges[-1], np.int32), edges[:-1].copy()
     for rows, codes in _placed(loci):
         counts = np.bincount(codes, minlength=len(counts))
@@ -97,20 +106,23 @@ def choose_windows(z: Array, order: Ints, loci: Loci, gap: int) -> Windows:
     that were tried. Sites that share a position, such as replicate probes, count as one.
     """
     least = -ndtri(min(SCREEN_P, SCREEN_SITES / max(len(order), 1)) / 2)
-    members, sizes, tried = [np.empty(0, np.int32)], [np.empty(0, np.intp)], 0
+    found, tried = [], np.zeros(len(CLASS_LIMITS) + 1, np.intp)
     for rows, starts_run in _whole_runs(z, order, loci, gap):
         positions = loci.positions[rows]
-        edges = np.append(
-            np.flatnonzero(starts_run | (np.diff(positions, prepend=0) > 0)), len(rows)
-        )
-        places = edges[:-1]
+        places = np.flatnonzero(starts_run | (np.diff(positions, prepend=0) > 0))
+        edges = np.append(places, len(rows))
         scores = np.add.reduceat(z[rows], places, dtype=float) / np.diff(edges)
         firsts, stops = _every_window(np.flatnonzero(starts_run[places]), positions[places])
-        tried += len(firsts)
-        firsts, stops = edges[_strongest(scores, firsts, stops, least)]
-        members.append(rows[_ranges(firsts, stops - firsts)])
-        sizes.append(stops - firsts)
-    return Windows(np.concatenate(members), np.append(0, np.cumsum(np.concatenate(sizes))), tried)
+        by_size = np.bincount(stops - firsts)
+        np.add.at(tried, np.digitize(np.arange(len(by_size)), CLASS_LIMITS), by_size)
+        firsts, stops = _strongest(scores, firsts, stops, least)
+        sizes = edges[stops] - edges[firsts]
+        found.append((rows[_ranges(edges[firsts], sizes)], sizes, stops - firsts))
+    if not found:
+        return Windows.none()
+    members, sizes, widths = map(np.concatenate, zip(*found, strict=True))
+    burdens = tried[np.digitize(widths, CLASS_LIMITS)] * np.count_nonzero(tried)
+    return Windows(members, _edges(sizes), burdens, int(tried.sum()))
 
 
 def _whole_runs(z: Array, order: Ints, loci: Loci, gap: int) -> Iterator[tuple[Ints, Mask]]:
@@ -140,7 +152,7 @@ def _every_window(run_starts: Ints, positions: Ints) -> tuple[Ints, Ints]:
     firsts, stops = [], []
     for shorter, nominal in pairwise((1, *SIZES)):
         run_starts, lengths = run_starts[lengths > shorter], lengths[lengths > shorter]
-        step, sizes = max(nominal // 4, 1), np.minimum(lengths, nominal)
+        step, sizes = max(nominal // 6, 1), np.minimum(lengths, nominal)
         counts = -((sizes - lengths) // step) + 1
         first = np.repeat(run_starts, counts) + step * _ranges(0 * counts, counts)
         first[np.cumsum(counts) - 1] = run_starts + lengths - sizes  # The last ends with its run.
@@ -171,6 +183,10 @@ def _is_supported(scores: list[float]) -> bool:
     total = sum(scores)
     rest = total - max(scores) if total > 0 else min(scores) - total
     return rest >= SUPPORT_Z * sqrt(len(scores) - 1)
+
+
+def _edges(lengths: Ints) -> Ints:
+    return np.append(0, np.cumsum(lengths))
 
 
 def _ranges(starts: Ints, lengths: Ints) -> Ints:
