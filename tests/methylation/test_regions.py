@@ -154,9 +154,9 @@ def test_gaps_leave_the_region_and_its_effect(planted, rng):
     values = planted.methylation.values
     values += 10 * rng.normal(size=(len(values), 1))
     values[rng.random(values.shape) < 0.15] = np.nan
-    values[40] = np.nan
+    values[[40, 43]] = np.nan
     (region,) = regions(planted, covariates="age").itertuples()
-    assert (region.start, region.end, region.n_sites) == (whole.start, whole.end, 9)
+    assert (region.start, region.end, region.n_sites) == (whole.start, whole.end, 8)
     assert region.effect == pytest.approx(whole.effect, abs=whole.se)
 
 
