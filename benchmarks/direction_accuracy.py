@@ -20,18 +20,18 @@ SUITES = ("AN", "LS", "MN-U", "SIM", "SIM-G")
 REGISTRY = ww.Registry()
 
 
-def bind(y, covariates=None):
+def bind(y, covariates=None, groups=None):
     """The call's procedure, and a scorer for each of the other statistics."""
     design = np.empty((len(y), 0)) if covariates is None else covariates
-    problem = ww.Problem(ww.Phenotype(y), ww.Covariates(design))
+    problem = ww.Problem(ww.Phenotype(y), ww.Covariates(design, groups=groups))
     own, *others = (REGISTRY.statistics.get(name) for name in STATISTICS)
     check = REGISTRY.inferences.get("model_check").bind(own, problem)
     return check, [other.bind(problem.y, problem.covariates) for other in others]
 
 
-def signs(xs, y, covariates=None):
+def signs(xs, y, covariates=None, groups=None):
     """(rows × methods): the call, the forced choice and each statistic; +1 means x → y."""
-    block, (check, scorers) = ww.Block.of(xs), bind(y, covariates)
+    block, (check, scorers) = ww.Block.of(xs), bind(y, covariates, groups)
     found = check(block)
     call = (found["call"] == "x_to_y") * 1.0 - (found["call"] == "y_to_x")
     estimates = [scorer(block).estimate for scorer in scorers]
@@ -71,10 +71,20 @@ def age_cohorts(data):
         ("brain_age, adults", brain.isel(sample=adults), []),
         ("blood_ra", cohort(data, "blood_ra"), [c for c in BLOOD_COVARIATES if c != "age"]),
     ):
-        result = ww.scan(ds, phenotypes=["age"], covariates=covariates, directions=False)
+        result = ww.scan(
+            ds, phenotypes=["age"], covariates=covariates, directions=False, factors=0, groups=False
+        )
         hits = result.sites.q.sel(phenotype="age", site=ds.site).to_numpy() <= 0.05
         design = np.column_stack([ds[c] for c in covariates]).astype(float) if covariates else None
         yield name, ds.methylation.to_numpy()[hits], ds.age.to_numpy().astype(float), design
+
+
+def people(data):
+    """A code for each of brain_age's arrays. The labels are a model's; fetal arrays have none."""
+    folder = data / "cohorts" / "brain_age"
+    arrays = pd.read_csv(folder / "beta.csv.gz", index_col=0, nrows=1).columns
+    labels = pd.read_csv(folder / "people_inferred.csv", index_col=0).iloc[:, 0].reindex(arrays)
+    return pd.factorize(labels.astype(object).fillna(arrays.to_series()))[0]
 
 
 def simulated(families, count):
@@ -90,6 +100,8 @@ def main(data, count=400):
         as_beta, as_m = (-signs(xs, age, design) for xs in (beta, logit(beta) / np.log(2)))
         results += [(f"{name}, beta", as_beta), (f"{name}, M", as_m)]
         opposite += np.sum(as_beta[:, 0] * as_m[:, 0] < 0)
+    _, beta, age, _ = cohorts[0]
+    results.append(("brain_age, one array a person", -signs(beta, age, groups=people(data))))
     results += simulated(WITH_DIRECTION, int(count))
     print_table(
         [

@@ -229,6 +229,26 @@ def dose_response(rng):
     return dose, dose / (dose + rng.uniform(0.5, 2)) * 100 + rng.uniform(4, 15) * rng.normal(size=N)
 
 
+def saturating(curve, n=N, inner=lambda rng, n: rng.normal(size=n)):
+    """The cause and some noise pass through the curve, and the effect is measured with error."""
+
+    def draw(rng):
+        causes = rng.normal(size=n), rng.uniform(size=n), rng.gamma(4, size=n), rng.standard_t(5, n)
+        cause = standard(causes[rng.integers(len(causes))])
+        level = cause + rng.uniform(0.3, 1.2) * standard(inner(rng, n))
+        return cause, curve(rng, level) + rng.uniform(0.02, 0.2) * rng.normal(size=n)
+
+    return draw
+
+
+def s_curve(rng, values):
+    return np.tanh(rng.uniform(0.7, 2.5) * (values + rng.uniform(-1, 1)))
+
+
+def cap(rng, values):
+    return np.clip(values, -rng.uniform(0.5, 3), rng.uniform(0, 1.5))
+
+
 WITH_DIRECTION = {
     "linear, non-Gaussian": linear,
     "linear, unlike shapes": linear_mixed,
@@ -246,6 +266,13 @@ WITH_DIRECTION = {
     "rounded, outliers, n 100–5,000": untidy,
     "odds of a two-state site": two_states,
     "odds of an epimutation": epimutations,
+    "saturating, S-shaped": saturating(s_curve),
+    "saturating, S-shaped, n = 2,000": saturating(s_curve, 2000),
+    "saturating, capped": saturating(cap),
+    "saturating, capped, n = 2,000": saturating(cap, 2000),
+    "saturating, non-Gaussian noise †": saturating(
+        s_curve, inner=lambda rng, n: shape(rng)(rng, n)
+    ),
     "linear, error in the cause alone": noisy_cause,
     "linear, Gaussian noise": gaussian_noise,
     "polynomial †": polynomial,

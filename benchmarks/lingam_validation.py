@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from whichway_builtins.direction.noise_shape.location_scale import LocationScale
 from whichway_builtins.inference.analytic import Analytic
 from whichway_builtins.inference.bootstrap import Bootstrap
 from whichway_builtins.lingam.kernel_variance import FINE, Kernel, generalised_variance
@@ -26,6 +27,7 @@ from whichway_builtins.numerics.standard_pairs import StandardPairs
 from whichway_core import Block, Covariates, Phenotype, Problem, Trait
 
 STATISTICS = [TKernel(), TSkew(), TTanh(), TEntropy()]
+EVEN, UNEVEN = [-1.5, -0.5, 0.5, 1.5], [0.0, 0.7, 1.3, 1.9]
 POPULATION = 2_000_000
 # Each has mean 0 and variance 1.
 LAWS = {
@@ -76,6 +78,8 @@ def agreement(rng, peer):
 
 
 def population_value(statistic, x, y, n):
+    if isinstance(statistic, LocationScale):
+        return statistic.score(x[:, :300_000], y[:, :300_000]).estimate[0]
     if not isinstance(statistic, TKernel):
         return statistic.score_resamples(x, y).estimate[0]
     (pairs,) = StandardPairs.batches(x, y)  # The kernel is the one that n samples get.
@@ -85,7 +89,9 @@ def population_value(statistic, x, y, n):
 
 
 def procedures():
-    yield from ((Bootstrap(), statistic) for statistic in STATISTICS)
+    """As a scan runs them, and then the formulas."""
+    for statistic in (*STATISTICS, LocationScale()):
+        yield Bootstrap(statistic.scan_inference["resamples"]), statistic
     yield from ((Analytic(), one) for one in STATISTICS if Trait.ANALYTIC in one.traits)
 
 
@@ -106,6 +112,11 @@ def coverage(rng, count, n, covariates):
         yield [f"{model[0]}, {model[1]}, {model[2]}", *cells]
 
 
+def likert(rng, latent, items, cuts):
+    noisy = (0.8 * latent + 0.6 * rng.normal(size=latent.shape) for _ in range(items))
+    return 1.0 * sum(np.digitize(item, cuts) for item in noisy)
+
+
 def known_directions(rng, data):
     """(name, causes, effects)."""
     shape = (1000, 500)
@@ -114,6 +125,9 @@ def known_directions(rng, data):
         yield f"linear, {law}", *linear_pairs(rng, law, law, rho, shape)
     x, y = linear_pairs(rng, "Gaussian", "Gaussian", rho, shape)
     yield "Gaussian, effect through a logistic curve", x, expit(y + 1.5)
+    for items in (1, 8):
+        scores = (likert(rng, latent, items, cuts) for latent, cuts in ((x, EVEN), (y, UNEVEN)))
+        yield f"Gaussian, as sums of {items} five-point items", *scores
     beta = pd.read_csv(data / "cohorts/brain_age/beta.csv.gz", index_col=0).dropna()
     age = pd.read_csv(data / "cohorts/brain_age/samples.csv", index_col=0).age[beta.columns]
     yield "age → methylation in brain", *np.broadcast_arrays(age.to_numpy(), beta.to_numpy())
@@ -126,8 +140,11 @@ def assumptions(rng, data):
     for name, x, y in known_directions(rng, data):
         cells = []
         for statistic in STATISTICS:
-            scores = statistic.score(x, y)
-            wrong, hold = scores.estimate < 0, scores.details["assumptions"] == "hold"
+            none = Covariates.none(x.shape[1])
+            pairs = zip(x, y, strict=True)
+            found = [statistic.bind(Phenotype(b), none)(Block.of(a[None])) for a, b in pairs]
+            wrong = np.array([one.estimate[0] < 0 for one in found])
+            hold = np.array([one.details["assumptions"][0] == "hold" for one in found])
             shares = 100 * np.mean([wrong, hold, hold & wrong], axis=1)
             cells.append("{:.0f} / {:.0f} / {:.1f}".format(*shares))
         yield [name, *cells]

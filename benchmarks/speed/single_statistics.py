@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from timing import best, duration, ratio
 
 import whichway as ww
+from whichway_core.registry import accepts
 
 PAIRS, N, LARGE_N = 500, 500, 1_000_000
 ONE_THREAD = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
@@ -46,10 +47,15 @@ def rows(arguments):
     peers = peer_seconds(arguments, x, y)
     with threadpool_limits(1):
         for name, statistic in ww.Registry().statistics.plugins.items():
+            if not accepts(statistic, ww.Kind.CONTINUOUS):
+                continue
             score = statistic.bind(ww.Phenotype(y), ww.Covariates.none(N))
             batch = best(lambda score=score: score(ww.Block.of(x)), 5) / PAIRS
-            single = best(partial(ww.measure, x[0], y, name), 20)
+            single = best(partial(ww.measure, x[0], y, name), 200)
             long = best(partial(ww.measure, long_x, long_y, name), 1)
             peer, seconds = peers.get(name, ("", 0))
-            against = [f"{peer}, {duration(seconds)}", ratio(seconds / batch)] if peer else ["", ""]
+            against = ["", ""]
+            if peer:
+                ratios = f"{ratio(seconds / batch)} in a batch, {ratio(seconds / single)} a call"
+                against = [f"{peer}, {duration(seconds)}", ratios]
             yield [f"`{name}`", *map(duration, (batch, single, long)), *against]

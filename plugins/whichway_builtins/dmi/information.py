@@ -12,12 +12,17 @@ from whichway_core import Floats, Mask
 
 Scale: TypeAlias = Literal["standard", "range", "raw"]
 
-# The allowances for bias, set by simulation: uniform noise has the worst edges found, and t₃ the
-# worst tails. UNSEEN_SHAPE is in nats × samples.
-BLUR = 1.0
-OVERSHOOT = 0.25
-UNSEEN_SHAPE = 2.0
-UNSEEN_EXTREMES = 4
+# The allowances for bias were set by simulation, so that the families of
+# `benchmarks/dmi_validation.py` are covered. Uniform noise has the worst edges, and t₃ the worst
+# tails. Those in nats × samples:
+UNSEEN_SHAPE = 15.0
+SKEWED_ERROR = 4.5
+CLEAR_EVIDENCE = (10.0, 20.0)
+# And the others:
+BLUR = 1.1
+OVERSHOOT = 0.9
+CLEARLY_CURVED = 0.12
+UNSEEN_EXTREMES = 5
 
 
 class Margin:
@@ -41,7 +46,9 @@ class Margin:
     def uncertainty(self) -> tuple[Floats, Floats]:
         """Each sample's pull on the entropy, and how far unseen extremes could lower it."""
         rows, n = self.terms.shape
-        pulls = self.untied.unsort(self.terms) - self.entropy[:, None]
+        # Short spacings are noisy one by one, but that noise cancels in their mean.
+        terms = entropy_terms(self.untied.ordered, round(n**0.5 / 2), np.finfo(float).tiny)
+        pulls = self.untied.unsort(terms - terms.mean(axis=1, keepdims=True))
         if self.scale != "standard":
             return pulls, np.zeros(rows)
         values = self.given.values / np.ptp(self.given.values, axis=1, keepdims=True)
@@ -89,11 +96,17 @@ class Information:
         Blur hides MI at a sharp edge, where the bias falls only as the cube root of n.
         """
         n = self._partners.shape[1]
-        hidden = BLUR * np.cbrt((self.beyond_trend + UNSEEN_SHAPE / n) / n)
-        limits: Floats = np.outer([-OVERSHOOT, 1], hidden)
-        return limits
+        above = BLUR * self.beyond_trend**0.4 / np.cbrt(n) + UNSEEN_SHAPE / n
+        below = OVERSHOOT * np.minimum(self.beyond_trend / CLEARLY_CURVED, 1) / np.sqrt(n)
+        # The error grows with MI, so a smaller true value would have had a smaller one.
+        below -= np.interp(self.mi * n, CLEAR_EVIDENCE, (0, SKEWED_ERROR)) / n
+        return np.stack([-below, above])
 
     def held_out_terms(self, half: Mask) -> Floats:
-        """Each sample's term of MI, from the other half. `half` is laid over ranks."""
-        terms: Floats = held_out_information(self._partners, half).take(self._places)
+        """Each sample's term of MI, from the half that it is not in."""
+        terms, n = np.empty(self._places.shape), len(half)
+        for row, ranks in enumerate(self._places % n):
+            by_rank = np.empty(n, bool)
+            by_rank[ranks] = half
+            terms[row] = held_out_information(self._partners[row, None], by_rank)[0, ranks]
         return terms

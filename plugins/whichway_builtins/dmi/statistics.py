@@ -23,6 +23,7 @@ from whichway_builtins.dmi.density_rows import (
 )
 from whichway_builtins.dmi.fourier_density import Filter, mutual_information
 from whichway_builtins.dmi.information import Information, Scale
+from whichway_builtins.numerics.replicates import without_replicates
 from whichway_builtins.numerics.rounding import SortedRows
 from whichway_core import (
     About,
@@ -84,6 +85,7 @@ class RankInformation:
 class _Directed(PairStatistic):
     scale: Scale = "standard"
 
+    misled_by_repeats: ClassVar[bool] = True
     reports: ClassVar[str]
     weight: ClassVar[tuple[float, float]]
     """The statistic is MI · (weight[0] + weight[1] · lean)."""
@@ -97,9 +99,14 @@ class _Directed(PairStatistic):
         return regression.scaled_residuals(values)
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        if not covariates:
-            return super().bind(y, covariates)
-        return partial(self._score_adjusted, y, covariates)
+        score = (
+            partial(self._score_adjusted, y, covariates)
+            if covariates
+            else super().bind(y, covariates)
+        )
+        return lambda block: score(
+            block.with_values(without_replicates(block.values, y.values, covariates))
+        )
 
     def complete_pairs(
         self, y: Phenotype, covariates: Covariates, block: Block
@@ -120,7 +127,7 @@ class _Directed(PairStatistic):
             pair = Information(sorted_x, sorted_y, self.scale)
             lean = np.tanh((pair.x.entropy - pair.y.entropy) / 2)
             weight, limits = constant + slope * lean, pair.bias_limits()
-            per_entropy = slope * (pair.mi + limits[1]) * (1 - lean**2) / 2
+            per_entropy = slope * (pair.mi + limits[1] / 2) * (1 - lean**2) / 2
             (pull_x, fall_x), (pull_y, fall_y) = pair.x.uncertainty(), pair.y.uncertainty()
             held_out = weight[:, None] * pair.held_out_terms(half)
             terms[rows] = held_out + per_entropy[:, None] * (pull_x - pull_y)

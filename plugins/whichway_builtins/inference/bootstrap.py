@@ -7,9 +7,16 @@ from itertools import chain
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
+from whichway_builtins.inference.allowance import covariate_share, widened
 from whichway_builtins.inference.levels import check_level
-from whichway_builtins.inference.resamples import draw_halves, draw_samples
+from whichway_builtins.inference.resamples import (
+    FEWEST_GROUPS,
+    draw_halves,
+    draw_samples,
+    independent_units,
+)
 from whichway_core import (
     About,
     Block,
@@ -30,15 +37,16 @@ from whichway_core.adjust import Regression
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20
 MOST_FAILED = 0.1
+# Set by simulation, as a multiple of the covariates' share of the samples.
+LOST_SPREAD = 3.0
 
 
 @dataclass(frozen=True)
 class Bootstrap:
     """An interval from resampling, and the share of resamples with each sign.
 
-    Samples are drawn within strata, and the covariates are refitted in every resample. The
-    interval spans the percentile interval and the pivotal one, which is studentised where the
-    statistic gives `se`: under heavy tails, either alone is too short on one side.
+    Whole groups are drawn, or else samples within strata, and the covariates are refitted in every
+    resample. A statistic that is `misled_by_repeats` gets random halves of them instead.
     """
 
     resamples: int = 500
@@ -73,25 +81,38 @@ class Bootstrap:
             else ("share_positive", "share_negative")
         )
 
+        summarise = _from_halves if _needs_halves(statistic) else _from_resamples
+
         def infer(block: Block) -> Columns:
             scores = score(block)
-            summary = np.full((4, len(block)), np.nan)
-            observed, scored = _with_errors(scores), np.isfinite(scores.estimate)
-            for rows in _with_the_same_gaps(block, np.flatnonzero(scored)):
-                resampled = self._resample(statistic, problem, block.take(rows))
-                for row, own in zip(rows, resampled, strict=True):
-                    summary[:, row] = self._summarise(observed[:, row], own, problem)
+            low, high, above, below = np.full((4, len(block)), np.nan)
             note = np.array(scores.details.get("note", [""] * len(block)), dtype=object)
-            note[scored & np.isnan(summary[0])] = "no interval: too many resamples have no value"
-            columns = dict(zip(("low", "high", positive, negative), summary, strict=True))
-            return {**scores.columns(), **columns, "note": note}
+            observed = _with_errors(scores)
+            for rows in _with_the_same_gaps(block, np.flatnonzero(np.isfinite(scores.estimate))):
+                samples = np.flatnonzero(~np.isnan(block.values[rows[0]]))
+                units = independent_units(samples, problem.covariates).max() + 1
+                if problem.covariates.groups is not None and units < FEWEST_GROUPS:
+                    note[rows] = f"no interval: fewer than {FEWEST_GROUPS} independent groups"
+                    continue
+                resampled = self._resample(statistic, problem, block.take(rows), samples)
+                for row, own in zip(rows, resampled, strict=True):
+                    own = own[:, np.isfinite(own[0])]
+                    if own.shape[1] < (1 - MOST_FAILED) * self.resamples:
+                        note[row] = "no interval: too many resamples have no value"
+                        continue
+                    tail = (1 - self.level) / 2
+                    low[row], high[row] = summarise(observed[:, row], own, tail, units, problem)
+                    above[row], below[row] = np.mean(own[0] > 0), np.mean(own[0] < 0)
+            found = {"low": low, "high": high, positive: above, negative: below, "note": note}
+            return widened(scores.columns() | found, statistic, block, problem, resampled=True)
 
         return infer
 
-    def _resample(self, statistic: Statistic, problem: Problem, block: Block) -> Floats:
+    def _resample(
+        self, statistic: Statistic, problem: Problem, block: Block, observed: Ints
+    ) -> Floats:
         """(sites × 2 × resamples) estimates and errors, for sites that lack the same samples."""
-        observed = np.flatnonzero(~np.isnan(block.values[0]))
-        if getattr(statistic, "misled_by_repeats", False):
+        if _needs_halves(statistic):
             halves = draw_halves(observed, problem, self.resamples)
             return np.dstack([_score_anew(statistic, problem, block, half) for half in halves])
         draws = draw_samples(observed, problem, self.resamples)
@@ -99,21 +120,38 @@ class Bootstrap:
             return np.dstack([_score_together(statistic, problem, block, draw) for draw in draws])
         return np.dstack([_score_anew(statistic, problem, block, one) for one in chain(*draws)])
 
-    def _summarise(self, observed: Floats, resampled: Floats, problem: Problem) -> list[float]:
-        estimates, errors = resampled[:, np.isfinite(resampled[0])]
-        if len(estimates) < (1 - MOST_FAILED) * self.resamples:
-            return [np.nan] * 4
-        estimate, error = observed
-        stretch = np.nan_to_num(error / errors, nan=1.0)
-        reflected = estimate - (estimates - estimate) * stretch
-        if problem.covariates:
-            # The error of their fit blurs the residuals and shrinks the estimate. Resamples start
-            # from blurred residuals, and show only about half of that bias: count it twice.
-            reflected -= estimates.mean() - estimate
-        # Each end is the same quantile from its own side, so swapping x and y mirrors them exactly.
-        sides = [[estimates, reflected], [-estimates, -reflected]]
-        low, high = np.quantile(sides, (1 - self.level) / 2, axis=2, method="weibull").min(axis=1)
-        return [low, -high, np.mean(estimates > 0), np.mean(estimates < 0)]
+
+def _needs_halves(statistic: Statistic) -> bool:
+    return bool(getattr(statistic, "misled_by_repeats", False))
+
+
+def _from_resamples(
+    observed: Floats, resampled: Floats, tail: float, units: int, problem: Problem
+) -> tuple[float, float]:
+    """The span of the percentile interval and the pivotal one, studentised where there is `se`.
+
+    Under heavy tails, either alone is too short on one side.
+    """
+    (estimate, error), (estimates, errors) = observed, resampled
+    reflected = estimate - (estimates - estimate) * np.nan_to_num(error / errors, nan=1.0)
+    if problem.covariates:
+        # The error of their fit blurs the residuals and shrinks the estimate. Resamples start from
+        # blurred residuals, and show only about half of that bias, and too little spread.
+        reflected -= estimates.mean() - estimate
+        reflected += LOST_SPREAD * covariate_share(problem) * (reflected - reflected.mean())
+    tail = ndtr(stdtrit(units - 1, tail))  # Few groups tell their own spread poorly.
+    # Each end is the same quantile from its own side, so swapping x and y mirrors them exactly.
+    sides = [[estimates, reflected], [-estimates, -reflected]]
+    low, high = np.quantile(sides, tail, axis=2, method="weibull").min(axis=1)
+    return low, -high
+
+
+def _from_halves(
+    observed: Floats, halves: Floats, tail: float, units: int, problem: Problem
+) -> tuple[float, float]:
+    """Student's interval. A half has a bias of its own, so only their spread is used."""
+    reach = -stdtrit(min(halves.shape[1], units) - 1, tail) * halves[0].std(ddof=1)
+    return observed[0] - reach, observed[0] + reach
 
 
 def _with_errors(scores: Scores) -> Floats:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from whichway_core import Ints, Problem
+from whichway_core import Covariates, Ints, Problem
 
 VALUES_AT_ONCE = 2**15
+FEWEST_GROUPS = 8
 
 
-def independent_units(observed: Ints, problem: Problem) -> Ints:
+def independent_units(observed: Ints, covariates: Covariates) -> Ints:
     """A code from 0 for each observed sample: its group's or, without groups, its own."""
-    groups = problem.covariates.groups
+    groups = covariates.groups
     if groups is None:
         return np.arange(len(observed))
     return np.unique(groups[observed], return_inverse=True)[1]
@@ -35,7 +36,7 @@ def draw_halves(observed: Ints, problem: Problem, resamples: int) -> Iterator[In
 
     Strata stay whole, since half of a small one would be lost to its own covariate.
     """
-    units = independent_units(observed, problem)
+    units = independent_units(observed, problem.covariates)
     if problem.covariates.groups is None and problem.strata is not None:
         strata = np.unique(problem.strata[observed], return_inverse=True)[1]
         units = strata if strata.max() + 1 >= len(observed) ** 0.5 else units
@@ -57,7 +58,7 @@ def _within_strata(observed: Ints, problem: Problem, count: int, rng: np.random.
 
 def _whole_groups(observed: Ints, problem: Problem, count: int, rng: np.random.Generator) -> Ints:
     """Groups are drawn until the resample is full, so the last one may be cut short."""
-    units, n = independent_units(observed, problem), len(observed)
+    units, n = independent_units(observed, problem.covariates), len(observed)
     members, sizes = np.argsort(units, kind="stable"), np.bincount(units)
     starts, draws = np.cumsum(sizes) - sizes, np.empty((count, n), np.intp)
     for draw in draws:

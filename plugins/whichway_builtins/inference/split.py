@@ -1,13 +1,16 @@
 """Data-splitting intervals, as in the paper on directed mutual information."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from whichway_builtins.inference.levels import check_level
+from whichway_builtins.inference.resamples import FEWEST_GROUPS, independent_units
+from whichway_builtins.numerics.replicates import without_replicates
 from whichway_core import (
     About,
     Block,
@@ -46,7 +49,10 @@ class CrossFitted(Protocol):
 
 @dataclass(frozen=True)
 class Split:
-    """An interval from fitting on each half of the samples and evaluating on the other."""
+    """An interval from fitting on each half of the samples and evaluating on the other.
+
+    Groups stay whole, in the halves and in the standard error.
+    """
 
     level: float = 0.95
 
@@ -76,13 +82,18 @@ class Split:
         scores = score(block)
         se, low, high = np.full((3, len(block)), np.nan)
         reasons = np.full(len(block), f"fewer than {FEWEST_SAMPLES} samples", object)
-        for rows, x, y in statistic.complete_pairs(problem.y, problem.covariates, block):
-            if (n := x.shape[1]) >= FEWEST_SAMPLES:
-                half = np.random.default_rng(problem.seed).permutation(n) < n // 2
-                fit = statistic.cross_fit(x, y, half)
-                se[rows], low[rows], high[rows] = self._interval(scores.estimate[rows], fit)
-                reasons[rows] = fit.get("note", "")
-        reasons[(reasons == "") & ~np.isfinite(se)] = "a half of the samples gave no value"
+        if getattr(statistic, "misled_by_repeats", False):
+            values = without_replicates(block.values, problem.y.values, problem.covariates)
+            block = block.with_values(values)
+        for rows, x, y, units in _batches(statistic, problem, block):
+            if units.max() + 1 < FEWEST_GROUPS:
+                reasons[rows] = f"fewer than {FEWEST_GROUPS} independent groups"
+                continue
+            order = np.random.default_rng(problem.seed).permutation(units.max() + 1)
+            fit = statistic.cross_fit(x, y, order[units] < len(order) // 2)
+            se[rows], low[rows], high[rows] = self._interval(scores.estimate[rows], fit, units)
+            reasons[rows] = fit.get("note", "")
+        reasons[(reasons == "") & ~np.isfinite(low)] = "a half of the samples gave no value"
         withheld = reasons != ""
         se[withheld] = low[withheld] = high[withheld] = np.nan
 
@@ -92,13 +103,31 @@ class Split:
         low = np.maximum(low, getattr(statistic, "least", -np.inf))
         return {**scores.columns(), "se": se, "low": low, "high": high, "note": notes}
 
-    def _interval(self, estimate: Floats, fit: Columns) -> tuple[Floats, Floats, Floats]:
-        terms = fit["terms"]
-        n, held_out = terms.shape[1], terms.mean(axis=1)
-        # Where the halves disagree with the whole, the fit itself is in doubt.
-        se = np.sqrt(terms.var(axis=1, ddof=1) / n + (estimate - held_out) ** 2)
-        reach = ndtri((1 + self.level) / 2) * se
-        # Heavy-tailed terms understate their variance: leave room for one more extreme each side.
-        below = (held_out - terms.min(axis=1)) / n + fit.get("below", 0)
-        above = (terms.max(axis=1) - held_out) / n + fit.get("above", 0)
+    def _interval(
+        self, estimate: Floats, fit: Columns, units: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        terms, count = fit["terms"], units.max() + 1
+        held_out = terms.mean(axis=1)
+        totals = np.array([np.bincount(units, row) for row in terms - held_out[:, None]])
+        se = totals.std(axis=1, ddof=1) * np.sqrt(count) / len(units)
+        reach = stdtrit(count - 1, (1 + self.level) / 2) * se
+        # Unless the statistic knows its bias, the truth may be where either fit puts it.
+        below = fit.get("below", np.maximum(estimate - held_out, 0))
+        above = fit.get("above", np.maximum(held_out - estimate, 0))
         return se, estimate - reach - below, estimate + reach + above
+
+
+def _batches(
+    statistic: CrossFitted, problem: Problem, block: Block
+) -> Iterator[tuple[Ints, Floats, Floats, Ints]]:
+    """Rows with enough samples, their x and y, and the independent unit of each sample."""
+    covariates = problem.covariates
+    for rows, x, y in statistic.complete_pairs(problem.y, covariates, block):
+        if x.shape[1] < FEWEST_SAMPLES:
+            continue
+        if covariates.groups is None:
+            yield rows, x, y, np.arange(x.shape[1])
+            continue
+        for row, own_x, own_y in zip(rows, x, np.broadcast_to(y, x.shape), strict=True):
+            units = independent_units(np.flatnonzero(~np.isnan(block.values[row])), covariates)
+            yield np.array([row]), own_x[None], own_y[None], units

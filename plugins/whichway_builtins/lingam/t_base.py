@@ -7,13 +7,20 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from whichway_builtins.inference.allowance import covariate_share
 from whichway_builtins.numerics.coarseness import (
     FEWEST_VALUES,
     LARGEST_PILE,
     LARGEST_TIE,
     Coarseness,
 )
-from whichway_builtins.numerics.standard_pairs import StandardPairs, looks_gaussian
+from whichway_builtins.numerics.replicates import without_replicates
+from whichway_builtins.numerics.standard_pairs import (
+    StandardPairs,
+    looks_gaussian,
+    mean_product,
+    standardize,
+)
 from whichway_core import (
     About,
     Array,
@@ -24,6 +31,7 @@ from whichway_core import (
     Mask,
     PairStatistic,
     Phenotype,
+    Problem,
     Scorer,
     Scores,
     Trait,
@@ -44,6 +52,8 @@ DOUBT_ON_RANKS = 18.5
 CLEAR_GAP = 10.0
 # The slope's own error inflates the misfit of very skewed noise, but never to this share.
 SHARE_OF_REVERSE = 0.1
+MOST_SKEW_COUNTED = 2.0
+SEEN_BLUR = 1.5
 
 ASSUMPTIONS = {
     TOO_FEW: f"There are fewer than {FEWEST_SAMPLES}.",
@@ -88,7 +98,14 @@ class LinearDirection(PairStatistic):
 
     traits: ClassVar[Trait] = Trait.DIRECTION | Trait.CONTINUOUS
     # Fewer resamples than for one pair, or the top sites would take longer than the scan.
-    scan_inference: ClassVar = {"name": "bootstrap", "resamples": 200}
+    scan_inference: ClassVar = {"name": "bootstrap", "resamples": 100}
+
+    # The estimate falls short of the truth in two ways; both sizes were set by simulation.
+    per_skewness: ClassVar[float] = 0.0
+    """Most samples of a long tail show less than it holds. The share lost for each unit of skew."""
+    blur_power: ClassVar[float] = 2.0
+    """Fitting covariates makes residuals more Gaussian, and shrinks the estimate by this power of
+    the share of freedom left. Resamples show about `SEEN_BLUR` of that power themselves."""
 
     @abstractmethod
     def contrast(self, pairs: StandardPairs) -> Contrast: ...
@@ -105,7 +122,19 @@ class LinearDirection(PairStatistic):
         return residuals
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        return partial(_heeding_steps, super().bind(y, covariates), y)
+        return partial(_heeding_the_samples, super().bind(y, covariates), y, covariates)
+
+    def allowance(
+        self, estimate: Floats, block: Block, problem: Problem, resampled: bool
+    ) -> tuple[Floats, Floats]:
+        """How much nearer to zero, and how much further from it, the truth may lie."""
+        skew = np.zeros(len(block))
+        if self.per_skewness:
+            for rows, x, y in self.complete_pairs(problem.y, problem.covariates, block):
+                skew[rows] = np.fmax(*(np.abs(_skewness(values)) for values in (x, y)))
+        tails = 1 + self.per_skewness * np.clip(skew - 1, 0, MOST_SKEW_COUNTED)
+        blur = (1 - covariate_share(problem)) ** (resampled * SEEN_BLUR - self.blur_power)
+        return np.zeros(len(block)), np.abs(estimate) * (tails * blur - 1)
 
     def score(self, x: Floats, y: Floats) -> Scores:
         def columns(pairs: StandardPairs) -> Columns:
@@ -131,14 +160,27 @@ class LinearDirection(PairStatistic):
         return _in_batches(columns, x, y)
 
 
-def _heeding_steps(score: Scorer, y: Phenotype, block: Block) -> Scores:
-    """Two items cut from one Gaussian at unlike points fit a line far better one way round."""
+def _skewness(values: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        standard = standardize(values)[0]
+    return mean_product(standard**2, standard)[:, 0]
+
+
+def _heeding_the_samples(
+    score: Scorer, y: Phenotype, covariates: Covariates, block: Block
+) -> Scores:
+    """The scores, with the faults in their assumptions that adjusted rows no longer show."""
     scores = score(block)
+    assumptions = scores.details["assumptions"]
+    # Replicates make a chance misfit look clear.
+    if covariates.groups is not None and len(rows := np.flatnonzero(assumptions == HOLD)):
+        thinned = without_replicates(block.values[rows], y.values, covariates)
+        assumptions[rows] = score(block.take(rows).with_values(thinned)).details["assumptions"]
+    # Two items cut from one Gaussian at unlike points fit a line far better one way round.
     found = block.shared(("coarseness", y), lambda: Coarseness.of(block.values, y.values))
     stepped = (
         (found.values < FEWEST_VALUES) | (found.tie > LARGEST_TIE) | (found.pile > LARGEST_PILE)
     )
-    assumptions = scores.details["assumptions"]
     assumptions[stepped & (assumptions != "") & (assumptions != TOO_FEW)] = STEPPED
     return scores
 

@@ -23,6 +23,8 @@ class TEntropy(LinearDirection):
     """
 
     name: ClassVar[str] = "t_entropy"
+    per_skewness: ClassVar[float] = 0.1
+    blur_power: ClassVar[float] = 3.5
     about: ClassVar[About] = about_linear(
         "variables that are not Gaussian",
         "the maximum-entropy likelihood ratio",

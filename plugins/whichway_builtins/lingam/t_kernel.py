@@ -41,6 +41,7 @@ class TKernel(LinearDirection):
     standardize: bool = True
 
     name: ClassVar[str] = "t_kernel"
+    blur_power: ClassVar[float] = 4.0
     about: ClassVar[About] = about_linear(
         "variables that are not Gaussian",
         "the kernel statistic of DirectLiNGAM",

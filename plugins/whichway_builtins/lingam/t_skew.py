@@ -21,6 +21,7 @@ class TSkew(LinearDirection):
     """ρ·E[x²y − xy²], after turning each variable to positive skew. Needs a skewed cause."""
 
     name: ClassVar[str] = "t_skew"
+    per_skewness: ClassVar[float] = 0.55
     traits: ClassVar[Trait] = LinearDirection.traits | Trait.ANALYTIC
     about: ClassVar[About] = about_linear(
         "a skewed cause",

@@ -22,6 +22,7 @@ class TTanh(LinearDirection):
     """ρ·E[x·tanh y − y·tanh x]. Needs a heavy-tailed cause: light tails reverse its sign."""
 
     name: ClassVar[str] = "t_tanh"
+    blur_power: ClassVar[float] = 1.5
     traits: ClassVar[Trait] = LinearDirection.traits | Trait.ANALYTIC
     about: ClassVar[About] = about_linear(
         "a heavy-tailed cause",

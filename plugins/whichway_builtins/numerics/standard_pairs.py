@@ -39,6 +39,11 @@ def standardize(values: Floats) -> tuple[Floats, Floats]:
     return centred, spread
 
 
+def excess_kurtosis(values: Floats) -> Floats:
+    squares = standardize(values)[0] ** 2
+    return mean_product(squares, squares)[:, 0] - 3
+
+
 def looks_gaussian(values: Floats) -> Mask:
     """Jarque and Bera's test on standardised rows."""
     squares = values**2

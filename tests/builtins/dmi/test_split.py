@@ -21,8 +21,8 @@ from whichway_core import (
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def infer(x, y, statistic, level=0.95):
-    problem = Problem(Phenotype(y), Covariates.none(len(y)))
+def infer(x, y, statistic, level=0.95, groups=None):
+    problem = Problem(Phenotype(y), Covariates(np.empty((len(y), 0)), groups=groups))
     return Split(level).bind(statistic, problem)(Block.of(np.atleast_2d(x)))
 
 
@@ -41,16 +41,14 @@ def test_intervals_cover_and_are_informative(mi):
         low, high = (np.concatenate([one[end] for one in found]) for end in ("low", "high"))
         assert np.mean((low <= truth) & (truth <= high)) >= 0.9
         ideal = 2 * 1.96 * np.std([one["estimate"] for one in found])
-        assert np.nanmedian(high - low) < 3 * ideal
+        assert np.nanmedian(high - low) < 2.2 * ideal
 
 
-def test_swapping_mirrors_the_interval_and_order_changes_nothing():
+def test_swapping_mirrors_the_interval():
     x, y = (values.round(1) for values in skewed_pair(0.3))
     found, swapped = infer(x, y, DmiDelta()), infer(y, x, DmiDelta())
     assert found["low"] == pytest.approx(-swapped["high"])
     assert found["high"] < 0
-    order = np.argsort(y)
-    assert infer(x[order], y[order], DmiDelta())["low"] == pytest.approx(found["low"])
 
 
 def test_a_withheld_interval_has_its_reason():
@@ -97,3 +95,27 @@ def test_mistakes_are_named():
         infer(*skewed_pair(0.1), MeanProduct())
     with pytest.raises(InputError, match="level"):
         Split(level=95)
+
+
+def test_groups_stay_whole_in_the_halves_and_in_the_error():
+    x, y = np.random.default_rng(0).uniform(size=(2, 300))
+    groups = np.random.default_rng(1).permutation(np.arange(900) // 3)
+
+    class Watched(MeanProduct):
+        def cross_fit(self, x, y, half):
+            assert set(np.bincount(groups, half)) == {0, 3}
+            return {"terms": x * y}
+
+    found = infer(x[groups], y[groups], Watched(), groups=groups)
+    assert found["se"] == pytest.approx(stats.sem(x * y))
+    few = infer(x[groups], y[groups], Fitted(), groups=groups % 7)
+    assert np.isnan(few["low"][0]) and "fewer than 8 independent groups" in few["note"][0]
+
+
+def test_replicates_do_not_pass_for_information():
+    x, y = skewed_pair(0.2, n=300)
+    groups = np.tile(np.arange(300), 3)
+    jitter = 0.01 * np.random.default_rng(0).normal(size=900) * (np.arange(900) >= 300)
+    found, once = infer(x[groups] + jitter, y[groups], Dmi(), groups=groups), infer(x, y, Dmi())
+    for name in ("estimate", "low", "high"):
+        assert found[name] == pytest.approx(once[name])

@@ -29,9 +29,12 @@ class OwnBind:
     def bind(self, y, covariates):
         return self.inner.bind(y, covariates)
 
+    def allowance(self, *arguments):
+        return self.inner.allowance(*arguments)
 
-def run(statistic, x, y, covariates=None, strata=None, seed=0, **options):
-    design = Covariates.none(len(y)) if covariates is None else Covariates(covariates)
+
+def run(statistic, x, y, covariates=None, strata=None, seed=0, groups=None, **options):
+    design = Covariates(np.empty((len(y), 0)) if covariates is None else covariates, groups=groups)
     problem = Problem(Phenotype(y), design, strata, seed)
     return Bootstrap(**options).bind(statistic, problem)(Block.of(np.atleast_2d(x)))
 
@@ -113,3 +116,39 @@ def test_says_why_there_is_no_interval():
 def test_bad_options(options):
     with pytest.raises(InputError, match="'bootstrap' needs"):
         Bootstrap(**options)
+
+
+def test_a_long_tail_is_covered_although_most_samples_understate_it():
+    rng, covered = np.random.default_rng(0), []
+    for x, noise in rng.lognormal(0, np.log(2) ** 0.5, (100, 2, 300)):
+        found = run(TSkew(), x, 0.6 * x + 0.8 * noise, resamples=100)
+        covered.append(found["low"][0] < 4 * (0.6**2 - 0.6**3) < found["high"][0])
+    assert 0.9 <= np.mean(covered) < 1
+
+
+@dataclass
+class Halved(OwnBind):
+    misled_by_repeats = True
+    allowance = None
+
+    def bind(self, y, covariates):
+        assert len(np.unique(y.values)) == len(np.unique(covariates.groups))
+        assert np.bincount(covariates.groups).min() >= 2
+        return super().bind(y, covariates)
+
+
+@pytest.mark.parametrize("one", [mean_gap, Halved(mean_gap)])
+def test_whole_groups_of_any_size_are_drawn(one):
+    rng = np.random.default_rng(0)
+    sizes, (x, y) = rng.integers(2, 7, 100), rng.normal(size=(2, 100))
+    groups = rng.permutation(np.repeat(np.arange(100), sizes))
+    found = run(one, x[groups], y[groups], groups=groups, resamples=400)
+    totals = sizes * (x - y - np.average(x - y, weights=sizes))
+    se = np.sqrt(np.sum(totals**2)) / len(groups)
+    assert found["high"] - found["low"] == pytest.approx(2 * 1.98 * se, rel=0.15)
+
+
+def test_a_few_groups_give_no_interval():
+    x, y = np.random.default_rng(0).normal(size=(2, 70))
+    found = run(mean_gap, x, y, groups=np.arange(70) % 7)
+    assert np.isnan(found["low"][0]) and "fewer than 8 independent groups" in found["note"][0]

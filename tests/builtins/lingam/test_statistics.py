@@ -202,3 +202,30 @@ def test_assumptions_fail_where_the_sign_misleads(statistic, change, reasons):
 def test_uniform_variables_are_beyond_the_moment_statistics(statistic, reason):
     found = statistic.score(*linear("uniform", (40, 500))).details["assumptions"]
     assert np.mean(found == reason) > 0.85
+
+
+@each_statistic
+@pytest.mark.parametrize("adjusted", [False, True])
+def test_items_cut_from_one_gaussian_never_pass(statistic, adjusted):
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=1000)
+    y = 1.0 * np.digitize(latent, [-1.5, -0.5, 0.5, 1.5])
+    x = 1.0 * np.digitize(0.6 * latent + 0.8 * rng.normal(size=(20, 1000)), [0.5, 1.1, 1.6, 2.1])
+    covariates = Covariates(rng.normal(size=(1000, 1 if adjusted else 0)))
+    found = statistic.bind(Phenotype(y), covariates)(Block.of(x)).details["assumptions"]
+    assert set(found) == {"a variable is too coarse"}
+
+
+def test_replicates_do_not_make_the_assumptions_hold():
+    (cause,), _ = linear("exponential", (1, 60))
+    effects = 0.5 * cause + np.random.default_rng(1).exponential(size=(60, 60))
+    groups = np.tile(np.arange(60), 6)
+
+    def holding(samples, groups):
+        covariates = Covariates(np.empty((len(samples), 0)), groups=groups)
+        score = TEntropy().bind(Phenotype(cause[samples]), covariates)
+        return score(Block.of(effects[:, samples])).details["assumptions"] == "hold"
+
+    once = holding(np.arange(60), None)
+    assert (holding(groups, None) & ~once).any()
+    assert not (holding(groups, groups) & ~once).any()

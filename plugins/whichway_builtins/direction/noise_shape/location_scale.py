@@ -8,7 +8,9 @@ import numpy as np
 
 from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways, likelihood_ratio
 from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_builtins.inference.allowance import covariate_share
 from whichway_builtins.numerics.replicates import without_replicates
+from whichway_builtins.numerics.standard_pairs import excess_kurtosis
 from whichway_builtins.references import IMMER
 from whichway_core import (
     About,
@@ -17,10 +19,16 @@ from whichway_core import (
     Floats,
     PairStatistic,
     Phenotype,
+    Problem,
     Scorer,
     Scores,
     Trait,
 )
+
+# An excess kurtosis; a uniform variable's is −1.2.
+FLAT_TOPPED = -0.7
+# The allowances for bias, set by simulation.
+USUAL_ROOM, FLAT_ROOM, BLUR_ROOM = 0.05, 0.55, 0.24
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,23 @@ class LocationScale(PairStatistic):
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         return partial(_score_block, y.values, covariates)
+
+    def allowance(
+        self, estimate: Floats, block: Block, problem: Problem, resampled: bool
+    ) -> tuple[Floats, Floats]:
+        """How much nearer to zero, and how much further from it, the large-sample value may lie.
+
+        The losing direction needs the more flexible curves, so it gains most from more samples,
+        above all where the noise is flat-topped. Fitting covariates blurs the winner's noise.
+        """
+        inward, blur = np.zeros(len(block)), covariate_share(problem)
+        for pairs in untied_pairs(block.values, problem.y.values, problem.covariates):
+            for rows, forward, backward in fit_both_ways(*pairs.adjusted):
+                leads = likelihood_ratio(forward, backward) > 0
+                noise = np.where(leads[:, None], forward.noise[-1], backward.noise[-1])
+                room = np.where(excess_kurtosis(noise) < FLAT_TOPPED, FLAT_ROOM, USUAL_ROOM)
+                inward[pairs.rows[rows]] = room / np.cbrt(noise.shape[1])
+        return inward, BLUR_ROOM * np.sqrt(blur) + 2 * blur * np.abs(estimate)
 
 
 def likelihood_ratios(xs: Floats, y: Floats, covariates: Covariates) -> Floats:

@@ -69,9 +69,11 @@ class ModelChoice:
     a_line_fits: Mask
 
     @classmethod
-    def of(cls, forward: Fits, backward: Fits, forward_leads: Mask, limits: Thresholds) -> Self:
-        """The simplest model that fits the leading way only; failing that, either way."""
-        there, back = fit_log_p(np.stack([forward.noise, backward.noise]))  # (models × rows) each
+    def of(cls, there: Floats, back: Floats, forward_leads: Mask, limits: Thresholds) -> Self:
+        """The simplest model that fits the leading way only; failing that, either way.
+
+        `there` and `back` are the (models × rows) log p-values of the fits in each direction.
+        """
         leading, trailing = np.where(forward_leads, [there, back], [back, there])
         passes = np.log(limits.fits_p)
 
@@ -97,7 +99,8 @@ class ModelChoice:
 
 def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Thresholds) -> Columns:
     ratio = likelihood_ratio(forward, backward)
-    choice = ModelChoice.of(forward, backward, ratio > 0, limits)
+    there, back = fit_log_p(np.stack([forward.noise, backward.noise]))
+    choice = ModelChoice.of(there, back, ratio > 0, limits)
     # Where a line fits, t_entropy sees departures from the Gaussian too slight for the likelihood.
     linear_ratio = np.where(choice.a_line_fits, _linear_ratio(forward, backward), 0)
 

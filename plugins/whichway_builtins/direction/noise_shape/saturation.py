@@ -11,7 +11,12 @@ from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED
 from whichway_builtins.direction.noise_shape.noise_models import LINE, Fits
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put
-from whichway_builtins.numerics.standard_pairs import looks_gaussian, mean_product, standardize
+from whichway_builtins.numerics.standard_pairs import (
+    excess_kurtosis,
+    looks_gaussian,
+    mean_product,
+    standardize,
+)
 from whichway_core import Floats, Ints, Mask
 from whichway_core.ranks import normal_scores
 
@@ -25,7 +30,7 @@ OUTERMOST = 1 / 16
 def has_gaussian_line(winner: Fits, model: Ints) -> Mask:
     """A line with Gaussian noise from a light-tailed cause: a gentle saturation, read backwards."""
     step = -(-winner.cause.shape[1] // MOST_CHECKED)
-    light: Mask = (model == LINE) & (_excess_kurtosis(winner.cause) < 0)
+    light: Mask = (model == LINE) & (excess_kurtosis(winner.cause) < 0)
     return light & looks_gaussian(standardize(winner.noise[LINE][:, ::step])[0])
 
 
@@ -35,7 +40,8 @@ def could_saturate(winner: Fits, model: Ints, limits: Thresholds) -> Mask:
     scores = normal_scores(n) / normal_scores(n).std()
     effect_scores = put(scores, np.argsort(winner.effect, axis=1))
     r = mean_product(effect_scores, scores)
-    beyond_trend = winner.information.max(axis=0) + np.log(1 - r[:, 0] ** 2 + LEAST_SPREAD) / 2
+    trend = -np.log(1 - r[:, 0] ** 2 + LEAST_SPREAD) / 2
+    beyond_trend = winner.information.max(axis=0) - trend
     # Saturation leaves nearly Gaussian noise about a backward line.
     noise_shape = GAUSSIAN_ENTROPY - entropy(standardize(winner.noise[LINE])[0])
     telling_noise = (model == LINE) & (noise_shape > limits.telling_noise)
@@ -44,16 +50,22 @@ def could_saturate(winner: Fits, model: Ints, limits: Thresholds) -> Mask:
     excess = np.sign(r) * (effect_scores - r * scores)
     low = _End(cause, excess, limits)
     high = _End(-cause[:, ::-1], -excess[:, ::-1], limits)
-    long_tail = _excess_kurtosis(cause) > limits.long_tail
-    one_pile, two_shoulders = np.zeros(len(cause), bool), np.ones(len(cause), bool)
+    long_tailed_line = (model == LINE) & (excess_kurtosis(cause) > limits.long_tail)
+    one_pile = np.zeros(len(cause), bool)
     for end in (low, high):
         # A true cause, such as a dose or a waiting time, may be densest at a sharp limit too.
-        like_a_dose = long_tail & ~end.fades & ~end.spikes
+        like_a_dose = long_tailed_line & end.is_sharp
         one_pile |= end.levels_off & (end.share > limits.piled_end) & ~like_a_dose
-        two_shoulders &= end.fades & (end.share > limits.shouldered_end)
-    two_shoulders &= low.levels_off | high.levels_off
-    suspect: Mask = (one_pile | two_shoulders) & (beyond_trend < limits.beyond_trend)
-    return suspect & ~telling_noise
+    # A gentler saturation at both ends leaves nearly uniform values, but without sharp limits.
+    two_shoulders = (
+        (np.minimum(low.share, high.share) > limits.shouldered_end)
+        & (low.levels_off | high.levels_off)
+        & ~(low.is_sharp & high.is_sharp)
+    )
+    suspect: Mask = (one_pile & (beyond_trend < limits.gain_of_a_pile)) | (
+        two_shoulders & (beyond_trend < limits.gain_of_shoulders)
+    )
+    return suspect & (beyond_trend < trend) & ~telling_noise
 
 
 class _End:
@@ -72,10 +84,6 @@ class _End:
             (near - inside) / 0.05,
             (quartile - near) / 0.17,
         )
-        self.fades: Mask = outer > limits.soft_edge * np.minimum(middle, inner)
-        self.spikes: Mask = np.minimum(outer, middle) < limits.spiked_edge * inner
-
-
-def _excess_kurtosis(values: Floats) -> Floats:
-    squares = standardize(values)[0] ** 2
-    return mean_product(squares, squares)[:, 0] - 3
+        fades = outer > limits.soft_edge * np.minimum(middle, inner)
+        spikes = np.minimum(outer, middle) < limits.spiked_edge * inner
+        self.is_sharp: Mask = ~fades & ~spikes

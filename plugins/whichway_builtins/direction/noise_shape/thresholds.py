@@ -49,16 +49,18 @@ class Thresholds:
 
     # Saturation.
     piled_end: float = 0.2
-    shouldered_end: float = 0.12
-    """The share of the seeming cause at one end, and at each of two soft ends."""
+    shouldered_end: float = 0.11
+    """The share of the seeming cause at one end, and at each of two ends."""
     soft_edge: float = 1.8
     spiked_edge: float = 0.4
     """Gaps between the outermost values, over those further in. A sharp limit lies between."""
     long_tail: float = 1.0
     """Excess kurtosis."""
-    beyond_trend: float = 0.4
+    gain_of_a_pile: float = 0.4
+    gain_of_shoulders: float = 0.1
+    """The most nats a sample that saturation lets a model gain over a trend in the ranks."""
     telling_noise: float = 0.06
-    """Nats a sample: what a model may gain over a trend in ranks, and a line's noise over normal."""
+    """Nats a sample by which a line's noise must differ from Gaussian to exclude saturation."""
 
 
 TUNED = Thresholds()
