@@ -166,7 +166,9 @@ def _fit(
     """Fill in `means`, and return the correlation ρ between two reads of one sample.
 
     A share has the variance μ(1 − μ)(ρ + (1 − ρ) · noise), where `noise` is 1 / depth, or infinite
-    for a missing value. μ and ρ are fitted in turn, by weighted moments.
+    for a missing value. μ and ρ are fitted in turn, by weighted moments. The weights are the
+    efficient ones to the power ¾: with those the fit would hug the deep samples, and a test of deep
+    against shallow would be too timid.
     """
     count = len(shares)
     correlation, moved = 0.05, False
@@ -174,8 +176,9 @@ def _fit(
         total = weighted = 0.0
         for i in range(count):
             weights[i] = 1 / (correlation + (1 - correlation) * noise[i])
-            total += weights[i]
-            weighted += weights[i] * shares[i]
+            say = math.sqrt(weights[i] * math.sqrt(weights[i]))
+            total += say
+            weighted += say * shares[i]
         if not moved:
             for i in range(count):
                 means[i] = weighted / total
@@ -189,8 +192,9 @@ def _fit(
         for i in range(count):
             sampling = min(noise[i], 1.0)
             squared = (shares[i] - means[i]) ** 2 / (means[i] * (1 - means[i]))
-            excess += weights[i] ** 2 * (1 - sampling) * (squared - sampling)
-            scale += (weights[i] * (1 - sampling)) ** 2
+            say = weights[i] * math.sqrt(weights[i]) * (1 - sampling)
+            excess += say * (squared - sampling)
+            scale += say * (1 - sampling)
         correlation = min(max(excess / (scale + 1e-12), 1e-7), 0.99)
     return correlation
 
