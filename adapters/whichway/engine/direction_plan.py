@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from whichway.data.fields import InputPaths, Many, Name, Names, PluginChoice, Section
 from whichway.data.loci import BUILDS, build_named_in
 from whichway.engine import defaults
-from whichway.engine.methods import Method, choose_method, spelt_out, usual_inference
+from whichway.engine.methods import Method, choose_method, inference_in_a_scan, spelt_out
 from whichway_core import Evidence, Inference, InputError, Registry, Trait
 from whichway_core.errors import suggest
 from whichway_core.registry import Named, suits
@@ -78,7 +78,7 @@ def _statistics(registry: Registry, options: DirectionOptions) -> tuple[Method, 
                 f"{statistic.name!r} is {spell(statistic.traits)}, so it says nothing about "
                 f"direction. {suggest('', defaults.DIRECTION_STATISTICS)}"
             )
-    usual = [getattr(one, "scan_inference", None) or usual_inference(one) for one in statistics]
+    usual = [inference_in_a_scan(one) for one in statistics]
     chosen: list[Named | Inference] = list(usual)
     if options.inference:
         inference = registry.inferences.get(options.inference)

@@ -117,8 +117,8 @@ def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
     ys += np.outer(z / 20 - ys @ x / 400, x)
 
     def called(margins):
-        reasons = [assessed(g, x, y, margin=m).reason for y, m in zip(ys, margins, strict=True)]
-        return reasons.count(Reason.AS_PREDICTED)
+        found = [assessed(g, x, y, margin=m) for y, m in zip(ys, margins, strict=True)]
+        return sum(one.reason is Reason.AS_PREDICTED and one.p <= 0.01 for one in found)
 
     assert called(np.full(150, np.inf)) > 50
     assert called(1 - 4.5 / z) <= 4

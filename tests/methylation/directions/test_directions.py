@@ -13,7 +13,7 @@ from whichway.methylation.directions import jobs, screening, variants
 from whichway.methylation.directions.hits import margins_of
 
 QUICK = {"direction_statistics": [], "statistic": "linear", "factors": 0, "groups": False}
-APART = 3_000_000
+APART = 2_000_000
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Cohort:
             distance, dosages = given if isinstance(given, tuple) else (2000 * number, given)
             self.variants.append((variant, APART * len(self.sites) + distance, dosages))
 
-    def scan(self, y, columns=None, people=slice(None), positions=True, **options):
+    def scan(self, y, columns=None, people=slice(None), positions=True, build=None, **options):
         if self.variants:
             names, places, dosages = zip(*self.variants, strict=True)
             about = {"iid": self.ids[people], "sid": names, "bp_position": places}
@@ -54,6 +54,7 @@ class Cohort:
         ds = xr.Dataset(
             {"methylation": (("site", "sample"), np.array(list(self.sites.values())))},
             {"site": list(self.sites), "sample": self.ids},
+            {"build": build},
         ).assign({name: ("sample", values) for name, values in {"y": y, **(columns or {})}.items()})
         genes = pd.DataFrame({"site": list(self.genes), "gene": list(self.genes.values())})
         if positions:
@@ -294,3 +295,30 @@ def test_a_mistaken_instrument_is_refused(cohort, instruments, message):
     columns = {"score": cohort.noise(), "who": np.array(cohort.ids)}
     with pytest.raises(ww.InputError, match=message):
         cohort.scan(y + cohort.noise(), columns, instruments=instruments)
+
+
+def test_genotypes_of_another_build_are_not_used(cohort):
+    y, _ = plant_three(cohort)
+    genotypes = {"path": cohort.folder / "a.bed", "build": "GRCh38"}
+    assert cohort.scan(y, build="hg38", genotypes=genotypes).loc["cause", "variant"] == "rs1"
+    table = cohort.scan(y, build="hg19", genotypes=genotypes)
+    assert set(table["variant_reason"]) == {"genotypes in another genome build"}
+    assert "hg38" in cohort.record["cautions"][0]
+
+
+def test_sites_that_chance_made_hits_are_not_called_causes(cohort):
+    y = cohort.noise()
+    unit = (y - y.mean()) / y.std()
+    for number in range(20):  # Each has its variant, and z = 3.6, against a threshold of 3.3.
+        g = cohort.allele()
+        while not 0.08 < np.corrcoef(g, y)[0, 1] < 0.09:
+            g = cohort.allele()
+        site = (site := g + 0.9 * cohort.noise()) / site.std()
+        cohort.add(
+            f"s{number}", site + (0.119 - site @ unit / cohort.n) * unit, **{f"v{number}": g}
+        )
+    for number in range(980):
+        cohort.add(f"null{number}", cohort.noise())
+    table = cohort.scan(y, evidence="instruments_x")
+    assert (table["variant_reason"] == "variant has the predicted effect").sum() >= 3
+    assert set(table["call"]) == {"undetermined"}

@@ -83,9 +83,9 @@ def _choosing(nearby: Nearby) -> str:
         f"it given the phenotype served as its instrument, if F > {LEAST_F} and no variant within "
         f"{PROBE_LENGTH} bases could be the source of the signal. "
         + (
-            f"The tests allowed for ancestry by {allowed} of {found.variants:,} variants."
+            f"The tests allowed for ancestry by {allowed} of the genotypes."
             if found.components.size
-            else f"No component of ancestry stood out among {counted(found.variants, 'variant')}."
+            else "No component of ancestry stood out in the genotypes."
         )
     )
 

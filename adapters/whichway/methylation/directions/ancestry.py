@@ -4,30 +4,33 @@ People of different ancestry differ at many variants, many sites and in the phen
 make each of those variants look like an instrument with an effect.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from whichway.io.genotypes import Panel
 from whichway.methylation.directions.linear import filled
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Floats, Ints
 
 VARIANTS = 5_000
 FEWEST_VARIANTS = 100
 MOST_COMPONENTS = 10
 LEAST_VARIANCE = 0.08  # That of an allele with a frequency of about 4%.
 MOST_MISSING = 0.25
-LINKAGE_REACH = 1_000_000
-LINKAGE_NEIGHBOURS = 50
-MOST_LINKAGE = 0.2  # r²
+STRETCH = 2_000_000
+MOST_IN_A_STRETCH = 200
+# A pattern that holds less than this share of one variant is only a rare haplotype.
+LEAST_PATTERN = 0.5
 ABOVE_NOISE = 1.1
-MOST_FROM_ONE_PLACE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
 class Ancestry:
-    """(samples × components), 0 for a sample without genotypes, from this many variants."""
+    """(samples × components), 0 for a sample without genotypes.
+
+    `variants` is the number of unlinked variants that the evidence for them amounts to.
+    """
 
     components: Floats
     variants: int
@@ -36,47 +39,41 @@ class Ancestry:
 def estimate_ancestry(panel: Panel, people: Ints) -> Ancestry:
     """The components that stand above noise. `people` is `Genotypes.people`."""
     codes, firsts, person = np.unique(people, return_index=True, return_inverse=True)
-    rows, places = _unlinked_variants(panel, firsts[codes >= 0])
-    found = _components(rows, places) if min(rows.shape) > 1 else np.empty((rows.shape[1], 0))
+    samples = firsts[codes >= 0]
+    rows = np.vstack([np.empty((0, len(samples)), np.float32), *_patterns(panel, samples)])
+    found = _components(rows) if min(rows.shape) > 1 else np.empty((len(samples), 0))
     by_person = np.zeros((len(codes), found.shape[1]))
     by_person[codes >= 0] = found
     return Ancestry(by_person[person], len(rows))
 
 
-def _unlinked_variants(panel: Panel, samples: Ints) -> tuple[Floats, Ints]:
-    """(variants × samples) common variants of unit length, and a code for each one's megabase."""
-    rows, places = [np.empty((0, len(samples)), np.float32)], []
+def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
+    """For each stretch of the genome, its common variants as uncorrelated rows of length 1.
+
+    Linkage would otherwise make components of its own, and taking those out would take the
+    instruments out. What is left to find is what distant stretches have in common.
+    """
     for track in panel.spread:
         variants = track.variants(slice(None))
         dosages = variants.dosages(slice(None), samples)
-        centred = filled(dosages)
-        good = (centred.var(axis=1) >= LEAST_VARIANCE) & (
-            np.isnan(dosages).mean(axis=1) <= MOST_MISSING
-        )
+        centred, missing = filled(dosages), np.isnan(dosages).mean(axis=1)
+        good = (centred.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
         unit = centred[good] / np.linalg.norm(centred[good], axis=1, keepdims=True)
-        positions = variants.positions[good]
-        kept = _is_unlinked(unit, positions)
-        rows.append(unit[kept])
-        places += [f"{track.chromosome}:{place}" for place in positions[kept] // LINKAGE_REACH]
-    return np.vstack(rows), pd.factorize(np.array(places, object))[0]
+        for stretch in np.split(
+            unit, np.flatnonzero(np.diff(variants.positions[good] // STRETCH)) + 1
+        ):
+            few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]
+            sizes, mixes = np.linalg.eigh(few @ few.T)
+            kept = sizes > LEAST_PATTERN
+            yield (mixes[:, kept] / np.sqrt(sizes[kept])).T @ few
 
 
-def _is_unlinked(unit: Floats, positions: Ints) -> Mask:
-    kept = np.zeros(len(unit), bool)
-    for row, first in enumerate(positions.searchsorted(positions - LINKAGE_REACH)):
-        before = np.flatnonzero(kept[first:row])[-LINKAGE_NEIGHBOURS:] + first
-        kept[row] = ((unit[before] @ unit[row]) ** 2 <= MOST_LINKAGE).all()
-    return kept
-
-
-def _components(rows: Floats, places: Ints) -> Floats:
+def _components(rows: Floats) -> Floats:
     from scipy.sparse.linalg import svds
 
-    variants, people = rows.shape
-    count = min(MOST_COMPONENTS, min(rows.shape) - 1)
-    loadings, singular, scores = svds(rows, count, v0=np.cos(np.arange(min(rows.shape))), tol=1e-3)
-    # Marchenko and Pastur's edge: the largest eigenvalue that unrelated variants would give.
-    stands_out = singular**2 > ABOVE_NOISE * (1 + np.sqrt(variants / people)) ** 2
-    # One that comes from a single place is linkage. Taking it out would remove an instrument.
-    heaviest = np.array([np.bincount(places, column**2).max() for column in loadings.T])
-    return np.asarray(scores[stands_out & (heaviest <= MOST_FROM_ONE_PLACE)][::-1].T, float)
+    count, ratio = min(MOST_COMPONENTS, min(rows.shape) - 1), rows.shape[0] / rows.shape[1]
+    _, singular, scores = svds(rows, count, v0=np.cos(np.arange(min(rows.shape))), tol=1e-3)
+    # The largest eigenvalue of unrelated rows (Marchenko and Pastur's edge) or, if that is more,
+    # of a pattern that two neighbouring stretches share.
+    noise = (1 + np.sqrt(ratio)) ** 2 if ratio > 1 else 2 * (1 + ratio)
+    return np.asarray(scores[singular**2 > ABOVE_NOISE * noise][::-1].T, float)

@@ -46,7 +46,7 @@ def open_nearby(
         return
     theirs, ours = (
         {options.build} if options.build else genotypes.builds,
-        getattr(scan.cohort, "build", None),
+        scan.cohort.build,
     )
     other_build = min(theirs - {ours}, default=None) if ours else None
     chromosomes = np.concatenate([one.chromosomes for one in hits])

@@ -155,7 +155,7 @@ def _could_be_the_source(probe: Floats, lead: Floats, site: Floats, freedom: flo
     def f_given(column: Floats, held: Floats) -> float:
         return _f(*(_unit(one - held * (one @ held)) for one in (column, site)), freedom - 1)
 
-    takes_it_over = _f(probe, site, freedom) > NOTABLE_F and f_given(lead, probe) <= LEAST_F
+    takes_it_over = _f(probe, site, freedom) > NOTABLE_F and f_given(lead, probe) <= NOTABLE_F
     adds_to_it = (probe @ lead) ** 2 > LINKED and f_given(probe, lead) > NOTABLE_F
     return bool(takes_it_over or adds_to_it)
 

@@ -121,10 +121,12 @@ class Measures:
 
         `z_reach` and `z_rest` are the two parts of the association for which the pair was picked.
         Had either been much lower the pair would not be here, so its null is cut off below.
+        Both must be positive.
         """
         z = np.array([self.z_reach, self.z_rest])
-        shares = np.sqrt(np.clip([self.r2, 1 - self.r2], 1e-12, 1))
-        lowest = z - margin * self.z_slope / shares
+        through = self.r2 * self.observed / self.predicted
+        shares = np.maximum([through, 1 - through], 1e-12)
+        lowest = z * (1 - margin / shares)
         return float(np.exp(log_ndtr(-z) - log_ndtr(-lowest)).max())
 
     @property
@@ -133,11 +135,13 @@ class Measures:
         return float(ndtr(-self.z_shortfall))
 
     def z_rival(self, rival: Floats) -> float:
-        """A rival's own effect on the outcome, if it could be what the instrument picks up."""
+        """A rival acts on the outcome by itself, in the way that would flatter the instrument."""
         along = self.sign * float(np.sign(rival @ self.fitted))
-        if along * _correlation(rival, self.outcome) <= abs(self.observed):
-            return 0.0
         return along * self._z_given(rival, self.instrument, self.exposure)
+
+    def z_reach_given(self, rival: Floats) -> float:
+        """The instrument reaches the outcome among samples with the same rival."""
+        return self.sign * self._z_given(self.fitted, rival)
 
     def estimates(self) -> dict[str, float]:
         """The causal, observed and predicted effects, each with its 95% interval."""

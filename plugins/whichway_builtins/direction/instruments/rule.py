@@ -12,13 +12,15 @@ from whichway_core import Covariates, Floats, Instrument
 FEWEST_FREEDOMS = 30
 LEAST_F = 20
 LEAST_F_OF_MANY = 10
-# Every claim needs this one-sided p-value, however lenient the false-discovery rate turns out.
+# Each test is held to one of these levels, however lenient the false-discovery rate turns out.
 LEVEL = 0.01
 Z_ONE_SIDED = 2.326
+REACH_LEVEL = 0.015  # A false arrow must also get past the test of a shortfall.
+Z_REACH = 2.170
 Z_TWO_SIDED = 2.576
 Z_POWER = 0.842  # 80%
 # Higher than the level, as the rivals are the best of many.
-Z_RIVAL = 2.5
+Z_RIVAL = 3.2
 
 
 class Reason(StrEnum):
@@ -82,7 +84,7 @@ def assess(
     figures |= measures.estimates()
     if measures.z_slope < Z_ONE_SIDED:
         return Assessment(Reason.NO_TREND, figures=figures)
-    figures["n_needed"] = np.ceil(((Z_ONE_SIDED + Z_POWER) / measures.predicted) ** 2)
+    figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
     return Assessment(*_read(measures, instrument.rivals, margin), figures)
 
 
@@ -92,17 +94,17 @@ def _read(measures: Measures, rivals: Floats | None, margin: float) -> tuple[Rea
     has_effect = abs(measures.z_reach) > Z_TWO_SIDED
     if measures.p_shortfall <= LEVEL:
         return (Reason.NEITHER, 1) if has_effect else (Reason.NO_EFFECT, measures.p_shortfall)
-    if has_effect and measures.z_rest < Z_ONE_SIDED:
-        return Reason.WHOLE, 1
-    if (p := measures.p_cause(margin)) > LEVEL:
+    if measures.z_reach < Z_REACH:
         return Reason.UNDECIDED, 1
+    if measures.z_rest < Z_ONE_SIDED:
+        return Reason.WHOLE, 1
     if measures.observed**2 >= measures.r2 or measures.z_excess > Z_ONE_SIDED:
         return Reason.TOO_STRONG, 1
     if rivals is not None and rivals.size:
-        adjusted = measures.sample.adjust(rivals)
-        if max(measures.z_rival(rival) for rival in adjusted.T) > Z_RIVAL:
-            return Reason.RIVAL, 1
-    return Reason.AS_PREDICTED, p
+        for rival in measures.sample.adjust(rivals).T:
+            if measures.z_rival(rival) > Z_RIVAL and measures.z_reach_given(rival) < Z_REACH:
+                return Reason.RIVAL, 1
+    return Reason.AS_PREDICTED, measures.p_cause(margin)
 
 
 def _measure(sample: Sample, instrument: Floats, exposure: Floats, outcome: Floats) -> Measures:

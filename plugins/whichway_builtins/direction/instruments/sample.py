@@ -57,8 +57,12 @@ class Sample:
 
     def z(self, first: Floats, second: Floats) -> float:
         """The standard normal score of two adjusted columns' correlation."""
-        variance = self.variance(first, second)
-        return float(first @ second / np.sqrt(variance)) if variance > 0 else 0.0
+        if not (product := float(first @ second)):
+            return 0.0
+        noise = second - first * product / (first @ first)
+        t2 = product**2 / max(self.variance(first, noise), 1e-12 * product**2)
+        # From Student's t to the normal scale.
+        return float(np.sign(product) * np.sqrt((self.freedom - 1.5) * np.log1p(t2 / self.freedom)))
 
     def _design_effect(self, weights: Floats, noise: Floats) -> float:
         """Moulton's factor: a sum varies more where members of a group resemble each other."""

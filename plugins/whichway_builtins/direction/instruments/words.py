@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from whichway_builtins.direction.instruments.rule import LEAST_F, LEVEL, Reason
+from whichway_builtins.direction.instruments.rule import LEAST_F, LEVEL, REACH_LEVEL, Reason
 from whichway_core import About
 
 DAVEY_SMITH = (
@@ -27,7 +27,8 @@ METHODS = (
     "supported where the observed effect differed from none and did not fall short of the "
     "prediction, the association remained given the {}, and the {} explained more of {exposure} "
     "than of {outcome}. It was ruled out where the observed effect fell short of the prediction "
-    f"and was compatible with none. Each claim needed a one-sided p ≤ {LEVEL}."
+    f"and was compatible with none. Tests were one-sided, at {REACH_LEVEL} for the effect "
+    f"and {LEVEL} for the rest."
 )
 MEANINGS = {
     Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
