@@ -1,12 +1,15 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xarray as xr
 
 import whichway as ww
 from whichway.present.report import render_report
+from whichway.results.term_table import StoredPiece, TermTable
 
 SAMPLES = 200
 
@@ -85,3 +88,19 @@ def show(browser, tmp_path):
     for page in pages:
         page.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def edited():
+    """A copy of a one-phenotype result, with some columns of a table starting with other values."""
+
+    def edit(result, name, rows=None, **starts):
+        (term,) = result.phenotypes
+        frame = result.table(name).iloc[:rows].copy()
+        for column, values in starts.items():
+            frame.loc[: len(values) - 1, column] = values
+        schema = result.tables[name].schema
+        table = TermTable({term: [StoredPiece.of(pa.Table.from_pandas(frame, schema))]})
+        return replace(result, tables={**result.tables, name: table})
+
+    return edit

@@ -1,6 +1,5 @@
 import base64
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -38,10 +37,8 @@ def test_sorting_covers_rows_that_are_not_shown(result, show):
     assert column(page, 4)[:2] == ["14", "4"]
 
 
-def test_p_values_below_the_smallest_float_sort_and_print(result, show):
-    genes = result.genes.copy(deep=True)
-    genes["log10_p"].values[:3, 0] = [-400, -5000, -999]
-    page = show(replace(result, genes=genes))
+def test_p_values_below_the_smallest_float_sort_and_print(result, show, edited):
+    page = show(edited(result, "genes", log10_p=[-5000, -999, -400]))
     sort_by(page, "Gene")
     sort_by(page, "p")
     assert [text.rstrip("†") for text in column(page, 2)[:3]] == [

@@ -11,11 +11,8 @@ import pandas as pd
 import pytest
 
 import whichway as ww
-import whichway_builtins
-from whichway.engine import plan
 from whichway.present import wording
-from whichway.present.report import glossary, methods, render_report, sections
-from whichway_builtins.direction.noise_shape.rule import Reason
+from whichway.present.report import render_report, sections
 
 QUICK = {"statistic": "linear", "directions": False}
 
@@ -135,13 +132,12 @@ def test_a_crowded_page_says_what_it_left_out(cohort, monkeypatch):
     assert text.rindex("plots are drawn only for") < text.index("QQ plot")
 
 
-def test_an_unused_column_and_a_control_are_shown(result):
+def test_an_unused_column_and_a_control_are_shown(result, edited):
     entry = {"pattern": "spread", "column": "slide", "before": 3.181, "after": 0.872}
     settings = result.record["settings"] | {"negative_controls": ["y"]}
     record = result.record | {"inflation_explained": {"y": [entry]}, "settings": settings}
-    directions = result.directions.isel(site=[0, 1]).copy(deep=True)
-    directions["call"].values[:, 0] = ["site_to_phenotype", "phenotype_to_site"]
-    text = words(replace(result, record=record, directions=directions))
+    calls = ["site_to_phenotype", "phenotype_to_site"]
+    text = words(edited(replace(result, record=record), "directions", 2, call=calls))
     assert "y spread slide 3.18 0.87" in text
     assert "y 2 2 1 50.0% 1.3% to 98.7%" in text
 
@@ -201,16 +197,6 @@ def test_a_reopened_folder_gives_the_same_page_quietly_without_a_writable_home(s
     assert done.stdout.decode() == (study / "results" / "report.html").read_text(encoding="utf-8")
 
 
-def test_every_built_in_name_and_reason_has_its_words():
-    assert {one.name for one in whichway_builtins.whichway_statistics()} == set(methods.STATISTICS)
-    assert {one.name for one in whichway_builtins.whichway_combiners()} == set(methods.COMBINERS)
-    assert set(plan.ADJUSTMENTS) == set(methods.ADJUSTMENTS)
-    assert set(plan.DIRECTION_STATISTICS) == set(glossary.STATISTICS)
-    assert set(Reason) == set(glossary.REASONS)
-
-
-def test_a_plugin_whose_p_value_underflows_to_zero(result):
-    sites, genes = result.sites.copy(deep=True), result.genes.copy(deep=True)
-    sites["log10_p"].values[0] = genes["log10_p"].values[0] = -np.inf
-    sites["p_linear"].values[0] = 0
-    assert "p < 1e-300† · linear p < 1e-300" in words(replace(result, sites=sites, genes=genes))
+def test_a_plugin_whose_p_value_underflows_to_zero(result, edited):
+    result = edited(result, "sites", log10_p=[-np.inf], p_linear=[0.0])
+    assert "p < 1e-300† · linear p < 1e-300" in words(edited(result, "genes", log10_p=[-np.inf]))

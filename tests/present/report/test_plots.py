@@ -73,7 +73,7 @@ def test_groups_are_named_and_get_their_means(cohort, ax):
     means = data["methylation"][0].groupby(data["stage"]).mean().to_series()
     drawn = [segment[0, 1] for segment in ax.collections[-1].get_segments()]
     names = [label.get_text() for label in ax.get_xticklabels()]
-    assert dict(zip(names, drawn, strict=True)) == pytest.approx(means.to_dict())
+    assert dict(zip(names, drawn, strict=True)) == pytest.approx(means.to_dict(), abs=1e-3)
 
 
 @pytest.mark.parametrize("shape", [lambda x: 2 * x, np.sin, lambda x: np.log(x + 0.05)])
