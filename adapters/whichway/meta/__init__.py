@@ -1,0 +1,1 @@
+"""Meta-analysis: combining cohorts' results, which hold no individual data."""

@@ -1,0 +1,205 @@
+"""One list of sites for all cohorts, whatever their arrays, with positions and genes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from whichway.data import site_ids
+from whichway.data.links import GeneSource, Links, link_sites
+from whichway.data.loci import POSITION_IN_ID, chromosomes
+from whichway.data.phrases import counted, few
+from whichway.meta.sources import Source
+from whichway_core import InputError, Ints
+from whichway_core.errors import examples
+
+# By chance, about 2% of one build's CpG positions are CpGs in another.
+FEWEST_SHARED_POSITIONS = 0.1
+# Manifests of one build may differ by a base or two, and at a few probes.
+SAME_PLACE, MOST_MOVED = 2, 0.1
+IDS_TO_JUDGE_BY = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class SharedSites:
+    """Row i of a cohort's table is site `rows[cohort][i]` of `ids`; −1 leaves the row out."""
+
+    ids: pa.Array
+    rows: dict[Source, Ints]
+    links: Links
+
+
+def share_sites(sources: Sequence[Source], notes: list[str]) -> SharedSites:
+    """Every site of any cohort, in order of first appearance.
+
+    Where only some cohorts have EPIC v2's suffixes, these are dropped, and of replicate probes
+    one is kept: the one with the most samples, and then the first by id.
+    """
+    samples = {source: _sample_of_ids(source) for source in sources}
+    suffixed = [one for one in sources if site_ids.are_suffixed(site_ids.keys(samples[one]))]
+    to_strip = suffixed if len(suffixed) < len(sources) else []
+    by_position = [one for one in sources if samples[one].str.match(POSITION_IN_ID).mean() > 0.5]
+    _refuse_other_builds(by_position)
+    ids = keys = pa.array([], pa.string())
+    rows: dict[Source, Ints] = {}
+    previous: tuple[pa.Array, Ints] | None = None
+    for source in sources:
+        own = _text(source.read(["site"])["site"])
+        if previous and source not in to_strip and own.equals(previous[0]):
+            rows[source] = previous[1]
+            continue
+        kept, names = np.arange(len(own)), own
+        if source in to_strip:
+            kept, names = _without_suffixes(source, own, notes)
+        own_keys = _keys(source, names)
+        found = pc.index_in(own_keys, keys).fill_null(-1).to_numpy().astype(np.int32)
+        new = np.flatnonzero(found < 0)
+        found[new] = len(ids) + np.arange(len(new))
+        ids, keys = (
+            pa.concat_arrays([a, b.take(new)]) for a, b in ((ids, names), (keys, own_keys))
+        )
+        rows[source] = np.full(len(own), -1, np.int32)
+        rows[source][kept] = found
+        previous = None if source in to_strip else (own, rows[source])
+    _refuse_strangers(rows, len(ids), samples, by_position)
+    return SharedSites(ids, rows, _links(ids, rows, notes))
+
+
+def _text(column: "pa.ChunkedArray | pd.Series[str]") -> pa.Array:
+    cells = pa.array(column) if isinstance(column, pd.Series) else column
+    cells = cells.cast(pa.string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _sample_of_ids(source: Source) -> "pd.Series[str]":
+    ids = source.read(["site"])["site"]
+    rows = np.arange(0, len(ids), max(len(ids) // IDS_TO_JUDGE_BY, 1))
+    return site_ids.id_series(ids.take(rows))
+
+
+def _keys(source: Source, ids: pa.Array) -> pa.Array:
+    keys = _text(site_ids.keys(site_ids.id_series(ids)))
+    if not keys.equals(ids) and len(pc.unique(keys)) < len(keys):
+        twice = site_ids.id_series(ids)[site_ids.id_series(keys).duplicated(keep=False)]
+        raise InputError(
+            f"{source.name} has sites whose ids cannot be told apart: {examples(twice)}."
+        )
+    return keys
+
+
+def _without_suffixes(source: Source, ids: pa.Array, notes: list[str]) -> tuple[Ints, pa.Array]:
+    """The rows that are kept, and their ids. The choice must not depend on a probe's result."""
+    stems = pc.replace_substring_regex(ids, f"(?i){site_ids.REPLICATE_SUFFIX}", "")
+    codes = stems.dictionary_encode().indices.to_numpy()
+    is_replicate = np.bincount(codes)[codes] > 1
+    rows = np.flatnonzero(is_replicate)
+    table = pa.table({"n": source.read(["n"])["n"].take(rows), "id": ids.take(rows)})
+    rows = rows[pc.sort_indices(table, [("n", "descending"), ("id", "ascending")]).to_numpy()]
+    is_replicate[rows[np.unique(codes[rows], return_index=True)[1]]] = False
+    kept, lost = np.flatnonzero(~is_replicate), int(is_replicate.sum())
+    notes.append(
+        f"The probes of {source.name} were matched without their suffixes"
+        + (f", leaving out {counted(lost, 'replicate probe')}." if lost else ".")
+    )
+    return kept, stems.take(kept)
+
+
+def _refuse_other_builds(by_position: Sequence[Source]) -> None:
+    builds = {source.build: source.name for source in by_position if source.build}
+    if len(builds) > 1:
+        which = ", ".join(f"{build} in {name}" for build, name in builds.items())
+        raise InputError(
+            f"The sites are positions in different genome builds ({which}), so equal ids are "
+            "different sites. Run every cohort on one build."
+        )
+
+
+def _refuse_strangers(
+    rows: dict[Source, Ints],
+    sites: int,
+    samples: dict[Source, "pd.Series[str]"],
+    by_position: Sequence[Source],
+) -> None:
+    """A cohort that shares next to none of its sites with the rest names them in another way."""
+    cohorts = np.zeros(sites, np.int32)
+    for own in rows.values():
+        cohorts[own[own >= 0]] += 1
+    for source, own in rows.items():
+        counts = cohorts[own[own >= 0]]
+        shared = int(np.sum(counts > 1))
+        possible = min(len(counts), sites - len(counts) + shared)
+        if shared <= (FEWEST_SHARED_POSITIONS * possible if source in by_position else 0):
+            other = next(one for one in rows if one is not source)
+            raise InputError(
+                f"{source.name} shares {shared:,} of its {counted(len(counts), 'site')} with the "
+                f"other cohorts: it has {examples(samples[source].head(2))}, and {other.name} has "
+                f"{examples(samples[other].head(2))}. Cohorts need the same kind of id and, for "
+                "positions, the same genome build, strand and start (0 or 1)."
+            )
+
+
+def _links(ids: pa.Array, rows: dict[Source, Ints], notes: list[str]) -> Links:
+    """A site has the genes that any cohort gives it, and positions come from one build."""
+    places = _Places(len(ids))
+    pairs = [pa.table({"site": pa.array([], pa.int32()), "gene": pa.array([], pa.string())})]
+    known = pa.nulls(len(ids), pa.string())
+    previous: tuple[pa.Table, Ints] | None = None
+    for source, own in rows.items():
+        table = source.read(["chr", "pos", "genes"])
+        if previous and own is previous[1] and table.equals(previous[0]):
+            continue
+        previous = table, own
+        if "pos" in table.column_names:
+            places.add(source, table.filter(own >= 0), own[own >= 0])
+        if "genes" in table.column_names:
+            genes, sites = _text(table["genes"]).filter(own >= 0), own[own >= 0]
+            is_new = pc.not_equal(genes, known.take(sites)).fill_null(True)
+            lists = pc.split_pattern(genes.filter(is_new), ";")
+            of_gene = pa.array(sites).filter(is_new).take(pc.list_parent_indices(lists))
+            pairs.append(pa.table({"site": of_gene, "gene": lists.flatten()}))
+            at = np.full(len(ids), -1)
+            at[sites] = np.arange(len(sites))
+            known = pc.coalesce(known, genes.take(pa.array(at, mask=at < 0)))
+    if places.elsewhere:
+        notes.append(
+            f"The positions of {few(places.elsewhere)} are of another genome build, and were not "
+            f"used: probes were matched by id, and positions are as in {places.first}."
+        )
+    pairs.append(
+        pa.table({"site": np.arange(len(ids), dtype=np.int32), "gene": pa.repeat("", len(ids))})
+    )
+    long = pa.concat_tables(pairs)
+    sites = long["site"].to_numpy()
+    frame = pa.table({"site": ids.take(sites), "gene": long["gene"]}).to_pandas()
+    if places.first:
+        frame["chr"] = pd.Categorical.from_codes(places.codes[sites], pd.Index([*places.names]))
+        frame["pos"] = places.positions[sites]
+    return link_sites(GeneSource("the cohorts' genes", lambda _: frame), [ids], "the cohorts")
+
+
+class _Places:
+    """Each site's position, from the first cohort that has it in the first cohort's build."""
+
+    def __init__(self, sites: int) -> None:
+        self.codes, self.positions = np.full(sites, -1, np.int32), np.full(sites, np.nan)
+        self.names: dict[str, int] = {}
+        self.first: str | None = None
+        self.build: str | None = None
+        self.elsewhere: list[str] = []
+
+    def add(self, source: Source, table: pa.Table, sites: Ints) -> None:
+        positions, held = table["pos"].to_numpy().astype(float), self.positions[sites]
+        distances = np.abs(positions - held)[~np.isnan(positions + held)]
+        has_moved = np.sum(distances > SAME_PLACE) > MOST_MOVED * len(distances)
+        if has_moved or (self.build and source.build not in (None, self.build)):
+            self.elsewhere.append(source.name)
+            return
+        self.first, self.build = self.first or source.name, self.build or source.build
+        new = np.flatnonzero(np.isnan(held) & ~np.isnan(positions))
+        codes, names = pd.factorize(chromosomes(table["chr"].take(new).to_pandas()))
+        numbers = [self.names.setdefault(name, len(self.names)) for name in names]
+        self.codes[sites[new]] = np.array([*numbers, -1])[codes]
+        self.positions[sites[new]] = positions[new]

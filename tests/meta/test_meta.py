@@ -1,0 +1,267 @@
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from scipy import stats
+from statsmodels.stats.meta_analysis import combine_effects
+from typer.testing import CliRunner
+
+import whichway as ww
+from whichway.cli.meta import meta
+from whichway.meta.pooling import WeightedMean, log_chi_square_tail
+from whichway.results import stored
+from whichway.study.meta import meta_analyse
+
+SITES = [f"cg{row:08}" for row in range(60)]
+FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"
+
+
+def cohort(dataset, seed, n=100):
+    """Site 0 rises with age, 1 is U-shaped in it, 2 is higher in cases, and 3 goes either way."""
+    rng = np.random.default_rng(seed)
+    age, case, values = rng.normal(size=n), np.arange(n) % 2, rng.normal(size=(len(SITES), n))
+    values[:4] += [0.5 * age, 0.5 * age**2, case, (-1) ** seed * age]
+    status, level = np.where(case, "case", "control"), np.resize(["a", "b", "c"], n)
+    ds = dataset(0.5 + 0.03 * values, age=age, status=status, case=case, level=level)
+    return ds.assign_coords(site=SITES).assign_attrs(scale="beta")
+
+
+def scan(ds, phenotypes="age", shift=0, **options):
+    rows = np.arange(ds.sizes["site"])
+    genes = {"site": ds.site.values, "gene": [f"G{row // 2}" for row in rows], "chr": "chr1"}
+    options = {"genes": genes | {"pos": 1 + 1000 * rows + shift}, "directions": False} | options
+    return ww.scan(ds, phenotypes, factors=0, groups=False, threads=1, **options)
+
+
+def saved(result, folder, **record):
+    folder.mkdir(parents=True)
+    result = replace(result, record=result.record | record)
+    for write in stored.table_writers(result, folder):
+        write()
+    stored.write_record(result, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def data(dataset):
+    return [cohort(dataset, seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="module")
+def results(data):
+    return [scan(ds) for ds in data]
+
+
+def pooled(*results, **options):
+    return meta_analyse(results, **options).table("sites").set_index("site")
+
+
+# From metafor's rma(), with method = "FE" and "DL": effect, se and p of each; Q, its p, I², τ².
+METAFOR = {
+    (0.30, 0.12, -0.05, 0.41): (
+        *(0.14261682243, 0.0410151556215, 0.00050672932715),
+        *(0.163792832534, 0.0791886070161, 0.0386034719684),
+        *(7.04537383178, 0.070465529984, 57.4188670235, 0.0135161592506),
+    ),
+    (0.20, 0.22, 0.19, 0.25): (
+        *(0.214392523364, 0.0410151556215, 1.72139378184e-07) * 2,
+        *(0.106308411215, 0.991069790715, 0, 0),
+    ),
+}
+
+
+@pytest.mark.parametrize("effects", METAFOR)
+def test_pooling_equals_metafor(effects):
+    def mean(between):
+        found = WeightedMean(1, between)
+        for effect, se in zip([np.nan, *effects], [np.nan, 0.1, 0.05, 0.12, 0.2], strict=True):
+            found.add(np.array([effect]), np.array([se]))
+        return found
+
+    spread = mean(0.0).heterogeneity()
+    found = np.ravel([*mean(0.0).estimate(), *mean(spread["tau2"]).estimate(), *spread.values()])
+    found[[2, 5, 7]] = np.exp(found[[2, 5, 7]])
+    assert found == pytest.approx(METAFOR[effects], rel=1e-9)
+
+
+def test_the_chi_square_tail_goes_below_the_smallest_float():
+    x = np.array([3.0, 1200, 1400, 1e5])
+    expected = -x / 2 + np.log1p(x / 2)  # Exact for four degrees of freedom.
+    assert log_chi_square_tail(x, np.full(4, 4.0)) == pytest.approx(expected, rel=1e-7)
+
+
+def test_the_table_has_effects_signs_shapes_and_genes(results):
+    result = meta_analyse(results)
+    table = result.table("sites")
+    own = pd.concat([one.table("sites").iloc[[3]] for one in results])
+    oracle, row = combine_effects(own.effect.values, own.se.values**2, "dl"), table.iloc[3]
+    assert [row.effect, row.effect_random, row.se_random, row.cochran_q, row.tau2] == pytest.approx(
+        [oracle.mean_effect_fe, oracle.mean_effect_re, oracle.sd_eff_w_re, oracle.q, oracle.tau2]
+    )
+    assert (row.signs, row.n, row.genes, row.pos) == ("+-+", 300, "G1", 3001)
+    assert table.site[table.q <= 0.01].tolist() == [SITES[0], SITES[1], SITES[3]]
+    assert table.q.values == pytest.approx(stats.false_discovery_control(table.p))
+    genes = result.table("genes").set_index("gene")
+    assert (genes.index[genes.q <= 0.01].sort_values().tolist()) == ["G0", "G1"]
+    assert genes.lead_site["G1"] == SITES[3]
+    assert result.sites.p.shape == (60, 1)
+
+
+def test_null_p_values_are_uniform(dataset, rng):
+    cohorts = [dataset(rng.lognormal(size=(2000, 80)), age=rng.lognormal(size=80)) for _ in "abcd"]
+    p = pooled(*(scan(ds, genes=None) for ds in cohorts)).p
+    assert 0.035 < np.mean(p < 0.05) < 0.07
+    assert np.sum(p < 1e-3) <= 6
+
+
+def test_cohorts_may_differ_in_sites_order_and_array(data, results):
+    twice = data[1].isel(site=[*range(59, 4, -1), 0, 0]).copy(deep=True)
+    twice.methylation[-2, :10] = np.nan
+    twice["site"] = [f"{site}_TC21" for site in twice.site.values[:-1]] + [f"{SITES[0]}_TC22"]
+    result = meta_analyse([scan(twice), results[0]])
+    table, whole = result.table("sites").set_index("site"), pooled(results[1], results[0])
+    both = [SITES[0], *SITES[5:]]
+    assert table.effect[both].values == pytest.approx(whole.effect[both].values)
+    alone = table.loc[SITES[3]]
+    assert (alone.signs, alone.n_cohorts, len(table)) == ("?+", 1, 60)
+    assert alone.p == pytest.approx(results[0].table("sites").p[3])
+    assert set(table.genes[SITES[0]].split(";")) == {"G0", "G28"}
+    assert "1 replicate probe" in repr(result)
+
+
+def test_percentages_and_a_flipped_reference_are_put_right(data):
+    first, plain = (scan(ds, "status") for ds in data[:2])
+    percent = data[1].assign(methylation=100 * data[1].methylation).assign_attrs(scale="percent")
+    contrast = plain.record["phenotypes"]["status"]["contrast"]
+    other = scan(percent, "status", reference={"status": contrast.split(" − ")[0]})
+    expected, table = pooled(first, plain), pooled(first, other)
+    for name in ("effect", "se", "tau2", "p"):
+        assert table[name].values == pytest.approx(
+            expected[name].values, rel=0.05 if name == "p" else 1e-6
+        )
+    assert table.signs.equals(expected.signs)
+    assert "were turned" in repr(meta_analyse([first, other]))
+
+
+def test_other_names_and_codes_are_refused_until_renamed(data):
+    both = [scan(data[0], "status", reference={"status": "control"}), scan(data[1], "case")]
+    with pytest.raises(ww.InputError, match="No two cohorts share a phenotype"):
+        meta_analyse(both)
+    both[1] = scan(data[1].assign(Status=data[1].case), "Status")
+    with pytest.raises(ww.InputError, match=r"case − control.*1 − 0"):
+        meta_analyse(both)
+    row = pooled(*both, rename={"1": "case", "0": "control"}).iloc[2]
+    assert (row.signs, row.contrast) == ("++", "case − control")
+
+
+def test_levels_are_combined_without_effects_and_need_one_reference(data):
+    first, second, other = (
+        scan(ds, "level", reference={"level": level}) for ds, level in zip(data, "aab", strict=True)
+    )
+    whole = pooled(first, second, phenotypes="level")
+    assert whole.effect.isna().all()
+    own = [one.table("sites").p[:60] for one in (first, second)]
+    assert whole.p.values == pytest.approx(stats.combine_pvalues(own, axis=0).pvalue, abs=0.011)
+    with pytest.raises(ww.InputError, match=r"c − a.*c − b"):
+        meta_analyse([first, other])
+
+
+def test_other_scales_and_units_are_never_pooled_silently(data, results):
+    logits = data[1].assign(methylation=np.log2(data[1].methylation / (1 - data[1].methylation)))
+    with pytest.raises(ww.InputError, match="different scales"):
+        meta_analyse([results[0], scan(logits.assign_attrs(scale="M"))])
+    unknown = scan(logits)
+    with pytest.raises(ww.InputError, match="scale is not recorded"):
+        meta_analyse([results[0], replace(unknown, record=unknown.record | {"scale": None})])
+    months = scan(data[1].assign(age=12 * data[1].age))
+    assert "other units" in repr(meta_analyse([results[0], months]))
+
+
+def test_builds_are_refused_for_positions_and_set_aside_for_probes(data, results):
+    result = meta_analyse([results[0], scan(data[1], shift=500)])
+    assert "another genome build" in repr(result)
+    assert result.table("sites").pos[0] == 1
+
+    def by_position(ds, ids, build):
+        one = scan(ds.assign_coords(site=[f"chr1:{at}" for at in ids]))
+        return replace(one, record=one.record | {"inputs": {"genes": {"build": build}}})
+
+    first = by_position(data[0], range(1, 61), "hg19")
+    with pytest.raises(ww.InputError, match="different genome builds"):
+        meta_analyse([first, by_position(data[1], range(1, 61), "hg38")])
+    with pytest.raises(ww.InputError, match="shares 2 of its 60 sites"):
+        meta_analyse([first, by_position(data[1], range(59, 119), None)])
+
+
+def test_the_same_people_are_refused(data, results, tmp_path):
+    folder = saved(results[0], tmp_path / "a")
+    with pytest.raises(ww.InputError, match="given twice"):
+        meta_analyse([folder, folder / ".." / "a"])
+    again = [
+        shutil.copytree(folder, tmp_path / "copy"),
+        scan(data[0].assign(age=12 * data[0].age), seed=5),
+        scan(data[0].isel(sample=slice(3, None)), covariates="case"),
+    ]
+    for other in again:
+        with pytest.raises(ww.InputError, match="same people twice"):
+            meta_analyse([folder, results[1], other])
+
+
+def test_checksums_refuse_one_matrix_unless_it_holds_both_cohorts(results):
+    def run_on(samples):
+        inputs = {"matrix": {"samples": samples}}
+        files = ([{"sha256": "matrix"}, {"sha256": sheet}] for sheet in "ab")
+        return [
+            replace(one, record=one.record | {"files": own, "inputs": inputs})
+            for one, own in zip(results, files, strict=False)
+        ]
+
+    assert pooled(*run_on(200)).n.max() == 200
+    with pytest.raises(ww.InputError, match="same samples of one matrix"):
+        meta_analyse(run_on(150))
+
+
+def test_a_folder_of_format_1_is_combined(dataset, rng):
+    old = ww.open_results(FORMAT_1).table("sites").query("phenotype == 'status'")
+    status = np.resize(["case", "control"], 80)
+    ds = dataset(rng.beta(9, 9, (len(old), 80)), status=status).assign_coords(site=list(old.site))
+    new = scan(ds.assign_attrs(scale="beta"), "status", reference={"status": "control"})
+    table = pooled(new, FORMAT_1)
+    assert [signs[1] for signs in table.signs] == [
+        *np.select([old.effect > 0, old.effect < 0], [*"-+"], "?")
+    ]
+
+
+def test_the_command_writes_inert_files_from_folders_without_individual_data(data, tmp_path):
+    hostile = ["=<script>x</script>", *SITES[1:]]
+    folders = [tmp_path / name / "results" for name in ("leeds", "york")]
+    for ds, folder in zip(data, folders, strict=False):
+        saved(scan(ds.assign_coords(site=hostile), ["age", "level"]), folder)
+        (folder / "points.parquet").unlink()
+    app, output = typer.Typer(), tmp_path / "meta"
+    app.command()(meta)
+    for _ in range(2):
+        ran = CliRunner().invoke(
+            app, [*map(str, folders), "-o", str(output)], catch_exceptions=False
+        )
+        assert "age: 3 of 60 sites" in ran.output
+    assert pd.read_csv(output / "sites.tsv", sep="\t").site[0] == "'" + hostile[0]
+    assert len(pd.read_csv(output / "genes.tsv", sep="\t")) == 60
+    assert list(json.loads((output / "meta.json").read_bytes())["cohorts"]) == ["leeds", "york"]
+    page = (output / "report.html").read_text(encoding="utf-8")
+    assert (page.count('class="forest"'), page.count("<script")) == (12, 0)
+
+
+def test_no_input_or_foreign_file_is_replaced(results, tmp_path):
+    folder = saved(results[0], tmp_path / "a")
+    with pytest.raises(ww.InputError, match="holds a cohort's results"):
+        meta_analyse([folder, results[1]], folder)
+    (tmp_path / "genes.tsv").write_text("mine")
+    with pytest.raises(ww.InputError, match="would be replaced"):
+        meta_analyse(results, tmp_path)
+    assert (tmp_path / "genes.tsv").read_text() == "mine"
