@@ -19,9 +19,11 @@ BESIDE_KEPT = 0.2
 # The variance of the z-scores of the sites that the phenotype moves, and a share of them that is
 # too small to sway the factors.
 MOVED_VARIANCE = 12.0
-NEGLIGIBLE_SHARE = 0.01
+NEGLIGIBLE_SHARE = 0.02
 MOST_STEPS = 30
-LEAST_VARIANCE = 1e-3
+STRONG_Z = 3.5
+SLIGHT = 0.7
+FOLLOWS = 0.08
 # Differences between z-scores of less than this do not matter.
 SETTLED = 0.005
 AS_GOOD = 0.15
@@ -44,39 +46,52 @@ class Factors:
 def protected_factors(
     patterns: Patterns, samples: Ints, nuisance: Floats, shapes: Floats, most: int
 ) -> Factors:
-    whitening = patterns.whitening.take(samples)
+    """At most `most` factors for a phenotype with these `shapes`, beside the `nuisance` columns.
+
+    `samples` are the phenotype's places among those of the patterns, and the rows of the rest.
+    """
+    whitening, scores = patterns.whitening.take(samples), patterns.scores[samples]
     known = orthonormal(whitening.apply(nuisance))
     shapes = extend_basis(known, whitening.apply(shapes), 1e-3)[:, known.shape[1] :]
-    candidates = whitening.apply(patterns.scores[samples])
-    others = orthonormal(candidates, np.hstack([known, shapes]))
+    clear = whitening.apply(scores)
+    others = orthonormal(clear, np.hstack([known, shapes]))
     basis = np.hstack([shapes, others])
     coordinates = patterns.coordinates(basis, samples)
     effects, loadings = np.split(coordinates, [shapes.shape[1]])
     sites = effects.shape[1]
     variances, turn = np.linalg.eigh((loadings @ loadings.T).astype(float) / sites)
     edge = noise_edge(len(samples) - known.shape[1] - shapes.shape[1], sites)
-    chosen = np.flatnonzero(variances > max(patterns.leniency * edge, LEAST_VARIANCE))[::-1][:most]
+    chosen = np.flatnonzero(variances > (0 if patterns.fixed else edge))[::-1][:most]
     loadings = turn[:, chosen].T.astype(np.float32) @ loadings
     slopes = _agreed_slopes(effects, loadings, variances[chosen])
-    kept = None
-    used = np.arange(len(chosen))
-    if (share := _explained(slopes)) > ALL_BUT:
-        kept = share
-        used = np.argsort(np.sum(slopes**2, axis=0))
-        while _explained(slopes[:, used]) > BESIDE_KEPT:
-            used = used[:-1]
-        used = np.sort(used)
+    share = _explained(slopes)
+    used = _beside_the_phenotype(slopes) if share > ALL_BUT else np.arange(len(chosen))
     slopes, loadings = slopes[:, used], loadings[used]
-    columns = others @ turn[:, chosen[used]] + shapes @ slopes
     z = _z_scores(effects, loadings, slopes)
+    columns = whitening.undo(others @ turn[:, chosen[used]] + shapes @ slopes)
+    if share > ALL_BUT:
+        return Factors(columns, _explained(slopes), share, z)
+    # A phenotype that follows the clear patterns may follow faint ones too. Too few sites measure
+    # those to protect it, so they are taken only if its effects are too slight to be among them.
+    strength = np.mean(np.where(np.abs(z) > STRONG_Z, z * z, 0), axis=1).max(initial=0)
+    if patterns.faint.size and share > FOLLOWS and strength < SLIGHT:
+        return Factors(np.hstack([scores, patterns.faint[samples]])[:, :most], share, None, z)
     # Where protection changes nothing, terms get the same columns, and so share the tests' work.
-    plain = orthonormal(candidates[:, :most], known)
+    plain = orthonormal(clear[:, :most], known)
     contrasts = basis.T @ (shapes - plain @ (plain.T @ shapes))
     contrasts /= np.maximum(np.linalg.norm(contrasts, axis=0), 1e-9)
     change = np.mean((contrasts.T.astype(np.float32) @ coordinates - z) ** 2, axis=1)
-    if kept is None and plain.shape[1] == columns.shape[1] and change.max(initial=0) < AS_GOOD**2:
-        return Factors(patterns.scores[samples, :most], _explained(slopes), None, z)
-    return Factors(whitening.undo(columns), _explained(slopes), kept, z)
+    is_same_size = plain.shape[1] == scores[:, :most].shape[1] and plain.shape[1] <= 1.1 * len(used)
+    is_as_good = is_same_size and change.max(initial=0) < AS_GOOD**2
+    return Factors(scores[:, :most] if is_as_good else columns, share, None, z)
+
+
+def _beside_the_phenotype(slopes: Floats) -> Ints:
+    """The factors that are left when those closest to the phenotype stay in the data."""
+    used = np.argsort(np.sum(slopes**2, axis=0))
+    while _explained(slopes[:, used]) > BESIDE_KEPT:
+        used = used[:-1]
+    return np.sort(used)
 
 
 def _explained(slopes: Floats) -> float:

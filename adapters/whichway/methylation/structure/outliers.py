@@ -12,9 +12,11 @@ SITES = 1_000
 FEWEST_FREE = 10
 # No single value counts for more than this many mean deviations.
 CLIP = 6.0
+QUANTILE = 0.4
+FEWEST_VALUES = 100
 # Variance over the median sample's: for any sample, and for one with an extreme phenotype.
-EXTREME = 4.0
-EXTREME_WITH_LEVERAGE = 1.8
+EXTREME = 5.0
+EXTREME_WITH_LEVERAGE = 2.8
 LEVERAGE_Z = 2.5
 MOST_SHARE = 0.05
 AT_LEAST = 3
@@ -37,12 +39,14 @@ def find_outliers(sites: Floats, nuisance: Floats, measured: Floats | None) -> I
     n, basis = len(sites), orthonormal(nuisance)
     if n - basis.shape[1] < FEWEST_FREE:
         return np.empty(0, np.intp)
-    observed = ~np.isnan(sites)
-    residuals = without(np.nan_to_num(sites), basis) * observed
-    freedom = np.maximum(1 - np.sum(basis**2, axis=1), 0.25)
-    # A sample with few values counts as if the rest of a tenth of the sites were ordinary.
-    counts = np.maximum(observed.sum(axis=1), sites.shape[1] / 10)
-    variance = np.sum(residuals**2, axis=1) / counts / freedom
+    distances = np.abs(without(np.nan_to_num(sites), basis))
+    distances[np.isnan(sites)] = np.inf
+    distances.sort(axis=1)
+    counts = np.isfinite(distances).sum(axis=1)
+    # A low quantile, which real effects at a third of the sites do not raise by much.
+    usual = distances[np.arange(n), (QUANTILE * counts).astype(np.intp)]
+    usual = np.where(counts >= FEWEST_VALUES, usual, np.median(usual[counts > 0]))
+    variance = usual**2 / np.maximum(1 - np.sum(basis**2, axis=1), 0.25)
     limit = np.full(n, EXTREME)
     if measured is not None:
         distance = np.abs(measured - np.median(measured))

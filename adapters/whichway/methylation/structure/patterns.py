@@ -19,9 +19,10 @@ EDGE_MARGIN = 4.0
 # A pattern that adds less to a site's variance along it cannot move λ much.
 WEAKEST = 1.2
 # With few sites, patterns as strong as the noise hide below its edge. Real cohorts have ever
-# weaker ones, so where more than a few show, as many again are taken.
+# weaker ones, so where more than a few show, some of the next are taken too.
 WIDE_EDGE = 2.5
-FEW_PATTERNS = 2
+FEW_PATTERNS = 4
+FAINT_FOR_EACH = 4
 LEAST_OWN_VARIANCE = 0.05
 PRIOR_FREEDOM = 8
 LARGEST_EXACT = 1_500
@@ -36,14 +37,15 @@ VARIMAX_STEPS = 15
 class Patterns:
     """(samples × k) `scores` of the patterns, strongest first, and the matrix that shows them.
 
-    Once whitened, each site of `sites` has noise of variance 1. A pattern counts if it reaches
-    the share `leniency` of the edge of the noise.
+    Once whitened, each site of `sites` has noise of variance 1. `faint` are the scores of
+    further patterns that do not stand clear of it. If `fixed`, the user chose their number, and all of them count.
     """
 
     scores: Floats
     sites: Floats
     whitening: Whitening
-    leniency: float
+    faint: Floats
+    fixed: bool
 
     def coordinates(self, whitened: Floats, samples: Ints) -> Floats:
         """(k × sites): each site along these whitened columns over some of the samples."""
@@ -108,19 +110,15 @@ def find_patterns(
         edge = noise_edge(len(sites) - known.shape[1], whitened.shape[1])
         count = int(np.sum(variances > edge))
         scores = whitening.undo(vectors[:, :count])
-    if fixed:
-        return Patterns(
-            whitening.undo(vectors), np.divide(some, spread, out=whitened), whitening, 0
-        )
-    if edge > WIDE_EDGE:
-        count = min(max(count, 2 * count - FEW_PATTERNS), len(variances))
-    vectors, leniency = vectors[:, :count], 1.0
-    if count:
-        leniency = min(0.95 * variances[count - 1] / edge, 1)
-        loadings = vectors.T.astype(np.float32) @ whitened
-        vectors = vectors @ _broad_directions(loadings, len(sites) - known.shape[1])
-    sites = np.divide(some, spread, out=whitened)
-    return Patterns(whitening.undo(vectors), sites, whitening, leniency)
+    faint = FAINT_FOR_EACH * max(count - FEW_PATTERNS, 0) if edge > WIDE_EDGE else 0
+    clear, weaker = (
+        (vectors, vectors[:, :0]) if fixed else np.hsplit(vectors, [count, count + faint])[:2]
+    )
+    if clear.size and not fixed:
+        loadings = clear.T.astype(np.float32) @ whitened
+        clear = clear @ _broad_directions(loadings, len(sites) - known.shape[1])
+    scaled = np.divide(some, spread, out=whitened)
+    return Patterns(whitening.undo(clear), scaled, whitening, whitening.undo(weaker), fixed)
 
 
 def _leading_vectors(whitened: Floats, known: Floats, most: int) -> tuple[Floats, Floats]:

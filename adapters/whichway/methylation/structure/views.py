@@ -19,7 +19,7 @@ from whichway_core import Floats, Ints, Mask
 FEWEST_SITES = 300
 FEWEST_SITES_FOR_GROUPS = 100
 SAMPLES_PER_FACTOR = 10
-MOST_FACTORS = 50
+MOST_FACTORS = 64
 # Room among the patterns for those that turn out to be the phenotype or its covariates.
 SPARE_PATTERNS = 12
 MOST_SEPARATE = 8
