@@ -1,9 +1,10 @@
 """False discoveries and power with default settings, where the user's model is incomplete.
 
-python benchmarks/confounding.py DATA [null] [power] [real] [--seed 1] [--only pairs]
+python benchmarks/confounding.py DATA [null] [power] [real] [cautions] [--seed 1] [--only pairs]
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -253,10 +254,27 @@ def real_rows(arguments):
         yield [name, old.sum(), new.sum(), (old & new).sum(), groups, found["factors"], kept]
 
 
+def caution_rows(arguments, rng):
+    blood, count = cohort(arguments.data, "blood_ra")[["methylation"]], 25 * arguments.repeats
+    names = [f"y{k}" for k in range(count)]
+
+    def share(ds, draw, **options):
+        found = scan(ds.assign({y: ("sample", draw()) for y in names}), names, **options).findings
+        return f"{sum(bool(one['inflated_patterns']) for one in found.values())} of {count}"
+
+    choices = ({}, RELEASED, {"statistic": "spectral"}, {"statistic": "linear", **RELEASED})
+    for size in (3, 5, 10):
+        ds, arms = dataset(rng.random((1000, 2 * size))), np.arange(2.0 * size) % 2
+        draw = partial(rng.permutation, arms)
+        yield [f"pure noise, {size} a group", *(share(ds, draw, **one) for one in choices)]
+    draw = partial(rng.normal, size=blood.sizes["sample"])
+    yield ["`blood_ra`, null phenotypes", *(share(blood, draw, **one) for one in choices)]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", default=["null", "power", "real"])
+    parser.add_argument("tables", nargs="*", default=["null", "power", "real", "cautions"])
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=4)
     parser.add_argument("--only", default="", help="part of a row's name")
@@ -271,3 +289,6 @@ if __name__ == "__main__":
     if "real" in arguments.tables:
         headers = ["Study", "Hits before", "Default", "Both", "Groups", "Factors", "Kept pattern"]
         print_table(headers, real_rows(arguments))
+    if "cautions" in arguments.tables:
+        headers = ["Study", "Default", "Nothing allowed for", "`spectral`", "`linear`, nothing"]
+        print_table(headers, caution_rows(arguments, rng))

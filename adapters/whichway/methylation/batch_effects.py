@@ -1,22 +1,35 @@
-"""Finding the unused sample columns, such as slide or plate, that account for inflation."""
+"""A second look at a high λ: whether chance gives it, and which unused column accounts for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Rows
-from whichway.design.designs import Design
 from whichway.design.variables import Variable
 from whichway.engine.blocks import as_block, for_samples
+from whichway.engine.plan import SiteTest
 from whichway.methylation.scan import Scan, Tested
-from whichway.results.inflation import inflated, pattern_inflation
-from whichway_core import Block, Covariates, Floats, InputError, Statistic
+from whichway.methylation.structure.first_pass import usable
+from whichway.methylation.structure.patterns import without
+from whichway.methylation.structure.scores import site_scores
+from whichway.results.inflation import (
+    FEWEST_SITES,
+    OVERALL,
+    inflation,
+    judge_inflation,
+    z_inflation,
+)
+from whichway_core import Block, Covariates, Floats, InputError
 from whichway_core.about import about_of
+from whichway_core.covariates import extend_basis
 
 SAMPLED_SITES = 2_000
 SAMPLED_PARTS = 4
+RANDOM_PHENOTYPES = 1_000
+BY_CHANCE = 0.004
 MOST_COLUMNS = 40
 SAMPLES_PER_LEVEL = 4
 # A column is named when it removes at least this share of the excess.
@@ -24,22 +37,58 @@ ACCOUNTS_FOR = 0.5
 
 
 def explain_inflation(scan: Scan, tested: Tested) -> dict[str, list[dict[str, Any]]]:
-    """For each phenotype: the `column`s that lower a `pattern`'s λ from `before` to `after`."""
-    explained, samples = {}, scan.cohort.samples
+    """For each inflated term: the `column`s that lower a `pattern`'s λ from `before` to `after`.
+
+    A term whose λ would be too high for independent sites gets `chance_lambda` in its record.
+    """
+    explained, block, limits = {}, None, {}
     phenotypes = {design.record["phenotype"] for design in tested.designs}
     for test in tested.tests:
-        design, statistic = test.design, test.method.statistic
-        names = [f"z_{name}" for name in about_of(statistic).patterns]
-        sizes: dict[str, float] = {}
-        for name in (name for name in names if name in tested.sites):
-            sizes |= pattern_inflation({name: tested.sites.column(design.phenotype, name)})
-        if not (patterns := inflated(sizes, tested.sites.length(design.phenotype))):
+        design, record = test.design, test.design.record
+        judge = partial(
+            judge_inflation,
+            tested.sites,
+            design.phenotype,
+            about_of(test.method.statistic).patterns,
+        )
+        if not judge(record)[2]:
             continue
-        used = {*phenotypes, *design.record["covariates"], *design.record["dropped_covariates"]}
-        if columns := unused_columns(samples, used):
-            explanation = Explanation(statistic, design, _sample(scan, tested, design.phenotype))
-            explained[design.phenotype] = explanation.of(patterns, columns)
+        block = block or _sample(scan, tested, design.phenotype)
+        own = for_samples(block, design.samples)
+        own = own.take(np.flatnonzero(usable(own.values)))
+        if len(own) < FEWEST_SITES:
+            continue
+        model = design.samples.tobytes(), design.covariates.fingerprint
+        if model not in limits:
+            limits[model] = chance_lambda(own.values, design.covariates)
+        record["chance_lambda"] = round(limits[model], 3)
+        used = {*phenotypes, *record["covariates"], *record["dropped_covariates"]}
+        if (patterns := judge(record)[2]) and (
+            columns := unused_columns(scan.cohort.samples, used)
+        ):
+            explained[design.phenotype] = Explanation(test, own).of(patterns, columns)
     return explained
+
+
+def chance_lambda(values: Floats, covariates: Covariates) -> float:
+    """The λ that few random phenotypes pass, in mean or in spread, at these (sites × samples).
+
+    Sites that are correlated rise and fall together, so their λ scatters far more than that of
+    independent ones.
+    """
+    known, gaps = covariates.plain, np.isnan(values).T
+    residuals = without(site_scores(values), known)
+    sizes = np.abs(residuals)
+    sizes = np.where(gaps, 0, sizes - np.mean(sizes, axis=0, where=~gaps))
+    noise = known if covariates.noise is None else extend_basis(known, covariates.noise)
+    draws = np.random.default_rng(0).standard_normal((len(known), RANDOM_PHENOTYPES), np.float32)
+    lambdas = []
+    for shape, basis in ((residuals, known), (without(sizes, noise), noise)):
+        phenotypes = without(draws, basis)
+        products = (phenotypes / np.linalg.norm(phenotypes, axis=0)).T @ shape
+        medians = np.median(products**2 / (np.sum(shape**2, axis=0) + 1e-12), axis=1)
+        lambdas.append(medians / medians.mean())
+    return float(np.quantile(np.max(lambdas, axis=0), 1 - BY_CHANCE))
 
 
 def _sample(scan: Scan, tested: Tested, term: str) -> Block:
@@ -75,20 +124,20 @@ def unused_columns(samples: pd.DataFrame, used: set[str]) -> list[Variable]:
 class Explanation:
     """Scores a sample of sites again, with each unused column as one more covariate."""
 
-    statistic: Statistic
-    design: Design
+    test: SiteTest
     block: Block
 
     def of(self, patterns: list[str], columns: list[Variable]) -> list[dict[str, Any]]:
-        before = self._inflation(np.empty((len(self.design.samples), 0)))
+        samples = self.test.design.samples
+        before = self._inflation(patterns, np.empty((len(samples), 0)))
         found: list[dict[str, Any]] = []
         for column in columns:
-            variable = Variable(column.name, column.values[self.design.samples], column.levels)
+            variable = Variable(column.name, column.values[samples], column.levels)
             if variable.missing.mean() > 0.2:
                 continue
             added = np.column_stack([np.nan_to_num(variable.columns()), variable.missing])
             try:
-                after = self._inflation(added)
+                after = self._inflation(patterns, added)
             except InputError:  # It is the phenotype under another name.
                 continue
             found += [
@@ -105,8 +154,16 @@ class Explanation:
             ]
         return sorted(found, key=lambda entry: entry["after"])
 
-    def _inflation(self, added: Floats) -> dict[str, float]:
-        design = self.design
-        covariates = Covariates(np.hstack([design.covariates.values, added]))
-        score = self.statistic.bind(design.y, covariates)
-        return pattern_inflation(score(for_samples(self.block, design.samples)).details)
+    def _inflation(self, patterns: list[str], added: Floats) -> dict[str, float]:
+        """Overall, the effects' model stands in for a statistic whose p-values may be slow."""
+        design = self.test.design
+        values = np.hstack([added, design.covariates.values])
+        covariates = replace(design.covariates, values=values)
+        is_overall = patterns == [OVERALL]
+        statistic = self.test.effects if is_overall else self.test.method.statistic
+        details = statistic.bind(design.y, covariates)(self.block).details
+        sizes = {
+            name: inflation(details["log_p"]) if is_overall else z_inflation(details[f"z_{name}"])
+            for name in patterns
+        }
+        return {name: size for name, size in sizes.items() if size is not None}

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from whichway.data.arrow import from_arrow
 from whichway.data.significance import Correction
-from whichway.results.inflation import inflated, inflation, pattern_inflation
+from whichway.results.inflation import inflation, judge_inflation
 from whichway.results.record import Record
 from whichway.results.term_table import TermTable
 from whichway_core import Array, Mask
@@ -52,14 +52,14 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
     genes = tables["genes"].take(term, names=["n_sites", "q"])
     directions = tables["directions"].table(term)
     calls = from_arrow(directions["call"])
-    by_pattern = {}
-    for name in declared_patterns(record, term):
-        if f"z_{name}" in sites:
-            by_pattern |= pattern_inflation({f"z_{name}": sites.column(term, f"z_{name}")})
+    overall, by_pattern, inflated = judge_inflation(
+        sites, term, declared_patterns(record, term), record["phenotypes"][term]
+    )
     log_p_linear = sites.column(term, "p_linear")
     lambda_linear = inflation(np.log(log_p_linear, out=log_p_linear))
     del log_p_linear
     has_regions, has_ruled_out = "regions" in tables, "ruled_out" in directions.column_names
+    ruled_out = _tally(directions["ruled_out"]) if has_ruled_out else {}
     return {
         "sites_tested": counts["tested"],
         "sites_not_tested": dict(untested.most_common()),
@@ -75,15 +75,15 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
         "regions_significant": (
             int(np.sum(tables["regions"].column(term, "q") <= alpha)) if has_regions else 0
         ),
-        "lambda": inflation(sites.column(term, "log10_p") * np.log(10)),
+        "lambda": overall,
         "lambda_linear": lambda_linear,
         "lambda_by_pattern": by_pattern,
-        "inflated_patterns": inflated(by_pattern, counts["tested"]),
+        "inflated_patterns": inflated,
         "calls": dict.fromkeys([*ARROWS, "undetermined"], 0) | _tally(directions["call"]),
-        "ruled_out": _tally(directions["ruled_out"]) if has_ruled_out else {},
+        "ruled_out": ruled_out,
         "undetermined_reasons": _tally(directions["reason"], calls == "undetermined"),
         "negative_control": (
-            control_errors(calls) if term in settings["negative_controls"] else None
+            control_errors(calls, ruled_out) if term in settings["negative_controls"] else None
         ),
     }
 
@@ -130,10 +130,11 @@ def _tally(labels: pa.ChunkedArray, among: Mask | None = None) -> dict[str, int]
     return dict(counts.most_common())
 
 
-def control_errors(calls: Array) -> dict[str, Any]:
+def control_errors(calls: Array, ruled_out: Mapping[str, int] | None = None) -> dict[str, Any]:
     """Wrong calls among those made for a phenotype that methylation cannot cause.
 
-    The interval is Clopper and Pearson's, at 95%.
+    The interval is Clopper and Pearson's, at 95%. `ruled_out` counts the sites by what was ruled
+    out there; to rule out that such a phenotype acts on a site is counted as wrong too.
     """
     from scipy.special import betaincinv
 
@@ -145,6 +146,7 @@ def control_errors(calls: Array) -> dict[str, Any]:
         "sites": int(np.sum(calls != "")),
         "calls": made,
         "wrong": wrong,
+        "wrongly_ruled_out": sum((ruled_out or {}).get(one, 0) for one in (ARROWS[1], "both")),
         "rate": wrong / made if made else None,
         "low": low if made else None,
         "high": high if made else None,

@@ -1,13 +1,24 @@
-"""Genomic inflation, overall and for each pattern."""
+"""Genomic inflation, overall and for each pattern, and when it is more than chance."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import ndtri, ndtri_exp
 
-from whichway_core import Columns, Floats
+from whichway.design.record import DesignRecord
+from whichway.results.term_table import TermTable
+from whichway_core import Floats
 
 FEWEST_SITES = 100
+# With fewer samples a pattern's z-score is too far from normal to be judged by its median.
+FEWEST_SAMPLES = 40
 INFLATED = 1.1
+OVERALL = "overall"
+"""Stands for the p-values themselves, where they are inflated and no pattern is."""
+
 _MEDIAN_Z = ndtri(0.75)
+_SCATTER = 2.33  # The standard error of log λ at one site.
+_STANDARD_ERRORS = 2.6
 
 
 def inflation(log_p: Floats) -> float | None:
@@ -18,17 +29,32 @@ def inflation(log_p: Floats) -> float | None:
     return float((ndtri_exp(np.median(tested) - np.log(2)) / _MEDIAN_Z) ** 2)
 
 
-def pattern_inflation(columns: Columns) -> dict[str, float]:
-    """λ of each standard normal column `z_<pattern>`."""
-    sizes = {n[2:]: np.abs(z[~np.isnan(z)]) for n, z in columns.items() if n.startswith("z_")}
-    return {
-        name: float((np.median(size) / _MEDIAN_Z) ** 2)
-        for name, size in sizes.items()
-        if len(size) >= FEWEST_SITES
+def z_inflation(z: Floats) -> float | None:
+    """λ of z-scores that are standard normal under the null."""
+    sizes = np.abs(z[~np.isnan(z)])
+    return float((np.median(sizes) / _MEDIAN_Z) ** 2) if len(sizes) >= FEWEST_SITES else None
+
+
+def judge_inflation(
+    sites: TermTable, term: str, patterns: Iterable[str], design: DesignRecord
+) -> tuple[float | None, dict[str, float], list[str]]:
+    """A term's λ, that of each of its statistic's patterns, and the names of the inflated ones.
+
+    Inflated is above 1.1, and above what chance gives so many sites: independent ones or, where
+    the design has a `chance_lambda`, ones as correlated as these.
+    """
+    log_p = sites.column(term, "log10_p") * np.log(10)
+    overall, tested = inflation(log_p), np.count_nonzero(~np.isnan(log_p))
+    del log_p
+    by_pattern = {
+        name: value
+        for name in patterns
+        if f"z_{name}" in sites and (value := z_inflation(sites.column(term, f"z_{name}")))
     }
-
-
-def inflated(patterns: dict[str, float], sites: int) -> list[str]:
-    """The patterns whose λ is high, and two standard errors above 1."""
-    limit = max(INFLATED, 1 + 2 * 2.33 / np.sqrt(max(sites, 1)))
-    return [name for name, value in patterns.items() if value > limit]
+    independent = np.exp(_STANDARD_ERRORS * _SCATTER / np.sqrt(max(tested, 1)))
+    limit = max(INFLATED, independent, design.get("chance_lambda", 0))
+    judged = by_pattern if design["n"] >= FEWEST_SAMPLES else {}
+    inflated = [name for name, value in judged.items() if value > limit]
+    if not inflated and overall and overall > limit:
+        return overall, by_pattern | {OVERALL: overall}, [OVERALL]
+    return overall, by_pattern, inflated

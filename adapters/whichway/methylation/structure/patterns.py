@@ -37,8 +37,8 @@ VARIMAX_STEPS = 15
 class Patterns:
     """(samples × k) `scores` of the patterns, strongest first, and the matrix that shows them.
 
-    Once whitened, each site of `sites` has noise of variance 1. `faint` are the scores of
-    further patterns that do not stand clear of it. If `fixed`, the user chose their number, and all of them count.
+    Once whitened, each site of `sites` has noise of variance 1. `faint` are the scores of further
+    patterns that do not stand clear of it. If `fixed`, the user chose the number, and all count.
     """
 
     scores: Floats
