@@ -24,20 +24,10 @@ def choose(wanted: Sequence[str], labels: Iterable[str], where: str) -> list[str
         pattern = f"{name}|{GROUPS.get(name, name)}"
         meant = [label for label in known if re.fullmatch(pattern, _folded(label))]
         if not meant:
-            raise InputError(
-                f"{where} has no region {region!r}. "
-                f"{suggest(region, [*known, *_groups_among(known)])}"
-            )
+            hint = suggest(region, sorted({*known, "promoter"} - {name}))
+            raise InputError(f"{where} has no region {region!r}. {hint}")
         chosen += meant
     return list(dict.fromkeys(chosen))
-
-
-def _groups_among(labels: list[str]) -> list[str]:
-    return [
-        group
-        for group in ("promoter", "upstream")
-        if any(re.fullmatch(GROUPS[group], _folded(label)) for label in labels)
-    ]
 
 
 def _folded(label: str) -> str:

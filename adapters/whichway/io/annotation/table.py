@@ -148,29 +148,20 @@ def _site_column(
     choices: pd.DataFrame, seen: "pd.Series[str]", path: Path, labels: list[str]
 ) -> str:
     """The first of the columns that hold most of the matrix's ids."""
-    usual = known.present(choices.columns, known.SITE)
-    if len(choices.columns) > 2 or not usual or _are_positions(seen):
-        wanted = pa.array(stems(keys(seen)))
-        counts = {
-            name: np.count_nonzero(pc.is_in(wanted, pa.array(stems(keys(cells)))))
-            for name, cells in choices.items()
-        }
-        if any(counts.values()):
-            return str(max(counts, key=counts.__getitem__))
-    if usual:
-        return usual[0]
-    first = str(choices.columns[0])
-    if choices[first].str.match(r"(?i)cg\d").any():
-        return first
+    wanted = pa.array(stems(keys(seen)))
+    counts = {}
+    for name in choices.columns:
+        counts[name] = np.count_nonzero(pc.is_in(wanted, pa.array(stems(keys(choices[name])))))
+        if counts[name] > 0.9 * len(seen):
+            break
+    best = max(counts, key=counts.__getitem__)
+    if counts[best] or known.present([best], known.SITE) or looks_like_site(choices[best].iloc[0]):
+        return best
     raise InputError(
         f"{path} has no column of site ids, such as 'IlmnID' or 'site'. Its columns are "
         f"{examples(labels, 12)}; name one with site_column. If its rows are genes with a start "
         "and an end, give it as BED or GTF."
     )
-
-
-def _are_positions(seen: "pd.Series[str]") -> bool:
-    return bool(place.loci_in_ids(seen.head(1))["pos"].notna().any())
 
 
 def _loci(

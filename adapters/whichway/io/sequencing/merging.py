@@ -71,17 +71,13 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
 
 
 def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
-    """The first sample's first calls, of any depth."""
+    """The first sample's first sites, without values: their scale is known."""
     chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
-    levels, _ = _levels(
-        calls, request.options.model_copy(update={"min_depth": 1}), f"{file.path}: {chromosome}"
+    keys = calls["key"][calls["depth"] > 0]
+    sites = _site_ids(
+        chromosome, np.unique((keys >> 2) - request.options.merge_strands * (keys & 2 > 0))
     )
-    return Rows(
-        _site_ids(chromosome, levels["position"]),
-        levels["beta"][:, None],
-        {},
-        levels["depth"][:, None],
-    )
+    return Rows(sites, np.empty((len(sites), 0)), depths=np.empty((len(sites), 0), np.uint32))
 
 
 def _merged_parts(
@@ -109,9 +105,8 @@ def _merged_parts(
             )
         for chromosome in sorted(segments, key=_karyotype_order):
             for positions, values, depths in _merge(spool, segments[chromosome]):
-                yield LoadedPart(
-                    Rows(_site_ids(chromosome, positions), values, dict(+dropped), depths)
-                )
+                sites = _site_ids(chromosome, positions)
+                yield LoadedPart(Rows(sites, values, dict(+dropped), depths))
                 dropped.clear()
 
 
