@@ -4,6 +4,7 @@ numba vectorises loops, but cannot keep a small table of sums in registers. Thes
 order of every sum is fixed, so a row's result never depends on its place in a batch.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,20 +81,33 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     return types.void(array, types.intp, value), generate
 
 
-def _multiply(_: Any, left: Any, right: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fmul(*arguments)
+def _operator(name: str) -> Any:
+    def operate(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, name)(*arguments)
 
-    return left(left, left), generate
+        return left(left, left), generate
+
+    return intrinsic(operate)
+
+
+def _builtin(name: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    count = signature.return_type.count
+    kind = ir.FunctionType(_vector(count), [_vector(count)] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{count}f32")
+    return builder.call(function, arguments)
 
 
 def _multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_vector(total.count), [_vector(total.count)] * 3)
-        name = f"llvm.fmuladd.v{total.count}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    return total(total, total, total), partial(_builtin, "fmuladd")
 
-    return total(total, total, total), generate
+
+def _larger(_: Any, left: Any, right: Any) -> Any:
+    return left(left, left), partial(_builtin, "maxnum")
+
+
+def _root(_: Any, value: Any) -> Any:
+    return value(value), partial(_builtin, "sqrt")
 
 
 def _add_lanes(_: Any, value: Any) -> Any:
@@ -109,10 +123,11 @@ def _add_lanes(_: Any, value: Any) -> Any:
 
 # Offsets count float32 elements from the start of a C-contiguous array, and are not checked.
 load, repeat, repeat_pair = _loader(LANES), _repeater(LANES), _loader(LANES, repeated=2)
-load_eight, repeat_eight = _loader(8), _repeater(8)
+load_eight, repeat_eight, repeat_pair_eight = _loader(8), _repeater(8), _loader(8, repeated=2)
 add_lanes = intrinsic(_add_lanes)
 store = intrinsic(_store)
-multiply = intrinsic(_multiply)
+add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")
+divide, larger, root = _operator("fdiv"), intrinsic(_larger), intrinsic(_root)
 multiply_add = intrinsic(_multiply_add)
 
 

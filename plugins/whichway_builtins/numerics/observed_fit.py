@@ -6,12 +6,21 @@ Conjugate gradients solve that in a few sweeps over the gaps, far sooner than it
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled
-from whichway_builtins.numerics.lanes import LANES, add_lanes, load, multiply_add, repeat, store
+from whichway_builtins.numerics.compiled import compiled, compiled_part
+from whichway_builtins.numerics.lanes import (
+    LANES,
+    add,
+    add_lanes,
+    load,
+    multiply_add,
+    repeat,
+    store,
+)
 from whichway_core import Floats, Ints
 
-# How far the fit may be off, against scores whose length is √n.
-TOLERANCE = 0.02
+# The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
+# The error lies among the covariates, from which the phenotype's contrasts are nearly free.
+TOLERANCE = 2e-4
 MOST_STEPS = 50
 
 
@@ -31,16 +40,18 @@ def fit_observed(
         gaps, solution = samples[row, observed[row] :], coefficients[row]
         if not len(gaps):
             continue
+        left = size = np.float32(0)
+        for sample in range(n):
+            left += scores[row, sample] * scores[row, sample]
         if len(groups):
-            _observed_means(scores[row], gaps, groups, members, totals, at_gaps)
+            left -= np.float32(_observed_means(scores[row], gaps, groups, members, totals, at_gaps))
             _add_rows(basis, gaps, at_gaps, solution, solution)
-        size = np.float32(0)
         for column in range(width):
             error[column] = heading[column] = solution[column]
             size += error[column] * error[column]
             solution[column] = 0
         for _ in range(MOST_STEPS):
-            if size < TOLERANCE**2:
+            if size < TOLERANCE * max(left, 1):
                 break
             _minus_products(basis, gaps, heading, at_gaps)
             if len(groups):
@@ -50,6 +61,7 @@ def fit_observed(
             for column in range(width):
                 curvature += heading[column] * image[column]
             step, before, size = size / curvature, size, np.float32(0)
+            left -= step * before
             for column in range(width):
                 solution[column] += step * heading[column]
                 error[column] -= step * image[column]
@@ -65,7 +77,7 @@ def fill_gaps(samples: Ints, observed: Ints, value: float, scores: Floats) -> No
             scores[row, samples[row, rank]] = value
 
 
-@compiled
+@compiled_part
 def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) -> None:
     width = basis.shape[1]
     for gap in range(len(gaps)):
@@ -75,7 +87,7 @@ def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) 
         at_gaps[gap] = -add_lanes(total)
 
 
-@compiled
+@compiled_part
 def _add_rows(basis: Floats, gaps: Ints, weights: Floats, start: Floats, total: Floats) -> None:
     """Set `total` to `start` plus the weighted rows of the basis at the gaps."""
     width = basis.shape[1]
@@ -85,15 +97,17 @@ def _add_rows(basis: Floats, gaps: Ints, weights: Floats, start: Floats, total: 
         for gap in range(len(gaps)):
             lanes = load(basis, gaps[gap] * width + column)
             first, second, third = second, third, multiply_add(repeat(weights[gap]), lanes, first)
-        one = repeat(1.0)
-        store(total, column, multiply_add(one, first, multiply_add(one, second, third)))
+        store(total, column, add(first, add(second, third)))
 
 
-@compiled
+@compiled_part
 def _observed_means(
     scores: Floats, gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
-) -> None:
-    """Count each group's observed `members`, and give each gap the mean of its group."""
+) -> float:
+    """Count each group's observed `members`, and give each gap the mean of its group.
+
+    Returns the sum of squares that the groups' means explain.
+    """
     for group in range(len(groups)):
         members[group] = totals[group] = 0
     for sample in range(len(groups)):
@@ -104,9 +118,13 @@ def _observed_means(
     for gap in range(len(gaps)):
         group = groups[gaps[gap]]
         at_gaps[gap] = totals[group] / max(members[group], np.float32(1))
+    explained = np.float32(0)
+    for group in range(len(groups)):
+        explained += totals[group] * totals[group] / max(members[group], np.float32(1))
+    return float(explained)
 
 
-@compiled
+@compiled_part
 def _centre_again(
     gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
 ) -> None:

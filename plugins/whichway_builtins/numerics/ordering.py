@@ -5,15 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whichway_builtins.numerics.compiled import compiled
+from whichway_builtins.numerics.compiled import compiled, compiled_part
+from whichway_builtins.numerics.sorting import random_bits, sort_rows
 from whichway_core import Floats, Ints
 from whichway_core.ranks import normal_scores
-
-TIE_BITS = 10
-_LAST = np.iinfo(np.int64).max
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-_MIX = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
 
 
 @dataclass(frozen=True)
@@ -63,19 +58,12 @@ class Ordering:
 
 
 def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
-    """Order each row of (rows × n) values; those equal to about ten digits count as tied.
-
-    Value, tie-breaker and sample are packed into one integer, since NumPy sorts integers several
-    times faster than it sorts indices.
-    """
-    rows, n = values.shape
-    sample_bits = (n - 1).bit_length()
-    packed = np.empty((rows, n), np.int64)
-    observed = np.empty(rows, np.int64)
-    _pack(np.ascontiguousarray(values), keys, sample_bits, packed, observed)
-    packed.sort(axis=1)
-    ordering = Ordering(np.empty((rows, n), np.uint32), observed, np.ones(rows, np.int64), keys)
-    _unpack(packed, observed, sample_bits, ordering.samples, ordering.largest_tie)
+    """Order each row of (rows × n) values, breaking its ties at random by its key."""
+    # Read-only or not would each be compiled apart, and a block's values are read-only.
+    values, keys = np.ascontiguousarray(values).view(), np.array(keys)
+    values.flags.writeable = False
+    ordering = Ordering(*sort_rows(values, keys), np.empty(len(values), np.int64), keys)
+    _largest_tie(values, ordering.samples, ordering.observed, ordering.largest_tie)
     return ordering
 
 
@@ -103,62 +91,33 @@ def _share_ties(
                     start, total = rank + 1, 0.0
 
 
-@compiled
+@compiled_part
 def rank_stride(count: int, n: int) -> int:
     """The step that spreads `count` ranks evenly over n, in 32-bit fixed point."""
     return (n << 32) // max(count, 1)
 
 
-@compiled
+@compiled_part
 def spread_rank(rank: int, stride: int) -> np.uint64:
     """Where a rank among the observed falls among all n."""
     return np.uint64((rank * stride + stride // 2) >> 32)
 
 
 @compiled
-def _random_bits(key: np.uint64, counter: int) -> np.int64:
-    """32 bits from a counter-based generator."""
-    bits = (key + np.uint64(counter)) * _STEP
-    bits = (bits ^ (bits >> _HALF) ^ key) * _MIX
-    return np.int64(((bits ^ (bits >> _HALF)) * _MIX) >> _HALF)
-
-
-@compiled
-def _pack(
-    values: Floats, keys: NDArray[np.uint64], sample_bits: int, packed: Ints, observed: Ints
-) -> None:
-    value_mask = -1 << (sample_bits + TIE_BITS)
-    for row in range(values.shape[0]):
-        key, count = keys[row], 0
-        for sample in range(values.shape[1]):
-            value = np.float64(values[row, sample])
-            size = np.float64(abs(value)).view(np.int64) & value_mask
-            ordered = -size if value < 0 else size
-            present = value == value
-            count += present
-            tie = (_random_bits(key, sample) >> (32 - TIE_BITS)) << sample_bits
-            packed[row, sample] = (ordered if present else _LAST & value_mask) | tie | sample
-        observed[row] = count
-
-
-@compiled
-def _unpack(
-    packed: Ints, observed: Ints, sample_bits: int, samples: Ints, largest_tie: Ints
-) -> None:
-    shift = sample_bits + TIE_BITS
-    for row in range(packed.shape[0]):
-        line = packed[row]
-        for rank in range(len(line)):
-            samples[row, rank] = line[rank] & ((1 << sample_bits) - 1)
+def _largest_tie(values: Floats, samples: Ints, observed: Ints, largest: Ints) -> None:
+    for row in range(len(values)):
+        largest[row] = high = 0
         # A run that holds a quarter of the row crosses one of its eighths.
-        for eighth in range(1, 8):
-            low = high = observed[row] * eighth // 8
-            value = line[low] >> shift
-            while low > 0 and line[low - 1] >> shift == value:
+        for eighth in range(1, 8 if observed[row] else 0):
+            low = observed[row] * eighth // 8
+            if low < high:
+                continue
+            value, high = values[row, samples[row, low]], low + 1
+            while low > 0 and values[row, samples[row, low - 1]] == value:
                 low -= 1
-            while high + 1 < observed[row] and line[high + 1] >> shift == value:
+            while high < observed[row] and values[row, samples[row, high]] == value:
                 high += 1
-            largest_tie[row] = max(largest_tie[row], high - low + 1)
+            largest[row] = max(largest[row], high - low)
 
 
 @compiled
@@ -183,7 +142,7 @@ def _interleave(samples: Ints, observed: Ints, keys: NDArray[np.uint64], complet
         for gap in range(observed[row], n):
             while True:
                 counter += 1
-                rank = int((_random_bits(keys[row], counter) * n) >> 32)
+                rank = int((random_bits(keys[row], counter) * n) >> 32)
                 if completed[row, rank] == n:
                     completed[row, rank] = samples[row, gap]
                     break

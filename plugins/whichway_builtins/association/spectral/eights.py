@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled
-from whichway_builtins.numerics.lanes import load_eight, multiply, multiply_add, repeat_eight, store
+from whichway_builtins.numerics.compiled import compiled_part
+from whichway_builtins.numerics.lanes import (
+    load_eight,
+    multiply,
+    multiply_add,
+    repeat_eight,
+    repeat_pair_eight,
+    store,
+)
 from whichway_core import Floats
 
 WIDTH = 8
 
 
-@compiled
+@compiled_part
 def cross(left: Floats, right: Floats, product: Floats, at: int, stride: int) -> None:
     """Write the 8 × 8 leftᵀ·right into `product`, from offset `at`, its rows `stride` apart."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat_eight(0.0)
@@ -33,7 +40,31 @@ def cross(left: Floats, right: Floats, product: Floats, at: int, stride: int) ->
     store(product, at + 7 * stride, s7)
 
 
-@compiled
+@compiled_part
+def cross_in_turn(pairs: Floats, right: Floats, product: Floats, at: int) -> None:
+    """`cross` with two left matrices, interleaved in (rows × 16): right's columns take turns."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat_eight(0.0)
+    for row in range(len(pairs)):
+        lanes, start = load_eight(right, row * WIDTH), 2 * row * WIDTH
+        s0 = multiply_add(repeat_pair_eight(pairs, start), lanes, s0)
+        s1 = multiply_add(repeat_pair_eight(pairs, start + 2), lanes, s1)
+        s2 = multiply_add(repeat_pair_eight(pairs, start + 4), lanes, s2)
+        s3 = multiply_add(repeat_pair_eight(pairs, start + 6), lanes, s3)
+        s4 = multiply_add(repeat_pair_eight(pairs, start + 8), lanes, s4)
+        s5 = multiply_add(repeat_pair_eight(pairs, start + 10), lanes, s5)
+        s6 = multiply_add(repeat_pair_eight(pairs, start + 12), lanes, s6)
+        s7 = multiply_add(repeat_pair_eight(pairs, start + 14), lanes, s7)
+    store(product, at, s0)
+    store(product, at + WIDTH, s1)
+    store(product, at + 2 * WIDTH, s2)
+    store(product, at + 3 * WIDTH, s3)
+    store(product, at + 4 * WIDTH, s4)
+    store(product, at + 5 * WIDTH, s5)
+    store(product, at + 6 * WIDTH, s6)
+    store(product, at + 7 * WIDTH, s7)
+
+
+@compiled_part
 def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
     """Fill `squares`, and write the sums of the 2nd, 3rd and 4th powers from offset `at`."""
     second = third = fourth = repeat_eight(0.0)
@@ -49,7 +80,7 @@ def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
     store(sums, at + 2 * WIDTH, fourth)
 
 
-@compiled
+@compiled_part
 def transform(values: Floats, matrix: Floats) -> None:
     """Replace `values` by its product with an 8 × 8 matrix."""
     for row in range(len(values)):
@@ -60,7 +91,7 @@ def transform(values: Floats, matrix: Floats) -> None:
         store(values, row * WIDTH, total)
 
 
-@compiled
+@compiled_part
 def subtract_row(matrix: Floats, row: int, factor: float, other: int) -> None:
     """Take a multiple of one row from another, in a matrix that is whole vectors wide."""
     width, lanes = matrix.shape[1], repeat_eight(-factor)
@@ -70,7 +101,7 @@ def subtract_row(matrix: Floats, row: int, factor: float, other: int) -> None:
         store(matrix, at, multiply_add(lanes, source, load_eight(matrix, at)))
 
 
-@compiled
+@compiled_part
 def orthonormaliser(work: Floats, least: float, matrix: Floats) -> None:
     """The 8 × 8 `matrix` that does Gram–Schmidt on columns with the Gram matrix `work[:, :8]`.
 

@@ -7,23 +7,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whichway_builtins.association.spectral.layer_sums import WHOLE, WIDTH, Sums, layer_sums
+from whichway_builtins.association.spectral.eights import WIDTH
+from whichway_builtins.association.spectral.layer_sums import layer_sums
 from whichway_builtins.association.spectral.layers import Layer
-from whichway_builtins.association.spectral.shapes import share_ties, untied_shapes
+from whichway_builtins.association.spectral.layout import WHOLE, Sites, Sums
+from whichway_builtins.association.spectral.shapes import bases_for
 from whichway_builtins.association.spectral.tails import (
     from_normal,
     inflation,
     to_normal,
     with_normal_tails,
 )
-from whichway_builtins.numerics.lanes import padded
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_core import Floats
-from whichway_core.ranks import rank_basis
 
-# The shapes of this many values stay in the processor's cache.
-CHUNK_CELLS = 16_000
+# The tables of this many sites stay in the processor's cache.
+CHUNK_SITES = 1_024
 FEWEST_FREEDOMS = 2
+# Swapping two neighbours among n ranks lowers a perfect correlation by about this over n³.
+RANK_STEP, FEWEST_RANKS = 12, 4
+_SHAPES = np.arange(WIDTH)[:, None, None]
 
 
 class LayeredTable:
@@ -31,35 +34,39 @@ class LayeredTable:
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         self.layers = layers
-        self.basis = padded(rank_basis(len(layers[0].layout.groups)), WIDTH)
+        self.bases = bases_for(len(layers[0].layout.groups))
 
     def __call__(self, ordering: Ordering, ties: tuple[Floats, Floats] | None = None) -> Floats:
         """`ties` holds the scores and the residuals of sites whose ties are to be kept."""
-        sums = self._sums(ordering, ties)
+        scores, residuals = ties or np.empty((2, 0, 0), np.float32)
+        samples, observed, tables = ordering.samples, ordering.observed, []
+        for start in range(0, len(ordering.samples), CHUNK_SITES):
+            rows = slice(start, start + CHUNK_SITES)
+            tables.append(
+                self._table(
+                    Sites(samples[rows], observed[rows], scores[rows], residuals[rows], self.bases)
+                )
+            )
+        return np.concatenate(tables, axis=2)
+
+    def _table(self, sites: Sites) -> Floats:
+        sums = [_empty_sums(layer, len(sites.samples)) for layer in self.layers]
+        for layer, found in zip(self.layers, sums, strict=True):
+            layer_sums(sites, layer.layout, found)
         first = self.layers[0]
         if first.layout.kind == WHOLE:
-            return _as_if_complete(_deviates(first, sums[0], skewed=ties is not None), first)
+            return _as_if_complete(_deviates(first, sums[0], skewed=bool(len(sites.scores))), first)
         return _combined(self.layers, sums)
-
-    def _sums(self, ordering: Ordering, ties: tuple[Floats, Floats] | None) -> list[Sums]:
-        sites, n = ordering.samples.shape
-        found = [_empty_sums(layer, sites) for layer in self.layers]
-        step = max(CHUNK_CELLS // n, 1)
-        shapes = padded(np.zeros((min(step, sites), n, WIDTH), np.float32), WIDTH)
-        for rows in (slice(start, start + step) for start in range(0, sites, step)):
-            samples, observed = ordering.samples[rows], ordering.observed[rows]
-            chunk = shapes[: len(samples)]
-            untied_shapes(samples, observed, self.basis, chunk)
-            if ties:
-                share_ties(samples, observed, ties[0][rows], ties[1][rows], chunk)
-            for layer, sums in zip(self.layers, found, strict=True):
-                layer_sums(chunk, samples, observed, layer.layout, Sums(*(s[rows] for s in sums)))
-        return found
 
 
 def _empty_sums(layer: Layer, sites: int) -> Sums:
-    shapes = (len(layer.lengths), WIDTH), (3, WIDTH), (len(layer.layout.contrasts), 3, WIDTH), (2,)
-    return Sums(*(np.empty((sites, *shape), np.float32) for shape in shapes))
+    """With the complete design's powers, which the kernel replaces only at sites with gaps."""
+    return Sums(
+        np.empty((sites, len(layer.lengths), WIDTH), np.float32),
+        np.empty((sites, 3, WIDTH), np.float32),
+        np.tile(layer.layout.powers, (sites, 1, 1, 1)),
+        np.empty((sites, 2), np.float32),
+    )
 
 
 def _freedom(layer: Layer, dimension: Floats) -> Floats:
@@ -74,23 +81,36 @@ def _deviates(layer: Layer, sums: Sums, *, skewed: bool) -> Floats:
     units, dimension = np.maximum(sums.counts.T, 1, order="C")
     freedom = _freedom(layer, dimension)
     unmeasured = (table == 0) | (freedom < FEWEST_FREEDOMS)
-    unmeasured[layer.shapes :] = True
+    # Among few ranks, one shape's perfect match would be counted again by all the others.
+    unmeasured |= np.minimum(layer.shapes, dimension / 3) <= _SHAPES
     if skewed:
         of_shapes = np.ascontiguousarray(sums.shape_powers.transpose(1, 2, 0))
-        of_contrasts = sums.contrast_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
-        of_contrasts = np.ascontiguousarray(of_contrasts[:, : table.shape[1]])
+        of_contrasts = sums.design_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
+        of_contrasts = np.ascontiguousarray(of_contrasts[:, layer.layout.first : layer.layout.last])
         table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension)
-    # Gaps let a contrast follow the covariates that were not refitted. The first shape is free
-    # of them, so that share of the contrast cannot add to its coefficient.
-    refitted = min(layer.layout.noise, layer.lost + layer.intercepts)
+    correlations = table / np.sqrt(dimension)
+    correlations[0] = _among_residuals(correlations[0], layer, dimension)
+    # A continuity correction: few samples have few orders, so even the best is not very rare.
+    correlations *= 1 - RANK_STEP / np.maximum(dimension, FEWEST_RANKS) ** 3
+    deviates = to_normal(correlations, freedom)
+    deviates[unmeasured] = np.nan
+    return deviates
+
+
+def _among_residuals(correlations: Floats, layer: Layer, dimension: Floats) -> Floats:
+    """The first shape's correlations, as if all the covariates had been refitted at its site.
+
+    Gaps let a contrast follow those that were not, by a share that is known on average. The first
+    shape is free of them, so that share is no part of the correlation.
+    """
 
     def left_after(columns: int) -> Floats:
         return np.maximum(dimension - columns, 1) / max(layer.dimension - columns, 1)
 
-    table[0] *= np.sqrt(left_after(refitted) / left_after(layer.lost + layer.intercepts))
-    deviates = to_normal(table / np.sqrt(dimension), freedom)
-    deviates[unmeasured] = np.nan
-    return deviates
+    fitted = layer.lost + layer.intercepts
+    gain = left_after(min(layer.layout.noise, fitted)) / left_after(fitted)
+    corrected: Floats = correlations * np.sqrt(gain / (1 + np.abs(gain - 1) * correlations**2))
+    return corrected
 
 
 def _as_if_complete(deviates: Floats, layer: Layer) -> Floats:

@@ -8,14 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichway_builtins.association.spectral.layer_sums import (
-    BETWEEN,
-    WHOLE,
-    WIDTH,
-    WITHIN,
-    Layout,
-)
+from whichway_builtins.association.spectral.eights import WIDTH
+from whichway_builtins.association.spectral.layout import BETWEEN, WHOLE, WITHIN, Layout
 from whichway_builtins.association.spectral.phenotype import (
+    NEAR_EMPTY,
     Contrasts,
     orthonormal,
     predicted_variance,
@@ -189,14 +185,21 @@ def _layout(
     variances: Floats,
 ) -> Layout:
     design = np.hstack([nuisance, noise, columns])
-    first = design.shape[1] - columns.shape[1]
+    first, panels = design.shape[1] - columns.shape[1], in_panels(design, WIDTH)
+    size = len(panels) * WIDTH
+    gram = np.zeros((size, size + WIDTH), np.float32)
+    gram[: design.shape[1], : design.shape[1]] = design.T @ design
+    quiet = orthonormal(noise, columns, NEAR_EMPTY)[0]
     return Layout(
         kind,
         grouping.codes.astype(np.uint32),
+        grouping.sizes.astype(np.float32),
         weights.astype(np.float32),
-        in_panels(design, WIDTH),
+        panels,
+        gram,
+        np.stack([(panels**power).sum(axis=1) for power in (2, 3, 4)], axis=1),
+        in_panels(np.stack([columns, quiet], axis=2).reshape(len(columns), -1), 2 * WIDTH),
         in_panels(variances, WIDTH),
-        in_panels(columns, WIDTH),
         nuisance.shape[1],
         first,
         design.shape[1],

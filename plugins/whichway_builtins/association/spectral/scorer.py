@@ -8,6 +8,7 @@ from whichway_builtins.association.spectral.evidence import Evidence
 from whichway_builtins.association.spectral.layered_table import LayeredTable
 from whichway_builtins.association.spectral.layers import group_layers, whole_layer
 from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM, contrasts_of
+from whichway_builtins.association.spectral.rank_error import RankError
 from whichway_builtins.association.spectral.table import CoefficientTable
 from whichway_builtins.association.spectral.tails import inflation
 from whichway_builtins.numerics.ordering import Ordering, order_rows
@@ -28,6 +29,7 @@ class SpectralScorer:
     def __init__(self, y: Phenotype, covariates: Covariates) -> None:
         self.y, self.covariates = y, covariates
         self.projection = projection_of(covariates) if covariates else None
+        self.rank_error = RankError(covariates)
         self.n, self.fitted = covariates.smooth.shape
         contrasts = contrasts_of(y, covariates)
         self.width, self.smallest_class = contrasts.columns.shape[1], contrasts.smallest_class
@@ -60,11 +62,14 @@ class SpectralScorer:
             ties = block.shared(("ties", *name), partial(self._ties, some, block, rows))
             pieces.append((rows, self.layered(some, ties)))
         if len(rows := np.flatnonzero(~tied)):
-            ranks = block.shared(("ranks", *name), lambda: self._adjusted(ordering.take(rows)))
+            ranks, trust = block.shared(
+                ("ranks", *name), lambda: self._adjusted(ordering.take(rows))
+            )
             plain = (ranks.observed >= (1 - FEW_GAPS) * self.n) & (not self.covariates.grouping)
             for route, chosen in ((self._from_ranks, plain), (self._from_layers, ~plain)):
                 if chosen.any():
-                    pieces.append((rows[chosen], route(ranks.take(np.flatnonzero(chosen)))))
+                    piece = route(ranks.take(np.flatnonzero(chosen)))
+                    pieces.append((rows[chosen], piece if trust is None else piece * trust[chosen]))
         if len(pieces) == 1:
             return pieces[0][1]
         table = np.empty((BASIS_COLUMNS, self.width, len(block)), np.float32)
@@ -80,11 +85,13 @@ class SpectralScorer:
         table *= self.scales
         return table
 
-    def _adjusted(self, ordering: Ordering) -> Ordering:
-        """The order of what the covariates leave of each site's normal scores."""
+    def _adjusted(self, ordering: Ordering) -> tuple[Ordering, Floats | None]:
+        """The order of what the covariates leave of each site's scores, and how far to trust it."""
         if not self.projection:
-            return ordering
-        return order_rows(self.projection.residuals(ordering.scores(), ordering), ordering.keys)
+            return ordering, None
+        residuals = self.projection.residuals(ordering.scores(), ordering)
+        trust = self.rank_error.trust(residuals, ordering.observed)
+        return order_rows(residuals, ordering.keys), trust
 
     def _ties(self, ordering: Ordering, block: Block, rows: Ints) -> tuple[Floats, Floats]:
         """Normal scores that equal values share, and what the covariates leave of them."""

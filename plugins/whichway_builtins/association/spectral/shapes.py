@@ -1,53 +1,67 @@
 """Each sample's eight shapes at a site, for the sites whose table cannot come from ranks alone."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from whichway_builtins.association.spectral.eights import WIDTH, cross, orthonormaliser, transform
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
-from whichway_builtins.numerics.compiled import compiled
-from whichway_builtins.numerics.lanes import load_eight, multiply, multiply_add, repeat_eight, store
+from whichway_builtins.numerics.compiled import compiled_part
+from whichway_builtins.numerics.lanes import add, load_eight, multiply, padded, repeat_eight, store
 from whichway_builtins.numerics.ordering import rank_stride, spread_rank
 from whichway_core import Floats, Ints
+from whichway_core.ranks import rank_basis
+
+# Up to here, each count of observed samples has its own basis. Beyond, ranks spread evenly over
+# the complete one are as good.
+FEW_SAMPLES = 100
 
 
-@compiled
-def untied_shapes(samples: Ints, observed: Ints, basis: Floats, shapes: Floats) -> None:
-    """Fill (rows × n × 8) `shapes` with the basis at each sample's rank, and 0 in the gaps."""
-    n = samples.shape[1]
-    for row in range(len(samples)):
-        step = rank_stride(observed[row], n)
-        for rank in range(observed[row]):
-            lanes = load_eight(basis, spread_rank(rank, step) * WIDTH)
-            store(shapes, (row * n + samples[row, rank]) * WIDTH, lanes)
-        for rank in range(observed[row], n):
-            store(shapes, (row * n + samples[row, rank]) * WIDTH, repeat_eight(0.0))
+@lru_cache(maxsize=8)
+def bases_for(n: int) -> Floats:
+    """(counts × n × 8): the basis for each count of observed samples from 0, or that of n alone."""
+    if n > FEW_SAMPLES:
+        return padded(rank_basis(n)[None], WIDTH)
+    bases = np.zeros((n + 1, n, WIDTH))
+    for count in range(2, n + 1):
+        bases[count, :count] = rank_basis.__wrapped__(count)
+    return padded(bases, WIDTH)
 
 
-@compiled
+@compiled_part
+def untied_shapes(order: Ints, observed: int, bases: Floats, shapes: Floats) -> None:
+    """Fill (n × 8) `shapes` with the basis at each sample's rank, and 0 in the gaps."""
+    n, own_basis = len(order), len(bases) > 1
+    start = observed * n if own_basis else 0
+    step = rank_stride(n if own_basis else observed, n)
+    for rank in range(observed):
+        lanes = load_eight(bases, (start + np.int64(spread_rank(rank, step))) * WIDTH)
+        store(shapes, order[rank] * WIDTH, lanes)
+    for rank in range(observed, n):
+        store(shapes, order[rank] * WIDTH, repeat_eight(0.0))
+
+
+@compiled_part
 def share_ties(
-    samples: Ints, observed: Ints, scores: Floats, residuals: Floats, shapes: Floats
+    order: Ints, scores: Floats, residuals: Floats, work: Floats, matrix: Floats, shapes: Floats
 ) -> None:
-    """Give samples with equal `scores` their mean shapes, and make those orthogonal again.
+    """Give the samples in `order` that have equal `scores` their mean shapes, made orthogonal.
 
     Ranking residuals would break the ties, so the `residuals` themselves become the first shape.
     """
-    work = np.empty((WIDTH, 2 * WIDTH), np.float32)
-    matrix = np.empty((WIDTH, WIDTH), np.float32)
-    one = repeat_eight(1.0)
-    for row in range(len(samples)):
-        count, order, site = observed[row], samples[row], shapes[row]
-        start, total = 0, repeat_eight(0.0)
-        for rank in range(count):
-            total = multiply_add(one, load_eight(site, order[rank] * WIDTH), total)
-            if rank + 1 == count or scores[row, order[rank + 1]] != scores[row, order[rank]]:
-                if rank > start:
-                    mean = multiply(total, repeat_eight(1 / (rank + 1 - start)))
-                    for tied in range(start, rank + 1):
-                        store(site, order[tied] * WIDTH, mean)
-                start, total = rank + 1, repeat_eight(0.0)
-        cross(site, site, work, 0, 2 * WIDTH)
-        orthonormaliser(work, NEAR_EMPTY**2 * count, matrix)
-        matrix *= np.float32(np.sqrt(count))
-        transform(site, matrix)
-        for rank in range(count):
-            site[order[rank], 0] = residuals[row, order[rank]] * matrix[0, 0]
+    count, start, total = len(order), 0, repeat_eight(0.0)
+    for rank in range(count):
+        total = add(load_eight(shapes, order[rank] * WIDTH), total)
+        if rank + 1 == count or scores[order[rank + 1]] != scores[order[rank]]:
+            if rank > start:
+                mean = multiply(total, repeat_eight(1 / (rank + 1 - start)))
+                for tied in range(start, rank + 1):
+                    store(shapes, order[tied] * WIDTH, mean)
+            start, total = rank + 1, repeat_eight(0.0)
+    cross(shapes, shapes, work, 0, 2 * WIDTH)
+    orthonormaliser(work, NEAR_EMPTY**2 * count, matrix)
+    for at in range(0, WIDTH * WIDTH, WIDTH):
+        store(matrix, at, multiply(load_eight(matrix, at), repeat_eight(np.sqrt(count))))
+    transform(shapes, matrix)
+    for sample in order:
+        shapes[sample, 0] = residuals[sample] * matrix[0, 0]

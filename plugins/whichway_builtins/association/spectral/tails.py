@@ -8,7 +8,8 @@ import numpy as np
 from whichway_core import Floats
 from whichway_core.ranks import BASIS_COLUMNS
 
-NEARLY_ONE = np.float32(1 - 1e-5)
+# Squared correlations are held within these, where single precision serves their logarithms.
+NEARLY_NONE, NEARLY_ALL = np.float32(1e-3), np.float32(1 - 1e-5)
 
 
 def inflation(dimension: Floats | int, lost: int) -> Floats:
@@ -27,15 +28,16 @@ def inflation(dimension: Floats | int, lost: int) -> Floats:
 
 def to_normal(correlations: Floats, freedom: Floats) -> Floats:
     """The normal deviate with the same tail as a correlation in `freedom` dimensions."""
-    share = np.minimum(correlations * correlations, NEARLY_ONE)
-    deviates: Floats = np.copysign(np.sqrt(np.log1p(-share) * -_rate(freedom)), correlations)
+    share = np.clip(correlations * correlations, NEARLY_NONE, NEARLY_ALL)
+    deviates: Floats = correlations * np.sqrt(np.log(1 - share) / share * -_rate(freedom))
     return deviates
 
 
 def from_normal(deviates: Floats, freedom: Floats) -> Floats:
     """The inverse of `to_normal`."""
-    share = -np.expm1(deviates * deviates / -_rate(freedom))
-    correlations: Floats = np.copysign(np.sqrt(share), deviates)
+    rate = _rate(freedom)
+    exponent = np.maximum(deviates * deviates / rate, NEARLY_NONE)
+    correlations: Floats = deviates * np.sqrt((1 - np.exp(-exponent)) / (exponent * rate))
     return correlations
 
 
@@ -67,13 +69,11 @@ def with_normal_tails(
     free = np.maximum(dimension, 1)
     skew = shape_skew[:, None] * (contrast_skew / np.sqrt(free))
     kurtosis = shape_kurtosis[:, None] * (contrast_kurtosis / free)
-    # A Poisson count with this skewness would be `surplus` times its mean above that mean. The
-    # root of its deviance has normal tails, and is this much smaller than its z-score.
-    surplus = np.maximum(skew * table, np.float32(0.01))
-    for_skew = 2 * ((1 + surplus) * np.log1p(surplus) - surplus) / (surplus * surplus)
-    # The Poisson's own kurtosis is its squared skewness. The rest widens both tails.
+    # As in Bernstein's inequality, skewness adds to the variance on the side that it leans to.
+    for_skew = 1 + np.maximum(skew * table, 0) / 3
+    # A Poisson count's kurtosis is its squared skewness. Any more widens both tails.
     for_kurtosis = 1 + np.maximum(kurtosis - skew * skew, 0) * table * table / 12
-    shrunk: Floats = table * np.sqrt(for_skew / for_kurtosis)
+    shrunk: Floats = table / np.sqrt(for_skew * for_kurtosis)
     return shrunk
 
 

@@ -11,7 +11,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -71,13 +71,15 @@ class Sampler:
 class _Level:
     """Draws from the null beyond the last threshold, which holds a share exp(`log_mass`) of it.
 
-    `recall` rebuilds the noise behind chosen draws: keeping it all would take gigabytes.
+    `recall` rebuilds the noise behind chosen draws: keeping it all would take gigabytes. It
+    is quickest while the chains' starts are `remembered`.
     """
 
     statistics: Floats
     log_mass: float
     recall: Callable[[Ints], Floats]
     next_move: float
+    remembered: list[Floats] = field(default_factory=list)
 
 
 def draw_nulls(scores: Sequence[Score], sampler: Sampler) -> list["SharedNull"]:
@@ -124,6 +126,8 @@ class SharedNull:
             with self._lock:
                 while self._open and largest > self._knots[0][-1]:
                     self._record(self._deeper(self._open))
+                if self._open:  # Many phenotypes' nulls may wait here, and never go on.
+                    self._open.remembered.clear()
         values, log_tails = self._knots
         order, place = np.argsort(sought), np.empty(len(sought), np.intp)
         place[order] = np.searchsorted(values, sought[order])  # In order, it stays in the cache.
@@ -161,13 +165,17 @@ class SharedNull:
         threshold = self._thresholds[-1][0]
         survivors = np.flatnonzero(level.statistics > threshold)
         starts = np.arange(self._chains) % len(survivors)
-        states, standing = level.recall(survivors)[starts], level.statistics[survivors][starts]
+        recall_earlier, standing = level.recall, level.statistics[survivors][starts]
+        remembered = [recall_earlier(survivors)[starts]]
+        level.remembered.clear()
         moved = max(round(level.next_move * sampler.n), 1)
         batches = sampler.batches(self._chains)
         statistics = np.empty((STEPS, self._chains))
         accepted = np.empty((STEPS, self._chains), bool)
 
-        def walk(batch: range, judge: Callable[[int, Floats], Mask]) -> Iterator[Floats]:
+        def walk(
+            states: Floats, batch: range, judge: Callable[[int, Floats], Mask]
+        ) -> Iterator[Floats]:
             return _walk(states[batch], moved, sampler.generator(depth, batch), judge)
 
         def explore(batch: range) -> None:
@@ -179,16 +187,19 @@ class SharedNull:
                 )
                 return keep
 
-            for _ in walk(batch, judge):
+            for _ in walk(remembered[0], batch, judge):
                 pass
 
         def recall(chosen: Ints) -> Floats:
+            states = remembered[0] if remembered else recall_earlier(survivors)[starts]
             steps, chains = np.divmod(chosen, self._chains)
             noise = np.empty((len(chosen), sampler.n), np.float32)
 
             def replay(batch: range) -> None:
                 inside = (chains >= batch.start) & (chains < batch.stop)
-                for step, state in enumerate(walk(batch, lambda step, _: accepted[step, batch])):
+                for step, state in enumerate(
+                    walk(states, batch, lambda step, _: accepted[step, batch])
+                ):
                     wanted = inside & (steps == step)
                     noise[wanted] = state[chains[wanted] - batch.start]
 
@@ -199,7 +210,9 @@ class SharedNull:
         log_mass = level.log_mass + math.log(len(survivors) / len(level.statistics))
         # Higher thresholds accept less, hence the steady shrinking.
         change = 0.75 * np.clip(accepted.mean() / WANTED_ACCEPTANCE, 0.5, 1.5) ** 1.5
-        return _Level(statistics.ravel(), log_mass, recall, min(level.next_move * change, 1.0))
+        return _Level(
+            statistics.ravel(), log_mass, recall, min(level.next_move * change, 1.0), remembered
+        )
 
 
 def _walk(

@@ -1,0 +1,120 @@
+"""What a site's gaps do to the phenotype's side of a layer."""
+
+import numpy as np
+
+from whichway_builtins.association.spectral.eights import WIDTH, cross, power_sums, subtract_row
+from whichway_builtins.association.spectral.layout import BETWEEN, WITHIN, Layout
+from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
+from whichway_builtins.numerics.compiled import compiled_part
+from whichway_builtins.numerics.lanes import (
+    add,
+    load_eight,
+    multiply,
+    repeat_eight,
+    store,
+    subtract,
+)
+from whichway_core import Floats, Ints
+
+# Less than this squared length of a unit column is single-precision rounding error.
+ROUNDING = 1e-4
+
+
+@compiled_part
+def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) -> tuple[int, float]:
+    """Count each group's observed `members`, and each unit's `room`: its share of a free value.
+
+    Returns the number of units that have any room, and the sum of it.
+    """
+    kind, groups, sizes = layout.kind, layout.groups, layout.sizes
+    for group in range(len(sizes)):
+        members[group] = sizes[group]
+    for sample in gaps:
+        members[groups[sample]] -= 1
+    if kind == WITHIN:
+        for sample in range(len(room)):
+            room[sample] = 1 - 1 / max(members[groups[sample]], np.float32(1))
+        for sample in gaps:
+            room[sample] = 0
+    else:
+        for group in range(len(room)):
+            room[group] = members[group] > 0
+    active, dimension = 0, np.float32(0)
+    for unit in range(len(room)):
+        active += room[unit] > 0
+        dimension += room[unit]
+    return active, float(dimension)
+
+
+@compiled_part
+def observed_gram(
+    gaps: Ints, layout: Layout, members: Floats, lost: Floats, system: Floats, powers: Floats
+) -> None:
+    """Write the design's Gram matrix (upper triangle) and `powers` among the observed.
+
+    Both are the complete design's, less those of the rows that are `lost`. That array is work
+    space, one panel deeper than the design and twice as long.
+    """
+    design, groups, kind = layout.design, layout.groups, layout.kind
+    panels, units, _ = design.shape
+    for a in range(panels):
+        count, source, target = 0, a * units * WIDTH, a * lost.shape[1] * WIDTH
+        for at in range(len(members) if kind == BETWEEN else len(gaps)):
+            if kind != BETWEEN or not members[at]:
+                unit = at if kind == BETWEEN else np.int64(gaps[at])
+                store(lost, target + count * WIDTH, load_eight(design, source + unit * WIDTH))
+                count += 1
+        power_sums(lost[a, :count], lost[panels], powers, a * 3 * WIDTH)
+        if kind == WITHIN:
+            count += _centring_rows(gaps, groups, members, lost[a], lost[panels])
+        for b in range(a + 1):
+            stride = system.shape[1]
+            cross(lost[b, :count], lost[a], system, (b * stride + a) * WIDTH, stride)
+    _subtract_from(layout.powers, powers)
+    _subtract_from(layout.gram, system)
+
+
+@compiled_part
+def _centring_rows(gaps: Ints, groups: Ints, members: Floats, lost: Floats, totals: Floats) -> int:
+    """Append what is lost when each group with gaps is centred on its observed samples again."""
+    for sample in gaps:
+        store(totals, groups[sample] * WIDTH, repeat_eight(0.0))
+    for gap in range(len(gaps)):
+        at = groups[gaps[gap]] * WIDTH
+        store(totals, at, add(load_eight(totals, at), load_eight(lost, gap * WIDTH)))
+    for gap in range(len(gaps)):  # A group's later gaps find its total gone, and add zeros.
+        group = groups[gaps[gap]]
+        factor = repeat_eight(1 / np.sqrt(max(members[group], np.float32(1))))
+        store(lost, (len(gaps) + gap) * WIDTH, multiply(factor, load_eight(totals, group * WIDTH)))
+        store(totals, group * WIDTH, repeat_eight(0.0))
+    return len(gaps)
+
+
+@compiled_part
+def _subtract_from(whole: Floats, part: Floats) -> None:
+    for at in range(0, whole.size, WIDTH):
+        store(part, at, subtract(load_eight(whole, at), load_eight(part, at)))
+
+
+@compiled_part
+def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> None:
+    """Give the shapes' `products` with contrasts that are orthonormal among the observed again.
+
+    `system` holds the design's Gram matrix, and then its products with the shapes, so that
+    elimination does the work of Gram–Schmidt. The even shapes also lose the noise levels.
+    """
+    first, last, shapes = layout.first, layout.last, system.shape[1] - WIDTH
+    for parity in range(2 if layout.noise < first else 1):
+        nuisance = first if parity else layout.noise
+        for at in range(0, last * system.shape[1], WIDTH):
+            store(solved, at, load_eight(system, at))
+        for pivot in range(last):
+            least = ROUNDING if pivot < first else NEAR_EMPTY**2
+            usable = solved[pivot, pivot] > least and not nuisance <= pivot < first
+            inverse = np.float32(1) / solved[pivot, pivot] if usable else np.float32(0)
+            for later in range(pivot + 1, last if usable else 0):
+                subtract_row(solved, later, solved[pivot, later] * inverse, pivot)
+            if pivot >= first:
+                scale = np.sqrt(inverse)
+                for j in range(parity, WIDTH, 1 + parity):
+                    products[pivot - first, j] = solved[pivot, shapes + j] * scale
