@@ -101,8 +101,9 @@ def small(blood):
     )
 
 
-def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=1500):
-    """The default's power on a straight line where limma's is 0.8, over 0.8."""
+def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=600):
+    """The default's power on a straight line where limma's is 0.8, over 0.8; and
+    whether the default is `moderated`."""
     n = len(y.values)
     errors = noise(sites, n) + covariates.values[:, :1].sum(axis=1) / 2
     if covariates.groups is not None:
@@ -120,11 +121,11 @@ def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=15
         return np.mean(getattr(found, "details", found)["log_p"] < np.log(alpha))
 
     if power(limma, 1e4) < 0.8:
-        return "–"
+        return np.nan, True
     slope = brentq(lambda slope: power(limma, slope) - 0.8, 0, 1e4, rtol=3e-3)
     if ranks_lose_much(y, covariates, missing):
-        return f"*{power(default, slope) / 0.8:.2f}*"
-    return f"{power(Permutation().bind(Spectral(), Problem(y, covariates)), slope) / 0.8:.2f}"
+        return power(default, slope) / 0.8, True
+    return power(Permutation().bind(Spectral(), Problem(y, covariates)), slope) / 0.8, False
 
 
 def default(blood):
@@ -138,15 +139,17 @@ def default(blood):
         yield cases, Covariates(noise(n, min(3, n // 6))), 0
         yield cases, Covariates(none.values, groups=pairs), 0
 
+    def row(n, *test):
+        draws = [[share_of_limmas_power(*one, *test) for one in designs(n)] for _ in range(5)]
+        for share, is_moderated in np.mean(draws, axis=0):
+            yield f"*{share:.2f}*" if is_moderated else f"{share:.2f}"
+
     names = ["continuous", "two levels", "1 against 4", "30% missing", "3 covariates", "pairs"]
     for prior_freedom, alpha in [(4, 1e-7), (1e6, 1e-4), (1e6, 1e-7)]:
         print(f"\nPrior freedom {prior_freedom:g}, α = {alpha:g}; `moderated` is in italics.")
         print_table(
             ["n", *names],
-            (
-                [n, *(share_of_limmas_power(*one, prior_freedom, alpha) for one in designs(n))]
-                for n in (6, 12, 30, 60, 72, 104, 140, 240)
-            ),
+            ([n, *row(n, prior_freedom, alpha)] for n in (6, 12, 30, 60, 72, 104, 140, 240)),
         )
 
 

@@ -9,7 +9,7 @@ from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import Covariates, Ints, Phenotype
 
 # A p-value that one value must not decide, and one that shows a bend.
-DECISIVE, BENT = 0.005, 0.05
+DECISIVE, BENT = 0.005, 0.025
 # Variances that seem equal do not rule out rare wild values, so a prior counts for this at most.
 TRUSTED_PRIOR = 4
 

@@ -146,7 +146,8 @@ class Model:
         fitted = ordinary.fault == 0
         merged = {k: np.where(fitted, v, getattr(ordinary, k)) for k, v in grouped.items()}
         # Such as the same change in every pair: only the bounds leave the effect any error.
-        bounded = (ratio >= LARGEST_RATIO) | (correction < 1 / LARGEST_RATIO)
+        is_within = inflation < np.sqrt(LARGEST_RATIO)
+        bounded = ((ratio >= LARGEST_RATIO) & is_within) | (correction < NOTHING_LEFT)
         perfect = bounded & (variance * correction < ALL_BUT_EXACT * explained)
         fault = Fault.first({Fault.FEW_GROUPS: ~(freedom > 0), Fault.PERFECT: perfect})
         return replace(ordinary, **merged, fault=np.where(fitted, fault, ordinary.fault))

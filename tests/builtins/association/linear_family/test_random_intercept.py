@@ -81,10 +81,11 @@ def test_a_phenotype_that_is_one_of_two_groups_cannot_be_tested(rng, scored):
 
 def test_identical_replicates_count_once_and_show_nothing_within(rng, scored, with_gaps):
     groups, y, x = np.arange(40) // 2, rng.normal(size=20), rng.normal(size=(30, 20))
+    x[0] += 1000 * y
     once, twice = scored(Linear(), x, y), scored(Linear(), x[:, groups], y[groups], groups=groups)
     for name in ("effect", "se", "log_p"):
         assert_allclose(twice[name], once[name], rtol=1e-4)
-    within = scored(Linear(), with_gaps(x[:, groups], 0.1), rng.normal(size=40), groups=groups)
+    within = scored(Linear(), with_gaps(x[1:, groups], 0.1), rng.normal(size=40), groups=groups)
     assert within["log_p"].min() > np.log(0.5)
 
 
