@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from whichway_builtins.association.notes import NOTES, Fault
+from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import About, Block, Covariates, Floats, Phenotype, Scorer, Scores, Trait
 
 if TYPE_CHECKING:
     from whichway_builtins.association.linear_model.model import Estimates
 
-FEWEST_FREEDOMS = 2
 LINEAR_TRAITS = (
     Trait.DEPENDENCE | Trait.ANALYTIC | Trait.INTERACTION | Trait.GROUPED | Trait.MEANS_ONLY
 )

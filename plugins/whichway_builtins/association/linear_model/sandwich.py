@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import betainc
 
-from whichway_builtins.association.linear import FEWEST_FREEDOMS
 from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import Groups
-from whichway_builtins.association.notes import NOTES, Fault
+from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_builtins.association.tails import log_p_of_f
 from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores

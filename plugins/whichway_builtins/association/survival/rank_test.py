@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 
-from whichway_builtins.association.linear import FEWEST_FREEDOMS
 from whichway_builtins.association.linear_model.model import Model, measured_width
-from whichway_builtins.association.notes import NOTES
+from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES
 from whichway_builtins.association.survival.null_model import NullModel
 from whichway_builtins.association.tails import log_p_of_f
 from whichway_builtins.numerics.compiled import compiled
