@@ -11,6 +11,8 @@ from whichway_core.ranks import at_ranks, rank_basis
 AMPLE_FREEDOM = 100
 FIT_TERMS = 6
 POINT_MASS = 0.1
+# A phenotype with less than this share of its variance within groups belongs to the groups.
+MOSTLY_BETWEEN = 0.3
 NEAR_EMPTY = 0.1
 VARIANCE_FLOOR = 0.1
 # Samples with equal covariates must stay tied in spite of rounding error in the fit.
@@ -50,7 +52,7 @@ def contrasts_of(y: Phenotype, covariates: Covariates) -> Contrasts:
         fit = np.round(nuisance @ (nuisance.T @ scores), DECIMALS)
         grouping = covariates.grouping
         residuals = grouping.split(nuisance).residuals(scores) if grouping else scores - fit
-        if covariates and covariates.units - nuisance.shape[1] >= AMPLE_FREEDOM:
+        if covariates and _freedom(scores, covariates) >= AMPLE_FREEDOM:
             nuisance = extend_basis(nuisance, at_ranks(fit[:, 0], table[:, :FIT_TERMS]))
         has_point_mass = counts.max() > max(POINT_MASS * n, 1)
         ranked = y.values if has_point_mass else np.round(residuals[:, 0], DECIMALS)
@@ -62,6 +64,14 @@ def contrasts_of(y: Phenotype, covariates: Covariates) -> Contrasts:
         raise InputError("The covariates determine the phenotype, so nothing is left to test.")
     noise = np.empty((n, 0)) if covariates.noise is None else covariates.noise.reshape(n, -1)
     return Contrasts(columns, nuisance, fit, noise, y.kind is Kind.CATEGORICAL, smallest / n)
+
+
+def _freedom(scores: Floats, covariates: Covariates) -> int:
+    """The degrees of freedom that are left where the phenotype mostly varies."""
+    units, grouping = covariates.units, covariates.grouping
+    if grouping and grouping.deviations(scores).var() < MOSTLY_BETWEEN * scores.var():
+        units = len(grouping.sizes)
+    return units - covariates.smooth.shape[1]
 
 
 def orthonormal(known: Floats, columns: Floats, shortest: float) -> tuple[Floats, Floats]:
