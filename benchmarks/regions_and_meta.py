@@ -1,17 +1,31 @@
 """Regions' error rate, power and cost, and meta-analysis against a whole cohort and at scale.
 
-python benchmarks/regions_and_meta.py DATA [null power bank1 designs cost halves many]
+python benchmarks/regions_and_meta.py DATA [PART ...]
+
+The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves and many.
 """
 
+import json
+import subprocess
 import sys
+import tempfile
+import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import xarray as xr
-from cohorts import print_table
+from cohorts import BLOOD_COVARIATES, cohort, print_table
 
 import whichway as ww
+from whichway.data.links import Loci
+from whichway.methylation import pipeline
+from whichway.methylation.regions import windows
+from whichway.results import stored
+from whichway.study.meta import meta_analyse
 
 QUICK = {"directions": False, "threads": 1}
 PLAIN = {"factors": 0, "groups": False}
@@ -95,7 +109,172 @@ def bank1(data):
     yield ["bank1_counts, shuffled cell types: runs with a region", share]
 
 
-PARTS = {part.__name__: part for part in (null, power, bank1)}
+def designs(data, runs=100):
+    """Null phenotypes on chr7_array, with what could mislead a test planted in it."""
+    values, places = chr7(data)
+    rng = np.random.default_rng(3)
+    spread, sex = values.std(axis=1, keepdims=True), np.arange(80) % 2
+
+    def normal(shift=0):
+        return rng.normal(size=(runs, 80)) + shift
+
+    def share(values, phenotypes, *more, **options):
+        return share_with_a_region(values, places, phenotypes, *more, **options)
+
+    age = rng.normal(size=80)
+    aged = values + spread * age
+    aged[rng.random(aged.shape) < 0.1] = np.nan
+    yield ["A confounding covariate and 10% gaps", share(aged, normal(age), {"age": age})]
+    twins = values[:, :40].repeat(2, axis=1) + 0.3 * spread * rng.normal(size=values.shape)
+    alike, pairs = normal()[:, :40].repeat(2, axis=1), {"pair": np.arange(80) // 2}
+    ds = dataset(twins, places.site, {f"y{i}": y for i, y in enumerate(alike)} | pairs)
+    table = ww.scan(ds, "y*", genes=places, groups="pair", **QUICK).table("regions")
+    yield ["Pairs of replicates", f"{table.phenotype.nunique() / runs:.1%} of {runs}"]
+    six = [rng.permutation(12) % 2 for _ in range(runs)]
+    yield ["6 against 6", share(values[:, :12], six)]
+    few = np.arange(80) < 16
+    depth = 1 + rng.poisson(np.where(few, 4, 40), values.shape)
+    found = 0
+    for _ in range(runs):
+        counted = rng.binomial(depth, values[:, rng.permutation(80)]) / depth
+        ds = dataset(counted, places.site, {"y": 1 * few}, depth)
+        found += len(ww.scan(ds, "y", genes=places, **QUICK).table("regions")) > 0
+    yield ["16 samples at 5 reads against 64 at 41", f"{found / runs:.1%} of {runs}"]
+    columns = {f"y{i}": y for i, y in enumerate(normal())} | {"sex": sex}
+    columns |= {f"t{i}": rng.exponential(size=80) for i in range(runs)}
+    uneven = values + sex * (3 * spread + values - values.mean(axis=1, keepdims=True))
+    ds = dataset(uneven, places.site, columns | {"died": rng.random(80) < 0.6})
+    for label, terms in {
+        "Interactions with sex, which moves mean and spread": [f"y{i}:sex" for i in range(runs)],
+        "Times to an event": [{"time": f"t{i}", "event": "died"} for i in range(runs)],
+    }.items():
+        analyses = [{"name": f"a{i}", "phenotype": term} for i, term in enumerate(terms)]
+        table = ww.scan(ds, genes=places, analyses=analyses, **QUICK).table("regions")
+        yield [label, f"{table.phenotype.nunique() / runs:.1%} of {runs}"]
+
+
+def genome(rng, sites, samples):
+    """Runs of six sites on average, correlated at 0.4, in no order, as on an array."""
+    starts = rng.random(sites) < 1 / 6
+    run = np.cumsum(starts)
+    values = rng.standard_normal((sites, samples), np.float32)
+    values += 0.8 * rng.standard_normal((run[-1] + 1, samples), np.float32)[run]
+    places = pd.DataFrame({"gene": run // 8, "chr": 1 + run * 21 // run[-1]}).astype(str)
+    places["pos"] = np.cumsum(np.where(starts, 2000, 60))
+    order = rng.permutation(sites)
+    return values[order], places.iloc[order].assign(site=[f"cg{row:08}" for row in range(sites)])
+
+
+def cost(_):
+    rng, find, spent = np.random.default_rng(4), pipeline.find_regions, []
+
+    def timed(*arguments):
+        start, found = time.process_time(), find(*arguments)
+        spent.append(time.process_time() - start)
+        return found
+
+    pipeline.find_regions = timed
+    for sites, samples, terms in ((2000, 100, 1), (900_000, 100, 1), (40_000, 100, 100)):
+        values, places = genome(rng, sites, samples)
+        ds = dataset(values, places.site, {f"y{i}": rng.normal(size=samples) for i in range(terms)})
+        start = time.process_time()
+        table = ww.scan(ds, "y*", genes=places, **QUICK).table("regions")
+        rest = time.process_time() - start - spent[-1]
+        if sites > 2000:  # The first scan only loads the code.
+            label = f"{sites:,} sites × {samples} samples × {terms} phenotypes"
+            yield [label, f"{spent[-1]:.1f} s of CPU, beside {rest:.1f} s: +{spent[-1] / rest:.0%}"]
+            yield [f"{label}: phenotypes with a region", table.phenotype.nunique()]
+    pipeline.find_regions = find
+
+
+def sequencing(_, sites=28_000_000):
+    """The screen, which is the only step that holds something for every site."""
+    rng = np.random.default_rng(5)
+    codes = np.repeat(np.arange(28, dtype=np.int8), sites // 28)
+    positions = np.tile(np.cumsum(rng.geometric(0.01, sites // 28), dtype=np.int32), 28)
+    loci = Loci(np.arange(28).astype(str), codes, positions)
+    z = rng.standard_normal(sites, np.float32) * 0.77
+    z += 0.63 * rng.standard_normal(sites // 10, np.float32).repeat(10)
+    tracemalloc.start()
+    start = time.process_time()
+    found = windows.choose_windows(z, windows.genome_order(loci), loci, 500)
+    spent, peak = time.process_time() - start, tracemalloc.get_traced_memory()[1] + z.nbytes
+    tracemalloc.stop()
+    result = f"{spent:.0f} s of CPU, {peak / 1e6:.0f} MB, {len(found.rows):,} sites to read again"
+    yield [f"Screening {found.tried:,} windows of {sites:,} sites", result]
+
+
+def blood_parts(data, covariates, order, count):
+    blood = cohort(data, "blood_ra").assign_attrs(scale="beta")
+    parts = (blood.isel(sample=some) for some in np.array_split(order, count))
+    return [ww.scan(part, "age", covariates, **QUICK, **PLAIN) for part in parts]
+
+
+def metafor(data):
+    results = blood_parts(data, ["sexF"], np.arange(658), 4)
+    names = "effect se p_linear effect_random se_random p_random cochran_q p_heterogeneity i2 tau2"
+    script = """d <- read.csv(file("stdin")); for (s in split(d, d$row)) {
+      f <- metafor::rma(s$effect, sei = s$se, method = "FE")
+      r <- metafor::rma(s$effect, sei = s$se, method = "DL")
+      cat(sprintf("%.15g", c(f$b, f$se, f$pval, r$b, r$se, r$pval, r$QE, r$QEp, r$I2, r$tau2)), "")
+    }"""
+    table = pd.concat(one.table("sites")[["effect", "se"]] for one in results).rename_axis("row")
+    ran = subprocess.run(
+        ["Rscript", "-e", script], input=table.to_csv(), capture_output=True, text=True, check=True
+    )
+    theirs = np.array(ran.stdout.split(), float).reshape(-1, 10)
+    ours = meta_analyse(results).table("sites")[names.split()].to_numpy()
+    gap = np.max(np.abs(ours - theirs) / np.where(theirs == 0, 1, np.abs(theirs)))
+    yield ["blood_ra in four parts: largest relative difference from metafor", f"{gap:.0e}"]
+
+
+def halves(data, splits=5):
+    for label, covariates in (("sex", ["sexF"]), ("all covariates", BLOOD_COVARIATES)):
+        hits = blood_parts(data, covariates, np.arange(658), 1)[0].table("sites").q <= 0.05
+        orders = (np.random.default_rng(seed).permutation(658) for seed in range(splits))
+        results = (meta_analyse(blood_parts(data, covariates, order, 2)) for order in orders)
+        found = [one.table("sites").q <= 0.05 for one in results]
+        counts = [[int(one.sum()) for one in found], [int((one & hits).sum()) for one in found]]
+        yield [f"Age given {label}, {hits.sum()} hits: the halves' hits, and those shared", counts]
+
+
+# A child's own peak: getrusage would count its parent's too.
+MEASURED = """import sys, time; from whichway.study.meta import meta_analyse
+meta_analyse(sys.argv[2:], sys.argv[1])
+peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print(f"{time.process_time():.0f} s of CPU, {peak / 1024:.0f} MB", end="")"""
+
+
+def many(_, cohorts=20, sites=900_000):
+    """One small scan's record, with simulated sites of which each cohort lacks 1%."""
+    rng = np.random.default_rng(6)
+    values, places = genome(rng, 200, 100)
+    ds = dataset(values, places.site, {"y": rng.normal(size=100)}).assign_attrs(scale="M")
+    record = ww.scan(ds, "y", **QUICK, **PLAIN).record
+    places = pa.Table.from_pandas(genome(rng, sites, 1)[1].rename(columns={"gene": "genes"}))
+    with tempfile.TemporaryDirectory() as name:
+        folders = [Path(name, f"cohort{number}") for number in range(cohorts)]
+        for folder in folders:
+            folder.mkdir()
+            table = places.filter(rng.random(sites) > 0.01)
+            z, p = rng.normal(size=(4, len(table))), rng.random(len(table))
+            columns = {"n": np.full(len(p), 100), "log10_p": np.log10(p), "p_linear": p}
+            columns |= {"effect": 0.1 * z[0], "se": np.full(len(p), 0.1)}
+            columns |= dict(zip(("z_trend", "z_curve", "z_spread", "z_mixed"), z, strict=True))
+            for label, column in columns.items():
+                table = table.append_column(label, pa.array(column))
+            pq.write_table(table, folder / "sites.parquet", 2**17, use_dictionary=["chr", "genes"])
+            text = json.dumps({"format_version": stored.FORMAT_VERSION, **record}, default=repr)
+            (folder / stored.RECORD).write_text(text)
+        command = [sys.executable, "-c", MEASURED, Path(name, "meta"), *folders]
+        result = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    yield [f"Combining and writing {cohorts} cohorts of {sites:,} sites", result]
+
+
+PARTS = {
+    part.__name__: part
+    for part in (null, power, bank1, designs, cost, sequencing, metafor, halves, many)
+}
 
 if __name__ == "__main__":
     for name in sys.argv[2:] or PARTS:

@@ -212,6 +212,13 @@ def test_the_same_people_are_refused(data, results, tmp_path):
             meta_analyse([folder, results[1], other])
 
 
+def test_separate_cohorts_that_agree_by_chance_at_correlated_sites_are_pooled(dataset, rng):
+    age = np.arange(100) % 2
+    people = rng.normal(size=(2, 50)).repeat(2, axis=1) * [[1], [1.2]]
+    cohorts = [dataset(own + 0.1 * rng.normal(size=(60, 100)), age=age) for own in people]
+    assert "agree more closely" in repr(meta_analyse([scan(ds) for ds in cohorts]))
+
+
 def test_checksums_refuse_one_matrix_unless_it_holds_both_cohorts(results):
     def run_on(samples):
         inputs = {"matrix": {"samples": samples}}

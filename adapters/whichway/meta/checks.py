@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import bdtrc, erf
 
+from whichway.data.p_values import SMALLEST_P
 from whichway.data.phrases import few
 from whichway.meta.terms import Member, SharedTerm
 from whichway_core import Columns, Floats, InputError
@@ -16,7 +17,7 @@ CHANCE = 1e-9
 MEDIAN_Z = 0.6745
 # One sample's standard error, in one cohort over that in another.
 OTHER_UNITS = 3.0
-FEWEST_SITES = 5
+FEWEST_SITES, MANY_SITES = 5, 200
 # With fewer samples, a standard error is too unsure to serve as a weight.
 SMALL_COHORT = 50
 MOST_CAUTIONS = 3
@@ -52,18 +53,21 @@ def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None
     close, scaled = [], []
     for first, second in combinations(term.members, 2):
         ours, theirs = samples[first], samples[second]
-        both = ~np.isnan(ours["p_linear"] + theirs["p_linear"])
         differences = _finite(
             (ours["effect"] - theirs["effect"]) / np.hypot(ours["se"], theirs["se"])
         )
-        telling = both & (ours["p_linear"] > 1e-300) & (ours["p_linear"] < 1)
-        is_equal = np.isclose(ours["p_linear"][telling], theirs["p_linear"][telling], 1e-5, 0)
-        if (len(is_equal) and is_equal.mean() > 0.5) or _are_within(differences, SAME_DATA):
+        ratios = _finite(np.log(ours["se"] / theirs["se"] * np.sqrt(ours["n"] / theirs["n"])))
+        # A few correlated sites can all agree by chance, so their standard errors must agree too.
+        is_sure = len(differences) >= MANY_SITES or _are_within(
+            ratios * first.design["n"] ** 0.5, SAME_DATA
+        )
+        if _are_equal(ours["p_linear"], theirs["p_linear"]) or (
+            is_sure and _are_within(differences, SAME_DATA)
+        ):
             raise _same_people(term, first, second, "agree more closely than two cohorts could")
         pair = f"{first.source.name} and {second.source.name}"
         if _are_within(differences, SHARED_PEOPLE):
             close.append(pair)
-        ratios = _finite(np.log(ours["se"] / theirs["se"] * np.sqrt(ours["n"] / theirs["n"])))
         if len(ratios) >= FEWEST_SITES and (ratio := np.exp(abs(np.median(ratios)))) > OTHER_UNITS:
             if None in (first.source.record["scale"], second.source.record["scale"]):
                 raise InputError(
@@ -80,18 +84,24 @@ def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None
     if scaled:
         term.cautions.append(
             f"Standard errors differ more than sizes explain: {few(scaled, MOST_CAUTIONS)}. If "
-            f"{term.name!r} is in other units there, the pooled effects mean nothing; `p` holds."
+            f"{term.name!r} is in other units there, the pooled effects mean nothing, though the p-value for any shape holds."
         )
     small = [one.source.name for one in term.members if one.design["n"] < SMALL_COHORT]
     if small and term.contrast:
         term.cautions.append(
             f"With under {SMALL_COHORT} samples in {few(small)}, the pooled effects' p-values "
-            "are too small. Rely on `p` and `q`."
+            "are too small. Rely on those for any shape, p and q."
         )
 
 
 def _finite(values: Floats) -> Floats:
     return values[np.isfinite(values)]
+
+
+def _are_equal(ours: Floats, theirs: Floats) -> bool:
+    """Whether most of the p-values are, which no change of units or of coding would hide."""
+    telling = (ours > SMALLEST_P * 2) & (ours < 1) & ~np.isnan(theirs)
+    return bool(np.isclose(ours[telling], theirs[telling], 1e-5, 0).sum() > telling.sum() / 2)
 
 
 def _are_within(differences: Floats, share: float) -> bool:

@@ -12,7 +12,7 @@ from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 
 MINUS, PER_UNIT = " − ", "per unit of "
-RENAME = "If they are the same under other names, say so with `rename` (--rename OLD=NEW)."
+RENAME = "If they are the same under other names, say so with the option rename (--rename OLD=NEW)."
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Filling the page's template, in the style of a scan's report."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,7 @@ def render_meta_report(result: MetaResult, date: str) -> str:
         "counted": counted,
         "few": few,
         "thousands": "{:,}".format,
-        "number": lambda value, form: (
-            "–" if value is None else format(value, form).replace("-", "−")
-        ),
+        "number": _number,
         "p": lambda value: p_text(math.nan if value is None else math.log10(value)),
         "log_p": lambda value: p_text(math.nan if value is None else value),
     }
@@ -46,6 +45,11 @@ def render_meta_report(result: MetaResult, date: str) -> str:
         date=date,
         version=whichway.__version__,
     )
+
+
+def _number(value: float | None, form: str) -> str:
+    """With a true minus, and an exponent written as in the p-values."""
+    return "–" if value is None else re.sub("^-", "−", format(value, form).replace("e-0", "e-"))
 
 
 def _section(result: MetaResult, name: str) -> dict[str, Any]:
