@@ -250,7 +250,8 @@ def many(_, cohorts=20, sites=900_000):
     rng = np.random.default_rng(6)
     values, places = genome(rng, 200, 100)
     ds = dataset(values, places.site, {"y": rng.normal(size=100)}).assign_attrs(scale="M")
-    record = ww.scan(ds, "y", **QUICK, **PLAIN).record
+    small = ww.scan(ds, "y", **QUICK, **PLAIN)
+    record = small.record | {"findings": small.findings}
     places = pa.Table.from_pandas(genome(rng, sites, 1)[1].rename(columns={"gene": "genes"}))
     with tempfile.TemporaryDirectory() as name:
         folders = [Path(name, f"cohort{number}") for number in range(cohorts)]

@@ -21,7 +21,7 @@ from whichway.meta.pooling import AnyShape, WeightedMean
 from whichway.meta.sites import SharedSites, share_sites
 from whichway.meta.sources import Source
 from whichway.meta.terms import Member, SharedTerm, common_scale, shared_terms
-from whichway.results.inflation import inflated, inflation
+from whichway.results.inflation import inflation
 from whichway.results.meta_result import CohortShare, MetaRecord, MetaResult, MetaTerm
 from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Array, Columns, Combiner, Floats, GroupedP, InputError, Ints
@@ -183,12 +183,9 @@ class _Pooling:
 
     def findings(self, sites: Columns, genes: Columns, alpha: float) -> MetaTerm:
         significant, cautions = sites["q"] <= alpha, self.term.cautions
-        high = [
-            f"{name} (λ = {share['inflation']:.2f})"
-            for name, share in self.shares.items()
-            if share and inflated({name: share["inflation"] or 0}, share["sites_tested"])
-        ]
-        if high:
+        if high := [
+            one.source.name for one in self.term.members if one.source.is_inflated(one.term)
+        ]:
             cautions.append(
                 f"P-values are inflated in {few(high)}. Unless the phenotype moves many sites, "
                 "that is a bias, and pooling adds it up."

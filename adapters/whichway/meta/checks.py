@@ -84,7 +84,8 @@ def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None
     if scaled:
         term.cautions.append(
             f"Standard errors differ more than sizes explain: {few(scaled, MOST_CAUTIONS)}. If "
-            f"{term.name!r} is in other units there, the pooled effects mean nothing, though the p-value for any shape holds."
+            f"{term.name!r} is in other units there, the pooled effects mean nothing, though "
+            "the p-value for any shape holds."
         )
     small = [one.source.name for one in term.members if one.design["n"] < SMALL_COHORT]
     if small and term.contrast:

@@ -44,6 +44,12 @@ class Source:
             return self.origin.tables["sites"].names
         return list(self._stored(lambda path: pq.read_schema(path).names))
 
+    def is_inflated(self, term: str) -> bool:
+        """As the cohort's own run judged it."""
+        stored: Any = self.record
+        found = self.origin.findings if isinstance(self.origin, Result) else stored["findings"]
+        return bool(found[term]["inflated_patterns"])
+
     def read(self, names: Sequence[str], term: str | None = None) -> pa.Table:
         """Those of these columns that the site table has. Every term has the same sites."""
         term = term or next(iter(self.record["phenotypes"]))
