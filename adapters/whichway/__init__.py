@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from whichway.pairs import pairwise as pairwise
     from whichway.pairs.estimate import Estimate as Estimate
     from whichway.present import plots as plots
+    from whichway.results.meta_result import MetaResult as MetaResult
     from whichway.results.result import Result as Result
     from whichway.results.stored import open_results as open_results
     from whichway.study.load import load as load
     from whichway.study.load import load_genes as load_genes
+    from whichway.study.meta import meta_analyse as meta_analyse
     from whichway.study.run import run as run
     from whichway_core import *  # noqa: F403
 
@@ -30,6 +32,8 @@ _HOMES = {
     "whichway.results.result": "Result",
     "whichway.pairs": "Estimate combine describe direction infer measure pairwise",
     "whichway.study.load": "load load_genes",
+    "whichway.study.meta": "meta_analyse",
+    "whichway.results.meta_result": "MetaResult",
     "whichway.study.run": "run",
     "whichway.results.stored": "open_results",
     "whichway_core": "Claims Evidence Instrument Needs Question "

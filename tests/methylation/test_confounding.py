@@ -26,18 +26,12 @@ def test_twins_keep_their_size_and_much_of_their_power(rng, dataset):
     assert share_below(dataset(x + 0.6 * y, y=y, pair=pair), [], 1e-4, strata="pair") > 0.6
 
 
-def test_read_depth_joins_the_covariates_only_where_it_follows_the_phenotype(rng, tmp_path):
+def test_a_depth_column_joins_the_covariates_only_where_it_follows_the_phenotype(rng, dataset):
     case = np.arange(160) % 2
     typical = np.where(case, 30, 10) * rng.lognormal(0, 0.3, 160)
-    for sample, depth in enumerate(typical):
-        reads = rng.poisson(depth, 400) + 5
-        methylated = rng.binomial(reads, 0.5)
-        rows = zip(range(1, 401), methylated, reads, strict=True)
-        lines = (f"chr1\t{at}\t{at}\t{100 * m / d}\t{m}\t{d - m}\n" for at, m, d in rows)
-        (tmp_path / f"s{sample}.cov").write_text("".join(lines))
-    table = "".join(f"s{k},{case[k]},{k // 2 % 2},{typical[k]}\n" for k in range(160))
-    (tmp_path / "samples.csv").write_text("id,y,other,read_depth\n" + table)
-    ds = ww.load(tmp_path / "*.cov", tmp_path / "samples.csv").drop_vars("depth", errors="ignore")
+    reads = rng.poisson(typical, (400, 160)) + 5
+    columns = {"y": case, "other": np.arange(160) // 2 % 2, "read_depth": np.log(typical)}
+    ds = dataset(rng.binomial(reads, 0.5) / reads, **columns)
     designs = ww.scan(ds, ["y", "other"], directions=False).record["phenotypes"]
     assert [list(design["covariates"]) for design in designs.values()] == [["read_depth"], []]
     assert share_below(ds, []) < 0.03 < 0.1 < share_below(ds.drop_vars("read_depth"), [])

@@ -11,6 +11,7 @@ import whichway
 from whichway.cli.check import check
 from whichway.cli.convert import convert
 from whichway.cli.init import init
+from whichway.cli.meta import meta
 from whichway.cli.pair import pair, pairwise
 from whichway.cli.plugins import plugins
 from whichway.cli.run import demo, run
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, init, check, run, pair, pairwise, convert, plugins):
+for command in (demo, init, check, run, meta, pair, pairwise, convert, plugins):
     app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 

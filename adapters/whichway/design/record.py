@@ -25,6 +25,10 @@ class DesignRecord(TypedDict):
     cautions: list[str]
     statistic: NotRequired[dict[str, Any]]
     inference: NotRequired[dict[str, Any]]
+    sees_means_only: NotRequired[bool]
+    """Whether the statistic is blind to curves and spreads."""
+    chance_lambda: NotRequired[float]
+    """The λ that 1% of random phenotypes pass at these sites; worked out only where λ is high."""
     missing_share: NotRequired[float]
     structure: NotRequired[Any]
     verdict: NotRequired[Any]

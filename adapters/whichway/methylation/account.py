@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from whichway.data.phrases import few, joined
+from whichway.data.phrases import few, joined, listed
 from whichway.design.designs import Design
 from whichway.design.record import DesignRecord
+from whichway.design.terms import name_of
 from whichway.engine import defaults
 from whichway.engine.plan import SiteTest
 from whichway.methylation.scan import Scan, Tested
 from whichway_core import Kind, Trait
 
+MOST_LEVELS_LISTED = 8
 ADJUSTMENTS = {
     "fdr_bh": (
         "for the false discovery rate by the Benjamini–Hochberg procedure",
@@ -46,7 +48,7 @@ def of_designs(scan: Scan, designs: Sequence[Design]) -> None:
     for design in designs:
         record = design.record
         adjusted = [
-            _covariate(name, levels)
+            _covariate(name, levels, record["strata"])
             for name, levels in record["covariates"].items()
             if not name.startswith(f"{record['phenotype']}[")  # A contrast's other levels.
         ]
@@ -60,22 +62,24 @@ def of_designs(scan: Scan, designs: Sequence[Design]) -> None:
 def _tested(design: Design) -> str:
     record, name = design.record, design.phenotype
     what = {
-        Kind.INTERACTION: f"the interaction {record['phenotype']}",
-        Kind.TIME_TO_EVENT: f"time to {record['phenotype']}",
+        Kind.INTERACTION: f"the interaction {record['phenotype']}, beside its main effects",
+        Kind.TIME_TO_EVENT: f"the time to the event {record['phenotype']}",
     }.get(design.y.kind, record["phenotype"])
-    facts = [] if name in (what, record["phenotype"]) else [f"“{name}”"]
+    facts = [] if name == name_of(design.term.phenotype) else [f"“{name}”"]
     facts.append(f"n = {record['n']:,}")
     if "[" in name:
         facts.append(record["contrast"])
     elif record["level_sizes"]:
-        facts.append(few([f"{level}: {size:,}" for level, size in record["level_sizes"].items()]))
+        sizes = record["level_sizes"]
+        facts.append(listed(sizes) if len(sizes) <= MOST_LEVELS_LISTED else f"{len(sizes)} levels")
     return f"{what} ({'; '.join(facts)})"
 
 
-def _covariate(name: str, levels: str | list[str]) -> str:
+def _covariate(name: str, levels: str | list[str], strata: str | None) -> str:
     if levels == "numeric":
         return name
-    return f"{name} ({levels if isinstance(levels, str) else f'{len(levels)} levels'})"
+    count = levels if isinstance(levels, str) else f"{len(levels)} levels"
+    return f"{name} ({count}{', as strata' if name == strata else ''})"
 
 
 def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
@@ -84,6 +88,7 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
     for test in tests:
         design, method = test.design, test.method
         design.record["statistic"], design.record["inference"] = method.record().values()
+        design.record["sees_means_only"] = test.sees_means_only
         _note_the_choice(design.record, test)
         about_for = getattr(method.inference, "about_for", None)
         problem = design.problem(scan.plan.settings.seed)
@@ -99,8 +104,9 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
             references += effects.references
         by_words[text, references].append(design.phenotype)
     for (text, references), names in by_words.items():
-        which = f" with {few(names)}" if len(by_words) > 1 else ""
-        journal.did("association", f"Dependence{which} {text}", references)
+        which = few([f"“{name}”" for name in names])
+        start = f"For {which}, dependence" if len(by_words) > 1 else "Dependence"
+        journal.did("association", f"{start} {text}", references)
     for test in tests:
         if scan.cohort.has_depths and test.allows_for_depth(scan.cohort.scale):
             journal.did("association", DEPTH_IN_MEANS if test.sees_means_only else DEPTH_IN_RANKS)
@@ -145,5 +151,5 @@ def of_significance(scan: Scan, tested: Tested) -> None:
         f"q ≤ {association.alpha:g} was taken as significant."
     )
     if len(tested.tests) > 1:
-        text += f" Sites were also adjusted over all {len(tested.tests):,} tests together."
+        text += f" The sites' p-values were also adjusted over all {len(tested.tests):,} analyses."
     journal.did("association", text, references)

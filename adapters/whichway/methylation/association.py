@@ -59,7 +59,7 @@ class PartTask(ABC):
         pieces: list[list[tuple[slice, Columns]]] = [[] for _ in self.tests]
         for span, numbers, block, depths in self._blocks(rows):
             for number in numbers:
-                seen = _as_tested(self.tests[number], block, depths, self.scale)
+                seen = as_tested(self.tests[number], block, depths, self.scale)
                 pieces[number].append((span, self._bound[number](block, seen)))
         columns = [gather_columns(found, len(rows.sites)) for found in pieces]
         return Batch(rows.sites, columns, rows.dropped)
@@ -84,7 +84,7 @@ class PartTask(ABC):
                 yield span, numbers, for_samples(whole.take(span), samples), depths
 
 
-def _as_tested(test: SiteTest, block: Block, depths: Array | None, scale: str | None) -> Block:
+def as_tested(test: SiteTest, block: Block, depths: Array | None, scale: str | None) -> Block:
     """A proportion from fewer reads scatters more, and depth may follow the phenotype.
 
     A test of means needs only equal variances; a test of any shape needs equal distributions.

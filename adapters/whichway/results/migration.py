@@ -2,6 +2,8 @@
 
 from typing import Any
 
+FORMAT_1_LINE = "linear"  # The one test of means that its records can name.
+
 
 def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had one statistic for all phenotypes, and no contrasts, regions or journal."""
@@ -14,6 +16,7 @@ def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
             "subset": [],
             "notes": [],
             "cautions": [],
+            "sees_means_only": settings["statistic"]["name"] == FORMAT_1_LINE,
             "statistic": settings["statistic"],
             "inference": settings["inference"],
         }

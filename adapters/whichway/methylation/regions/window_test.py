@@ -14,7 +14,7 @@ from whichway.data.matrix import Rows
 from whichway.engine import defaults
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
-from whichway.methylation.association import _as_tested
+from whichway.methylation.association import as_tested
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
 from whichway_core.adjust import Regression
@@ -41,7 +41,7 @@ class WindowTest:
     def log_p(self, rows: Rows, starts: Ints) -> Floats:
         """For windows whose sites are `rows`, window i starting at `starts[i]`."""
         block, depths = self._own_samples(rows)
-        values = _as_tested(self.test, block, depths, self.scan.cohort.scale).values
+        values = as_tested(self.test, block, depths, self.scan.cohort.scale).values
         observed = ~np.isnan(values)
         residuals = _residuals(values, observed, self.basis)
         spread = np.sqrt(np.einsum("rn,rn->r", residuals, residuals) / observed.sum(axis=1))
