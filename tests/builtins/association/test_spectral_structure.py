@@ -245,6 +245,6 @@ def test_the_methods_phrase_names_only_what_is_done():
     strata = np.arange(8) % 2
     within = Problem(y, Covariates(strata[:, None] * 1.0), strata)
     words = Permutation().about_for
-    assert "strata" not in words(Spectral(), within).methods
+    assert "strata as covariates" in words(Spectral(), within).methods
     assert "within strata" in words(Covariance(), within).methods
-    assert "Freedman" not in words(Covariance(), Problem(y, none)).methods
+    assert "residuals" not in words(Covariance(), Problem(y, none)).methods

@@ -4,7 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from whichway_builtins.inference.permutation.about import PERMUTATION, SHARED_NULL, about_per_site
+from whichway_builtins.inference.permutation.about import (
+    PERMUTATION,
+    about_per_site,
+    about_shared_null,
+)
 from whichway_core import About, InputError, Problem, Procedure, Statistic, Trait
 
 FEWEST_DRAWS = 1_000
@@ -36,7 +40,8 @@ class Permutation:
 
     def about_for(self, statistic: Statistic, problem: Problem) -> About:
         """`about`, with a methods phrase that says what is done for this statistic and problem."""
-        return SHARED_NULL if Trait.RANK_BASED in statistic.traits else about_per_site(problem)
+        shared = Trait.RANK_BASED in statistic.traits
+        return about_shared_null(problem) if shared else about_per_site(problem)
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
         return self.bind_many(statistic, [problem])[0]

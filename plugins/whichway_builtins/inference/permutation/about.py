@@ -27,26 +27,32 @@ PERMUTATION = About(
         "floor": "No permutation reached the statistic, so the true p-value may be smaller.",
     },
 )
-SHARED_NULL = replace(
-    PERMUTATION,
-    methods="a null distribution shared by all sites, from {draws} draws of noise that took the "
-    "same steps as a site, followed into its tail by subset simulation (Au and Beck 2001) and "
-    "extrapolated exponentially beyond that",
-    references=(AU,),
-)
+
+
+def about_shared_null(problem: Problem) -> About:
+    """The words for one null that serves all sites. It removes strata, and does not keep them."""
+    steps = " that took the same steps as a site"
+    if problem.strata is not None:
+        steps += ", with the strata as covariates"
+    return replace(
+        PERMUTATION,
+        methods=f"a null distribution shared by all sites ({{draws:,}} draws of noise{steps}), "
+        "followed into its tail by subset simulation and extrapolated exponentially beyond that",
+        references=(AU,),
+    )
 
 
 def about_per_site(problem: Problem) -> About:
     """The words for permutations of each site, naming only the steps that this problem takes."""
     adjusted = bool(problem.covariates)
-    shuffled = "residuals (Freedman and Lane 1983)" if adjusted else "values"
+    shuffled = "residuals" if adjusted else "values"
     if problem.strata is not None:
         shuffled += " within strata"
-    if problem.covariates.groups is not None:
+    if problem.covariates.grouping:
         shuffled += ", keeping each group of samples together"
     return replace(
         PERMUTATION,
-        methods=f"up to {{permutations}} permutations of each site's {shuffled}, stopping once "
-        "{stop_after} had reached the observed statistic (Besag and Clifford 1991)",
+        methods=f"up to {{permutations:,}} permutations of each site's {shuffled}, stopping once "
+        "{stop_after:,} had reached the observed statistic",
         references=(FREEDMAN, BESAG) if adjusted else (BESAG,),
     )
