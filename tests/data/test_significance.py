@@ -7,9 +7,9 @@ from whichway.data import significance
 
 
 @pytest.mark.parametrize("adjust", ["fdr_bh", "fdr_by", "bonferroni", "holm"])
-@pytest.mark.parametrize("count", [1, 7, 3_000])
+@pytest.mark.parametrize("count", [1, 7, 20_000])
 def test_q_values_are_those_of_statsmodels(rng, monkeypatch, adjust, count):
-    monkeypatch.setattr(significance, "AT_ONCE", 100)
+    monkeypatch.setattr(significance, "AT_ONCE", 999)
     p = np.round(rng.random(count) ** 6, 7)  # Rounding makes ties.
     q = significance.q_values(np.insert(p, 0, np.nan), adjust)
     assert np.isnan(q[0])

@@ -11,6 +11,7 @@ from whichway_core import Columns, Floats
 Adjust: TypeAlias = Literal["fdr_bh", "fdr_by", "bonferroni", "holm"]
 
 AT_ONCE = 2**20
+BUCKETS = 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,15 @@ class Correction:
         return cls(p[ends], q[ends])
 
     def __call__(self, p: Floats) -> Floats:
-        q: Floats = np.append(self.steps, np.nan)[np.searchsorted(self.limits, p)]
+        if len(p) < BUCKETS:
+            step = np.searchsorted(self.limits, p)
+        else:  # A search is slow, and only the few buckets that hold a limit need one.
+            firsts = np.searchsorted(self.limits, np.arange(BUCKETS + 2) / BUCKETS)
+            bucket = (np.fmin(p, 1) * BUCKETS).astype(np.intp)
+            step = firsts[bucket]
+            unsure = np.flatnonzero((step != firsts[bucket + 1]) | np.isnan(p))
+            step[unsure] = np.searchsorted(self.limits, p[unsure])
+        q: Floats = np.append(self.steps, np.nan)[step]
         return q
 
     def largest_passing(self, alpha: float) -> float:

@@ -95,7 +95,7 @@ def run_pipeline(scan: Scan) -> Result:
         plugins=scan.journal.plugins,
         inflation_explained=explain_inflation(scan, tested),
     )
-    return Result(tables, lambda: links, top_points(tested, top), record)
+    return Result(tables, links, top_points(tested, top), record)
 
 
 def _link_meanwhile(scan: Scan) -> Future[Links] | None:

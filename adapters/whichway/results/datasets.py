@@ -20,14 +20,15 @@ def site_dataset(table: TermTable) -> xr.Dataset:
     """Every term has every site. A large table's variables are dask arrays."""
     terms = list(table.pieces)
     shape = (len(terms), table.length(terms[0]))
-    columns = {}
-    for name in (name for name in table.names[2:] if name not in PLACES):
-        if shape[0] * shape[1] > MOST_ROWS_IN_MEMORY:
-            columns[name] = _lazy(table, name, shape[1])
-        elif len(terms) == 1:
-            columns[name] = table.column(terms[0], name)[None]
-        else:
-            columns[name] = np.stack([table.column(term, name) for term in terms])
+    names = [name for name in table.names[2:] if name not in PLACES]
+    if shape[0] * shape[1] > MOST_ROWS_IN_MEMORY:
+        columns = {name: _lazy(table, name, shape[1]) for name in names}
+    else:
+        long = pa.concat_tables(table.table(term, names=names) for term in terms)
+        columns = {
+            name: np.require(from_arrow(long[name]), requirements="W").reshape(shape)
+            for name in names
+        }
     labels = table.take(terms[0], names=["site", *(["chr", "pos"] if "pos" in table else [])])
     return _dataset("site", labels.pop("site"), terms, columns, labels)
 

@@ -41,7 +41,7 @@ class Result:
     """
 
     tables: Mapping[str, TermTable]
-    find_links: Callable[[], Links]
+    link_source: Links | Callable[[], Links]
     points: pd.DataFrame
     record: Record
     stored_findings: dict[str, Findings] | None = None
@@ -98,7 +98,7 @@ class Result:
     @cached_property
     def site_links(self) -> Links:
         """`links` as positions, which take far less memory."""
-        return self.find_links()
+        return self.link_source() if callable(self.link_source) else self.link_source
 
     @cached_property
     def links(self) -> pd.DataFrame:

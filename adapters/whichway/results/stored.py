@@ -96,10 +96,10 @@ def open_results(folder: str | PathLike[str]) -> Result:
     return Result(tables, partial(_read_links, links, ids), points, record, findings)
 
 
-def _held(path: Path) -> pa.NativeFile:
+def _held(path: Path) -> pa.Buffer | pa.NativeFile:
     """A small file's bytes, or a large one held open: a later run may replace either."""
     is_small = pq.read_metadata(path).num_rows <= MOST_ROWS_IN_MEMORY
-    return pa.BufferReader(path.read_bytes()) if is_small else pa.OSFile(str(path))
+    return pa.py_buffer(path.read_bytes()) if is_small else pa.OSFile(str(path))
 
 
 def _open_table(path: Path, terms: list[str]) -> TermTable:
@@ -116,7 +116,7 @@ def _open_table(path: Path, terms: list[str]) -> TermTable:
     return TermTable(pieces)
 
 
-def _read_links(file: pa.NativeFile, ids: Callable[[], pa.Table]) -> Links:
+def _read_links(file: pa.Buffer | pa.NativeFile, ids: Callable[[], pa.Table]) -> Links:
     source = GeneSource("links.parquet", lambda _: pq.ParquetFile(file).read().to_pandas())
     return link_sites(source, [ids()["site"].combine_chunks()], "sites.parquet")
 

@@ -59,7 +59,7 @@ def run(study: str | PathLike[str] | Study, *, progress: Progress | None = None)
             "are untouched. Close any program that has them open, or mend the fault; the same "
             "command then resumes."
         ) from error
-    return replace(opened, find_links=result.find_links)
+    return replace(opened, link_source=result.link_source)
 
 
 def _scan(

@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import json
+import pickle
 from pathlib import Path
 
 import pandas as pd
@@ -160,3 +161,12 @@ def test_parts_on_disk_give_the_tables_of_parts_in_memory(files, monkeypatch):
     assert files.tables() == in_memory
     assert lazy.sites["p"].chunks
     xr.testing.assert_equal(lazy.sites.compute(), held.sites)
+
+
+def test_results_can_be_pickled(files):
+    study = files.quick_study()
+    scanned = ww.scan(ww.load(study), "bp", genes=ww.load_genes(study), statistic="linear")
+    for result in (scanned, ww.run(study), ww.open_results(files.results)):
+        copy = pickle.loads(pickle.dumps(result))
+        pd.testing.assert_frame_equal(copy.table("sites"), result.table("sites"))
+        pd.testing.assert_frame_equal(copy.links, result.links)
