@@ -275,10 +275,10 @@ WITH_DIRECTION = {
     ),
     "linear, error in the cause alone": noisy_cause,
     "linear, Gaussian noise": gaussian_noise,
-    "polynomial †": polynomial,
+    "polynomial": polynomial,
     "neural network †": network,
     "dose and response †": dose_response,
-    "age and read counts †": read_counts,
+    "age and read counts": read_counts,
 }
 WITHOUT_DIRECTION = {
     "Gaussian": gaussian,

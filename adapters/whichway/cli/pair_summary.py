@@ -65,10 +65,10 @@ def _verdict_lines(pair: Pair, verdict: Estimate) -> Iterator[str]:
     x, y = pair.x.name, pair.y.name
     arrows = arrows_of(x, y)
     # The pair may have been swapped, so its own x and y would mean nothing to the reader.
-    spelt = arrows | {
-        "instruments_x": f"instruments of {x}",
-        "instruments_y": f"instruments of {y}",
-    }
+    spelt = dict(arrows)
+    for side, name in (("x", x), ("y", y)):
+        spelt[f"instruments_{side}"] = f"instruments of {name}"
+        spelt[f"instrument of {side}"] = f"instrument of {name}"
 
     def in_names(text: str) -> str:
         return re.sub("|".join(spelt), lambda found: spelt[found[0]], text)

@@ -12,13 +12,13 @@ from whichway.data.significance import p_columns
 from whichway.design.designs import FEWEST_SAMPLES, MOST_LEVELS, Design, build_design
 from whichway.design.variables import UNIT_NAMES, Variable
 from whichway.engine import defaults
-from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
+from whichway.engine.blocks import as_block, for_samples, run_plugin
 from whichway.engine.execution import available_cores
 from whichway.engine.methods import Method, check_seed, choose_method
 from whichway.engine.verdict import UNDETERMINED, VERDICT, judge
 from whichway.pairs.alignment import has_unordered_levels
 from whichway.pairs.evaluation import chosen_evidence
-from whichway_core import Array, Block, Columns, InputError, Ints, Procedure, Question, Registry
+from whichway_core import Array, Block, Columns, InputError, Ints, Question, Registry
 from whichway_core.arrays import gather_columns
 
 MOST_COLUMNS = 200
@@ -117,7 +117,10 @@ def _turns(
     for place, y in enumerate(variables):
         if len(pairs := np.flatnonzero((y_of == place) & (notes == ""))):
             try:
-                design = build_design(y, covariates, order)
+                # In order of y, so that columns with the same ties and gaps share a null.
+                design = build_design(
+                    y, covariates, order[np.argsort(y.values[order], kind="stable")]
+                )
             except InputError as error:
                 notes[pairs] = str(error)
             else:
@@ -127,27 +130,24 @@ def _turns(
 def _tested(turns: Sequence[_Turn], registry: Registry, count: int, seed: int) -> Columns:
     method = choose_method(registry, defaults.STATISTIC, None)
     linear = choose_method(registry, defaults.EFFECTS, None)
-    problems = [turn.design.problem(seed, available_cores()) for turn in turns]
-    with blaming(method.label):
-        tests = method.bind_many(problems)
-    pieces = [
-        (turn.pairs, _test_turn(turn, linear.bind(problem), method, test))
-        for turn, problem, test in zip(turns, problems, tests, strict=True)
-    ]
+    pieces = [(turn.pairs, _test_turn(turn, linear, method, seed)) for turn in turns]
     numbers = {name: np.full(count, np.nan) for name in ("n", "r", "log_p")}
     texts = {name: np.full(count, "", object) for name in ("pattern", "note")}
     return numbers | texts | gather_columns(pieces, count)
 
 
-def _test_turn(turn: _Turn, linear: Procedure, method: Method, test: Procedure) -> Columns:
+def _test_turn(turn: _Turn, linear: Method, method: Method, seed: int) -> Columns:
     """As in a scan, the linear model tells which rows leave something to test."""
-    fit = linear(turn.block)
+    problem = turn.design.problem(seed, available_cores())
+    fit = linear.bind(problem)(turn.block)
     note = np.where(fit["n"] < FEWEST_SAMPLES, "too few samples", fit["note"]).astype(object)
     rows = np.flatnonzero(~np.isnan(fit["log_p"]) & (fit["n"] >= FEWEST_SAMPLES))
     r = np.abs(fit["estimate"]) * np.sign(fit["effect"])
     columns = {"n": fit["n"], "r": r, "note": note}
     if len(rows):
-        tested = run_plugin(test, turn.block.take(rows), method.label, turn.design.phenotype)
+        tested = run_plugin(
+            method.bind(problem), turn.block.take(rows), method.label, turn.design.phenotype
+        )
         kept = {name: tested[name] for name in ("log_p", "pattern")}
         columns |= gather_columns([(rows, kept)], len(note))
     return columns

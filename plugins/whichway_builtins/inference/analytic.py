@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from scipy.special import ndtri
 
+from whichway_builtins.inference.allowance import widened
 from whichway_builtins.inference.levels import check_level
 from whichway_core import Block, Columns, Problem, Procedure, Statistic, Trait
 
@@ -29,6 +31,10 @@ class Analytic:
             if "log_p" in columns:
                 return columns
             estimate, margin = columns["estimate"], ndtri((1 + self.level) / 2) * columns["se"]
-            return {**columns, "low": estimate - margin, "high": estimate + margin}
+            interval = {"low": estimate - margin, "high": estimate + margin}
+            if problem.covariates.groups is not None and Trait.GROUPED not in statistic.traits:
+                note = np.full(len(block), "no interval: the formula ignores groups", object)
+                return columns | dict.fromkeys(interval, np.nan * estimate) | {"note": note}
+            return widened(columns | interval, statistic, block, problem, resampled=False)
 
         return infer

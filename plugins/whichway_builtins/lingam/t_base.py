@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from whichway_builtins.inference.allowance import covariate_share
+from whichway_builtins.lingam.linear_misfit import misfit, misfit_of_ranks
 from whichway_builtins.numerics.coarseness import (
     FEWEST_VALUES,
     LARGEST_PILE,
@@ -195,21 +196,23 @@ def _in_batches(columns: Callable[[StandardPairs], Columns], x: Floats, y: Float
 
 def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask]) -> Array:
     """For each row, the first reason why its sign does not apply, or else "hold"."""
-    from whichway_builtins.lingam.linear_misfit import misfits
-
     if pairs.n < FEWEST_SAMPLES:
         return np.full(len(estimate), TOO_FEW, dtype=object)
-    forward, backward, rescaled = misfits(pairs)
+    x, y = np.broadcast_arrays(pairs.x, pairs.y)
+    forward, backward = misfit(pairs.x, pairs.y_noise), misfit(pairs.y, pairs.x_noise)
     better, worse = np.minimum(forward, backward), np.maximum(forward, backward)
     both_fit = ~(worse > np.maximum(DOUBT, better + CLEAR_GAP))
-    only_scale = ~(rescaled > DOUBT_ON_RANKS)
+    none_fits = better > np.maximum(MISFIT, SHARE_OF_REVERSE * worse)
+    # Where one way fits, try the ranks in the other: the difference may come from the scales.
+    if (only_scale := ~both_fit & ~none_fits).any():
+        worse_way = np.where((forward > backward)[:, None], [x, y], [y, x])[:, only_scale]
+        only_scale[only_scale] = ~(misfit_of_ranks(*worse_way) > DOUBT_ON_RANKS)
     gaussian = both_fit | only_scale
     if gaussian.any():
-        x, y = (values[gaussian] for values in np.broadcast_arrays(pairs.x, pairs.y))
-        gaussian[gaussian] = looks_gaussian(x) & looks_gaussian(y)
+        gaussian[gaussian] = looks_gaussian(x[gaussian]) & looks_gaussian(y[gaussian])
     reasons = {
         "no clear correlation": np.abs(pairs.rho[:, 0]) * pairs.n**0.5 < LEAST_CORRELATION_Z,
-        "no linear model fits": better > np.maximum(MISFIT, SHARE_OF_REVERSE * worse),
+        "no linear model fits": none_fits,
         "both variables look Gaussian": gaussian,
         **caveats,
         "a linear model fits both ways": both_fit,

@@ -3,6 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from whichway_builtins.direction.noise_shape.location_scale import LocationScale
+from whichway_builtins.inference.analytic import Analytic
 from whichway_builtins.inference.bootstrap import Bootstrap
 from whichway_builtins.inference.resamples import draw_samples
 from whichway_builtins.lingam.t_entropy import TEntropy
@@ -152,3 +154,24 @@ def test_a_few_groups_give_no_interval():
     x, y = np.random.default_rng(0).normal(size=(2, 70))
     found = run(mean_gap, x, y, groups=np.arange(70) % 7)
     assert np.isnan(found["low"][0]) and "fewer than 8 independent groups" in found["note"][0]
+
+
+def test_the_formula_allows_for_many_covariates_and_is_withheld_under_groups():
+    rng, covered = np.random.default_rng(0), []
+    for x, noise in rng.exponential(size=(100, 2, 300)):
+        problem = Problem(Phenotype(0.6 * x + 0.8 * noise), Covariates(rng.normal(size=(300, 12))))
+        found = Analytic().bind(TSkew(), problem)(Block.of(x[None]))
+        covered.append(found["low"][0] < 2 * (0.6**2 - 0.6**3) < found["high"][0])
+    assert np.mean(covered) >= 0.9
+    grouped = Problem(problem.y, Covariates(np.empty((300, 0)), groups=np.arange(300) // 2))
+    found = Analytic().bind(TSkew(), grouped)(Block.of(x[None]))
+    assert np.isnan(found["low"][0]) and "ignores groups" in found["note"][0]
+
+
+def test_location_scale_covers_its_limit_where_it_is_most_biased():
+    # For two uniform variables the backward location-scale model is exact too, so the limit is 0.
+    rng = np.random.default_rng(0)
+    y = rng.uniform(size=500)
+    found = run(LocationScale(), 0.5 * y + rng.uniform(size=(30, 500)), y, resamples=24)
+    assert (found["estimate"] < -0.03).all()
+    assert np.mean(found["high"] > -0.01) >= 0.9
