@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
 from whichway.data.matrix import DEPTH, PART_CELLS, Rows
 from whichway_core import Array, Floats, InputError, Ints
@@ -24,9 +25,11 @@ def sites_per_part(sample_count: int) -> int:
 def as_ids(labels: Any) -> Array:
     """Labels of any type as an object array of str."""
     labels = np.asarray(labels)
+    if labels.dtype.kind in "TU" or infer_dtype(labels, skipna=False) == "string":
+        return cast(Array, labels.astype(object, copy=False))
     if labels.dtype.kind == "S":
         labels = np.char.decode(labels)
-    return np.array([str(label) for label in labels.tolist()], dtype=object)
+    return np.fromiter(map(str, labels.tolist()), object, len(labels))
 
 
 def as_floats(values: Array) -> Floats:
@@ -45,9 +48,8 @@ def as_rows(sites: Any, values: Array, depths: Array | None = None) -> Rows:
             f"The site {rows.sites[lacking.argmax()]!r} has a value whose {DEPTH} is 0 or missing. "
             "Give every value its number of reads, and make values without reads missing."
         )
-    return replace(
-        rows, depths=np.where(unknown, 0, depths).astype(np.uint32, order="C", copy=False)
-    )
+    counts = depths if depths.dtype.kind == "u" else np.where(unknown, 0, depths)
+    return replace(rows, depths=counts.astype(np.uint32, order="C", copy=False))
 
 
 @dataclass(frozen=True, eq=False)

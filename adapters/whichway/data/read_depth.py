@@ -74,28 +74,15 @@ def even_variances(
     """
     shares, count = _as_shares(values, percent), values.shape[1]
     basis = np.full((count, 1), count**-0.5) if basis is None else basis
-    known = ~np.isnan(shares)
-    shares, noise = np.where(known, shares, 0), 1 / np.maximum(depths, 1)
-    samples = np.maximum(known.sum(axis=1, keepdims=True), 1)
-
-    weights = known / (_USUAL_CORRELATION + (1 - _USUAL_CORRELATION) * noise)
+    noise = np.where(np.isnan(shares), np.inf, 1 / np.maximum(depths, 1))
+    weights = 1 / (_USUAL_CORRELATION + (1 - _USUAL_CORRELATION) * noise)
     normal = (basis.T * weights[:, None]) @ basis + 1e-9 * np.eye(basis.shape[1])
-    slopes = np.linalg.solve(normal, ((weights * shares) @ basis)[..., None])[..., 0]
-    residuals = known * (shares - slopes @ basis.T)
-
-    mean = shares.sum(axis=1, keepdims=True) / samples
-    freedom = np.maximum(samples - basis.shape[1], 0)
-    scatter = (residuals**2).sum(axis=1, keepdims=True) / np.maximum(mean * (1 - mean), 1e-9)
-    sampling = (known * noise).sum(axis=1, keepdims=True) / samples
-    excess = (scatter - freedom * sampling) / np.maximum(1 - sampling, 0.5)
-    correlation = (excess + _USUAL_WORTH * _USUAL_CORRELATION) / (freedom + _USUAL_WORTH)
-    correlation = np.clip(correlation, 1e-3, 1)
-
-    weights = known / (correlation + (1 - correlation) * noise)
-    scales = np.sqrt(weights * samples / np.maximum(weights.sum(axis=1, keepdims=True), 1))
-    # What is left of a constant site is rounding error.
-    changes = np.where(np.abs(residuals) > 1e-8, (scales - 1) * residuals, 0)
-    evened: Floats = values + changes * (100 if percent else 1)
+    moments = (weights * np.fmax(shares, 0)) @ basis
+    predicted = np.linalg.solve(normal, moments[..., None])[..., 0] @ basis.T
+    changes = _evening(
+        np.ascontiguousarray(shares), predicted, np.ascontiguousarray(noise), basis.shape[1]
+    )
+    evened: Floats = values + (100 * changes if percent else changes)
     return evened
 
 
@@ -115,6 +102,35 @@ def _compiled(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # There is no folder for the cache.
         return cast(Function, numba.njit(**options)(function))
+
+
+@_compiled
+def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> Floats:
+    """What `even_variances` adds to each share. `noise` is as for `_fit`."""
+    changes = np.zeros(shares.shape)
+    for site in range(len(shares)):
+        samples = mean = sampling = squares = 0.0
+        for i in range(shares.shape[1]):
+            if noise[site, i] < np.inf:
+                samples, mean, sampling = (
+                    samples + 1,
+                    mean + shares[site, i],
+                    sampling + noise[site, i],
+                )
+                changes[site, i] = shares[site, i] - predicted[site, i]
+                squares += changes[site, i] ** 2
+        if squares < 1e-14:  # A constant site, but for rounding error.
+            changes[site] = 0
+            continue
+        mean, sampling, freedom = mean / samples, sampling / samples, max(samples - columns, 0)
+        excess = (squares / (mean * (1 - mean)) - freedom * sampling) / max(1 - sampling, 0.5)
+        correlation = (excess + _USUAL_WORTH * _USUAL_CORRELATION) / (freedom + _USUAL_WORTH)
+        correlation = min(max(correlation, 1e-3), 0.99)
+        weights = 1 / (correlation + (1 - correlation) * noise[site])
+        scale = samples / weights.sum()
+        for i in range(shares.shape[1]):
+            changes[site, i] *= math.sqrt(weights[i] * scale) - 1
+    return changes
 
 
 @_compiled

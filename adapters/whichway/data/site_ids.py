@@ -106,7 +106,7 @@ def refuse_duplicate_sites(ids: Ids, name: str) -> None:
 
 def _quick_hashes(ids: Ids) -> Array:
     """Python's own, which differ between processes."""
-    texts = ids.to_pylist() if isinstance(ids, pa.Array | pa.ChunkedArray) else ids.tolist()
+    texts = np.asarray(ids, object).tolist()
     return np.fromiter(map(hash, texts), np.int64, len(texts))
 
 

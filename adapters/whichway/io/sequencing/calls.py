@@ -131,6 +131,9 @@ def read_calls(
     for block in _blocks(file, _BLOCK_BYTES):
         calls, (names, indices) = _calls(block, codes, options), block.words("chr")
         order = np.flatnonzero(calls["key"] >= 0)
+        if len(names) == 1 and len(order) == len(calls):  # As nearly always.
+            yield chromosome(names[0]) or names[0], calls
+            continue
         order = order[np.argsort(indices[order], kind="stable")]
         for run in np.split(order, np.flatnonzero(np.diff(indices[order])) + 1):
             if len(run):

@@ -118,7 +118,10 @@ def _by_chromosome(
         for chromosome, calls in read_calls(file, codes, request.options):
             runs[chromosome].append((spool.append(calls), len(calls)))
         for chromosome, places in runs.items():
-            yield chromosome, np.concatenate([spool.read(*place, CALL) for place in places])
+            yield (
+                chromosome,
+                np.frombuffer(b"".join(spool.read(*at, CALL).data for at in places), CALL),
+            )
 
 
 def _levels(calls: Array, options: MatrixOptions, where: str) -> tuple[Array, int]:
@@ -174,7 +177,7 @@ def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array, Array]
         values = np.full((len(segments), len(positions)), np.nan)
         depths = np.zeros(values.shape, np.uint32)
         for sample, levels in ahead.items():
-            used = levels[levels["position"] <= positions[-1]]
+            used = levels[: np.searchsorted(levels["position"], positions[-1], "right")]
             rows = np.searchsorted(positions, used["position"])
             values[sample, rows], depths[sample, rows] = used["beta"], used["depth"]
             offsets[sample] += used.nbytes

@@ -1,12 +1,12 @@
 """Open a user's file as a stream of lines, with errors that name it."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal, TypeAlias, cast
+from typing import IO, Any, Literal, TypeAlias, cast
+
+from isal import igzip, isal_zlib
 
 from whichway.io.text.workbooks import sheet_as_text
 from whichway_core import InputError
@@ -116,6 +116,13 @@ def decode(data: bytes, path: Path, first_line: int) -> str:
         ) from None
 
 
+class _SmallReads(io.FileIO):
+    """Keeps the decompressor from reading far ahead, which would falsify `Lines.share_read`."""
+
+    def readinto(self, buffer: Any) -> int:
+        return super().readinto(memoryview(buffer)[: 1 << 15]) or 0
+
+
 class Lines:
     """Whole lines from a stream; `number` and `offset` are those of the next one."""
 
@@ -129,7 +136,7 @@ class Lines:
         """`size` bytes and the rest of the line that they end in; b"" at the end."""
         try:
             data = self._stream.read(size) + (rest := self._stream.readline(LONGEST_LINE))
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
             cause = "is truncated" if isinstance(error, EOFError) else f"is damaged ({error})"
             raise InputError(
                 f"{self.path}, at or after line {self.number:,}: the gzip file {cause}. "
@@ -168,7 +175,9 @@ def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
     elif container == "recoded":
         stream = io.BytesIO(_recoded(path).encode())
     elif container == "gzip":
-        stream = cast(IO[bytes], gzip.GzipFile(path))
+        with _SmallReads(path) as file, igzip.IGzipFile(fileobj=file) as unpacked:
+            yield Lines(cast(IO[bytes], unpacked), path)
+        return
     else:
         stream = path.open("rb", _BUFFER_BYTES)
     with stream:
