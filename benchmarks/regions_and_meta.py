@@ -2,7 +2,8 @@
 
 python benchmarks/regions_and_meta.py DATA [PART ...]
 
-The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves and many.
+The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves, size
+and many.
 """
 
 import json
@@ -238,6 +239,20 @@ def halves(data, splits=5):
         yield [f"Age given {label}, {hits.sum()} hits: the halves' hits, and those shared", counts]
 
 
+def size(_, sites=40_000):
+    """Null sites and a null phenotype, both skewed."""
+    rng = np.random.default_rng(7)
+    for sizes in ([150, 150], [100] * 10, [300, 100, 30, 30]):
+        draws = ((rng.beta(2, 12, (sites, n)), {"y": rng.lognormal(0, 0.5, n)}) for n in sizes)
+        cohorts = (dataset(values, range(sites), columns) for values, columns in draws)
+        result = meta_analyse([ww.scan(ds, "y", **QUICK, **PLAIN) for ds in cohorts])
+        p, found = result.table("sites").p, result.record["phenotypes"]["y"]
+        figures = (
+            f"{found['inflation']:.2f} / {np.mean(p < 0.05):.3f} / {np.mean(p < 1e-3) * 1e3:.1f}"
+        )
+        yield [f"Null cohorts of {sizes}: λ / share under 0.05 / excess at 1e-3", figures]
+
+
 # A child's own peak: getrusage would count its parent's too.
 MEASURED = """import sys, time; from whichway.study.meta import meta_analyse
 meta_analyse(sys.argv[2:], sys.argv[1])
@@ -274,7 +289,7 @@ def many(_, cohorts=20, sites=900_000):
 
 PARTS = {
     part.__name__: part
-    for part in (null, power, bank1, designs, cost, sequencing, metafor, halves, many)
+    for part in (null, power, bank1, designs, cost, sequencing, metafor, halves, size, many)
 }
 
 if __name__ == "__main__":

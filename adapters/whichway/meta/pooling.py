@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaincc, gammaln, log_ndtr, ndtri_exp
 
 from whichway.engine.combining import combined_log_p
-from whichway_core import Columns, Combiner, Floats, GroupedP
+from whichway_core import Columns, Combiner, Floats, GroupedP, Ints
 
 TREND = "z_trend"
 TREND_SHARE = 0.6
@@ -70,8 +70,9 @@ class AnyShape:
     """The cohorts' own tests, combined.
 
     Fisher's method alone ignores that cohorts agree on a shape, and so loses much. Each signed
-    pattern is therefore added up across cohorts too (Stouffer's method, weighted by √n), and a
-    combiner that holds under dependence joins all of these.
+    pattern is therefore added up across cohorts too (Stouffer's method, weighted by √n). The
+    trend is tested alone and together with each other pattern, since real shapes mostly have
+    some, and a combiner that holds under dependence joins all of these tests.
     """
 
     def __init__(self, sites: int) -> None:
@@ -94,16 +95,23 @@ class AnyShape:
     def combined(self, combiner: Combiner) -> Floats:
         """The log of each site's p-value. A site of one cohort keeps its own."""
         log_p = np.where(self.count > 0, self.log_p, np.nan)
-        is_trend = np.array([False, *(name == TREND for name in self.patterns)])
-        shares = np.where(is_trend, TREND_SHARE, (1 - TREND_SHARE) / np.sum(~is_trend))
+        others = [name for name in self.patterns if name != TREND]
+        shares = [TREND_SHARE, *[(1 - TREND_SHARE) / (1 + len(others))] * (1 + len(others))]
         several = np.flatnonzero(self.count > 1)
         for start in range(0, len(several), SITES_AT_ONCE):
             rows = several[start : start + SITES_AT_ONCE]
             fisher = log_chi_square_tail(-2 * self.log_p[rows], 2 * self.count[rows])
-            signed = (two_sided(z[rows] / np.sqrt(n[rows])) for z, n in self.patterns.values())
-            parts = np.column_stack([fisher, *signed])
+            trend = self._z(TREND, rows)
+            # The log of the tail of χ² on two degrees of freedom.
+            with_trend = (-(trend**2 + self._z(name, rows) ** 2) / 2 for name in others)
+            parts = np.column_stack([two_sided(trend), fisher, *with_trend])
             known = ~np.isnan(parts)
             counts, weights = known.sum(axis=1), np.broadcast_to(shares, parts.shape)[known]
             groups = GroupedP(parts[known], parts[known], np.cumsum(counts) - counts, weights)
             log_p[rows] = combined_log_p(combiner, groups)
         return log_p
+
+    def _z(self, pattern: str, rows: Ints) -> Floats:
+        total, n = self.patterns[pattern]
+        z: Floats = total[rows] / np.sqrt(n[rows])
+        return z

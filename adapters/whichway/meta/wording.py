@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from whichway.data.significance import Adjust
+from whichway.meta.pooling import TREND_SHARE
 from whichway_core import Combiner
 from whichway_core.about import about_of
 
@@ -36,8 +37,9 @@ def methods(cohorts: int, combiner: Combiner, adjust: Adjust, *, has_genes: bool
     shapes = (
         "For dependence of any shape, the cohorts' p-values were combined by Fisher's method, and "
         "the signed statistic of each pattern that they gave by Stouffer's, weighted by the square "
-        f"root of the sample size. These tests were joined by {about.methods}, with 60% of the "
-        "weight on the trend."
+        "root of the sample size; the trend was tested alone and jointly with each other pattern. "
+        f"These tests were joined by {about.methods}, with {TREND_SHARE:.0%} of the weight on the "
+        "trend."
         + (" The same test combined each gene's sites." if has_genes else "")
         + f" Q-values are {ADJUSTMENTS[adjust]}, for each phenotype."
     )
