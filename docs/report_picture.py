@@ -1,32 +1,28 @@
-"""Draws docs/report.png from the demo's results.
+"""Takes docs/report.png, a picture of the top of the demo's report. It needs Chromium.
 
 Usage: whichway demo FOLDER && python docs/report_picture.py FOLDER/results
 """
 
+import shutil
 import sys
 from pathlib import Path
 
-from matplotlib.figure import Figure
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
-import whichway as ww
-from whichway.present.report.figures import drawing
-from whichway.present.wording import call_text
+FIRST_PHENOTYPE_ONLY = """
+body > :not(main), main > :not(#findings, #phenotype-1), #findings > :not(.findings),
+#findings-2, #phenotype-1 > :not(.overview, .cards:has(.verdict)), .cards > :nth-child(n + 4),
+.overview figcaption, details { display: none !important; }
+"""
 
-PHENOTYPE = "dbp"
-GENES = ("TREND1", "USHAPE1", "DRIVER1")
-
-result = ww.open_results(sys.argv[1])
-sites = result.table("directions").query("phenotype == @PHENOTYPE")
 target = Path(__file__).with_name("report.png")
-with drawing(dpi=180):
-    figure = Figure((8.4, 4.4), layout="constrained")
-    panels = figure.subplot_mosaic([["genome"] * 3, GENES], height_ratios=(4, 5))
-    ww.plots.manhattan(result, PHENOTYPE, ax=panels["genome"])
-    for gene in GENES:
-        best = sites[sites["genes"] == gene].iloc[0]
-        ww.plots.site(result, best["site"], PHENOTYPE, ax=panels[gene])
-        title = f"{gene}\ndirection: {call_text(best['call'], PHENOTYPE)}"
-        panels[gene].set_title(title, loc="left", size="medium")
-    figure.savefig(target)
-Image.open(target).convert("RGB").quantize(256).save(target, optimize=True)
+with sync_playwright() as playwright:
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    page = browser.new_page(viewport={"width": 1080, "height": 800}, device_scale_factor=1.25)
+    page.goto((Path(sys.argv[1]) / "report.html").resolve().as_uri())
+    page.add_style_tag(content=FIRST_PHENOTYPE_ONLY)
+    page.locator("main").screenshot(path=target)
+Image.open(target).convert("RGB").quantize(256, dither=Image.Dither.NONE).save(
+    target, optimize=True
+)

@@ -1,5 +1,6 @@
 """`whichway plugins`."""
 
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ def plugins(
         typer.Argument(help="Python files of your own, or a study that names some."),
     ] = None,
 ) -> None:
-    """List the statistics, inference procedures and combiners, with their options."""
+    """List the statistics, inferences, combiners and kinds of evidence, with their options."""
     from whichway.cli.terminal import console, table
     from whichway_core import Registry
     from whichway_core.options import options_of
@@ -25,7 +26,11 @@ def plugins(
 
     def about(plugin: Any, origin: str) -> list[str]:
         summary = (plugin.__doc__ or "").strip().partition("\n")[0]
-        options = ", ".join(f"{name}={value!r}" for name, value in options_of(plugin).items())
+        options = ", ".join(
+            # A bundle of thresholds would fill the screen.
+            f"{name}={'…' if isinstance(value, dict) or is_dataclass(value) else repr(value)}"
+            for name, value in options_of(plugin).items()
+        )
         source = "" if origin == "whichway_builtins" else f"From {origin}."
         return [plugin.name, "\n".join(filter(None, [summary, source])), options]
 
@@ -42,6 +47,15 @@ def plugins(
         rows = [about(plugin, catalogue.origins[n]) for n, plugin in catalogue.plugins.items()]
         screen.print()
         screen.print(table([catalogue.kind, "", "options"], rows))
+    evidence = [
+        [
+            *about(kind, registry.evidence.origins[name]),
+            " ".join(str(need.name).lower() for need in kind.needs) or "nothing",
+        ]
+        for name, kind in registry.evidence.plugins.items()
+    ]
+    screen.print()
+    screen.print(table(["evidence", "", "options", "needs"], evidence))
     for line in registry.broken:
         screen.print(line, style="yellow")
 

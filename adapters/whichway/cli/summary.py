@@ -2,47 +2,50 @@
 
 from pathlib import Path
 
+from rich.console import Console
+
 from whichway.cli.terminal import console, table
-from whichway.present import wording
-from whichway.present.listings import gene_listing, site_listing
-from whichway.present.report.inputs import left_out
+from whichway.data.phrases import counted
+from whichway.present.inputs import left_out
+from whichway.present.listings import Listing
+from whichway.present.summary import Remarks, summarise
+from whichway.present.wording import SCALES
 from whichway.results.result import Result
 from whichway.results.stored import REPORT
-from whichway.results.view import View
-
-SHOWN = 8
-HEADINGS = {
-    "gene": ("Gene", "p", "q", "Sites", "Lead's pattern", "Lead's direction"),
-    "site": ("Site", "p", "q", "Slope", "Pattern", "Direction"),
-}
 
 
 def show_summary(result: Result, folder: Path) -> None:
-    screen, footnotes = console(), set()
-    scale = wording.SCALES.get(result.record["scale"], "values")
-    screen.print(f"Read {wording.counted(result.site_count, 'site')} as {scale}.")
-    for line in left_out(result.record):
-        screen.print(line)
-    for phenotype in result.phenotypes:
-        screen.print(f"\n{phenotype}", style="bold")
-        for lines, style in (
-            (wording.headlines, None),
-            (wording.omissions, "dim"),
-            (wording.cautions, "yellow"),
-        ):
-            for line in lines(result, phenotype):
-                screen.print(line, style=style)
-        view = View.of(result, phenotype)
-        if view.found["genes_tested"]:
-            best = gene_listing(view, SHOWN)
-        else:
-            best = site_listing(view, view.best_sites(SHOWN), len(view.tested))
-        shown = [column for column in best.columns if column.heading in HEADINGS[best.noun]]
-        if len(best):
-            rows = zip(*(column.cells for column in shown), strict=True)
-            screen.print(table([column.heading for column in shown], rows))
-        footnotes.update(best.footnotes)
+    screen, summary = console(), summarise(result)
+    scale = SCALES.get(result.record["scale"] or "", "values")
+    _show_lines(screen, [f"Read {counted(result.site_count, 'site')} as {scale}."])
+    _show_lines(screen, left_out(result.record))
+    if summary.opening:
+        screen.print()
+        _show_lines(screen, summary.opening, "bold")
+        _show_listing(screen, summary.brief_overview)
+    for account in summary.accounts:
+        screen.print(f"\n{account.name}", style="bold")
+        _show_lines(screen, account.headlines)
+        _show_remarks(screen, account.remarks)
+        _show_listing(screen, account.best)
+        _show_lines(screen, [f"{account.below} {account.effect}".strip()], "dim")
+    _show_lines(screen, summary.footnotes, "dim")
     screen.print()
-    for line in sorted(footnotes):
-        screen.print(line, style="dim")
+    _show_lines(screen, [one.sentence() for one in summary.comparisons])
+    _show_remarks(screen, summary.brief_shared)
     screen.print(f"The tables are in {folder}. Start with {folder / REPORT}.")
+
+
+def _show_lines(screen: Console, lines: list[str], style: str | None = None) -> None:
+    for line in filter(None, lines):
+        screen.print(line, style=style)
+
+
+def _show_remarks(screen: Console, remarks: Remarks) -> None:
+    _show_lines(screen, [f"Caution. {line}" for line in remarks.cautions], "yellow")
+    _show_lines(screen, remarks.notes, "dim")
+
+
+def _show_listing(screen: Console, listing: Listing | None) -> None:
+    if listing:
+        screen.print(table([column.heading for column in listing.columns], listing.rows()))

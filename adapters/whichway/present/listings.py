@@ -1,33 +1,41 @@
-"""The best genes and sites as tables of text, for the report and notebooks."""
+"""Genes, sites, regions and verdicts as tables of text, for every kind of display."""
 
-import math
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from whichway.present import wording
 from whichway.results.view import View
-from whichway_core import Floats, Ints
+from whichway_core import Array, Columns, Floats, Ints, Mask
 
-MOST_GENES_NAMED = 3
+NAME_SEPARATOR = ", "
+BRIEF = ("Gene", "Site", "p", "q", "Sites", "Effect", "Pattern", "Direction")
 
 
 @dataclass(frozen=True)
 class Column:
+    """A cell of "names" or of "phrases" may hold several, and a search finds each."""
+
     heading: str
-    kind: Literal["text", "number", "p"]
+    kind: Literal["names", "phrases", "text", "number", "p"]
     cells: list[str]
 
 
 @dataclass(frozen=True)
 class Listing:
-    """Best first. The first `significant` rows are hits; `total` rows could have been listed."""
+    """Best first. The first `significant` rows are hits; `file` has all `total` rows."""
 
     noun: str
     columns: list[Column]
     significant: int
     total: int
+    file: str
+
+    def __post_init__(self) -> None:
+        first, *others = self.columns
+        self.columns[:] = [first, *(column for column in others if any(column.cells))]
 
     def __len__(self) -> int:
         return len(self.columns[0].cells)
@@ -41,63 +49,133 @@ class Listing:
     def row(self, rank: int) -> dict[str, str]:
         return {column.heading: column.cells[rank] for column in self.columns}
 
-    def rows(self, count: int) -> list[tuple[str, ...]]:
+    def rows(self, count: int | None = None) -> list[tuple[str, ...]]:
         return list(zip(*(column.cells[:count] for column in self.columns), strict=True))
+
+    def only(self, headings: Collection[str], count: int | None = None) -> Self:
+        """These columns of the first rows."""
+        kept = (one for one in self.columns if one.heading in headings)
+        return replace(self, columns=[replace(one, cells=one.cells[:count]) for one in kept])
+
+
+def best_listing(view: View, most: int, if_none: int) -> Listing:
+    """In brief: significant genes or, failing that, sites; with no hit at all, the best few."""
+    genes, sites = view.found["genes_significant"], view.found["sites_significant"]
+    if genes or (view.found["genes_tested"] and not sites):
+        count = min(genes, most) or if_none
+        return gene_listing(view.of_best_genes(count), count).only(BRIEF)
+    best = view.of_best_sites(min(sites, most) or if_none)
+    listing = site_listing(best, best.tested, view.found["sites_tested"])
+    return replace(listing.only(BRIEF), significant=sites)
 
 
 def gene_listing(view: View, count: int) -> Listing:
-    """A gene's p-value carries its lead site's mark, since that site dominates it."""
+    """A gene has its lead site's pattern, and its mark, since that site dominates its p-value."""
     rows = view.best_genes(count)
     genes = {name: column[rows] for name, column in view.genes.items()}
     leads = view.rows_of(genes["lead_site"])
+    # In format 1, a gene has no verdict of its own.
+    verdicts = genes if "call" in genes else _verdicts_of(view, genes["lead_site"])
     columns = [
-        Column("Gene", "text", list(map(str, genes["gene"]))),
+        Column("Gene", "names", list(map(str, genes["gene"]))),
         Column("p", "p", _marked(view, genes["log10_p"], leads)),
-        Column("q", "p", _small(genes["q"])),
+        Column("q", "p", probabilities(genes["q"])),
         Column("Sites", "number", list(map(str, genes["n_sites"].tolist()))),
-        Column("Lead site", "text", list(map(str, genes["lead_site"]))),
-        Column("Lead's pattern", "text", view.sites["pattern"][leads].tolist()),
-        Column("Lead's direction", "text", _calls(view, leads)),
+        Column("Lead site", "names", list(map(str, genes["lead_site"]))),
+        Column("Pattern", "text", _patterns(view, leads, genes["q"] <= view.alpha)),
+        _direction_column(view, verdicts),
     ]
     found = view.found
-    return Listing("gene", _filled(columns), found["genes_significant"], found["genes_tested"])
+    return Listing("gene", columns, found["genes_significant"], found["genes_tested"], "genes.tsv")
 
 
 def site_listing(view: View, rows: Ints, total: int) -> Listing:
     sites = {name: column[rows] for name, column in view.sites.items()}
     places = zip(sites.get("chr", ()), sites.get("pos", ()), strict=True)
+    has_others = len(view.result.phenotypes) > 1 and "q_study" in sites
+    has_own_p = wording.sees_shapes(view.design)
     columns = [
-        Column("Site", "text", list(map(str, sites["site"]))),
-        Column("Genes", "text", [_few(names) for names in view.genes_of(sites["site"])]),
+        Column("Site", "names", list(map(str, sites["site"]))),
+        _gene_column(sites),
         Column("p", "p", _marked(view, sites["log10_p"], rows)),
-        Column("q", "p", _small(sites["q"])),
-        Column("Linear p", "p", _small(sites["p_linear"])),
-        Column("Slope", "number", [number_text(effect) for effect in sites["effect"]]),
-        Column("Pattern", "text", sites["pattern"].tolist()),
-        Column("Direction", "text", _calls(view, rows)),
-        Column("Reason", "text", view.direction_of(sites["site"], "reason").tolist()),
+        Column("q", "p", probabilities(sites["q"])),
+        Column("Study q", "p", probabilities(sites["q_study"]) if has_others else []),
+        Column("Effect", "number", _numbers(sites["effect"])),
+        Column("Linear p", "p", probabilities(sites["p_linear"]) if has_own_p else []),
+        Column("Pattern", "text", _patterns(view, rows, view.significant[rows])),
+        _direction_column(view, _verdicts_of(view, sites["site"])),
         Column("Position", "text", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places]),
     ]
-    return Listing("site", _filled(columns), int(view.significant[rows].sum()), total)
+    return Listing("site", columns, int(view.significant[rows].sum()), total, "sites.tsv")
 
 
-def number_text(value: float) -> str:
-    return "" if math.isnan(value) else f"{value:.3g}"
+def region_listing(view: View, count: int) -> Listing | None:
+    if not view.regions:
+        return None
+    regions = {name: column[:count] for name, column in view.regions.items()}
+    places = zip(regions["chr"], regions["start"], regions["end"], strict=True)
+    columns = [
+        Column("Region", "names", [f"{name}:{start}-{end}" for name, start, end in places]),
+        _gene_column(regions),
+        Column("p", "p", [wording.p_text(value) for value in regions["log10_p"].tolist()]),
+        Column("q", "p", probabilities(regions["q"])),
+        Column("Sites", "number", list(map(str, regions["n_sites"].tolist()))),
+        Column("Effect", "number", _numbers(regions["effect"])),
+    ]
+    hits, total = view.found["regions_significant"], len(view.regions["q"])
+    return Listing("region", columns, hits, total, "regions.tsv")
 
 
-def _filled(columns: list[Column]) -> list[Column]:
-    return [columns[0], *(column for column in columns[1:] if any(column.cells))]
+def direction_listing(view: View, count: int) -> Listing:
+    """The sites with an answer come first, and count as the hits."""
+    every = _verdicts_of(view, view.directions["site"])
+    answered = (every["call"] != wording.UNDETERMINED) | (every["ruled_out"] != "")
+    judged = np.flatnonzero(every["call"] != "")
+    rows = judged[np.argsort(~answered[judged], kind="stable")][:count]
+    sites = {name: column[rows] for name, column in (every | view.directions).items()}
+    ends = (sites.get(f"causal_effect{end}", ()) for end in ("", "_low", "_high"))
+    effects = list(map(wording.estimate_text, *ends))
+    variants = zip(sites.get("variant", ()), effects, strict=True)
+    columns = [
+        Column("Site", "names", list(map(str, sites["site"]))),
+        _gene_column(sites),
+        _direction_column(view, sites),
+        Column("Evidence", "text", [wording.basis_text(basis) for basis in sites["basis"]]),
+        Column("Reason", "phrases", sites["reason"].tolist()),
+        Column("Variant", "names", [name if effect else "" for name, effect in variants]),
+        Column("Causal effect", "number", effects),
+    ]
+    return Listing("site", columns, int(answered[judged].sum()), len(judged), "directions.tsv")
 
 
-def _few(names: list[str]) -> str:
-    more = len(names) - MOST_GENES_NAMED
-    return ", ".join(names[:MOST_GENES_NAMED]) + (f" and {more} more" if more > 0 else "")
+def probabilities(p: Floats) -> list[str]:
+    distinct, which = np.unique(p, return_inverse=True)
+    texts = [wording.probability_text(value) for value in distinct.tolist()]
+    return [texts[index] for index in which.tolist()]
 
 
-def _calls(view: View, rows: Ints) -> list[str]:
-    calls = view.direction_of(view.sites["site"][rows], "call")
-    texts = {call: wording.call_text(call, view.phenotype) for call in set(calls)}
-    return [texts[call] for call in calls]
+def _numbers(values: Floats) -> list[str]:
+    return [wording.number_text(value) for value in values.tolist()]
+
+
+def _gene_column(table: Columns) -> Column:
+    cells = [(names or "").replace(";", NAME_SEPARATOR) for names in table.get("genes", ())]
+    return Column("Genes", "names", cells)
+
+
+def _patterns(view: View, rows: Ints, significant: Mask) -> list[str]:
+    """Only for hits: the pattern of noise means nothing."""
+    patterns: list[str] = np.where(significant, view.sites["pattern"][rows], "").tolist()
+    return patterns
+
+
+def _verdicts_of(view: View, sites: Array) -> Columns:
+    return {name: view.direction_of(sites, name) for name in ("call", "ruled_out", "basis")}
+
+
+def _direction_column(view: View, table: Columns) -> Column:
+    texts = wording.verdict_texts(table["call"], table["ruled_out"], view.phenotype)
+    return Column("Direction", "text", texts)
 
 
 def _marked(view: View, log10_p: Floats, rows: Ints) -> list[str]:
@@ -106,12 +184,3 @@ def _marked(view: View, log10_p: Floats, rows: Ints) -> list[str]:
         wording.p_text(value) + wording.MARKS.get(flag, "")
         for value, flag in zip(log10_p.tolist(), flags, strict=True)
     ]
-
-
-def _small(p: Floats) -> list[str]:
-    distinct, which = np.unique(p, return_inverse=True)
-    texts = [
-        wording.p_text(-math.inf if value < wording.SMALLEST_SHOWN else math.log10(value))
-        for value in distinct.tolist()
-    ]
-    return [texts[index] for index in which.tolist()]

@@ -1,9 +1,9 @@
 """One phenotype of a result as plain arrays, for plots and listings, in bounded memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,44 +12,37 @@ import pyarrow.compute as pc
 
 from whichway.design.record import DesignRecord
 from whichway.results.findings import Findings
-from whichway.results.ranking import best_first
+from whichway.results.ranking import best_first, strongest
 from whichway.results.record import Record
 from whichway.results.result import Result
-from whichway.results.term_table import TermTable
 from whichway_core import Array, Columns, Floats, InputError, Ints, Mask
 from whichway_core.errors import examples, suggest
 
 ALL_OF_THE_BEST = 10_000
-"""Beyond this rank, ever fewer sites are kept: as many for each tenfold step in rank."""
-
-_latest: WeakKeyDictionary[Result, tuple[str, "_Tables"]] = WeakKeyDictionary()
+"""Beyond this rank, ever fewer sites are kept: half as many for each doubling of the rank."""
+QUANTILES = 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Tables:
+class Ranked:
+    """Of one column: its `values` at some `ranks` from 1, and enough `rows` to fill a plot."""
+
+    ranks: Ints
+    values: Floats
     rows: Ints
-    sites: Columns
-    genes: Columns
-    directions: Columns
-    quantiles: dict[str, tuple[Ints, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`genes` and `directions` are whole, best first. `sites` may be thinned.
+    """Each table is read when it is first used. `genes` and `directions` are whole, best first.
 
-    It holds the matrix's `rows`, in order: the best sites, each gene's lead site, and enough of
-    the rest to fill a plot. Counts therefore come from `found`. `quantiles` gives, for `log10_p`
-    and `p_linear`, some ranks from 1 among all tested sites, with the values there.
+    `sites` holds the matrix's `rows`: those that were `chosen` or else the best sites, each
+    gene's lead site, and enough of the rest to fill a plot. Counts therefore come from `found`.
     """
 
     result: Result
     phenotype: str
-    rows: Ints
-    sites: Columns
-    genes: Columns
-    directions: Columns
-    quantiles: dict[str, tuple[Ints, Floats]]
+    chosen: Ints | None = None
 
     @classmethod
     def of(cls, result: Result, phenotype: str | None) -> Self:
@@ -65,9 +58,11 @@ class View:
         name = names[0] if phenotype is None else phenotype
         if name not in names:
             raise InputError(f"The result has no phenotype {name!r}. {suggest(name, names)}")
-        if result not in _latest or _latest[result][0] != name:  # Plots come term by term.
-            _latest[result] = name, _read(result, name)
-        return cls(result, name, **vars(_latest[result][1]))
+        return cls(result, name)
+
+    def of_rows(self, rows: Ints) -> Self:
+        """With just these rows of the matrix."""
+        return replace(self, chosen=rows)
 
     def of_gene(self, gene: str) -> Self:
         """With all the sites of this gene, and no others."""
@@ -76,11 +71,25 @@ class View:
             raise InputError(f"The result has no gene {gene!r}. {suggest(gene, links.names)}")
         return self.of_rows(links.sites_of(int(found[0])))
 
-    def of_rows(self, rows: Ints) -> Self:
-        """With just these rows of the matrix."""
-        sites = self.result.tables["sites"].take(self.phenotype, rows)
-        rest = self.genes, self.directions, self.quantiles
-        return type(self)(self.result, self.phenotype, rows, sites, *rest)
+    def of_stretch(self, chromosome: str, start: int, end: int) -> Self:
+        """With all the sites from `start` to `end`, and no others."""
+        if loci := self.result.site_links.loci:
+            rows = np.flatnonzero((loci.positions >= start) & (loci.positions <= end))
+            names = loci.columns(rows)["chr"].to_numpy(zero_copy_only=False)
+        else:  # A result folder has its positions in the table of sites alone.
+            rows = self._rows_where(
+                "pos", lambda pos: pc.and_(pc.greater_equal(pos, start), pc.less_equal(pos, end))
+            )
+            names = self.result.tables["sites"].take(self.phenotype, rows, ["chr"])["chr"]
+        return self.of_rows(rows[names == chromosome])
+
+    def of_best_genes(self, count: int) -> Self:
+        """With just the lead sites of the best genes."""
+        return self.of_rows(self._rows_named([*self.genes["lead_site"][self.best_genes(count)]]))
+
+    def of_best_sites(self, count: int) -> Self:
+        """With just the best sites, best first."""
+        return self.of_rows(strongest(self.result.tables["sites"], self.phenotype, count))
 
     @property
     def record(self) -> Record:
@@ -99,6 +108,43 @@ class View:
         return float(self.record["settings"]["alpha"])
 
     @cached_property
+    def rows(self) -> Ints:
+        if self.chosen is not None:
+            return self.chosen
+        if self.result.site_count <= ALL_OF_THE_BEST:
+            return np.arange(self.result.site_count)
+        named = self._rows_named([*self.genes["lead_site"], *self.points["site"].unique()])
+        return np.unique(np.concatenate([named, *(one.rows for one in self.ranked.values())]))
+
+    @cached_property
+    def sites(self) -> Columns:
+        return self.result.tables["sites"].take(self.phenotype, self.rows)
+
+    @cached_property
+    def genes(self) -> Columns:
+        return self.result.tables["genes"].take(self.phenotype)
+
+    @cached_property
+    def directions(self) -> Columns:
+        return self.result.tables["directions"].take(self.phenotype)
+
+    @cached_property
+    def regions(self) -> Columns:
+        """Best first; it has no columns where none were sought."""
+        table = self.result.tables.get("regions")
+        return table.take(self.phenotype) if table and table.length(self.phenotype) else {}
+
+    @cached_property
+    def ranked(self) -> dict[str, Ranked]:
+        """For `log10_p` and `p_linear`, among all tested sites."""
+        sites = self.result.tables["sites"]
+        return {name: _rank(sites.column(self.phenotype, name)) for name in ("log10_p", "p_linear")}
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        return self.result.points[self.result.points["phenotype"] == self.phenotype]
+
+    @cached_property
     def tested(self) -> Ints:
         return np.flatnonzero(~np.isnan(self.sites["log10_p"]))
 
@@ -108,49 +154,41 @@ class View:
 
     @cached_property
     def significant_if_linear(self) -> Mask:
-        found = self.found
-        hits = found["sites_significant"] - found["sites_missed_by_linear"]
         if "q_linear" in self.sites:
             return self.sites["q_linear"] <= self.alpha
         # A folder in format 1 has the number of linear hits, but not their q-values.
-        ranks, values = self.quantiles["p_linear"]
-        passing = values[ranks <= hits + found["sites_only_linear"]]
-        return np.asarray(self.sites["p_linear"] <= passing.max(initial=-1))
+        found = self.found
+        hits = found["sites_significant"] - found["sites_missed_by_linear"]
+        hits += found["sites_only_linear"]
+        p_linear = np.sort(self.result.tables["sites"].column(self.phenotype, "p_linear"))
+        return np.asarray(self.sites["p_linear"] <= p_linear[:hits].max(initial=-1))
 
     @cached_property
     def missed_by_linear(self) -> Mask:
         return self.significant & ~self.significant_if_linear
 
-    @cached_property
-    def points(self) -> pd.DataFrame:
-        return self.result.points[self.result.points["phenotype"] == self.phenotype]
-
     def best_sites(self, count: int, among: Mask | None = None) -> Ints:
-        return best_first(
-            self.sites, self.tested if among is None else np.flatnonzero(among), count
-        )
+        """Places in `sites`, best first. They stop where the thinning starts."""
+        whole = best_first(self.sites, self.tested, count if among is None else ALL_OF_THE_BEST)
+        return whole if among is None else whole[among[whole]][:count]
 
     def best_genes(self, count: int) -> Ints:
         return np.arange(min(count, self.found["genes_tested"]))
 
     def rows_of(self, sites: Array) -> Ints:
-        """Where these ids stand in `sites`."""
+        """Where these ids stand in `sites`; −1 for those that are not there."""
         rows: Ints = self._site_index.get_indexer(pd.Index(sites, dtype=object))
         return rows
 
     def direction_of(self, sites: Array, column: str) -> Array:
         """A column of the direction table, empty for the sites that are not in it."""
+        if column not in self.directions:
+            return np.full(len(sites), "", object)
         values = self.directions[column]
         rows = self._direction_index.get_indexer(pd.Index(sites, dtype=object))
         blank = np.array([""], object) if values.dtype == object else np.array([np.nan])
         found: Array = np.concatenate([values, blank])[rows]
         return found
-
-    def genes_of(self, sites: Array) -> list[list[str]]:
-        names: list[list[str]] = self.result.site_links.genes_of(
-            self.rows[self.rows_of(sites)]
-        ).to_pylist()
-        return names
 
     @cached_property
     def _site_index(self) -> pd.Index:
@@ -160,34 +198,29 @@ class View:
     def _direction_index(self) -> pd.Index:
         return pd.Index(self.directions["site"], dtype=object)
 
+    def _rows_named(self, sites: list[str]) -> Ints:
+        wanted = pa.array(sites, pa.string())
+        return self._rows_where("site", lambda ids: pc.is_in(ids, wanted))
 
-def _read(result: Result, term: str) -> _Tables:
-    sites = result.tables["sites"]
-    genes, directions = (result.tables[name].take(term) for name in ("genes", "directions"))
-    kept, quantiles = [], {}
-    for name in ("log10_p", "p_linear"):
-        values = sites.column(term, name)
-        ranks = _thinned_ranks(int(np.count_nonzero(~np.isnan(values))))
-        kept.append(np.argsort(values)[ranks - 1])
-        quantiles[name] = ranks, values[kept[-1]]
-        del values
-    if sites.length(term) <= ALL_OF_THE_BEST:
-        rows = np.arange(sites.length(term))
-    else:
-        named = [*genes["lead_site"], *result.points["site"].unique()]
-        rows = np.unique(np.concatenate([*kept, _rows_named(sites, term, named)]))
-    return _Tables(rows, sites.take(term, rows), genes, directions, quantiles)
+    def _rows_where(self, column: str, holds: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Ints:
+        tables = self.result.tables["sites"].tables(self.phenotype, [column])
+        found = [holds(table[column]).fill_null(False).to_numpy() for table in tables]
+        return np.flatnonzero(np.concatenate(found))
 
 
-def _thinned_ranks(count: int) -> Ints:
-    if count <= ALL_OF_THE_BEST:
-        return np.arange(1, count + 1)
-    steps = int(ALL_OF_THE_BEST * np.log(count / ALL_OF_THE_BEST)) + 2
-    later = np.geomspace(ALL_OF_THE_BEST, count, steps).round().astype(np.intp)
-    return np.union1d(np.arange(1, ALL_OF_THE_BEST), later)
+def _rank(values: Floats) -> Ranked:
+    ordered = np.sort(values)
+    count = int(np.searchsorted(ordered, np.nan))
+    rows, step = [np.empty(0, np.intp)], 1
+    while count and ALL_OF_THE_BEST * (step // 2) < count:
+        some, limit = values[::step], ordered[min(ALL_OF_THE_BEST * step, count) - 1]
+        ties = np.flatnonzero(some == limit)[:ALL_OF_THE_BEST]
+        rows += [step * np.flatnonzero(some < limit), step * ties]
+        step *= 2
+    ranks = spaced_ranks(count, QUANTILES)
+    return Ranked(ranks, ordered[ranks - 1], np.concatenate(rows))
 
 
-def _rows_named(sites: TermTable, term: str, names: list[str]) -> Ints:
-    wanted = pa.array(names, pa.string())
-    found = (pc.is_in(table["site"], wanted).to_numpy() for table in sites.tables(term, ["site"]))
-    return np.flatnonzero(np.concatenate(list(found)))
+def spaced_ranks(count: int, most: int) -> Ints:
+    """From 1 to `count`: every one of the first, then ever fewer."""
+    return np.unique(np.geomspace(1, max(count, 1), most).round().astype(np.intp))[:count]

@@ -1,10 +1,195 @@
-"""The report's plots. Each draws on `ax`, or on a new figure, and returns the Axes.
+"""The report's plots, on matplotlib's Axes, to restyle or to put into a figure of your own."""
 
-`phenotype` may be left out where the result has only one.
-"""
+from matplotlib.axes import Axes
 
-from whichway.present.plots.diagnostics import gene_size, linear_comparison, qq
-from whichway.present.plots.genome import gene, manhattan
-from whichway.present.plots.scatter import site
+from whichway.present.charts import diagnostics, evidence, genome, scatter
+from whichway.present.plots.painting import paint
+from whichway.results.result import Result
+from whichway.results.view import View
 
-__all__ = ["gene", "gene_size", "linear_comparison", "manhattan", "qq", "site"]
+__all__ = [
+    "gene",
+    "gene_size",
+    "linear_comparison",
+    "manhattan",
+    "qq",
+    "region",
+    "site",
+    "verdicts",
+]
+
+
+def qq(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Observed against expected p-values, with λ, for the scan's test and the linear one.
+
+    The band holds each rank's p-value 95% of the time, for independent null sites.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(diagnostics.qq(View.of(result, phenotype)), ax)
+
+
+def manhattan(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Every site along the genome or, without positions, in the matrix's order.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(genome.manhattan(View.of(result, phenotype)), ax, (9, 3.5))
+
+
+def gene(
+    result: Result, gene: str, phenotype: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """A gene's sites by position or, without positions, in the matrix's order.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    gene
+        The gene's name.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(genome.gene(View.of(result, phenotype), gene), ax, (5, 3))
+
+
+def region(
+    result: Result, rank: int, phenotype: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The effect at each site in and around a region, with 95% intervals.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    rank
+        The region's place among the phenotype's regions; 0 is the best.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(genome.region(View.of(result, phenotype), rank), ax, (5, 3))
+
+
+def site(
+    result: Result, site: str, phenotype: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """A top site, less its covariates' part, with a fitted curve ± 1 SD and a dashed line.
+
+    Groups get their mean ± 1 SD instead. A site that is called the cause goes on the x axis.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    site
+        One of the phenotype's 12 top sites, whose points the result keeps.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(scatter.site(View.of(result, phenotype), site), ax, (4.5, 3.5))
+
+
+def verdicts(
+    result: Result, source: str, phenotype: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """For each hit, the correlation that an arrow predicts against the one observed.
+
+    On the diagonal the arrow holds, and at 0 it is ruled out.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    source
+        "variant" tests site → phenotype, and "instrument" the reverse.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(evidence.verdicts(View.of(result, phenotype), source), ax)
+
+
+def linear_comparison(
+    result: Result, phenotype: str | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Each site's p-value against its linear one, coloured by which scan finds it.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(diagnostics.linear_comparison(View.of(result, phenotype)), ax)
+
+
+def gene_size(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Gene p-values against the number of sites, with the 90th percentile for each doubling.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+    phenotype
+        May be left out where the result has only one.
+    ax
+        Where to draw; by default on a new figure.
+
+    Returns
+    -------
+    The matplotlib Axes.
+    """
+    return paint(diagnostics.gene_size(View.of(result, phenotype)), ax)

@@ -4,6 +4,17 @@ from whichway.results.result import Result
 
 
 def render_report(result: Result) -> str:
+    """The page that a run writes into its result folder.
+
+    Parameters
+    ----------
+    result
+        From `ww.scan`, `ww.run` or `ww.open_results`.
+
+    Returns
+    -------
+    The HTML, to be saved as UTF-8.
+    """
     from whichway.present.report.page import render
 
     return render(result)

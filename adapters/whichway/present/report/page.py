@@ -2,79 +2,56 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-import whichway
-from whichway.present import wording
-from whichway.present.report import glossary
-from whichway.present.report.inputs import input_files, left_out
-from whichway.present.report.methods import methods
-from whichway.present.report.sections import Section, sections
+from whichway.present import overview
+from whichway.present.inputs import input_files, left_out
+from whichway.present.report import terms
+from whichway.present.report.environment import environment, source
+from whichway.present.report.methods import methods, version
+from whichway.present.report.sections import MOST_SECTIONS, sections
+from whichway.present.summary import HITS_MEANING, summarise
+from whichway.results.inflation import OVERALL
 from whichway.results.result import Result
-
-FIRST_ROWS = 10
-
-
-@dataclass(frozen=True)
-class Terms:
-    """The words that occur on this page, each with its meaning."""
-
-    patterns: dict[str, str]
-    reasons: dict[str, str]
-    statistics: dict[str, str]
 
 
 def render(result: Result) -> str:
-    loader = PackageLoader(__package__)
-    environment = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {
-        "counted": wording.counted,
-        "joined": wording.joined,
-        "thousands": "{:,}".format,
-        "fixed": lambda value: "–" if value is None else f"{value:.2f}",
-        "percent": lambda value: "–" if value is None else f"{value:.1%}",
-    }
-    style, script = (loader.get_source(environment, f"report.{x}")[0] for x in ("css", "js"))
-    parts, record = sections(result), result.record
-    return environment.get_template("report.html").render(
-        style=style,
+    record, script = result.record, source("report.js")
+    parts, gene_names = sections(result)
+    has_verdicts = any(len(part.directions) for part in parts)
+    words = {word for part in parts for word in part.words}
+    checked = {name: result.findings[name] for name in _checked(result)}
+    patterns = (name for found in checked.values() for name in found["lambda_by_pattern"])
+    statistics = (design["statistic"]["name"] for design in record["phenotypes"].values())
+    template = environment().get_template("report.html")
+    return template.render(
+        style=source("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        first_rows=FIRST_ROWS,
+        result=result,
+        record=record,
+        statistics=list(dict.fromkeys(statistics)),
+        summary=summarise(result),
+        hits_meaning=HITS_MEANING,
         sections=parts,
-        settings=record["settings"],
-        sizes={"sites": result.site_count, "genes": result.gene_count},
-        date=record.get("started", "")[:10],
-        version=record.get("versions", {}).get("whichway", whichway.__version__),
-        terms=_terms(result, parts),
-        inflation_patterns=list(
-            dict.fromkeys(name for part in parts for name in part.found["lambda_by_pattern"])
-        ),
+        most_sections=MOST_SECTIONS,
+        gene_names=gene_names,
+        has_verdicts=has_verdicts,
+        checked=checked,
+        overall=OVERALL,
+        inflation_patterns=[name for name in dict.fromkeys(patterns) if name != OVERALL],
         left_out=left_out(record),
         files=input_files(record),
+        terms=terms.entries(record, words, has_verdicts),
         methods=methods(result),
+        date=record.get("started", "")[:10],
+        version=version(record),
     )
 
 
-def _terms(result: Result, parts: list[Section]) -> Terms:
-    settings = result.record["settings"]
-    reasons = {reason for part in parts for reason in part.found["undetermined_reasons"]}
-    if any(
-        sum(part.found["calls"].values()) > part.found["calls"]["undetermined"] for part in parts
-    ):
-        reasons.add(glossary.CALLED)
-    names = [method["statistic"]["name"] for method in settings["directions"]]
-    return Terms(
-        glossary.PATTERNS if settings["statistic"]["name"] == "spectral" else {},
-        {reason: text for reason, text in glossary.REASONS.items() if reason in reasons},
-        {name: glossary.STATISTICS.get(name, glossary.PLUGIN) for name in names if reasons},
-    )
+def _checked(result: Result) -> list[str]:
+    """The phenotypes in the table of inflation: of many, the best with hits or inflation."""
+    if len(result.phenotypes) <= MOST_SECTIONS:
+        return result.phenotypes
+    inflated = [name for name, found in result.findings.items() if found["inflated_patterns"]]
+    names = [*overview.with_hits(result)[:MOST_SECTIONS], *inflated[:MOST_SECTIONS]]
+    return list(dict.fromkeys(names))

@@ -1,189 +1,141 @@
-"""What the page shows for each phenotype, within a budget of time and size."""
+"""What the page shows of each phenotype, within a budget of time and size."""
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
-from whichway.present import wording
-from whichway.present.listings import Listing, gene_listing, number_text, site_listing
-from whichway.present.report.figures import HALF, THIRD, TWO_THIRDS, Image, drawing, image
+from whichway.design.record import DesignRecord
+from whichway.present import listings, overview, sentences
+from whichway.present.charts import diagnostics, evidence, genome, scatter
+from whichway.present.listings import Listing
+from whichway.present.report import cards
+from whichway.present.report.cards import Card
+from whichway.present.report.svg import as_svg
+from whichway.present.summary import MOST_IN_FULL, Account, account_of
+from whichway.present.wording import p_text, sees_shapes
+from whichway.results.findings import Findings
+from whichway.results.inflation import OVERALL
 from whichway.results.result import Result
 from whichway.results.view import View
-from whichway_core import Array, Ints
 
-# For all phenotypes together. They keep the page under 10 MB.
-GENE_ROWS = 60_000
+# For all sections together. They keep the page under 10 MB.
+MOST_SECTIONS = 12
+GENE_ROWS = 30_000
 SITE_ROWS = 4_000
-IMAGE_BYTES = 5_500_000
-PLOTTED_PHENOTYPES = 20
-CARDS_IN_A_ROW = 3
 
-
-@dataclass(frozen=True)
-class Allowance:
-    """Each phenotype's share of the page."""
-
-    gene_rows: int
-    site_rows: int
-    site_plots: int
-    dpi: int
-
-    @classmethod
-    def among(cls, phenotypes: int) -> Self:
-        rows_of_plots = 3 if phenotypes == 1 else 2 if phenotypes <= 4 else 1
-        return cls(
-            gene_rows=(GENE_ROWS if phenotypes <= 4 else GENE_ROWS // 2) // phenotypes or 1,
-            site_rows=SITE_ROWS // phenotypes or 1,
-            site_plots=CARDS_IN_A_ROW * rows_of_plots,
-            dpi=170 if phenotypes <= 4 else 130 if phenotypes <= 10 else 100,
-        )
-
-
-@dataclass(frozen=True)
-class Card:
-    """A plot with its row of a listing. `statistics` are (name, estimate, interval, note)."""
-
-    image: Image
-    cells: dict[str, str]
-    significant: bool
-    statistics: list[tuple[str, str, str, str]] = field(default_factory=list)
+FurtherGenes = list[tuple[str, str, list[int]]]
+"""Runs of genes that share the text of p and q, as numbers in the page's one list of names."""
 
 
 @dataclass(frozen=True)
 class Section:
+    """`account` is there unless the top of the page has it. `words` may need explaining."""
+
     name: str
-    found: dict[str, Any]
-    design: dict[str, Any]
-    headlines: list[str]
-    cautions: list[str]
-    omissions: list[str]
-    explained: list[dict[str, Any]]
+    found: Findings
+    design: DesignRecord
+    account: Account | None
+    has_cautions: bool
+    effect_meaning: str
+    has_groups: bool
     genes: Listing
+    further_genes: FurtherGenes
     sites: Listing
-    missed: Listing
-    images: dict[str, Image]
+    regions: Listing | None
+    directions: Listing
+    missed: Listing | None
+    pictures: dict[str, Markup]
+    verdict_pictures: dict[str, Markup]
     gene_cards: list[Card]
+    region_cards: list[Card]
     site_cards: list[Card]
 
     @property
-    def image_bytes(self) -> int:
-        cards = (card.image for card in (*self.gene_cards, *self.site_cards))
-        return sum(len(one.source) for one in (*self.images.values(), *cards))
+    def words(self) -> set[str]:
+        reasons = [one.cells for one in self.directions.columns if one.heading == "Reason"]
+        statistics = [text for card in self.site_cards for one in card.statistics for text in one]
+        phrases = [*(card.cells["Reason"] for card in self.site_cards), *statistics]
+        phrases += [*self.found["undetermined_reasons"], *(reasons[0] if reasons else ())]
+        return {word for phrase in set(phrases) for word in phrase.split("; ")}
 
 
-def sections(result: Result) -> list[Section]:
-    """The phenotypes with the most hits get their plots first."""
-    names = result.phenotypes
-    by_hits = sorted(names, key=lambda name: -result.findings[name]["sites_significant"])
-    allowance, made, spent = Allowance.among(len(names)), {}, 0
-    with drawing(allowance.dpi):
-        for rank, name in enumerate(by_hits):
-            plotted = rank < PLOTTED_PHENOTYPES and spent < IMAGE_BYTES
-            made[name] = _section(View.of(result, name), allowance, plotted)
-            spent += made[name].image_bytes
-    return [made[name] for name in names]
+def featured(result: Result) -> list[str]:
+    """The phenotypes that get a section: all of a few, and of many the best of those with hits."""
+    if len(result.phenotypes) <= MOST_SECTIONS:
+        return result.phenotypes
+    return overview.with_hits(result)[:MOST_SECTIONS]
 
 
-def _section(view: View, allowance: Allowance, plotted: bool) -> Section:
-    result, name, found = view.result, view.phenotype, view.found
-    plotted = plotted and found["sites_tested"] > 0
-    genes = gene_listing(view, allowance.gene_rows)
-    missed = view.best_sites(allowance.site_rows // 4 + 1, view.missed_by_linear)
+def sections(result: Result) -> tuple[list[Section], list[str]]:
+    """With the names that `further_genes` refers to."""
+    names, genes = featured(result), dict[str, int]()
+    return [_section(View(result, name), len(names), genes) for name in names], list(genes)
+
+
+def _section(view: View, among: int, gene_numbers: dict[str, int]) -> Section:
+    site_rows = SITE_ROWS // among
+    genes = listings.gene_listing(view, GENE_ROWS // among)
+    regions = listings.region_listing(view, site_rows // 8)
+    rows_of_cards = 3 if among == 1 else 2 if among <= MOST_IN_FULL else 1
     return Section(
-        name,
-        found,
-        view.design,
-        wording.headlines(result, name),
-        wording.cautions(result, name),
-        wording.omissions(result, name),
-        result.record.get("inflation_explained", {}).get(name, []),
-        genes,
-        site_listing(view, view.best_sites(allowance.site_rows), found["sites_tested"]),
-        site_listing(view, missed, found["sites_missed_by_linear"]),
-        _images(view) if plotted else {},
-        _gene_cards(view, genes) if plotted else [],
-        _site_cards(view, allowance.site_plots) if plotted else [],
+        name=view.phenotype,
+        found=view.found,
+        design=view.design,
+        account=account_of(view) if len(view.result.phenotypes) > MOST_IN_FULL else None,
+        has_cautions=bool(sentences.cautions(view)),
+        effect_meaning=sentences.effect_meaning(view),
+        has_groups=scatter.has_groups(view),
+        genes=genes,
+        further_genes=_further_genes(view, len(genes), gene_numbers),
+        sites=listings.site_listing(view, view.best_sites(site_rows), view.found["sites_tested"]),
+        regions=regions,
+        directions=listings.direction_listing(view, site_rows // 2),
+        missed=_missed(view, site_rows // 4) if sees_shapes(view.design) else None,
+        pictures=_pictures(view),
+        verdict_pictures={
+            source: as_svg(evidence.verdicts(view, source), f"Each hit's {source}", 220)
+            for source in evidence.sources(view)
+        },
+        gene_cards=cards.gene_cards(view, genes),
+        region_cards=cards.region_cards(view, regions) if regions else [],
+        site_cards=cards.site_cards(view, cards.IN_A_ROW * rows_of_cards),
     )
 
 
-def _images(view: View) -> dict[str, Image]:
-    """Only the plots that could show something."""
-    from whichway.present import plots
+def _further_genes(view: View, listed: int, numbers: dict[str, int]) -> FurtherGenes:
+    """The genes beyond the table's cut, in little space, so that a search still finds them."""
+    rows = slice(listed, view.found["genes_tested"])
+    p_texts = [p_text(value) for value in view.genes["log10_p"][rows].tolist()]
+    texts = zip(p_texts, listings.probabilities(view.genes["q"][rows]), strict=True)
+    genes = [numbers.setdefault(name, len(numbers)) for name in view.genes["gene"][rows]]
+    runs = groupby(zip(texts, genes, strict=True), key=lambda pair: pair[0])
+    return [(p, q, [gene for _, gene in run]) for (p, q), run in runs]
 
-    several = len(view.tested) > 1
-    is_linear = view.result.record["settings"]["statistic"]["name"] == "linear"
-    sizes = view.genes["n_sites"][~np.isnan(view.genes["log10_p"])]
+
+def _missed(view: View, count: int) -> Listing:
+    """Without the sites that a caution doubts: those of an inflated pattern."""
+    inflated, missed = view.found["inflated_patterns"], view.missed_by_linear
+    doubted = pd.Index(view.sites["pattern"]).isin(inflated) | (OVERALL in inflated)
+    rows = view.best_sites(count, missed & ~doubted)
+    total = view.found["sites_missed_by_linear"] - int(np.sum(missed & doubted))
+    return listings.site_listing(view, rows, total)
+
+
+def _pictures(view: View) -> dict[str, Markup]:
+    """Only the plots that could show something."""
+    several, name = view.found["sites_tested"] > 1, view.phenotype
+    sizes = view.genes["n_sites"][: view.found["genes_tested"]]
+    has_own_p = several and sees_shapes(view.design)
     return {
-        plot.__name__: image(size, plot, view.result, view.phenotype)
-        for plot, size, wanted in (
-            (plots.qq, (THIRD[0], TWO_THIRDS[1]), several),
-            (plots.manhattan, TWO_THIRDS, several),
-            (plots.linear_comparison, HALF, several and not is_linear),
-            (plots.gene_size, THIRD, len(sizes) > 2 and np.ptp(sizes) > 0),
+        chart.__name__: as_svg(chart(view), f"{description}, for {name}", 210)
+        for chart, description, wanted in (
+            (diagnostics.qq, "QQ plot", several),
+            (genome.manhattan, "Manhattan plot", several),
+            (diagnostics.linear_comparison, "P-values against linear ones", has_own_p),
+            (diagnostics.gene_size, "Gene p-values by size", len(sizes) > 2 and np.ptp(sizes) > 0),
         )
         if wanted
     }
-
-
-def _gene_cards(view: View, genes: Listing) -> list[Card]:
-    """The best significant genes with more than one site or, failing that, the best such gene."""
-    from whichway.present import plots
-
-    rows = view.best_genes(len(genes))
-    ranks = np.flatnonzero(view.genes["n_sites"][rows] > 1)
-    # Overlapping genes would repeat one picture.
-    ranks = ranks[~pd.Index(view.genes["lead_site"][rows[ranks]]).duplicated()][:CARDS_IN_A_ROW]
-    ranks = ranks[: max(np.sum(ranks < genes.significant), 1)]
-    return [
-        Card(
-            image(THIRD, plots.gene, view.result, view.genes["gene"][rows[rank]], view.phenotype),
-            genes.row(rank),
-            rank < genes.significant,
-        )
-        for rank in ranks.tolist()
-    ]
-
-
-def _site_cards(view: View, count: int) -> list[Card]:
-    from whichway.present import plots
-
-    rows = _varied(view, np.asarray(view.points["site"].unique(), object), count)
-    listing = site_listing(view, rows, len(rows))
-    return [
-        Card(
-            image(THIRD, plots.site, view.result, site, view.phenotype),
-            listing.row(rank),
-            rank < listing.significant,
-            _statistics(view, site),
-        )
-        for rank, site in enumerate(view.sites["site"][rows])
-    ]
-
-
-def _varied(view: View, sites: Array, count: int) -> Ints:
-    """Significant sites, best first; a gene's second site waits until each gene has had one."""
-    rows = view.rows_of(sites)
-    hits = int(view.significant[rows].sum())
-    if not hits:
-        return rows[:CARDS_IN_A_ROW]
-    genes = view.genes_of(sites[:hits])
-    turns = [genes[:rank].count(names) if names else 0 for rank, names in enumerate(genes)]
-    return rows[np.sort(np.argsort(turns, kind="stable")[:count])]
-
-
-def _statistics(view: View, site: str) -> list[tuple[str, str, str, str]]:
-    """Numbers only: the call alone is ever shown as an arrow."""
-    rows = np.flatnonzero(view.directions["site"] == site)
-    if not len(rows):
-        return []
-    cells = {name: column[rows[0]] for name, column in view.directions.items()}
-    statistics = []
-    for name in (column.removesuffix("_low") for column in cells if column.endswith("_low")):
-        if name in cells and (estimate := number_text(cells[name])):
-            low, high = (number_text(cells[f"{name}_{end}"]) for end in ("low", "high"))
-            notes = (cells.get(f"{name}_{kind}") for kind in ("assumptions", "note"))
-            note = "; ".join(str(text) for text in notes if text)
-            statistics.append((name, estimate, f"{low} to {high}" if low else "", note))
-    return statistics

@@ -1,40 +1,33 @@
-import html
 import json
-import os
 import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import whichway as ww
-from whichway.present import wording
-from whichway.present.report import render_report, sections
+from whichway.present import sentences, wording
+from whichway.present.report import render_report
+from whichway.results.view import View
 
 QUICK = {"statistic": "linear", "directions": False}
 
 
-def words(result):
-    page = re.sub(r"(?s)<(script|style).*?</\1>", "", render_report(result))
-    text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
-    assert not re.search(r"\b(nan|inf|None(?! (is|of|was)))\b", text)
-    return text
-
-
 @pytest.fixture(scope="module")
-def text(result):
+def text(result, words):
     return words(result)
 
 
 def test_the_parts_come_in_order(result, text):
     parts = [
-        *wording.headlines(result, "y"),
+        *sentences.headlines(View(result, "y")),
         *("QQ plot", "Manhattan plot", "Lead site", "Along the top genes", "Top sites"),
-        *("What a linear scan would have missed", "Inflation", "against gene size"),
-        *("Negative controls", "What was dropped", "was analysed with", "References"),
+        *("Which way", "What a linear scan would have missed", "λ, this scan", "against gene size"),
+        *("Negative controls", "The evidence supports", "was analysed with", "References"),
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
@@ -60,7 +53,7 @@ def test_the_policy_allows_no_source(result):
     assert not re.search(r"https?:|\*|'self'", policy)
 
 
-def test_methods_follow_the_settings(cohort, text):
+def test_methods_follow_the_settings(cohort, text, words):
     @ww.statistic(ww.Trait.DEPENDENCE)
     def abs_r(x, y):
         return abs(np.corrcoef(x, y)[0, 1])
@@ -91,14 +84,14 @@ def test_methods_follow_the_settings(cohort, text):
         assert cited == set(range(1, len(re.findall(r"\(\d{4}\)\.", page)) + 1))
 
 
-def test_no_hits_genes_or_positions(cohort):
+def test_no_hits_genes_or_positions(cohort, words):
     text = words(ww.scan(cohort(8).isel(site=slice(2, None)), "y", direction_statistics=[]))
     assert "No site is significant." in text
     assert "not significant" in text
     assert "Lead site" not in text
 
 
-def test_a_single_site(cohort):
+def test_a_single_site(cohort, words):
     genes = pd.DataFrame({"site": ["cg00000000"], "gene": "A", "chr": "1", "pos": 5})
     text = words(ww.scan(cohort(1), "y", genes=genes, direction_statistics=["t_skew"]))
     assert "1 site and 1 gene" in text
@@ -106,7 +99,7 @@ def test_a_single_site(cohort):
     assert "QQ plot" not in text
 
 
-def test_no_tested_site(cohort):
+def test_no_tested_site(cohort, words):
     data = cohort(3)
     data["methylation"].values[:] = 0.5
     genes = pd.DataFrame({"site": data["site"], "gene": "A"})
@@ -117,22 +110,63 @@ def test_no_tested_site(cohort):
     assert "0 of 0 sites" in result._repr_html_()
 
 
-def test_a_crowded_page_says_what_it_left_out(cohort, monkeypatch):
-    monkeypatch.setattr(sections, "IMAGE_BYTES", 1)
-    monkeypatch.setattr(sections, "GENE_ROWS", 80)
-    generator = np.random.default_rng(0)
-    nulls = {f"null{k}": lambda y: generator.normal(size=len(y)) for k in range(19)}
-    data = cohort(10, **nulls)
-    data["methylation"].values[:3] += 0.1 * data["y"].values
-    genes = pd.DataFrame({"site": data["site"], "gene": list("ABCDEFGHIJ")})
-    text = words(ww.scan(data, [*nulls, "y"], genes=genes, **QUICK))
-    assert "scan of 20 phenotypes" in text
-    assert text.count("cut to the best 2 of 10 genes") == 20
-    assert text.count("plots are drawn only for") == 19
-    assert text.rindex("plots are drawn only for") < text.index("QQ plot")
+def test_doubted_sites_are_not_offered_as_missed(result, words):
+    def missed(inflated):
+        found = result.findings["y"] | {"inflated_patterns": inflated}
+        text = words(replace(result, stored_findings={"y": found}))
+        return text, text[text.index("What a linear scan") : text.index("λ is near 1")]
+
+    text, part = missed(["spread"])
+    assert "cg00000001" in part
+    text, part = missed(["curve"])
+    assert "cg00000001" not in part
+    assert "inflation casts doubt on 1" in part
+    assert "A linear scan would have missed" not in text
 
 
-def test_an_unused_column_and_a_control_are_shown(result, edited):
+def test_a_verdict_comes_with_its_evidence_and_its_terms(instrumented, words):
+    text = words(instrumented)
+    assert (
+        "Direction: y → site at 1 site; not a consequence at 1 site. Evidence: instrument" in text
+    )
+    assert re.search(r"B \S+ \S+ 1 cg1 not a consequence", text)
+    assert "By the instrument" in text
+    terms = words(instrumented, "terms")
+    assert "instrument lacks the predicted effect The instrument moves the phenotype" in terms
+    assert "weak instrument" not in terms
+    assert "score" not in terms
+
+
+def test_a_plugin_explains_its_own_evidence(cohort, words):
+    class Earlier:
+        name, needs = "earlier", ww.Needs.NOTHING
+        about = ww.About(
+            "Blood came first.",
+            "Time ruled one out.",
+            ("Doe J (2001). Time.",),
+            terms={"drawn first": "Before y."},
+        )
+
+        def weigh(self, question):
+            rows = len(question.x)
+            return ww.Claims(np.full(rows, "drawn first"), rules_out=np.full(rows, "y_to_x"))
+
+    result = ww.scan(
+        cohort(3), "y", statistic="linear", evidence=[Earlier()], direction_statistics=[]
+    )
+    text = words(result)
+    assert "earlier Blood came first. drawn first Before the phenotype." in text
+    assert re.search(r"Time ruled one out \[\d\]\.", text)
+    assert "Doe J (2001)" in text
+
+
+def test_a_folder_in_format_1_gets_a_page_that_invents_no_methods(words):
+    opened = ww.open_results(Path(__file__).parents[1] / "results" / "format_1")
+    assert "Manhattan plot" in words(opened)
+    assert "before runs recorded their steps" in words(opened, "methods")
+
+
+def test_an_unused_column_and_a_control_are_shown(result, edited, words):
     entry = {"pattern": "spread", "column": "slide", "before": 3.181, "after": 0.872}
     settings = result.record["settings"] | {"negative_controls": ["y"]}
     record = result.record | {"inflation_explained": {"y": [entry]}, "settings": settings}
@@ -168,7 +202,7 @@ def test_a_run_writes_a_page_without_ids_or_paths(study):
     assert "<td>beta.csv</td>" in page
 
 
-def test_files_named_after_samples_are_only_counted(study):
+def test_files_named_after_samples_are_only_counted(study, words):
     result = ww.open_results(study / "results")
     paths = [f"/data/PERSON{number}.cov" for number in range(3)]
     result.record["study"]["methylation"]["path"] = paths
@@ -178,25 +212,20 @@ def test_files_named_after_samples_are_only_counted(study):
     assert "PERSON" not in text
 
 
-def test_a_reopened_folder_gives_the_same_page_quietly_without_a_writable_home(study, tmp_path):
-    (tmp_path / "file").touch()
-    (tmp_path / "matplotlibrc").write_text("text.usetex: True\naxes.facecolor: black\n")
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("XDG_", "MPL"))}
+def test_a_reopened_folder_gives_the_same_page_without_loading_matplotlib(study):
     script = (
         "import sys, whichway as ww; from whichway.present.report import render_report;"
         "sys.stdout.buffer.write(render_report(ww.open_results(sys.argv[1])).encode());"
-        "assert 'matplotlib.pyplot' not in sys.modules"
+        "assert 'matplotlib' not in sys.modules"
     )
     done = subprocess.run(
         [sys.executable, "-c", script, study / "results"],
-        env=environment | {"HOME": str(tmp_path / "file" / "home")},
-        cwd=tmp_path,
         capture_output=True,
     )
     assert (done.returncode, done.stderr) == (0, b"")
     assert done.stdout.decode() == (study / "results" / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_plugin_whose_p_value_underflows_to_zero(result, edited):
+def test_a_plugin_whose_p_value_underflows_to_zero(result, edited, words):
     result = edited(result, "sites", log10_p=[-np.inf], p_linear=[0.0])
     assert "p < 1e-300† · linear p < 1e-300" in words(edited(result, "genes", log10_p=[-np.inf]))

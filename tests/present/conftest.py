@@ -1,3 +1,5 @@
+import html
+import re
 import shutil
 from dataclasses import replace
 
@@ -69,7 +71,7 @@ def browser():
 
 @pytest.fixture
 def show(browser, tmp_path):
-    """Opens a result's report. Any error, dialog, request or broken image fails the test."""
+    """Opens a result's report. Any error, dialog or request fails the test."""
     faults, pages = [], []
 
     def open_report(result, **options):
@@ -81,7 +83,6 @@ def show(browser, tmp_path):
             page.on(event, lambda fault: faults.append(fault))
         page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
         page.goto(path.as_uri())
-        assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
         return page
 
     yield open_report
@@ -104,3 +105,46 @@ def edited():
         return replace(result, tables={**result.tables, name: table})
 
     return edit
+
+
+@pytest.fixture(scope="session")
+def words():
+    """The text of a result's report, or of the section with some id."""
+
+    def read(result, section=None):
+        page = re.sub(r"(?s)<(script|style).*?</\1>", "", render_report(result))
+        assert not re.search(r'<path d="[^"]*(nan|inf)', page)
+        if section:
+            page = re.search(rf'(?s)<section id="{section}".*?</section>', page)[0]
+        text = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+        assert not re.search(r"\b(nan|inf|None(?! (is|of|was)))\b", text)
+        return text
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def instrumented():
+    """A score moves y. Site 0 follows y, and site 1 shares a hidden cause with it."""
+    generator = np.random.default_rng(2)
+    score, hidden, noise = generator.normal(size=(3, 600))
+    y = score + hidden + 0.3 * noise
+    values = generator.normal(size=(6, 600))
+    values[:2] += [y, 2 * hidden]
+    data = xr.Dataset(
+        {
+            "methylation": (("site", "sample"), values),
+            "y": ("sample", y),
+            "score": ("sample", score),
+        },
+        {"site": [f"cg{row}" for row in range(6)]},
+    )
+    genes = pd.DataFrame({"site": data["site"], "gene": list("ABCDEF")})
+    return ww.scan(
+        data,
+        "y",
+        genes=genes,
+        instruments={"y": "score"},
+        statistic="linear",
+        direction_statistics=[],
+    )

@@ -1,16 +1,16 @@
-"""What the page says about the input files: counts and base names, never an id or a path."""
+"""What is said of the input files: counts and base names, never an id or a path."""
 
 from collections import Counter
 from pathlib import PureWindowsPath
-from typing import Any
 
-from whichway.present.wording import counted, listed
+from whichway.data.phrases import counted, listed
+from whichway.results.record import Record
 
 REPEATS = {"average": "averaged", "first": "first one kept", "drop": "dropped"}
 CHECKSUM_DIGITS = 12
 
 
-def left_out(record: dict[str, Any]) -> list[str]:
+def left_out(record: Record) -> list[str]:
     """What was dropped before any phenotype was looked at."""
     inputs = record.get("inputs", {})
     samples, lines = inputs.get("samples", {}), []
@@ -31,7 +31,7 @@ def left_out(record: dict[str, Any]) -> list[str]:
     return [*lines, *inputs.get("genes", {}).get("notes", ())]
 
 
-def input_files(record: dict[str, Any]) -> list[tuple[str, str, str]]:
+def input_files(record: Record) -> list[tuple[str, str, str]]:
     """(role, name, checksum). Files of one sample each are named after it, so they are counted."""
     if "study" not in record:
         return []

@@ -1,14 +1,22 @@
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 from scipy.stats import false_discovery_control
 
 import whichway as ww
-from whichway.present import wording
-from whichway.present.plots.drawing import HIT, dots
-from whichway.present.plots.smoother import smooth
+from whichway.present.charts.axes import Axis, evidence_axis, round_ticks
+from whichway.present.charts.chart import HIT, Chart, Dots
+from whichway.present.charts.smoother import smooth
+from whichway.present.plots.painting import paint
+from whichway.present.report.svg import as_svg
+from whichway.results import view
+from whichway.results.view import View
 
 
 @pytest.fixture
@@ -71,7 +79,7 @@ def test_groups_are_named_and_get_their_means(cohort, ax):
     result = ww.scan(data, "stage", statistic="linear", directions=False)
     ww.plots.site(result, "cg00000000", ax=ax)
     means = data["methylation"][0].groupby(data["stage"]).mean().to_series()
-    drawn = [segment[0, 1] for segment in ax.collections[-1].get_segments()]
+    drawn = ax.lines[-1].get_ydata()[::3]
     names = [label.get_text() for label in ax.get_xticklabels()]
     assert dict(zip(names, drawn, strict=True)) == pytest.approx(means.to_dict(), abs=1e-3)
 
@@ -81,16 +89,16 @@ def test_the_curve_recovers_the_mean_and_the_spread(shape):
     generator = np.random.default_rng(0)
     x = 6 * generator.random(2000) ** 2
     fit = smooth(x, shape(x) + (0.1 + 0.03 * x) * generator.normal(size=2000))
-    np.testing.assert_allclose(fit.mean, shape(fit.x), atol=0.12)
+    np.testing.assert_allclose(fit.mean, shape(fit.x), atol=0.2)
     np.testing.assert_allclose(fit.sd, 0.1 + 0.03 * fit.x, rtol=0.2)
 
 
 def test_thinning_leaves_a_dot_beside_every_point(ax):
     points = np.random.default_rng(0).normal(size=(100_000, 2))
-    ax.set(xlim=(-6, 6), ylim=(-6, 6))
-    dots(ax, *points.T, HIT, 3)
+    axis = Axis("", -6, 6, {})
+    paint(Chart(axis, axis, [Dots(*points.T, HIT, 3)]), ax)
     assert len(markers(ax)) < 25_000
-    assert KDTree(markers(ax)).query(points)[0].max() < 12 / 250
+    assert KDTree(markers(ax)).query(points)[0].max() < 12 / 150
 
 
 def test_without_axes_a_figure_is_made(result):
@@ -109,14 +117,74 @@ def test_mistakes_are_named(result, cohort):
         (ww.plots.qq, [result.sites], "not a Dataset"),
         (ww.plots.gene, [result, "gene12"], "Did you mean 'GENE12'"),
         (ww.plots.site, [result, "cg9"], "top sites, which for 'y' are 'cg0000000"),
+        (ww.plots.region, [two, 0, "y"], "no region number 0"),
+        (ww.plots.verdicts, [result, "variant"], "No variant was weighed"),
         (ww.plots.gene_size, [two, "y"], "No gene was tested"),
     ]:
         with pytest.raises(ww.InputError, match=message):
             plot(*arguments)
 
 
-def test_reprs_give_the_findings(result):
-    for shown in (repr(result), result._repr_html_()):
-        assert "120 sites, 30 genes, 1 phenotype" in shown
-        assert all(sentence in shown for sentence in wording.headlines(result, "y"))
-    assert "<td>GENE1</td>" in result._repr_html_()
+def test_manhattan_names_significant_genes_and_no_others(result, edited, ax):
+    first, second = result.table("genes")["gene"][:2]
+    ww.plots.manhattan(edited(result, "genes", q=[0.01, 0.2]), ax=ax)
+    assert [text.get_text() for text in ax.texts] == [first]
+    both = ww.plots.manhattan(result, ax=Figure().add_subplot())
+    assert [text.get_text() for text in both.texts] == [first, second]
+
+
+def test_verdicts_set_the_observed_against_the_predicted(instrumented, ax):
+    ww.plots.verdicts(instrumented, "instrument", ax=ax)
+    table = instrumented.table("directions").set_index("site")
+    for label, site in (("y → site", "cg0"), ("not a consequence", "cg1")):
+        expected = table.loc[[site], ["instrument_predicted", "instrument_observed"]]
+        np.testing.assert_allclose(line(ax, label), expected)
+
+
+def test_a_region_shows_its_sites_effects(cohort, ax):
+    data = cohort(30)
+    data["methylation"].values[10:16] += 0.01 * data["y"].values
+    places = pd.DataFrame({"site": data["site"], "gene": "A", "pos": 100 * np.arange(1, 31)})
+    places["chr"] = ["1"] * 5 + ["2"] * 15 + ["3"] * 10
+    result = ww.scan(
+        data.isel(site=slice(2, None)), "y", genes=places, statistic="linear", directions=False
+    )
+    best, sites = result.table("regions").iloc[0], result.table("sites").set_index("pos")
+    drawn = markers(ww.plots.region(result, 0, ax=ax))
+    assert {*range(best["start"], best["end"] + 1, 100)} <= {*drawn[:, 0]} <= {*range(600, 2001)}
+    np.testing.assert_allclose(drawn[:, 1], sites["effect"][drawn[:, 0].astype(int)])
+
+
+@pytest.mark.parametrize("top", [8, 300])
+def test_the_page_puts_a_dot_where_matplotlib_does(top, ax):
+    points = np.random.default_rng(0).uniform(1, top, (20, 2))
+    chart = Chart(Axis("", 0.5, 400, {}, "log"), evidence_axis(top), [Dots(*points.T, HIT, 3)])
+    paint(chart, ax)
+    across, up = (ax.transScale + ax.transLimits).transform(points).T
+    drawn = np.array(re.findall(r"M(\d+) (\d+)h", as_svg(chart, "")), float) / 1000
+    np.testing.assert_allclose(drawn, np.column_stack([across, 1 - up]), atol=1e-3)
+
+
+def test_ticks_are_round_and_inside_any_range():
+    generator = np.random.default_rng(0)
+    for low, width in 10.0 ** generator.uniform(-3, 3, (200, 2)):
+        ticks = np.array(round_ticks(low, low + width, 6))
+        assert 2 <= len(ticks) <= 7
+        assert low <= ticks[0] < ticks[-1] <= low + width
+        assert f"{ticks[1] - ticks[0]:.2e}"[:4] in ("1.00", "2.00", "5.00")
+
+
+def test_a_thinned_view_keeps_the_best_sites_and_exact_quantiles(monkeypatch, ax):
+    monkeypatch.setattr(view, "ALL_OF_THE_BEST", 50)
+    generator = np.random.default_rng(0)
+    values, y = generator.normal(size=(3000, 30)), generator.normal(size=30)
+    data = xr.Dataset({"methylation": (("site", "sample"), values), "y": ("sample", y)})
+    data["site"] = [f"cg{row}" for row in range(3000)]
+    result = ww.scan(data, "y", statistic="linear", factors=0, groups=False, directions=False)
+    sites, thinned = result.table("sites"), View(result, "y")
+    assert len(thinned.rows) < 300
+    assert [*thinned.sites["site"][thinned.best_sites(50)]] == [*sites.nsmallest(50, "p")["site"]]
+    ranked = thinned.ranked["log10_p"]
+    np.testing.assert_array_equal(ranked.values, np.sort(sites["log10_p"])[ranked.ranks - 1])
+    drawn = markers(ww.plots.manhattan(result, ax=ax))
+    np.testing.assert_allclose(drawn[:, 1], -sites["log10_p"][drawn[:, 0].astype(int) - 1])

@@ -1,0 +1,1 @@
+"""What each plot shows, as plain data. The report draws it as SVG, `ww.plots` with matplotlib."""

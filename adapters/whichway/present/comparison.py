@@ -1,0 +1,81 @@
+"""The analyses of one phenotype, side by side: subgroups, other models, a level's contrasts."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from whichway.data.phrases import counted
+from whichway.present.listings import Column, Listing
+from whichway.present.wording import number_text, p_text
+from whichway.results.result import Result
+from whichway.results.view import View
+
+MOST_PHENOTYPES = 4
+MOST_ANALYSES = 5
+MOST_HITS = 10_000
+SITES_OF_EACH = 6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`analyses` are the views, of which the first is the one that the others are set against."""
+
+    phenotype: str
+    analyses: list[View]
+
+    def sentence(self) -> str:
+        """How many of the first analysis's hits each of the others finds."""
+        first, *others = self.analyses
+        count = min(first.found["sites_significant"], MOST_HITS)
+        hits = first.of_best_sites(count)
+        parts = []
+        for other in others:
+            there = other.of_rows(hits.rows)
+            text = f"“{other.phenotype}” finds {int(there.significant.sum()):,}"
+            if first.design["contrast"] and first.design["contrast"] == other.design["contrast"]:
+                agreeing = np.sum(there.sites["effect"] * hits.sites["effect"] > 0)
+                text += f", and has the same sign at {agreeing:,}"
+            parts.append(text)
+        which = "best " if count < first.found["sites_significant"] else ""
+        return (
+            f"Of the {counted(count, which + 'site')} of “{first.phenotype}”, {'; '.join(parts)}."
+        )
+
+    def listing(self) -> Listing:
+        """The best hits of each analysis, with their effect and p-value in every one."""
+        best = [
+            view.of_best_sites(min(view.found["sites_significant"], SITES_OF_EACH)).rows
+            for view in self.analyses
+        ]
+        rows = np.array([*dict.fromkeys(np.concatenate(best).tolist())], np.intp)
+        views = [view.of_rows(rows) for view in self.analyses]
+        columns = [
+            Column("Site", "names", list(views[0].sites["site"])),
+            Column("Genes", "names", list(views[0].sites.get("genes", ()))),
+            *(Column(view.phenotype, "text", _cells(view)) for view in views),
+        ]
+        return Listing("site", columns, 0, len(rows), "sites.tsv")
+
+
+def comparisons(result: Result) -> list[Comparison]:
+    """For the first few phenotypes that have several analyses, and a hit in one of them."""
+    by_phenotype = defaultdict(list)
+    for name, design in result.record["phenotypes"].items():
+        by_phenotype[design["phenotype"]].append(View(result, name))
+    found = []
+    for phenotype, views in by_phenotype.items():
+        first = next((view for view in views if view.found["sites_significant"]), None)
+        if first and len(views) > 1:
+            others = [view for view in views if view is not first]
+            found.append(Comparison(phenotype, [first, *others][:MOST_ANALYSES]))
+    return found[:MOST_PHENOTYPES]
+
+
+def _cells(view: View) -> list[str]:
+    return [
+        f"{number_text(effect)} (p {p_text(log10_p)}{'*' if hit else ''})".strip()
+        for effect, log10_p, hit in zip(
+            view.sites["effect"], view.sites["log10_p"], view.significant, strict=True
+        )
+    ]

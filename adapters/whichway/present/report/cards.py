@@ -1,0 +1,102 @@
+"""The small plots of a phenotype's best genes, regions and sites, each with its numbers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from whichway.present.charts import evidence, genome, scatter
+from whichway.present.listings import Listing, site_listing
+from whichway.present.report.svg import as_svg
+from whichway.present.wording import basis_text, estimate_text
+from whichway.results.view import View
+from whichway_core import Ints
+
+IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Card:
+    """A plot with its row of a listing. `statistics` are (name, estimate, note)."""
+
+    picture: Markup
+    cells: dict[str, str]
+    significant: bool
+    evidence: Markup | None = None
+    statistics: list[tuple[str, str, str]] = field(default_factory=list)
+
+
+def gene_cards(view: View, genes: Listing) -> list[Card]:
+    """The best significant genes with more than one site or, failing that, the best such gene."""
+    ranks = np.flatnonzero(view.genes["n_sites"][: len(genes)] > 1)
+    # Overlapping genes would repeat one picture.
+    ranks = ranks[~pd.Index(view.genes["lead_site"][ranks]).duplicated()][:IN_A_ROW]
+    ranks = ranks[: max(np.sum(ranks < genes.significant), 1)]
+    return [
+        Card(
+            as_svg(genome.gene(view, name), f"The sites of {name}", 140),
+            genes.row(rank),
+            rank < genes.significant,
+        )
+        for rank, name in zip(ranks.tolist(), view.genes["gene"][ranks], strict=True)
+    ]
+
+
+def region_cards(view: View, regions: Listing) -> list[Card]:
+    return [
+        Card(
+            as_svg(genome.region(view, rank), "Effects along a region", 140),
+            regions.row(rank),
+            True,
+        )
+        for rank in range(min(regions.significant, IN_A_ROW))
+    ]
+
+
+def site_cards(view: View, count: int) -> list[Card]:
+    rows = _varied(view, count)
+    listing = site_listing(view, rows, len(rows))
+    sites = view.sites["site"][rows]
+    bases, reasons = (view.direction_of(sites, name) for name in ("basis", "reason"))
+    cards = []
+    for rank, site in enumerate(sites):
+        cards.append(
+            Card(
+                as_svg(scatter.site(view, site), f"{site} against {view.phenotype}"),
+                listing.row(rank) | {"Evidence": basis_text(bases[rank]), "Reason": reasons[rank]},
+                rank < listing.significant,
+                _evidence(view, site),
+                _statistics(view, site),
+            )
+        )
+    return cards
+
+
+def _evidence(view: View, site: str) -> Markup | None:
+    chart = evidence.site_evidence(view, site)
+    return as_svg(chart, f"Evidence on {site}", 26 * len(chart.y.ticks)) if chart else None
+
+
+def _varied(view: View, count: int) -> Ints:
+    """Significant sites, best first; a gene's second site waits until each gene has had one."""
+    rows = view.rows_of(np.asarray(view.points["site"].unique(), object))
+    hits = rows[view.significant[rows]]
+    if not len(hits):
+        return rows[:IN_A_ROW]
+    genes = list(view.sites["genes"][hits]) if "genes" in view.sites else [""] * len(hits)
+    turns = [genes[:rank].count(names) if names else 0 for rank, names in enumerate(genes)]
+    return hits[np.sort(np.argsort(turns, kind="stable")[:count])]
+
+
+def _statistics(view: View, site: str) -> list[tuple[str, str, str]]:
+    """Whatever has room for an interval, as numbers: only the call is ever shown as an arrow."""
+    rows = np.flatnonzero(view.directions["site"] == site)
+    cells = {name: column[rows[0]] for name, column in view.directions.items() if len(rows)}
+    statistics = []
+    for name in cells:
+        ends = [cells[end] for end in (f"{name}_low", f"{name}_high") if end in cells]
+        if len(ends) == 2 and (estimate := estimate_text(cells[name], *ends)):
+            notes = (cells.get(f"{name}_{kind}") for kind in ("assumptions", "note"))
+            statistics.append((name, estimate, "; ".join(str(text) for text in notes if text)))
+    return statistics

@@ -1,0 +1,153 @@
+"""One phenotype's findings, notes and cautions as sentences. They need no table of sites."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from whichway.data.phrases import counted, few, joined, listed
+from whichway.present.wording import UNDETERMINED, basis_text, sees_shapes, verdict_texts
+from whichway.results.inflation import OVERALL
+from whichway.results.view import View
+
+
+def headlines(view: View) -> list[str]:
+    """What was found, in what shape, which way it runs, and how the checks came out."""
+    return [*_hits(view), *_shapes(view), *_directions(view), *_checks(view)]
+
+
+def _hits(view: View) -> Iterator[str]:
+    found, design = view.found, view.design
+    hits = [f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"]
+    if found["genes_tested"]:
+        hits.append(f"{found['genes_significant']:,} of {counted(found['genes_tested'], 'gene')}")
+    if found["regions_significant"]:
+        hits.append(counted(found["regions_significant"], "region"))
+    sizes = [
+        f"{size:,} {level}" if level[:1].isalpha() else f"{size:,} at {level}"
+        for level, size in (design["level_sizes"] or {}).items()
+    ]
+    among = f" with {joined(design['subset'])}" if design["subset"] else ""
+    among += f" ({few(sizes)})" if sizes else ""
+    samples = counted(design["n"], "sample") + among
+    yield f"{joined(hits)} are significant at q ≤ {view.alpha:g}, in {samples}."
+    if (in_study := found["sites_significant_in_study"]) < found["sites_significant"]:
+        yield (
+            f"Corrected over the study's {len(view.result.phenotypes):,} phenotypes (q_study), "
+            f"{counted(in_study, 'site')} {'remains' if in_study == 1 else 'remain'}."
+        )
+    if further := found["sites_only_without_factors"]:
+        verb = "follows" if further == 1 else "follow"
+        yield (
+            f"{counted(further, 'further site')} {verb} {design['phenotype']} only through broad "
+            "patterns, which the hidden factors take out (see p_without_factors)."
+        )
+
+
+def _shapes(view: View) -> Iterator[str]:
+    found = view.found
+    if patterns := found["patterns"]:
+        yield f"Patterns: {', '.join(f'{count:,} {name}' for name, count in patterns.items())}."
+    explained = view.record["inflation_explained"].get(view.phenotype)
+    if explained and found["sites_significant"]:
+        yield (
+            f"Some may be artefacts of {explained[0]['column']!r}, which is not among the "
+            "covariates."
+        )
+    elif (missed := found["sites_missed_by_linear"]) and not found["inflated_patterns"]:
+        yield f"A linear scan would have missed {missed:,} of these sites."
+    if others := found["sites_only_linear"]:
+        yield f"{counted(others, 'other site')} would be significant in a linear scan."
+
+
+def _directions(view: View) -> Iterator[str]:
+    if not any(view.found["calls"].values()):
+        return
+    calls, sites = view.directions["call"], view.directions["site"]
+    verdicts = Counter(verdict_texts(calls, view.direction_of(sites, "ruled_out"), view.phenotype))
+    order = sorted(verdicts, key=lambda text: (text == UNDETERMINED, "→" not in text, text))
+    said = [f"{text} at {counted(verdicts[text], 'site')}" for text in order if text]
+    bases = Counter(
+        basis_text(one) for basis in view.direction_of(sites, "basis") for one in basis.split("; ")
+    )
+    grounds = joined(f"{name} ({count:,})" for name, count in bases.most_common() if name)
+    yield f"Direction: {'; '.join(said)}." + (f" Evidence: {grounds}." if grounds else "")
+
+
+def _checks(view: View) -> Iterator[str]:
+    if control := view.found["negative_control"]:
+        text = (
+            f"Negative control: {control['wrong']:,} of {counted(control['calls'], 'call')} wrong "
+            f"({control['rate']:.1%}; 95% interval {control['low']:.1%} to {control['high']:.1%})"
+            if control["calls"]
+            else "Negative control: no call was made, so there is no error rate"
+        )
+        if (excluded := control.get("wrongly_ruled_out")) is not None and control["sites"]:
+            text += f"; the true direction was ruled out at {counted(excluded, 'site')}"
+        yield f"{text}."
+    if view.found["lambda"] is not None and not view.found["inflated_patterns"]:
+        yield f"Inflation: λ = {view.found['lambda']:.2f}, where 1 is none."
+
+
+def cautions(view: View) -> list[str]:
+    """What to know before trusting the findings."""
+    lines = list(_inflation(view))
+    if not view.design["curves_allowed_for"]:
+        lines.append(
+            "There are too few samples to allow for curved effects of so many covariates; such "
+            "an effect could pass for an association."
+        )
+    lines += view.design["cautions"]
+    if floor := view.found["sites_on_floor"]:
+        lines.append(
+            f"{counted(floor, 'site')} reached the smallest p-value that the permutations allow, "
+            "which may be too large to pass the correction."
+        )
+    return lines
+
+
+def _inflation(view: View) -> Iterator[str]:
+    found, unexplained = view.found, []
+    explained = view.record["inflation_explained"].get(view.phenotype, [])
+    for pattern in found["inflated_patterns"]:
+        what = "the p-values" if pattern == OVERALL else f"the pattern {pattern}"
+        size = f"{what} (λ = {found['lambda_by_pattern'][pattern]:.2f})"
+        if best := next((entry for entry in explained if entry["pattern"] == pattern), None):
+            yield (
+                f"Inflated: {size}. It falls to {best['after']:.2f} with the unused column "
+                f"{best['column']!r} as a covariate. If that is a batch, add it and rerun."
+            )
+        else:
+            unexplained.append(size)
+    if found["sites_significant"] > found["sites_tested"] / 2 and unexplained:
+        yield (
+            "Most sites are significant, so λ cannot tell a real effect from a batch or cell-type "
+            "effect that is missing from the covariates."
+        )
+    elif unexplained:
+        yield (
+            f"Inflated: {joined(unexplained)}. Either many sites are truly associated, or a "
+            "batch or cell-type effect is missing from the covariates."
+        )
+
+
+def notes(view: View) -> list[str]:
+    """What was allowed for or left out, and why."""
+    design = view.design
+    lines = list(design["notes"])
+    if design["dropped_samples"]:
+        lines.append(f"Samples dropped ({listed(design['dropped_samples'])}).")
+    for verb, why in (
+        ("dropped", design["dropped_covariates"]),
+        ("added", design["added_covariates"]),
+    ):
+        lines += [f"Covariate {name!r} {verb} ({why[name]})." for name in why]
+    if untested := view.found["sites_not_tested"]:
+        lines.append(f"Sites not tested ({listed(untested)}).")
+    return lines
+
+
+def effect_meaning(view: View) -> str:
+    """What `effect` measures, and which p-value tests it."""
+    if not (contrast := view.design["contrast"]):
+        return ""
+    tested = " p does not test it; p_linear does." if sees_shapes(view.design) else ""
+    return f"Effect: {contrast}.{tested}"

@@ -1,0 +1,141 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import whichway as ww
+from whichway.cli import app
+from whichway.cli.summary import show_summary
+from whichway.present import wording
+from whichway.results.term_table import TermTable
+
+QUICK = {"statistic": "linear", "directions": False}
+
+
+@pytest.fixture
+def displays(capsys, words):
+    """The terminal's, the prompt's, the notebook's and the report's first words on a result."""
+
+    def show(result):
+        show_summary(result, Path("results"))
+        shown = capsys.readouterr().out, repr(result), result._repr_html_()
+        return [*(" ".join(text.split()) for text in shown), words(result, "findings")]
+
+    return show
+
+
+def test_each_display_gives_sizes_shapes_and_what_the_factors_took(cohort, displays):
+    data = cohort(4, status=lambda y: np.where(y > 0.5, "case", "control"))
+    result = ww.scan(data, "status", reference={"status": "control"}, directions=False)
+    cases = int(np.sum(data["status"] == "case"))
+    found = result.findings["status"] | {"sites_only_without_factors": 7}
+    terminal, prompt, notebook, report = displays(
+        replace(result, stored_findings={"status": found})
+    )
+    for text in (terminal, prompt, notebook, report):
+        assert f"{cases} case" in text
+        assert f"{200 - cases} control" in text
+        assert "Patterns: 2 trend" in text
+        assert "7 further sites follow status only through broad patterns" in text
+        assert "Effect: case − control. p does not test it; p_linear does." in text
+
+
+def test_a_shared_remark_is_made_once(cohort, displays):
+    result = ww.scan(cohort(3, z=np.exp), ["y", "z"], **QUICK)
+    for design in result.record["phenotypes"].values():
+        design["cautions"].append("Mind the gap.")
+    result.record["phenotypes"]["z"]["notes"].append("Only here.")
+    for text in displays(result):
+        assert text.count("Mind the gap.") == text.count("y and z: Mind the gap.") == 1
+        assert text.count("Only here.") == 1
+        assert "does not test" not in text
+
+
+def test_the_first_screen_counts_the_genes_that_it_leaves_out(result, edited, displays):
+    terminal, _, notebook, report = displays(edited(result, "genes", q=[0.01] * 11))
+    for text in (terminal, notebook, report):
+        assert "And 3 more in genes.tsv." in text
+    assert "curve y → site" in terminal
+    assert "curve y → site" in report
+
+
+def test_analyses_of_one_phenotype_are_compared(cohort, displays, words):
+    data = cohort(5, sex=lambda y: np.resize(["F", "M"], len(y)))
+    data["methylation"].values[2] += 0.03 * data["y"].values * np.resize([-0.1, 1], 200)
+    women = {"name": "y in women", "phenotype": "y", "subset": {"sex": "F"}}
+    result = ww.scan(data.drop_isel(site=1), "y", analyses=[women], **QUICK)
+    sites = result.table("sites").set_index(["phenotype", "site"])
+    hits = sites.loc["y"].query("q <= 0.05")
+    there = sites.loc["y in women"].loc[hits.index]
+    found, agreeing = sum(there["q"] <= 0.05), sum(there["effect"] * hits["effect"] > 0)
+    assert max(found, agreeing) < len(hits)
+    said = (
+        f"{len(hits)} sites of “y”, “y in women” finds {found}, and has the same sign at {agreeing}"
+    )
+    table = words(result, "comparisons")
+    for text in (*displays(result)[:3], table):
+        assert said in text
+    assert wording.number_text(there["effect"]["cg00000002"]) in table
+
+
+@pytest.fixture(scope="module")
+def many(cohort):
+    """Sixty null phenotypes that each lack other samples, and then a real one."""
+    generator = np.random.default_rng(0)
+
+    def null(y):
+        return np.where(generator.random(len(y)) < 0.05, np.nan, generator.normal(size=len(y)))
+
+    nulls = {f"null_{k}": null for k in range(60)}
+    data = cohort(10, **nulls)
+    genes = pd.DataFrame({"site": data["site"], "gene": list("ABCDEFGHIJ")})
+    return ww.scan(data, [*nulls, "y"], genes=genes, **QUICK)
+
+
+def test_many_phenotypes_lead_with_the_study_and_fit_a_screen(many, displays, capsys):
+    sites = many.table("sites")
+    real = sites.query("q_study <= 0.05")
+    lucky = set(sites.query("q <= 0.05")["phenotype"]) - {"y"}
+    assert set(real["phenotype"]) == {"y"}
+    assert len(lucky) > 1
+    for text in displays(many):
+        assert f"(q_study ≤ 0.05), {len(real)} association" in text
+        assert f"{len(lucky)} other phenotypes have a hit only if taken alone" in text
+    show_summary(many, Path("results"))
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) <= 20
+    assert printed.count("Samples dropped") == 1
+    assert "(and similarly 59 others)" in printed
+
+
+def test_of_many_phenotypes_only_those_with_hits_are_read(many, words, monkeypatch):
+    assert many.findings
+    read, take = set(), TermTable.take
+
+    def spy(self, term, *rest):
+        read.add(term)
+        return take(self, term, *rest)
+
+    monkeypatch.setattr(TermTable, "take", spy)
+    assert words(many).count("Manhattan plot.") == 1
+    assert "61 phenotypes" in repr(many)
+    assert read == {"y"}
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(4.2e-5, "4.2e-5"), (-0.0034217, "-0.00342"), (1234.5, "1230"), (-0.0, "0"), (2e7, "2e7")],
+)
+def test_effects_are_spelt_like_p_values(value, text):
+    assert wording.number_text(value) == text
+    assert wording.probability_text(4.2e-5) == "4.2e-5"
+
+
+def test_plugins_lists_each_kind_of_evidence_with_its_needs():
+    lines = [line.split() for line in CliRunner().invoke(app, ["plugins"]).stdout.splitlines()]
+    needs = {line[0]: line[-1] for line in lines if line}
+    assert needs["evidence"] == "needs"
+    assert (needs["noise_shape"], needs["instruments_y"]) == ("nothing", "instruments_y")
