@@ -45,9 +45,8 @@ def detect_scale(preview: Rows, screen: "Screen") -> Scale:
             "percent or M-values. Signals need columns such as 'S1 Methylated signal' and 'S1 "
             'Unmethylated signal\'. To use the values as they are, set scale = "M".'
         )
-    is_signed = (
-        np.mean(telling < 0) > 0.25 and np.abs(telling).max() > 0.5
-    )  # Not Xena's beta - 0.5.
+    # Xena's beta - 0.5 is signed too, but stays within 0.5.
+    is_signed = np.mean(telling < 0) > 0.25 and np.abs(telling).max() > 0.5
     if (low < -0.5 and high < 50) or (is_signed and high <= 1.5):
         # -9 is a possible M-value, but then it is no commoner than its neighbours.
         if np.sum(finite == -9) > max(2, 0.7 * np.sum(np.abs(finite + 9) <= 1)):

@@ -97,18 +97,15 @@ def open_store(request: Request) -> Source:
     dropped = dict(own.get("dropped", {}))
 
     def part(start: int, stop: int) -> StorePart:
-        return StorePart(
-            location, layers, site, {site: slice(start, stop)}, {} if start else dropped
-        )
+        span = {site: slice(start, stop)}
+        return StorePart(location, layers, site, span, {} if start else dropped)
 
     def by_sample(layer: str) -> Iterator[Floats]:
         for start in range(0, len(samples), chunks[sample]):
+            span = {sample: slice(start, start + chunks[sample])}
             with parsing(path, _KINDS[location.engine]):
-                block = dataset.variables[layer].isel(
-                    {sample: slice(start, start + chunks[sample])}
-                )
-                values = block.load().transpose(sample, site).values
-            yield as_floats(values)
+                block = dataset.variables[layer].isel(span).load()
+            yield as_floats(block.transpose(sample, site).values)
 
     def rearranged() -> Iterator[LoadedPart]:
         ids = as_ids(dataset.variables[site].values)

@@ -146,7 +146,7 @@ def estimated_sites(file: CallFile, codes: tuple[str, ...], options: MatrixOptio
     with open_lines(file.path) as lines:
         lines.skip_to(file.first_line)
         keys = _calls(_Block(file, lines.read(1 << 22), file.first_line), codes, options)["key"]
-        return round(max(np.count_nonzero(keys >= 0), len(keys) / 50, 1) / lines.share_read)
+        return round(max(int(np.sum(keys >= 0)), len(keys) / 50, 1) / lines.share_read)
 
 
 def _blocks(file: CallFile, size: int) -> Iterator[_Block]:

@@ -136,7 +136,7 @@ class Lines:
         """`size` bytes and the rest of the line that they end in; b"" at the end."""
         try:
             data = self._stream.read(size) + (rest := self._stream.readline(LONGEST_LINE))
-        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:  # type: ignore[misc]
             cause = "is truncated" if isinstance(error, EOFError) else f"is damaged ({error})"
             raise InputError(
                 f"{self.path}, at or after line {self.number:,}: the gzip file {cause}. "
@@ -175,7 +175,7 @@ def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
     elif container == "recoded":
         stream = io.BytesIO(_recoded(path).encode())
     elif container == "gzip":
-        with _SmallReads(path) as file, igzip.IGzipFile(fileobj=file) as unpacked:
+        with _SmallReads(path) as file, igzip.IGzipFile(fileobj=file) as unpacked:  # type: ignore[no-untyped-call]
             yield Lines(cast(IO[bytes], unpacked), path)
         return
     else:
