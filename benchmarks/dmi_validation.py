@@ -165,16 +165,16 @@ def coverage(pairs: int) -> None:
 def bootstrap(pairs: int) -> None:
     def cell(model: Model) -> str:
         x, y = model.draw(np.random.default_rng(0), (pairs // 2, 500))
-        found = [intervals(how, DmiDelta(), x, y) for how in (Bootstrap(resamples=200), Split())]
+        found = [intervals(how, DmiDelta(), x, y) for how in (Bootstrap(resamples=40), Split())]
         truth = model.mi * model.lean
         return " / ".join(f"{covered(b, truth)}, {np.nanmedian(b[1] - b[0]):.3f}" for b in found)
 
-    levels = (0, 0.05, 0.2)
+    levels = (0.05, 0.2)
     table(
         ["Δ's coverage, width: bootstrap / split", *(f"MI = {mi}" for mi in levels)],
         (
             [name, *(cell(FAMILIES[name](mi)) for mi in levels)]
-            for name in ("Gaussian", "skewed x", "rounded")
+            for name in ("Gaussian", "skewed x", "rounded", "square, uniform noise")
         ),
     )
 

@@ -36,6 +36,7 @@ from whichway_core import (
     Mask,
     PairStatistic,
     Phenotype,
+    Problem,
     Scorer,
     Scores,
     Trait,
@@ -212,6 +213,16 @@ class DmiDelta(_Directed):
     usual_inference: ClassVar = "split"
     reports: ClassVar[str] = "delta"
     weight: ClassVar[tuple[float, float]] = (0.0, 1.0)
+
+    def allowance(
+        self, estimate: Floats, block: Block, problem: Problem, resampled: bool
+    ) -> tuple[Floats, Floats]:
+        """The room for bias that `split` leaves, for a bootstrap: towards zero, and away from it."""
+        below, above = np.zeros((2, len(block)))
+        for rows, x, y in self.complete_pairs(problem.y, problem.covariates, block):
+            fit = self.cross_fit(x, y, np.arange(x.shape[1]) % 2 == 0)
+            below[rows], above[rows] = fit["below"], fit["above"]
+        return np.where(estimate > 0, below, above), np.where(estimate > 0, above, below)
 
 
 def _quantities(mi: Floats, h_x: Floats, h_y: Floats) -> Columns:
