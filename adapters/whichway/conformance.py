@@ -13,6 +13,7 @@ from whichway_core import (
     Columns,
     Covariates,
     Floats,
+    Ints,
     Kind,
     Phenotype,
     PluginError,
@@ -39,9 +40,20 @@ class Broken(Exception):
 def check_statistic(
     statistic: Named | Statistic, *, plugins: Sequence[object] = (), **options: Any
 ) -> list[str]:
-    """Run every check that the statistic's traits select, on simulated data; return their names.
+    """Run every check that the statistic's traits select, on simulated data.
 
-    One `PluginError` lists all that fail. `options` are the statistic's own.
+    Parameters
+    ----------
+    statistic
+        A name, a dict of `name` and options, or a plugin object.
+    plugins
+        Python files, modules or plugin objects whose names this call may use.
+    **options
+        The statistic's own.
+
+    Returns
+    -------
+    The names of the checks. If any fail, one `PluginError` lists them all.
     """
     chosen = configure(Registry(plugins).statistics.get(statistic), options)
     if not isinstance(chosen.traits, Trait):
@@ -88,9 +100,10 @@ def _columns(
     y: Floats,
     covariates: Floats | None = None,
     kind: Kind = Kind.CONTINUOUS,
+    groups: Ints | None = None,
 ) -> Columns:
     block = x if isinstance(x, Block) else Block.of(x.copy())
-    design = Covariates.none(len(y)) if covariates is None else Covariates(covariates)
+    design = Covariates(np.empty((len(y), 0)) if covariates is None else covariates, groups=groups)
     scores = statistic.bind(Phenotype(y.copy(), kind), design)(block)
     return checked_columns(scores.columns(), len(block))
 
@@ -252,6 +265,21 @@ def one_null_for_all_sites(statistic: Statistic, rng: np.random.Generator) -> No
     for case, x in cases.items():
         share = _share_above(_estimates(statistic, x, y, covariate[:, None]), null)
         _require(abs(share - 0.5) < 0.2, f"its null shifts with {case}. Remove SELF_ADJUSTING.")
+
+
+@_for(Trait.GROUPED)
+def allows_for_groups(statistic: Statistic, rng: np.random.Generator) -> None:
+    groups = np.arange(SAMPLES) // 10
+    shared, own = rng.normal(size=(2, MANY_ROWS + 1, SAMPLES))
+    y, *x = shared[:, groups] + own / 2
+    found = _columns(statistic, np.array(x), y, groups=groups)
+    if "log_p" in found:
+        holds = np.mean(found["log_p"] < np.log(0.05)) < 0.15
+    else:
+        holds = (
+            _share_above(found["estimate"], _estimates(statistic, own[1:], y, groups=groups)) < 0.65
+        )
+    _require(holds, "unrelated variables look related where both follow groups. Remove GROUPED.")
 
 
 @_for(Trait.CATEGORICAL)

@@ -69,6 +69,7 @@ FAULTS = [
         "one_null_for_all_sites",
         plain(lambda x, y: 1 / len(x), Trait.DEPENDENCE | Trait.RANK_BASED | Trait.SELF_ADJUSTING),
     ),
+    ("allows_for_groups", plain(abs_r, Trait.DEPENDENCE | Trait.GROUPED)),
     ("cross_fits", plain(abs_r, Trait.DEPENDENCE | Trait.CROSS_FITTED)),
     ("formula_is_calibrated", plain(abs_r, ANALYTIC)),
     ("formula_is_calibrated", Batched(with_details(se=1e-3), ANALYTIC)),

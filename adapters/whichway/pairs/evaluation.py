@@ -34,10 +34,11 @@ def evaluate(pair: Pair, method: Method, seed: int, *, infer: bool = True) -> Es
     )
     for variable in (pair.x.take(design.samples), pair.y.take(design.samples)):
         if not accepts(statistic, variable.kind):
-            held = "non-numeric" if variable.levels else str(variable.kind)
+            held = f"non-numeric ({variable.kind})" if variable.levels else variable.kind
+            needs = "continuous" if Trait.CONTINUOUS in statistic.traits else "other kinds of"
             raise InputError(
-                f"{statistic.name!r} is not defined for {variable.name}, which is {held} "
-                f"({variable.kind}). Test its dependence with {defaults.STATISTIC!r}."
+                f"{statistic.name!r} needs {needs} variables, but {variable.name} is {held}. "
+                f"Test its dependence with {defaults.STATISTIC!r}."
             )
     with blaming(method.label if infer else f"The statistic {statistic.name!r}"):
         procedure = method.bind(design.problem(seed, available_cores()), infer=infer)

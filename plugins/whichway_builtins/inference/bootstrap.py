@@ -139,7 +139,7 @@ def _from_resamples(
         # blurred residuals, and show only about half of that bias, and too little spread.
         reflected -= estimates.mean() - estimate
         reflected += LOST_SPREAD * covariate_share(problem) * (reflected - reflected.mean())
-    tail = ndtr(stdtrit(units - 1, tail))  # Few groups tell their own spread poorly.
+    tail = float(ndtr(stdtrit(units - 1, tail)))  # Few groups tell their own spread poorly.
     # Each end is the same quantile from its own side, so swapping x and y mirrors them exactly.
     sides = [[estimates, reflected], [-estimates, -reflected]]
     low, high = np.quantile(sides, tail, axis=2, method="weibull").min(axis=1)

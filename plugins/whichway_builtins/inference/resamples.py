@@ -53,7 +53,8 @@ def _within_strata(observed: Ints, problem: Problem, count: int, rng: np.random.
     start, size = (np.cumsum(sizes) - sizes)[stratum], sizes[stratum]
     left_out = rng.integers(sizes, size=(count, len(sizes)))[:, stratum]
     onward = 1 + (rng.random((count, len(observed))) * (size - 1)).astype(np.intp)
-    return np.argsort(stratum, kind="stable")[start + (left_out + onward) % size]
+    draws: Ints = np.argsort(stratum, kind="stable")[start + (left_out + onward) % size]
+    return draws
 
 
 def _whole_groups(observed: Ints, problem: Problem, count: int, rng: np.random.Generator) -> Ints:

@@ -112,7 +112,7 @@ def generalised_variance(
         if center:
             products -= sums[:, :, None] * (sums[:, None] / n)
         result[alike] = _contrast(products, landmarks, n * kernel.kappa / 2).reshape(-1, couples)
-    return result, lattice.widened.reshape(rows, -1).any(axis=1)
+    return result, np.asarray(lattice.widened.reshape(rows, -1).any(axis=1))
 
 
 def _features(landmarks: Floats, values: Floats) -> Floats:

@@ -33,8 +33,8 @@ def misfit(cause: Floats, noise: Floats) -> Floats:
     across = covariance[:, :DEGREE, DEGREE:]
     forward = np.linalg.solve(covariance[:, :DEGREE, :DEGREE], across)
     backward = np.linalg.solve(covariance[:, DEGREE:, DEGREE:], across.mT)
-    squared: Floats = (forward * backward.mT).sum(axis=(1, 2))
-    return n * squared
+    chi_squared: Floats = n * (forward * backward.mT).sum(axis=(1, 2))
+    return chi_squared
 
 
 def misfit_of_ranks(cause: Floats, effect: Floats) -> Floats:

@@ -44,7 +44,7 @@ class Coarseness:
         seen, level = ~np.isnan(ordered), np.zeros(ordered.shape, np.intp)
         np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=level[:, 1:])
         rows, top = np.arange(len(level)), level[:, -1]
-        places = level + level.shape[1] * rows[:, None]
+        places = level + values.shape[1] * rows[:, None]
         counts = np.bincount(places[seen], minlength=level.size).reshape(level.shape)
         ends = counts[rows, [np.zeros_like(top), top]]
         beside = counts[rows, [np.minimum(top, 1), np.maximum(top - 1, 0)]]

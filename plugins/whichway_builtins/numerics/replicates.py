@@ -51,4 +51,5 @@ def _within_groups(residuals: Floats, starts: Ints, sizes: Ints) -> Floats:
     products = (np.add.reduceat(residuals, starts, axis=1) ** 2).sum(axis=1) - squares
     if_equal = squares * (sizes * (sizes - 1)).sum(axis=1) / np.maximum(sizes.sum(axis=1), 1)
     correlation = np.divide(products, if_equal, out=np.zeros(len(sizes)), where=if_equal > 0)
-    return np.clip(correlation, 0, 1)
+    clipped: Floats = np.clip(correlation, 0, 1)
+    return clipped

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Array, Floats, Ints, Mask
 
 # Values closer than this share of the central 80%'s width differ by arithmetic error alone.
 RESOLUTION = 1e-9
@@ -40,7 +40,7 @@ class SortedRows:
 
     def unsort(self, ordered: Floats | Ints) -> Floats:
         """Entries in rising order, moved to their samples. One row can serve all."""
-        values = np.empty(self.places.size, ordered.dtype)
+        values: Array = np.empty(self.places.size, ordered.dtype)
         values[self.places] = ordered
         return values.reshape(self.places.shape)
 

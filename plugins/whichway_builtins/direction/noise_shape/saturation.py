@@ -65,7 +65,8 @@ def could_saturate(winner: Fits, model: Ints, limits: Thresholds) -> Mask:
     suspect: Mask = (one_pile & (beyond_trend < limits.gain_of_a_pile)) | (
         two_shoulders & (beyond_trend < limits.gain_of_shoulders)
     )
-    return suspect & (beyond_trend < trend) & ~telling_noise
+    suspect &= (beyond_trend < trend) & ~telling_noise
+    return suspect
 
 
 class _End:

@@ -55,7 +55,9 @@ class SplineBasis:
         self.starts[:, -1] = n
         self.pieces = np.empty((rows, DEGREE + 1, n))
         evaluate_basis(span, knots, self.starts, self.pieces)
-        self.centres = sum(knots[:, k : k + intervals + DEGREE] for k in steps) / DEGREE
+        self.centres: Floats = np.mean(
+            [knots[:, k : k + intervals + DEGREE] for k in steps], axis=0
+        )
 
     def bend_penalty(self) -> Penalty:
         """Free for straight lines; a bend costs less where the knots are close."""

@@ -25,7 +25,8 @@ def put(ordered: Floats, order: Ints) -> Floats:
 
 
 def _flat(order: Ints) -> Ints:
-    return order + order.shape[1] * np.arange(len(order))[:, None]
+    places: Ints = order + order.shape[1] * np.arange(len(order))[:, None]
+    return places
 
 
 def varies(values: Floats, observed: Mask) -> Mask:
