@@ -38,15 +38,12 @@ class Ordering:
             self.samples[rows], self.observed[rows], self.largest_tie[rows], self.keys[rows]
         )
 
-    def rows_of(self, table: Floats, values: Floats) -> Floats:
-        """(rows × k × n): each sample's row of the (n × k) table, and 0 where it is missing.
-
-        The observed are spread evenly over the table, and equal `values` share their mean row.
-        """
-        values = np.ascontiguousarray(values, np.float64)
-        found = np.zeros((len(values), table.shape[1], len(table)), table.dtype)
-        _share_ties(values, self.samples, self.observed, np.ascontiguousarray(table.T), found)
-        return found
+    def shared_scores(self, values: Floats) -> Floats:
+        """`scores`, but samples with equal `values` share their mean."""
+        scores = np.zeros(self.samples.shape, np.float32)
+        table = normal_scores(self.samples.shape[1])
+        _share_ties(np.ascontiguousarray(values), self.samples, self.observed, table, scores)
+        return scores
 
     def completed(self) -> NDArray[np.uint32]:
         """`samples`, with the missing ones moved to random ranks."""
@@ -67,28 +64,19 @@ def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
     return ordering
 
 
-def rows_at_ranks(values: Floats, table: Floats) -> Floats:
-    """`Ordering.rows_of` for (rows × n) values that are not yet ordered."""
-    return order_rows(values, np.zeros(len(values), np.uint64)).rows_of(table, values)
-
-
 @compiled
 def _share_ties(
-    values: Floats, samples: Ints, observed: Ints, table: Floats, found: Floats
+    values: Floats, samples: Ints, observed: Ints, table: Floats, scores: Floats
 ) -> None:
     for row in range(len(values)):
         count, order = observed[row], samples[row]
-        step = rank_stride(count, table.shape[1])
-        for column in range(len(table)):
-            start, total = 0, 0.0
-            for rank in range(count):
-                found[row, column, order[rank]] = entry = table[column, spread_rank(rank, step)]
-                total += entry
-                if rank + 1 == count or values[row, order[rank + 1]] != values[row, order[rank]]:
-                    if rank > start:
-                        for tied in range(start, rank + 1):
-                            found[row, column, order[tied]] = total / (rank + 1 - start)
-                    start, total = rank + 1, 0.0
+        step, start, total = rank_stride(count, len(table)), 0, 0.0
+        for rank in range(count):
+            total += table[spread_rank(rank, step)]
+            if rank + 1 == count or values[row, order[rank + 1]] != values[row, order[rank]]:
+                for tied in range(start, rank + 1):
+                    scores[row, order[tied]] = total / (rank + 1 - start)
+                start, total = rank + 1, 0.0
 
 
 @compiled_part

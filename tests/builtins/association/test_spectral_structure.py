@@ -248,3 +248,11 @@ def test_the_methods_phrase_names_only_what_is_done():
     assert "strata as covariates" in words(Spectral(), within).methods
     assert "within strata" in words(Covariance(), within).methods
     assert "residuals" not in words(Covariance(), Problem(y, none)).methods
+
+
+def test_a_mostly_zero_site_with_rare_cases_and_gaps_has_no_heavy_tail(rng):
+    cases = np.arange(400) < 60
+    x = np.maximum(rng.normal(size=(6_000, 400)) - 1.1, 0)
+    x[rng.random(x.shape) < np.where(cases, 0.9, 0.05)] = np.nan
+    score = Spectral().bind(Phenotype(1.0 * cases, Kind.TWO_LEVEL), Covariates.none(400))
+    assert np.sum(score(Block.of(x)).details["z_trend"] > ndtri(1 - 1e-3)) < 15

@@ -16,6 +16,7 @@ from whichway_builtins.association.spectral.observed_design import (
     count_observed,
     observed_gram,
     refit,
+    refitted_powers,
 )
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.association.spectral.shapes import share_ties, untied_shapes
@@ -49,7 +50,7 @@ def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
     system = np.empty((size, size + WIDTH), np.float32)
     solved, products = np.empty_like(system), np.empty((tested * WIDTH, WIDTH), np.float32)
     spread, work = np.empty_like(products), np.empty((WIDTH, 2 * WIDTH), np.float32)
-    matrix = np.empty((WIDTH, WIDTH), np.float32)
+    matrix, mixture = np.empty((WIDTH, WIDTH), np.float32), np.empty((size, WIDTH), np.float32)
     shapes = np.empty((samples.shape[1], WIDTH), np.float32)
     active, dimension, was_complete = 0, 0.0, False
     for row in range(len(samples)):
@@ -71,10 +72,14 @@ def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
         powers = sums.shape_powers[row]
         power_sums(site, squares, powers, 0)
         if len(gaps):
-            observed_gram(gaps, layout, members, lost, system, sums.design_powers[row])
+            observed_gram(gaps, layout, members, lost, system)
             for a in range(panels):
                 cross(design[a], site, system, a * WIDTH * (size + WIDTH) + size, size + WIDTH)
             refit(system, layout, solved, products)
+            if len(sums.contrast_powers):
+                refitted_powers(
+                    solved, layout, room, mixture, lost[0, :units], sums.contrast_powers[row]
+                )
         for a in range(tested):
             if was_complete:
                 cross_in_turn(contrasts[a], site, products, a * WIDTH * WIDTH)

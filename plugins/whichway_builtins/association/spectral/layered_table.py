@@ -50,21 +50,23 @@ class LayeredTable:
         return np.concatenate(tables, axis=2)
 
     def _table(self, sites: Sites) -> Floats:
-        sums = [_empty_sums(layer, len(sites.samples)) for layer in self.layers]
+        first = self.layers[0]
+        # Untied shapes of independent samples are light-tailed, whatever the contrasts are like.
+        skewed = first.layout.kind != WHOLE or bool(len(sites.scores))
+        sums = [_empty_sums(layer, len(sites.samples), skewed) for layer in self.layers]
         for layer, found in zip(self.layers, sums, strict=True):
             layer_sums(sites, layer.layout, found)
-        first = self.layers[0]
         if first.layout.kind == WHOLE:
-            return _as_if_complete(_deviates(first, sums[0], skewed=bool(len(sites.scores))), first)
+            return _as_if_complete(_deviates(first, sums[0]), first)
         return _combined(self.layers, sums)
 
 
-def _empty_sums(layer: Layer, sites: int) -> Sums:
-    """With the complete design's powers, which the kernel replaces only at sites with gaps."""
+def _empty_sums(layer: Layer, sites: int, skewed: bool) -> Sums:
+    """With the complete contrasts' powers, which the kernel replaces only at sites with gaps."""
     return Sums(
         np.empty((sites, len(layer.lengths), WIDTH), np.float32),
         np.empty((sites, 3, WIDTH), np.float32),
-        np.tile(layer.layout.powers, (sites, 1, 1, 1)),
+        np.tile(layer.layout.powers, (sites * skewed, 1, 1, 1)),
         np.empty((sites, 2), np.float32),
     )
 
@@ -75,7 +77,7 @@ def _freedom(layer: Layer, dimension: Floats) -> Floats:
     return freedom
 
 
-def _deviates(layer: Layer, sums: Sums, *, skewed: bool) -> Floats:
+def _deviates(layer: Layer, sums: Sums) -> Floats:
     """A layer's coefficients as standard normal deviates."""
     table: Floats = np.ascontiguousarray(sums.table.T)
     units, dimension = np.maximum(sums.counts.T, 1, order="C")
@@ -83,10 +85,10 @@ def _deviates(layer: Layer, sums: Sums, *, skewed: bool) -> Floats:
     unmeasured = (table == 0) | (freedom < FEWEST_FREEDOMS)
     # Among few ranks, one shape's perfect match would be counted again by all the others.
     unmeasured |= np.minimum(layer.shapes, dimension / 3) <= _SHAPES
-    if skewed:
+    if len(sums.contrast_powers):
         of_shapes = np.ascontiguousarray(sums.shape_powers.transpose(1, 2, 0))
-        of_contrasts = sums.design_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
-        of_contrasts = np.ascontiguousarray(of_contrasts[:, layer.layout.first : layer.layout.last])
+        of_contrasts = sums.contrast_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
+        of_contrasts = np.ascontiguousarray(of_contrasts[:, : table.shape[1]])
         table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension)
     correlations = table / np.sqrt(dimension)
     correlations[0] = _among_residuals(correlations[0], layer, dimension)
@@ -125,7 +127,7 @@ def _combined(layers: Sequence[Layer], sums: Sequence[Sums]) -> Floats:
     That is the contrast's length in the layer over the shape's spread there, as in the score test
     of a random intercept. The weights bear on power alone: any would give standard deviates.
     """
-    tables = [_deviates(*both, skewed=True) for both in zip(layers, sums, strict=True)]
+    tables = [_deviates(*both) for both in zip(layers, sums, strict=True)]
     if len(tables) == 1:
         return tables[0]
     # One value's worth of a shape's whole variance, 1, steadies an estimate from few.

@@ -197,7 +197,7 @@ def _layout(
         weights.astype(np.float32),
         panels,
         gram,
-        np.stack([(panels**power).sum(axis=1) for power in (2, 3, 4)], axis=1),
+        np.stack([(in_panels(columns, WIDTH) ** power).sum(axis=1) for power in (2, 3, 4)], axis=1),
         in_panels(np.stack([columns, quiet], axis=2).reshape(len(columns), -1), 2 * WIDTH),
         in_panels(variances, WIDTH),
         nuisance.shape[1],

@@ -17,8 +17,10 @@ class Layout(NamedTuple):
     design
         (panels × units × 8): orthonormal nuisance columns up to column `noise`, the samples'
         noise levels up to `first`, and the contrasts up to `last`.
-    gram, powers
-        The design's Gram matrix, and its (panels × 3 × 8) sums of 2nd, 3rd and 4th powers.
+    gram
+        The design's Gram matrix.
+    powers
+        (panels × 3 × 8): the contrasts' sums of 2nd, 3rd and 4th powers.
     contrasts
         (panels × units × 16): each contrast beside itself without the noise levels.
     variances
@@ -60,13 +62,14 @@ class Sums(NamedTuple):
     ----------
     table
         (k × 8) coefficients, 0 where one cannot be measured.
-    shape_powers, design_powers
+    shape_powers, contrast_powers
         Sums of 2nd, 3rd and 4th powers among the observed: (3 × 8), and (panels × 3 × 8).
+        The second is left out where it is given empty.
     counts
         The observed units, and the number of independent values among them.
     """
 
     table: Floats
     shape_powers: Floats
-    design_powers: Floats
+    contrast_powers: Floats
     counts: Floats

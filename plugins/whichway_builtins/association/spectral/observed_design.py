@@ -10,6 +10,7 @@ from whichway_builtins.numerics.lanes import (
     add,
     load_eight,
     multiply,
+    multiply_add,
     repeat_eight,
     store,
     subtract,
@@ -48,12 +49,12 @@ def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) ->
 
 @compiled_part
 def observed_gram(
-    gaps: Ints, layout: Layout, members: Floats, lost: Floats, system: Floats, powers: Floats
+    gaps: Ints, layout: Layout, members: Floats, lost: Floats, system: Floats
 ) -> None:
-    """Write the design's Gram matrix (upper triangle) and `powers` among the observed.
+    """Write the upper triangle of the design's Gram matrix among the observed into `system`.
 
-    Both are the complete design's, less those of the rows that are `lost`. That array is work
-    space, one panel deeper than the design and twice as long.
+    It is the complete design's, less that of the rows that are `lost`. That array is work space,
+    one panel deeper than the design and twice as long.
     """
     design, groups, kind = layout.design, layout.groups, layout.kind
     panels, units, _ = design.shape
@@ -64,14 +65,13 @@ def observed_gram(
                 unit = at if kind == BETWEEN else np.int64(gaps[at])
                 store(lost, target + count * WIDTH, load_eight(design, source + unit * WIDTH))
                 count += 1
-        power_sums(lost[a, :count], lost[panels], powers, a * 3 * WIDTH)
         if kind == WITHIN:
             count += _centring_rows(gaps, groups, members, lost[a], lost[panels])
         for b in range(a + 1):
             stride = system.shape[1]
             cross(lost[b, :count], lost[a], system, (b * stride + a) * WIDTH, stride)
-    _subtract_from(layout.powers, powers)
-    _subtract_from(layout.gram, system)
+    for at in range(0, system.size, WIDTH):
+        store(system, at, subtract(load_eight(layout.gram, at), load_eight(system, at)))
 
 
 @compiled_part
@@ -91,17 +91,12 @@ def _centring_rows(gaps: Ints, groups: Ints, members: Floats, lost: Floats, tota
 
 
 @compiled_part
-def _subtract_from(whole: Floats, part: Floats) -> None:
-    for at in range(0, whole.size, WIDTH):
-        store(part, at, subtract(load_eight(whole, at), load_eight(part, at)))
-
-
-@compiled_part
 def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> None:
     """Give the shapes' `products` with contrasts that are orthonormal among the observed again.
 
     `system` holds the design's Gram matrix, and then its products with the shapes, so that
     elimination does the work of Gram–Schmidt. The even shapes also lose the noise levels.
+    `solved` is left with the eliminated rows, and the pivots' inverses on its diagonal.
     """
     first, last, shapes = layout.first, layout.last, system.shape[1] - WIDTH
     for parity in range(2 if layout.noise < first else 1):
@@ -114,7 +109,40 @@ def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> N
             inverse = np.float32(1) / solved[pivot, pivot] if usable else np.float32(0)
             for later in range(pivot + 1, last if usable else 0):
                 subtract_row(solved, later, solved[pivot, later] * inverse, pivot)
+            solved[pivot, pivot] = inverse
             if pivot >= first:
                 scale = np.sqrt(inverse)
                 for j in range(parity, WIDTH, 1 + parity):
                     products[pivot - first, j] = solved[pivot, shapes + j] * scale
+
+
+@compiled_part
+def refitted_powers(
+    solved: Floats, layout: Layout, room: Floats, mixture: Floats, work: Floats, powers: Floats
+) -> None:
+    """Sums of the 2nd to 4th powers of the contrasts that `refit` made, up to their scale.
+
+    Gaps that follow the phenotype can leave a few samples to carry most of a contrast.
+    """
+    design, units = layout.design, len(room)
+    for panel in range(len(powers)):
+        for column in range(layout.last - 1, -1, -1):  # How each contrast mixes the design.
+            store(mixture, column * WIDTH, repeat_eight(0.0))
+            lane = column - layout.first - panel * WIDTH
+            if 0 <= lane < WIDTH:
+                mixture[column, lane] = 1
+            for later in range(column + 1, layout.last):
+                subtract_row(mixture, column, solved[column, later] * solved[column, column], later)
+        for unit in range(units):
+            store(work, unit * WIDTH, repeat_eight(0.0))
+        for column in range(layout.last):
+            lanes, source = load_eight(mixture, column * WIDTH), design[column // WIDTH]
+            for unit in range(units):
+                value = repeat_eight(source[unit, column % WIDTH])
+                store(
+                    work, unit * WIDTH, multiply_add(value, lanes, load_eight(work, unit * WIDTH))
+                )
+        for unit in range(units):
+            kept = repeat_eight(np.float32(room[unit] > 0))
+            store(work, unit * WIDTH, multiply(kept, load_eight(work, unit * WIDTH)))
+        power_sums(work, work, powers, panel * 3 * WIDTH)

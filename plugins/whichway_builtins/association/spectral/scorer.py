@@ -14,7 +14,7 @@ from whichway_builtins.association.spectral.tails import inflation
 from whichway_builtins.numerics.ordering import Ordering, order_rows
 from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Block, Covariates, Floats, Ints, Mask, Phenotype, Scores
-from whichway_core.ranks import BASIS_COLUMNS, normal_scores
+from whichway_core.ranks import BASIS_COLUMNS
 
 # Up to this share of gaps get random ranks, which is quickest and costs about as much power.
 FEW_GAPS = 0.02
@@ -95,8 +95,7 @@ class SpectralScorer:
 
     def _ties(self, ordering: Ordering, block: Block, rows: Ints) -> tuple[Floats, Floats]:
         """Normal scores that equal values share, and what the covariates leave of them."""
-        table = normal_scores(self.n).astype(np.float32)[:, None]
-        scores = ordering.rows_of(table, block.values[rows])[:, 0]
+        scores = ordering.shared_scores(block.values[rows])
         if not self.projection:
             return scores, scores
         return scores, self.projection.residuals(scores.copy(), ordering)

@@ -70,10 +70,14 @@ def with_normal_tails(
     skew = shape_skew[:, None] * (contrast_skew / np.sqrt(free))
     kurtosis = shape_kurtosis[:, None] * (contrast_kurtosis / free)
     # As in Bernstein's inequality, skewness adds to the variance on the side that it leans to.
-    for_skew = 1 + np.maximum(skew * table, 0) / 3
+    for_skew = np.maximum(skew * table, 0) / 3
     # A Poisson count's kurtosis is its squared skewness. Any more widens both tails.
-    for_kurtosis = 1 + np.maximum(kurtosis - skew * skew, 0) * table * table / 12
-    shrunk: Floats = table / np.sqrt(for_skew * for_kurtosis)
+    for_kurtosis = np.maximum(kurtosis - skew * skew, 0) * table * table / 12
+    # One overlap moves all the contrasts at once, so each answers for the earlier ones too.
+    surplus = for_skew + for_kurtosis + for_skew * for_kurtosis
+    for column in range(1, table.shape[1]):
+        surplus[:, column] += surplus[:, column - 1]
+    shrunk: Floats = table / np.sqrt(1 + surplus)
     return shrunk
 
 
