@@ -84,7 +84,8 @@ def _covariate(name: str, levels: str | list[str], strata: str | None) -> str:
 
 def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
     """Record each term's method, and say how it was tested."""
-    journal, by_words = scan.journal, defaultdict(list)
+    journal = scan.journal
+    said: dict[str, dict[tuple[str, ...], list[str]]] = defaultdict(lambda: defaultdict(list))
     for test in tests:
         design, method = test.design, test.method
         design.record["statistic"], design.record["inference"] = method.record().values()
@@ -96,17 +97,17 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
         inference = journal.used(
             "inference", method.inference, about_for and about_for(method.statistic, problem)
         )
-        text = f"was measured by {statistic.methods}. P-values came from {inference.methods}."
-        references = (*statistic.references, *inference.references)
+        steps = {"dependence was measured by": statistic, "p-values came from": inference}
         if method.statistic != test.effects:
             effects = journal.used("statistic", test.effects)
-            text += f" Effects and their own p-values came from {effects.methods}."
-            references += effects.references
-        by_words[text, references].append(design.phenotype)
-    for (text, references), names in by_words.items():
-        which = few([f"“{name}”" for name in names])
-        start = f"For {which}, dependence" if len(by_words) > 1 else "Dependence"
-        journal.did("association", f"{start} {text}", references)
+            steps["effects and their own p-values came from"] = effects
+        for step, about in steps.items():
+            said[step][about.methods, *about.references].append(design.phenotype)
+    for step, ways in said.items():  # A sentence each, so that it gets its own references.
+        for (way, *references), names in ways.items():
+            which = few([f"“{name}”" for name in names])
+            start = step.capitalize() if len(names) == len(tests) else f"For {which}, {step}"
+            journal.did("association", f"{start} {way}.", references)
     for test in tests:
         if scan.cohort.has_depths and test.allows_for_depth(scan.cohort.scale):
             journal.did("association", DEPTH_IN_MEANS if test.sees_means_only else DEPTH_IN_RANKS)

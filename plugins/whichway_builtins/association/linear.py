@@ -33,8 +33,7 @@ class Linear:
     about: ClassVar[About] = About(
         description="The size of the partial correlation. It sees straight lines and differences "
         "between means only.",
-        methods="the partial correlation from a linear model (with a random intercept for each "
-        "group, where samples were grouped)",
+        methods="a linear model",
     )
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:

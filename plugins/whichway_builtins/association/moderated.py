@@ -41,7 +41,7 @@ ABOUT = About(
     description="The size of a t statistic whose variance borrows from all the other sites, "
     "which gives small studies power. It sees straight lines and differences between means "
     "only.",
-    methods="an empirical-Bayes moderated t-test (Smyth 2004)",
+    methods="an empirical-Bayes moderated t-test",
     references=(
         "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
         "expression in microarray experiments. Statistical Applications in Genetics and "

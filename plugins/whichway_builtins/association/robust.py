@@ -26,7 +26,7 @@ class Robust:
         description="The size of the partial correlation, with a test that allows each sample its "
         "own variance. It sees straight lines and differences between means only.",
         methods="a linear model with smooth terms for continuous covariates, tested with a "
-        "sandwich variance and its small-sample correction (Bell and McCaffrey 2002)",
+        "sandwich variance and its small-sample correction",
         references=(
             "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "
             "with multi-stage samples. Survey Methodology 28, 169–181.",

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from whichway_builtins.inference.allowance import widened
 from whichway_builtins.inference.levels import check_level
-from whichway_core import Block, Columns, Problem, Procedure, Statistic, Trait
+from whichway_core import About, Block, Columns, Problem, Procedure, Statistic, Trait
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Analytic:
 
     name: ClassVar[str] = "analytic"
     requires: ClassVar[Trait] = Trait.ANALYTIC
+    about: ClassVar[About] = About(
+        description="A p-value or an interval from a formula, without resampling.",
+        methods="the statistic's analytic distribution",
+    )
 
     def __post_init__(self) -> None:
         check_level(self.name, self.level)

@@ -33,8 +33,7 @@ class Cox:
     about: ClassVar[About] = About(
         description="The size of z in the Cox model's score test. Outlying values and few events "
         "make its p-values too small.",
-        methods="the score test of a Cox proportional-hazards model (Cox 1972), with Efron's rule "
-        "for ties",
+        methods="the score test of a Cox proportional-hazards model, with Efron's rule for ties",
         references=(COX_1972,),
     )
 
@@ -75,7 +74,7 @@ class CoxRanks:
     about: ClassVar[About] = About(
         description="The size of z for a hazard that rises or falls with the site's rank.",
         methods="a regression of each site's normal scores on the martingale residuals of a Cox "
-        "proportional-hazards model (Cox 1972), allowing for unequal variances and for skew",
+        "proportional-hazards model, allowing for unequal variances and for skew",
         references=(COX_1972,),
     )
 
