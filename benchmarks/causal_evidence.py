@@ -5,7 +5,7 @@ Usage: python benchmarks/causal_evidence.py DATA_FOLDER [wrong|linked|power|pool
 It needs Debian's qtltools-example, and `speed` writes 2.6 GB to the temporary folder.
 """
 
-import resource
+import re
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -177,7 +177,7 @@ def power(make):
 def pooled(make):
     """Thirty of 500 real sites, which keep their correlation, follow the phenotype or its cause."""
 
-    def verdicts(seed, consequent):
+    def verdicts(seed, consequent, factors):
         scene = make(650, seed)
         rng, score, hidden = scene.rng, scene.gaussian(), scene.gaussian()
         y = scene.phenotype((0.1**0.5, score), (0.6, hidden))
@@ -192,30 +192,26 @@ def pooled(make):
             genes={"site": ds["site"].values[:30], "gene": "G"},
             instruments={"y": "score"},
             statistic="linear",
+            factors=factors,
             evidence="instruments_y",
             direction_statistics=[],
             threads=1,
         )
-        gene, overall = result.table("genes").iloc[0], result.record["phenotypes"]["y"]["verdict"]
-        single = np.mean(result.table("directions")["call"] == BACKWARD)
-        return (
-            gene["call"] == BACKWARD,
-            overall["call"] == BACKWARD,
-            gene["ruled_out"] == BACKWARD,
-            single,
-        )
+        gene = result.table("genes").iloc[0]
+        overall = result.record["phenotypes"]["y"].get("verdict", {}).get("call")
+        single = np.sum(result.table("directions")["call"] == BACKWARD) / 30
+        return gene["call"] == BACKWARD, overall == BACKWARD, gene["ruled_out"] == BACKWARD, single
 
-    rows = (
-        (name, *map(percent, zip(*(verdicts(seed, kind) for seed in range(100)), strict=True)))
-        for name, kind in (("consequences", True), ("bystanders", False))
-    )
-    print_table(
-        ["Thirty", "Gene called, %", "All hits called", "Gene ruled out", "Single sites called"],
-        rows,
-    )
+    def row(truth, factors):
+        found = [verdicts(seed, truth == "consequences", factors) for seed in range(100)]
+        return truth, "chosen" if factors is None else factors, *map(percent, np.transpose(found))
+
+    headers = ["Thirty", "Hidden factors", "Gene called, %", "All hits called", "Gene ruled out"]
+    rows = (row(truth, k) for truth in ("consequences", "bystanders") for k in (0, None))
+    print_table([*headers, "Single sites called"], rows)
 
 
-def speed(scratch, hits=5_000, variants=5_000_000, people=2_000):
+def write_genome(scratch, variants, people):
     """Random genotypes, 0.4% missing, spread over 22 chromosomes of 136 Mb."""
     rng, each = np.random.default_rng(0), variants // 22 + 1
     chances = np.array([0.09, 0.004, 0.416, 0.49])  # Of PLINK's four codes.
@@ -230,6 +226,10 @@ def speed(scratch, hits=5_000, variants=5_000_000, people=2_000):
                 f"{r // each + 1}\trs{r}\t0\t{r % each * 600 + 300}\tA\tG\n" for r in rows
             )
     (scratch / "big.fam").write_text("".join(f"0 S{i} 0 0 0 -9\n" for i in range(people)))
+
+
+def speed(scratch, hits=5_000, variants=5_000_000, people=2_000):
+    write_genome(scratch, variants, people)
     rows = []
     for evidence in (["instruments_x"], ["noise_shape", "instruments_x"]):
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
@@ -257,7 +257,7 @@ def timed_scan(scratch, hits, variants, people, evidence):
     )
     cpu, wall = time.process_time() - start[0], time.perf_counter() - start[1]
     table = result.table("directions")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
     return len(table), table["causal_effect"].notna().sum(), f"{cpu:.0f}", f"{wall:.0f}", peak
 
 

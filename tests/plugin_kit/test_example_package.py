@@ -47,7 +47,7 @@ association.statistic = "linear"
 direction = { statistics = [], evidence = [{ name = "measured_first", years = 5 }] }
 ''')
 print(ww.run("study.toml").table("directions").iloc[0].to_json())
-print(open("results/run.json", encoding="utf-8").read())
+print(open("results/report.html", encoding="utf-8").read())
 """
 
 

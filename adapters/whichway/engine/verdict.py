@@ -167,9 +167,14 @@ def _verdict(voices: Sequence[Voice]) -> tuple[str, str, str, str]:
     claiming = [voice for voice in voices if voice.against]
     supported = {voice.supports for voice in claiming if voice.supports}
     against = {arrow for voice in claiming for arrow in voice.against}
-    basis = SEPARATOR.join(voice.name for voice in claiming)
+    basis = SEPARATOR.join(dict.fromkeys(voice.name for voice in claiming))
     if supported & against:
-        return UNDETERMINED, "", basis, SEPARATOR.join([CONFLICT, *map(_side, claiming)])
+        return (
+            UNDETERMINED,
+            "",
+            basis,
+            SEPARATOR.join([CONFLICT, *dict.fromkeys(map(_side, claiming))]),
+        )
     # A call needs only its own grounds. Without one, each kind says what held it back.
     reasons = [reason for voice in (claiming if supported else voices) for reason in voice.reasons]
     shown = dict.fromkeys(one for one in reasons if one and not (supported and one == MARKER))

@@ -67,7 +67,7 @@ def write_bgen(path):
 def read(*paths, samples=SAMPLES, id_column=None):
     with Panel.open(open_genotypes(paths, samples, id_column), WINDOWS, 6) as panel:
         found = [track.variants(slice(None)) for track in panel.near.values()]
-        spread = [name for track in panel.spread for name in track.names]
+        spread = [name for track in panel.spread for name in track.names.to_pylist()]
     dosages = np.vstack([one.dosages(slice(None), np.arange(len(samples))) for one in found])
     return [name for one in found for name in one.names], dosages, spread
 

@@ -322,3 +322,18 @@ def test_sites_that_chance_made_hits_are_not_called_causes(cohort):
     table = cohort.scan(y, evidence="instruments_x")
     assert (table["variant_reason"] == "variant has the predicted effect").sum() >= 3
     assert set(table["call"]) == {"undetermined"}
+
+
+def test_factors_that_the_phenotype_causes_do_not_bend_the_shapes(tmp_path):
+    cohort = Cohort(tmp_path, n=400)
+    y = cohort.rng.uniform(0, 3, cohort.n)
+    pattern = 0.4 * y + cohort.noise()
+    for number in range(200):
+        cohort.add(f"s{number}", cohort.rng.normal() * pattern + cohort.noise())
+    cohort.add("curve", np.exp(y) + 2 * cohort.noise())
+    options = {"direction_statistics": ["t_skew"], "intervals": 0}
+    without = cohort.scan(y, **options).loc["curve", ["call", "score", "t_skew"]]
+    found = cohort.scan(y, factors=1, **options).loc["curve", ["call", "score", "t_skew"]]
+    assert "Hidden factors were not taken out" in cohort.methods
+    assert found["call"] == "phenotype_to_site"
+    pd.testing.assert_series_equal(found, without)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, listed
+from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, numbered
 from whichway.io.genotypes.windows import Windows
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import Ints
@@ -43,7 +43,7 @@ class Bgen:
 
             with parsing(self.path, "BGEN"):
                 places = {"chr": file.chroms(), "name": file.rsids(), "pos": file.positions()}
-            yield Listing(listed(iter([pd.DataFrame(places)]), windows, spread), read)
+            yield Listing(numbered([pd.DataFrame(places)]), read)
 
     def _open(self, samples: Path | str = "") -> Any:
         try:

@@ -1,6 +1,6 @@
 """What the reader of each genotype format gives."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,12 +29,12 @@ class Reader(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """Some variants of one file: a `table` of `chr`, `pos`, `name`, `row` and `ordinal`.
+    """Some variants of one file: tables of `chr`, `pos`, `name`, `row` and `ordinal`.
 
     `ordinal` is the variant's place in the file, or −1 where that is not known.
     """
 
-    table: pd.DataFrame
+    pieces: Iterable[pd.DataFrame]
     read: Reader
 
 
@@ -47,7 +47,7 @@ class GenotypeFile(Protocol):
     steps: int
 
     def listing(self, windows: Windows, spread: int) -> AbstractContextManager[Listing]:
-        """The variants in the windows, and at least `spread` others, if the file has them."""
+        """At least the variants in the windows, and those that `is_spread` picks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,23 +77,17 @@ def as_codes(dosages: Floats) -> Codes:
 def is_spread(ordinals: Ints, spread: int) -> NDArray[np.bool_]:
     """Every variant at first, then every second, fourth, …: an even sample of any length."""
     strides = 2 ** np.ceil(np.log2(np.maximum((ordinals + 1) / spread, 1))).astype(np.int64)
-    chosen: NDArray[np.bool_] = ordinals % strides == 0
+    chosen: NDArray[np.bool_] = (ordinals >= 0) & (ordinals % strides == 0)
     return chosen
 
 
-def listed(pieces: Iterator[pd.DataFrame], windows: Windows, spread: int) -> pd.DataFrame:
-    """A listing's table, from all of a file's `chr`, `pos` and `name`, piece by piece."""
-    kept, start = [], 0
+def numbered(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """A listing's pieces, from the `chr`, `pos` and `name` of every variant in a file."""
+    start = 0
     for piece in pieces:
         rows = np.arange(start, start + len(piece))
         start += len(piece)
-        wanted, positions = is_spread(rows, spread), piece["pos"].to_numpy()
-        codes, spellings = pd.factorize(piece["chr"])
-        for code, spelling in enumerate(spellings):
-            here = codes == code
-            wanted[here] |= windows.hold(windows.name_for(spelling), positions[here])
-        kept.append(piece.assign(row=rows, ordinal=rows)[wanted])
-    return pd.concat(kept, ignore_index=True)
+        yield piece.assign(row=rows, ordinal=rows)
 
 
 def beside(path: Path, *suffixes: str) -> Path:

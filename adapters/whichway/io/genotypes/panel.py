@@ -1,16 +1,21 @@
 """The variants near some sites, and an even spread of others, ready to be read by position."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from whichway.io.genotypes.contract import Reader, Variants
+from whichway.io.genotypes.contract import GenotypeFile, Listing, Reader, Variants, is_spread
 from whichway.io.genotypes.opening import Genotypes
 from whichway.io.genotypes.windows import Windows
 from whichway_core import InputError, Ints
+
+# An imputed genome has millions of variants near the hits, so each takes only a few bytes.
+COMPACT = pa.schema({"pos": pa.uint32(), "row": pa.uint32(), "name": pa.string()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,18 +25,23 @@ class Track:
     chromosome: str
     positions: Ints
     rows: Ints
-    names: "pd.Series[str]"
+    names: pa.ChunkedArray
+    file: GenotypeFile
     read: Reader
-    steps: int
     columns: Ints
-    people: int
+
+    @property
+    def people(self) -> int:
+        """How many the file has, whether or not they are among the samples."""
+        return len(self.file.people[0])
 
     def variants(self, which: slice) -> Variants:
         """Read these. One without a name is named by its position."""
-        positions, names = self.positions[which], self.names.iloc[which].to_numpy(object)
+        positions, names = self.positions[which], self.names[which].to_numpy().astype(object)
         unnamed = (names == ".") | (names == "")
         names[unnamed] = [f"{self.chromosome}:{position}" for position in positions[unnamed]]
-        return Variants(names, positions, self.read(self.rows[which]), self.steps, self.columns)
+        codes = self.read(self.rows[which])
+        return Variants(names, positions, codes, self.file.steps, self.columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,45 +56,51 @@ class Panel:
     def open(cls, genotypes: Genotypes, windows: Windows, spread: int) -> Iterator["Panel"]:
         """List the variants in the windows, and up to `spread` more from everywhere."""
         panel, share = cls({}, []), max(spread // len(genotypes.files), 1)
-        homes: dict[str, object] = {}
         with ExitStack() as stack:
             for file, columns in zip(genotypes.files, genotypes.columns, strict=True):
                 listing = stack.enter_context(file.listing(windows, share))
-                source = (listing.read, file.steps, columns, len(file.people[0]))
-                table = listing.table
-                ours = {name: windows.name_for(name) for name in table["chr"].unique()}
-                names, positions = table["chr"].map(ours), table["pos"].to_numpy()
-                is_spread = _thinned(table["ordinal"].to_numpy(), share)
-                for name in sorted(set(ours.values()) - {""}):
-                    here = np.flatnonzero(names == name)
-                    here = here[np.argsort(positions[here], kind="stable")]
-                    if len(some := here[is_spread[here]]):
-                        panel.spread.append(_track(name, table.iloc[some], *source))
-                    if len(some := here[windows.hold(name, positions[here])]):
-                        if homes.setdefault(name, file.path) != file.path:
-                            raise InputError(
-                                f"Both {homes[name]} and {file.path} hold {name}. Give one "
-                                "genotype file for each chromosome, or one for all."
-                            )
-                        panel.near[name] = _track(name, table.iloc[some], *source)
-                del listing, table, names, positions  # The tracks hold what is needed.
+                near, sampled = _sort_out(listing, windows, share)
+                for name in sorted(near):
+                    if name in panel.near:
+                        raise InputError(
+                            f"Both {panel.near[name].file.path} and {file.path} hold {name}. Give "
+                            "one genotype file for each chromosome, or one for all."
+                        )
+                    panel.near[name] = _track(name, near.pop(name), file, listing.read, columns)
+                for name, some in sampled.groupby("chr"):
+                    track = _track(str(name), [_compact(some)], file, listing.read, columns)
+                    panel.spread.append(track)
             yield panel
 
 
-def _track(
-    name: str, table: pd.DataFrame, read: Reader, steps: int, columns: Ints, people: int
-) -> Track:
-    positions, rows = table["pos"].to_numpy(copy=True), table["row"].to_numpy(copy=True)
-    return Track(
-        name, positions, rows, table["name"].reset_index(drop=True), read, steps, columns, people
-    )
-
-
-def _thinned(ordinals: Ints, most: int) -> "np.typing.NDArray[np.bool_]":
-    """Every variant, or every second, fourth, …, so that at most this many are left."""
-    stride = 1
-    while (chosen := (ordinals >= 0) & (ordinals % stride == 0)).sum() > most:
-        if stride > ordinals.max():
-            break
+def _sort_out(
+    listing: Listing, windows: Windows, spread: int
+) -> tuple[dict[str, list[pa.Table]], pd.DataFrame]:
+    """Each chromosome's variants in the windows, and an even sample of all."""
+    near, sampled = defaultdict(list), []
+    for piece in listing.pieces:
+        for spelling, some in piece[piece["pos"] > 0].groupby("chr", observed=True):
+            if name := windows.name_for(str(spelling)):
+                if (inside := windows.hold(name, some["pos"].to_numpy())).any():
+                    near[name].append(_compact(some[inside]))
+                sampled.append(some[is_spread(some["ordinal"].to_numpy(), spread)].assign(chr=name))
+    if not sampled:
+        return near, pd.DataFrame({"chr": []})
+    # The early part of the file was sampled more densely: thin it to the same stride.
+    table, stride = pd.concat(sampled), 1
+    while len(table) > spread and stride <= table["ordinal"].max():
         stride *= 2
-    return np.asarray(chosen)
+        table = table[table["ordinal"] % stride == 0]
+    return near, table
+
+
+def _compact(variants: pd.DataFrame) -> pa.Table:
+    return pa.table({name: pa.array(variants[name]) for name in COMPACT.names}).cast(COMPACT)
+
+
+def _track(
+    name: str, pieces: list[pa.Table], file: GenotypeFile, read: Reader, columns: Ints
+) -> Track:
+    table = pa.concat_tables(pieces).sort_by("pos")
+    positions, rows = table["pos"].to_numpy().astype(np.int64), table["row"].to_numpy()
+    return Track(name, positions, rows, table["name"], file, read, columns)

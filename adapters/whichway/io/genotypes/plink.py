@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, listed
+from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, numbered
 from whichway.io.genotypes.windows import Windows
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import InputError, Ints
 
-LINES_AT_A_TIME = 250_000
+LINES_AT_A_TIME = 100_000
 BED_MAGIC = b"\x6c\x1b\x01"
 
 
@@ -39,33 +39,39 @@ class Bed:
         """See `GenotypeFile`."""
         from bed_reader import open_bed
 
-        counts = []
+        people = len(self.people[0])
+        variants, spare = divmod(
+            self.path.stat().st_size - len(BED_MAGIC), max((people + 3) // 4, 1)
+        )
 
         def pieces() -> Iterator[pd.DataFrame]:
             # Not bed-reader's own parser, which would hold gigabytes for an imputed genome.
-            with pd.read_csv(
-                self.bim,
-                sep=r"\s+",
-                header=None,
-                usecols=[0, 1, 3],
-                dtype={0: "category", 1: str, 3: np.int64},
-                na_filter=False,
-                chunksize=LINES_AT_A_TIME,
-            ) as lines:
-                for piece in lines:
-                    counts.append(len(piece))
-                    yield piece.set_axis(["chr", "name", "pos"], axis=1).astype({"chr": str})
+            lines = 0
+            with (
+                parsing(self.bim, "a PLINK list of variants"),
+                pd.read_csv(
+                    self.bim,
+                    sep=r"\s+",
+                    header=None,
+                    usecols=[0, 1, 3],
+                    dtype={0: "category", 1: "str", 3: "int64"},
+                    na_filter=False,
+                    chunksize=LINES_AT_A_TIME,
+                ) as chunks,
+            ):
+                for piece in chunks:
+                    lines += len(piece)
+                    yield piece.set_axis(["chr", "name", "pos"], axis=1)
+            if spare or lines != variants:
+                raise InputError(
+                    f"{self.path} does not have the size that {lines:,} variants (in the bim file) "
+                    f"of {people:,} people (in the fam file) need. Copy the three files again."
+                )
 
-        with parsing(self.bim, "a PLINK list of variants"):
-            table = listed(pieces(), windows, spread)
-        people, variants = len(self.people[0]), sum(counts)
-        if self.path.stat().st_size != len(BED_MAGIC) + variants * ((people + 3) // 4):
-            raise InputError(
-                f"{self.path} does not have the size that {variants:,} variants (in the bim file) "
-                f"of {people:,} people (in the fam file) need. Copy the three files again."
-            )
         with open_bed(self.path, people, variants, num_threads=1) as bed:
-            yield Listing(table, lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T)
+            yield Listing(
+                numbered(pieces()), lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T
+            )
 
 
 class Pgen:
@@ -110,7 +116,7 @@ class Pgen:
             return as_codes(dosages)
 
         with pvar, pgen:
-            yield Listing(listed(pieces(), windows, spread), read)
+            yield Listing(numbered(pieces()), read)
 
 
 def _people(path: Path) -> list[list[str]]:

@@ -65,7 +65,7 @@ class Vcf:
                 return codes
 
             table = pd.DataFrame(places, columns=["chr", "pos", "name", "row", "ordinal"])
-            yield Listing(table.astype(dict.fromkeys(["pos", "row", "ordinal"], np.int64)), read)
+            yield Listing([table], read)
 
     def _open(self) -> Any:
         try:

@@ -80,7 +80,9 @@ def call_directions(scan: Scan, tested: Tested, chosen: dict[str, Ints]) -> dict
             account.of_term(scan, inquiry, sites, nearby)
         labelled = _labelled(tested, design.phenotype, rows, sites)
         found[design.phenotype] = Directions(labelled, genes)
-    account.of_stage(scan, findings, any(np.any(pool.sizes) for pool in pools), nearby)
+    pooled = any(np.any(pool.sizes) for pool in pools)
+    factors = any(design.covariates.hidden for design in tested.designs)
+    account.of_stage(scan, findings, nearby, pooled=pooled, factors=factors)
     return found
 
 

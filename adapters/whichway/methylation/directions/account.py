@@ -14,7 +14,7 @@ from whichway.methylation.directions.jobs import Findings
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.statistics import column_prefixes
 from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
-from whichway.methylation.directions.words import NEARBY, about_in_scan, name_in_scan
+from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan, name_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns
 from whichway_core.about import about_of
@@ -31,13 +31,15 @@ ALL_HITS = {
 }
 
 
-def of_stage(scan: Scan, findings: Sequence[Findings], pooled: bool, nearby: Nearby | None) -> None:
+def of_stage(
+    scan: Scan, findings: Sequence[Findings], nearby: Nearby | None, *, pooled: bool, factors: bool
+) -> None:
     """The direction paragraph of the methods, and the words that explain the tables."""
     plan, journal = scan.plan.directions, scan.journal
     assert plan
     if not any(one.variants for one in findings):
         return
-    rule = journal.used("rule", SimpleNamespace(name="verdict"), about_in_scan(verdict.ABOUT))
+    rule = journal.used("rule", SimpleNamespace(name="verdict"), VERDICT)
     if nearby:
         journal.used("rule", SimpleNamespace(name="nearby_variant"), NEARBY)
         if any(_has_numbers(one.variants) for one in findings):
@@ -46,6 +48,7 @@ def of_stage(scan: Scan, findings: Sequence[Findings], pooled: bool, nearby: Nea
     for number, evidence in enumerate(plan.evidence):
         if answers := [one.claims[number] for one in findings if one.claims[number]]:
             words = journal.used("evidence", evidence, about_in_scan(about_of(evidence)))
+            journal.plugins[name_in_scan(evidence.name)] = journal.plugins.pop(evidence.name)
             if any(map(_was_weighed, answers)):
                 weighed += answers
                 own = about_of(evidence).methods
@@ -53,11 +56,13 @@ def of_stage(scan: Scan, findings: Sequence[Findings], pooled: bool, nearby: Nea
                 journal.did(STAGE, text, words.references)
     if weighed:
         journal.did(STAGE, rule.methods)
-        if any("p" in claims for claims in weighed):
-            rate = f"{verdict.FALSE_DISCOVERY_RATE:.0%}"
-            text = (
-                f"A test's claims were held to a false discovery rate of {rate} for each phenotype."
+        if factors:
+            journal.did(
+                STAGE, "Hidden factors were not taken out where direction was read from shape."
             )
+        if any("p" in claims for claims in weighed):
+            rate = f"false discovery rate of {verdict.FALSE_DISCOVERY_RATE:.0%}"
+            text = f"Claims from these tests were held to a {rate} within each phenotype."
             journal.did(STAGE, text)
             if pooled:
                 journal.did(

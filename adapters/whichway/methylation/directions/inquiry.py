@@ -25,7 +25,12 @@ from whichway_core import (
 
 @dataclass(frozen=True, eq=False)
 class Inquiry:
-    """`genetic` is the design's `problem` as instruments need it, with ancestry allowed for."""
+    """The design, in two forms.
+
+    `genetic` is for instruments, and allows for ancestry too. `problem` is for whatever reads the
+    pair's shape, and has no hidden factors: they are made of sites, so they may be effects of the
+    phenotype, and taking an effect out of its cause can make the cause look like the effect.
+    """
 
     design: Design
     problem: Problem
@@ -37,11 +42,12 @@ class Inquiry:
     @classmethod
     def of(cls, scan: Scan, design: Design, sources: Sources, nearby: Nearby | None) -> Self:
         """The inquiry into this design's hits."""
-        problem = genetic = design.problem(scan.plan.settings.seed)
+        genetic = design.problem(scan.plan.settings.seed)
+        problem = replace(genetic, covariates=_measured(design.covariates))
         if nearby:
             ancestry, people = nearby.ancestry.components, nearby.people
             allowed = _allowing(design.covariates, ancestry[design.samples], people[design.samples])
-            genetic = replace(problem, covariates=allowed)
+            genetic = replace(genetic, covariates=allowed)
         columns = sources.instruments.get(design.phenotype)
         instrument = None if columns is None else Instrument(columns[design.samples])
         in_percent = scan.cohort.scale == "percent"
@@ -62,6 +68,11 @@ class Inquiry:
         """What this evidence is asked of these sites."""
         problem = self.genetic if evidence.needs else self.problem
         return Question(block, problem, variants, self.instrument, margins, self.in_percent)
+
+
+def _measured(covariates: Covariates) -> Covariates:
+    columns = covariates.values.shape[1] - covariates.hidden
+    return Covariates(covariates.values[:, :columns], groups=covariates.groups)
 
 
 def _allowing(covariates: Covariates, ancestry: Floats, people: Ints) -> Covariates:

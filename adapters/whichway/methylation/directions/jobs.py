@@ -163,8 +163,7 @@ class Task:
         statistics = statistic_columns(
             self.plan.statistics,
             block,
-            inquiry.design,
-            self.seed,
+            inquiry,
             known,
             with_intervals=job.with_intervals,
         )

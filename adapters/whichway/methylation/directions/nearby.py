@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whichway.data.memory import release_memory
 from whichway.io.genotypes import Genotypes, Panel, Windows
 from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.hits import Hits
@@ -56,4 +57,5 @@ def open_nearby(
     with Panel.open(genotypes, windows, ancestry.VARIANTS) as panel:
         people = genotypes.people
         found = ancestry.estimate_ancestry(panel, people)
+        release_memory()
         yield Nearby(panel, options.window, people, found, ours, other_build)

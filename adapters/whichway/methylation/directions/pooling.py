@@ -49,7 +49,7 @@ class Pool:
             self._correlations[which[some]] = correlations = sites @ phenotype
             members = self._members[:, which[some]].tocsr()
             touched = np.flatnonzero(np.diff(members.indptr))
-            self._sums[touched] += members[touched] @ (correlations[:, None] * sites)
+            self._sums[touched] += np.asarray(members[touched] @ (correlations[:, None] * sites))
 
     def claims(
         self, evidence: Sequence[Evidence], rows: slice
@@ -59,7 +59,7 @@ class Pool:
             return
         weights = self._correlations**2
         spare = self._members @ (weights * np.nan_to_num(self.hits.margins, posinf=0))
-        margins = spare / np.maximum(self._members @ weights, 1e-300)
+        margins = spare / np.maximum(np.asarray(self._members @ weights), 1e-300)
         block = Block.of(self._sums[rows])
         for one in evidence:
             if one.needs == Needs.INSTRUMENTS_Y:

@@ -47,10 +47,11 @@ def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> S
     moved = np.array([np.bincount(columns[present], row, people) for row in rows], np.float32)
     sums, in_gaps = np.zeros((2, len(moved), count), np.float32)
     squares = np.zeros(count, np.float32)
+    firsts, stops = np.vstack([[0, count], spans]).T
     step = max(CELLS_IN_CACHE // people, 1)
     for start in range(0, count, step):
         some = slice(start, start + step)
-        active = np.flatnonzero(np.r_[True, (spans[:, 0] < some.stop) & (spans[:, 1] > start)])
+        active = np.flatnonzero((firsts < some.stop) & (stops > start))
         codes, weights = variants.codes[some], moved[active].T
         if codes.min() < 0:
             gaps = codes < 0

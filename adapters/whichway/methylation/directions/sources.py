@@ -45,7 +45,8 @@ def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> Sourc
             coded = [_coded(samples, name, settings.samples.categorical, place) for name in names]
             instruments[design.phenotype] = np.hstack(coded)
     options = settings.genotypes
-    return Sources(options and open_genotypes(options.path, samples, options.id), instruments)
+    genotypes = open_genotypes(options.path, samples, options.id) if options else None
+    return Sources(genotypes, instruments)
 
 
 def _coded(samples: pd.DataFrame, name: str, categorical: Sequence[str], place: str) -> Floats:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from whichway.design.designs import Design
 from whichway.engine.blocks import blaming, run_plugin
 from whichway.engine.methods import Method
+from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.words import OUR_COLUMNS, name_in_scan
 from whichway_core import Block, Columns, Floats
 from whichway_core.options import options_of
@@ -16,8 +16,7 @@ from whichway_core.registry import accepts
 def statistic_columns(
     methods: Sequence[Method],
     block: Block,
-    design: Design,
-    seed: int,
+    inquiry: Inquiry,
     known: Mapping[str, Floats],
     *,
     with_intervals: bool,
@@ -28,7 +27,7 @@ def statistic_columns(
     statistic that has no options.
     """
     columns: Columns = {}
-    blank = np.full(len(block), np.nan)
+    design, blank = inquiry.design, np.full(len(block), np.nan)
     for method, prefix in zip(methods, column_prefixes(methods), strict=True):
         estimate = blank if options_of(method.statistic) else known.get(prefix, blank)
         if not accepts(method.statistic, design.y.kind):
@@ -38,7 +37,7 @@ def statistic_columns(
             found = {"estimate": estimate}
         else:
             with blaming(method.label):
-                procedure = method.bind(design.problem(seed), infer=with_intervals)
+                procedure = method.bind(inquiry.problem, infer=with_intervals)
             found = run_plugin(procedure, block, method.label, design.phenotype)
         columns[prefix] = found.pop("estimate")
         for name, column in ({"low": blank, "high": blank} | found).items():

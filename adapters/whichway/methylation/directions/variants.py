@@ -68,9 +68,8 @@ class Search:
         for name in sorted(set(chromosomes)):
             rows = np.flatnonzero(chromosomes == name)
             if name not in self.panel.near:
-                yield from (
-                    (row, Choice(lack=Lack.NEARBY if name else Lack.POSITION)) for row in rows
-                )
+                lacking = Choice(lack=Lack.NEARBY if name else Lack.POSITION)
+                yield from ((row, lacking) for row in rows.tolist())
                 continue
             track, rows = self.panel.near[name], rows[np.argsort(positions[rows], kind="stable")]
             for some, spans in self._stretches(track, positions[rows]):
@@ -143,7 +142,8 @@ class Search:
         centred = filled(dosages)
         sizes = np.einsum("ij,ij->i", centred, centred)
         linked = (centred[1:] @ centred[0]) ** 2 > LINKED * sizes[1:] * sizes[0]
-        return dosages[1:][linked][:RIVALS_KEPT].T
+        rivals: Floats = dosages[1:][linked][:RIVALS_KEPT].T
+        return rivals
 
 
 def _could_be_the_source(probe: Floats, lead: Floats, site: Floats, freedom: float) -> bool:
@@ -153,7 +153,8 @@ def _could_be_the_source(probe: Floats, lead: Floats, site: Floats, freedom: flo
     """
 
     def f_given(column: Floats, held: Floats) -> float:
-        return _f(*(_unit(one - held * (one @ held)) for one in (column, site)), freedom - 1)
+        first, second = (_unit(one - held * (one @ held)) for one in (column, site))
+        return _f(first, second, freedom - 1)
 
     takes_it_over = _f(probe, site, freedom) > NOTABLE_F and f_given(lead, probe) <= NOTABLE_F
     adds_to_it = (probe @ lead) ** 2 > LINKED and f_given(probe, lead) > NOTABLE_F

@@ -10,7 +10,13 @@ from whichway.data.links import Links
 from whichway.engine.verdict import OPPOSITE, UNDETERMINED, VERDICT, Answer, decide
 from whichway.methylation.directions.jobs import Findings
 from whichway.methylation.directions.pooling import Pool
-from whichway.methylation.directions.words import LABELS, name_in_scan, phrases_in_scan
+from whichway.methylation.directions.words import (
+    AT_A_HIT,
+    AT_EVERY_HIT,
+    LABELS,
+    name_in_scan,
+    phrases_in_scan,
+)
 from whichway_core import Array, Columns, Evidence, Ints, Mask
 from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH
@@ -49,14 +55,20 @@ def gene_verdicts(
     counts = {f"n_{call}": count(sites["call"] == call) for call in calls}
     hits = count(np.ones(len(rows), bool))
     judged = np.flatnonzero(hits)
+    if not len(judged):  # The usual case among a thousand terms, so it takes no memory.
+        blank = np.broadcast_to(np.array("", object), len(links.names))
+        return dict.fromkeys(VERDICT, blank) | counts
 
+    any_call = (count(sites["call"] != UNDETERMINED) > 0)[judged]
     answers = []
     for arrow in OPPOSITE:
         ours = name_in_scan(arrow)
         called = counts[f"n_{ours}"][judged] > 0
         excluded = (count(np.isin(sites["ruled_out"], [ours, BOTH])) == hits)[judged]
         claims = {
-            "reason": np.full(len(judged), "", object),
+            "reason": np.select(
+                [called, any_call, excluded], [AT_A_HIT, "", AT_EVERY_HIT], ""
+            ).astype(object),
             "supports": _where(called, arrow),
             "rules_out": _where(excluded, arrow),
         }

@@ -22,6 +22,8 @@ PROSE = {
     "y": "the phenotype",
 }
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
+AT_A_HIT = "called at one of its sites"
+AT_EVERY_HIT = "ruled out at all its hits"
 
 NEARBY = About(
     description="A variant near the site is fixed at conception, so no phenotype can change it.",
@@ -72,3 +74,13 @@ def about_in_scan(about: About) -> About:
         columns={name_in_scan(name): text_in_scan(text) for name, text in about.columns.items()},
         terms={text_in_scan(term): text_in_scan(text) for term, text in about.terms.items()},
     )
+
+
+VERDICT = replace(
+    about_in_scan(verdict.ABOUT),
+    terms={
+        **about_in_scan(verdict.ABOUT).terms,
+        AT_A_HIT: "A gene is called where one of its sites is, unless other evidence objects.",
+        AT_EVERY_HIT: "An arrow is ruled out for a gene only where none of its hits allows it.",
+    },
+)

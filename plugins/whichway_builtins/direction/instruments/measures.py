@@ -157,13 +157,15 @@ class Measures:
             return variance(first, noise) / float((first @ first) * (second @ second))
 
         slope = _correlation(exposure, outcome)
-        variances = {
-            "effect": variance(fitted, outcome - self.effect * exposure) / (fitted @ fitted) ** 2,
+        variances: dict[str, float] = {
+            "effect": variance(fitted, outcome - self.effect * exposure)
+            / float(fitted @ fitted) ** 2,
             "observed": variance_of_correlation(fitted, outcome),
             "predicted": self.r2 * variance_of_correlation(exposure, outcome)
             + slope**2 * variance_of_correlation(fitted, exposure),
         }
-        t, estimates = stdtrit(self.sample.freedom - 1, 0.975), {}
+        t = stdtrit(self.sample.freedom - 1, 0.975)
+        estimates: dict[str, float] = {}
         for name, spread in variances.items():
             value, half = getattr(self, name), float(t * np.sqrt(spread))
             estimates |= {name: value, f"{name}_low": value - half, f"{name}_high": value + half}

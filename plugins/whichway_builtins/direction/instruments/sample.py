@@ -77,7 +77,7 @@ class Sample:
             np.sum(np.bincount(self.groups, column) ** 2) / (column @ column) - 1
             for column in (weights, noise)
         )
-        return float(max(1 + of_weights * of_noise / partners, 1))
+        return max(float(1 + of_weights * of_noise / partners), 1.0)
 
 
 def span(*columns: Floats) -> Floats:

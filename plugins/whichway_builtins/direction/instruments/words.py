@@ -21,14 +21,11 @@ DESCRIPTION = (
     "other route to {outcome}."
 )
 METHODS = (
-    f"Where the {{}} was strong (F > {LEAST_F} for one column), its effect on {{outcome}} was "
-    "compared with the effect that the slope of {outcome} on {exposure} predicts, and a causal "
-    "effect was estimated by two-stage least squares. An effect of {exposure} on {outcome} was "
-    "supported where the observed effect differed from none and did not fall short of the "
-    "prediction, the association remained given the {}, and the {} explained more of {exposure} "
-    "than of {outcome}. It was ruled out where the observed effect fell short of the prediction "
-    f"and was compatible with none. Tests were one-sided, at {REACH_LEVEL} for the effect "
-    f"and {LEVEL} for the rest."
+    f"Where the {{}} was strong (F > {LEAST_F} for one column), the effect of {{exposure}} on "
+    "{outcome} was estimated by two-stage least squares. It was supported where the {} had the "
+    f"effect on {{outcome}} that their slope predicts (one-sided p ≤ {REACH_LEVEL}) without "
+    "explaining the whole association, and ruled out where that effect fell short "
+    f"(p ≤ {LEVEL}) and was compatible with none."
 )
 MEANINGS = {
     Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
