@@ -139,3 +139,18 @@ def test_plugins_lists_each_kind_of_evidence_with_its_needs():
     needs = {line[0]: line[-1] for line in lines if line}
     assert needs["evidence"] == "needs"
     assert (needs["noise_shape"], needs["instruments_y"]) == ("nothing", "instruments_y")
+
+
+@pytest.mark.parametrize("wrong", [1, 5])
+def test_a_failed_negative_control_is_a_caution(result, displays, wrong):
+    control = {"sites": 30, "calls": 9, "wrong": 0, "rate": 0, "low": 0, "high": 0.3}
+    found = result.findings["y"] | {
+        "calls": {"site_to_phenotype": 0, "phenotype_to_site": 9, "undetermined": 21},
+        "ruled_out": {"site_to_phenotype": 11, "phenotype_to_site": wrong},
+        "negative_control": control | {"wrongly_ruled_out": wrong},
+    }
+    for text in displays(replace(result, stored_findings={"y": found})):
+        assert f"at 9 sites; not the cause at 2 sites; not a consequence at {wrong} site" in text
+        assert f"undetermined at {19 - wrong} sites" in text
+        assert f"the true direction was ruled out at {wrong} site" in text
+        assert ("The negative control failed" in text) == (wrong == 5)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway.data.phrases import counted
-from whichway.present.listings import Column, Listing
+from whichway.present.listings import Column, Listing, gene_column
 from whichway.present.wording import number_text, p_text
 from whichway.results.result import Result
 from whichway.results.view import View
@@ -52,7 +52,7 @@ class Comparison:
         views = [view.of_rows(rows) for view in self.analyses]
         columns = [
             Column("Site", "names", list(views[0].sites["site"])),
-            Column("Genes", "names", list(views[0].sites.get("genes", ()))),
+            gene_column(views[0].sites),
             *(Column(view.phenotype, "text", _cells(view)) for view in views),
         ]
         return Listing("site", columns, 0, len(rows), "sites.tsv")
@@ -73,9 +73,13 @@ def comparisons(result: Result) -> list[Comparison]:
 
 
 def _cells(view: View) -> list[str]:
+    sites = view.sites
+    effects = (number_text(effect) for effect in sites["effect"])
+    tests = (
+        f"p {p_text(p)}{'*' * hit}"
+        for p, hit in zip(sites["log10_p"], view.significant.tolist(), strict=True)
+    )
     return [
-        f"{number_text(effect)} (p {p_text(log10_p)}{'*' if hit else ''})".strip()
-        for effect, log10_p, hit in zip(
-            view.sites["effect"], view.sites["log10_p"], view.significant, strict=True
-        )
+        f"{effect} ({test})" if effect else test
+        for effect, test in zip(effects, tests, strict=True)
     ]

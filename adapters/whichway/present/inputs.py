@@ -50,7 +50,9 @@ def input_files(record: Record) -> list[tuple[str, str, str]]:
     named = [(role, path) for role, path in roles if isinstance(path, str) and path in checksums]
     files = [(role, base_name(path), checksums[path]) for role, path in named]
     if others := len(checksums.keys() - {path for _, path in named}):
-        files.insert(0, ("Methylation", counted(others, "file"), "in run.json"))
+        has_matrix = any(role == "Methylation" for role, _ in named)
+        role = "Others" if has_matrix else "Methylation, and any others"
+        files.append((role, counted(others, "file"), "in run.json"))
     return files
 
 

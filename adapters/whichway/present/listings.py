@@ -96,7 +96,7 @@ def site_listing(view: View, rows: Ints, total: int) -> Listing:
     has_own_p = wording.sees_shapes(view.design)
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),
-        _gene_column(sites),
+        gene_column(sites),
         Column("p", "p", _marked(view, sites["log10_p"], rows)),
         Column("q", "p", probabilities(sites["q"])),
         Column("Study q", "p", probabilities(sites["q_study"]) if has_others else []),
@@ -116,7 +116,7 @@ def region_listing(view: View, count: int) -> Listing | None:
     places = zip(regions["chr"], regions["start"], regions["end"], strict=True)
     columns = [
         Column("Region", "names", [f"{name}:{start}-{end}" for name, start, end in places]),
-        _gene_column(regions),
+        gene_column(regions),
         Column("p", "p", [wording.p_text(value) for value in regions["log10_p"].tolist()]),
         Column("q", "p", probabilities(regions["q"])),
         Column("Sites", "number", list(map(str, regions["n_sites"].tolist()))),
@@ -138,7 +138,7 @@ def direction_listing(view: View, count: int) -> Listing:
     variants = zip(sites.get("variant", ()), effects, strict=True)
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),
-        _gene_column(sites),
+        gene_column(sites),
         _direction_column(view, sites),
         Column("Evidence", "text", [wording.basis_text(basis) for basis in sites["basis"]]),
         Column("Reason", "phrases", sites["reason"].tolist()),
@@ -158,7 +158,7 @@ def _numbers(values: Floats) -> list[str]:
     return [wording.number_text(value) for value in values.tolist()]
 
 
-def _gene_column(table: Columns) -> Column:
+def gene_column(table: Columns) -> Column:
     cells = [(names or "").replace(";", NAME_SEPARATOR) for names in table.get("genes", ())]
     return Column("Genes", "names", cells)
 

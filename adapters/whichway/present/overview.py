@@ -4,6 +4,7 @@ import numpy as np
 
 from whichway.data.phrases import counted
 from whichway.present.listings import NAME_SEPARATOR, Column, Listing
+from whichway.present.wording import verdict_counts
 from whichway.results.result import Result
 
 MOST_NAMED = 2
@@ -59,14 +60,9 @@ def overview_listing(result: Result) -> Listing:
         return Column(heading, "number", [f"{value:,}" for value in values] * any(values))
 
     statistics = [design["statistic"]["name"] for design in designs]
-    arrows = [
-        ", ".join(
-            counted(one["calls"][call], noun)
-            for call, noun in (("site_to_phenotype", "cause"), ("phenotype_to_site", "consequence"))
-            if one["calls"][call]
-        )
-        for one in found
-    ]
+    patterns = [_tally(one["patterns"]) for one in found[: len(leading)]]
+    verdicts = [_tally(verdict_counts(result.findings[name], name)) for name in leading]
+    blanks = [""] * (len(names) - len(leading))
     columns = [
         Column("Phenotype", "names", names),
         counts("Samples", [design["n"] for design in designs]),
@@ -75,14 +71,16 @@ def overview_listing(result: Result) -> Listing:
         counts("Genes", [one["genes_significant"] for one in found]),
         counts("Regions", [one["regions_significant"] for one in found]),
         Column("λ", "number", [f"{one['lambda']:.2f}" if one["lambda"] else "" for one in found]),
-        Column(
-            "Strongest", "text", _strongest(result, leading) + [""] * (len(names) - len(leading))
-        ),
-        Column("Direction", "text", arrows),
+        Column("Strongest", "phrases", _strongest(result, leading) + blanks),
+        Column("Patterns", "phrases", patterns + blanks),
+        Column("Direction", "phrases", verdicts + blanks),
         Column("Statistic", "text", statistics * (len(set(statistics)) > 1)),
-        Column("Effect", "text", [design["contrast"] for design in designs]),
     ]
     return Listing("phenotype", columns, len(leading), len(names), "run.json")
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def _strongest(result: Result, names: list[str]) -> list[str]:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from whichway.data.phrases import counted, few, joined, listed
-from whichway.present.wording import UNDETERMINED, basis_text, sees_shapes, verdict_texts
+from whichway.present.wording import basis_text, sees_shapes, verdict_counts
 from whichway.results.inflation import OVERALL
 from whichway.results.view import View
+
+MOST_WRONG = 0.1
 
 
 def headlines(view: View) -> list[str]:
@@ -59,14 +61,12 @@ def _shapes(view: View) -> Iterator[str]:
 
 
 def _directions(view: View) -> Iterator[str]:
-    if not any(view.found["calls"].values()):
+    verdicts = verdict_counts(view.found, view.phenotype)
+    if not verdicts:
         return
-    calls, sites = view.directions["call"], view.directions["site"]
-    verdicts = Counter(verdict_texts(calls, view.direction_of(sites, "ruled_out"), view.phenotype))
-    order = sorted(verdicts, key=lambda text: (text == UNDETERMINED, "→" not in text, text))
-    said = [f"{text} at {counted(verdicts[text], 'site')}" for text in order if text]
+    said = [f"{text} at {counted(count, 'site')}" for text, count in verdicts.items()]
     bases = Counter(
-        basis_text(one) for basis in view.direction_of(sites, "basis") for one in basis.split("; ")
+        basis_text(one) for basis in view.directions.get("basis", ()) for one in basis.split("; ")
     )
     grounds = joined(f"{name} ({count:,})" for name, count in bases.most_common() if name)
     yield f"Direction: {'; '.join(said)}." + (f" Evidence: {grounds}." if grounds else "")
@@ -96,6 +96,13 @@ def cautions(view: View) -> list[str]:
             "an effect could pass for an association."
         )
     lines += view.design["cautions"]
+    wrong = (view.found["negative_control"] or {}).get("wrongly_ruled_out", 0)
+    answers = sum(view.found["ruled_out"].values())
+    if wrong > max(1, MOST_WRONG * answers):
+        lines.append(
+            f"The negative control failed: {wrong:,} of its {answers:,} answers rule out the true "
+            "direction. Do not rely on this study's verdicts."
+        )
     if floor := view.found["sites_on_floor"]:
         lines.append(
             f"{counted(floor, 'site')} reached the smallest p-value that the permutations allow, "

@@ -1,10 +1,12 @@
 """Numbers and verdicts as text, spelt the same in the terminal, the report and notebooks."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 
 from whichway.data.phrases import counted as counted
 from whichway.design.record import DesignRecord
+from whichway.results.findings import ARROWS, Findings
 
 SCALES = {"beta": "beta values", "percent": "percentages", "M": "M-values"}
 # Stands for a p-value near or past a float's limit, where its logarithm is not known.
@@ -63,6 +65,18 @@ def verdict_texts(calls: Iterable[str], ruled_out: Iterable[str], phenotype: str
         arrows.get(call) or RULED_OUT.get(excluded, call)
         for call, excluded in zip(calls, ruled_out, strict=True)
     ]
+
+
+def verdict_counts(found: Findings, phenotype: str) -> dict[str, int]:
+    """How many sites got each answer. A call also rules out its opposite, but counts once."""
+    calls, ruled_out = found["calls"], Counter(found["ruled_out"])
+    counts = Counter({(arrow, ""): calls[arrow] for arrow in ARROWS})
+    for arrow, opposite in zip(ARROWS, ARROWS[::-1], strict=True):
+        counts[UNDETERMINED, arrow] = max(ruled_out[arrow] - calls[opposite], 0)
+    counts[UNDETERMINED, "both"] = ruled_out["both"]
+    counts[UNDETERMINED, ""] = sum(calls.values()) - counts.total()
+    texts = verdict_texts((call for call, _ in counts), (out for _, out in counts), phenotype)
+    return {text: count for text, count in zip(texts, counts.values(), strict=True) if count}
 
 
 def basis_text(basis: str) -> str:

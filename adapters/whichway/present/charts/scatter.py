@@ -37,7 +37,7 @@ def site(view: View, name: str) -> Chart:
     phenotype, values = points["y"].to_numpy(), points["methylation"].to_numpy()
     unit = UNITS.get(view.record.get("scale") or "", "Methylation")
     across = plain(design["phenotype"])
-    up = unit + (", adjusted" if design["covariates"] else "")
+    up = unit + (", adjusted" if is_adjusted(view) else "")
     if has_groups(view):
         return _groups(phenotype, values, _levels(design), across, up)
     if view.direction_of(np.array([name], object), "call")[0] == "site_to_phenotype":
@@ -47,6 +47,10 @@ def site(view: View, name: str) -> Chart:
 
 def has_groups(view: View) -> bool:
     return view.design["kind"] not in (Kind.CONTINUOUS, Kind.INTERACTION)
+
+
+def is_adjusted(view: View) -> bool:
+    return bool(view.design["covariates"] or view.design.get("structure", {}).get("factors"))
 
 
 def _levels(design: DesignRecord) -> list[str] | None:
@@ -76,14 +80,17 @@ def _samples(x: Floats, y: Floats) -> Dots:
 def _curve(x: Floats, y: Floats, across: str, up: str) -> Chart:
     samples = _samples(_spread_out(x, 0), _spread_out(y, 1))
     marks: list[Mark] = [samples]
+    axis = value_axis(up, samples.y)
     if np.ptp(x) > 0:
         fit = smooth(samples.x, y)
+        low, mean, high = np.clip(fit.mean + np.outer([-1, 0, 1], fit.sd), axis.low, axis.high)
+        inside = (axis.low <= fit.line) & (fit.line <= axis.high)
         marks += [
-            Band(fit.x, fit.mean - fit.sd, fit.mean + fit.sd, MISSED, 0.15),
-            Line(fit.x, fit.mean, MISSED, 1.8),
-            Line(fit.x, fit.line, width=0.8, dashed=True),
+            Band(fit.x, low, high, MISSED, 0.15),
+            Line(fit.x, mean, MISSED, 1.8),
+            Line(fit.x[inside], fit.line[inside], width=0.8, dashed=True),
         ]
-    return Chart(value_axis(across, samples.x, 7), value_axis(up, samples.y), marks)
+    return Chart(value_axis(across, samples.x, 7), axis, marks)
 
 
 def _groups(x: Floats, y: Floats, levels: list[str] | None, across: str, up: str) -> Chart:

@@ -22,22 +22,20 @@ class Card:
 
     picture: Markup
     cells: dict[str, str]
-    significant: bool
+    significant: bool = True
     evidence: Markup | None = None
     statistics: list[tuple[str, str, str]] = field(default_factory=list)
 
 
 def gene_cards(view: View, genes: Listing) -> list[Card]:
-    """The best significant genes with more than one site or, failing that, the best such gene."""
-    ranks = np.flatnonzero(view.genes["n_sites"][: len(genes)] > 1)
+    """The best significant genes with more than one site."""
+    ranks = np.flatnonzero(view.genes["n_sites"][: min(genes.significant, len(genes))] > 1)
     # Overlapping genes would repeat one picture.
     ranks = ranks[~pd.Index(view.genes["lead_site"][ranks]).duplicated()][:IN_A_ROW]
-    ranks = ranks[: max(np.sum(ranks < genes.significant), 1)]
     return [
         Card(
             as_svg(genome.gene(view, name), f"The sites of {name}", 140),
             genes.row(rank),
-            rank < genes.significant,
         )
         for rank, name in zip(ranks.tolist(), view.genes["gene"][ranks], strict=True)
     ]
@@ -45,11 +43,7 @@ def gene_cards(view: View, genes: Listing) -> list[Card]:
 
 def region_cards(view: View, regions: Listing) -> list[Card]:
     return [
-        Card(
-            as_svg(genome.region(view, rank), "Effects along a region", 140),
-            regions.row(rank),
-            True,
-        )
+        Card(as_svg(genome.region(view, rank), "Effects along a region", 140), regions.row(rank))
         for rank in range(min(regions.significant, IN_A_ROW))
     ]
 

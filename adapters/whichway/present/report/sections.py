@@ -41,6 +41,7 @@ class Section:
     has_cautions: bool
     effect_meaning: str
     has_groups: bool
+    is_adjusted: bool
     genes: Listing
     further_genes: FurtherGenes
     sites: Listing
@@ -88,6 +89,7 @@ def _section(view: View, among: int, gene_numbers: dict[str, int]) -> Section:
         has_cautions=bool(sentences.cautions(view)),
         effect_meaning=sentences.effect_meaning(view),
         has_groups=scatter.has_groups(view),
+        is_adjusted=scatter.is_adjusted(view),
         genes=genes,
         further_genes=_further_genes(view, len(genes), gene_numbers),
         sites=listings.site_listing(view, view.best_sites(site_rows), view.found["sites_tested"]),
