@@ -100,7 +100,7 @@ def test_one_strong_site_or_the_probes_of_one_cpg_make_no_region():
         return len(windows.choose_windows(np.array(z), windows.genome_order(loci), loci, 500))
 
     assert chosen([6.0, 6.0], [1, 50]) == 1
-    assert chosen([6.0, 1.0], [1, 50]) == 0
+    assert chosen([6.0, 3.0], [1, 50]) == 0
     assert chosen([6.0, 6.0, 6.0], [7, 7, 8]) == 0
 
 

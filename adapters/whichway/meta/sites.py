@@ -51,9 +51,11 @@ def share_sites(sources: Sequence[Source], notes: list[str]) -> SharedSites:
         if previous and source not in to_strip and own.equals(previous[0]):
             rows[source] = previous[1]
             continue
-        kept, names = np.arange(len(own)), own
-        if source in to_strip:
-            kept, names = _without_suffixes(source, own, notes)
+        kept, names = (
+            _without_suffixes(source, own, notes)
+            if source in to_strip
+            else (np.arange(len(own)), own)
+        )
         own_keys = _keys(source, names)
         found = pc.index_in(own_keys, keys).fill_null(-1).to_numpy().astype(np.int32)
         new = np.flatnonzero(found < 0)

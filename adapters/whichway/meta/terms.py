@@ -95,10 +95,10 @@ def shared_terms(
         notes.append(f"Left out, as only one cohort has it: {few(lone)}.")
     keys = dict.fromkeys(name.casefold() for name in wanted) or shared
     terms = [_shared(names[key], by_name[key], scale, words) for key in keys]
-    for term in terms:
-        present = {member.source for member in term.members}
+    for found in terms:
+        present = {member.source for member in found.members}
         if absent := [source.name for source in sources if source not in present]:
-            term.cautions.append(f"{few(absent)} did not test {term.name!r}. {RENAME}")
+            found.cautions.append(f"{few(absent)} did not test {found.name!r}. {RENAME}")
     return terms
 
 

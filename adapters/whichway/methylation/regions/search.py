@@ -131,7 +131,7 @@ def region_q_values(p: Floats, burdens: Ints, adjust: str) -> Floats:
     A region counts once among the discoveries, however many windows cover it. Any `adjust` but
     "fdr_bh" gives Bonferroni's correction, which holds under any dependence.
     """
-    scaled = p * burdens / max(np.count_nonzero(~np.isnan(p)), 1)
+    scaled = p * burdens / max(int(np.sum(~np.isnan(p))), 1)
     return q_values(scaled, "fdr_bh" if adjust == "fdr_bh" else "bonferroni")
 
 

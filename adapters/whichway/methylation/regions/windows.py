@@ -21,8 +21,9 @@ CLASS_LIMITS = (4, 8, 16)
 SITES_AT_ONCE = 2**17
 # Capped, a very strong site neither makes a region nor cuts one short.
 LARGEST_Z = 6.0
-# What a window must reach without its best site: p = 0.01.
-SUPPORT_Z = 2.576
+# What a window must reach without its best site: p = 0.01, and this share of that site's z.
+# Among the many windows around a strong site, some would otherwise pass by chance.
+SUPPORT_Z, SUPPORT_SHARE = 2.576, 0.6
 # A window is worth a test if its sites, were they independent, would give p below the smaller
 # of these: the first as it is, the second divided by the number of sites.
 SCREEN_P, SCREEN_SITES = 2e-3, 2.0
@@ -181,8 +182,8 @@ def _strongest(scores: Floats, firsts: Ints, stops: Ints, least: float) -> Ints:
 
 def _is_supported(scores: list[float]) -> bool:
     total = sum(scores)
-    rest = total - max(scores) if total > 0 else min(scores) - total
-    return rest >= SUPPORT_Z * sqrt(len(scores) - 1)
+    best = max(scores) if total > 0 else -min(scores)
+    return abs(total) - best >= max(SUPPORT_Z, SUPPORT_SHARE * best) * sqrt(len(scores) - 1)
 
 
 def _edges(lengths: Ints) -> Ints:
@@ -191,4 +192,5 @@ def _edges(lengths: Ints) -> Ints:
 
 def _ranges(starts: Ints, lengths: Ints) -> Ints:
     """`lengths[i]` consecutive numbers from each `starts[i]`, end to end."""
-    return np.repeat(starts + lengths - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+    offsets: Ints = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
+    return offsets + np.arange(len(offsets))

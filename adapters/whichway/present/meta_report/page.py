@@ -1,55 +1,45 @@
 """Filling the page's template, in the style of a scan's report."""
 
-import math
-import re
 from typing import Any
 
 import numpy as np
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 import whichway
-from whichway.data.phrases import counted, few
-from whichway.present.meta_report.figures import forest, quantiles
-from whichway.present.wording import p_text
+from whichway.present.charts.chart import HIT
+from whichway.present.charts.diagnostics import qq_chart
+from whichway.present.meta_report.forest import forest
+from whichway.present.report.environment import environment, source
+from whichway.present.report.svg import as_svg
+from whichway.present.wording import number_text, p_text, probability_text
 from whichway.results.meta_result import MetaResult
+from whichway.results.view import spaced_ranks
+from whichway_core import Floats
 
 LISTED = 25
 MOST_SECTIONS = 20
+QQ_DOTS = 2000
 
 
 def render_meta_report(result: MetaResult, date: str) -> str:
     """The page as text. Of many phenotypes, only those with the most hits get a section."""
-    loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("whichway.present.report")])
-    environment = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "counted": counted,
-        "few": few,
-        "thousands": "{:,}".format,
-        "number": _number,
-        "p": lambda value: p_text(math.nan if value is None else math.log10(value)),
-        "log_p": lambda value: p_text(math.nan if value is None else value),
+    loader = PackageLoader(__package__)
+    templates = environment().overlay(loader=loader)
+    templates.filters = templates.filters | {
+        "number": lambda value, digits: "–" if value is None else number_text(value, digits),
+        "p": lambda value: "–" if value is None else probability_text(value),
+        "log_p": p_text,
     }
     found = result.record["phenotypes"]
     shown = sorted(found, key=lambda name: -found[name]["sites_significant"])[:MOST_SECTIONS]
-    return environment.get_template("meta.html").render(
-        style="".join(loader.get_source(environment, x)[0] for x in ("report.css", "meta.css")),
+    return templates.get_template("meta.html").render(
+        style=source("report.css") + loader.get_source(templates, "meta.css")[0],
         record=result.record,
         alpha=result.record["settings"]["alpha"],
         sections=[_section(result, name) for name in found if name in shown],
         date=date,
         version=whichway.__version__,
     )
-
-
-def _number(value: float | None, form: str) -> str:
-    """With a true minus, and an exponent written as in the p-values."""
-    return "–" if value is None else re.sub("^-", "−", format(value, form).replace("e-0", "e-"))
 
 
 def _section(result: MetaResult, name: str) -> dict[str, Any]:
@@ -68,5 +58,13 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
         "sites": sites,
         "genes": genes.to_pylist(),
         "forests": [(site, plot) for site, plot in forests if plot],
-        "qq": quantiles(log10_p),
+        "qq": _qq(log10_p[~np.isnan(log10_p)]),
     }
+
+
+def _qq(log10_p: Floats) -> str:
+    if len(log10_p) < 2:
+        return ""
+    ranks = spaced_ranks(len(log10_p), QQ_DOTS)
+    chart = qq_chart([("", ranks, np.sort(log10_p)[ranks - 1], HIT)])
+    return as_svg(chart, "QQ plot of the combined p-values", 200)
