@@ -15,6 +15,8 @@ from whichway_core.covariates import extend_basis
 
 # Factors that explain more of the phenotype than this all but are the phenotype.
 ALL_BUT = 0.85
+MOSTLY = 0.65
+SEPARATED = 0.995
 BESIDE_KEPT = 0.2
 # The variance of the z-scores of the sites that the phenotype moves, and a share of them that is
 # too small to sway the factors.
@@ -52,6 +54,7 @@ def protected_factors(
     """
     whitening, scores = patterns.whitening.take(samples), patterns.scores[samples]
     known = orthonormal(whitening.apply(nuisance))
+    phenotype = shapes[:, 0]
     shapes = extend_basis(known, whitening.apply(shapes), 1e-3)[:, known.shape[1] :]
     clear = whitening.apply(scores)
     others = orthonormal(clear, np.hstack([known, shapes]))
@@ -65,11 +68,12 @@ def protected_factors(
     loadings = turn[:, chosen].T.astype(np.float32) @ loadings
     slopes = _agreed_slopes(effects, loadings, variances[chosen])
     share = _explained(slopes)
-    used = _beside_the_phenotype(slopes) if share > ALL_BUT else np.arange(len(chosen))
-    slopes, loadings = slopes[:, used], loadings[used]
-    z = _z_scores(effects, loadings, slopes)
-    columns = whitening.undo(others @ turn[:, chosen[used]] + shapes @ slopes)
-    if share > ALL_BUT:
+    columns = whitening.undo(others @ turn[:, chosen] + shapes @ slopes)
+    is_kept = share > ALL_BUT or (share > MOSTLY and _is_a_function(columns, slopes, phenotype))
+    used = _beside_the_phenotype(slopes) if is_kept else np.arange(len(chosen))
+    slopes, columns = slopes[:, used], columns[:, used]
+    z = _z_scores(effects, loadings[used], slopes)
+    if is_kept:
         return Factors(columns, _explained(slopes), share, z)
     # A phenotype that follows the clear patterns may follow faint ones too. Too few sites measure
     # those to protect it, so they are taken only if its effects are too slight to be among them.
@@ -84,6 +88,21 @@ def protected_factors(
     is_same_size = plain.shape[1] == scores[:, :most].shape[1] and plain.shape[1] <= 1.1 * len(used)
     is_as_good = is_same_size and change.max(initial=0) < AS_GOOD**2
     return Factors(scores[:, :most] if is_as_good else columns, share, None, z)
+
+
+def _is_a_function(columns: Floats, slopes: Floats, phenotype: Floats) -> bool:
+    """Whether the factors' closest mix is tied to the phenotype in a way that its shapes miss.
+
+    It may part two levels cleanly, as purity does tumours, however much it varies within one. Or
+    it may follow a measurement in steps or waves, so that neighbours in the phenotype are alike.
+    """
+    pattern = columns @ np.linalg.svd(slopes, full_matrices=False)[2][0]
+    if len(np.unique(phenotype)) > 2:
+        steps = np.diff(pattern[np.argsort(phenotype, kind="stable")])
+        return bool(1 - np.mean(steps**2) / 2 / pattern.var() > ALL_BUT)
+    cases = phenotype == phenotype[0]
+    ahead = np.searchsorted(np.sort(pattern[~cases]), pattern[cases]).mean() / np.sum(~cases)
+    return bool(max(ahead, 1 - ahead) >= SEPARATED)
 
 
 def _beside_the_phenotype(slopes: Floats) -> Ints:

@@ -19,7 +19,7 @@ EXTREME = 5.0
 EXTREME_WITH_LEVERAGE = 2.8
 LEVERAGE_Z = 2.5
 MOST_SHARE = 0.05
-AT_LEAST = 3
+AT_LEAST, AT_MOST = 3, 20
 
 
 def deviations(values: Floats) -> Floats:
@@ -52,5 +52,5 @@ def find_outliers(sites: Floats, nuisance: Floats, measured: Floats | None) -> I
         distance = np.abs(measured - np.median(measured))
         limit[distance > LEVERAGE_Z * 1.25 * distance.mean()] = EXTREME_WITH_LEVERAGE
     # Many unusual samples are a population, which the factors and noise levels describe.
-    next_in_line = np.sort(variance)[-1 - max(AT_LEAST, int(MOST_SHARE * n))]
+    next_in_line = np.sort(variance)[-1 - min(max(AT_LEAST, int(MOST_SHARE * n)), AT_MOST)]
     return np.flatnonzero(variance > np.maximum(limit * np.median(variance), 1.25 * next_in_line))

@@ -17,6 +17,7 @@ from whichway_core import Floats, Ints
 
 FEWEST_SAMPLES = 12
 LARGEST_SIDE = 2_000
+MOST_CELLS = 16_000_000
 MOST_LEVELLED = 50
 BLOCK_CELLS = 4_000_000
 FALSE_LINKS = 1e-4
@@ -56,7 +57,7 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
     n = len(sites)
     if n - known.shape[1] < FEWEST_SAMPLES - 1:
         return None
-    sites = sites[:, : None if n <= LARGEST_SIDE else LARGEST_SIDE]
+    sites = sites[:, : None if n <= LARGEST_SIDE else min(LARGEST_SIDE, MOST_CELLS // n)]
     variances, vectors = _spectrum(sites, known)
     freedom, width = n - known.shape[1], sites.shape[1]
     ridge = np.median(variances) * min(max(n / width, 0.1), 1)
@@ -67,8 +68,8 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
     levelled = np.minimum(variances, variances[min(broad, n // 5, MOST_LEVELLED)])
     shares = levelled / (levelled + ridge)
     # The covariates' directions get the average share, so that they link nobody.
-    columns = np.hstack([vectors * np.sqrt(shares), known * np.sqrt(shares.sum() / freedom)])
-    sizes = np.bincount(codes := _clusters(_links(columns.astype(np.float32), width), n))
+    parts = [vectors * np.sqrt(shares), known * np.sqrt(shares.sum() / freedom)]
+    sizes = np.bincount(codes := _clusters(_links(np.hstack(parts, dtype=np.float32), width), n))
     is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < FEWEST_CLUSTERS
     return None if sizes.max() == 1 or is_experiment else codes
 
@@ -110,11 +111,12 @@ def _links(columns: Floats, sites: int) -> _Links:
     strangers = (some @ some.T)[np.triu_indices(len(some), 1)]
     middle = np.median(strangers)
     spread = max(np.median(np.abs(strangers - middle)) / ndtri(0.75), 0.5 / np.sqrt(sites + n))
-    found = []
+    # Chance gives each sample no more than a few candidates.
+    likely, found = max(LIKELY_Z, -ndtri(min(3 / n, 0.5))), []
     step = max(BLOCK_CELLS // n, 1)
     for start in range(0, n, step):
         block = scaled[start : start + step] @ scaled[start:].T - middle
-        rows, others = np.nonzero(block > max(LIKELY_Z * spread, WEAKEST_LINK))
+        rows, others = np.nonzero(block > max(likely * spread, WEAKEST_LINK))
         rows, others = rows[rows < others], others[rows < others]
         found.append((start + rows, start + others, block[rows, others]))
     first, second, strength = map(np.concatenate, zip(*found, strict=True))

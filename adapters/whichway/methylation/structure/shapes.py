@@ -7,7 +7,7 @@ from whichway.design.groups import phenotype_columns
 from whichway_core import Floats, Kind, Phenotype
 from whichway_core.ranks import at_ranks, rank_basis
 
-SAMPLES_PER_SHAPE = 20
+SAMPLES_PER_SHAPE = 10
 
 
 def phenotype_shapes(design: Design) -> Floats:
