@@ -4,8 +4,10 @@ python benchmarks/confounding.py DATA [null] [power] [real] [cautions] [--seed 1
 """
 
 import argparse
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -110,16 +112,18 @@ NULLS = {
     "5 factors, n = 300, 15% missing": lambda r: confounded(300, 5000, r, missing=0.15),
     "5 factors explain 70%, n = 100": lambda r: confounded(100, 5000, r, share=0.7),
     "3 factors, n = 40": lambda r: confounded(40, 5000, r, 3),
+    "1 factor, n = 20": lambda r: confounded(20, 5000, r, 1),
     "1 factor, n = 14": lambda r: confounded(14, 5000, r, 1),
 }
 
 
 def compared(name, studies):
     """A row of the null table, from (dataset, phenotypes) pairs."""
-    results = [[scan(ds, names, **options) for ds, names in studies] for options in (RELEASED, {})]
+    before = [scan(ds, names, statistic="linear", **RELEASED) for ds, names in studies]
+    after = [scan(ds, names) for ds, names in studies]
     pooled = [
-        np.concatenate([result.sites[column].values.ravel() for result in results[which]])
-        for which, column in ((0, "p"), (1, "p"), (1, "p_linear"))
+        np.concatenate([result.sites[column].values.ravel() for result in results])
+        for results, column in ((before, "p"), (after, "p"), (after, "p_linear"))
     ]
     return [name, f"{len(pooled[1]):,}", *map(calibration, pooled)]
 
@@ -170,26 +174,36 @@ def planted(shape, size, y, noise, signs):
     return noise + size * signs * (standard(y**2) * 1.1 if shape == "curve" else y)
 
 
+SIZES = {"line": 5.5, "curve": 7, "spread": 7}
+# Samples, sites, share affected, shape, size in standard errors, all one way, confounded.
 POWER = [
-    # Samples, sites, share affected, shape, size in standard errors, one-sided, confounded.
-    *(
-        (658, 8000, share, shape, 5.5, False, True)
-        for shape in ("line", "curve", "spread")
-        for share in (0.01, 0.3)
-    ),
-    *((300, 3000, 0.3, shape, 5.5, True, True) for shape in ("line", "curve", "spread")),
+    *((658, 8000, share, *size, False, True) for size in SIZES.items() for share in (0.01, 0.3)),
+    *((300, 3000, 0.3, *size, True, True) for size in SIZES.items()),
     (300, 3000, 0.3, "line", 3.5, False, True),
     (300, 3000, 0.3, "line", 15, True, True),
     (658, 500, 0.3, "line", 5.5, False, True),
     (120, 20000, 0.1, "line", 6.5, False, True),
-    *(
-        (200, 5000, share, shape, 4.5, True, False)
-        for shape in ("line", "curve", "spread")
-        for share in (0.01, 0.3)
-    ),
+    *((200, 5000, share, shape, 5.5, True, False) for shape in SIZES for share in (0.01, 0.3)),
     (12, 5000, 0.05, "line", 6, False, False),
     (30, 5000, 0.3, "line", 4.5, True, False),
 ]
+
+
+def given_true_factors(ds, factors):
+    """The hits with the true factors in the place of estimated ones.
+
+    As measured covariates they would also get smooth terms, which cost power.
+    """
+
+    def supply(_, designs):
+        return [replace(designs[0], covariates=ww.Covariates(factors, factors.shape[1]))]
+
+    with patch("whichway.methylation.pipeline.allow_for_structure", supply):
+        return hits_of(scan(ds, "y"))
+
+
+def hits_of(result):
+    return result.sites["q"].values.ravel() <= 0.05
 
 
 def power_rows(arguments, rng):
@@ -216,11 +230,11 @@ def power_rows(arguments, rng):
             # Drawn for each factor apart, so that no two sites are copies.
             picks = rng.integers(len(all_loadings), size=(sites, factors.shape[1]))
             x += np.take_along_axis(all_loadings[:, : factors.shape[1]], picks, axis=0) @ factors.T
-            true_factors = {f"f{k}": column for k, column in enumerate(factors.T)}
-            ds = dataset(expit(0.3 * x), y=y, **true_factors)
-            models = [((), RELEASED), (list(true_factors), RELEASED), ((), {})]
-            for row, (covariates, options) in zip(counts, models, strict=True):
-                hits = scan(ds, "y", covariates, **options).sites["q"].values.ravel() <= 0.05
+            ds = dataset(expit(0.3 * x), y=y).assign_coords(sample=[f"s{k:04}" for k in range(n)])
+            before, after = (hits_of(scan(ds, "y", **options)) for options in (RELEASED, {}))
+            for row, hits in zip(
+                counts, (before, given_true_factors(ds, factors), after), strict=True
+            ):
                 row += hits[truth].sum(), hits[~truth].sum()
         power = counts[:, 0] / truth.sum() / arguments.repeats
         false = counts[:, 1] / np.maximum(counts.sum(axis=1), 1)
@@ -247,7 +261,7 @@ def real_rows(arguments):
     }
     for name, study in studies.items():
         before, after = (scan(*study, **options) for options in (RELEASED, {}))
-        old, new = (result.sites["q"].values <= 0.05 for result in (before, after))
+        old, new = hits_of(before), hits_of(after)
         found = after.record["phenotypes"][study[1]]["structure"]
         groups = found["groups"]["count"] if found["groups"] else "–"
         kept = f"{found['kept_pattern']:.0%}" if found["kept_pattern"] else "–"
@@ -281,7 +295,13 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)
     if "null" in arguments.tables:
-        headers = ["Study", "Tests", "Nothing allowed for", "Default `p`", "Default `p_linear`"]
+        headers = [
+            "Study",
+            "Tests",
+            "`linear`, nothing allowed for",
+            "Default `p`",
+            "Default `p_linear`",
+        ]
         print_table(headers, null_rows(arguments, rng))
     if "power" in arguments.tables:
         headers = ["Study", "Nothing allowed for", "True factors", "Default", "Power kept"]

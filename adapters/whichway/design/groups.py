@@ -9,6 +9,7 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway_core import Floats, Ints, Kind
+from whichway_core.grouping import Grouping as Codes
 
 _PEOPLE = (
     "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|proband|child"
@@ -34,10 +35,9 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """`codes` are 0, 1, … for each sample, and `names` say where they came from."""
+class Grouping(Codes):
+    """Groups of samples, with `names` that say where they came from."""
 
-    codes: Ints
     source: Source
     names: tuple[str, ...]
 
@@ -45,20 +45,13 @@ class Grouping:
         return Grouping(renumbered(self.codes[samples]), self.source, self.names)
 
     @property
-    def sizes(self) -> Ints:
-        return np.bincount(self.codes)
-
-    @property
     def members(self) -> int:
         """How many samples share their group with another."""
         return int(self.sizes[self.sizes > 1].sum())
 
-    def means(self, columns: Floats) -> Floats:
-        """(samples × k) columns with each value replaced by its group's mean."""
-        sums = np.zeros((len(self.sizes), columns.shape[1]))
-        np.add.at(sums, self.codes, columns)
-        means: Floats = (sums / self.sizes[:, None])[self.codes]
-        return means
+    def within(self, columns: Floats) -> Floats:
+        """(samples × k) columns less their groups' means."""
+        return columns - self.means(columns)[self.codes]
 
 
 def renumbered(codes: Ints) -> Ints:
@@ -107,7 +100,7 @@ def phenotype_columns(design: Design) -> Floats:
     values = design.y.values[:, None]
     if design.y.kind is Kind.CATEGORICAL:
         return np.asarray(values == pd.unique(design.y.values), float)
-    return values - values.mean()
+    return np.asarray(values - values.mean(), float)
 
 
 def leaves_no_freedom(grouping: Grouping, design: Design) -> bool:
@@ -117,7 +110,7 @@ def leaves_no_freedom(grouping: Grouping, design: Design) -> bool:
     if len(grouping.sizes) > model.shape[1]:
         return False
     model = model / np.linalg.norm(model, axis=0)
-    within = model - grouping.means(model)
+    within = grouping.within(model)
     whole, inside, covariates_inside = (
         np.linalg.matrix_rank(part, 1e-8) for part in (model, within, within[:, : plain.shape[1]])
     )

@@ -27,6 +27,7 @@ from whichway_core.about import about_of
 from whichway_core.covariates import extend_basis
 
 SAMPLED_SITES = 2_000
+SAMPLED_CELLS = 10_000_000
 SAMPLED_PARTS = 4
 RANDOM_PHENOTYPES = 1_000
 BY_CHANCE = 0.004
@@ -96,11 +97,12 @@ def _sample(scan: Scan, tested: Tested, term: str) -> Block:
     positions = np.flatnonzero(~np.isnan(tested.sites.column(term, "log10_p")))
     parts = np.searchsorted(tested.edges, positions, side="right")
     present = np.unique(parts)
-    needed = max(SAMPLED_PARTS, SAMPLED_SITES * len(present) // len(positions))
+    wanted = min(SAMPLED_SITES, SAMPLED_CELLS // len(scan.cohort.samples))
+    needed = max(SAMPLED_PARTS, wanted * len(present) // len(positions))
     is_stream = scan.cohort.matrix.sequential
     chosen = present[:needed] if is_stream else present[:: -(-len(present) // needed)]
     positions = positions[np.isin(parts, chosen)]
-    positions = positions[:: -(-len(positions) // SAMPLED_SITES)]
+    positions = positions[:: -(-len(positions) // wanted)]
     rows = Rows.join([rows for _, rows in tested.fetch(positions)])
     return as_block(rows, scan.cohort.sample_ids, scan.plan.settings.seed)
 

@@ -56,7 +56,8 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
         sites, term, declared_patterns(record, term), record["phenotypes"][term]
     )
     log_p_linear = sites.column(term, "p_linear")
-    lambda_linear = inflation(np.log(log_p_linear, out=log_p_linear))
+    with np.errstate(divide="ignore"):
+        lambda_linear = inflation(np.log(log_p_linear, out=log_p_linear))
     del log_p_linear
     has_regions, has_ruled_out = "regions" in tables, "ruled_out" in directions.column_names
     ruled_out = _tally(directions["ruled_out"]) if has_ruled_out else {}

@@ -44,7 +44,7 @@ def judge_inflation(
     the design has a `chance_lambda`, ones as correlated as these.
     """
     log_p = sites.column(term, "log10_p") * np.log(10)
-    overall, tested = inflation(log_p), np.count_nonzero(~np.isnan(log_p))
+    overall, tested = inflation(log_p), int(np.count_nonzero(~np.isnan(log_p)))
     del log_p
     by_pattern = {
         name: value

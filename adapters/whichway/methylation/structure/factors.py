@@ -13,20 +13,23 @@ from whichway.methylation.structure.patterns import WEAKEST, Patterns, noise_edg
 from whichway_core import Floats, Ints
 from whichway_core.covariates import extend_basis
 
-# Factors that explain more of the phenotype than this all but are the phenotype.
+# Shares of the phenotype that factors explain. In blood, cell mix explains up to half of a
+# disease or of age; in brain, one pattern explains over 90% of age.
 ALL_BUT = 0.85
 MOSTLY = 0.65
-SEPARATED = 0.995
 BESIDE_KEPT = 0.2
+FOLLOWS = 0.08
+SEPARATED = 0.995
 # The variance of the z-scores of the sites that the phenotype moves, and a share of them that is
 # too small to sway the factors.
 MOVED_VARIANCE = 12.0
 NEGLIGIBLE_SHARE = 0.02
-MOST_STEPS = 30
 STRONG_Z = 3.5
+MANY_STRONG = 0.1
+# What the strong sites may add to the phenotype's variance over all sites, where noise gives 1.
 SLIGHT = 0.7
-FOLLOWS = 0.08
-# Differences between z-scores of less than this do not matter.
+MOST_STEPS = 30
+# Typical differences between z-scores: to end the fit, and to prefer plain components.
 SETTLED = 0.005
 AS_GOOD = 0.15
 
@@ -48,45 +51,54 @@ class Factors:
 def protected_factors(
     patterns: Patterns, samples: Ints, nuisance: Floats, shapes: Floats, most: int
 ) -> Factors:
-    """At most `most` factors for a phenotype with these `shapes`, beside the `nuisance` columns.
+    """The factors that a phenotype's tests should adjust for.
 
-    `samples` are the phenotype's places among those of the patterns, and the rows of the rest.
+    Parameters
+    ----------
+    patterns, samples
+        The broad patterns, and the places of the phenotype's samples among theirs.
+    nuisance, shapes
+        (samples × k) columns: the intercept and covariates, and the functions of the phenotype.
+    most
+        The largest number of factors.
     """
     whitening, scores = patterns.whitening.take(samples), patterns.scores[samples]
-    known = orthonormal(whitening.apply(nuisance))
-    phenotype = shapes[:, 0]
-    shapes = extend_basis(known, whitening.apply(shapes), 1e-3)[:, known.shape[1] :]
-    clear = whitening.apply(scores)
-    others = orthonormal(clear, np.hstack([known, shapes]))
-    basis = np.hstack([shapes, others])
+    known, clear = orthonormal(whitening.apply(nuisance)), whitening.apply(scores)
+    tested = extend_basis(known, whitening.apply(shapes), 1e-3)[:, known.shape[1] :]
+    others = orthonormal(clear, np.hstack([known, tested]))
+    basis = np.hstack([tested, others])
     coordinates = patterns.coordinates(basis, samples)
-    effects, loadings = np.split(coordinates, [shapes.shape[1]])
+    effects, loadings = np.split(coordinates, [tested.shape[1]])
+
     sites = effects.shape[1]
     variances, turn = np.linalg.eigh((loadings @ loadings.T).astype(float) / sites)
-    edge = noise_edge(len(samples) - known.shape[1] - shapes.shape[1], sites)
+    edge = noise_edge(len(samples) - known.shape[1] - tested.shape[1], sites)
     chosen = np.flatnonzero(variances > (0 if patterns.fixed else edge))[::-1][:most]
     loadings = turn[:, chosen].T.astype(np.float32) @ loadings
     slopes = _agreed_slopes(effects, loadings, variances[chosen])
-    share = _explained(slopes)
-    columns = whitening.undo(others @ turn[:, chosen] + shapes @ slopes)
-    is_kept = share > ALL_BUT or (share > MOSTLY and _is_a_function(columns, slopes, phenotype))
-    used = _beside_the_phenotype(slopes) if is_kept else np.arange(len(chosen))
-    slopes, columns = slopes[:, used], columns[:, used]
-    z = _z_scores(effects, loadings[used], slopes)
-    if is_kept:
-        return Factors(columns, _explained(slopes), share, z)
+    columns, share = whitening.undo(others @ turn[:, chosen] + tested @ slopes), _explained(slopes)
+    if share > ALL_BUT or (share > MOSTLY and _is_a_function(columns, slopes, shapes[:, 0])):
+        used = _beside_the_phenotype(slopes)
+        z = _z_scores(effects, loadings[used], slopes[:, used])
+        return Factors(columns[:, used], _explained(slopes[:, used]), share, z)
+
+    z = _z_scores(effects, loadings, slopes)
+    strong = np.abs(z) > STRONG_Z
+    plain = orthonormal(clear[:, :most], known)
+    if strong.mean(axis=1).max(initial=0) > MANY_STRONG:
+        # The phenotype's own effects make a pattern, which protection has left in the data.
+        own = np.linalg.norm(orthonormal(clear, known).T @ tested, axis=0).max() ** 2
+        return Factors(columns, share, float(own) if own > ALL_BUT else None, z)
     # A phenotype that follows the clear patterns may follow faint ones too. Too few sites measure
     # those to protect it, so they are taken only if its effects are too slight to be among them.
-    strength = np.mean(np.where(np.abs(z) > STRONG_Z, z * z, 0), axis=1).max(initial=0)
-    if patterns.faint.size and share > FOLLOWS and strength < SLIGHT:
+    if patterns.faint.size and share > FOLLOWS and np.mean(strong * z * z, axis=1).max() < SLIGHT:
         return Factors(np.hstack([scores, patterns.faint[samples]])[:, :most], share, None, z)
     # Where protection changes nothing, terms get the same columns, and so share the tests' work.
-    plain = orthonormal(clear[:, :most], known)
-    contrasts = basis.T @ (shapes - plain @ (plain.T @ shapes))
+    contrasts = basis.T @ (tested - plain @ (plain.T @ tested))
     contrasts /= np.maximum(np.linalg.norm(contrasts, axis=0), 1e-9)
     change = np.mean((contrasts.T.astype(np.float32) @ coordinates - z) ** 2, axis=1)
-    is_same_size = plain.shape[1] == scores[:, :most].shape[1] and plain.shape[1] <= 1.1 * len(used)
-    is_as_good = is_same_size and change.max(initial=0) < AS_GOOD**2
+    is_as_many = scores[:, :most].shape[1] == plain.shape[1] <= 1.1 * len(chosen)
+    is_as_good = is_as_many and change.max(initial=0) < AS_GOOD**2
     return Factors(scores[:, :most] if is_as_good else columns, share, None, z)
 
 
@@ -97,9 +109,9 @@ def _is_a_function(columns: Floats, slopes: Floats, phenotype: Floats) -> bool:
     it may follow a measurement in steps or waves, so that neighbours in the phenotype are alike.
     """
     pattern = columns @ np.linalg.svd(slopes, full_matrices=False)[2][0]
-    if len(np.unique(phenotype)) > 2:
-        steps = np.diff(pattern[np.argsort(phenotype, kind="stable")])
-        return bool(1 - np.mean(steps**2) / 2 / pattern.var() > ALL_BUT)
+    # One sample for each value: a person's replicates are neighbours, and alike, in any case.
+    if len(in_order := np.unique(phenotype, return_index=True)[1]) > 2:
+        return bool(1 - np.mean(np.diff(pattern[in_order]) ** 2) / 2 / pattern.var() > ALL_BUT)
     cases = phenotype == phenotype[0]
     ahead = np.searchsorted(np.sort(pattern[~cases]), pattern[cases]).mean() / np.sum(~cases)
     return bool(max(ahead, 1 - ahead) >= SEPARATED)

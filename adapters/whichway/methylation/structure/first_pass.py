@@ -17,6 +17,7 @@ from whichway_core import Array, Floats, Ints, Mask
 
 MOST_SITES = 20_000
 MOST_CELLS = 40_000_000
+AT_LEAST = 1_000
 LEAST_OBSERVED = 0.5
 SPARE = 1.15
 END_OF_KEYS = 2**64
@@ -88,7 +89,7 @@ def draw_sites(scan: Scan) -> Draw:
     """Read about as many sites as are wanted: a share from each part, and more if that is short."""
     matrix, ids = scan.cohort.whole, scan.cohort.sample_ids
     order = np.argsort(ids.astype(str), kind="stable")
-    wanted = min(MOST_SITES, MOST_CELLS // len(ids))
+    wanted = min(MOST_SITES, max(MOST_CELLS // len(ids), AT_LEAST))
     share = SPARE * wanted / max(matrix.part_count - 1, 1)
     keys, values, start = [np.empty(0, np.uint64)], [np.empty((0, len(ids)), np.float32)], 0
     for attempt in count(1):

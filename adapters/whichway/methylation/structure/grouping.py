@@ -73,7 +73,7 @@ def choose_groups(
         own = candidate.take(places)
         if not own.members or repr(design.record["phenotype"]) in own.names:
             continue
-        if is_adjusted_for(own, design):
+        if is_adjusted_for(own, design) or _are_the_levels(own, design):
             continue
         is_batch = own.source is Source.BATCHES
         needs_evidence = is_batch or own.sizes.max() > SMALL_GROUP
@@ -113,8 +113,15 @@ def _count(grouping: Grouping) -> int:
 def share_between(grouping: Grouping, design: Design) -> float:
     """The share of the phenotype's variance that lies between the groups, beyond chance."""
     y = phenotype_columns(design)
-    within = np.sum((y - grouping.means(y)) ** 2) / max(len(y) - _count(grouping), 1)
+    within = np.sum(grouping.within(y) ** 2) / max(len(y) - _count(grouping), 1)
     return float(1 - within / y.var(axis=0, ddof=1).sum())
+
+
+def _are_the_levels(found: Grouping, design: Design) -> bool:
+    """Whether the matrix's clusters are the phenotype's levels, give or take a few samples."""
+    levels = len(design.record["level_sizes"] or ())
+    are_as_few = found.source is Source.MATRIX and np.sum(found.sizes > 1) <= levels
+    return bool(are_as_few and share_between(found, design) > NESTED)
 
 
 def _are_parts_of(found: Grouping, batch: Grouping | None) -> bool:

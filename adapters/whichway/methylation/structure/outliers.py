@@ -4,9 +4,12 @@ A few of them, if they are also extreme in the phenotype, make a hit of every si
 """
 
 import numpy as np
+import pandas as pd
 
+from whichway.design.designs import Design
+from whichway.design.groups import phenotype_columns
 from whichway.methylation.structure.patterns import orthonormal, without
-from whichway_core import Floats, Ints
+from whichway_core import Floats, Kind
 
 SITES = 1_000
 FEWEST_FREE = 10
@@ -17,7 +20,9 @@ FEWEST_VALUES = 100
 # Variance over the median sample's: for any sample, and for one with an extreme phenotype.
 EXTREME = 5.0
 EXTREME_WITH_LEVERAGE = 2.8
-LEVERAGE_Z = 2.5
+# In mean deviations of the phenotype: 2.5 standard deviations of a normal one.
+LEVERAGE = 3.1
+CLEAR_OF_THE_REST = 1.25
 MOST_SHARE = 0.05
 AT_LEAST, AT_MOST = 3, 20
 
@@ -31,26 +36,41 @@ def deviations(values: Floats) -> Floats:
     return np.ascontiguousarray(np.clip(scaled, -CLIP, CLIP).T)
 
 
-def find_outliers(sites: Floats, nuisance: Floats, measured: Floats | None) -> Ints:
-    """The positions of the few samples that lie far from the rest, given the `nuisance` columns.
+def outlier_columns(sites: Floats, design: Design) -> Floats:
+    """A 0/1 column for each of the few samples that lie far from the rest.
 
-    `sites` are `deviations`, and `measured` is the phenotype unless it has levels.
+    Such a column takes its sample out of every fit. `sites` are the design's `deviations`.
     """
-    n, basis = len(sites), orthonormal(nuisance)
+    y, known, n = phenotype_columns(design), design.covariates.plain, len(sites)
+    # A level of the phenotype may differ at most sites without its samples being outliers.
+    has_levels = design.y.kind in (Kind.TWO_LEVEL, Kind.CATEGORICAL)
+    basis = orthonormal(np.hstack([known, y])) if has_levels else known
     if n - basis.shape[1] < FEWEST_FREE:
-        return np.empty(0, np.intp)
+        return np.empty((n, 0))
+    variance = _usual_variances(sites, basis)
+    limit = np.full(n, EXTREME * np.median(variance))
+    if has_levels:
+        of_level = pd.Series(variance).groupby(design.y.values).transform("median")
+        limit = np.maximum(limit, EXTREME * of_level.to_numpy())
+    else:
+        distance = np.abs(y[:, 0] - np.median(y))
+        limit[distance > LEVERAGE * distance.mean()] *= EXTREME_WITH_LEVERAGE / EXTREME
+    # Many unusual samples are a population, which the factors and noise levels describe.
+    next_in_line = np.sort(variance)[-1 - min(max(AT_LEAST, int(MOST_SHARE * n)), AT_MOST)]
+    outlying = variance > np.maximum(limit, CLEAR_OF_THE_REST * next_in_line)
+    columns = np.asarray(np.arange(n)[:, None] == np.flatnonzero(outlying), float)
+    if outlying.any() and not orthonormal(y, orthonormal(np.hstack([known, columns]))).size:
+        return np.empty((n, 0))  # The phenotype varies in these samples alone.
+    return columns
+
+
+def _usual_variances(sites: Floats, basis: Floats) -> Floats:
+    """A low quantile of each sample's squared residuals: effects at some sites hardly raise it."""
     distances = np.abs(without(np.nan_to_num(sites), basis))
     distances[np.isnan(sites)] = np.inf
     distances.sort(axis=1)
     counts = np.isfinite(distances).sum(axis=1)
-    # A low quantile, which real effects at a third of the sites do not raise by much.
-    usual = distances[np.arange(n), (QUANTILE * counts).astype(np.intp)]
+    usual = distances[np.arange(len(sites)), (QUANTILE * counts).astype(np.intp)]
     usual = np.where(counts >= FEWEST_VALUES, usual, np.median(usual[counts > 0]))
-    variance = usual**2 / np.maximum(1 - np.sum(basis**2, axis=1), 0.25)
-    limit = np.full(n, EXTREME)
-    if measured is not None:
-        distance = np.abs(measured - np.median(measured))
-        limit[distance > LEVERAGE_Z * 1.25 * distance.mean()] = EXTREME_WITH_LEVERAGE
-    # Many unusual samples are a population, which the factors and noise levels describe.
-    next_in_line = np.sort(variance)[-1 - min(max(AT_LEAST, int(MOST_SHARE * n)), AT_MOST)]
-    return np.flatnonzero(variance > np.maximum(limit * np.median(variance), 1.25 * next_in_line))
+    variances: Floats = usual**2 / np.maximum(1 - np.sum(basis**2, axis=1), 0.25)
+    return variances

@@ -93,7 +93,8 @@ def find_patterns(
     most, fixed
         The largest number of patterns, and whether to give that many however weak they are.
     """
-    whitening, scores = Whitening(np.ones(len(sites)), groups), np.empty((len(sites), 0))
+    whitening = Whitening(np.ones(len(sites)), groups)
+    scores: Floats = np.empty((len(sites), 0))
     for width in [PILOT_SITES] * PILOT_ROUNDS + [sites.shape[1]]:
         some = sites[:, :width]
         if gaps is not None:

@@ -8,12 +8,13 @@ themselves away; a person's own methylation does not.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
+from whichway.design.groups import renumbered
 from whichway.methylation.structure.patterns import noise_edge, without
-from whichway_core import Floats, Ints
+from whichway_core import Floats, Ints, Mask
 
 FEWEST_SAMPLES = 12
 LARGEST_SIDE = 2_000
@@ -24,24 +25,29 @@ FALSE_LINKS = 1e-4
 WEAKEST_LINK = 0.05
 # A link of this strength inflates little unless there are many, and chance gives a few.
 WEAK_LINK = 0.2
+CLEAR_Z = 8
 MANY = 0.1
+FAMILIES = 0.15
 LIKELY_Z = 2.5
 LEAST_DENSITY = 0.4
-NEARLY_ALL = 0.8
-TIGHT = (0.5, 0.65, 0.8)
-LARGE = 4
+NEARLY_ALL = 0.9
+TIGHT = 0.8
+LARGE = 5
 # Fewer clusters than this are more likely the arms of an experiment than people.
 FEWEST_CLUSTERS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class _Links:
-    """The pairs of samples that may belong together; strangers scatter by `spread`."""
+    """Pairs of samples that may belong together; `z` is `strength` over strangers' scatter."""
 
     first: Ints
     second: Ints
     strength: Floats
-    spread: float
+    z: Floats
+
+    def take(self, kept: Mask) -> "_Links":
+        return _Links(self.first[kept], self.second[kept], self.strength[kept], self.z[kept])
 
 
 def find_relatives(sites: Floats, known: Floats) -> Ints | None:
@@ -63,15 +69,39 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
     ridge = np.median(variances) * min(max(n / width, 0.1), 1)
     noise = np.median(variances) * min(width / n, 1)
     broad = int(np.sum(variances > noise * noise_edge(freedom, width)))
-    if n <= LARGEST_SIDE and (codes := _large_clusters(vectors[:, :broad])) is not None:
+
+    def levelled(count: int) -> Floats:
+        """The variances with the strongest patterns brought down to the next."""
+        lowered: Floats = np.minimum(variances, variances[min(broad, count, MOST_LEVELLED)])
+        return lowered
+
+    def root(weights: Floats) -> Floats:
+        """The covariates' directions get the average weight, so that they link nobody."""
+        parts = [vectors * np.sqrt(weights), known * np.sqrt(weights.sum() / freedom)]
+        return np.hstack(parts, dtype=np.float32)
+
+    # The precision matrix is I − columns columnsᵀ.
+    columns = root(levelled(n // 5) / (levelled(n // 5) + ridge))
+    links = _links(columns, 1 - np.sum(columns**2, axis=1), width)
+    sure = _sure(links, n)
+    degrees = np.bincount(np.concatenate([links.first[sure], links.second[sure]]), minlength=n)
+    share = np.mean(degrees > 0)
+    if share < 0.5 and (codes := _large_clusters(vectors[:, :broad])) is not None:
         return codes
-    levelled = np.minimum(variances, variances[min(broad, n // 5, MOST_LEVELLED)])
-    shares = levelled / (levelled + ridge)
-    # The covariates' directions get the average share, so that they link nobody.
-    parts = [vectors * np.sqrt(shares), known * np.sqrt(shares.sum() / freedom)]
-    sizes = np.bincount(codes := _clusters(_links(np.hstack(parts, dtype=np.float32), width), n))
-    is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < FEWEST_CLUSTERS
-    return None if sizes.max() == 1 or is_experiment else codes
+    if share < MANY:
+        return _groups([links.take(sure & (links.strength > WEAK_LINK) & (links.z > CLEAR_Z))], n)
+    # Where groups are the rule, a wrong link costs less than a missed one.
+    best = np.zeros(n, links.z.dtype)
+    np.maximum.at(best, np.concatenate([links.first, links.second]), np.tile(links.z, 2))
+    is_best = (links.z == best[links.first]) & (links.z == best[links.second])
+    found = [links.take(sure | (is_best & (share > 2 * MANY)))]
+    if np.mean(degrees > 1) > share * FAMILIES:
+        # The members of a family explain each other away in part, so plain correlation counts too.
+        columns = root(levelled(n // 10))
+        plain = _links(columns, np.sum(columns**2, axis=1), width)
+        if (sure := _sure(plain, n)).any():
+            found.append(plain.take(sure & (plain.z > 0.6 * np.median(plain.z[sure]))))
+    return _groups(found, n)
 
 
 def _spectrum(sites: Floats, known: Floats) -> tuple[Floats, Floats]:
@@ -86,27 +116,38 @@ def _spectrum(sites: Floats, known: Floats) -> tuple[Floats, Floats]:
 
 
 def _large_clusters(vectors: Floats) -> Ints | None:
-    """A few people with many samples each, or plates: tight clusters in the broad patterns."""
+    """A few people with many samples each, or plates: clusters that are broad patterns themselves.
+
+    Of Ward's tree, the smallest branches are taken whose 0/1 columns the patterns explain.
+    """
     n, count = vectors.shape
-    if count < FEWEST_CLUSTERS - 1:
+    if count < FEWEST_CLUSTERS - 1 or n > LARGEST_SIDE:
         return None
-    directions = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
-    cosines = directions @ directions.T
-    for least in TIGHT:
-        close = cosines > least
-        codes: Ints = connected_components(csr_array(close), directed=False)[1].astype(np.intp)
-        sizes = np.bincount(codes)
-        large = sizes >= LARGE
-        is_tight = close.sum() >= NEARLY_ALL * np.sum(sizes**2)
-        if is_tight and sizes[large].sum() >= NEARLY_ALL * n:
-            return codes if FEWEST_CLUSTERS <= large.sum() <= count + 1 else None
-    return None
+    from scipy.cluster.hierarchy import ward
+
+    members, sums = [[sample] for sample in range(n)], list(vectors.astype(float))
+    clusters: list[list[list[int]]] = [[] for _ in range(n)]
+    for left, right in ward(vectors)[:, :2].astype(np.intp):
+        members.append(members[left] + members[right])
+        sums.append(sums[left] + sums[right])
+        size, below = len(members[-1]), clusters[left] + clusters[right]
+        is_pattern = size < n / 3 and sums[-1] @ sums[-1] > TIGHT * size * (1 - size / n)
+        is_one = not below or (len(below) == 1 and len(below[0]) > size * 2 / 3)
+        clusters.append([members[-1]] if is_pattern and is_one else below)
+    large = [len(cluster) for cluster in clusters[-1] if len(cluster) >= LARGE]
+    # A cluster that is really several would leave patterns over.
+    if len(large) < max(FEWEST_CLUSTERS, count / 2) or sum(large) < NEARLY_ALL * n:
+        return None
+    codes = np.arange(n)
+    for cluster in clusters[-1]:
+        codes[cluster] = cluster[0]
+    return renumbered(codes)
 
 
-def _links(columns: Floats, sites: int) -> _Links:
-    """The partial correlations that stand out, where the precision is I − columns columnsᵀ."""
+def _links(columns: Floats, diagonal: Floats, sites: int) -> _Links:
+    """The entries of columns columnsᵀ that stand out, as correlations for this `diagonal`."""
     n = len(columns)
-    scaled = columns / np.sqrt(np.maximum(1 - np.sum(columns**2, axis=1, keepdims=True), 1e-6))
+    scaled = columns / np.sqrt(np.maximum(diagonal, 1e-6))[:, None]
     some = scaled[:: -(-n // 500)]
     strangers = (some @ some.T)[np.triu_indices(len(some), 1)]
     middle = np.median(strangers)
@@ -120,29 +161,31 @@ def _links(columns: Floats, sites: int) -> _Links:
         rows, others = rows[rows < others], others[rows < others]
         found.append((start + rows, start + others, block[rows, others]))
     first, second, strength = map(np.concatenate, zip(*found, strict=True))
-    return _Links(first, second, strength, float(spread))
+    return _Links(first, second, strength, strength / spread)
 
 
-def _clusters(links: _Links, n: int) -> Ints:
-    first, second, strength = links.first, links.second, links.strength
-    sure = strength > -ndtri(FALSE_LINKS / (n * (n - 1) / 2)) * links.spread
-    linked = np.isin(np.arange(n), [first[sure], second[sure]])
-    if linked.mean() < MANY:
-        sure &= strength > max(WEAK_LINK, 8 * links.spread)
-    elif linked.mean() > 2 * MANY:
-        # Where groups are the rule, a wrong link costs less than a missed one.
-        best = np.zeros(n, strength.dtype)
-        np.maximum.at(best, np.concatenate([first, second]), np.tile(strength, 2))
-        sure |= (strength == best[first]) & (strength == best[second])
-    first, second, strength = first[sure], second[sure], strength[sure]
+def _sure(links: _Links, n: int) -> Mask:
+    sure: Mask = links.z > -ndtri(FALSE_LINKS / (n * (n - 1) / 2))
+    return sure
+
+
+def _groups(found: list[_Links], n: int) -> Ints | None:
+    """The sets of linked samples in which many of the pairs are linked."""
+    pairs = np.concatenate([links.first * n + links.second for links in found])
+    z = np.concatenate([links.z for links in found])
+    order = np.argsort(-z, kind="stable")
+    pairs, strongest = np.unique(pairs[order], return_index=True)
+    (first, second), z = np.divmod(pairs, n), z[order[strongest]]
     while True:
         graph = coo_array((np.ones(len(first)), (first, second)), (n, n))
         codes: Ints = connected_components(graph, directed=False)[1].astype(np.intp)
         sizes = np.bincount(codes)
-        pairs = np.bincount(codes[first], minlength=len(sizes))
+        counts = np.bincount(codes[first], minlength=len(sizes))
         # A chain of acquaintances is no family: it loses its weakest links until it falls apart.
-        loose = (pairs < LEAST_DENSITY * sizes * (sizes - 1) / 2)[codes[first]]
+        loose = (counts < LEAST_DENSITY * sizes * (sizes - 1) / 2)[codes[first]]
         if not loose.any():
-            return codes
-        kept = ~loose | (strength > np.quantile(strength[loose], 0.05))
-        first, second, strength = first[kept], second[kept], strength[kept]
+            break
+        kept = ~loose | (z > np.quantile(z[loose], 0.05))
+        first, second, z = first[kept], second[kept], z[kept]
+    is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < FEWEST_CLUSTERS
+    return None if sizes.max() == 1 or is_experiment else codes

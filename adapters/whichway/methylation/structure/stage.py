@@ -10,16 +10,15 @@ from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.groups import Grouping, Source, groupings_in, phenotype_columns
 from whichway.methylation.scan import Scan
 from whichway.methylation.structure import words
-from whichway.methylation.structure.factors import ALL_BUT, protected_factors
+from whichway.methylation.structure.factors import protected_factors
 from whichway.methylation.structure.first_pass import draw_sites
 from whichway.methylation.structure.grouping import NESTED, choose_groups, share_between
 from whichway.methylation.structure.noise import noise_levels
-from whichway.methylation.structure.outliers import find_outliers
-from whichway.methylation.structure.patterns import orthonormal
+from whichway.methylation.structure.outliers import outlier_columns
 from whichway.methylation.structure.resemblance import SampleColumns
 from whichway.methylation.structure.shapes import phenotype_shapes
 from whichway.methylation.structure.views import FEWEST_SITES, View, most_factors, views_of
-from whichway_core import Covariates, Floats, InputError, Ints, Kind
+from whichway_core import Covariates, Floats, InputError, Ints
 
 GROUPS_PER_FACTOR = 3
 FOLLOWS_GROUPS = 0.2
@@ -50,7 +49,7 @@ def allow_for_structure(scan: Scan, designs: list[Design]) -> list[Design]:
         _refuse_too_many_factors(design)
         if isinstance(design.term.groups, str):
             choose_groups(design, scan.cohort.samples, [], None)
-    found = {}
+    found: dict[str, Design] = {}
     for view, viewed in views_of(draw_sites(scan), wanted):
         found |= {design.phenotype: finder.structured(design, view) for design in viewed}
     words.write_methods(scan.journal, [found[design.phenotype] for design in wanted])
@@ -83,9 +82,9 @@ def foresee_structure(samples: pd.DataFrame, design: Design, sites: int | None =
 
 
 def _freedom(design: Design) -> int:
-    return (
-        len(design.samples) - design.covariates.plain.shape[1] - phenotype_columns(design).shape[1]
-    )
+    """The degrees of freedom that the covariates and the phenotype leave."""
+    used = design.covariates.plain.shape[1] + phenotype_columns(design).shape[1]
+    return int(len(design.samples) - used)
 
 
 def _refuse_too_many_factors(design: Design) -> None:
@@ -118,7 +117,7 @@ class _Finder:
         grouping = choice.grouping and choice.grouping.take(places)
         found = words.Structure(
             sites=view.site_count,
-            groups=grouping and words.groups_record(grouping),
+            groups=words.groups_record(grouping) if grouping else None,
             factors=0,
             phenotype_explained=0.0,
             kept_pattern=None,
@@ -151,7 +150,10 @@ class _Finder:
     ) -> Covariates:
         """The covariates with outliers, factors and noise levels, which `found` then describes."""
         places, asked, given = view.places(design), design.term.factors, design.covariates
-        shapes, outliers = phenotype_shapes(design), _outlier_columns(design, view, places)
+        shapes, outliers = (
+            phenotype_shapes(design),
+            outlier_columns(view.deviations[places], design),
+        )
         nuisance = np.hstack([given.plain, outliers])
         freedom = _freedom(design) - outliers.shape[1]
         most = min(most_factors(len(places)), freedom // FREEDOMS_PER_FACTOR)
@@ -159,7 +161,7 @@ class _Finder:
             view.patterns(groups, asked), places, nuisance, shapes, asked or most
         )
         hidden = _affordable(_standardised(factors.columns), design)
-        noise = np.empty((len(places), 0))
+        noise: Floats = np.empty((len(places), 0))
         if freedom - hidden.shape[1] >= FEWEST_FREE_FOR_NOISE:
             nuisance = np.hstack([nuisance, hidden])
             noise = _standardised(noise_levels(view.noise(groups, asked), places, nuisance, shapes))
@@ -178,22 +180,6 @@ class _Finder:
         )
 
 
-def _outlier_columns(design: Design, view: View, places: Ints) -> Floats:
-    """A 0/1 column for each outlier, which takes it out of every fit."""
-    y, plain = phenotype_columns(design), design.covariates.plain
-    # A level of the phenotype may differ at most sites without its samples being outliers.
-    has_levels = design.y.kind in (Kind.TWO_LEVEL, Kind.CATEGORICAL)
-    nuisance = np.hstack([plain, y]) if has_levels else plain
-    outliers = find_outliers(view.deviations[places], nuisance, None if has_levels else y[:, 0])
-    columns = np.asarray(np.arange(len(places))[:, None] == outliers, float)
-    if outliers.size:
-        tested = orthonormal(phenotype_shapes(design), plain)
-        taken = np.linalg.norm(orthonormal(columns, plain).T @ tested, axis=0) ** 2
-        if (taken.max() if has_levels else taken.min()) > ALL_BUT:
-            return columns[:, :0]
-    return columns
-
-
 def _affordable(factors: Floats, design: Design) -> Floats:
     """Leave a phenotype that differs only between groups some freedom between them.
 
@@ -205,7 +191,9 @@ def _affordable(factors: Floats, design: Design) -> Floats:
     if share_between(grouping, design) <= NESTED:
         return factors
     columns = np.hstack([design.covariates.plain, factors])
-    follows = np.sum(grouping.means(columns) ** 2, 0) > FOLLOWS_GROUPS * np.sum(columns**2, 0)
+    follows = np.sum(grouping.within(columns) ** 2, 0) < (1 - FOLLOWS_GROUPS) * np.sum(
+        columns**2, 0
+    )
     fits = np.cumsum(follows) <= 1 + len(grouping.sizes) // GROUPS_PER_FACTOR
     return factors[:, (fits | ~follows)[design.covariates.plain.shape[1] :]]
 

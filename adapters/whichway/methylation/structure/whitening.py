@@ -66,7 +66,7 @@ class Whitening:
             return np.array([between, np.sum(columns**2, axis=1)[members].sum() - between])
 
         freedoms = np.array([shared.sum(), members.sum() - shared.sum()]) - split(basis)
-        if freedoms.min() < 1:
+        if freedoms.min() < 0.5:
             return self.ratio
         between, within = split(residuals * self._spread_as(residuals)) / freedoms
         size = sizes[shared].mean()

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import whichway as ww
+from whichway.design.coding import build_designs
+from whichway.design.groups import groupings_in
+from whichway.design.terms import Term
+from whichway.methylation.structure import foresee_structure
+
+CALIBRATED = pytest.approx(1, abs=0.2)
+
+
+@pytest.fixture
+def related(rng):
+    """Sites that share half their variance within groups, and a phenotype of the group."""
+
+    def build(groups, sites=1000):
+        count = groups.max() + 1
+        x = rng.normal(size=(sites, count))[:, groups] + rng.normal(size=(sites, len(groups)))
+        return x, rng.normal(size=count)[groups]
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        *((name, "people") for name in ("subject_id", "DonorID", "twin pair", "FID", "family")),
+        *((name, "batches") for name in ("Sentrix_ID", "Sample_Plate", "slide")),
+        *((name, None) for name in ("family_history", "donor_age", "platelets", "visit")),
+    ],
+)
+def test_columns_are_known_by_their_whole_names(name, source):
+    found = groupings_in(pd.DataFrame({name: np.arange(12) // 2}))
+    assert [one.source for one in found] == [source] * bool(source)
+
+
+def test_a_column_of_answers_names_no_people():
+    assert not groupings_in(pd.DataFrame({"patient": ["yes", "no"] * 6}))
+
+
+@pytest.mark.parametrize("sizes", [[2] * 36, [1, 2, 3, 4, 5, 6] * 6, [10] * 10])
+def test_the_matrix_shows_its_groups(scanned, dataset, related, rng, sizes):
+    groups = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    x, y = related(groups, 2000)
+    x += 0.5 * rng.normal(size=(2000, 2)) @ rng.normal(size=(len(sizes), 2))[groups].T
+    ds = dataset(x, y=y, truth=groups)
+    scan = scanned(ds)
+    assert scanned(ds, groups=False).inflation > 1.25
+    assert scan.found["groups"]["source"] == "matrix" and scan.inflation == CALIBRATED
+    assert_allclose(scan.p, scanned(ds, groups="truth").p, rtol=1e-3)
+
+
+def test_the_arms_of_an_experiment_are_no_groups(scanned, dataset, rng):
+    dose = np.arange(12) // 3
+    x = rng.normal(size=(2000, 12)) + 2 * rng.normal(size=(2000, 4))[:, dose]
+    assert scanned(dataset(x, y=dose)).found["groups"] is None
+
+
+def test_people_columns_are_joined_and_gaps_stand_alone(scanned, dataset, related):
+    person = np.arange(80) // 2
+    x, y = related(person // 2, sites=50)
+    family = np.where(person < 36, person // 2, np.nan)
+    scan = scanned(dataset(x, y=y, subject=person, family=family))
+    assert "22 groups of up to 4 samples, from 'family' and 'subject'" in scan.notes
+
+
+def test_slides_count_only_if_their_samples_are_alike(scanned, dataset, related, rng):
+    slides = np.arange(96) // 12
+    ids = [f"GSM{k}_78002460{slide:02}_R0{k % 6 + 1}C01" for k, slide in enumerate(slides)]
+    x, y = related(slides, sites=200)
+    scan = scanned(dataset(x, y=y).assign_coords(sample=ids))
+    assert scan.found["groups"]["found_in"] == ["the slides in the sample ids"]
+    clean = dataset(rng.normal(size=x.shape), y=y).assign_coords(sample=ids)
+    assert scanned(clean).found["groups"] is None
+
+
+def test_people_come_before_the_slides_that_they_cross(scanned, dataset, related, rng):
+    person, slide = np.arange(120) // 2, np.arange(120) % 6
+    x, y = related(person)
+    x += 0.7 * rng.normal(size=(len(x), 6))[:, slide]
+    scan = scanned(dataset(x, y=y + 0.5 * slide, donor=person, slide=slide))
+    assert scan.found["groups"]["found_in"] == ["'donor'"]
+    assert scan.found["factors"] == 5 and scan.inflation == CALIBRATED
+    assert "'slide' are left to the factors" in scan.notes
+
+
+@pytest.mark.parametrize("groups", [None, "subject"])
+def test_groups_among_the_covariates_need_no_random_effect(scanned, dataset, related, groups):
+    x, _ = related(person := np.arange(20) // 2, sites=20)
+    ds = dataset(x, y=np.arange(20) % 2, subject=person)
+    assert scanned(ds, strata="subject", groups=groups).found["groups"] is None
+
+
+def test_a_phenotype_that_is_the_grouping_is_refused_or_cautioned(scanned, dataset, related):
+    x, y = related(plate := np.arange(20) // 10, sites=150)
+    ds = dataset(x, y=y, plate=plate)
+    with pytest.raises(ww.InputError, match="cannot be told from the groups in 'plate'"):
+        scanned(ds, groups="plate")
+    assert "within the groups of 'plate'" in scanned(ds).record["cautions"][0]
+
+
+def test_factors_leave_freedom_between_few_groups(scanned, dataset, rng):
+    plate = np.arange(120) // 20
+    factors = rng.normal(size=(6, 5))[plate] + rng.normal(size=(120, 5))
+    x = 2 * rng.normal(size=(600, 5)) @ factors.T + rng.normal(size=(600, 120))
+    scan = scanned(dataset(x, y=rng.normal(size=6)[plate], plate=plate), groups="plate")
+    assert 0 < scan.found["factors"] < 5
+
+
+def test_check_says_what_will_be_done():
+    samples = pd.DataFrame({"y": np.arange(40.0), "subject": np.arange(40) // 2})
+    (design,) = build_designs(samples, [Term("y", "y")])
+    groups, factors = foresee_structure(samples, design)
+    assert groups == "Groups: 20 groups of up to 2 samples, from 'subject'."
+    assert factors.startswith("Hidden factors: up to 4")
+    assert "none, since they take 300 sites" in foresee_structure(samples, design, 200)[1]
