@@ -133,6 +133,8 @@ def null_rows(arguments, rng):
         if arguments.only in name:
             made = (make(rng) for _ in range(arguments.repeats * (6 if "500 sites" in name else 1)))
             yield compared(name, [(dataset(expit(0.3 * x), **columns), "y") for x, columns in made])
+    if arguments.only in (name := "36 people of `brain_age` on two arrays, no column"):
+        yield compared(name, [real_pairs(arguments.data, rng) for _ in range(arguments.repeats)])
     blood = cohort(arguments.data, "blood_ra")
     slides = pd.factorize(blood["slide"].values)[0]
     cells = standard(blood[CELLS].to_dataframe().to_numpy())
@@ -151,6 +153,16 @@ def null_rows(arguments, rng):
                     for k in range(10 * arguments.repeats)
                 }
                 yield compared(name, [(ds.assign(ys), list(ys))])
+
+
+def real_pairs(data, rng, count=36):
+    """The arrays of some people who have two, with random phenotypes of the person."""
+    people = pd.read_csv(data / "cohorts/brain_age/people_inferred.csv", index_col=0)["person"]
+    codes = pd.factorize(people.reindex(sample_ids(data, "brain_age")))[0]
+    twice = np.flatnonzero(np.bincount(codes[codes >= 0]) == 2)
+    chosen = np.isin(codes, rng.choice(twice, count, replace=False))
+    ys = {f"y{k}": ("sample", rng.normal(size=len(codes))[codes[chosen]]) for k in range(3)}
+    return cohort(data, "brain_age")[["methylation"]].isel(sample=chosen).assign(ys), list(ys)
 
 
 def sample_ids(data, name="blood_ra"):

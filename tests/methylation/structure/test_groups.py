@@ -117,3 +117,10 @@ def test_check_says_what_will_be_done():
     assert groups == "Groups: 20 groups of up to 2 samples, from 'subject'."
     assert factors.startswith("Hidden factors: up to 4")
     assert "none, since they take 300 sites" in foresee_structure(samples, design, 200)[1]
+
+
+@pytest.mark.filterwarnings("error")
+def test_exact_copies_count_once(scanned, dataset, rng):
+    x, y, twice = rng.normal(size=(420, 10)), rng.normal(size=10), np.arange(20) // 2
+    scan = scanned(dataset(x[:, twice], y=y[twice]))
+    assert scan.found["groups"]["count"] == 10 and scan.hits.sum() <= 1

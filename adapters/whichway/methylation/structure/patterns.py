@@ -24,6 +24,7 @@ WIDE_EDGE = 2.5
 FEW_PATTERNS = 4
 FAINT_FOR_EACH = 4
 LEAST_OWN_VARIANCE = 0.05
+ROUNDING = 1e-4
 PRIOR_FREEDOM = 8
 LARGEST_EXACT = 1_500
 POWER_STEPS = 6
@@ -165,7 +166,8 @@ def _own_spread(whitened: Floats, basis: Floats, overfit: float) -> Floats:
     freedom = len(whitened) - basis.shape[1]
     freedom = max(freedom - overfit, freedom / 2)
     variance = (left + PRIOR_FREEDOM * left.mean() / freedom) / (freedom + PRIOR_FREEDOM)
-    floor = LEAST_OWN_VARIANCE * variance.mean() + 1e-12
+    # Copies of sites or of samples can leave nothing but rounding error.
+    floor = max(LEAST_OWN_VARIANCE * variance.mean(), ROUNDING * total.mean() / freedom, 1e-12)
     spread: Floats = np.sqrt(np.maximum(variance, floor), dtype=np.float32)
     return spread
 

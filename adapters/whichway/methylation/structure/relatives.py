@@ -66,7 +66,6 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
     sites = sites[:, : None if n <= LARGEST_SIDE else min(LARGEST_SIDE, MOST_CELLS // n)]
     variances, vectors = _spectrum(sites, known)
     freedom, width = n - known.shape[1], sites.shape[1]
-    ridge = np.median(variances) * min(max(n / width, 0.1), 1)
     noise = np.median(variances) * min(width / n, 1)
     broad = int(np.sum(variances > noise * noise_edge(freedom, width)))
 
@@ -80,6 +79,7 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
         parts = [vectors * np.sqrt(weights), known * np.sqrt(weights.sum() / freedom)]
         return np.hstack(parts, dtype=np.float32)
 
+    ridge = levelled(n // 5).mean() * min(max(n / width, 0.1), 1)
     # The precision matrix is I − columns columnsᵀ.
     columns = root(levelled(n // 5) / (levelled(n // 5) + ridge))
     links = _links(columns, 1 - np.sum(columns**2, axis=1), width)
