@@ -57,6 +57,7 @@ def test_bad_input_gets_a_clear_error(x, y, message):
 def test_options_reach_the_plugin_that_has_them(xy):
     found = ww.infer(*xy, "t_kernel", "bootstrap", center=False, resamples=100)
     assert found.estimate == pytest.approx(ww.measure(*xy, "t_kernel", center=False))
+    assert found.estimate != pytest.approx(ww.measure(*xy, "t_kernel"))
     with pytest.raises(ww.InputError, match="Did you mean 'resamples'"):
         ww.infer(*xy, "t_kernel", "bootstrap", resample=100)
 
@@ -83,7 +84,18 @@ def test_the_pair_command_prints_the_call_and_every_statistic(tmp_path, rng, xy)
     assert "Ruled out: [mood] → Sleep (basis: noise_shape)" in output
 
 
-@pytest.mark.parametrize("name", ["mi", "t_kernel", "t_skew", "t_tanh", "t_entropy"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mi",
+        "dmi_delta",
+        {"name": "t_kernel", "center": False},
+        "t_kernel",
+        "t_skew",
+        "t_tanh",
+        "t_entropy",
+    ],
+)
 def test_the_quick_way_gives_what_the_full_one_does(name, xy):
     x, y = xy
     gappy, shuffled = np.r_[x[:-1], np.nan], pd.Series(y).iloc[::-1]

@@ -45,10 +45,8 @@ def measure(
     -------
     The estimate.
     """
-    if not arguments:
-        estimate = plain_estimate(registry_with(()).statistics.get(statistic), x, y)
-        if math.isfinite(estimate):
-            return estimate
+    if math.isfinite(estimate := plain_estimate(x, y, statistic, arguments)):
+        return estimate
     return float(describe(x, y, statistic, **arguments).estimate)
 
 

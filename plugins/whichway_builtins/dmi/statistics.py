@@ -54,6 +54,8 @@ POINT_MASS = "many samples share one value (as with excess zeros), so entropies 
 TOO_WEAK = "the dependence is too weak for this many samples to measure"
 TOO_SHARP = "the relation is a thinner curve than the density can resolve"
 MOST_BEYOND_TREND = 1.0
+# A half of the samples resolves less of a curve, so halves vary less than the whole would.
+HALVES_BLUR = 1.4
 # Both in nats × samples.
 LEAST_EVIDENCE = 5
 TEST_SHRINKAGE = 30
@@ -118,6 +120,9 @@ class _Directed(PairStatistic):
 
     def score(self, x: Floats, y: Floats) -> Scores:
         return self._score(x, y, np.zeros(len(x), bool))
+
+    def estimates(self, x: Floats, y: Floats) -> Floats:
+        return self.score(x, y).estimate
 
     def cross_fit(self, x: Floats, y: Floats, half: Mask) -> Columns:
         """What `split` needs. The entropies enter each sample's term by the delta method."""
@@ -217,12 +222,13 @@ class DmiDelta(_Directed):
     def allowance(
         self, estimate: Floats, block: Block, problem: Problem, resampled: bool
     ) -> tuple[Floats, Floats]:
-        """The room for bias that `split` leaves, for a bootstrap: towards zero, and away from it."""
+        """Room for bias in a bootstrap, as in `split`: towards zero, and away from it."""
         below, above = np.zeros((2, len(block)))
         for rows, x, y in self.complete_pairs(problem.y, problem.covariates, block):
             fit = self.cross_fit(x, y, np.arange(x.shape[1]) % 2 == 0)
             below[rows], above[rows] = fit["below"], fit["above"]
-        return np.where(estimate > 0, below, above), np.where(estimate > 0, above, below)
+        inward, outward = np.where(estimate > 0, [below, above], [above, below])
+        return inward, HALVES_BLUR * outward
 
 
 def _quantities(mi: Floats, h_x: Floats, h_y: Floats) -> Columns:

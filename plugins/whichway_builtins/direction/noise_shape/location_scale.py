@@ -28,7 +28,7 @@ from whichway_core import (
 # An excess kurtosis; a uniform variable's is −1.2.
 FLAT_TOPPED = -0.7
 # The allowances for bias, set by simulation.
-USUAL_ROOM, FLAT_ROOM, BLUR_ROOM = 0.05, 0.55, 0.24
+USUAL_ROOM, FLAT_ROOM, BLUR_ROOM = 0.05, 0.55, 0.3
 
 
 @dataclass(frozen=True)
