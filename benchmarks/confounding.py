@@ -1,9 +1,12 @@
 """False discoveries and power with default settings, where the user's model is incomplete.
 
-python benchmarks/confounding.py DATA [null] [power] [real] [cautions] [--seed 1] [--only pairs]
+python benchmarks/confounding.py DATA [null] [power] [real] [cautions] [speed]
 """
 
 import argparse
+import subprocess
+import tempfile
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -297,6 +300,42 @@ def caution_rows(arguments, rng):
     yield ["`blood_ra`, null phenotypes", *(share(blood, draw, **one) for one in choices)]
 
 
+SVA = """
+suppressMessages({library(sva); library(limma)})
+numbers <- matrix(readBin(commandArgs(TRUE), "double", 20001 * 500), ncol = 500, byrow = TRUE)
+model <- model.matrix(~ numbers[1, ])
+x <- numbers[-1, ]
+spent <- system.time({
+  capture.output(found <- sva(x, model, model[, 1]))
+  eBayes(lmFit(x, cbind(model, found$sv)))
+})
+cat(spent[["user.self"]] + spent[["sys.self"]])
+"""
+
+
+def speed_rows(rng):
+    """Processor seconds on one thread, for 500 samples with 20 factors and 20 planted sites."""
+    for sites in (500_000, 20_000):
+        y, factors = rng.normal(size=500), rng.standard_normal((500, 20), np.float32)
+        x = rng.standard_normal((sites, 500), np.float32)
+        x += 0.25 * rng.standard_normal((sites, 20), np.float32) @ factors.T
+        x[:20] += y
+        ds = dataset(
+            x, y=y, twins=np.arange(500) // 2, **{f"c{k}": rng.random(500) for k in range(10)}
+        )
+        covariates = [f"c{k}" for k in range(10)] if sites > 20_000 else []
+        models = {"nothing allowed for": RELEASED, "default": {}, "250 pairs": {"groups": "twins"}}
+        for name, options in models.items():
+            scan(ds.isel(site=slice(500)), "y", covariates, **options)
+            start = time.process_time()
+            scan(ds, "y", covariates, **options)
+            yield [f"{sites:,} × 500, {name}", f"{time.process_time() - start:.1f}"]
+    with tempfile.NamedTemporaryFile() as file:
+        np.vstack([y, x]).tofile(file.name)
+        seconds = subprocess.check_output(["Rscript", "-", file.name], input=SVA, text=True)
+    yield ["20,000 × 500, sva and limma", f"{float(seconds):.0f}"]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -324,3 +363,5 @@ if __name__ == "__main__":
     if "cautions" in arguments.tables:
         headers = ["Study", "Default", "Nothing allowed for", "`spectral`", "`linear`, nothing"]
         print_table(headers, caution_rows(arguments, rng))
+    if "speed" in arguments.tables:
+        print_table(["Scan", "Processor seconds"], speed_rows(rng))
