@@ -6,6 +6,7 @@ sites agree on (Wang, Zhao, Hastie and Owen 2017). The sites that disagree are t
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,7 @@ SEPARATED = 0.995
 # too small to sway the factors.
 MOVED_VARIANCE = 12.0
 NEGLIGIBLE_SHARE = 0.02
+LARGEST_Z = 10
 STRONG_Z = 3.5
 MANY_STRONG = 0.1
 # What the strong sites may add to the phenotype's variance over all sites, where noise gives 1.
@@ -137,6 +139,31 @@ def _z_scores(effects: Floats, loadings: Floats, slopes: Floats) -> Floats:
     return z
 
 
+@dataclass(frozen=True, eq=False)
+class _Moved:
+    """For each shape: the share of sites that it moves, and their z-scores' mean and variance."""
+
+    share: Floats
+    mean: Floats
+    variance: Floats
+
+    @classmethod
+    def of(cls, z: Floats, chances: Floats) -> Self:
+        """While few sites are moved, they are taken to scatter widely about 0."""
+        share = chances.mean(axis=1, keepdims=True)
+        total = share + NEGLIGIBLE_SHARE
+        mean = np.mean(chances * z, axis=1, keepdims=True) / total
+        square = np.mean(chances * z * z, axis=1, keepdims=True) + NEGLIGIBLE_SHARE * MOVED_VARIANCE
+        variance = np.maximum(square / total - mean**2, 2)
+        return cls(np.clip(share - NEGLIGIBLE_SHARE, 1e-6, 0.9), mean, variance)
+
+    def log_odds(self, z: Floats) -> tuple[Floats, Floats]:
+        """That a site is moved, and how fast this rises with z."""
+        pull = (z - self.mean) / self.variance
+        prior = np.log(self.share / (1 - self.share) / np.sqrt(self.variance))
+        return prior + (z * z - pull * (z - self.mean)) / 2, z - pull
+
+
 def _agreed_slopes(effects: Floats, loadings: Floats, variances: Floats) -> Floats:
     """(shapes × factors): the regression of effects on loadings, over the sites without an effect.
 
@@ -145,17 +172,17 @@ def _agreed_slopes(effects: Floats, loadings: Floats, variances: Floats) -> Floa
     """
     sites, signal = effects.shape[1], np.maximum(variances - 1, WEAKEST - 1)
     slopes: Floats = effects @ loadings.T / sites / signal
-    moved = np.full((len(slopes), 1), 0.3, np.float32)
+    moved = _Moved(*np.array([0.3, 0, MOVED_VARIANCE], np.float32).reshape(3, 1, 1))
     for _ in range(MOST_STEPS if slopes.size else 0):
         z = _z_scores(effects, loadings, slopes)
-        squares = np.minimum(z * z, 100) * (1 - 1 / MOVED_VARIANCE)
-        weights = 1 / (1 + moved / (1 - moved) / MOVED_VARIANCE**0.5 * np.exp(squares / 2))
-        share = weights.mean(axis=1, keepdims=True)
-        moved = np.clip(1 - share - NEGLIGIBLE_SHARE, 1e-6, 0.9)
+        clipped = np.clip(z, -LARGEST_Z, LARGEST_Z)
+        log_odds, rise = moved.log_odds(clipped)
+        weights = 1 / (1 + np.exp(log_odds))
         spread = np.sqrt(1 + np.sum(slopes**2, axis=1, keepdims=True))
         score = spread * ((weights * z) @ loadings.T) / sites
-        score += slopes * np.mean(weights * (1 - squares * (1 - weights)), axis=1, keepdims=True)
-        step = score / signal / np.maximum(share, 0.1)
+        score += slopes * np.mean(weights * (1 - z * rise * (1 - weights)), axis=1, keepdims=True)
+        step = score / signal / np.maximum(weights.mean(axis=1, keepdims=True), 0.1)
+        moved = _Moved.of(clipped, 1 - weights)
         slopes = slopes + step
         if np.max((step / spread) ** 2 @ variances) < SETTLED**2:
             break
