@@ -84,7 +84,7 @@ def test_people_come_before_the_slides_that_they_cross(scanned, dataset, related
     scan = scanned(dataset(x, y=y + 0.5 * slide, donor=person, slide=slide))
     assert scan.found["groups"]["found_in"] == ["'donor'"]
     assert scan.found["factors"] == 5 and scan.inflation == CALIBRATED
-    assert "'slide' are left to the factors" in scan.notes
+    assert "only factors or covariates allow for 'slide'" in scan.notes
 
 
 @pytest.mark.parametrize("groups", [None, "subject"])
@@ -124,3 +124,18 @@ def test_exact_copies_count_once(scanned, dataset, rng):
     x, y, twice = rng.normal(size=(420, 10)), rng.normal(size=10), np.arange(20) // 2
     scan = scanned(dataset(x[:, twice], y=y[twice]))
     assert scan.found["groups"]["count"] == 10 and scan.hits.sum() <= 1
+
+
+@pytest.mark.parametrize(("dealt_by_plate", "source"), [(False, "matrix"), (True, "batches")])
+def test_families_on_plates(scanned, dataset, related, rng, dealt_by_plate, source):
+    family, plate = np.arange(144) // 3, np.arange(144) // 18
+    (x, y), (by_plate, of_plate) = related(family), related(plate)
+    scan = scanned(dataset(x + 0.5 * by_plate, y=of_plate if dealt_by_plate else y, plate=plate))
+    assert scan.found["groups"]["source"] == source and scan.inflation == CALIBRATED
+
+
+def test_tissues_with_a_mislabelled_sample_are_no_groups(scanned, dataset, related):
+    x, _ = related(tissue := np.arange(84) // 12)
+    labels = np.array(list("abcdefg"))[np.r_[6, tissue[1:]]]
+    scan = scanned(dataset(x, y=labels))
+    assert scan.found["groups"] is None and scan.hits.mean() > 0.9

@@ -21,14 +21,17 @@ from whichway.design.groups import (
     renumbered,
 )
 from whichway.methylation.structure.views import View
-from whichway_core import InputError
+from whichway_core import InputError, Ints
 
 FEWEST_BATCHES = 4
 # Larger groups cost power, so they count only if the matrix shows that their samples are alike.
 SMALL_GROUP = 6
 # Where a smaller share of the samples has a relative, batches matter more.
 FEW_RELATIVES = 0.05
+# A share of the phenotype's variance, or of a grouping's pairs, that is nearly all.
 NESTED = 0.8
+# The share of a batch's pairs; replicates that lie on one slide of eight make a seventh.
+LARGE_PIECES = 0.2
 LARGEST_GROWTH = 3
 
 
@@ -66,6 +69,10 @@ def choose_groups(
     candidates = [column.take(covered) for column in columns]
     if view is not None and view.relatives is not None:
         candidates.append(Grouping(view.relatives, Source.MATRIX, ("the matrix",)))
+    return _best_of(candidates, design, places, view)
+
+
+def _best_of(candidates: list[Grouping], design: Design, places: Ints, view: View | None) -> Choice:
     choice = Choice()
     people: list[Grouping] = []
     batches: list[Grouping] = []
@@ -80,29 +87,35 @@ def choose_groups(
         if needs_evidence and view is not None and not view.are_alike(candidate.codes):
             continue
         if leaves_no_freedom(own, design):
-            choice.confounded += [own] * (own.source is not Source.MATRIX)
+            if own.source is not Source.MATRIX:
+                choice.confounded.append(own)
         elif len(own.sizes) >= (FEWEST_BATCHES if is_batch else 3):
             (batches if is_batch else people).append(candidate)
     nested = [one for one in batches if share_between(one.take(places), design) > NESTED]
     # The finest batches, unless the phenotype is dealt out by coarser ones.
     batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
     person = _joined([one for one in people if not _are_parts_of(one, batch)])
-    is_rare = person is None or person.members < FEW_RELATIVES * len(covered)
-    choice.grouping = (batch or person) if is_rare else person
-    if batch and choice.grouping is not batch:
+    if batch is None or person is None:
+        choice.grouping = batch or person
+    elif person.members < FEW_RELATIVES * len(batch.codes) or (nested and _lies_in(person, batch)):
+        choice.grouping = batch
+    else:
+        choice.grouping = person
         (choice.confounded if nested else choice.left).append(batch)
     return choice
 
 
 def _refuse_too_few(groups: Grouping, design: Design) -> None:
-    if len(groups.sizes) < 2 or leaves_no_freedom(groups, design):
+    name, column = repr(design.phenotype), groups.names[0]
+    if _count(groups) == 1:
         raise InputError(
-            f"{design.phenotype!r} cannot be told from the groups in {groups.names[0]}: there "
-            f"are only {len(groups.sizes)}, and it does not vary within them. A test needs more "
-            "groups."
-            if len(groups.sizes) > 1
-            else f"{design.phenotype!r}: all its samples are in one group of {groups.names[0]}. "
-            "Name a column that tells people, families or batches apart, or leave `groups` out."
+            f"{name}: all its samples are in one group of {column}. Name a column that tells "
+            "people, families or batches apart, or leave `groups` out."
+        )
+    if leaves_no_freedom(groups, design):
+        raise InputError(
+            f"{name} cannot be told from the groups in {column}: there are only {_count(groups)}, "
+            "and it does not vary within them. A test needs more groups."
         )
 
 
@@ -128,10 +141,18 @@ def _are_parts_of(found: Grouping, batch: Grouping | None) -> bool:
     """Whether what the matrix shows is the batches themselves, whole or in large pieces."""
     if batch is None or found.source is not Source.MATRIX:
         return False
-    both = np.bincount(renumbered(found.codes * len(found.codes) + batch.codes))
-    shared, own = (np.sum(sizes * (sizes - 1)) for sizes in (both, found.sizes))
-    are_pairs = np.sum(found.sizes == 2) >= NESTED * np.sum(found.sizes > 1)
-    return bool(shared >= NESTED * own and not (are_pairs and found.members > len(found.codes) / 2))
+    is_large = _pairs(found.codes, batch.codes) >= LARGE_PIECES * _pairs(batch.codes)
+    return is_large and _lies_in(found, batch)
+
+
+def _lies_in(inner: Grouping, outer: Grouping) -> bool:
+    return _pairs(inner.codes, outer.codes) >= NESTED * _pairs(inner.codes)
+
+
+def _pairs(codes: Ints, others: Ints | int = 0) -> int:
+    """How many pairs of samples have the same code, and the same of the `others`."""
+    sizes = np.bincount(renumbered(codes * len(codes) + others))
+    return int(sizes @ (sizes - 1)) // 2
 
 
 def _joined(groupings: list[Grouping]) -> Grouping | None:

@@ -110,10 +110,8 @@ class _Finder:
         return SampleColumns(self.samples)
 
     def structured(self, design: Design, view: View) -> Design:
-        choice, places = (
-            choose_groups(design, self.samples, self.groupings, view),
-            view.places(design),
-        )
+        choice = choose_groups(design, self.samples, self.groupings, view)
+        places = view.places(design)
         grouping = choice.grouping and choice.grouping.take(places)
         found = words.Structure(
             sites=view.site_count,
@@ -150,10 +148,8 @@ class _Finder:
     ) -> Covariates:
         """The covariates with outliers, factors and noise levels, which `found` then describes."""
         places, asked, given = view.places(design), design.term.factors, design.covariates
-        shapes, outliers = (
-            phenotype_shapes(design),
-            outlier_columns(view.deviations[places], design),
-        )
+        shapes = phenotype_shapes(design)
+        outliers = outlier_columns(view.deviations[places], design)
         nuisance = np.hstack([given.plain, outliers])
         freedom = _freedom(design) - outliers.shape[1]
         most = min(most_factors(len(places)), freedom // FREEDOMS_PER_FACTOR)
@@ -191,9 +187,8 @@ def _affordable(factors: Floats, design: Design) -> Floats:
     if share_between(grouping, design) <= NESTED:
         return factors
     columns = np.hstack([design.covariates.plain, factors])
-    follows = np.sum(grouping.within(columns) ** 2, 0) < (1 - FOLLOWS_GROUPS) * np.sum(
-        columns**2, 0
-    )
+    within = np.sum(grouping.within(columns) ** 2, axis=0) / np.sum(columns**2, axis=0)
+    follows = within < 1 - FOLLOWS_GROUPS
     fits = np.cumsum(follows) <= 1 + len(grouping.sizes) // GROUPS_PER_FACTOR
     return factors[:, (fits | ~follows)[design.covariates.plain.shape[1] :]]
 

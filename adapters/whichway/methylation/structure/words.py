@@ -62,7 +62,10 @@ def groups_phrase(groups: Groups) -> str:
 
 
 def choice_notes(design: Design, choice: Choice) -> list[str]:
-    notes = [f"Differences between {one.names[0]} are left to the factors." for one in choice.left]
+    notes = [
+        f"People are the groups, so only factors or covariates allow for {one.names[0]}."
+        for one in choice.left
+    ]
     if choice.in_covariates:
         notes.append(
             f"The covariates already give each group of {design.term.groups!r} its own mean, so "
