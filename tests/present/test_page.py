@@ -200,6 +200,7 @@ def test_a_run_writes_a_page_without_ids_or_paths(study):
     assert "private_folder" not in page
     assert "in the matrix but not the sample table: 1" in page
     assert "<td>beta.csv</td>" in page
+    assert "kept only their first sample" in page
 
 
 def test_files_named_after_samples_are_only_counted(study, words):

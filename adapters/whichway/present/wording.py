@@ -45,9 +45,9 @@ def number_text(value: float, digits: int = 3) -> str:
     if math.isnan(value):
         return ""
     if not math.isfinite(value) or value == 0 or 1e-3 <= abs(value) < 1e6:
-        return f"{float(f'{value:.{digits}g}') + 0:g}"
+        return f"{float(f'{value:.{digits}g}') + 0:.15g}"
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    return f"{float(mantissa):g}e{int(exponent)}"
+    return f"{float(mantissa):.15g}e{int(exponent)}"
 
 
 def estimate_text(estimate: float, low: float, high: float) -> str:

@@ -53,7 +53,7 @@ def record_reading(study: Study, inputs: Inputs, journal: Journal) -> None:
             f"Repeated people ({len(samples['repeated']):,}) {REPEATS[samples['repeats']]}."
         )
     if sites["listed_to_exclude"]:
-        said.append(f"Sites on a list of {sites['listed_to_exclude']:,} were excluded.")
+        said.append(f"A list of {counted(sites['listed_to_exclude'], 'site')} was excluded.")
     said.append(SEX_CHROMOSOMES[sites["sex_chromosomes"]])
     if study.genes.path and "flank" in genes:
         said.append(f"A site was linked to each gene within {genes['flank']:,} bases of it.")

@@ -25,7 +25,7 @@ class Robust:
     about: ClassVar[About] = About(
         description="The size of the partial correlation, with a test that allows each sample its "
         "own variance. It sees straight lines and differences between means only.",
-        methods="a linear model with smooth terms for continuous covariates, tested with a "
+        methods="a linear model with smooth terms for any continuous covariates, tested with a "
         "sandwich variance and its small-sample correction",
         references=(
             "Bell RM, McCaffrey DF (2002). Bias reduction in standard errors for linear regression "

@@ -57,7 +57,7 @@ def value_axis(label: str, values: Floats, most: int = 6) -> Axis:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     margin = 0.05 * (high - low) or 0.1 * abs(low) or 1.0
     ticks = round_ticks(low - margin, high + margin, most)
-    return Axis(label, low - margin, high + margin, {one: number_text(one, 6) for one in ticks})
+    return Axis(label, low - margin, high + margin, {one: number_text(one, 12) for one in ticks})
 
 
 def evidence_axis(top: float, label: str = "−log₁₀ p") -> Axis:
