@@ -73,9 +73,11 @@ def verdicts(view: View, source: str) -> Chart:
 
 
 def site_evidence(view: View, site: str) -> Chart | None:
-    """For each source that was weighed at this site, the two 95% intervals, one over the other."""
+    """The two 95% intervals of each source behind the verdict or, with no verdict, of all."""
     row = np.flatnonzero(view.directions["site"] == site)
     names = [name for name in sources(view) if np.isin(row, _weighed(view, name)).any()]
+    if basis := view.direction_of(np.array([site], object), "basis")[0]:
+        names = [name for name in names if name in basis.split("; ")]
     if not names:
         return None
     places = -np.arange(len(names), dtype=float)

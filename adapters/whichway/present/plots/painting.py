@@ -42,7 +42,7 @@ def paint(chart: Chart, ax: Axes | None, size: tuple[float, float] = (4.5, 4.0))
             size="small",
             color=INK,
         )
-    _add_legend(ax)
+    _add_legend(ax, letter)
     return ax
 
 
@@ -60,13 +60,13 @@ def _draw(ax: Axes, chart: Chart, mark: Dots | Line | Band, order: float) -> Non
         line.set_rasterized(len(mark.x) > FEW_DOTS)
 
 
-def _add_legend(ax: Axes) -> None:
-    """Above the plot, where it can hide no point."""
-    if entries := len(ax.get_legend_handles_labels()[0]):
+def _add_legend(ax: Axes, letter: float) -> None:
+    """Above the plot, where it can hide no point, in as many columns as fit."""
+    if labels := ax.get_legend_handles_labels()[1]:
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=entries,
+            ncols=max(int(1.25 / (letter * (max(map(len, labels)) + 3))), 1),
             frameon=False,
             fontsize="small",
             borderaxespad=0,
