@@ -50,7 +50,8 @@ def has_groups(view: View) -> bool:
 
 
 def is_adjusted(view: View) -> bool:
-    return bool(view.design["covariates"] or view.design.get("structure", {}).get("factors"))
+    structure = view.design.get("structure")
+    return bool(view.design["covariates"] or (structure and structure["factors"]))
 
 
 def _levels(design: DesignRecord) -> list[str] | None:
