@@ -29,7 +29,8 @@ def rows(rng):
     for name, damage in DAMAGE.items():
         y = rng.normal(size=N)
         x = 0.28 * y / y.std() + 0.96 * rng.normal(size=(PAIRS, N))
-        sites = ww.scan(dataset(damage(x, rng), y=y), "y", directions=False).sites
+        # Every site is affected, so hidden factors would be the effect itself.
+        sites = ww.scan(dataset(damage(x, rng), y=y), "y", directions=False, factors=0).sites
         yield [
             f"{name} (ρ = 0.28)",
             *(f"{(sites[p] < ALPHA).mean():.2f}" for p in ("p", "p_linear")),

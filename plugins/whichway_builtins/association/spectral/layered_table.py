@@ -89,7 +89,8 @@ def _deviates(layer: Layer, sums: Sums) -> Floats:
         of_shapes = np.ascontiguousarray(sums.shape_powers.transpose(1, 2, 0))
         of_contrasts = sums.contrast_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
         of_contrasts = np.ascontiguousarray(of_contrasts[:, : table.shape[1]])
-        table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension)
+        missing = np.maximum(1 - dimension / layer.dimension, 0)
+        table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension, missing)
     correlations = table / np.sqrt(dimension)
     correlations[0] = _among_residuals(correlations[0], layer, dimension)
     # A continuity correction: few samples have few orders, so even the best is not very rare.

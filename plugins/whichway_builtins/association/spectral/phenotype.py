@@ -71,7 +71,7 @@ def _freedom(scores: Floats, covariates: Covariates) -> int:
     units, grouping = covariates.units, covariates.grouping
     if grouping and grouping.deviations(scores).var() < MOSTLY_BETWEEN * scores.var():
         units = len(grouping.sizes)
-    return units - covariates.smooth.shape[1]
+    return units - int(covariates.smooth.shape[1])
 
 
 def orthonormal(known: Floats, columns: Floats, shortest: float) -> tuple[Floats, Floats]:

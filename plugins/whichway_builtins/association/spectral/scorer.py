@@ -73,8 +73,8 @@ class SpectralScorer:
         if len(pieces) == 1:
             return pieces[0][1]
         table = np.empty((BASIS_COLUMNS, self.width, len(block)), np.float32)
-        for rows, piece in pieces:
-            table[:, :, rows] = piece
+        for sites, piece in pieces:
+            table[:, :, sites] = piece
         return table
 
     def _from_layers(self, ordering: Ordering) -> Floats:

@@ -10,6 +10,8 @@ from whichway_core.ranks import BASIS_COLUMNS
 
 # Squared correlations are held within these, where single precision serves their logarithms.
 NEARLY_NONE, NEARLY_ALL = np.float32(1e-3), np.float32(1 - 1e-5)
+# A shape's sum of squared coefficients, and a share of gaps, at which contrasts count as one.
+FAR_OUT, MANY_GAPS = 40, 0.3
 
 
 def inflation(dimension: Floats | int, lost: int) -> Floats:
@@ -47,7 +49,12 @@ def _rate(freedom: Floats) -> Floats:
 
 
 def with_normal_tails(
-    table: Floats, shape_powers: Floats, contrast_powers: Floats, units: Floats, dimension: Floats
+    table: Floats,
+    shape_powers: Floats,
+    contrast_powers: Floats,
+    units: Floats,
+    dimension: Floats,
+    missing: Floats,
 ) -> Floats:
     """Shrink the coefficients whose tails are heavier than normal.
 
@@ -63,6 +70,8 @@ def with_normal_tails(
         Each factor's sums of 2nd, 3rd and 4th powers: (3 × 8 × sites) and (3 × k × sites).
     units, dimension
         How many terms each sum has, and how many of them are free to vary.
+    missing
+        The share of those that gaps have taken.
     """
     shape_skew, shape_kurtosis = _skewness_and_kurtosis(shape_powers, units)
     contrast_skew, contrast_kurtosis = _skewness_and_kurtosis(contrast_powers, units)
@@ -73,12 +82,18 @@ def with_normal_tails(
     for_skew = np.maximum(skew * table, 0) / 3
     # A Poisson count's kurtosis is its squared skewness. Any more widens both tails.
     for_kurtosis = np.maximum(kurtosis - skew * skew, 0) * table * table / 12
-    # One overlap moves all the contrasts at once, so each answers for the earlier ones too.
     surplus = for_skew + for_kurtosis + for_skew * for_kurtosis
-    for column in range(1, table.shape[1]):
-        surplus[:, column] += surplus[:, column - 1]
-    shrunk: Floats = table / np.sqrt(1 + surplus)
+    # Gaps that follow the phenotype can let one overlap move all the contrasts at once. So at a
+    # site with gaps, each answers for the others too, the more so the further out they are.
+    far_out = np.minimum(_over_contrasts(table * table) / FAR_OUT, 1)
+    shared = _over_contrasts(surplus) * far_out * np.minimum(missing / MANY_GAPS, 1)
+    shrunk: Floats = table / np.sqrt(1 + np.maximum(surplus, shared))
     return shrunk
+
+
+def _over_contrasts(table: Floats) -> Floats:
+    """The sum over contrasts, in one order. NumPy's would take another for a single site."""
+    return sum(table.swapaxes(0, 1), np.zeros_like(table[:, 0]))[:, None]
 
 
 def _skewness_and_kurtosis(powers: Floats, units: Floats) -> tuple[Floats, Floats]:

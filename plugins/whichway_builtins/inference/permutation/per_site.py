@@ -93,7 +93,7 @@ class PerSiteTest:
             return factor(observed.sum(), basis.shape[1]) * residuals
         counts, sums = grouping.sums(np.column_stack([observed, np.nan_to_num(residuals)])).T
         means, groups = (sums / np.maximum(counts, 1))[grouping.codes], np.count_nonzero(counts)
-        between = factor(groups, basis.shape[1] - self.lost_within)
+        between = factor(int(groups), basis.shape[1] - self.lost_within)
         within = factor(observed.sum() - groups, self.lost_within)
         regained: Floats = between * means + within * (residuals - means)
         return regained

@@ -19,7 +19,10 @@ class Shuffles:
             return np.unique(chosen, return_inverse=True)[1]
 
         grouping = problem.covariates.grouping
-        self.strata, self.groups = codes(problem.strata), codes(grouping and grouping.codes)
+        self.strata, self.groups = (
+            codes(problem.strata),
+            codes(grouping.codes if grouping else None),
+        )
         makeup = np.zeros((self.groups.max() + 1, self.strata.max() + 1), np.intp)
         np.add.at(makeup, (self.groups, self.strata), 1)
         self.kinds = np.unique(makeup, axis=0, return_inverse=True)[1].ravel()
