@@ -88,6 +88,8 @@ def _scan(
     record["study"], record["inputs"] = study.model_dump(mode="json"), inputs.record
     record["files"], record["versions"] = checksums.result(), provenance.versions()
     record["started"] = started
+    # Cohorts share this record, so it lists only the samples that were left out or repeated.
+    record["inputs"]["samples"]["respelt"] = len(inputs.record["samples"]["respelt"])
     if study.file:
         record["study_file"] = _seen_from(folder.path.resolve(), study.file.resolve())
     if provenance.stamps(files) != stamps:
