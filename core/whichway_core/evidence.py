@@ -62,6 +62,9 @@ class Question:
         spare.
     x_in_percent
         Whether x is a proportion, times 100.
+    luck
+        Where a row is a sum of picked sites: the share of its association that picking them is
+        expected to have added. Unlike other chance, this does not average out in a sum.
     """
 
     x: Block
@@ -70,6 +73,7 @@ class Question:
     instruments_y: Instrument | None = None
     margins: Floats | None = None
     x_in_percent: bool = False
+    luck: Floats | None = None
 
     def offers(self, needs: Needs) -> bool:
         """Whether it holds every one of these inputs."""

@@ -6,7 +6,8 @@ import statsmodels.api as sm
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
 from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsOfY
-from whichway_builtins.direction.instruments.rule import Reason, assess
+from whichway_builtins.direction.instruments.rule import Reason, _measure, assess
+from whichway_builtins.direction.instruments.sample import Sample
 from whichway_core import Block, Covariates, Instrument, Kind, Phenotype, Problem, Question
 
 N = 1500
@@ -173,3 +174,21 @@ def test_a_phenotype_without_a_slope_is_not_tested(kind):
     )
     assert "cannot test" in found.reason[0]
     assert np.isnan(found.p[0])
+
+
+def test_a_few_carriers_without_a_case_are_no_effect():
+    _, a, b, _ = draw(0)
+    g = 1.0 * (np.arange(N) < 15)
+    status = 1.0 * (a + b > 2) * (1 - g)
+    found = assessed(g, a - 3 * g, status).figures
+    assert found["observed_low"] < 0 < found["observed_high"]
+
+
+def test_many_columns_are_not_weighted_towards_the_outcome():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(30):
+        z, (hidden, a, b) = rng.normal(size=(400, 40)), rng.normal(size=(3, 400))
+        x, y = 0.15 * z.sum(axis=1) + hidden + 0.3 * a, hidden + 0.3 * b
+        sample = Sample.of(np.ones(400, bool), Covariates.none(400))
+        scores.append(_measure(sample, z, x, y).z_reach)
+    assert abs(np.mean(scores)) < 0.5

@@ -337,3 +337,32 @@ def test_factors_that_the_phenotype_causes_do_not_bend_the_shapes(tmp_path):
     assert "Hidden factors were not taken out" in cohort.methods
     assert found["call"] == "phenotype_to_site"
     pd.testing.assert_series_equal(found, without)
+
+
+def test_hits_that_only_just_got_in_do_not_add_up_to_a_consequence(cohort):
+    score = cohort.noise()
+    y = score + cohort.noise()
+    unit = (y - y.mean()) / y.std()
+    for number in range(1000):  # Thirty are given z = 3.5, against a threshold of 3.2.
+        site = cohort.noise()
+        luck = 0.116 - site @ unit / cohort.n if number < 30 else 0
+        cohort.add(f"s{number}", site + luck * unit)
+    cohort.scan(y, {"score": score}, instruments={"y": "score"}, evidence="instruments_y")
+    overall = cohort.record["verdict"]
+    assert overall["instrument_observed_low"] > 0.2
+    assert overall["call"] == "undetermined"
+
+
+def test_a_variant_of_the_phenotype_alone_is_no_instrument(cohort):
+    g = cohort.allele()
+    y = 1.5 * g + cohort.noise()
+    cohort.add("site", y + cohort.noise(), through=g)
+    assert cohort.scan(y).loc["site", "variant_reason"] == "weak variant"
+
+
+def test_an_outlier_does_not_choose_the_variant(cohort):
+    g, y = cohort.allele(), cohort.noise()
+    site = 0.5 * g + y + cohort.noise()
+    site[0] = 70
+    cohort.add("site", site, common=g, rare=1.0 * (np.arange(cohort.n) < 20))
+    assert cohort.scan(y).loc["site", "variant"] == "common"

@@ -25,13 +25,14 @@ def chosen_rows(scan: Scan, tested: Tested, term: str) -> Ints:
 class Hits:
     """One entry for each of the increasing `rows`.
 
-    `margins` are those of `Question`, and infinite where a site is not significant. A chromosome
-    is "" where the site's position is not known.
+    `margins` and `luck` are those of `Question`: infinite and 0 where a site is not significant.
+    A chromosome is "" where the site's position is not known.
     """
 
     rows: Ints
     with_intervals: Mask
     margins: Floats
+    luck: Floats
     chromosomes: Array
     positions: Ints
 
@@ -43,21 +44,41 @@ class Hits:
         count = min(settings.direction.intervals, len(rows))
         top = strongest(tested.sites, term, count) if count else rows[:0]
         margins = margins_of(found["log10_p"], found["q"], settings.association.alpha)
-        return cls(rows, np.isin(rows, top), margins, *_places(tested, rows, found["site"]))
+        luck = luck_of(found["log10_p"], margins)
+        return cls(rows, np.isin(rows, top), margins, luck, *_places(tested, rows, found["site"]))
 
 
 def margins_of(log10_p: Floats, q: Floats, alpha: float) -> Floats:
     """The share by which each site's z could shrink before it would not be significant."""
-    from scipy.special import ndtri_exp
-
     margins, significant = np.full(len(q), np.inf), q <= alpha
     if significant.any():
         log_p = log10_p[significant] * np.log(10)
         # The last hit's q says how much larger its p could have been.
         limit = min(log_p.max() + np.log(alpha / q[significant].max()), np.log(alpha))
-        needed, z = (-ndtri_exp(one - np.log(2)) for one in (limit, log_p))
-        margins[significant] = np.maximum(1 - needed / np.maximum(z, 1e-9), 0)
+        margins[significant] = np.maximum(1 - _z(limit) / _z(log_p), 0)
     return margins
+
+
+def luck_of(log10_p: Floats, margins: Floats) -> Floats:
+    """The winner's curse: the share of each site's z that being picked is expected to have added.
+
+    It is all of it for a site that only just got in, and fades within two units of z. The formula
+    is close to, and a little above, the estimate that maximises the likelihood given the picking.
+    """
+    from scipy.special import erf
+
+    z = _z(log10_p * np.log(10))
+    spare = np.maximum(margins * z, 1e-9)
+    added = np.sqrt(2 / np.pi) * np.exp(-(spare**2) / 2) / erf(spare / np.sqrt(2))
+    # A pool weights each site by its own estimate, which favours the lucky once more.
+    return np.where(np.isfinite(margins), np.minimum(added / z + 1 / z**2, 1), 0)
+
+
+def _z(log_p: Floats) -> Floats:
+    from scipy.special import ndtri_exp
+
+    z: Floats = np.maximum(-ndtri_exp(log_p - np.log(2)), 1e-9)
+    return z
 
 
 def _places(tested: Tested, rows: Ints, sites: Array) -> tuple[Array, Ints]:

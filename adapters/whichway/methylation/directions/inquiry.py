@@ -64,10 +64,11 @@ class Inquiry:
         block: Block,
         margins: Floats,
         variants: Sequence[Instrument] | None = None,
+        luck: Floats | None = None,
     ) -> Question:
         """What this evidence is asked of these sites."""
         problem = self.genetic if evidence.needs else self.problem
-        return Question(block, problem, variants, self.instrument, margins, self.in_percent)
+        return Question(block, problem, variants, self.instrument, margins, self.in_percent, luck)
 
 
 def _measured(covariates: Covariates) -> Covariates:

@@ -57,10 +57,15 @@ class Pool:
         """What the evidence that needs only the phenotype's instrument says of these sums."""
         if not self.sizes[rows].any():
             return
-        weights = self._correlations**2
-        spare = self._members @ (weights * np.nan_to_num(self.hits.margins, posinf=0))
-        margins = spare / np.maximum(np.asarray(self._members @ weights), 1e-300)
-        block = Block.of(self._sums[rows])
+        margins = self._mean(np.nan_to_num(self.hits.margins, posinf=0))[rows]
+        block, luck = Block.of(self._sums[rows]), self._mean(self.hits.luck)[rows]
         for one in evidence:
             if one.needs == Needs.INSTRUMENTS_Y:
-                yield one, ask(one, self.inquiry.question(one, block, margins[rows]))
+                yield one, ask(one, self.inquiry.question(one, block, margins, luck=luck))
+
+    def _mean(self, values: Floats) -> Floats:
+        """Over each sum's hits, weighted by their parts in its association."""
+        weights = self._correlations**2
+        totals, sizes = (np.asarray(self._members @ one) for one in (weights * values, weights))
+        means: Floats = totals / np.maximum(sizes, 1e-300)
+        return means

@@ -50,15 +50,18 @@ def _weigh(question: Question, role: Role) -> Claims:
     if y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
         return _claims([Assessment(Reason.NO_SLOPE)] * len(question.x), role)
     margins = np.full(len(question.x), np.inf) if question.margins is None else question.margins
+    luck = np.zeros(len(question.x)) if question.luck is None else question.luck
     assessments = []
-    for row, (x, margin) in enumerate(zip(question.x.values, margins, strict=True)):
+    for row, x in enumerate(question.x.values):
         if role is OF_X:
             assert question.instruments_x is not None
             instrument, exposure, outcome = question.instruments_x[row], x, y.values
         else:
             assert question.instruments_y is not None
             instrument, exposure, outcome = question.instruments_y, y.values, x
-        assessments.append(assess(instrument, exposure, outcome, covariates, margin))
+        assessments.append(
+            assess(instrument, exposure, outcome, covariates, margins[row], luck[row])
+        )
     return _claims(assessments, role)
 
 

@@ -51,7 +51,12 @@ class Assessment:
 
 
 def assess(
-    instrument: Instrument, exposure: Floats, outcome: Floats, covariates: Covariates, margin: float
+    instrument: Instrument,
+    exposure: Floats,
+    outcome: Floats,
+    covariates: Covariates,
+    margin: float,
+    luck: float = 0,
 ) -> Assessment:
     """Does the exposure cause the outcome?
 
@@ -61,8 +66,8 @@ def assess(
         A sample that lacks any of them is left out.
     covariates
         Taken out of every column.
-    margin
-        As `Question.margins`; infinite for a pair that was not picked for its association.
+    margin, luck
+        As in `Question`: infinite and 0 for a pair that was not picked for its association.
 
     Returns
     -------
@@ -85,16 +90,22 @@ def assess(
     if measures.z_slope < Z_ONE_SIDED:
         return Assessment(Reason.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
-    return Assessment(*_read(measures, instrument.rivals, margin), figures)
+    return Assessment(*_read(measures, instrument.rivals, margin, luck), figures)
 
 
-def _read(measures: Measures, rivals: Floats | None, margin: float) -> tuple[Reason, float]:
+def _read(
+    measures: Measures, rivals: Floats | None, margin: float, luck: float
+) -> tuple[Reason, float]:
     if measures.p_columns_agree < LEVEL:
         return Reason.DISAGREE, 1
     has_effect = abs(measures.z_reach) > Z_TWO_SIDED
     if measures.p_shortfall <= LEVEL:
         return (Reason.NEITHER, 1) if has_effect else (Reason.NO_EFFECT, measures.p_shortfall)
-    if measures.z_reach < Z_REACH:
+    # What luck added to the association, it added to the instrument's effect in proportion.
+    without_luck = measures.z_reach * (
+        1 - luck * measures.predicted / (measures.observed or np.inf)
+    )
+    if min(measures.z_reach, without_luck) < Z_REACH:
         return Reason.UNDECIDED, 1
     if measures.z_rest < Z_ONE_SIDED:
         return Reason.WHOLE, 1
