@@ -256,3 +256,16 @@ def test_a_mostly_zero_site_with_rare_cases_and_gaps_has_no_heavy_tail(rng):
     x[rng.random(x.shape) < np.where(cases, 0.9, 0.05)] = np.nan
     score = Spectral().bind(Phenotype(1.0 * cases, Kind.TWO_LEVEL), Covariates.none(400))
     assert np.sum(score(Block.of(x)).details["z_trend"] > ndtri(1 - 1e-3)) < 15
+
+
+def test_four_plates_cannot_give_a_small_p_value(rng):
+    plates = np.arange(40) % 4
+    x = 10 * (plates % 2) + rng.normal(size=(5, 40))
+    assert p_values(x, plates % 2.0, Covariates(np.empty((40, 0)), groups=plates)).min() > 1 / 12
+
+
+def test_one_plate_against_the_rest_is_refused():
+    with pytest.raises(ww.InputError, match="too few of those differ"):
+        Spectral().bind(
+            Phenotype(1.0 * (PLATES == 0)), Covariates(np.empty((160, 0)), groups=PLATES)
+        )

@@ -10,7 +10,7 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layer_sums import layer_sums
 from whichway_builtins.association.spectral.layers import Layer
-from whichway_builtins.association.spectral.layout import WHOLE, Sites, Sums
+from whichway_builtins.association.spectral.layout import WHOLE, WITHIN, Sites, Sums
 from whichway_builtins.association.spectral.shapes import bases_for
 from whichway_builtins.association.spectral.tails import (
     from_normal,
@@ -51,14 +51,22 @@ class LayeredTable:
 
     def _table(self, sites: Sites) -> Floats:
         first = self.layers[0]
-        # Untied shapes of independent samples are light-tailed, whatever the contrasts are like.
-        skewed = first.layout.kind != WHOLE or bool(len(sites.scores))
-        sums = [_empty_sums(layer, len(sites.samples), skewed) for layer in self.layers]
+        sums = [
+            _empty_sums(layer, len(sites.samples), self._skewed(layer, sites))
+            for layer in self.layers
+        ]
         for layer, found in zip(self.layers, sums, strict=True):
             layer_sums(sites, layer.layout, found)
         if first.layout.kind == WHOLE:
             return _as_if_complete(_deviates(first, sums[0]), first)
         return _combined(self.layers, sums)
+
+    def _skewed(self, layer: Layer, sites: Sites) -> bool:
+        """Whether the layer's coefficients need `with_normal_tails`."""
+        if layer.layout.kind == WHOLE:  # Untied shapes have light tails, whatever the contrasts.
+            return bool(len(sites.scores))
+        # A handful of groups is held by the cap on its correlation, which noise must then reach.
+        return layer.shapes > 1 or (layer.layout.kind == WITHIN and len(self.layers) > 1)
 
 
 def _empty_sums(layer: Layer, sites: int, skewed: bool) -> Sums:
@@ -93,9 +101,9 @@ def _deviates(layer: Layer, sums: Sums) -> Floats:
         table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension, missing)
     correlations = table / np.sqrt(dimension)
     correlations[0] = _among_residuals(correlations[0], layer, dimension)
-    # A continuity correction: few samples have few orders, so even the best is not very rare.
-    correlations *= 1 - RANK_STEP / np.maximum(dimension, FEWEST_RANKS) ** 3
-    deviates = to_normal(correlations, freedom)
+    # Few samples, or few groups, have few orders, so even the best of them is not very rare.
+    highest = 1 - RANK_STEP / np.maximum(dimension, FEWEST_RANKS) ** 3
+    deviates = to_normal(np.clip(correlations, -highest, highest), freedom)
     deviates[unmeasured] = np.nan
     return deviates
 

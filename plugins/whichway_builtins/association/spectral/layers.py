@@ -31,6 +31,8 @@ FEWEST_FREEDOMS = 2
 # A group's own variance is mixed with the covariates' prediction, worth this many samples.
 PREDICTION_WORTH = 4
 NEGLIGIBLE_PART = 0.02
+# A contrast with more of its weight in one group is matched by any site where that group is odd.
+MOST_IN_ONE_GROUP = 0.75
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def group_layers(contrasts: Contrasts, covariates: Covariates, grouping: Groupin
     if not any(layer.lengths[0] for layer in layers):
         raise InputError(
             f"The phenotype varies only between the {len(grouping.sizes)} groups, and after the "
-            "covariates and hidden factors too few of those are left to test it."
+            "covariates and hidden factors too few of those differ in it to allow a test."
         )
     return layers
 
@@ -113,6 +115,8 @@ def _between(contrasts: Contrasts, covariates: Covariates, grouping: Grouping) -
     freedom = len(sizes) - nuisance.shape[1]
     adjusted = means(split.residuals(contrasts.columns))
     columns, lengths = _measurable(nuisance, adjusted, freedom, contrasts)
+    spread_out = (columns**2).max(axis=0) <= MOST_IN_ONE_GROUP
+    columns, lengths = columns * spread_out, lengths * spread_out
     if not lengths.any():
         return None
     noise, predictors = grouping.spread_predictors(split, contrasts.noise)
