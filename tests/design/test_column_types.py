@@ -118,3 +118,48 @@ def test_the_guards_hold_in_a_scan():
     )
     with pytest.raises(InputError, match=r"missing = \[-9\]"):
         ww.scan(data.assign_coords(site=["a", "b"], sample=range(24)), "y")
+
+
+@pytest.mark.parametrize(
+    ("values", "code"),
+    [
+        ([1, 2, 3, 9], 9),
+        ([1, 2, 7, 9], 9),
+        ([0, 1, 88], 88),
+        ([1, 2, 3, 4, 5, 98, 99], 99),
+        ([*AGES, 99, 99, 99], 99),
+        ([-3.21, -0.45, 1.17, 3.33, -9], -9),
+    ],
+)
+def test_codes_that_come_together_or_lie_nearer(values, code):
+    with pytest.raises(InputError, match=rf"missing = \[{code}\]"):
+        Variable.of("x", values)
+
+
+@pytest.mark.parametrize("values", [[0, 1, 2, 3, 9], [0, 1, 2, 7], [95, 96, 97, 98, 99, 99, 99]])
+def test_counts_and_saturations_are_not_codes(values):
+    assert Variable.of("x", values).values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["08DEC2020", "02JAN2021"],
+        ["2020-12", "2021-01"],
+        ["Dec-20", "Jan-21"],
+        ["8-Dec", "2-Jan"],
+        ["09:30", "14:05"],
+        ["9:30 AM", "2:05 PM"],
+    ],
+)
+def test_other_dates_and_times_do_not_become_levels(cells):
+    with pytest.raises(InputError, match="a date"):
+        Variable.of("x", cells)
+    assert len(Variable.of("x", cells * 5).levels) == 2
+
+
+def test_more_words_for_missing():
+    assert Variable.of("x", ["a", "'--", "#REF!", "b"]).levels == ("a", "b")
+    with pytest.raises(InputError, match="may stand for a missing value"):
+        Variable.of("x", ["yes", "no", "No answer"])
+    assert np.ptp(Variable.of("x", ["08DEC2020", "02JAN2021"], numeric=True).values) == 25

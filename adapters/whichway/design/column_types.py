@@ -21,23 +21,28 @@ DECIMAL_COMMA = "decimal_comma"
 
 _ABSENT = re.compile(
     r"not? (available|reported|recorded|collected|provided|given|measured|data)|unavailable"
-    r"|missing( data| value)?|n\.a|#null!|#value!|#div/0!|<null>"
+    r"|missing( data| value)?|n\.a|#(null!|value!|div/0!|ref!|num!|name\?|nv)|<null>|'?-{2,}"
 )
 _PERHAPS_ABSENT = re.compile(
-    r"unknown|unk|refused|declined|(do not|don.t) know|prefer not to (say|answer)|n/d|n\.d\.?"
+    r"unknown|unk|refused|declined( to \w+)?|(do not|don.t) know|prefer not to \w+|n/[dk]|n\.d\.?"
+    r"|no (answer|information)|(un|not )(sure|answered|disclosed|recorded|reported)"
     r"|(un|not )(applicable|known|specified|determined|done|evaluated|assessed|stated|tested)"
 )
 _GENOTYPE = re.compile(r"(([^\W\d])\2)+|(\w+)[/|]\3")
 _SHORT_WORDS = frozenset({"m", "f", "y", "n", "no", "ex", "ja", "si", "sí", "wt", "ko"})
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_TIME = r"\d\d?:\d\d(?::\d\d)?"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/. ])(?:\d\d?|[a-z]{3,9})\2(?:\d\d){1,2}"
-    r"|[a-z]{3,9} \d\d?, \d{4})(?:[ T]\d\d?:\d\d.*)?",
+    rf"|[a-z]{{3,9}} \d\d?, \d{{4}}|\d\d?{_MONTH}(?:\d\d){{1,2}}|\d\d?-{_MONTH}"
+    rf"|(?:19|20)\d\d-(?:0\d|1[012])|{_MONTH}[- ](?:\d\d){{1,2}}|{_TIME}(?: ?[ap]m)?)"
+    rf"(?:[ T:]{_TIME}.*)?",
     re.I,
 )
 _DATE_FORMATS = (
     "%Y-%m-%d",
     *(f"{first}-{year}" for first in ("%d-%m", "%m-%d", "%d-%b", "%d-%B") for year in ("%Y", "%y")),
-    *("%b-%d-%Y", "%B-%d-%Y"),
+    *("%b-%d-%Y", "%B-%d-%Y", "%d%b%Y", "%d%b%y", "%Y-%m", "%b-%Y"),
 )
 
 
@@ -169,6 +174,12 @@ def _days(
     if not declared and counts.total() >= SAMPLES_PER_BATCH_DATE * len(counts):
         return None
     first = next(filter(_DATE.fullmatch, counts))
+    if re.fullmatch(rf"{_TIME}.*|\d\d?-{_MONTH}|{_MONTH}[- ]\d\d", first, re.I):
+        fault = (
+            "is a time or part of a date. Write the column as numbers, such as hours or days, or "
+            "list it under categorical to make each value a level."
+        )
+        _refuse(cells, first, where, fault)
     if not declared:
         fault = (
             "is a date. List the column under numeric to count it in days, or under categorical "

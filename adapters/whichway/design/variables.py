@@ -16,7 +16,8 @@ BATCH_WORDS = re.compile(
 )
 UNIT_NAMES = re.compile(
     r"((matched|twin|sib).?)?(pair|donor|patient|subject|twin|person|individual|participant|set"
-    r"|match|block|stratum|strata|cluster|animal|mouse|litter|cage|household|fam|[fips]id)s?"
+    r"|match|block|stratum|strata|cluster|animal|mouse|litter|cage|household|fam|[fips]id"
+    r"|couple|dyad|trio|sibship|pedigree|proband|volunteer|(risk|case).?set)s?"
     r".?(id|no|nr|num|number|code|#)?"
 )
 """Whole names only: `donor_bmi` is a measurement."""
@@ -27,6 +28,8 @@ MISSING_CODES = (
     *(sign * code for sign in (1, -1) for code in (99, 99.9, 777, 888, 998, 999, 999.9, 9999)),
     *(9, 99999, -7, -8, -9, -9.9, -9.99, -77, -88, -98, -99999),
 )
+SURVEY_CODES = (7, 8, 9, 77, 88, 97, 98, 99)
+"""For "refused" and "don't know", among a few small codes. They often come together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,18 +138,26 @@ def _words(name: str) -> str:
 
 def likely_code(numbers: Floats) -> float | None:
     """A usual code for a missing value, such as -9 or 999, that stands apart from the rest."""
-    distinct = np.unique(numbers[~np.isnan(numbers)])
+    distinct, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
     # Single precision, since that is how Stata and some Parquet files store 99.9.
     coded = np.isin(distinct.astype(np.float32), np.array(MISSING_CODES, np.float32))
-    others = distinct[~coded]
-    if len(others) < 2:
+    if len(others := distinct[~coded]) < 2:
         return None
     if others[0] == -1 and others[1] > 1 and len(others) > 5:
         return -1.0
-    for code in distinct[coded]:
-        gap = max(others[0] - code, code - others[-1])
+    answers = others[~np.isin(others, SURVEY_CODES)]
+    if 1 < len(answers) < 7 and answers[0] in (0, 1) and (np.diff(answers) == 1).all():
         # A count or a dose can well be 9.
-        if gap > np.ptp(others) * (3 if code == 9 else 1) or code < 0 <= others[0]:
+        far = distinct[distinct - answers[-1] >= 3 * np.ptp(answers)]
+        if len(far := far[far >= 9]):
+            return float(far[-1])
+    are_fractions = np.mean(others != others.round(1)) > 0.5
+    for code, count in zip(distinct[coded], counts[coded], strict=True):
+        gap = max(others[0] - code, code - others[-1])
+        # A smaller gap will do for the commonest value, or for a whole number among fractions.
+        stands_out = count > max(2, counts[~coded].max()) or (code % 1 == 0 and are_fractions)
+        widths = 3 if code == 9 else 0.25 if stands_out and gap > 3 else 1
+        if gap > widths * np.ptp(others) or code < 0 <= others[0]:
             return float(code)
     return None
 
