@@ -77,3 +77,29 @@ def test_refusals_leave_no_file(beta):
     with pytest.raises(InputError, match="Did you mean 'age'"):
         init(phenotype=["agee"])
     assert not Path("study.toml").exists()
+
+
+@pytest.mark.parametrize("site", ["cg{}{}", "G{}_CpG{}", "G{}_{}"])
+def test_one_matrix_for_each_gene(beta, site):
+    Path("one.csv").rename("samples.csv")
+    for gene in range(3):
+        beta.set_axis([site.format(gene, cpg) for cpg in range(3)]).T.to_csv(f"G{gene}.csv")
+    (beta[:2] / 2).set_axis(["CD4T", "NK"]).T.to_csv("cells.csv")
+    init(phenotype=["age"])
+    study = read_study("study.toml")
+    assert [path.name for path in study.methylation.path] == ["G0.csv", "G1.csv", "G2.csv"]
+    assert len(open_inputs(study).sites.first.sites) == 9
+
+
+def test_a_genes_matrix_is_not_taken_for_the_sample_table(beta):
+    for gene in "AB":
+        beta.set_axis([f"{gene}_CpG{cpg}" for cpg in range(3)]).T.to_csv(f"{gene}.csv")
+    init()
+    assert read_study("study.toml").samples.path == Path("one.csv")
+
+
+def test_another_version_of_the_same_sites_is_not_added(beta):
+    beta.to_csv("beta.csv")
+    (beta / 2).to_csv("raw.csv")
+    init()
+    assert read_study("study.toml").methylation.path == (Path("beta.csv"),)

@@ -33,7 +33,7 @@ def write_table(index=False, **columns):
 def test_init_does_not_take_numbered_samples_for_a_bed_record(tmp_path):
     write_matrix(NUMBERS)
     write_table(id=NUMBERS, y=np.linspace(0, 1, 40))
-    assert discover([tmp_path], None, None, None).methylation.name == "m.csv"
+    assert discover([tmp_path], None, None, None).methylation[0].name == "m.csv"
 
 
 @pytest.mark.parametrize("transposed", [False, True])

@@ -59,6 +59,10 @@ class Rows:
         depths = None if self.depths is None else self.depths[rows]
         return Rows(self.sites[rows], self.values[rows], depths=depths)
 
+    def read(self, rows: Ints | None = None) -> "Rows":
+        """Rows that are at hand are their own `Part`."""
+        return self if rows is None else self.take(rows)
+
 
 class Part(Protocol):
     """Consecutive sites. It pickles small, and any thread or worker may read it."""

@@ -22,14 +22,6 @@ def to_number(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
 
 
-def not_a_number(cell: str) -> str:
-    """What a message says after the cell's place."""
-    return (
-        f"{cell[:40]!r} is not a number. Correct it or, if it stands for a missing value, add "
-        f'missing = ["{cell[:40]}"].'
-    )
-
-
 def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING_WORDS
 
@@ -57,7 +49,7 @@ def thousands_point(cells: Collection[str], decimal_comma: bool = False) -> str 
 
 def missing_words(codes: Collection[str | float]) -> frozenset[str]:
     """The usual spellings and the user's, in lower case."""
-    return MISSING_WORDS | {str(code).strip().lower() for code in codes}
+    return MISSING_WORDS | {str(code).strip().lower() for code in codes} if codes else MISSING_WORDS
 
 
 def missing_numbers(codes: Collection[str | float]) -> tuple[float, ...]:

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,7 +21,7 @@ from whichway.io.matrices.stacking import stack
 from whichway.io.sequencing import layouts, merging
 from whichway.io.text.files import container_of, is_text
 from whichway.io.text.loaded import LOADED, load_frame
-from whichway.io.text.spelling import name_key, names_an_index, unpadded_key
+from whichway.io.text.spelling import name_key, names_an_index
 from whichway_core import InputError
 from whichway_core.errors import examples
 
@@ -68,21 +69,20 @@ def open_matrix(
     if not len(source.samples) or not source.site_count:
         raise InputError(f"{name} holds no {'sites' if len(source.samples) else 'samples'}.")
     refuse_totals(source.samples, name)
-    keys = frozenset(map(unpadded_key, request.sample_ids))
-    in_table = np.array([unpadded_key(sample) in keys for sample in source.samples])
+    in_table = np.array(list(map(request.is_sample, source.samples)))
     checked = np.flatnonzero(in_table | ~in_table.any())
-    screen = Screen(name, source.samples, missing_numbers(options.missing), None, checked)
+    screen = Screen(name, source.samples, missing_numbers(options.missing), checked)
+    given = options.scale or source.scale
+    scale = given or detect_scale(screen(source.preview), screen)
+    screen = replace(screen, scale=scale, is_given=bool(given))
     preview = screen(source.preview)
-    if not (scale := options.scale or source.scale):
-        screen = replace(screen, scale=(scale := detect_scale(preview, screen)))
-        screen(preview)
     record = {
         "format": source.format,
-        "orientation": f"sites in {source.sites_in}",
+        "orientation": "sites in rows",
         "scale": scale,
         "samples": len(source.samples),
         "estimated_sites": source.site_count,
-        "columns_left_out": source.left_out,
+        "columns_left_out": {},
         **source.details,
     }
     source = replace(source, parts=partial(changed_parts, source, screen), preview=preview)
@@ -145,7 +145,8 @@ def _stored(opened: OpenedMatrix, request: Request, folder: Path) -> OpenedMatri
     identity = (stores.FORMAT_VERSION, stats, request.options, opened.samples, opened.record)
     target = folder / f"matrix-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.zarr"
     if not target.exists():
-        store_writing.remove_unfinished(target)
+        for leftover in folder.glob(f"{target.name}{store_writing.UNFINISHED}*"):
+            shutil.rmtree(leftover, ignore_errors=True)  # From a process that was killed.
         store_writing.write_store(opened, opened.record, target)
     store = stores.open_store(replace(request, path=target, options=_DEFAULTS))
-    return replace(opened, parts=store.parts, part_count=store.part_count, sequential=False)
+    return replace(opened, parts=store.parts, known_part_count=store.part_count, sequential=False)

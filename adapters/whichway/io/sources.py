@@ -6,16 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from whichway.data.documents import Document
-from whichway.data.fields import (
-    FileOrNames,
-    InputPath,
-    InputPaths,
-    Many,
-    Name,
-    Names,
-    Section,
-    Text,
-)
+from whichway.data.fields import FileOrNames, InputPath, InputPaths, Many, Name, Text
 from whichway.design.options import ModelOptions
 from whichway.io.annotation.options import GeneOptions
 from whichway.io.matrices.options import MatrixOptions
@@ -42,13 +33,10 @@ class Samples(ModelOptions):
     min_matched: float = Field(default=0.5, ge=0, le=1)
 
 
-class Genes(Section, GeneOptions):  # type: ignore[misc]
+class Genes(GeneOptions):
     path: InputPath | None = None
     positions: InputPath | None = None
     candidates: FileOrNames | None = None
-    flank: int | None = Field(default=None, ge=0, le=10_000_000)
-    regions: Names = ()
-    min_listed: float | None = Field(default=None, ge=0, le=1)
 
 
 class Sources(Document):

@@ -169,6 +169,7 @@ def test_weights_belong_to_a_site_and_gene(write):
         ("site,chr,pos,gene\ncg1,1,1.2E+08,A", {}, "line 2: '1.2E.08'.*not a position"),
         ("site,chr,pos,gene\ncg1,1,5,A\ncg1,1,6,B", {}, "lines 2 and 3.*two values of pos"),
         ("site,gene,w\ncg1,A,-1", {"weights": "w"}, "line 2: '-1'.*not a weight"),
+        ("site,gene,w\ncg1,A,1\ncg2,A,2\ncg3,A,x", {"weights": "w"}, "line 4: 'x'.*not a weight"),
         ("site,gene,w\ncg1,A,1\ncg2,A,", {"weights": "w"}, "line 3.*no weight"),
         ("site,gene,w\ncg1,A,1\ncg1,A,2", {"weights": "w"}, "line 3.*different weight"),
     ],

@@ -47,6 +47,17 @@ def test_values_stay_as_stored(name, dtype, betas, tmp_path, load):
     pd.testing.assert_frame_equal(load(tmp_path / name), betas, check_exact=True)
 
 
+def test_numbers_stored_as_text(betas, tmp_path, load):
+    texts = betas.assign(s3=[repr(value).replace(".", ",") for value in betas["s3"]])
+    texts.to_parquet(path := tmp_path / "m.parquet", row_group_size=7)
+    pd.testing.assert_frame_equal(load(path), betas, check_exact=True)
+    texts.loc[texts.index[50], "s3"] = "fail"
+    texts.to_parquet(path, row_group_size=7)
+    with pytest.raises(InputError, match=r"column 's3', row 51: 'fail' .* missing = "):
+        load(path)
+    assert np.isnan(load(path, missing="fail")["s3"].iloc[50])
+
+
 def test_workbook(betas, tmp_path, load):
     betas.round(9).to_excel(tmp_path / "m.xlsx", startrow=2)
     assert load(tmp_path / "m.xlsx").equals(betas.round(9))

@@ -331,3 +331,15 @@ def test_reading_rows_by_id_equals_choosing_among_all(spelling, name, betas, wri
     rows = Rows.join([read_where(part, choose) for part in parts])
     assert list(rows.sites) == list(betas.index[7::10])
     np.testing.assert_array_equal(rows.values, betas[7::10])
+
+
+@pytest.mark.parametrize(("scale", "factor"), [("beta", 1), ("percent", 100)])
+def test_a_stated_scale_does_not_let_a_code_through(scale, factor, betas, write, load):
+    with pytest.raises(InputError, match=r"missing = \[-9\]"):
+        load(write((factor * betas).fillna(-9).to_csv()), scale=scale)
+    assert load(write((300 * betas).to_csv()), scale=scale).equals(300 * betas)
+
+
+def test_a_negative_count_is_missing(write, load):
+    frame = load(write("id,a_meth,a_unmeth\nchr1:5,-9,20\nchr1:9,5,15\n"))
+    np.testing.assert_array_equal(frame["a"], [np.nan, 0.25])

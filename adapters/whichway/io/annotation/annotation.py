@@ -43,19 +43,11 @@ class Annotation:
         """
         ids = id_series(sites)
         loci = self.locate(ids)
-        links = self._links(ids, loci)
-        alone = loci["chr"].notna().to_numpy(copy=True)
-        alone[links["row"]] = False
-        rows = np.concatenate([links["row"], np.flatnonzero(alone)])
-        order = np.argsort(rows, kind="stable")
-        rows, linked = rows[order], np.where(order < len(links), order, -1)
-        table = {"site": ids.array.take(rows)}
-        table["gene"] = links["gene"].array.take(linked, allow_fill=True)
+        table = pd.DataFrame({"site": ids}).join(self._links(ids, loci).set_index("row"))
         if loci["chr"].count():
-            table |= {name: loci[name].array.take(rows) for name in ("chr", "pos")}
-        if "weight" in links:
-            table["weight"] = links["weight"].array.take(linked, allow_fill=True)
-        return pd.DataFrame(table, copy=False)
+            table = table.assign(**{n: loci[n].array.take(table.index) for n in ("chr", "pos")})
+        table = table.dropna(how="all", subset=table.columns.intersection(["gene", "chr"]))
+        return table.filter(["site", "gene", "chr", "pos", "weight"]).reset_index(drop=True)
 
     def locate(self, ids: "pd.Series[str]") -> pd.DataFrame:
         """Each site's `chr` and `pos`, missing where unknown."""

@@ -1,6 +1,6 @@
 """What Illumina, sesame, minfi and people call the columns of a site table, best name first."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from whichway.io.text.spelling import name_key
 
@@ -24,15 +24,7 @@ DISTANCE_TO_START = name_key("distToTSS")
 MANIFEST_MARKS = ("IlmnID", "CpG_chrm", "UCSC_RefGene_Name")
 
 
-def present(header: Iterable[str], names: Sequence[str]) -> list[str]:
-    """The header's spelling of each of these names that it has."""
-    spelling = {name_key(label): label for label in header}
-    return [spelling[name_key(name)] for name in names if name_key(name) in spelling]
-
-
 def regions_beside(gene_column: str) -> Sequence[str]:
     """Names for the column whose items run parallel to this one's."""
     key = name_key(gene_column)
-    if key == name_key("geneNames"):
-        return (DISTANCE_TO_START, *REGION)
-    return (key.removesuffix("name") + "group", *REGION)
+    return DISTANCE_TO_START if key == "genenames" else key.removesuffix("name") + "group", *REGION

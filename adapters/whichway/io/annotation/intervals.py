@@ -7,6 +7,7 @@ exclusive, so a start gains 1 and an end stays.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -15,13 +16,13 @@ from urllib.parse import unquote
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from whichway.data.loci import build_named_in, chromosomes, positions
 from whichway.data.site_ids import looks_like_site
-from whichway.io.annotation.lists import line_blocks
+from whichway.io.annotation.lists import text_lines
 from whichway.io.annotation.names import clean_names
-from whichway.io.text.files import is_text, parsing, suffix_of
+from whichway.io.text.cells import Dialect, split_cells
+from whichway.io.text.files import is_text, suffix_of
 from whichway_core import InputError
 
 Format: TypeAlias = Literal["GTF", "GFF3", "BED"]
@@ -66,11 +67,11 @@ def read_intervals(path: Path, form: Format, *, drop_dates: bool = False) -> Int
     spans = spans.assign(gene=names.array).reset_index(names="line").dropna(ignore_index=True)
     if spans.empty:
         raise InputError(f"{path}: this {form} file names no gene on any chromosome.")
-    return Intervals(spans, build_named_in([*next(line_blocks(path)).head(10), path.name]), notes)
+    return Intervals(spans, build_named_in([*next(text_lines(path)).head(10), path.name]), notes)
 
 
 def _record_lines(path: Path) -> Iterator["pd.Series[str]"]:
-    for lines in line_blocks(path):
+    for lines in text_lines(path):
         is_sequence = lines.str.startswith("##FASTA").cummax()
         if len(lines := lines[~is_sequence & ~lines.str.contains(_NO_RECORD)]):
             is_spaced = "\t" not in lines.iloc[0] and re.match(r"[^,; ]+ ", lines.iloc[0])
@@ -89,32 +90,23 @@ def _is_bed_record(cells: list[str]) -> bool:
     return has_bounds and float(cells[1]) <= float(cells[2]) and not looks_like_site(cells[0])
 
 
-def _records(path: Path, columns: list[str], fewest: int, rule: str) -> Iterator[pd.DataFrame]:
+def _records(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
     """Blocks of records, indexed by line, with `start` and `end` as numbers."""
+    fewest, rule = 9, "GTF and GFF3 have 9 columns between tabs"
+    if columns is _BED:
+        fewest, rule = 4, "a BED file needs chromosome, start, end and name"
     for block, lines in enumerate(_record_lines(path)):
         mark = _separator(lines.iloc[0])
         widths = pc.count_substring(pa.array(lines), mark).to_numpy() + 1
         if (short := widths < fewest).any():
             raise InputError(f"{path}, line {lines.index[short][0]}: {rule}. Is it cut short?")
-        # Arrow wants rows of one width. Only a tab cannot stand inside a cell.
-        padding = len(columns) + (widths.max() - widths) * (mark == "\t")
-        text = pc.binary_join_element_wise(
-            pa.array(lines, pa.string()), pc.binary_repeat(mark, padding), "\n", ""
-        )
-        names = [f"f{column}" for column in range(len(columns))]
-        with parsing(path, "a table", "Fetch the original file again."):
-            table = csv.read_csv(
-                pa.BufferReader(text.buffers()[2][: pc.sum(pc.binary_length(text)).as_py()]),
-                csv.ReadOptions(autogenerate_column_names=True, use_threads=False),
-                csv.ParseOptions(delimiter=mark),
-                csv.ConvertOptions(
-                    include_columns=names, column_types=dict.fromkeys(names, "utf8")
-                ),
-            )
-            cells = table.rename_columns(columns).to_pandas().set_axis(lines.index)
+        dialect = Dialect(path, mark, columns[:fewest] + [""] * (widths.max() - fewest))
+        cut = split_cells(lines.str.cat(sep="\n").encode(), dialect, partial(int, lines.index[0]))
+        texts = {name: cut.text(at) for at, name in enumerate(columns[: widths.max()])}
+        cells = pa.table(texts).to_pandas().set_axis(lines.index[cut.lines])
+        cells = cells.reindex(columns=columns, fill_value="")
         if block == 0 and not cells.iloc[0].str.match(r" *\d").any():
             cells = cells.iloc[1:]  # A header, which these formats do not have but people add.
-        cells = cells.apply(lambda column: column.str.strip())
         start, end = (positions(cells[name], str(path)) for name in ("start", "end"))
         if (wrong := (start > end).fillna(True)).any():
             line = cells.index[wrong][0]
@@ -123,10 +115,6 @@ def _records(path: Path, columns: list[str], fewest: int, rule: str) -> Iterator
                 "are not a start and an end. The smaller comes first on either strand."
             )
         yield cells.assign(start=start.astype(int), end=end.astype(int))
-
-
-def _features(path: Path) -> Iterator[pd.DataFrame]:
-    return _records(path, _GFF, 9, "GTF and GFF3 have 9 columns between tabs")
 
 
 def _attribute(features: pd.DataFrame, names: list[str], pattern: str) -> "pd.Series[str]":
@@ -143,16 +131,15 @@ def _gtf_spans(path: Path) -> pd.DataFrame:
     pattern = r'(?:^|;) *{} +(?P<value>"+[^";][^"]*|[^;\s]+)'
     extent = {"start": "min", "end": "max", "line": "first"}
     pieces = []
-    for features in _features(path):
+    for features in _records(path, _GFF):
         features["id"] = _attribute(features, ["gene_id"], pattern)
         if len(lacking := features.index[features["id"].isna()]):
             raise InputError(f"{path}, line {lacking[0]}: there is no gene_id, which GTF requires.")
         features["transcript"] = _attribute(features, ["transcript_id"], pattern).fillna("")
         groups = features.reset_index(names="line").groupby(_TRANSCRIPT, sort=False, as_index=False)
         spans = groups.agg(extent | {"attributes": "first"})
-        pieces.append(
-            spans.assign(gene=_attribute(spans, ["gene_name", "gene"], pattern), attributes="")
-        )
+        spans["gene"] = _attribute(spans, ["gene_name", "gene"], pattern)
+        pieces.append(spans.drop(columns="attributes"))
     spans = pd.concat(pieces)
     names = spans[spans["gene"] != ""].groupby("id")["gene"].last()
     spans = spans.groupby(_TRANSCRIPT, sort=False, as_index=False).agg(extent).set_index("line")
@@ -163,7 +150,7 @@ def _gff_spans(path: Path) -> pd.DataFrame:
     """Genes, their transcripts, and transcripts that have no gene."""
     pattern = r"(?i)(?:^|;) *{} *=(?P<value>[^;]+)"
     wanted = r"(?i)(?:gene|gene_segment|rna|transcript)$"
-    spans = pd.concat(each[each["kind"].str.contains(wanted)] for each in _features(path))
+    spans = pd.concat(each[each["kind"].str.contains(wanted)] for each in _records(path, _GFF))
     names = _attribute(spans, ["gene_name", "name", "gene", "gene_id", "id"], pattern)
     spans = spans.assign(
         gene=names.map(unquote, na_action="ignore"),
@@ -178,5 +165,5 @@ def _gff_spans(path: Path) -> pd.DataFrame:
 
 
 def _bed_spans(path: Path) -> pd.DataFrame:
-    spans = pd.concat(_records(path, _BED, 4, "a BED file needs chromosome, start, end and name"))
+    spans = pd.concat(_records(path, _BED))
     return spans.assign(start=spans["start"] + 1, end=spans["end"].clip(lower=spans["start"] + 1))

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from whichway.data.notation import is_missing, is_number, to_number
 from whichway.design.column_types import typed_column
 from whichway.io.annotation.columns import DISTANCE_TO_START
 from whichway.io.annotation.names import clean_names, split_lists
@@ -75,15 +76,13 @@ def _with_regions(
 
 
 def weights_of(cells: "pd.Series[str]", path: Path) -> "pd.Series[float]":
-    weights = typed_column(cells, where=str(path))
-    bad = weights < 0 if weights.dtype == np.float64 else weights.notna()
-    if bad.any():
-        line = cells.index[bad][0]
-        raise InputError(
-            f"{path}, line {line}: {cells[line]!r} in column {cells.name!r} is "
-            "not a weight. Weights are numbers, 0 or more."
-        )
-    return weights
+    for line, cell in cells.drop_duplicates().items():
+        if not is_missing(cell) and not (is_number(cell) and 0 <= to_number(cell) < np.inf):
+            raise InputError(
+                f"{path}, line {line}: {cell!r} in column {cells.name!r} is not a weight. Weights "
+                "are numbers, 0 or more."
+            )
+    return typed_column(cells, where=str(path))
 
 
 def _need_one_weight(links: pd.DataFrame, path: Path, column: str) -> None:

@@ -6,19 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from whichway.io.annotation.columns import present
-from whichway.io.text.files import decode, open_lines
+from whichway.io.text.files import decode, line_blocks
+from whichway.io.text.spelling import present
 from whichway.io.text.tables import read_header, read_table
 from whichway_core import InputError
 
 
-def line_blocks(path: Path) -> Iterator["pd.Series[str]"]:
+def text_lines(path: Path) -> Iterator["pd.Series[str]"]:
     """A few megabytes of lines at a time, stripped, and indexed by their numbers."""
-    with open_lines(path) as lines:
-        while (first := lines.number) and (block := lines.read(1 << 22)):
-            text = pd.Series(decode(block, path, first).split("\n"), dtype="str").str.strip()
-            text.index += first
-            yield text
+    for first, block in line_blocks(path, 1 << 22):
+        text = pd.Series(decode(block, path, first).split("\n"), dtype="str").str.strip()
+        yield text.set_axis(text.index + first)
 
 
 def read_list(source: Path | Sequence[str], headers: Sequence[str]) -> list[str]:
@@ -28,7 +26,7 @@ def read_list(source: Path | Sequence[str], headers: Sequence[str]) -> list[str]
     if present(read_header(source, expect=headers), headers):
         cells = _column(source, headers)
     else:
-        cells = [line.partition("#")[0] for lines in line_blocks(source) for line in lines]
+        cells = [line.partition("#")[0] for lines in text_lines(source) for line in lines]
     names = dict.fromkeys(name for cell in cells for name in re.findall(r"[^\s,;|\"']+", cell))
     if not names:
         raise InputError(f"{source} lists no names. Put one on each line.")

@@ -50,12 +50,8 @@ def clean_names(
     for name in counts.index:
         spelling.setdefault(name.lower(), name)
     notes = []
-    recased = [
-        name
-        for name in counts.index
-        if spelling[name.lower()] != name and name.lower() not in NO_GENE | NO_GENE_OR_A_NAME
-    ]
-    if recased:
+    respelt = (name for name in counts.index if spelling[name.lower()] != name)
+    if recased := [name for name in respelt if name.lower() not in NO_GENE | NO_GENE_OR_A_NAME]:
         notes.append(f"Gene names in another letter case were merged: {examples(recased)}.")
 
     none = NO_GENE & spelling.keys()

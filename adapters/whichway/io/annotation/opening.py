@@ -1,6 +1,6 @@
 """Read a study's gene and position files, and refuse those that do not fit the matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -75,19 +75,19 @@ def open_annotation(
         record |= {"positions": str(places.path), "build": places.build, "columns": places.columns}
     elif matrix.ids_are_positions:
         record["positions"] = "site ids"
-    annotation = Annotation(genes, None, places)
+    found = None
     if genes is not None:
         form_name = "manifest" if genes.is_manifest else "site–gene table"
         record |= {"path": str(path), "format": form_name, "columns": genes.columns}
         record |= {"regions": genes.regions, "notes": genes.notes}
     elif path is not None and form is not None:
         found, about = _gene_windows(path, form, options, places, matrix)
-        annotation = replace(annotation, windows=found)
         record |= about
     elif options.regions or options.weights:
         raise InputError("[genes] needs a `path` for `regions` or `weights` to apply to.")
     elif record["positions"] is None:
         return None, record
+    annotation = Annotation(genes, found, places)
     record["genes"] = len(annotation.gene_names)
     if path is not None and matrix.is_whole and not annotation(matrix.sites)["gene"].count():
         raise InputError(
@@ -131,13 +131,11 @@ def _gene_windows(
         )
     if options.weights and (places is None or "weight" not in places.sites):
         raise InputError(f"{path} has no weights. Give them in a column of the `positions` table.")
-    if places is not None and options.weights:
-        unweighted = places.sites["site"][places.sites["weight"].isna()]
-        if len(unweighted):
-            raise InputError(
-                f"{places.path}: {examples(unweighted)} have no {options.weights!r}. Give every "
-                "site a weight; 0 leaves it out."
-            )
+    if places and options.weights and (lacking := places.sites["weight"].isna()).any():
+        raise InputError(
+            f"{places.path}: {examples(places.sites['site'][lacking])} have no "
+            f"{options.weights!r}. Give every site a weight; 0 leaves it out."
+        )
     intervals = read_intervals(path, form, drop_dates=options.drop_dates)
     if places and places.build and intervals.build not in (None, places.build):
         raise InputError(

@@ -19,8 +19,14 @@ def windows(spans: pd.DataFrame, flank: int, regions: Sequence[str], where: str)
     chosen = choose(regions, REGIONS, where)
     if not chosen:
         return _merged(spans.assign(start=spans["start"] - flank, end=spans["end"] + flank))
-    if chosen != ["body"]:
-        _need_strand_and_flank(spans, flank, where)
+    if chosen != ["body"] and flank == 0:
+        raise InputError(f"{where}: with flank = 0 only the region 'body' has any length.")
+    if chosen != ["body"] and len(unstranded := spans[~spans["strand"].isin(["+", "-"])]):
+        raise InputError(
+            f"{where}, line {unstranded['line'].iloc[0]}: {unstranded['gene'].iloc[0]!r} has no "
+            "strand, so where it starts is unknown. Use a file with + or - for every gene "
+            "(column 6 in BED), or leave out `regions`."
+        )
     forward = spans["strand"] != "-"
     step = np.where(forward, 1, -1)
     first = spans["start"].where(forward, spans["end"])
@@ -38,27 +44,13 @@ def windows(spans: pd.DataFrame, flank: int, regions: Sequence[str], where: str)
     return _merged(pd.concat(pieces, ignore_index=True))
 
 
-def _need_strand_and_flank(spans: pd.DataFrame, flank: int, where: str) -> None:
-    if flank == 0:
-        raise InputError(f"{where}: with flank = 0 only the region 'body' has any length.")
-    unstranded = spans[~spans["strand"].isin(["+", "-"])]
-    if len(unstranded):
-        raise InputError(
-            f"{where}, line {unstranded['line'].iloc[0]}: {unstranded['gene'].iloc[0]!r} has no "
-            "strand, so where it starts is unknown. Use a file with + or - for every gene "
-            "(column 6 in BED), or leave out `regions`."
-        )
-
-
 def _merged(intervals: pd.DataFrame) -> pd.DataFrame:
     ordered = intervals.sort_values(["chr", "gene", "start"], ignore_index=True)
     gene = ordered.groupby(["chr", "gene"]).ngroup()
     reach = ordered["end"].groupby(gene).cummax().groupby(gene).shift()
     run = (~(ordered["start"] <= reach)).cumsum()
-    merged = ordered.groupby(run).agg(
-        {"chr": "first", "start": "first", "end": "max", "gene": "first"}
-    )
-    return merged.reset_index(drop=True)
+    merged = ordered.groupby(run)[["chr", "start", "gene"]].first()
+    return merged.assign(end=ordered["end"].groupby(run).max()).reset_index(drop=True)
 
 
 def overlaps(loci: pd.DataFrame, intervals: pd.DataFrame) -> tuple[Ints, Ints]:
@@ -69,8 +61,6 @@ def overlaps(loci: pd.DataFrame, intervals: pd.DataFrame) -> tuple[Ints, Ints]:
     sites, holders = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
     for name, found in loci.groupby("chr").indices.items():
         rows, here = np.asarray(found), np.asarray(on_chromosome.get(name, []), np.intp)
-        if not len(here):
-            continue
         ordered = rows[np.argsort(pos[rows], kind="stable")]
         first = np.searchsorted(pos[ordered], starts[here])
         counts = np.searchsorted(pos[ordered], ends[here], "right") - first

@@ -16,6 +16,7 @@ from whichway.io.annotation import columns as known
 from whichway.io.annotation.intervals import read_intervals
 from whichway.io.annotation.links import gene_links, weights_of
 from whichway.io.annotation.options import GeneOptions
+from whichway.io.text.spelling import present
 from whichway.io.text.tables import find_column, read_header, read_table
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
@@ -26,13 +27,13 @@ class SiteTable:
     path: Path
     sites: pd.DataFrame
     """`site key chr pos`, and `weight` if the table has weights but no genes; one row a site."""
+    build: str | None
+    is_manifest: bool = False
+    columns: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     links: pd.DataFrame | None = None
     """`row gene` and perhaps `weight`; `row` is the site's in `sites`."""
-    is_manifest: bool = False
-    build: str | None = None
-    columns: dict[str, str] = field(default_factory=dict)
     regions: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
     def rows_of(self, sites: "pd.Series[str]") -> Ints:
         """Each site's row, or −1. A suffixed probe that is not listed takes its CpG's row."""
@@ -53,38 +54,31 @@ def read_site_table(
     header = read_header(path, expect=expect, sheet=options.sheet)
     labels = [name or f"column {number}" for number, name in enumerate(header, 1)]
     roles = _roles(path, labels, options, genes)
-    id_columns = [roles["site"]] if "site" in roles else known.present(labels, known.SITE)
+    id_columns = [roles["site"]] if "site" in roles else present(labels, known.SITE)
     wanted = [*roles.values(), *id_columns, labels[0]]
     cells = read_table(path, expect=expect, sheet=options.sheet, columns=wanted)
     release_memory()
     if cells.empty:
         raise InputError(f"{path} has a header but no sites under it.")
-    roles = {
-        role: find_column(cells.columns, name, where=str(path)) for role, name in roles.items()
-    }
+    roles = {role: find_column(cells.columns, n, where=str(path)) for role, n in roles.items()}
 
     loci, notes = _loci(cells, roles, path, options)
     if "site" not in roles:
         others = [name for name in cells.columns if name not in roles.values()]
         by_position = loci["chr"] + ":" + loci["pos"].astype("str")
         cells["chr:pos"] = by_position.fillna("")
-        choices = [*known.present(cells.columns, known.SITE), *others, "chr:pos"]
+        choices = [*present(cells.columns, known.SITE), *others, "chr:pos"]
         roles["site"] = _site_column(cells[list(dict.fromkeys(choices))], seen, path, labels)
     has_id = cells[roles["site"]] != ""
     cells, loci = cells[has_id], loci[has_id]
     lines = loci.assign(site=cells[roles["site"]], key=keys(cells[roles["site"]]))
+    lines["row"] = pd.factorize(lines["key"])[0]
     if "weight" in roles:
         lines["weight"] = weights_of(cells[roles["weight"]], path)
-    lines["row"] = pd.factorize(lines["key"])[0]
 
-    table = SiteTable(
-        path,
-        _one_row_each(lines, path, ["chr", "pos"] if genes else ["chr", "pos", "weight"]),
-        is_manifest=bool(known.present(labels, known.MANIFEST_MARKS)),
-        build=_build(cells, roles, path, options),
-        columns=roles,
-        notes=notes,
-    )
+    sites = _one_row_each(lines, path, ["chr", "pos"] if genes else ["chr", "pos", "weight"])
+    is_manifest, build = present(labels, known.MANIFEST_MARKS), _build(cells, roles, path, options)
+    table = SiteTable(path, sites, build, bool(is_manifest), roles, notes)
     if genes:
         links, regions, more = gene_links(cells, lines, roles, options, path)
         table = replace(table, links=links, regions=regions, notes=notes + more)
@@ -111,13 +105,13 @@ def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> 
             roles[role] = usual[0]
 
     assign("site", options.site_column, [])
-    assign("chr", options.chr_column, known.present(labels, known.CHR))
-    usual = known.present(labels, known.POS + known.START)
+    assign("chr", options.chr_column, present(labels, known.CHR))
+    usual = present(labels, known.POS + known.START)
     assign("pos", options.pos_column, usual if "chr" in roles else [])
     if re.search("(?i)start", roles.get("pos", "")):
-        assign("end", None, known.present(labels, [roles["pos"].lower().replace("start", "end")]))
+        assign("end", None, present(labels, [roles["pos"].lower().replace("start", "end")]))
     assign("weight", options.weights, [])
-    assign("build", None, known.present(labels, known.BUILD))
+    assign("build", None, present(labels, known.BUILD))
     if looks_like_site(labels[0]):
         raise InputError(f"{path} starts with a site. Add a first row such as: site, gene.")
     has = f"Its columns are {examples(labels, 12)}"
@@ -125,7 +119,7 @@ def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> 
         raise InputError(f"{path} has no chromosome column. {has}; name one with chr_column.")
     if not genes:
         return roles
-    assign("gene", options.gene_column, known.present(labels, known.GENE))
+    assign("gene", options.gene_column, present(labels, known.GENE))
     if "gene" not in roles:
         use = " To use only its positions, give it as `positions`." if "chr" in roles else ""
         raise InputError(
@@ -133,7 +127,7 @@ def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> 
             f"full manifest, or name the column with gene_column.{use}"
         )
     if options.regions:
-        beside = known.present(labels, known.regions_beside(roles["gene"]))
+        beside = present(labels, known.regions_beside(roles["gene"]))
         assign("region", options.region_column, beside)
         if "region" not in roles:
             raise InputError(
@@ -155,7 +149,7 @@ def _site_column(
         if counts[name] > 0.9 * len(seen):
             break
     best = max(counts, key=counts.__getitem__)
-    if counts[best] or known.present([best], known.SITE) or looks_like_site(choices[best].iloc[0]):
+    if counts[best] or present([best], known.SITE) or looks_like_site(choices[best].iloc[0]):
         return best
     raise InputError(
         f"{path} has no column of site ids, such as 'IlmnID' or 'site'. Its columns are "
@@ -174,21 +168,14 @@ def _loci(
     if "end" in roles:
         lengths = set((pd.to_numeric(end, "coerce") - pd.to_numeric(pos, "coerce")).dropna())
     # A CpG has two bases, so its end lies 2 past a start that counts from 0. GDC's count from 1.
-    from_zero = bool(known.present(column, known.ZERO_BASED)) or max(lengths, default=0) == 2
-    from_one = lengths == {0} or bool(known.present(cells.columns, [known.GDC_SITE]))
+    from_zero = bool(present(column, known.ZERO_BASED)) or max(lengths, default=0) == 2
+    from_one = lengths == {0} or bool(present(cells.columns, [known.GDC_SITE]))
     is_clear = max(lengths, default=0) <= 2 and (from_zero or from_one)
-    if options.pos_column is None and known.present(column, known.START) and not is_clear:
-        pos, notes = (
-            blank,
-            [
-                f"{roles.pop('pos')!r} may not be each site's position, counted from 1, so it "
-                "is not read. If it is, name it with pos_column."
-            ],
-        )
-    names, bases = (
-        place.chromosomes(names),
-        place.positions(pos, str(path)) + (from_zero and lengths != {0}),
-    )
+    if options.pos_column is None and present(column, known.START) and not is_clear:
+        fault = "may not be each site's position, counted from 1, so it is not read"
+        pos, notes = blank, [f"{roles.pop('pos')!r} {fault}. If it is, name it with pos_column."]
+    names = place.chromosomes(names)
+    bases = place.positions(pos, str(path)) + (from_zero and lengths != {0})
     bases = bases.where(names.notna() & (bases.fillna(0) > 0))
     return pd.DataFrame({"chr": names, "pos": bases}), notes
 
@@ -213,7 +200,7 @@ def _build(
 ) -> str | None:
     if "pos" not in roles:
         return None
-    if options.pos_column is not None and not known.present([roles["pos"]], known.POS):
+    if options.pos_column is not None and not present([roles["pos"]], known.POS):
         return place.build_named_in([roles["pos"]])  # Such as Start_hg38, in an hg19 manifest.
     stated = cells[roles["build"]].mode().tolist() if "build" in roles else []
     return place.build_named_in([*(f"{text} grch{text}" for text in stated), path.name])

@@ -1,7 +1,7 @@
 """Tell from a table's first rows whether sites are its rows or its columns, and which are ids."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -33,7 +33,7 @@ _STATISTIC_NAMES = re.compile(
     r"|(row)?(mean|median|average|sum|total)s?(beta)?|deltabeta|diffscore"
 )
 _EDGE_COLUMNS = 50
-_INSPECTED_ROWS = 40
+HEAD_ROWS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,9 @@ class Head:
 
     def column(self, position: int) -> list[str]:
         """Its cells that are not missing."""
-        cells = (row[position] for row in self.rows[:_INSPECTED_ROWS] if position < len(row))
-        return [cell for cell in cells if cell.lower() not in self._missing]
+        cells = (row[position] for row in self.rows[:HEAD_ROWS] if position < len(row))
+        missing = missing_words(self.request.options.missing)
+        return [cell for cell in cells if cell.lower() not in missing]
 
     def label(self, position: int) -> str:
         return self.names[position] or f"column {position + 1}"
@@ -61,9 +62,6 @@ class Head:
         cells = self.column(position)
         return bool(cells) and not any(is_almost_a_number(cell.lstrip("<")) for cell in cells)
 
-    def is_sample(self, name: str) -> bool:
-        return bool(name) and spelling.unpadded_key(name) in self._sample_keys
-
     def why_not_data(self, position: int) -> str:
         """The reason to leave a column out by its name or content, or ""."""
         name = self.names[position]
@@ -76,7 +74,7 @@ class Head:
             return "annotation"
         if _STATISTIC_NAMES.fullmatch(key):
             return "a statistic"
-        return "text" if self.is_text(position) and not self.is_sample(name) else ""
+        return "text" if self.is_text(position) and not self.request.is_sample(name) else ""
 
     def has_fractions(self, position: int) -> bool:
         return any(map(_FRACTION.fullmatch, self.column(position)))
@@ -95,29 +93,21 @@ class Head:
         every = range(len(self.names))
         return list(dict.fromkeys([*every[:_EDGE_COLUMNS], *every[-_EDGE_COLUMNS:]]))
 
-    @cached_property
-    def _sample_keys(self) -> frozenset[str]:
-        return frozenset(map(spelling.unpadded_key, self.request.sample_ids))
-
-    @cached_property
-    def _missing(self) -> frozenset[str]:
-        return missing_words(self.request.options.missing)
-
 
 def orientation(head: Head) -> Orientation:
     """By ids that look like sites, or else by the side on which the samples' ids are."""
     options, names = head.request.options, head.names[1:2000]
     if options.sites_in or options.site_column:
         return options.sites_in or "rows"
-    if options.sample_column or _share(list(map(looks_like_site, names))) > 0.5:
+    if options.sample_column or _share(looks_like_site, names) > 0.5:
         return "columns"
-    if any(_mostly_sites(head, column) for column in head.edges):
+    if any(_share(looks_like_site, head.column(column)) > 0.5 for column in head.edges):
         return "rows"
     ids = min(_sample_columns(head), key=head.may_number_rows, default=0)
     sides = names, head.column(ids)
-    across, down = (_share(list(map(head.is_sample, side))) for side in sides)
+    across, down = (_share(head.request.is_sample, side) for side in sides)
     # The sites s1, s2 match the samples S1, S2, but only loosely.
-    exact = [_share([name in head.request.sample_ids for name in side]) for side in sides]
+    exact = [_share(head.request.sample_ids.__contains__, side) for side in sides]
     if max(exact) > 0.5 and min(across, down) > 0.5:
         across, down = exact
     starts_with_sites = _SITE_NAMES.fullmatch(name_key(head.names[0]))
@@ -136,7 +126,7 @@ def site_columns(head: Head) -> tuple[int, ...]:
         return (head.find(chosen),)
     candidates = [column for column in head.edges if head.could_be_ids(column)]
     keys = {name_key(head.names[column]): column for column in reversed(candidates)}
-    found = [column for column in head.edges if _mostly_sites(head, column)]
+    found = [column for column in head.edges if _share(looks_like_site, head.column(column)) > 0.5]
     found += sorted(column for key, column in keys.items() if _SITE_NAMES.fullmatch(key))
     if found:
         return (found[0],)
@@ -146,7 +136,7 @@ def site_columns(head: Head) -> tuple[int, ...]:
     if chromosome is not None and (position := keys.get("pos", keys.get("position"))) is not None:
         return chromosome, position
     found = [column for column in candidates if head.is_text(column) and column != chromosome]
-    if found and not head.is_sample(head.names[found[0]]):
+    if found and not head.request.is_sample(head.names[found[0]]):
         return (found[0],)
     if chromosome is None and not head.has_fractions(0):
         return (0,)
@@ -171,7 +161,7 @@ def _sample_columns(head: Head) -> dict[int, tuple[bool, float]]:
         named = shared or (names_samples(name) and bool(head.column(column)))
         could_be = column in edges and head.could_be_ids(column, 0.3)
         if named or (could_be and not names_a_measure(name)):
-            found[column] = named, _share(list(map(head.is_sample, head.column(column))))
+            found[column] = named, _share(head.request.is_sample, head.column(column))
     most = max((known for _, known in found.values()), default=0)
 
     def merit(column: int) -> tuple[float, ...]:
@@ -211,10 +201,10 @@ def sample_column(head: Head) -> int:
 
 
 def site_positions(head: Head) -> tuple[int, Ints, dict[str, Any]]:
-    """Where samples are rows: their id column, the sites' columns, and fields for the `Source`."""
+    """Where samples are rows: their id column, the sites' columns, and the source's `details`."""
     ids = sample_column(head)
     site_like = list(map(looks_like_site, head.names))
-    recognisable = _share(site_like[1:]) > 0.5
+    recognisable = _share(bool, site_like[1:]) > 0.5
     kept, left_out = [], {}
     for column, name in enumerate(head.names):
         reason = "" if site_like[column] else head.why_not_data(column)
@@ -226,13 +216,9 @@ def site_positions(head: Head) -> tuple[int, Ints, dict[str, Any]]:
             kept.append(column)
     if not kept:
         raise InputError(f"{head.request.path} has no column of values: {examples(head.names, 4)}.")
-    details = {"sample_column": head.label(ids)}
-    return ids, np.array(kept), {"sites_in": "columns", "left_out": left_out, "details": details}
+    details = {"orientation": "sites in columns", "sample_column": head.label(ids)}
+    return ids, np.array(kept), {**details, "columns_left_out": left_out}
 
 
-def _mostly_sites(head: Head, column: int) -> bool:
-    return _share(list(map(looks_like_site, head.column(column)))) > 0.5
-
-
-def _share(flags: Sequence[bool]) -> float:
-    return sum(flags) / max(1, len(flags))
+def _share(test: Callable[[Any], bool], items: Sequence[Any]) -> float:
+    return sum(map(test, items)) / max(1, len(items))

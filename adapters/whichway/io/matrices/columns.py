@@ -11,9 +11,7 @@ from whichway.data.notation import is_number, thousands_point, to_number
 from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
 from whichway.io.errors import UndecidedError
 from whichway.io.matrices.axes import Head, site_columns
-from whichway.io.matrices.options import Scale
 from whichway.io.matrices.recipe import INTENSITY_OFFSET, Recipe
-from whichway.io.matrices.source import Source
 from whichway.io.text.spelling import loose_key
 from whichway_core import InputError
 from whichway_core.errors import examples
@@ -35,28 +33,6 @@ _ROLE_FIRST = re.compile(rf"(?:{_ANY_ROLE}){_GAP}+(?P<owner>.+)", re.I)
 _ARRAY_OR_GEO_ID = re.compile(r"\d{9,}_R\d\dC\d\d|GSM\d+")
 
 
-@dataclass(frozen=True, eq=False)
-class ColumnPlan:
-    site_columns: tuple[int, ...]
-    samples: list[str]
-    recipe: Recipe
-    left_out: dict[str, str]
-
-    def describe(self, source: Source) -> Source:
-        """Add what the columns tell about the matrix."""
-        recipe = self.recipe
-        details: dict[str, Any] = {}
-        if recipe.counts:
-            details |= {"values": "M / (M + U) from reads", "min_depth": recipe.options.min_depth}
-        elif recipe.partners is not None:
-            details["values"] = f"M / (M + U + {INTENSITY_OFFSET}) from intensities"
-        if recipe.detection is not None:
-            details["detection_p"] = recipe.options.detection_p
-            details["samples_with_detection_p"] = int((recipe.detection >= 0).sum())
-        scale: Scale | None = None if recipe.partners is None else "beta"
-        return replace(source, scale=scale, left_out=self.left_out, details=details)
-
-
 @dataclass(frozen=True)
 class _Column:
     position: int
@@ -64,14 +40,16 @@ class _Column:
     owner: str
 
 
-def plan_columns(head: Head) -> ColumnPlan:
-    sites = site_columns(head)
+def plan_columns(head: Head) -> tuple[Recipe, list[str], dict[str, Any]]:
+    """How to read a row, the samples that it then has, and the source's `details`."""
+    sites, options = site_columns(head), head.request.options
     every = [_role(head, position) for position in range(len(head.names)) if position not in sites]
     reasons = {c.position: head.why_not_data(c.position) for c in every if c.role == "value"}
     usable = [column for column in every if not reasons.get(column.position)]
     values, partners = _value_columns(head, usable)
     # Beside known statistics, the few columns that are not named like the samples are more.
-    regular = [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or head.is_sample(c.owner)]
+    is_sample = head.request.is_sample
+    regular = [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or is_sample(c.owner)]
     if "a statistic" in reasons.values() and not partners and len(regular) >= 0.7 * len(values):
         values = regular
     if not values:
@@ -80,20 +58,25 @@ def plan_columns(head: Head) -> ColumnPlan:
             f"{examples(head.names, 5)}. Is it the matrix, rather than a manifest or sample table?"
         )
     detection = _detection_columns(head, values, partners, usable)
-    recipe = Recipe(np.array([c.position for c in values]), head.request.options)
-    if max(detection) >= 0:
+    recipe = Recipe(sites, np.array([c.position for c in values]), options)
+    details: dict[str, Any] = {}
+    if detected := sum(position >= 0 for position in detection):
         recipe = replace(recipe, detection=np.array(detection))
+        details |= {"detection_p": options.detection_p, "samples_with_detection_p": detected}
     if partners:
-        counts = _are_reads(head, sites, values[:20] + partners[:20], max(detection) >= 0)
+        counts = _are_reads(head, sites, values[:20] + partners[:20], detected > 0)
         at = np.array([column.position for column in partners])
         recipe = replace(recipe, partners=at, counts=counts, totals=partners[0].role == "total")
+        details["values"] = f"M / (M + U + {INTENSITY_OFFSET}) from intensities"
+        if counts:
+            details |= {"values": "M / (M + U) from reads", "min_depth": options.min_depth}
     used = set(recipe.columns.tolist())
-    left_out = {
+    details["columns_left_out"] = {
         head.label(c.position): reasons.get(c.position) or "not a sample's value"
         for c in every
         if c.position not in used and (head.names[c.position] or head.column(c.position))
     }
-    return ColumnPlan(sites, [column.owner for column in values], recipe, left_out)
+    return recipe, [column.owner for column in values], details
 
 
 def _role(head: Head, position: int) -> _Column:
@@ -106,9 +89,8 @@ def _role(head: Head, position: int) -> _Column:
     # Alone, "pval" is a test's result; "Detection Pval" never is.
     is_statistic = role in ("detection", "total") and not owner and name[:3].lower() != "det"
     is_statistic = is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names
-    if is_statistic or (role == "beta" and found.re is _ROLE_FIRST and not head.is_sample(owner)):
-        return _Column(position, "value", name)
-    return _Column(position, role, owner)
+    is_name = role == "beta" and found.re is _ROLE_FIRST and not head.request.is_sample(owner)
+    return _Column(position, *(("value", name) if is_statistic or is_name else (role, owner)))
 
 
 def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], list[_Column]]:
@@ -124,7 +106,8 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], l
     are_counts = methylated and not are_shares and head.request.options.scale != "percent"
     partners = by_role["unmethylated"] or (by_role["total"] if are_counts else [])
     if not partners:  # Then "meth" and "beta" are just parts of samples' names.
-        alike = [c for c in methylated + by_role["beta"] if not plain or head.is_sample(c.owner)]
+        both = methylated + by_role["beta"]
+        alike = [column for column in both if not plain or head.request.is_sample(column.owner)]
         named = [_Column(c.position, "value", head.names[c.position]) for c in methylated]
         return sorted(plain + (alike or named), key=lambda column: column.position), []
     owners = {loose_key(column.owner) for column in methylated}

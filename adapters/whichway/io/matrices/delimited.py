@@ -18,10 +18,10 @@ from whichway.io.matrices.columns import plan_columns
 from whichway.io.matrices.source import Request, Source, require_within_limits
 from whichway.io.matrices.text_parts import TextPart, ids_in
 from whichway.io.matrices.transposing import transposed_parts
-from whichway.io.text.cells import split_cells
+from whichway.io.text.cells import Dialect, split_cells
 from whichway.io.text.files import container_of, open_lines
 from whichway.io.text.layout import Layout, Record, commonest_length, find_layout, split_line
-from whichway.io.text.tables import TAIL_BYTES, dialect_of, require_whole_ending, table_blocks
+from whichway.io.text.tables import TAIL_BYTES, require_whole_ending, table_blocks
 from whichway_core import Floats, InputError
 
 PART_BYTES = 1 << 24
@@ -50,13 +50,13 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
         raise InputError(f"{path} has a header but no rows of values. {hint}".strip())
     probe = axes.Head(request, layout.names, [layout.names])
     width = commonest_length(layout.head)
-    worded = list(takewhile(partial(_could_be_header, probe, width), layout.head[:-1]))
+    worded = list(takewhile(partial(_could_be_header, request, width), layout.head[:-1]))
     rows = [layout.names, *(record.cells for record in worded)]
 
     def merit(position: int) -> tuple[int, bool, int, int]:
         cells = rows[position]
         distinct = set(_above_values(cells, width)[:2000]) - {""}
-        ids = sum(probe.is_sample(cell) or looks_like_site(cell) for cell in distinct)
+        ids = sum(request.is_sample(cell) or looks_like_site(cell) for cell in distinct)
         fits = len(cells) <= width
         return ids, fits, len(distinct), -position if any(map(is_number, distinct)) else position
 
@@ -64,7 +64,7 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
     body = list(dropwhile(_is_labels, layout.head[best:])) or layout.head[best:]
     if best:
         return replace(layout, head=[layout.head[best - 1], *body]).with_header(0)
-    unknown = [c for c, name in enumerate(layout.names[:200]) if c and not probe.is_sample(name)]
+    unknown = [c for c, name in enumerate(layout.names[:200]) if c and not request.is_sample(name)]
     under_site = looks_like_site(layout.names[0]) and any(map(is_number, layout.names[1:2]))
     if under_site or 2 * sum(map(probe.has_fractions, unknown)) >= min(200, len(layout.names)):
         raise InputError(
@@ -79,7 +79,7 @@ def _above_values(cells: list[str], width: int) -> list[str]:
     return cells if len(cells) == width - 1 else cells[1:]
 
 
-def _could_be_header(probe: axes.Head, width: int, record: Record) -> bool:
+def _could_be_header(request: Request, width: int, record: Record) -> bool:
     """Mostly words, or else nothing but samples' ids, which may be whole numbers."""
     names = _above_values(record.cells, width)
     first = record.cells[0] if len(names) < len(record.cells) else ""
@@ -87,8 +87,8 @@ def _could_be_header(probe: axes.Head, width: int, record: Record) -> bool:
     numbers = list(filter(is_number, cells))
     if not all(map(str.isdigit, numbers)) or looks_like_site(first):
         return False
-    only_ids = len(set(filter(probe.is_sample, cells))) == len(cells) > bool(first)
-    return 2 * len(numbers) < len(cells) or (only_ids and not probe.is_sample(first))
+    only_ids = len(set(filter(request.is_sample, cells))) == len(cells) > bool(first)
+    return 2 * len(numbers) < len(cells) or (only_ids and not request.is_sample(first))
 
 
 def _is_labels(record: Record) -> bool:
@@ -102,18 +102,18 @@ def _is_labels(record: Record) -> bool:
 
 def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
     request, path, start = head.request, head.request.path, layout.head[0].offset
-    plan, container = plan_columns(head), container_of(path)
+    (recipe, samples, details), container = plan_columns(head), container_of(path)
     # Beta, percent and M-values never reach 1,000, so there a comma is a decimal mark.
-    decimal_comma = plan.recipe.partners is None or any(
+    decimal_comma = recipe.partners is None or any(
         proves_decimal_comma(cell) for row in head.rows[:20] for cell in row
     )
-    part = TextPart(dialect_of(layout), layout.names, plan, decimal_comma)
+    part = TextPart(Dialect(path, layout.separator, layout.names), recipe, decimal_comma)
     with open_lines(path, request.options.sheet) as lines:
         first_line, block = next(table_blocks(lines, layout, _PREVIEW_BYTES))
         total_bytes = lines.offset / lines.share_read - start
     preview = part.carrying(first_line, block).read()
     row_bytes = len(block) / max(1, len(preview.sites))
-    size = int(min(PART_BYTES, row_bytes * sites_per_part(len(plan.samples))))
+    size = int(min(PART_BYTES, row_bytes * sites_per_part(len(samples))))
     # A table under a marker ends at the next one, which only reading it through can find.
     if not (sequential := container != "text" or bool(layout.section)):
         total_bytes = path.stat().st_size - start
@@ -126,9 +126,9 @@ def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
             return starmap(part.carrying, _blocks(request, layout, size))
         return starmap(part.spanning, _byte_ranges(path, start, start + int(total_bytes), size))
 
-    counts = max(1, math.ceil(total_bytes / size)), round(total_bytes / row_bytes)
-    source = Source(_FORMATS[container], plan.samples, parts, *counts, preview)
-    return replace(plan.describe(source), sequential=sequential)
+    count = round(total_bytes / row_bytes)
+    source = Source(_FORMATS[container], samples, parts, count, preview, details, recipe.scale)
+    return replace(source, known_part_count=math.ceil(total_bytes / size), sequential=sequential)
 
 
 def _byte_ranges(path: Path, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
@@ -149,8 +149,8 @@ def _blocks(request: Request, layout: Layout, size: int) -> Iterator[tuple[int, 
 
 
 def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
-    request, dialect = head.request, dialect_of(layout)
-    column, kept, about = axes.site_positions(head)
+    request, dialect = head.request, Dialect(layout.path, layout.separator, layout.names)
+    column, kept, details = axes.site_positions(head)
     sites, missing = np.array(layout.names, object)[kept], missing_words(request.options.missing)
     samples: list[str] = []
     for first_line, line in _blocks(request, layout, 0):
@@ -166,11 +166,9 @@ def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
     def by_sample() -> Iterator[Floats]:
         for first_line, block in _blocks(request, layout, _PREVIEW_BYTES):
             cells = split_cells(block, dialect, partial(int, first_line))
-            yield cells.numbers(kept, layout.names, missing, decimal_comma=True)
+            yield cells.numbers(kept, missing, decimal_comma=True)
 
-    def parts() -> Iterator[Part]:
-        return transposed_parts(sites, by_sample(), request.spool)
-
-    counts = math.ceil(len(sites) / sites_per_part(len(samples))), len(sites)
+    parts = partial(transposed_parts, sites, by_sample, request.spool)
     kind, preview = _FORMATS[container_of(request.path)], Rows(sites, next(by_sample()).T)
-    return Source(kind, samples, parts, *counts, preview, **about, sequential=True, rearranged=True)
+    source = Source(kind, samples, parts, len(sites), preview, details)
+    return replace(source, sequential=True, rearranged=True)

@@ -1,8 +1,7 @@
 """A matrix in Parquet."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -13,29 +12,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whichway.data.arrays import part_edges
-from whichway.data.matrix import PART_CELLS, Part, Rows
+from whichway.data.matrix import PART_CELLS, Part
 from whichway.io.matrices import axes, frames
-from whichway.io.matrices.columns import ColumnPlan, plan_columns
-from whichway.io.matrices.source import LoadedPart, Request, Source, require_within_limits
+from whichway.io.matrices.columns import plan_columns
+from whichway.io.matrices.recipe import Recipe
+from whichway.io.matrices.source import Request, Source, require_within_limits
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.files import parsing
 from whichway_core import Floats, InputError, Ints
 
 _LARGEST_GROUP_CELLS = 4 * PART_CELLS
-
-
-@dataclass(frozen=True, eq=False)
-class RowGroups:
-    location: Path
-    groups: range
-    first_row: int
-    plan: ColumnPlan
-    request: Request
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        with parsing(self.request.path, "Parquet"), pq.ParquetFile(self.location) as file:
-            frame = _frame(file.read_row_groups(self.groups, use_threads=False))
-        return frames.FramePart(frame, self.plan, self.request, self.first_row).read(rows)
 
 
 def open_parquet(request: Request) -> Source:
@@ -50,21 +36,23 @@ def open_parquet(request: Request) -> Source:
         head = frames.head_of(first, request)
         if axes.orientation(head) == "columns":
             return frames.open_frame(_frame(file.read()), request, "Parquet")
-    plan, request = plan_columns(head), request.for_parts()
+    recipe, samples, details = plan_columns(head)
     sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-    preview = frames.FramePart(first, plan, request, 0).read()
-    source = partial(Source, "Parquet", plan.samples, site_count=sum(sizes), preview=preview)
-    if max(sizes) * len(head.names) <= _LARGEST_GROUP_CELLS:
-        starts = [0, *accumulate(sizes)]
-        edges = part_edges(sizes, PART_CELLS // len(head.names), sum(sizes))
-        parts = [
-            RowGroups(path.absolute(), range(starts.index(a), starts.index(b)), a, plan, request)
-            for a, b in pairwise(edges)
-        ]
-        return plan.describe(source(lambda: iter(parts), len(parts)))
-    count = math.ceil(sum(sizes) * len(plan.recipe.columns) / PART_CELLS)
-    by_columns = partial(_by_columns, list(first.columns), plan, head.request)
-    return plan.describe(source(by_columns, count, sequential=True, rearranged=True))
+    part, count = partial(frames.FramePart, path, recipe), sum(sizes)
+    by_columns = partial(_by_columns, list(first.columns), recipe, request)
+    preview = part(first.copy).read()
+    source = Source("Parquet", samples, by_columns, count, preview, details, recipe.scale)
+    if max(sizes) * len(head.names) > _LARGEST_GROUP_CELLS:
+        return replace(source, sequential=True, rearranged=True)
+    starts, fetch = [0, *accumulate(sizes)], partial(_row_groups, path.absolute())
+    edges = pairwise(part_edges(sizes, PART_CELLS // len(head.names), count))
+    parts = [part(partial(fetch, range(starts.index(a), starts.index(b))), a) for a, b in edges]
+    return replace(source, parts=parts.__iter__, known_part_count=len(parts))
+
+
+def _row_groups(path: Path, groups: range) -> pd.DataFrame:
+    with parsing(path, "Parquet"), pq.ParquetFile(path) as file:
+        return _frame(file.read_row_groups(groups, use_threads=False))
 
 
 def _frame(table: pa.Table) -> pd.DataFrame:
@@ -81,7 +69,7 @@ def _first_rows(file: pq.ParquetFile) -> pd.DataFrame:
     return pd.concat(map(_frame, batches), axis="columns")
 
 
-def _by_columns(names: list[str], plan: ColumnPlan, request: Request) -> Iterator[Part]:
+def _by_columns(names: list[str], recipe: Recipe, request: Request) -> Iterator[Part]:
     """A huge row group can be read in flat memory only column by column."""
 
     def read(positions: Ints) -> pd.DataFrame:
@@ -89,12 +77,12 @@ def _by_columns(names: list[str], plan: ColumnPlan, request: Request) -> Iterato
             return _frame(file.read([names[position] for position in positions]))
 
     def by_sample() -> Iterator[Floats]:
-        columns = plan.recipe.columns
         step = max(1, 2 * PART_CELLS // len(sites))
-        for start in range(0, len(columns), step):
-            yield frames.numbers_of(read(columns[start : start + step]), request).T
+        for start in range(0, len(recipe.columns), step):
+            columns = read(recipe.columns[start : start + step])
+            yield frames.numbers_of(columns, request.path, request.options).T
 
     with pq.ParquetFile(request.path) as file:
-        sites = frames.ids_of(read(np.array(plan.site_columns)), request.path)
-        for part in transposed_parts(sites, by_sample(), request.spool):
-            yield LoadedPart(plan.recipe.apply(part.rows.sites, part.rows.values))
+        sites = frames.ids_of(read(np.array(recipe.site_columns)), request.path)
+        for rows in transposed_parts(sites, by_sample, request.spool):
+            yield recipe.apply(rows.sites, rows.values)

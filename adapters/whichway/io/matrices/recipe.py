@@ -1,4 +1,4 @@
-"""From a table's numeric columns to one value a sample."""
+"""From a table's columns to site ids and one value a sample."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from whichway.data.matrix import Rows
 from whichway.data.notation import missing_numbers
-from whichway.io.matrices.options import MatrixOptions
+from whichway.io.matrices.options import MatrixOptions, Scale
 from whichway_core import Array, Floats, InputError, Ints
 
 INTENSITY_OFFSET = 100
@@ -25,6 +25,7 @@ class Recipe:
     for a sample without p-values. `counts` says that the signals are reads.
     """
 
+    site_columns: tuple[int, ...]
     values: Ints
     options: MatrixOptions
     partners: Ints | None = None
@@ -37,6 +38,10 @@ class Recipe:
         """All that `apply` needs, in increasing order."""
         groups = (self.values, self.partners, self.detection)
         return np.setdiff1d(np.concatenate([group for group in groups if group is not None]), [-1])
+
+    @property
+    def scale(self) -> Scale | None:
+        return None if self.partners is None else "beta"
 
     def apply(self, sites: Array, raw: Floats) -> Rows:
         """(sites × `columns`) numbers → (sites × samples) values, with failed ones masked."""
@@ -70,6 +75,6 @@ class Recipe:
         return raw.take(np.searchsorted(self.columns, positions), axis=1)
 
     def _signal(self, signal: Floats) -> Floats:
-        """Background subtraction can leave a signal below zero."""
-        coded = np.isin(signal, missing_numbers(self.options.missing))
+        """Background subtraction can leave an intensity below zero. Such a count is a code."""
+        coded = np.isin(signal, missing_numbers(self.options.missing)) | self.counts & (signal < 0)
         return np.where(coded, np.nan, np.maximum(signal, 0, dtype=np.float64))

@@ -76,15 +76,17 @@ def _require_one_scale(values: Floats, samples: Sequence[str], name: str) -> Non
 class Screen:
     """Makes the user's codes and infinities missing, and refuses values that are off the scale.
 
-    `scale` is None where the user has vouched for the values. Only the `checked` columns can
-    cause a refusal: the others are in no analysis.
+    Where the scale `is_given`, only usual codes among beta values or percentages are refused. Only
+    the `checked` columns can cause a refusal: the others are in no analysis.
     """
 
     name: str
     samples: Sequence[str]
     codes: tuple[float, ...]
-    scale: Scale | None
     checked: Ints
+    scale: Scale = "M"
+    is_given: bool = True
+    """The defaults refuse no value, for a first look."""
 
     def __call__(self, rows: Rows) -> Rows:
         refuse_totals(rows.sites, self.name)
@@ -94,25 +96,27 @@ class Screen:
         low, high = (ufunc.reduce(rows.values, None, initial=0) for ufunc in (np.fmin, np.fmax))
         if np.isinf([low, high]).any():
             rows = rows.without_infinities()
-        if self.scale and (low < PLAUSIBLE[self.scale][0] or high > PLAUSIBLE[self.scale][1]):
-            self._require_scale(rows, self.scale)
+        least, most = PLAUSIBLE[self.scale]
+        if (low < least or high > most) and not (self.is_given and self.scale == "M"):
+            self._require_scale(rows, least, most)
         return rows
 
-    def _require_scale(self, rows: Rows, scale: Scale) -> None:
+    def _require_scale(self, rows: Rows, least: float, most: float) -> None:
         """A few fractions may overshoot, but not much of a site or of a sample."""
         checked = self.checked[self.checked < rows.values.shape[1]]
         values = rows.values[:, checked]
-        off = (values < PLAUSIBLE[scale][0]) | (values > PLAUSIBLE[scale][1])
+        off = (values < least) | (values > most)
+        off &= np.isin(values, _USUAL_CODES) if self.is_given else True
         refused = off & (values == values.round())
         for axis in (0, 1):
             refused |= off & (off.sum(axis, keepdims=True) >= max(3, off.shape[axis] / 4))
         if refused.any():
             row, column = np.argwhere(refused)[0]
             value = values[row, column]
-            fix = f"If it stands for a missing value, add missing = [{value:g}]; otherwise"
+            fix = f"Correct it or, if it stands for a missing value, add missing = [{value:g}]."
             if value % 1:
-                fix = "So are many more. Put all the values on one scale or, if they are,"
+                fix = "So are many more. Put all values on one scale or, if they are, set `scale`."
             raise InputError(
                 f"{self.name}, site {rows.sites[row]!r}, sample {self.samples[checked[column]]!r}: "
-                f"{value:g} is off the {scale} scale of the first values. {fix} set `scale`."
+                f"{value:g} is off the {self.scale} scale. {fix}"
             )

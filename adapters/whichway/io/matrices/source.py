@@ -1,14 +1,17 @@
 """What each format's reader is given, and what it hands to `open_matrix`."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Part, Rows, read_where
-from whichway.io.matrices.options import MatrixOptions, Orientation, Scale
+from whichway.io.matrices.options import MatrixOptions, Scale
+from whichway.io.text.spelling import unpadded_key
 from whichway_core import Array, InputError, Ints
 
 LIMITS = {
@@ -27,10 +30,6 @@ def require_within_limits(name: object, **counts: int) -> None:
             raise InputError(f"{name} has about {count:,} {kind}; the limit is {limit:,}. {hint}")
 
 
-def system_folder() -> None:
-    """Where `tempfile` puts files by default."""
-
-
 @dataclass(frozen=True)
 class Request:
     """`spool` gives the folder for large temporary files, or None for the system's.
@@ -41,13 +40,17 @@ class Request:
     path: Path
     sample_ids: frozenset[str]
     options: MatrixOptions
-    spool: Callable[[], Path | None] = system_folder
-    id_names: frozenset[str] = frozenset()
-    threads: int = 1
+    spool: Callable[[], Path | None]
+    id_names: frozenset[str]
+    threads: int
 
-    def for_parts(self) -> "Request":
-        """Without what is large or cannot be pickled."""
-        return Request(self.path, frozenset(), self.options)
+    def is_sample(self, name: str) -> bool:
+        """Whether the sample table has this id, in any spelling."""
+        return bool(name) and unpadded_key(name) in self._sample_keys
+
+    @cached_property
+    def _sample_keys(self) -> frozenset[str]:
+        return frozenset(map(unpadded_key, self.sample_ids))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,32 +58,24 @@ class Source:
     format: str
     samples: Sequence[str]
     parts: Callable[[], Iterator[Part]]
-    part_count: int
     site_count: int
     """An estimate for text."""
     preview: Rows
     """Some of the sites, for the first samples at least, read without a pass over the file."""
-    sites_in: Orientation = "rows"
+    details: dict[str, Any]
+    """For the record, such as `columns_left_out`: each one's name → the reason."""
+    scale: Scale | None = None
+    """Where the format itself tells."""
+    sample_variables: pd.DataFrame | None = None
+    """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
+    known_part_count: int = 0
     sequential: bool = False
     rearranged: bool = False
     """Whether each call of `parts` rewrites all the data, so that a large one is worth storing."""
-    scale: Scale | None = None
-    """Where the format itself tells."""
-    left_out: dict[str, str] = field(default_factory=dict)
-    """Column name → reason."""
-    details: dict[str, Any] = field(default_factory=dict)
-    sample_variables: pd.DataFrame | None = None
-    """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
 
-
-@dataclass(frozen=True, eq=False)
-class LoadedPart:
-    """A part that carries its values."""
-
-    rows: Rows
-
-    def read(self, rows: Ints | None = None) -> Rows:
-        return self.rows if rows is None else self.rows.take(rows)
+    @property
+    def part_count(self) -> int:
+        return self.known_part_count or -(-self.site_count // sites_per_part(len(self.samples)))
 
 
 @dataclass(frozen=True, eq=False)

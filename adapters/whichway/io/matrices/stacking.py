@@ -1,5 +1,6 @@
 """Several matrices of the same samples, such as one for each gene, read as one."""
 
+from collections import ChainMap
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,16 +36,17 @@ def stack(sources: dict[Path, Source], one_scale: bool) -> Source:
         keys = zip(ids, ids.groupby(ids).cumcount(), strict=True)  # An id may be repeated.
         places[source] = np.array([place_of.setdefault(key, len(place_of)) for key in keys])
     placed = {source: partial(_placed, at, len(place_of)) for source, at in places.items()}
+    left_out = dict(ChainMap(*(one.details.get("columns_left_out", {}) for one in placed)))
     return replace(
         first,
         format=f"{len(sources):,} files of {first.format}",
         samples=[name for name, _ in place_of],
         parts=lambda: (part for one, place in placed.items() for part in changed_parts(one, place)),
-        part_count=sum(source.part_count for source in placed),
+        known_part_count=sum(source.part_count for source in placed),
         site_count=sum(source.site_count for source in placed),
         preview=Rows.join([place(source.preview) for source, place in placed.items()]),
         sequential=any(source.sequential for source in placed),
-        left_out={name: why for source in placed for name, why in source.left_out.items()},
+        details=first.details | {"columns_left_out": left_out},
         sample_variables=None,
     )
 

@@ -18,6 +18,7 @@ from whichway.data.site_ids import DuplicateCheck
 from whichway.io.matrices.stores import FORMAT_VERSION, VARIABLE, VERSION_KEY
 from whichway_core import Array, InputError
 
+UNFINISHED = ".unfinished-"
 _COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
@@ -30,7 +31,7 @@ def write_store(
 ) -> tuple[int, dict[str, int]]:
     """`target` appears only once complete. Returns the number of sites, and what was masked."""
     require_free(target)
-    unfinished = target.with_name(f"{_unfinished_prefix(target)}{uuid.uuid4().hex}")
+    unfinished = target.with_name(f"{target.name}{UNFINISHED}{uuid.uuid4().hex}")
     try:
         # Version 2 of Zarr's own format is the one that R's readers know too.
         group = zarr.create_group(unfinished, zarr_format=2)
@@ -40,14 +41,8 @@ def write_store(
         for name, column in about.items():
             _create(group, name, ["sample"], column, len(column)).append(column)
         count, dropped = _write_sites(group, matrix, on_part)
-        group.attrs.update(
-            {
-                VERSION_KEY: FORMAT_VERSION,
-                "scale": record["scale"],
-                "dropped": dropped,
-                "source": {"name": Path(matrix.name).name, **record},
-            }
-        )
+        group.attrs.update({VERSION_KEY: FORMAT_VERSION, "scale": record["scale"]})
+        group.attrs.update(dropped=dropped, source={"name": Path(matrix.name).name, **record})
         zarr.consolidate_metadata(unfinished, zarr_format=2)
         require_free(target)
         unfinished.rename(target)
@@ -56,16 +51,6 @@ def write_store(
     finally:
         shutil.rmtree(unfinished, ignore_errors=True)
     return count, dropped
-
-
-def remove_unfinished(target: Path) -> None:
-    """What a killed process left of this store. For a folder that no other process writes."""
-    for leftover in target.parent.glob(_unfinished_prefix(target) + "[0-9a-f]" * 32):
-        shutil.rmtree(leftover, ignore_errors=True)
-
-
-def _unfinished_prefix(target: Path) -> str:
-    return f"{target.name}.unfinished-"
 
 
 def require_free(target: Path) -> None:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -16,8 +16,8 @@ import xarray as xr
 from whichway.data.arrays import as_floats, as_ids, as_rows, part_edges, sites_per_part
 from whichway.data.matrix import DEPTH, Rows
 from whichway.io.matrices import axes
-from whichway.io.matrices.frames import HEAD_ROWS, PREVIEW_ROWS
-from whichway.io.matrices.source import LoadedPart, Request, Source, require_within_limits
+from whichway.io.matrices.frames import PREVIEW_ROWS
+from whichway.io.matrices.source import Request, Source, require_within_limits
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.files import missing_extra, parsing
 from whichway.io.text.spelling import name_key
@@ -42,13 +42,10 @@ class Location:
 @lru_cache(maxsize=4)
 def _dataset(location: Location) -> xr.Dataset:
     """Lazy, also in its ids: an index of 28 million sites would take gigabytes."""
-    path, engine = location.path, location.engine
-    extra: dict[str, Any] = {}
-    if engine == "zarr":
-        extra["consolidated"] = (path / ".zmetadata").exists()
-    return xr.open_dataset(
-        path, engine=engine, cache=False, create_default_indexes=False, decode_times=False, **extra
-    )
+    keys: dict[str, Any] = {"cache": False, "create_default_indexes": False, "decode_times": False}
+    if location.engine == "zarr":
+        keys["consolidated"] = (location.path / ".zmetadata").exists()
+    return xr.open_dataset(location.path, engine=location.engine, **keys)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +71,18 @@ class StorePart:
 def open_store(request: Request) -> Source:
     path = request.path
     location = Location(path.absolute(), _engine(path), time.time_ns())
-    with parsing(path, _KINDS[location.engine]):
+    with parsing(path, kind := _KINDS[location.engine]):
         dataset = _dataset(location)
-        _require_known_version(dataset, path)
+        if (version := dataset.attrs.get(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this whichway reads version "
+                f"{FORMAT_VERSION}. Upgrade whichway, or convert the original file again."
+            )
         name = _variable(dataset, request)
         site, sample = _dimensions(dataset, name, request)
         require_within_limits(path, sites=dataset.sizes[site], samples=dataset.sizes[sample])
         samples = as_ids(dataset.variables[sample].values).tolist()
-        about_samples = _sample_variables(dataset, sample, samples)
+        about = _sample_variables(dataset, sample, samples)
     own = dataset.attrs if VERSION_KEY in dataset.attrs else {}
     array, count = dataset.variables[name], dataset.sizes[site]
     chunks = array.encoding.get("preferred_chunks", {})
@@ -90,46 +91,35 @@ def open_store(request: Request) -> Source:
     for layer in layers if own and location.engine == "zarr" else ():
         _require_all_chunks(path, layer, dataset.variables[layer], chunks)
     wanted, chunk = sites_per_part(len(samples)), chunks.get(site, 1)
-    whole = chunk * max(1, wanted // chunk)
-    edges = part_edges(
-        [min(whole, count - at) for at in range(0, count, whole)], wanted, 4 * wanted
-    )
-    dropped = dict(own.get("dropped", {}))
-
-    def part(start: int, stop: int) -> StorePart:
-        span = {site: slice(start, stop)}
-        return StorePart(location, layers, site, span, {} if start else dropped)
+    part, dropped = partial(StorePart, location, layers, site), dict(own.get("dropped", {}))
 
     def by_sample(layer: str) -> Iterator[Floats]:
         for start in range(0, len(samples), chunks[sample]):
             span = {sample: slice(start, start + chunks[sample])}
-            with parsing(path, _KINDS[location.engine]):
+            with parsing(path, kind):
                 block = dataset.variables[layer].isel(span).load()
             yield as_floats(block.transpose(sample, site).values)
 
-    def rearranged() -> Iterator[LoadedPart]:
+    def rearranged() -> Iterator[Rows]:
         ids = as_ids(dataset.variables[site].values)
-        streams = [transposed_parts(ids, by_sample(layer), request.spool) for layer in layers]
+        streams = [transposed_parts(ids, partial(by_sample, one), request.spool) for one in layers]
         for parts in zip(*streams, strict=True):
-            yield LoadedPart(as_rows(parts[0].rows.sites, *(part.rows.values for part in parts)))
+            yield as_rows(parts[0].sites, *(part.values for part in parts))
 
     # With chunks that each hold a few samples' sites, every part would decompress all of them.
     by_samples = chunk > 16 * wanted and chunks.get(sample, len(samples)) < len(samples)
     corner = {site: slice(PREVIEW_ROWS), sample: slice(chunks[sample] if by_samples else None)}
-    return Source(
-        _KINDS[location.engine],
-        samples,
-        rearranged if by_samples else lambda: (part(*edge) for edge in pairwise(edges)),
-        math.ceil(count / wanted) if by_samples else len(edges) - 1,
-        count,
-        StorePart(location, layers, site, corner, {}).read(),
-        "rows" if array.dims[0] == site else "columns",
-        sequential=by_samples,
-        rearranged=by_samples,
-        scale=own.get("scale"),
-        details={"variable": name},
-        sample_variables=about_samples,
-    )
+    preview = part(corner, {}).read()
+    orientation = "sites in rows" if array.dims[0] == site else "sites in columns"
+    details, scale = {"orientation": orientation, "variable": name}, own.get("scale")
+    source = Source(kind, samples, rearranged, count, preview, details, scale, about)
+    if by_samples:
+        return replace(source, sequential=True, rearranged=True)
+    whole = chunk * max(1, wanted // chunk)
+    sizes = [min(whole, count - at) for at in range(0, count, whole)]
+    edges = pairwise(part_edges(sizes, wanted, 4 * wanted))
+    parts = [part({site: slice(a, b)}, {} if a else dropped) for a, b in edges]
+    return replace(source, parts=parts.__iter__, known_part_count=len(parts))
 
 
 def _engine(path: Path) -> str:
@@ -143,14 +133,6 @@ def _engine(path: Path) -> str:
     if not (find_spec("h5netcdf") and find_spec("h5py")):
         raise missing_extra(path, "netcdf")
     return "h5netcdf"
-
-
-def _require_known_version(dataset: xr.Dataset, path: Path) -> None:
-    if (version := dataset.attrs.get(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this whichway reads version "
-            f"{FORMAT_VERSION}. Upgrade whichway, or convert the original file again."
-        )
 
 
 def _require_all_chunks(path: Path, name: str, array: xr.Variable, chunks: dict[str, int]) -> None:
@@ -192,7 +174,7 @@ def _dimensions(dataset: xr.Dataset, name: str, request: Request) -> tuple[str, 
         return first, second
     if keys[1] == "site" or keys[0] == "sample":
         return second, first
-    down, across = (as_ids(dataset.variables[d][:HEAD_ROWS].values) for d in dimensions)
+    down, across = (as_ids(dataset.variables[d][: axes.HEAD_ROWS].values) for d in dimensions)
     head = axes.Head(request, [first, *across], [[label] for label in down])
     return (first, second) if axes.orientation(head) == "rows" else (second, first)
 

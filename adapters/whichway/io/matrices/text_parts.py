@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from whichway.data.loci import positions
 from whichway.data.matrix import Rows
 from whichway.data.notation import missing_words
-from whichway.io.matrices.columns import ColumnPlan
+from whichway.io.matrices.recipe import Recipe
 from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import open_lines, reading
 from whichway_core import Array, InputError, Ints
@@ -29,8 +29,7 @@ class TextPart:
     """`fetch` gives the lines. `first_line` may count through a huge file, for a message."""
 
     dialect: Dialect
-    names: list[str]
-    plan: ColumnPlan
+    recipe: Recipe
     decimal_comma: bool
     fetch: Callable[[], bytes] = bytes
     first_line: Callable[[], int] = int
@@ -52,7 +51,7 @@ class TextPart:
 
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         """Only the lines whose ids are chosen. The others are cut no further than their ids."""
-        separator, (column, *position) = self.dialect.separator.encode(), self.plan.site_columns
+        separator, (column, *position) = self.dialect.separator.encode(), self.recipe.site_columns
         with suppress(InputError, IndexError, UnicodeError):  # The whole part names the line.
             lines = list(self._lines())
             starts = [line.split(separator, column + 1)[: column + 1] for line in lines]
@@ -70,7 +69,7 @@ class TextPart:
                 yield line
 
     def _parse(self, data: bytes) -> Rows:
-        recipe, first_line = self.plan.recipe, cache(self.first_line)
+        recipe, first_line = self.recipe, cache(self.first_line)
         missing = missing_words(recipe.options.missing)
         pieces: list[Rows] = []
         start = 0
@@ -81,8 +80,8 @@ class TextPart:
         while start < len(data) or not pieces:
             stop = data.find(b"\n", start + _SLICE_BYTES) + 1 or len(data)
             cells = split_cells(data[start:stop], self.dialect, line_at_start)
-            raw = cells.numbers(recipe.columns, self.names, missing, self.decimal_comma)
-            pieces.append(recipe.apply(ids_in(cells, self.plan.site_columns, "site"), raw))
+            raw = cells.numbers(recipe.columns, missing, self.decimal_comma)
+            pieces.append(recipe.apply(ids_in(cells, recipe.site_columns, "site"), raw))
             start = stop
         return Rows.join(pieces)
 
@@ -94,7 +93,8 @@ def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
         raise InputError(f"{cells.place(row)}: this row has no {kind} id. Add it, or drop the row.")
     if position and not pc.all(pc.ascii_is_decimal(position[0])).as_py():  # R writes 1e+05.
         written = position[0].to_pandas().set_axis(cells.first_line() + cells.lines)
-        position = [pa.array(positions(written, str(cells.path))).cast(pa.string()).fill_null("")]
+        numbers = pa.array(positions(written, str(cells.dialect.path)))
+        position = [numbers.cast(pa.string()).fill_null("")]
     ids = pc.binary_join_element_wise(ids, *position, ":") if position else ids
     return np.asarray(ids.to_numpy(zero_copy_only=False), dtype=object)
 

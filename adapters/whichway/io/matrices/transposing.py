@@ -4,6 +4,7 @@ import io
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +13,6 @@ from numpy.typing import DTypeLike
 
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Rows
-from whichway.io.matrices.source import LoadedPart
 from whichway_core import Array, Floats
 
 _IN_MEMORY_BYTES = 1 << 26
@@ -46,21 +46,17 @@ class Spool:
 
 
 def transposed_parts(
-    sites: Array, by_sample: Iterable[Floats], folder: Callable[[], Path | None]
-) -> Iterator[LoadedPart]:
-    """`by_sample` yields (some samples × all sites) arrays."""
-    spool = Spool(folder)
-    try:
-        blocks = [(spool.append(block.T), len(block), block.dtype) for block in by_sample]
+    sites: Array, blocks_of: Callable[[], Iterable[Floats]], folder: Callable[[], Path | None]
+) -> Iterator[Rows]:
+    """`blocks_of` yields (some samples × all sites) arrays."""
+    with closing(Spool(folder)) as spool:
+        blocks = [(spool.append(block.T), len(block), block.dtype) for block in blocks_of()]
         step = sites_per_part(sum(width for _, width, _ in blocks))
         for start in range(0, len(sites), step):
             ids = sites[start : start + step]
             pieces = [
                 spool.read(offset + start * width * dtype.itemsize, len(ids) * width, dtype)
-                .reshape(len(ids), width)
-                .T
                 for offset, width, dtype in blocks
             ]
-            yield LoadedPart(Rows(ids, np.ascontiguousarray(np.concatenate(pieces).T)))
-    finally:
-        spool.close()
+            by_sample = [piece.reshape(len(ids), -1).T for piece in pieces if piece.size]
+            yield Rows(ids, np.ascontiguousarray(np.concatenate(by_sample).T))

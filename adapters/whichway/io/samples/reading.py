@@ -8,16 +8,12 @@ import pandas as pd
 from whichway.data.notation import proves_decimal_comma
 from whichway.design.column_types import DECIMAL_COMMA
 from whichway.io.samples.series_matrix import read_characteristics
-from whichway.io.text.spelling import name_key
+from whichway.io.text.spelling import present
 from whichway.io.text.tables import read_table
 from whichway_core import InputError
 
-_SENTRIX_PARTS = (
-    ("sentrixid", "sentrixposition"),
-    ("sentrixbarcodea", "sentrixpositiona"),
-    ("sentrixbarcode", "sentrixposition"),
-    ("slide", "array"),
-)
+_SLIDE = ("Sentrix_ID", "SentrixBarcode_A", "SentrixBarcode", "Slide")
+_POSITION = ("Sentrix_Position", "SentrixPosition_A", "Array")
 
 
 def read_samples(
@@ -34,13 +30,11 @@ def read_samples(
         raise InputError(f"{path} has a header but no samples under it.")
     # Each column takes this along, and then a point in it may part thousands.
     table.attrs[DECIMAL_COMMA] = any(map(proves_decimal_comma, table.head(20).to_numpy().ravel()))
-    columns = {name_key(name): name for name in table.columns}
-    for slide, position in _SENTRIX_PARTS:
-        if slide in columns and position in columns and "Sentrix" not in table:
-            slides, positions = (table[columns[part]].astype("str") for part in (slide, position))
-            slides = slides.str.removesuffix(".0")
-            ids = (slides + "_" + positions).where((slides != "") & (positions != ""), "")
-            # A second column with the same ids would make the choice of id column ambiguous.
-            if not any((ids == table[name].astype("str")).all() for name in table.columns):
-                return table.assign(Sentrix=ids)
-    return table
+    parts = [name for names in (_SLIDE, _POSITION) for name in present(table.columns, names)[:1]]
+    if len(parts) < 2 or "Sentrix" in table:
+        return table
+    slides, positions = (table[name].astype("str").str.removesuffix(".0") for name in parts)
+    ids = (slides + "_" + positions).where((slides != "") & (positions != ""), "")
+    # A second column with the same ids would make the choice of id column ambiguous.
+    is_new = not any((ids == table[name].astype("str")).all() for name in table.columns)
+    return table.assign(Sentrix=ids) if is_new else table

@@ -2,11 +2,12 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 
-from whichway.io.text.files import decode, is_text, open_lines
+from whichway.io.text.files import decode, is_text, line_blocks
 from whichway.io.text.layout import SERIES_MATRIX_START, split_line
 from whichway_core import InputError
 
@@ -24,8 +25,7 @@ def read_characteristics(path: Path) -> pd.DataFrame | None:
     Each `key: value` cell goes to the column `key`, whichever line it is on: GEO moves the cells
     up where a sample lacks one.
     """
-    fields = _sample_lines(path) if is_text(path) else []
-    if not fields:
+    if not is_text(path) or not (fields := list(_sample_lines(path))):
         return None
     count = len("\t".join(fields[0][2]).rstrip().split("\t"))
     samples: list[dict[str, str]] = [{} for _ in range(count)]
@@ -49,21 +49,17 @@ def read_characteristics(path: Path) -> pd.DataFrame | None:
     return table.dropna(axis="columns", how="all").fillna("")
 
 
-def _sample_lines(path: Path) -> list[tuple[int, str, list[str]]]:
-    fields = []
+def _sample_lines(path: Path) -> Iterator[tuple[int, str, list[str]]]:
     other_lines = 0
-    with open_lines(path) as lines:
-        while raw := lines.read():
-            start = raw.lstrip(b'\xef\xbb\xbf" \t\r\n')[:50].lower()
-            other_lines += start[:1] not in b"!#"
-            if start.startswith(SERIES_MATRIX_START) or other_lines > _MOST_TITLE_LINES:
-                break
-            if start.startswith(_WANTED):
-                number = lines.number - raw.endswith(b"\n")
-                text = decode(raw, path, number)
-                separator = next((mark for mark in text if mark in "\t,;"), "\t")
-                field, *cells = split_line(text, separator)
-                if separator == "\t":  # GEO wraps cells in quotes, and escapes none within them.
-                    cells = [re.sub(r'^"(.*)"$', r"\1", c.strip()) for c in text.split("\t")[1:]]
-                fields.append((number, field.lower().removeprefix(_PREFIX), cells))
-    return fields
+    for number, raw in line_blocks(path):
+        start = raw.lstrip(b'\xef\xbb\xbf" \t\r\n')[:50].lower()
+        other_lines += start[:1] not in b"!#"
+        if start.startswith(SERIES_MATRIX_START) or other_lines > _MOST_TITLE_LINES:
+            return
+        if start.startswith(_WANTED):
+            text = decode(raw, path, number)
+            separator = next((mark for mark in text if mark in "\t,;"), "\t")
+            field, *cells = split_line(text, separator)
+            if separator == "\t":  # GEO wraps cells in quotes, and escapes none within them.
+                cells = [re.sub(r'^"(.*)"$', r"\1", c.strip()) for c in text.split("\t")[1:]]
+            yield number, field.lower().removeprefix(_PREFIX), cells

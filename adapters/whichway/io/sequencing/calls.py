@@ -13,14 +13,14 @@ from whichway.data.loci import chromosome
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.sequencing.layouts import COVERAGE, CallFile
 from whichway.io.text.cells import Cells, Dialect, split_cells
-from whichway.io.text.files import open_lines
+from whichway.io.text.files import line_blocks, open_lines
 from whichway_core import Array, Floats, InputError, Mask
 from whichway_core.errors import examples
 
 CALL = np.dtype([("key", "<i8"), ("methylated", "<f8"), ("depth", "<i8")])
 """`key` is 4 · position + 2 on the reverse strand + 1 for the second of two modifications."""
 
-_CODES = {"5mC": ("m",), "5hmC": ("h",), "5mC+5hmC": ("m", "h")}
+CODES = {"5mC": ("m",), "5hmC": ("h",), "5mC+5hmC": ("m", "h")}
 _WORDS = ("chr", "strand", "code", "context")
 _TYPES = {
     **dict.fromkeys(_WORDS, pa.string()),
@@ -36,13 +36,13 @@ class _Block:
     """Some lines of a file of calls."""
 
     file: CallFile
-    text: bytes
     first_line: int
+    text: bytes
 
     @cached_property
     def cells(self) -> Cells:
         """Slower than Arrow's reader, but it takes spaces and decimal commas, and names lines."""
-        dialect = Dialect(self.file.path, " ", self.file.width)
+        dialect = Dialect(self.file.path, " ", [str(at + 1) for at in range(self.file.width)])
         text = self.text.removeprefix(b"\xef\xbb\xbf").replace(b"\t", b" ")
         return split_cells(text, dialect, lambda: self.first_line)
 
@@ -71,8 +71,7 @@ class _Block:
     def _column(self, role: str, at: int) -> pa.Array:
         if role in _WORDS:
             return self.cells.text(at)
-        names = [str(column + 1) for column in range(at + 1)]
-        numbers = self.cells.numbers(np.array([at]), names, decimal_comma=True)[:, 0]
+        numbers = self.cells.numbers(np.array([at]), None, decimal_comma=True)[:, 0]
         whole = (numbers >= 0) & (numbers < 2**32 - 1) & (numbers == np.floor(numbers))
         if _TYPES[role] == pa.uint32() and not whole.all():
             row = int(whole.argmin())
@@ -84,7 +83,12 @@ class _Block:
 
 
 def choose_codes(file: CallFile, options: MatrixOptions) -> tuple[str, ...]:
-    """The modification codes to read, () where the layout has none."""
+    """The modification codes to read, () where the layout has none. Refuses unfit options."""
+    if options.merge_strands and "strand" not in file.layout.places:
+        raise InputError(
+            f"{file.path} does not give strands, so merge_strands cannot apply. Merge them with "
+            "the tool that made the calls, or use its output with strands."
+        )
     if "code" not in file.layout.places:
         if options.modification == "5hmC":
             raise InputError(
@@ -97,12 +101,12 @@ def choose_codes(file: CallFile, options: MatrixOptions) -> tuple[str, ...]:
     for block in islice(_blocks(file, _BLOCK_BYTES // 8), _BLOCKS_SEARCHED_FOR_CODES):
         names.update(block.words("code")[0])
         found = set(map(_code_at_cpg, names)) & {"m", "h", "C"}
-        if found == {"C"} or found.issuperset(_CODES[options.modification or "5mC"]):
+        if found == {"C"} or found.issuperset(CODES[options.modification or "5mC"]):
             break
     # With --combine-mods, modkit writes the base itself, C, for all its modifications together.
     if found == {"C"} and options.modification in (None, "5mC+5hmC"):
         return ("C",)
-    wanted = _CODES[options.modification or ("5hmC" if found == {"h"} else "5mC")]
+    wanted = CODES[options.modification or ("5hmC" if found == {"h"} else "5mC")]
     if not found.issuperset(wanted):
         raise InputError(
             f"{file.path} has no rows for {options.modification or '5mC'} at CpGs: its codes are "
@@ -123,11 +127,6 @@ def read_calls(
     file: CallFile, codes: tuple[str, ...], options: MatrixOptions
 ) -> Iterator[tuple[str, Array]]:
     """Runs of `CALL` records, each on one chromosome, in the file's order."""
-    if options.merge_strands and "strand" not in file.layout.places:
-        raise InputError(
-            f"{file.path} does not give strands, so merge_strands cannot apply. Merge them with "
-            "the tool that made the calls, or use its output with strands."
-        )
     for block in _blocks(file, _BLOCK_BYTES):
         calls, (names, indices) = _calls(block, codes, options), block.words("chr")
         order = np.flatnonzero(calls["key"] >= 0)
@@ -141,19 +140,25 @@ def read_calls(
                 yield chromosome(name) or name, calls.take(run)
 
 
-def estimated_sites(file: CallFile, codes: tuple[str, ...], options: MatrixOptions) -> int:
-    """From the file's start, of whose rows as few as one in fifty may be CpGs."""
+def first_ids(file: CallFile, codes: tuple[str, ...], options: MatrixOptions) -> tuple[Array, int]:
+    """Some ids from the file's start, and about how many sites it has in all."""
     with open_lines(file.path) as lines:
         lines.skip_to(file.first_line)
-        keys = _calls(_Block(file, lines.read(1 << 22), file.first_line), codes, options)["key"]
-        return round(max(int(np.sum(keys >= 0)), len(keys) / 50, 1) / lines.share_read)
+        block, share = _Block(file, file.first_line, lines.read(1 << 22)), lines.share_read
+    calls, (names, indices) = _calls(block, codes, options), block.words("chr")
+    keys = calls["key"][(calls["key"] >= 0) & (calls["depth"] > 0) & (indices == 0)]
+    positions = np.unique((keys >> 2) - options.merge_strands * (keys & 2 > 0))
+    # As few as one row in fifty may be a CpG.
+    count = max(int(np.sum(calls["key"] >= 0)), len(calls) / 50, 1) / share
+    return site_ids(chromosome(names[0]) or names[0], positions[:20_000]), round(count)
+
+
+def site_ids(name: str, positions: Array) -> Array:
+    return np.array([f"{name}:{position}" for position in positions.tolist()], dtype=object)
 
 
 def _blocks(file: CallFile, size: int) -> Iterator[_Block]:
-    with open_lines(file.path) as lines:
-        lines.skip_to(file.first_line)
-        while (first_line := lines.number) and (text := lines.read(size)):
-            yield _Block(file, text, first_line)
+    return (_Block(file, *block) for block in line_blocks(file.path, size, file.first_line))
 
 
 def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Array:

@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
-from whichway.io.text.files import decode, open_lines, suffix_of
+from whichway.io.text.files import decode, line_blocks, suffix_of
 from whichway_core import InputError
 
 _NUMBER = r"\d+([.,]\d+)?(e[+-]?\d+)?|NaN"
@@ -106,22 +107,21 @@ def inspect(path: Path) -> CallFile:
 def _inspect(path: Path) -> CallFile | None:
     zero_based = True if ".zero." in path.name else False if "merged_CpG" in path.name else None
     header = ""
-    with open_lines(path) as lines:
-        while (number := lines.number) < _PREAMBLE_LINES and (raw := lines.read()):
-            if raw.startswith(b"!") or (len(raw) > 1000 and not raw.startswith(b"##")):
+    for number, raw in islice(line_blocks(path), _PREAMBLE_LINES):
+        if raw.startswith(b"!") or (len(raw) > 1000 and not raw.startswith(b"##")):
+            break
+        cells = decode(raw, path, number).replace('"', "").split()
+        line = " ".join(cells).lower()
+        if line.startswith("track"):
+            zero_based = True
+        elif _HEADER.fullmatch(line) or any(line == each.header for each in LAYOUTS):
+            header = line
+        elif line and not line.startswith("#"):
+            layout = next((each for each in LAYOUTS if each.fits(cells, header)), None)
+            # A matrix's header "id 1 2 3 4 5" has the shape of a coverage row, but not its sum.
+            if layout is None or (layout is COVERAGE and not _adds_up(cells)):
                 break
-            cells = decode(raw, path, number).replace('"', "").split()
-            line = " ".join(cells).lower()
-            if line.startswith("track"):
-                zero_based = True
-            elif _HEADER.fullmatch(line) or any(line == each.header for each in LAYOUTS):
-                header = line
-            elif line and not line.startswith("#"):
-                layout = next((each for each in LAYOUTS if each.fits(cells, header)), None)
-                # A matrix's header "id 1 2 3 4 5" has the shape of a coverage row, but not its sum.
-                if layout is None or (layout is COVERAGE and not _adds_up(cells)):
-                    break
-                return CallFile(path, layout, len(cells), number, zero_based)
+            return CallFile(path, layout, len(cells), number, zero_based)
     return None
 
 

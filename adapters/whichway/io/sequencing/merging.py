@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,9 @@ from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Rows
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.matrices.recipe import LOW_DEPTH
-from whichway.io.matrices.source import LoadedPart, Request, Source
+from whichway.io.matrices.source import Request, Source
 from whichway.io.matrices.transposing import Spool
-from whichway.io.sequencing.calls import CALL, choose_codes, estimated_sites, read_calls
+from whichway.io.sequencing.calls import CALL, CODES, choose_codes, first_ids, read_calls, site_ids
 from whichway.io.sequencing.layouts import CallFile, inspect
 from whichway.io.sequencing.naming import files_by_sample
 from whichway_core import Array, InputError
@@ -27,13 +29,8 @@ from whichway_core import Array, InputError
 _LEVEL = np.dtype([("position", "<u4"), ("depth", "<u4"), ("beta", "<f8")])
 _MOST_THREADS = 4
 """Each holds one chromosome of one file."""
-_MODIFICATIONS = {
-    (): "5mC and 5hmC, which this format does not tell apart",
-    ("C",): "5mC+5hmC",
-    ("m", "h"): "5mC+5hmC",
-    ("m",): "5mC",
-    ("h",): "5hmC",
-}
+_MODIFICATIONS = {codes: name for name, codes in CODES.items()}
+_MODIFICATIONS |= {("C",): "5mC+5hmC", (): "5mC and 5hmC, which this format does not tell apart"}
 
 
 def open_sequencing(paths: list[Path], request: Request) -> Source:
@@ -48,46 +45,34 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
                 f"{_MODIFICATIONS[other]}. Use files of one kind, or set modification."
             )
     largest = max(files, key=lambda file: file.path.stat().st_size)
-    site_count = estimated_sites(largest, codes, options)
-    return Source(
-        " and ".join(sorted({file.layout.name for file in files})),
-        list(samples),
-        lambda: _merged_parts(files, codes, request),
-        math.ceil(site_count / sites_per_part(len(files))),
-        site_count,
-        _preview(files[0], codes, request),
-        sequential=True,
-        rearranged=True,
-        scale="beta",
-        details={
-            "values": "methylated reads / reads",
-            "depths": True,
-            "files_left_out": len(paths) - len(files),
-            "modification": _MODIFICATIONS[codes],
-            "min_depth": options.min_depth,
-            "merge_strands": options.merge_strands,
-        },
-    )
+    sites, count = first_ids(largest, codes, options)
+    # The preview needs no values, since their scale is known.
+    preview = Rows(sites, np.empty((len(sites), 0)), depths=np.empty((len(sites), 0), np.uint32))
+    details = {
+        "values": "methylated reads / reads",
+        "depths": True,
+        "files_left_out": len(paths) - len(files),
+        "modification": _MODIFICATIONS[codes],
+        "min_depth": options.min_depth,
+        "merge_strands": options.merge_strands,
+    }
+    kind = " and ".join(sorted({file.layout.name for file in files}))
+    parts = partial(_merged, files, codes, request)
+    source = Source(kind, list(samples), parts, count, preview, details, "beta")
+    return replace(source, sequential=True, rearranged=True)
 
 
-def _preview(file: CallFile, codes: tuple[str, ...], request: Request) -> Rows:
-    """The first sample's first sites, without values: their scale is known."""
-    chromosome, calls = next(read_calls(file, codes, request.options), ("", np.empty(0, CALL)))
-    keys = calls["key"][calls["depth"] > 0]
-    sites = _site_ids(
-        chromosome, np.unique((keys >> 2) - request.options.merge_strands * (keys & 2 > 0))
-    )
-    return Rows(sites, np.empty((len(sites), 0)), depths=np.empty((len(sites), 0), np.uint32))
-
-
-def _merged_parts(
-    files: list[CallFile], codes: tuple[str, ...], request: Request
-) -> Iterator[LoadedPart]:
+def _merged(files: list[CallFile], codes: tuple[str, ...], request: Request) -> Iterator[Rows]:
     def spooled(file: CallFile) -> list[tuple[str, int, int, int]]:
         found = []
-        for chromosome, calls in _by_chromosome(file, codes, request):
-            levels, shallow = _levels(calls, request.options, f"{file.path}: {chromosome}")
-            found.append((chromosome, spool.append(levels), len(levels), shallow))
+        with closing(Spool(request.spool)) as by_run:
+            runs = defaultdict(list)
+            for name, calls in read_calls(file, codes, request.options):
+                runs[name].append((by_run.append(calls), len(calls)))
+            for name, places in runs.items():
+                calls = np.frombuffer(b"".join(by_run.read(*at, CALL).data for at in places), CALL)
+                levels, shallow = _levels(calls, request.options, f"{file.path}: {name}")
+                found.append((name, spool.append(levels), len(levels), shallow))
         return found
 
     with closing(Spool(request.spool)) as spool:
@@ -105,23 +90,8 @@ def _merged_parts(
             )
         for chromosome in sorted(segments, key=_karyotype_order):
             for positions, values, depths in _merge(spool, segments[chromosome]):
-                sites = _site_ids(chromosome, positions)
-                yield LoadedPart(Rows(sites, values, dict(+dropped), depths))
+                yield Rows(site_ids(chromosome, positions), values, dict(+dropped), depths)
                 dropped.clear()
-
-
-def _by_chromosome(
-    file: CallFile, codes: tuple[str, ...], request: Request
-) -> Iterator[tuple[str, Array]]:
-    with closing(Spool(request.spool)) as spool:
-        runs = defaultdict(list)
-        for chromosome, calls in read_calls(file, codes, request.options):
-            runs[chromosome].append((spool.append(calls), len(calls)))
-        for chromosome, places in runs.items():
-            yield (
-                chromosome,
-                np.frombuffer(b"".join(spool.read(*at, CALL).data for at in places), CALL),
-            )
 
 
 def _levels(calls: Array, options: MatrixOptions, where: str) -> tuple[Array, int]:
@@ -183,10 +153,6 @@ def _merge(spool: Spool, segments: Array) -> Iterator[tuple[Array, Array, Array]
             offsets[sample] += used.nbytes
             left[sample] -= len(used)
         yield positions, np.ascontiguousarray(values.T), np.ascontiguousarray(depths.T)
-
-
-def _site_ids(chromosome: str, positions: Array) -> Array:
-    return np.array([f"{chromosome}:{position}" for position in positions.tolist()], dtype=object)
 
 
 def _karyotype_order(chromosome: str) -> tuple[float, str]:

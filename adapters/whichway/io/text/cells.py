@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichway.data.notation import MISSING_WORDS, not_a_number
+from whichway.data.notation import MISSING_WORDS
 from whichway.io.text.files import decode, is_utf8
 from whichway.io.text.layout import is_comment, split_line, whole_row
 from whichway_core import Array, Floats, InputError, Ints, Mask
@@ -27,12 +27,11 @@ _MAY_START_FILLER = np.frombuffer(b'#" \t\r\n,;|', np.uint8)
 
 @dataclass(frozen=True)
 class Dialect:
-    """What is needed to cut a file's rows. The last `spare` of the cells may be left off."""
+    """What is needed to cut a file's rows. Nameless cells at a row's end may be left off."""
 
     path: Path
     separator: str
-    width: int
-    spare: int = 0
+    names: Sequence[str]
     multiline: bool = False
 
     def is_filler(self, line: str) -> bool:
@@ -40,7 +39,7 @@ class Dialect:
         if not is_comment(line):
             return not line.strip(f' \t\r\n"{self.separator}')
         cells = split_line(line, self.separator)
-        return len(cells) != self.width or sum(map(bool, cells)) <= max(1, self.width / 2)
+        return len(cells) != len(self.names) or sum(map(bool, cells)) <= max(1, len(cells) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +49,7 @@ class Cells:
     `first_line` is called only for a message, since it may have to count through a huge file.
     """
 
-    path: Path
+    dialect: Dialect
     data: bytes
     starts: Ints
     ends: Ints
@@ -58,11 +57,8 @@ class Cells:
     first_line: Callable[[], int]
     separator: str
 
-    def __len__(self) -> int:
-        return len(self.lines)
-
     def place(self, row: int) -> str:
-        return f"{self.path}, line {self.first_line() + self.lines[row]:,}"
+        return f"{self.dialect.path}, line {self.first_line() + self.lines[row]:,}"
 
     def text(self, column: int) -> pa.Array:
         """One column's cells, stripped and unquoted."""
@@ -76,14 +72,8 @@ class Cells:
             cells = pc.if_else(quoted, pc.utf8_trim_whitespace(inner), cells)
         return cells
 
-    def numbers(
-        self,
-        columns: Ints,
-        names: Sequence[str],
-        missing: frozenset[str] = MISSING_WORDS,
-        decimal_comma: bool = False,
-    ) -> Floats:
-        """(rows × columns) float64. `columns` increase; `names` has all of the file's."""
+    def numbers(self, columns: Ints, missing: frozenset[str] | None, decimal_comma: bool) -> Floats:
+        """(rows × columns) float64. `columns` increase; `missing` is as for `as_numbers`."""
         unbroken = columns[-1] - columns[0] + 1 == len(columns)
         chosen = slice(columns[0], columns[-1] + 1) if unbroken else columns
         starts, ends = self.starts[:, chosen], self.ends[:, chosen]
@@ -99,19 +89,32 @@ class Cells:
         if plain.all():
             return values
         odd = np.divmod(np.flatnonzero(~plain), plain.shape[1])
-        cells = _tidy_numbers(_strings(data, starts[odd], ends[odd]), missing)
+        cells, names = _strings(data, starts[odd], ends[odd]), self.dialect.names
         if decimal_comma and self.separator == ",":
             cells = pc.replace_substring(cells, ",", ".")
-        try:
-            values[odd] = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        except pa.ArrowInvalid:
-            readable = pc.match_substring_regex(cells, _ARROW_NUMBER, ignore_case=True)
-            first = max(0, pc.index(readable, False).as_py())  # Arrow does not say which it was.
-            row, column = odd[0][first], columns[odd[1][first]]
-            cell = self.text(column)[row].as_py()
-            place = f"{self.place(row)}, column {names[column]!r}"
-            raise InputError(f"{place}: {not_a_number(cell)}") from None
+        rows, at = odd[0], columns[odd[1]]
+        values[odd] = as_numbers(
+            cells, missing, lambda cell: f"{self.place(rows[cell])}, column {names[at[cell]]!r}"
+        )
         return values
+
+
+def as_numbers(cells: pa.Array, missing: frozenset[str] | None, at: Callable[[int], str]) -> Floats:
+    """Float64, NaN for the `missing` words; None means the usual ones, where no key adds more."""
+    cells = pc.utf8_trim(cells, ' \t\r"\xa0')
+    absent = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(missing or MISSING_WORDS), cells.type))
+    # Detection p-values are often written `<1E-16`.
+    tiny = pc.and_(pc.starts_with(cells, "<"), pc.match_substring(pc.ascii_lower(cells), "e-"))
+    cells = pc.if_else(tiny, pc.utf8_ltrim(cells, "< "), pc.replace_substring(cells, "−", "-"))
+    cells = pc.if_else(absent, None, cells)
+    try:
+        return np.asarray(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        readable = pc.match_substring_regex(cells, _ARROW_NUMBER, ignore_case=True)
+        first = max(0, pc.index(readable, False).as_py())  # Arrow does not say which it was.
+        cell = str(cells[first])[:40]
+        fix = f' or, if it stands for a missing value, add missing = ["{cell}"]' * bool(missing)
+        raise InputError(f"{at(first)}: {cell!r} is not a number. Correct it{fix}.") from None
 
 
 def split_cells(data: bytes, dialect: Dialect, first_line: Callable[[], int]) -> Cells:
@@ -120,16 +123,16 @@ def split_cells(data: bytes, dialect: Dialect, first_line: Callable[[], int]) ->
         data += b"\n"
     if not is_utf8(data):
         decode(data, dialect.path, first_line())
-    separator = dialect.separator
-    bounds = _cut(data, separator, dialect.width)
+    separator, width = dialect.separator, len(dialect.names)
+    bounds = _cut(data, separator, width)
     if bounds is None or _has_filler(data, *bounds, dialect):
         data, lines = _regular_lines(data.decode(), dialect, first_line)
         separator = _UNIT_SEPARATOR
-        bounds = _cut(data, separator, dialect.width)
+        bounds = _cut(data, separator, width)
         assert bounds is not None
     else:
         lines = np.arange(len(bounds[0]))
-    return Cells(dialect.path, data, *bounds, lines, first_line, separator)
+    return Cells(dialect, data, *bounds, lines, first_line, separator)
 
 
 def _cut(data: bytes, separator: str, width: int) -> tuple[Ints, Ints] | None:
@@ -163,7 +166,8 @@ def _regular_lines(
 ) -> tuple[bytes, Ints]:
     """The rows again, unquoted and all of one width, and the line that each starts on."""
     lines = io.StringIO(text.replace(_UNIT_SEPARATOR, " ").replace("\r", ""))
-    width, separator = dialect.width, dialect.separator
+    width, separator = len(dialect.names), dialect.separator
+    named = next((at for at in range(width, 0, -1) if dialect.names[at - 1]), width)
     rows, numbers = [], []
     number = 0
     for line in lines:
@@ -178,7 +182,7 @@ def _regular_lines(
                 "is not closed. Close or remove it."
             )
         cells = split_line("".join([line, *more]).rstrip("\n").replace("\n", " "), separator)
-        if len(cells) < width - dialect.spare or any(cells[width:]):
+        if len(cells) < named or any(cells[width:]):
             cause = "Is the file cut short, or a cell lost?"
             if len(cells) > width:
                 cause = f"Does a cell hold an unquoted {dialect.separator!r}?"
@@ -186,7 +190,7 @@ def _regular_lines(
                 f"{dialect.path}, line {first_line() + start:,}: this row has {len(cells):,} "
                 f"cells where {width:,} are expected. {cause} Correct or remove the row."
             )
-        rows.append(_UNIT_SEPARATOR.join((cells + [""] * dialect.spare)[:width]) + "\n")
+        rows.append(_UNIT_SEPARATOR.join((cells + [""] * (width - named))[:width]) + "\n")
         numbers.append(start)
     return "".join(rows).encode(), np.array(numbers, dtype=np.int64)
 
@@ -215,12 +219,3 @@ def _cast_in_place(data: bytes, starts: Ints, ends: Ints, valid: Mask) -> Floats
     numbers = _spaced_strings(data, starts, ends, np.ascontiguousarray(valid)).cast(pa.float64())
     values: Array = np.frombuffer(numbers.buffers()[1], np.float64, len(numbers))
     return values[::2].reshape(starts.shape).copy()
-
-
-def _tidy_numbers(cells: pa.Array, missing: frozenset[str]) -> pa.Array:
-    """Null where missing. Detection p-values are often written `<1E-16`."""
-    cells = pc.utf8_trim(cells, ' \t\r"\xa0')
-    absent = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(missing)))
-    tiny = pc.and_(pc.starts_with(cells, "<"), pc.match_substring(pc.ascii_lower(cells), "e-"))
-    cells = pc.if_else(tiny, pc.utf8_ltrim(cells, "< "), pc.replace_substring(cells, "−", "-"))
-    return pc.if_else(absent, None, cells)

@@ -167,21 +167,24 @@ class Lines:
 @contextmanager
 def open_lines(path: Path, sheet: str | None = None) -> Iterator[Lines]:
     """Plain or gzip text, or a workbook's sheet as tab-separated text."""
-    stream: IO[bytes]
-    container = container_of(path)
-    if container == "workbook":
-        with parsing(path, "a workbook"):
-            stream = io.BytesIO(sheet_as_text(path, sheet).encode())
-    elif container == "recoded":
-        stream = io.BytesIO(_recoded(path).encode())
-    elif container == "gzip":
+    if (container := container_of(path)) == "gzip":
         with _SmallReads(path) as file, igzip.IGzipFile(fileobj=file) as unpacked:  # type: ignore[no-untyped-call]
             yield Lines(cast(IO[bytes], unpacked), path)
-        return
+    elif container in ("workbook", "recoded"):
+        with parsing(path, "a workbook" if container == "workbook" else "text"):
+            text = sheet_as_text(path, sheet) if container == "workbook" else _recoded(path)
+        yield Lines(io.BytesIO(text.encode()), path)
     else:
-        stream = path.open("rb", _BUFFER_BYTES)
-    with stream:
-        yield Lines(stream, path)
+        with path.open("rb", _BUFFER_BYTES) as stream:
+            yield Lines(stream, path)
+
+
+def line_blocks(path: Path, size: int = 0, first_line: int = 1) -> Iterator[tuple[int, bytes]]:
+    """Whole lines, one or about `size` bytes at a time, with the number of the first."""
+    with open_lines(path) as lines:
+        lines.skip_to(first_line)
+        while (number := lines.number) and (block := lines.read(size)):
+            yield number, block
 
 
 def _recoded(path: Path) -> str:

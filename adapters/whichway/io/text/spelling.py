@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median)( ?\(.*\))?:?", re.I)
 _SAMPLE_NAMES = re.compile(
@@ -16,6 +16,12 @@ _INDEX_NAMES = re.compile(
 def name_key(name: str) -> str:
     """Equal for names that differ in letter case, spaces, dots, dashes or underscores."""
     return re.sub(r"[\s._-]+", "", name).lstrip("#").casefold()
+
+
+def present(header: Iterable[str], names: Sequence[str]) -> list[str]:
+    """The header's spelling of each of these names that it has."""
+    spelling = {name_key(label): label for label in header}
+    return [spelling[name_key(name)] for name in names if name_key(name) in spelling]
 
 
 def names_samples(column: str) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,10 +42,13 @@ def read_table(
     categories.
     """
     if container_of(path := Path(path)) in LOADED:
-        return _loaded_table(path, columns, factors)
+        frame, as_cells = load_frame(path), with_levels if factors else cell_texts
+        names = [str(name).strip() for name in frame.columns]
+        table = pd.DataFrame({i: as_cells(frame.iloc[:, i]) for i in _kept(names, columns)})
+        return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
     layout = find_layout(path, [*expect, *(columns or ())], sheet)
     kept = _kept(layout.names, columns)
-    dialect = replace(dialect_of(layout), multiline=True)
+    dialect = Dialect(path, layout.separator, layout.names, multiline=True)
     numbers: list[Ints] = [np.empty(0, np.int64)]
     pieces: list[list[pa.Array]] = [[] for _ in kept]
     with open_lines(path, sheet) as lines:
@@ -67,9 +69,8 @@ def read_table(
 
 def read_header(path: Path, *, expect: Collection[str] = (), sheet: str | None = None) -> list[str]:
     """The column names as the file spells them, without reading all of a text file."""
-    if container_of(path) in LOADED:
-        return list(_loaded_table(path, None, False).columns)
-    return find_layout(path, expect, sheet).names
+    is_loaded = container_of(path) in LOADED
+    return list(read_table(path).columns) if is_loaded else find_layout(path, expect, sheet).names
 
 
 def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
@@ -86,12 +87,6 @@ def find_column(columns: Iterable[str], name: str, *, where: str) -> str:
     raise InputError(f"{where} has no column {name!r}. {suggest(name, columns)}")
 
 
-def dialect_of(layout: Layout) -> Dialect:
-    width = len(layout.names)
-    named = max((i + 1 for i, name in enumerate(layout.names) if name), default=width)
-    return Dialect(layout.path, layout.separator, width, width - named)
-
-
 def _kept(names: list[str], columns: Collection[str] | None) -> list[int]:
     wanted = {name_key(name) for name in columns or ()}
     labels = (name or f"column {i + 1}" for i, name in enumerate(names))
@@ -104,10 +99,8 @@ def table_blocks(lines: Lines, layout: Layout, size: int) -> Iterator[tuple[int,
         return
     lines.skip_to(first_line := layout.head[0].line)
     while block := lines.read(size):
-        if (
-            size and b'"' in block and block.count(b'"') % 2
-        ):  # A quoted cell may go on in the next lines.
-            block += lines.read(size // 16)
+        if size and b'"' in block and block.count(b'"') % 2:
+            block += lines.read(size // 16)  # A quoted cell may go on in the next lines.
         if layout.section and (end := _NEXT_SECTION.search(b"\n" + block)):
             if end.start():
                 yield first_line, block[: end.start()]
@@ -137,13 +130,6 @@ def require_whole_ending(tail: bytes, layout: Layout) -> None:
             f"{layout.path} looks cut short: its last line has no line break, and its last number "
             "is shorter than the others. Copy it again or, if it is whole, add a line break."
         )
-
-
-def _loaded_table(path: Path, columns: Collection[str] | None, factors: bool) -> pd.DataFrame:
-    frame, as_cells = load_frame(path), with_levels if factors else cell_texts
-    names = [str(name).strip() for name in frame.columns]
-    table = pd.DataFrame({i: as_cells(frame.iloc[:, i]) for i in _kept(names, columns)})
-    return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """A spreadsheet's cells as text, so that it is read by the same rules as a text file."""
 
 import csv
-import datetime
 import io
 import warnings
 from pathlib import Path
@@ -36,7 +35,7 @@ def _only_table(book: CalamineWorkbook, path: Path) -> str:
     if len(tables) > 1:
         raise InputError(
             f"{path} has tables on the sheets {examples(tables, 8)}. "
-            f'Name one, as in sheet = "{tables[0]}".'
+            f'Keep one or, if this is a section\'s `path`, add sheet = "{tables[0]}" to it.'
         )
     return (tables or book.sheet_names)[0]
 
@@ -45,6 +44,4 @@ def cell_text(cell: object) -> str:
     """Whole numbers lose the `.0` that a spreadsheet never showed: they may be ids."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    if isinstance(cell, datetime.date):
-        return cell.isoformat()
     return str(cell).replace("\n", " ").replace("\r", " ")

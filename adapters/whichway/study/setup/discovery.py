@@ -25,7 +25,7 @@ from whichway.io.sequencing.layouts import calls_among, has_calls_suffix, holds_
 from whichway.io.sources import Sources
 from whichway.io.text.files import STATISTICAL, container_of, open_lines, reading, suffix_of
 from whichway.io.text.loaded import LOADED
-from whichway.io.text.spelling import names_an_index
+from whichway.io.text.spelling import names_an_index, present
 from whichway.io.text.tables import read_header
 from whichway.study.inputs import open_matrix_and_table
 from whichway.study.sites import glimpse
@@ -47,9 +47,9 @@ NOT_METHYLATION = re.compile(r"det(ection)?[._-]?p|p[._-]?val|bead", re.IGNORECA
 
 @dataclass(frozen=True, eq=False)
 class Cohort:
-    """A matrix and its table. `methylation` may be a pattern; `guesses` settle what was unclear."""
+    """A matrix's files or pattern, and its table. `guesses` settle what was unclear."""
 
-    methylation: Path
+    methylation: list[Path]
     matrix: OpenedMatrix
     table: SampleTable
     id_column: str
@@ -87,13 +87,42 @@ def discover(
     small = (file for file in possible if file.is_file() and _size(file) < LARGEST_SAMPLE_TABLE)
     tables = [samples] if samples else [*sorted(small, key=_likeliest_table_first), None]
     cohort = _pair([methylation] if methylation else matrices, tables, faults, paths)
-    used = (cohort.methylation, cohort.table.path)
+    cohort = cohort if methylation else _with_other_sites(cohort, others)
+    used = (*cohort.methylation, cohort.table.path)
     gene_files = [file for file in (*roles["genes"], *roles["intervals"]) if file not in used]
     placed = [file for file in (*roles["positions"], *roles["genes"]) if file not in used]
     first = glimpse(cohort.matrix, PART_CELLS)
     genes, positions = _annotation_files([genes] if genes else gene_files, placed, first)
     rest = [f for f in (*others, *gene_files) if f not in (*used, genes, positions)]
     return Found(**vars(cohort), first=first, genes=genes, positions=positions, passed_over=rest)
+
+
+def _with_other_sites(cohort: Cohort, others: list[Path]) -> Cohort:
+    """Add the matrices that are laid out alike and hold other sites, such as one for each gene."""
+    first, files = cohort.matrix, list(cohort.methylation)
+    seen, layout = set(first.preview.sites), ("orientation", "sample_column", "scale")
+    for file in others:
+        is_used = file in (*files, cohort.table.path)
+        if is_used or suffix_of(file) != suffix_of(files[0]) or NOT_METHYLATION.search(file.name):
+            continue
+        with suppress(InputError):
+            other = _joined([file], cohort.table.study.samples.path)
+            if not other or any(other.matrix.record.get(k) != first.record.get(k) for k in layout):
+                continue
+            # A table of cell fractions has the same samples too.
+            sites, gene = other.matrix.preview.sites, file.name.partition(".")[0]
+            are_sites = all(_names_a_site(site) or site.startswith(f"{gene}_") for site in sites)
+            if are_sites and seen.isdisjoint(sites):
+                files.append(file)
+                seen.update(sites)
+    with suppress(InputError):
+        if files[1:]:
+            return _joined(sorted(files), cohort.table.study.samples.path) or cohort
+    return cohort
+
+
+def _names_a_site(name: str) -> bool:
+    return looks_like_site(name) or bool(re.search(r"(?i)cpg[\s._#-]*\d", name))
 
 
 def _annotation_files(
@@ -144,11 +173,11 @@ def _role(file: Path) -> Role:
     if interval_format(file):
         return "intervals"
     header = read_header(file, expect=[*columns.SITE, *columns.GENE])
-    if columns.present(header, columns.GENE) and (
-        columns.present(header, (*columns.SITE, *columns.POS)) or not header[0] or len(header) == 2
+    if present(header, columns.GENE) and (
+        present(header, (*columns.SITE, *columns.POS)) or not header[0] or len(header) == 2
     ):
         return "genes"
-    return "positions" if columns.present(header, columns.CHR) else "other"
+    return "positions" if present(header, columns.CHR) else "other"
 
 
 def _patterns(calls: list[Path]) -> list[Path]:
@@ -176,11 +205,12 @@ def _may_name_sites(file: Path) -> bool:
         return True
     with open_lines(file) as lines:
         start = lines.read(HEAD_BYTES)[:HEAD_BYTES].decode(errors="replace")
-    return any(map(looks_like_site, re.findall(r"[\w.:]+", start)))
+    return any(map(_names_a_site, re.findall(r"[\w.:]+", start)))
 
 
-def _likeliest_table_first(file: Path) -> tuple[bool, float]:
-    return not ABOUT_SAMPLES.search(file.name), _size(file)
+def _likeliest_table_first(file: Path) -> tuple[bool, bool, float]:
+    is_matrix = not _is_binary(file) and _may_name_sites(file)
+    return not ABOUT_SAMPLES.search(file.name), is_matrix, _size(file)
 
 
 def _pair(
@@ -195,7 +225,7 @@ def _pair(
         # A file is both matrix and table only if the user says so.
         for samples in [table for table in tables if table != methylation] or tables:
             try:
-                cohort = _joined(methylation, samples)
+                cohort = _joined([methylation], samples)
                 if cohort and not any(map(rests_on_row_numbers, cohort.guesses.values())):
                     return cohort
                 doubtful = doubtful or cohort
@@ -218,7 +248,7 @@ def rests_on_row_numbers(guess: UndecidedError) -> bool:
     return names_an_index(guess.likeliest)
 
 
-def _joined(methylation: Path, samples: Path | None) -> Cohort | None:
+def _joined(methylation: list[Path], samples: Path | None) -> Cohort | None:
     """Where a run would refuse, take the likeliest reading and try again."""
     keys: dict[str, dict[str, object]] = {
         "methylation": {"path": methylation},

@@ -71,8 +71,9 @@ def write_study(
         raise InputError(
             f"{target} cannot be written: {error.strerror}. Name another file with --output."
         ) from None
+    files = ", ".join(map(str, found.methylation))
     summary = {
-        "Methylation": f"{found.methylation} ({_about_matrix(found)})",
+        "Methylation": f"{files} ({_about_matrix(found)})",
         "Samples": f"{found.table.path} ({len(found.matched):,} matched by {found.id_column!r})",
         "Genes": found.genes or "none found",
         "Positions": found.positions,
@@ -143,7 +144,8 @@ def _decision(found: Found, key: str, value: str, remark: str = "") -> str:
 def _methylation(found: Found, folder: Path) -> Iterator[str]:
     yield "[methylation]"
     yield f"# Found: {_about_matrix(found)}."
-    yield f"path = {_path(found.methylation, folder)}"
+    paths = ", ".join(_path(file, folder) for file in found.methylation)
+    yield f"path = [{paths}]" if found.methylation[1:] else f"path = {paths}"
     decided = {
         key: guess.likeliest
         for key, guess in found.guesses.items()
