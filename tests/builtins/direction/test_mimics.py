@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from whichway_builtins.direction.noise_shape import rule
 from whichway_builtins.direction.noise_shape.call import judge
+from whichway_builtins.direction.noise_shape.saturation import _End
 from whichway_builtins.direction.noise_shape.thresholds import TUNED
 from whichway_core import Block, Covariates, Phenotype, Problem
 
@@ -146,3 +147,9 @@ def test_a_spread_that_follows_a_covariate_could_still_be_gaussian(rng):
     assert (
         np.mean(judged(xs, y * (1 + 3 * sex), sex[:, None])["reason"] == "could be Gaussian") > 0.85
     )
+
+
+def test_only_a_plain_limit_counts_as_sharp(rng):
+    waits = rng.exponential(size=5000)
+    rows = np.sort([waits, np.maximum(waits, 0.1), waits + 0.3 * rng.normal(size=5000)])
+    assert list(_End(rows, np.zeros(rows.shape), TUNED).is_sharp) == [True, False, False]
