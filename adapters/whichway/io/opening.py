@@ -21,7 +21,7 @@ from whichway.io.matrices.stacking import stack
 from whichway.io.sequencing import layouts, merging
 from whichway.io.text.files import container_of, is_text
 from whichway.io.text.loaded import LOADED, load_frame
-from whichway.io.text.spelling import name_key, names_an_index
+from whichway.io.text.spelling import name_key, names_an_index, names_samples
 from whichway_core import InputError
 from whichway_core.errors import examples
 
@@ -69,6 +69,11 @@ def open_matrix(
     if not len(source.samples) or not source.site_count:
         raise InputError(f"{name} holds no {'sites' if len(source.samples) else 'samples'}.")
     refuse_totals(source.samples, name)
+    # R's t() puts the row numbers in the header, and the ids among the sites.
+    id_rows = (row for row in source.preview.sites if name_key(row) in keys or names_samples(row))
+    is_numbered = all(sample.removeprefix("X").isdigit() for sample in source.samples)
+    if is_numbered and "sample_column" not in source.details and (row := next(id_rows, None)):
+        raise InputError(f"{name}: the row {row!r} seems to hold sample ids. Make it the header.")
     in_table = np.array(list(map(request.is_sample, source.samples)))
     checked = np.flatnonzero(in_table | ~in_table.any())
     screen = Screen(name, source.samples, missing_numbers(options.missing), checked)

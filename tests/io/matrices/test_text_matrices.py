@@ -343,3 +343,11 @@ def test_a_stated_scale_does_not_let_a_code_through(scale, factor, betas, write,
 def test_a_negative_count_is_missing(write, load):
     frame = load(write("id,a_meth,a_unmeth\nchr1:5,-9,20\nchr1:9,5,15\n"))
     np.testing.assert_array_equal(frame["a"], [np.nan, 0.25])
+
+
+@pytest.mark.parametrize("header", [",1,2,3\n", ",X1,X2,X3\n"])
+def test_row_numbers_in_the_header_above_a_row_of_ids(header, write):
+    rows = ["FOLIO,3,1,2\n", "cg1,10.5,20.5,30.5\n"]
+    for body in (rows, rows[::-1]):
+        with pytest.raises(InputError, match="'FOLIO' seems to hold sample ids"):
+            open_matrix(write(header + "".join(body)), sample_ids=list("123"), id_names=["FOLIO"])
