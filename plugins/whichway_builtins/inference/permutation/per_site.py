@@ -6,7 +6,10 @@ import numpy as np
 
 from whichway_builtins.inference.permutation.shared_null import BATCH_CELLS, lowered
 from whichway_builtins.inference.permutation.shuffles import Shuffles
+from whichway_builtins.numerics.ordering import order_rows
+from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Block, Columns, Floats, InputError, Problem, Statistic
+from whichway_core.grouping import Grouping
 
 FEWEST_ORDERS = 1_000
 
@@ -22,7 +25,8 @@ class PerSiteTest:
         self.permutations = permutations
         self.stop_after = stop_after
         if grouping := problem.covariates.grouping:
-            self.lost_within = float(np.sum(grouping.deviations(problem.covariates.smooth) ** 2))
+            self.split = grouping.split(problem.covariates.smooth)
+            self.projection = projection_of(problem.covariates)
             orders = Shuffles(problem, np.arange(len(grouping.codes))).log_group_orders
             if grouping.constant_within(problem.y.values) and orders < math.log(FEWEST_ORDERS):
                 raise InputError(
@@ -76,24 +80,31 @@ class PerSiteTest:
         covariates, observed = self.problem.covariates, ~np.isnan(values)
         if not covariates and covariates.noise is None:
             return np.zeros(values.size), np.ones(values.size), values[0]
+        if covariates.grouping:
+            return self._decompose_in_groups(values, covariates.grouping)
         regression = covariates.regression(1.0 * observed)
         residuals = regression.residuals(values)
         scale = regression.scale(residuals)[0]
-        return regression.fit(values)[0], scale, self._regained(residuals[0] / scale)
+        regained = _regained(observed.sum(), covariates.smooth.shape[1])
+        return regression.fit(values)[0], scale, regained * residuals[0] / scale
 
-    def _regained(self, residuals: Floats) -> Floats:
-        """The refit shrinks permuted residuals a second time; undo the first."""
-
-        def factor(dimension: float, lost: float) -> float:
-            return math.sqrt(dimension / max(dimension - lost, 1))
-
-        basis, grouping = self.problem.covariates.smooth, self.problem.covariates.grouping
-        observed = ~np.isnan(residuals)
-        if not grouping:
-            return factor(observed.sum(), basis.shape[1]) * residuals
+    def _decompose_in_groups(
+        self, values: Floats, grouping: Grouping
+    ) -> tuple[Floats, Floats, Floats]:
+        """With slopes within and between groups, since one for both would mix their variances."""
+        observed, spread = ~np.isnan(values[0]), np.nanstd(values) or 1.0
+        standard = np.nan_to_num((values - np.nanmean(values)) / spread).astype(np.float32)
+        ordering = order_rows(values, np.zeros(1, np.uint64))
+        residuals = spread * self.projection.residuals(standard, ordering)[0].astype(np.float64)
         counts, sums = grouping.sums(np.column_stack([observed, np.nan_to_num(residuals)])).T
         means, groups = (sums / np.maximum(counts, 1))[grouping.codes], np.count_nonzero(counts)
-        between = factor(int(groups), basis.shape[1] - self.lost_within)
-        within = factor(observed.sum() - groups, self.lost_within)
-        regained: Floats = between * means + within * (residuals - means)
-        return regained
+        between = _regained(int(groups), self.split.between.shape[1]) * means
+        within = _regained(observed.sum() - groups, self.split.within.shape[1]) * (
+            residuals - means
+        )
+        return values[0] - residuals, np.ones(values.size), between + within
+
+
+def _regained(dimension: int, lost: int) -> float:
+    """The refit shrinks permuted residuals a second time; this factor undoes the first."""
+    return math.sqrt(dimension / max(dimension - lost, 1))
