@@ -1,6 +1,5 @@
 """What `whichway pairwise` prints and writes."""
 
-import math
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +8,7 @@ import pyarrow as pa
 from whichway.cli.pair_summary import arrows_of
 from whichway.cli.terminal import console, table
 from whichway.data.phrases import counted
-from whichway.present.wording import SMALLEST_SHOWN, p_text
+from whichway.present.wording import p_text, probability_text
 from whichway.results.atomic import atomically
 from whichway.results.table_files import append_text
 from whichway_core import InputError
@@ -32,10 +31,6 @@ def write_pairs(pairs: pd.DataFrame, output: Path) -> None:
         append_text(found.cast(pa.schema(plain)), file)
 
 
-def _q_text(q: float) -> str:
-    return p_text(math.log10(q) if q > SMALLEST_SHOWN else -math.inf)
-
-
 def show_pairs(pairs: pd.DataFrame, alpha: float, output: Path | None) -> None:
     screen, hits = console(), pairs[pairs["q"] <= alpha]
     tested = counted(int(pairs["p"].count()), "pair")
@@ -48,7 +43,10 @@ def show_pairs(pairs: pd.DataFrame, alpha: float, output: Path | None) -> None:
         rows = (
             [
                 *(row["x"], row["y"], f"{row['n']:,}", row["pattern"], p_text(row["log10_p"])),
-                *(_q_text(row["q"]), arrows_of(row["x"], row["y"]).get(row["call"], row["call"])),
+                *(
+                    probability_text(row["q"]),
+                    arrows_of(row["x"], row["y"]).get(row["call"], row["call"]),
+                ),
                 row["reason"],
             ]
             for row in hits.head(MOST_SHOWN).to_dict("records")
