@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from whichway.data.p_values import as_p
-from whichway_core import Columns, Floats
+from whichway_core import Columns, Floats, Ints
 
 Adjust: TypeAlias = Literal["fdr_bh", "fdr_by", "bonferroni", "holm"]
 
@@ -59,7 +59,7 @@ class Correction:
         return float(self.limits[self.steps <= alpha].max(initial=-1))
 
 
-def _scaled(p: Floats, ranks: Floats, tests: int, adjust: Adjust) -> Floats:
+def _scaled(p: Floats, ranks: Ints, tests: int, adjust: Adjust) -> Floats:
     if adjust == "bonferroni":
         return p * tests
     if adjust == "holm":

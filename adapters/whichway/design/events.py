@@ -27,7 +27,7 @@ def time_to_event(
     events = _happened(event, has_reference)
     if events.sum() < FEWEST_EVENTS:
         raise InputError(f"{event.name!r} has {events.sum()} events. A test needs {FEWEST_EVENTS}.")
-    return Phenotype(time.values, Kind.TIME_TO_EVENT, events, entry and entry.values)
+    return Phenotype(time.values, Kind.TIME_TO_EVENT, events, entry.values if entry else None)
 
 
 def _happened(event: Variable, has_reference: bool) -> Mask:

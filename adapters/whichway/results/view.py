@@ -74,7 +74,7 @@ class View:
     def of_stretch(self, chromosome: str, start: int, end: int) -> Self:
         """With all the sites from `start` to `end`, and no others."""
         if loci := self.result.site_links.loci:
-            rows = np.flatnonzero((loci.positions >= start) & (loci.positions <= end))
+            rows: Ints = np.flatnonzero((loci.positions >= start) & (loci.positions <= end))
             names = loci.columns(rows)["chr"].to_numpy(zero_copy_only=False)
         else:  # A result folder has its positions in the table of sites alone.
             rows = self._rows_where(

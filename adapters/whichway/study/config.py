@@ -15,7 +15,7 @@ from whichway.io.sources import Genes, Samples, Sources
 from whichway_core import InputError
 
 
-class StudyGenes(Genes, GeneTest):  # type: ignore[misc]
+class StudyGenes(Genes, GeneTest):
     """Where the genes come from, and how they are tested."""
 
 
