@@ -51,7 +51,7 @@ def fit_observed(
             size += error[column] * error[column]
             solution[column] = 0
         for _ in range(MOST_STEPS):
-            if size < TOLERANCE * max(left, 1):
+            if size < TOLERANCE * max(float(left), 1.0):
                 break
             _minus_products(basis, gaps, heading, at_gaps)
             if len(groups):

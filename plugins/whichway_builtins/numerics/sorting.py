@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from whichway_builtins.numerics.compiled import compiled, compiled_part
 from whichway_builtins.numerics.lanes import LANES, padded
-from whichway_builtins.numerics.sorting_network import RUN, merges_for, sort_lanes
+from whichway_builtins.numerics.sorting_network import ROWS, merges_for, sort_lines
 from whichway_core import Floats, Ints
 
 TIE_BITS = 10
@@ -15,6 +15,7 @@ LONGEST_SHORT_ROW = 0 if LANES == 16 else 2**11 - 1
 CHUNK_CELLS = 64_000
 # From one tie in this many values, sorting again is quicker than settling them one by one.
 MANY_TIES = 16
+STRETCH = 64
 _LAST = np.iinfo(np.int64).max
 _LAST_SHORT = np.iinfo(np.uint32).max
 _STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -47,14 +48,17 @@ def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint
             packed.sort(axis=1)
             _unpack_long(packed, bits, samples[some])
         return samples, observed
-    lanes = padded(np.zeros((n + -n % RUN, LANES), np.float32)).view(np.uint32)
-    line = np.empty(n, np.uint32)
-    _sort_short(values, keys, bits, merges_for(n), lanes, line, samples, observed)
+    places = n + -n % ROWS
+    lines, turned = padded(np.zeros((2, ROWS, places), np.float32), ROWS).view(np.uint32)
+    lines[:] = _LAST_SHORT  # The places beyond n keep this, as it sorts last.
+    _sort_short(
+        values, keys, bits, merges_for(n), lines, turned.reshape(-1, ROWS), samples, observed
+    )
     return samples, observed
 
 
 @compiled_part
-def random_bits(key: np.uint64, counter: int) -> np.int64:
+def random_bits(key: np.uint64, counter: int | np.int64) -> np.int64:
     """32 bits from a counter-based generator."""
     bits = (key + np.uint64(counter)) * _STEP
     bits = (bits ^ (bits >> _HALF) ^ key) * _MIX
@@ -62,7 +66,7 @@ def random_bits(key: np.uint64, counter: int) -> np.int64:
 
 
 @compiled_part
-def _long_key(value: float, key: np.uint64, sample: int, bits: int) -> np.int64:
+def _long_key(value: float, key: np.uint64, sample: int | np.int64, bits: int) -> np.int64:
     """The 64 bits whose order is the order sought."""
     mask = -1 << (bits + TIE_BITS)
     size = np.float64(abs(value)).view(np.int64) & mask
@@ -97,65 +101,54 @@ def _sort_short(
     keys: NDArray[np.uint64],
     bits: int,
     merges: Ints,
+    lines: Ints,
     work: Ints,
-    line: Ints,
     samples: Ints,
     observed: Ints,
 ) -> None:
     """Sort by keys of 32 bits, which hold a rounded value, and settle what those leave open."""
-    rows, n = values.shape
-    for first in range(0, rows, LANES):
-        lanes = min(LANES, rows - first)
-        for rank in range(n, len(work)):
-            for lane in range(LANES):
-                work[rank, lane] = _LAST_SHORT
-        for lane in range(lanes):
-            observed[first + lane] = _pack_short(values[first + lane], bits, line)
-            for sample in range(n):
-                work[sample, lane] = line[sample]
-        sort_lanes(work, merges)
-        again = False
-        for lane in range(lanes):
-            again = again or not _settle(
-                work,
-                lane,
-                values[first + lane],
-                keys[first + lane],
-                bits,
-                observed[first + lane],
-                samples[first + lane],
-            )
-        if not again:
-            continue
-        for lane in range(lanes):
-            _add_tie_breakers(work, lane, observed[first + lane], keys[first + lane], bits)
-        sort_lanes(work, merges)
-        for row in range(first, first + lanes):
-            order, site = samples[row], values[row]
-            for rank in range(n):
-                order[rank] = work[rank, row - first] & ((1 << bits) - 1)
-            for rank in range(1, observed[row]):
-                if site[order[rank]] < site[order[rank - 1]]:  # Distinct, but rounded alike.
-                    _move_back(site, keys[row], bits, order, rank)
+    for first in range(0, len(values), ROWS):
+        last, most = min(first + ROWS, len(values)), 0
+        for row in range(first, last):
+            observed[row] = _pack_short(values[row], bits, lines[row - first])
+        sort_lines(lines, merges, work)
+        for row in range(first, last):
+            most = max(most, _count_ties(lines[row - first], observed[row], bits))
+        again = most > values.shape[1] // MANY_TIES + 1
+        if again:
+            for row in range(first, last):
+                _add_tie_breakers(lines[row - first], observed[row], keys[row], bits)
+            sort_lines(lines, merges, work)
+        for row in range(first, last):
+            order, site, line = samples[row], values[row], lines[row - first]
+            for rank in range(len(order)):
+                order[rank] = line[rank] & ((1 << bits) - 1)
+            if again:
+                for rank in range(1, observed[row]):
+                    if site[order[rank]] < site[order[rank - 1]]:  # Distinct, but rounded alike.
+                        _move_back(site, keys[row], bits, order, rank)
+            elif most:
+                _settle(line[: observed[row]], site, keys[row], bits, order)
 
 
 @compiled_part
-def _settle(
-    work: Ints, lane: int, values: Floats, key: np.uint64, bits: int, observed: int, order: Ints
-) -> bool:
-    """Read a sorted lane's `order` and settle its ties, or give up if they are many."""
-    allowed, size = len(order) // MANY_TIES + 1, 1 << bits
-    last = work[0, lane] ^ size
-    for rank in range(len(order)):
-        entry = work[rank, lane]
-        order[rank] = entry & (size - 1)
-        if entry ^ last < size and rank < observed:
-            if not allowed:
-                return False
-            allowed -= 1
-            _move_back(values, key, bits, order, rank)
-        last = entry
-    return True
+def _count_ties(line: Ints, count: int, bits: int) -> int:
+    """How many of the first `count` sorted keys have the rounded value of the one before."""
+    ties, size, later = np.uint32(0), np.uint32(1 << bits), line[1:]
+    for rank in range(count - 1):
+        ties = np.uint32(ties + (np.uint32(line[rank] ^ later[rank]) < size))
+    return int(ties)
+
+
+@compiled_part
+def _settle(line: Ints, values: Floats, key: np.uint64, bits: int, order: Ints) -> None:
+    """Put a few ties in order, looking closely only at the stretches that hold any."""
+    for start in range(0, len(line), STRETCH):
+        stop = min(start + STRETCH + 1, len(line))
+        if _count_ties(line[start:], stop - start, bits):
+            for rank in range(start + 1, stop):
+                if (line[rank] ^ line[rank - 1]) >> bits == 0:
+                    _move_back(values, key, bits, order, rank)
 
 
 @compiled_part
@@ -182,18 +175,14 @@ def _pack_short(values: Floats, bits: int, line: Ints) -> int:
 
 
 @compiled_part
-def _add_tie_breakers(work: Ints, lane: int, observed: int, key: np.uint64, bits: int) -> None:
-    """Number a sorted lane's distinct values, which leaves room in its keys for tie-breakers."""
-    level, last = 0, work[0, lane] >> bits
+def _add_tie_breakers(line: Ints, observed: int, key: np.uint64, bits: int) -> None:
+    """Number a sorted line's distinct values, which leaves room in its keys for tie-breakers."""
+    level, last = 0, line[0] >> bits
     for rank in range(observed):
-        entry = work[rank, lane]
-        sample, level, last = (
-            entry & ((1 << bits) - 1),
-            level + (entry >> bits != last),
-            entry >> bits,
-        )
+        sample, rounded = line[rank] & ((1 << bits) - 1), line[rank] >> bits
+        level, last = level + (rounded != last), rounded
         tie = random_bits(key, sample) >> (32 - TIE_BITS)
-        work[rank, lane] = (level << TIE_BITS | tie) << bits | sample
+        line[rank] = (level << TIE_BITS | tie) << bits | sample
 
 
 @compiled_part
