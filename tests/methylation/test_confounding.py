@@ -34,4 +34,5 @@ def test_a_depth_column_joins_the_covariates_only_where_it_follows_the_phenotype
     ds = dataset(rng.binomial(reads, 0.5) / reads, **columns)
     designs = ww.scan(ds, ["y", "other"], directions=False).record["phenotypes"]
     assert [list(design["covariates"]) for design in designs.values()] == [["read_depth"], []]
-    assert share_below(ds, []) < 0.03 < 0.1 < share_below(ds.drop_vars("read_depth"), [])
+    unaided = share_below(ds.drop_vars("read_depth"), [], factors=0)
+    assert share_below(ds, [], factors=0) < 0.03 < 0.1 < unaided

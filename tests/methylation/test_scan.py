@@ -131,3 +131,17 @@ def test_lazy_input_is_read_by_chunk(ds):
 def test_duplicate_ids_are_refused(ds, dimension):
     with pytest.raises(ww.InputError, match="uplicate"):
         ww.scan(ds.isel({dimension: [0, *range(30)]}), "bp")
+
+
+def test_a_very_large_matrix_gives_its_prior_from_some_of_its_parts(rng, dataset, monkeypatch):
+    spreads = np.sqrt(4 / rng.chisquare(4, (6_000, 1)))
+    ds = dataset(spreads * rng.normal(size=(6_000, 10)), y=np.arange(10) % 2)
+    monkeypatch.setattr("whichway.data.arrays.PART_CELLS", 5_000)
+    monkeypatch.setattr("whichway.methylation.sites.SITES_TO_SURVEY", 2_000)
+
+    def prior(data):
+        result = ww.scan(data, "y", statistic="moderated", factors=0, groups=False)
+        return result.record["settings"]["statistic"]["prior_freedom"]
+
+    assert prior(ds) == prior(ds.isel(site=np.arange(6_000) // 500 % 3 == 0))
+    assert prior(ds) == pytest.approx(4, rel=0.2)

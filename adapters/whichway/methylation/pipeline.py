@@ -65,6 +65,7 @@ def run_pipeline(scan: Scan) -> Result:
     parts = test_sites(scan, tests)
     release_memory()
     links = early_links.result() if early_links else _link(cohort, parts.ids)
+    release_memory()
     contrasts = {design.phenotype: design.record["contrast"] for design in designs}
     sites = site_table(parts.table, contrasts, links, plan.settings.association.adjust)
     tested = Tested(scan, tests, sites, links, parts.edges)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from whichway_core.arrays import gather_columns
 MOST_TERMS_A_PASS = 32
 MOST_ROWS_A_BATCH = 1_000_000
 SITES_TO_LINK = 1_000_000
+SITES_TO_SURVEY = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +51,18 @@ class Parts:
 
 
 def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
-    """Let each statistic that borrows strength from all sites see them, in a pass of its own."""
+    """Let each statistic that borrows strength from all sites see them, in a pass of its own.
+
+    Of a very large matrix it sees evenly spaced parts, which tell it as much in bounded memory.
+    """
     matrix, tuned = scan.cohort.matrix, {}
+    sites = matrix.part_count * sites_per_part(len(matrix.samples))
+    stride = max(sites // SITES_TO_SURVEY, 1)
     borrowing = [test for test in tests if hasattr(test.method.statistic, "tuned")]
     for number, some in enumerate(_passes(scan, borrowing)):
         task = Survey.of(scan, some)
-        batches = scan.stages.run(f"survey{number}", task, matrix.parts(), matrix.part_count)
+        parts = islice(matrix.parts(), 0, None, stride)
+        batches = scan.stages.run(f"survey{number}", task, parts, -(-matrix.part_count // stride))
         found = [(len(batch.sites), batch.columns) for batch in batches]
         edges = np.cumsum([0, *(length for length, _ in found)])
         for index, test in enumerate(some if edges[-1] else ()):
