@@ -164,11 +164,11 @@ def power(make):
             percent(others["ruled_out"] == FORWARD),
             percent(others["call"] == FORWARD),
             percent(covers),
-            f"{(fitted['causal_effect'] - fitted['two_stage']).abs().max():.0e}",
+            percent(np.isclose(fitted["causal_effect"], fitted["two_stage"], 0, 1e-4)),
         )
 
     headers = ["n", "Variant explains", "alpha", "Causes", "called", "ruled out"]
-    headers += ["Others ruled out", "called", "Interval covers", "Largest gap to 2SLS"]
+    headers += ["Others ruled out", "called", "Interval covers", "Equals plain 2SLS"]
     # The last is as strict as alpha = 0.05 would be among 400,000 sites.
     settings = [(650, 0.3), (2000, 0.1), (650, 0.1), (650, 0.3, 0.00025)]
     print_table(headers, (row(*one) for one in settings))
@@ -177,14 +177,18 @@ def power(make):
 def pooled(make):
     """Thirty of 500 real sites, which keep their correlation, follow the phenotype or its cause."""
 
-    def verdicts(seed, consequent, factors):
+    def verdicts(seed, truth, factors):
         scene = make(650, seed)
         rng, score, hidden = scene.rng, scene.gaussian(), scene.gaussian()
         y = scene.phenotype((0.1**0.5, score), (0.6, hidden))
         sites = standard(rng.permutation(scene.real.sites)[:, :650])
-        source, loading = (y, 0.25) if consequent else (hidden, 0.25 / 0.6)
+        source, loading = (y, 0.25) if truth == "consequences" else (hidden, 0.25 / 0.6)
         signs = rng.choice([-1, 1], (30, 1))
         sites[:30] = signs * loading * source + (1 - loading**2) ** 0.5 * sites[:30]
+        if truth == "narrow bystanders":  # Of 300 with r = 0.08, about thirty become hits.
+            sites = rng.normal(size=(2000, 650))
+            sites[:300] += 0.08 / 0.6 * hidden
+            sites = sites[np.argsort(-np.abs(standard(sites) @ y))]
         ds = dataset(sites, y=y, score=score)
         result = ww.scan(
             ds,
@@ -203,11 +207,12 @@ def pooled(make):
         return gene["call"] == BACKWARD, overall == BACKWARD, gene["ruled_out"] == BACKWARD, single
 
     def row(truth, factors):
-        found = [verdicts(seed, truth == "consequences", factors) for seed in range(100)]
+        found = [verdicts(seed, truth, factors) for seed in range(100)]
         return truth, "chosen" if factors is None else factors, *map(percent, np.transpose(found))
 
     headers = ["Thirty", "Hidden factors", "Gene called, %", "All hits called", "Gene ruled out"]
-    rows = (row(truth, k) for truth in ("consequences", "bystanders") for k in (0, None))
+    cases = [(truth, k) for truth in ("consequences", "bystanders") for k in (0, None)]
+    rows = (row(*case) for case in [*cases, ("narrow bystanders", 0)])
     print_table([*headers, "Single sites called"], rows)
 
 

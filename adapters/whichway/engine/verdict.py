@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from whichway.data.p_values import SMALLEST_P
 from whichway.data.significance import q_values
 from whichway.engine.blocks import blaming
 from whichway_core import About, Array, Columns, Evidence, Floats, PluginError, Question
@@ -78,9 +79,10 @@ def ask(evidence: Evidence, question: Question) -> Columns:
             "rules_out": _arrows("rules_out", claims.rules_out, rows, [*OPPOSITE, BOTH]),
         }
         if claims.p is not None:
-            columns["p"] = p = _column("p", claims.p, rows).astype(float)
+            p = _column("p", claims.p, rows).astype(float)
             if ((p < 0) | (p > 1)).any():
                 raise PluginError("it gave a p-value outside 0 to 1.")
+            columns["p"] = np.maximum(p, SMALLEST_P)
         own = {OWN + name: _column(name, one, rows) for name, one in claims.columns.items()}
     return columns | own
 

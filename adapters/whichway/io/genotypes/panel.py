@@ -67,8 +67,8 @@ class Panel:
                             "one genotype file for each chromosome, or one for all."
                         )
                     panel.near[name] = _track(name, near.pop(name), file, listing.read, columns)
-                for name, some in sampled.groupby("chr"):
-                    track = _track(str(name), [_compact(some)], file, listing.read, columns)
+                for label, some in sampled.groupby("chr"):
+                    track = _track(str(label), [_compact(some)], file, listing.read, columns)
                     panel.spread.append(track)
             yield panel
 

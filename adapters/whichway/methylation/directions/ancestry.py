@@ -19,6 +19,7 @@ MOST_COMPONENTS = 10
 LEAST_VARIANCE = 0.08  # That of an allele with a frequency of about 4%.
 MOST_MISSING = 0.25
 STRETCH = 2_000_000
+BETWEEN_STRETCHES = 200_000
 MOST_IN_A_STRETCH = 200
 # A pattern that holds less than this share of one variant is only a rare haplotype.
 LEAST_PATTERN = 0.5
@@ -59,13 +60,20 @@ def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
         centred, missing = filled(dosages), np.isnan(dosages).mean(axis=1)
         good = (centred.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
         unit = centred[good] / np.linalg.norm(centred[good], axis=1, keepdims=True)
-        for stretch in np.split(
-            unit, np.flatnonzero(np.diff(variants.positions[good] // STRETCH)) + 1
-        ):
+        for stretch in (unit[some] for some in _stretches(variants.positions[good])):
             few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]
             sizes, mixes = np.linalg.eigh(few @ few.T)
             kept = sizes > LEAST_PATTERN
             yield (mixes[:, kept] / np.sqrt(sizes[kept])).T @ few
+
+
+def _stretches(positions: Ints) -> Iterator[slice]:
+    """Runs of these increasing positions, with gaps between them that little linkage crosses."""
+    start = 0
+    while start < len(positions):
+        stop = int(positions.searchsorted(positions[start] + STRETCH))
+        yield slice(start, stop)
+        start = int(positions.searchsorted(positions[stop - 1] + BETWEEN_STRETCHES))
 
 
 def _components(rows: Floats) -> Floats:
