@@ -85,8 +85,8 @@ def choice_cautions(design: Design, choice: Choice) -> list[str]:
 def structure_notes(design: Design, found: Structure) -> list[str]:
     notes, name = [], design.phenotype
     if groups := found["groups"]:
-        how = "" if groups["source"] == Source.NAMED else " (`groups` names others, or false none)"
-        notes.append(f"Allowed for {groups_phrase(groups)}{how}.")
+        how = "" if groups["source"] == Source.NAMED else " The key `groups` overrides this."
+        notes.append(f"Allowed for {groups_phrase(groups)}.{how}")
     if found["factors"]:
         by_column: dict[str, list[str]] = {}
         for one in found["resemblances"]:
