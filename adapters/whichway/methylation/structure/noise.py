@@ -10,7 +10,8 @@ from whichway.methylation.structure.factors import protected_factors
 from whichway.methylation.structure.patterns import Patterns, find_patterns, orthonormal, without
 from whichway_core import Floats, Ints, Mask
 
-SITES = 4_000
+FEWEST_SITES, SITES = 300, 4_000
+MOST_CELLS = 10_000_000
 MOST_LEVELS = 2
 CANDIDATES = 6
 SMALLEST_SHIFT = 0.25
@@ -19,10 +20,11 @@ EVERYWHERE = 0.65
 
 def noise_patterns(patterns: Patterns, gaps: Mask | None, nuisance: Floats) -> Patterns:
     basis = orthonormal(np.hstack([nuisance, patterns.scores]))
-    sizes = np.abs(without(patterns.sites[:, :SITES], basis))
+    width = min(SITES, max(MOST_CELLS // len(basis), FEWEST_SITES))
+    sizes = np.abs(without(patterns.sites[:, :width], basis))
     freedom = 1 - np.sum(basis**2, axis=1, keepdims=True)
     sizes /= np.sqrt(np.maximum(freedom, 0.01), dtype=np.float32)
-    gaps = None if gaps is None else gaps[:, :SITES]
+    gaps = None if gaps is None else gaps[:, :width]
     counted = np.broadcast_to(freedom > 0.01, sizes.shape) & (True if gaps is None else ~gaps)
     sizes -= np.sum(sizes * counted, axis=0) / np.maximum(counted.sum(axis=0, dtype=np.float32), 1)
     sizes *= counted

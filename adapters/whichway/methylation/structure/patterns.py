@@ -12,7 +12,8 @@ from scipy.linalg import eigh
 from whichway.methylation.structure.whitening import Whitening
 from whichway_core import Floats, Ints, Mask
 
-PILOT_SITES = 3_000
+FEWEST_PILOT_SITES, PILOT_SITES = 1_000, 3_000
+PILOT_CELLS = 20_000_000
 PILOT_ROUNDS = 2
 # Pure noise passes the Marchenko–Pastur edge by this many Tracy–Widom units once in 5,000.
 EDGE_MARGIN = 4.0
@@ -100,13 +101,16 @@ def find_patterns(
         some = sites[:, :width]
         if gaps is not None:
             some = _refilled(some, gaps[:, :width], np.hstack([nuisance, scores]))
-        pilot = some[:, :PILOT_SITES]
+        pilot = some[:, : min(PILOT_SITES, max(PILOT_CELLS // len(some), FEWEST_PILOT_SITES))]
         residuals, basis = _residuals(pilot, whitening, np.hstack([nuisance, scores]))
         whitening = whitening.refitted(residuals / _own_spread(residuals, basis, 0), basis)
+        del residuals
         whitened = whitening.apply(some)
         known = orthonormal(whitening.apply(nuisance))
         basis = np.hstack([known, orthonormal(whitening.apply(scores), known)])
-        spread = _own_spread(whitened, basis, scores.shape[1] * len(sites) / pilot.shape[1])
+        spread = _own_spread(
+            whitened, basis, scores.shape[1] * len(sites) / min(some.shape[1], PILOT_SITES)
+        )
         whitened /= spread
         variances, vectors = _leading_vectors(whitened, known, most)
         edge = noise_edge(len(sites) - known.shape[1], whitened.shape[1])
