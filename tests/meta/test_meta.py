@@ -198,6 +198,11 @@ def test_builds_are_refused_for_positions_and_set_aside_for_probes(data, results
         meta_analyse([first, by_position(data[1], range(59, 119), None)])
 
 
+def test_a_file_is_not_taken_for_an_unfinished_run(results, tmp_path):
+    with pytest.raises(ww.InputError, match="Give the folder of results"):
+        meta_analyse([saved(results[0], tmp_path / "a") / "run.json", results[1]])
+
+
 def test_the_same_people_are_refused(data, results, tmp_path):
     folder = saved(results[0], tmp_path / "a")
     with pytest.raises(ww.InputError, match="given twice"):

@@ -121,6 +121,8 @@ def test_a_pattern_gives_many_phenotypes_and_q_study_spans_them(rng, dataset, pe
 
 
 def test_an_event_may_be_coded_in_words(scan, people):
+    with pytest.raises(ww.InputError, match="follow-up goes in `time`"):
+        scan({"time": "died", "event": "years"}, "age")
     coded = scan({"time": "years", "event": "died"}, "age")
     people["died"] = np.where(people["died"], "dead", "living")
     with pytest.raises(ww.InputError, match="name the censored one"):
@@ -134,6 +136,7 @@ def test_an_event_may_be_coded_in_words(scan, people):
     ("options", "said"),
     [
         ({"subset": {"age": {"min": 200}}}, "subset is empty.*age ≥ 200"),
+        ({"subset": {"age": ">50"}}, r"For a range, write age = \{ min"),
         ({"subset": {"sex": "W"}}, "no level 'W'"),
         ({"subset": {"sex": {"min": 1}}}, "range needs numbers"),
         ({"subset": {"age": {"mni": 1}}}, "no key 'mni'"),

@@ -43,6 +43,14 @@ def test_each_display_gives_sizes_shapes_and_what_the_factors_took(cohort, displ
         assert "Effect: case − control. p does not test it; p_linear does." in text
 
 
+def test_effects_are_explained_even_without_a_hit(cohort, capsys):
+    data = cohort(4, visit=lambda y: np.resize(["pre", "post"], len(y)))
+    result = ww.scan(data, "visit", **QUICK)
+    show_summary(result, Path("results"))
+    shown = " ".join(capsys.readouterr().out.split())
+    assert "none is significant. Effect: pre − post." in shown
+
+
 def test_a_shared_remark_is_made_once(cohort, displays):
     result = ww.scan(cohort(3, z=np.exp), ["y", "z"], **QUICK)
     for design in result.record["phenotypes"].values():

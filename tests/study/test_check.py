@@ -53,10 +53,24 @@ def test_it_shows_what_was_understood_and_writes_nothing(study, capsys):
     assert sorted(Path().rglob("*")) == before
 
 
+@pytest.mark.parametrize("reference", ["", 'reference = { sex = "M", plate = 1 }'])
+def test_it_says_what_a_reference_would_change(study, capsys, reference):
+    study.write_text(
+        STUDY.replace('"[bold]dbp"', '"sex", "plate"') + f'categorical = "plate"\n{reference}'
+    )
+    check(study)
+    shown = " ".join(capsys.readouterr().out.split())
+    for advice in ("M − F; a `reference` can turn it", "`reference` adds each level's effect"):
+        assert (advice in shown) == (not reference)
+
+
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
         ('covariates = ["plate"]', "batch labels"),
+        ('covariates = "sex, plate"', r'a list as \["sex", "plate"\]\.'),
+        ('covariates = "~ sex * plate"', 'interaction as "sex:plate"'),
+        ('covariates = "sex, plte"', "no column 'sex, plte'. (Did|Choose)"),
         ('[association]\nstatistic = "spectrl"', "Did you mean 'spectral'"),
         ('[association]\nstatistic = "t_skew"', "tests dependence"),
         ('[output]\npath = "beta.csv/results"', "cannot be written"),

@@ -86,6 +86,8 @@ def test_matrix_options_patterns_and_lists(read, tmp_path):
     [
         (MINIMAL.replace("phenotypes", "phenotype"), r"line 6, \[samples\] .*mean 'phenotypes'"),
         (MINIMAL.replace("[samples]", "[sample]"), "line 4, .*no such section.*mean 'samples'"),
+        (MINIMAL + '[[analyses]]\nname = "a"\nphenotypes = "b"', "line 9, .*key is 'phenotype'"),
+        (MINIMAL + 'reference = "control"', r"line 7, .*reference = \{ column ="),
         (MINIMAL + "seed = 1", "line 7, .*belongs above the first section"),
         (MINIMAL + "alpha = 0.1", r"line 7, .*belongs in \[association\]"),
         (MINIMAL + '[direction]\nsites = "signif"', "line 8, .*mean 'significant'"),

@@ -79,7 +79,10 @@ def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str,
             for n, s in sections.items()
             if get_origin(model.model_fields[n].annotation) is not tuple
         }
-        if found := [home for home, one in homes.items() if keys[-1] in one.model_fields]:
+        found = [home for home, one in homes.items() if keys[-1] in one.model_fields]
+        if section and keys[-1].removesuffix("s") in section.model_fields:
+            return keys, f"here the key is {keys[-1].removesuffix('s')!r}, and takes one value."
+        if found:
             return keys, f"this key belongs {' or '.join(found)}."
         kind = "section" if len(keys) == 1 and isinstance(fault["input"], Mapping) else "key"
         return (
@@ -91,6 +94,8 @@ def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str,
         return keys, f"{what} is missing. Add it; docs/study-file.md has an example."
     if fault["type"] == "model_type":
         return keys, f"this is a section: write [{keys[0]}] on a line of its own, then its keys."
+    if fault["type"] == "dict_type":
+        return keys, f"say which column this is for, as in {keys[-1]} = {{ column = … }}."
     if fault["type"] == "value_error":
         return keys, str(fault["ctx"]["error"])
     return keys, f"{fault['input']!r} cannot be used: {fault['msg'].replace('Input', 'it', 1)}."

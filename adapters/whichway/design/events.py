@@ -37,7 +37,9 @@ def _happened(event: Variable, has_reference: bool) -> Mask:
         return np.asarray(codes == 1)
     if all(label.casefold() in HAPPENED for label in labels):
         return np.array([HAPPENED[label.casefold()] for label in labels])[codes]
-    raise InputError(
-        f"The event {event.name!r} holds {examples(labels)}. Code it as 1 for an event and 0 for "
-        f"none or, for two other labels, name the censored one: reference = {{ {event.name} = … }}."
+    advice = (
+        f"To say which is no event, name the censored one: reference = {{ {event.name} = … }}."
+        if len(labels) == 2
+        else "It must be 1 for an event and 0 for none; the follow-up goes in `time`."
     )
+    raise InputError(f"The event {event.name!r} holds {examples(labels)}. {advice}")

@@ -21,9 +21,13 @@ def code_of(variable: Variable, level: str, key: str) -> float:
         return float(spellings[level])
     alike = [name for name in spellings if _plain(name) == _plain(level)]
     if len(alike) != 1:
-        raise InputError(
-            f"{key}: {variable.name!r} has no level {level!r}. {suggest(level, spellings)}"
+        # The nearest spelling of ">50" is "50", which would choose other samples.
+        advice = (
+            f"For a range, write {variable.name} = {{ min = …, max = … }}; both ends are included."
+            if key == "subset" and variable.levels is None and isinstance(_plain(level), str)
+            else suggest(level, spellings)
         )
+        raise InputError(f"{key}: {variable.name!r} has no level {level!r}. {advice}")
     return float(spellings[alike[0]])
 
 

@@ -94,6 +94,8 @@ def open_sources(results: Iterable[Given] | Mapping[str, Given]) -> list[Source]
 def _record(origin: Result | Path) -> Record:
     if isinstance(origin, Result):
         return origin.record
+    if origin.is_file():
+        raise InputError(f"{origin} is a file. Give the folder of results that its run wrote.")
     if (origin / META_RECORD).exists():
         raise InputError(f"{origin} holds a meta-analysis. Give its cohorts' folders instead.")
     record: Record = read_record(origin)

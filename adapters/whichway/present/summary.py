@@ -106,6 +106,7 @@ def account_of(view: View, said_elsewhere: Collection[str] = ()) -> Account:
     below = f"And {more:,} more in {best.file}." if more > 0 else ""
     if best and not best.significant:
         below = f"These are the best {best.noun}s, but none is significant."
+    has_effects = best.noun == "site" and len(best) > 0
     cautions, notes = (
         [line for line in lines(view) if line not in said_elsewhere]
         for lines in (sentences.cautions, sentences.notes)
@@ -115,7 +116,7 @@ def account_of(view: View, said_elsewhere: Collection[str] = ()) -> Account:
         sentences.headlines(view),
         best,
         below,
-        sentences.effect_meaning(view) if best.significant else "",
+        sentences.effect_meaning(view) if best.significant or has_effects else "",
         Remarks(cautions, notes),
     )
 

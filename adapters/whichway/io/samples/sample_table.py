@@ -1,5 +1,6 @@
 """A study's sample table: the columns that it names, and those that may hold the ids."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,7 @@ class SampleTable:
         spelling: dict[str, str] = {}
         named = study.columns_among(list(cells.columns))
         for name, keys in named.items():
-            found = find_column(cells.columns, name, where=f"{study.place(*keys)}: {path}")
+            found = _model_column(list(cells.columns), name, f"{study.place(*keys)}: {path}")
             if spelling.setdefault(found, name) != name:
                 raise InputError(
                     f"{study.place(*keys)}: {name!r} and {spelling[found]!r} are both the column "
@@ -122,3 +123,17 @@ class SampleTable:
                     raise
                 columns[name] = cells.astype("str").mask(is_absent(cells, wanted.missing))
         return pd.DataFrame(columns, index=rows.index)
+
+
+def _model_column(columns: list[str], name: str, where: str) -> str:
+    """The column of that name. Several names in one, as in R's formulas, are told how to part."""
+    try:
+        return find_column(columns, name, where=where)
+    except InputError:
+        parts = re.split(r"\s*[,;+*]\s*", name.lstrip("~ "))
+        known = {column.casefold() for column in columns}
+        if len(parts) < 2 or not {part.casefold() for part in parts} <= known:
+            raise
+    entries = ", ".join(f'"{part}"' for part in parts)
+    interaction = f', and an interaction as "{":".join(parts)}"' if "*" in name else ""
+    raise InputError(f"{where} has no column {name!r}. Write a list as [{entries}]{interaction}.")

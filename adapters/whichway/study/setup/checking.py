@@ -18,7 +18,7 @@ from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
 from whichway.study.folder import Folder
 from whichway.study.inputs import Inputs, open_inputs
-from whichway_core import InputError
+from whichway_core import InputError, Kind
 from whichway_core.errors import examples
 
 MOST_DESCRIBED = 12
@@ -125,8 +125,12 @@ def _design(design: Design, plan: Plan) -> Iterator[str]:
     yield f"{record['kind']} ({spread}), in {counted(record['n'], 'sample')}"
     if record["subset"]:
         yield f"Only samples with {' and '.join(record['subset'])}"
+    lacks_reference = record["levels"] and design.term.phenotype not in design.term.reference
     if record["contrast"]:
-        yield f"Effect: {record['contrast']}"
+        can_turn = lacks_reference and design.y.kind is Kind.TWO_LEVEL
+        yield f"Effect: {record['contrast']}" + ("; a `reference` can turn it" if can_turn else "")
+    elif lacks_reference and design.y.kind is Kind.CATEGORICAL:
+        yield "One test of all levels, without an effect; a `reference` adds each level's effect"
     strata = f" within {record['strata']}" if record["strata"] else ""
     yield f"Test: {method.statistic.name} with {method.inference.name}{strata}"
     if record["dropped_samples"]:
