@@ -94,6 +94,19 @@ def test_the_gap_and_the_positions_decide_whether_there_are_regions(planted):
     assert "regions" not in ww.scan(planted, "y", **PLAIN).tables
 
 
+def test_ids_that_are_positions_give_the_regions_that_a_table_gives(planted):
+    table = places()
+    table["site"] = table.chr + ":" + table.pos.astype(str)
+    ds, expected = planted.assign_coords(site=table.site.to_numpy(object)), regions(planted)
+    some = table.loc[30:60, ["site", "gene"]]
+    assert len(expected)
+    pd.testing.assert_frame_equal(ww.scan(ds, "y", genes=some, **PLAIN).table("regions"), expected)
+    alone = ww.scan(ds, "y", **PLAIN).table("regions")
+    pd.testing.assert_frame_equal(alone, expected.assign(genes=""))
+    with pytest.raises(ww.InputError, match="gives no gene to any site"):
+        ww.scan(ds, "y", genes=places()[["site", "gene"]], **PLAIN)
+
+
 def test_one_strong_site_or_the_probes_of_one_cpg_make_no_region():
     def chosen(z, positions):
         loci = Loci(np.array(["chr1"], object), np.zeros(len(z), np.int8), np.array(positions))

@@ -20,6 +20,7 @@ REFSEQ = {
     for offset, name in enumerate([*range(1, autosomes + 1), "X", "Y"])
 } | {"NC_012920": "M", "NC_005089": "M"}
 BUILDS = {"ncbi36": "hg18", "grch37": "hg19", "grch38": "hg38", "grcm38": "mm10", "grcm39": "mm39"}
+IDS_TO_JUDGE = 100
 POSITION_IN_ID = (
     r"^(?P<chr>[^:]+:|(?i:chr)[0-9A-Za-z]+[_.-])"
     r"(?P<pos>[0-9]{1,12}|[0-9](?:\.[0-9]+)?e\+0?[0-9])(?:[_.:-](?P<end>[0-9]+))?(?::[+-])?$"
@@ -82,6 +83,11 @@ def loci_in_ids(sites: "pd.Series[str]") -> pd.DataFrame:
     name, pos = (pc.if_else(is_point, field, None) for field in (name, pos))
     names = chromosomes(pd.Series(pc.utf8_slice_codeunits(name, 0, -1), dtype="str"))
     return pd.DataFrame({"chr": names, "pos": _integers(pos)}).set_axis(sites.index)
+
+
+def are_positions(sites: "pd.Series[str]") -> bool:
+    """Whether most of the first ids give their own position."""
+    return bool(loci_in_ids(sites.head(IDS_TO_JUDGE))["pos"].notna().mean() > 0.5)
 
 
 def build_named_in(texts: Iterable[str]) -> str | None:

@@ -1,17 +1,21 @@
 """`scan`: the scan of an xarray Dataset."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
-from whichway.data.arrays import ArrayMatrix
+from whichway.data.arrays import ArrayMatrix, as_ids
 from whichway.data.documents import validate
 from whichway.data.fields import Section
 from whichway.data.links import GeneSource
+from whichway.data.loci import IDS_TO_JUDGE, are_positions, loci_in_ids
 from whichway.data.matrix import DEPTH
+from whichway.data.site_ids import id_series
 from whichway.design.options import ModelOptions
 from whichway.engine.direction_plan import DirectionOptions
 from whichway.engine.execution import open_runner
@@ -21,7 +25,7 @@ from whichway.engine.stages import Stages
 from whichway.methylation.pipeline import run_pipeline
 from whichway.methylation.scan import Cohort, Scan
 from whichway.results.result import Result
-from whichway_core import InputError
+from whichway_core import Array, InputError
 from whichway_core.errors import examples, suggest
 
 SECTIONS: dict[str, type[Section]] = {
@@ -66,6 +70,7 @@ def scan(
         A phenotype may also be `{"time": "years", "event": "died"}`.
     genes
         A table with the columns `site` and `gene`, and perhaps `weight`, `chr` and `pos`.
+        Without the last two, ids such as "chr1:910856" give the positions.
     **options
         The study file's keys: `groups`, `reference`, `subset`, `statistic`, `factors`,
         `analyses`, `genotypes`, `instruments`, `seed` and the rest. `directions` is True for the
@@ -84,13 +89,12 @@ def scan(
         )
     matrix = ArrayMatrix(ds["methylation"], depth=ds.get(DEPTH))
     samples = _sample_table(ds, matrix.samples)
-    source = None if genes is None else _gene_source(genes)
     cohort = Cohort(
         matrix,
         matrix,
         samples,
         ds.attrs.get("scale"),
-        source,
+        _gene_source(genes, ds["site"].values),
         ds["site"].values,
         DEPTH in ds,
         ds.attrs.get("build"),
@@ -116,7 +120,27 @@ def _settings(keywords: dict[str, Any]) -> Settings:
     return validate(Settings, table)
 
 
-def _gene_source(genes: pd.DataFrame | Mapping[str, Any]) -> GeneSource:
+def _gene_source(genes: pd.DataFrame | Mapping[str, Any] | None, ids: Array) -> GeneSource | None:
+    ids_give_places = len(ids) and are_positions(id_series(as_ids(ids[:IDS_TO_JUDGE])))
+    if genes is None:
+        return GeneSource("The site ids", partial(_placed, None)) if ids_give_places else None
+    table = _gene_table(genes)
+    name = f"The gene table (of {examples(table['site'].head(3))})"
+    if "chr" in table or "pos" in table or not ids_give_places:
+        return GeneSource(name, lambda _: table)
+    return GeneSource(name, partial(_placed, table), needs_genes=not table.empty)
+
+
+def _placed(genes: pd.DataFrame | None, ids: pa.Array) -> pd.DataFrame:
+    """Every site with the position in its id, and with any genes."""
+    sites = id_series(ids)
+    places = loci_in_ids(sites).assign(site=sites)
+    if genes is None:
+        return places.assign(gene=None)
+    return places.merge(genes.astype({"site": "str"}), how="left", on="site")
+
+
+def _gene_table(genes: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
     try:
         table = (
             genes.to_dataframe().reset_index()
@@ -128,7 +152,7 @@ def _gene_source(genes: pd.DataFrame | Mapping[str, Any]) -> GeneSource:
     for name in ("site", "gene"):
         if name not in table:
             raise InputError(f"The gene table has no column {name!r}. {suggest(name, table)}")
-    return GeneSource(f"The gene table (of {examples(table['site'].head(3))})", lambda _: table)
+    return table
 
 
 def _sample_table(ds: xr.Dataset, ids: Sequence[str]) -> pd.DataFrame:

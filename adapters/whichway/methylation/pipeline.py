@@ -34,6 +34,7 @@ from whichway.results.record import Record
 from whichway.results.result import Result
 from whichway.results.site_table import site_table
 from whichway.results.term_table import TermTable
+from whichway_core import Array
 
 
 def plan_designs(plan: Plan, cohort: Cohort) -> list[Design]:
@@ -104,17 +105,19 @@ def _link_meanwhile(scan: Scan) -> Future[Links] | None:
     ids = scan.cohort.site_ids
     if ids is None:
         return None
-    whole = cache(lambda: [to_arrow(as_ids(ids))])
+    whole = cache(lambda: [as_ids(ids)])
     return scan.stages.runner.here(lambda: _link(scan.cohort, whole))
 
 
-def _link(cohort: Cohort, ids: Callable[[], Iterable[pa.Array]]) -> Links:
+def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Links:
     duplicates = DuplicateCheck()
     for piece in ids():
         duplicates.add(piece)
     duplicates.refuse(cohort.matrix.name, ids)
     del duplicates
-    return link_sites(cohort.genes, ids(), cohort.matrix.name) if cohort.genes else Links.none()
+    if not cohort.genes:
+        return Links.none()
+    return link_sites(cohort.genes, map(to_arrow, ids()), cohort.matrix.name)
 
 
 def _commonest_method(designs: Sequence[Design]) -> dict[str, Any]:

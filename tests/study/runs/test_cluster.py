@@ -24,6 +24,14 @@ def test_a_cluster_gives_the_local_numbers(files, cluster):
     assert files.tables() == local
 
 
+def test_a_cluster_finds_the_local_factors(files, cluster):
+    ww.run(files.confounded_study())
+    local = files.tables()
+    remote = ww.run(files.confounded_study(f'scheduler = "{cluster.scheduler_address}"'))
+    assert remote.record["phenotypes"]["bp"]["structure"]["factors"] == 2
+    assert files.tables() == local
+
+
 def test_the_active_client_runs_a_scan(files, cluster):
     ds = ww.load(files.study())
     local = ww.scan(ds, "bp", directions=False)
