@@ -85,10 +85,15 @@ class Covariates:
         n = len(self.values)
         return extend_basis(np.full((n, 1), n**-0.5), self.values - self.values.mean(axis=0))
 
+    @property
+    def measured(self) -> Floats:
+        """The columns without the hidden factors."""
+        return self.values[:, : self.values.shape[1] - self.hidden]
+
     @cached_property
     def curved(self) -> Floats:
         """(samples × k): the measured columns with more than two values."""
-        measured = self.values[:, : self.values.shape[1] - self.hidden]
+        measured = self.measured
         return measured[:, [len(np.unique(column)) > 2 for column in measured.T]]
 
     @cached_property

@@ -99,7 +99,17 @@ def _unpickle(function: bytes, traits: Trait) -> FunctionStatistic:
 
 
 def statistic(traits: Trait) -> Callable[[Callable[[Floats, Floats], float]], FunctionStatistic]:
-    """Turn `function(x, y) -> float` into a statistic named after it."""
+    """Turn `function(x, y) -> float` into a statistic named after it.
+
+    Parameters
+    ----------
+    traits
+        What the function measures, such as `Trait.DEPENDENCE`, and what it can be given.
+
+    Returns
+    -------
+    A decorator. The function that it wraps can still be called, and serves as a plugin too.
+    """
     if not isinstance(traits, Trait):
         raise PluginError("@statistic needs traits, as in @ww.statistic(ww.Trait.DEPENDENCE).")
     return partial(FunctionStatistic, traits=traits)

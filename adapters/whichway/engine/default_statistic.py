@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichway_core import Covariates, Kind, Phenotype
+from whichway_core.grouping import Grouping
 
 # Measured by benchmarks/default_statistic.py. From this many degrees of freedom up, ranks keep 85%
 # of a moderated t-test's power on a straight line.
@@ -37,12 +38,11 @@ def ranks_lose_much(y: Phenotype, covariates: Covariates, missing_share: float) 
     smooth_terms = covariates.smooth.shape[1] - width
     freedom = observed - width - 1 - SAMPLES_PER_SMOOTH_TERM * smooth_terms
     if covariates.groups is not None:
-        groups = covariates.groups
-        sizes = np.bincount(groups)
+        grouping = Grouping(covariates.groups)
+        sizes = grouping.sizes
         values = y.values[:, None]
         values = values == np.unique(values) if y.kind is Kind.CATEGORICAL else values
-        means = np.column_stack([np.bincount(groups, one) / sizes for one in values.T])
-        within = (values - means[groups]).var(axis=0).sum() / values.var(axis=0).sum()
+        within = grouping.deviations(1.0 * values).var(axis=0).sum() / values.var(axis=0).sum()
         if within < LITTLE_WITHIN:
             freedom = min(freedom, len(sizes) - 2)
         else:  # Comparing within groups spends one degree of freedom on each.

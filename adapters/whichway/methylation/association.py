@@ -119,7 +119,13 @@ class Survey(PartTask):
         statistic: Any = test.method.statistic
         with blaming(test.method.label):
             survey = statistic.survey(test.design.y, test.design.covariates)
-        return lambda _, seen: survey(seen)
+
+        def surveyed(_: Block, seen: Block) -> Columns:
+            with blaming(test.method.label):
+                columns: Columns = survey(seen)
+            return columns
+
+        return surveyed
 
 
 class Association(PartTask):

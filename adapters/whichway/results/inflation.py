@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import ndtri, ndtri_exp
+from scipy.special import ndtri
 
+from whichway.data.p_values import as_z
 from whichway.design.record import DesignRecord
 from whichway.results.term_table import TermTable
 from whichway_core import Floats
@@ -26,7 +27,7 @@ def inflation(log_p: Floats) -> float | None:
     tested = log_p[~np.isnan(log_p)]
     if len(tested) < FEWEST_SITES:
         return None
-    return float((ndtri_exp(np.median(tested) - np.log(2)) / _MEDIAN_Z) ** 2)
+    return float((as_z(np.array(np.median(tested))) / _MEDIAN_Z) ** 2)
 
 
 def z_inflation(z: Floats) -> float | None:

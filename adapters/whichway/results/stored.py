@@ -99,7 +99,24 @@ def open_results(folder: str | PathLike[str]) -> Result:
 def _held(path: Path) -> pa.Buffer | pa.NativeFile:
     """A small file's bytes, or a large one held open: a later run may replace either."""
     is_small = pq.read_metadata(path).num_rows <= MOST_ROWS_IN_MEMORY
-    return pa.py_buffer(path.read_bytes()) if is_small else pa.OSFile(str(path))
+    return pa.py_buffer(path.read_bytes()) if is_small else _OpenFile(str(path.resolve()))
+
+
+class _OpenFile(pa.OSFile):  # type: ignore[misc]
+    """Another process, such as a Dask worker, opens it again, unless it has been replaced."""
+
+    def __init__(self, path: str) -> None:
+        status = Path(path).stat()
+        self.location, self.stamp = path, (status.st_size, status.st_mtime_ns)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _reopened, (self.location, self.stamp)
+
+
+def _reopened(path: str, stamp: tuple[int, int]) -> _OpenFile:
+    if (file := _OpenFile(path)).stamp != stamp:
+        raise InputError(f"{path} has been replaced by a later run. Open the results again.")
+    return file
 
 
 def _open_table(path: Path, terms: list[str]) -> TermTable:

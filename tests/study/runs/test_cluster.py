@@ -1,3 +1,4 @@
+import pickle
 import signal
 import socket
 
@@ -7,6 +8,7 @@ from distributed import Client, LocalCluster
 
 import whichway as ww
 from whichway.engine import execution
+from whichway.results import datasets, stored
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +42,21 @@ def test_the_active_client_runs_a_scan(files, cluster):
         remote = ww.scan(ds.chunk(site=20), "bp", directions=False)
         assert cluster.scheduler.n_tasks > before
     xr.testing.assert_equal(remote.sites, local.sites)
+
+
+def test_the_active_client_reads_a_result_that_stays_on_disk(files, cluster, monkeypatch):
+    expected = ww.run(files.quick_study()).sites["p"]
+    for module in (stored, datasets):
+        monkeypatch.setattr(module, "MOST_ROWS_IN_MEMORY", 10)
+    result = ww.open_results(files.results)
+    assert result.sites["p"].chunks
+    with Client(cluster):
+        xr.testing.assert_equal(result.sites["p"].compute(), expected)
+    shipped = pickle.dumps(result.tables)
+    (files.results / "sites.parquet").rename(files.folder / "earlier.parquet")
+    (files.results / "sites.parquet").write_bytes(b"another")
+    with pytest.raises(ww.InputError, match="replaced by a later run"):
+        pickle.loads(shipped)
 
 
 def test_a_file_plugin_survives_a_killed_worker(files, cluster):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.loci import chromosomes, loci_in_ids
+from whichway.data.p_values import as_z
 from whichway.methylation.scan import Scan, Tested
 from whichway.results.ranking import strongest
 from whichway_core import Array, Floats, Ints, Mask
@@ -75,9 +76,7 @@ def luck_of(log10_p: Floats, margins: Floats) -> Floats:
 
 
 def _z(log_p: Floats) -> Floats:
-    from scipy.special import ndtri_exp
-
-    z: Floats = np.maximum(-ndtri_exp(log_p - np.log(2)), 1e-9)
+    z: Floats = np.maximum(as_z(log_p), 1e-9)
     return z
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from whichway.design.designs import Design
 from whichway.methylation.directions.nearby import Nearby
-from whichway.methylation.directions.sources import Sources
+from whichway.methylation.directions.sources import DirectionSources
 from whichway.methylation.scan import Scan
 from whichway_core import (
     Block,
@@ -40,10 +40,13 @@ class Inquiry:
     in_percent: bool
 
     @classmethod
-    def of(cls, scan: Scan, design: Design, sources: Sources, nearby: Nearby | None) -> Self:
+    def of(
+        cls, scan: Scan, design: Design, sources: DirectionSources, nearby: Nearby | None
+    ) -> Self:
         """The inquiry into this design's hits."""
         genetic = design.problem(scan.plan.settings.seed)
-        problem = replace(genetic, covariates=_measured(design.covariates))
+        measured = Covariates(design.covariates.measured, groups=design.covariates.groups)
+        problem = replace(genetic, covariates=measured)
         if nearby:
             ancestry, people = nearby.ancestry.components, nearby.people
             allowed = _allowing(design.covariates, ancestry[design.samples], people[design.samples])
@@ -69,11 +72,6 @@ class Inquiry:
         """What this evidence is asked of these sites."""
         problem = self.genetic if evidence.needs else self.problem
         return Question(block, problem, variants, self.instrument, margins, self.in_percent, luck)
-
-
-def _measured(covariates: Covariates) -> Covariates:
-    columns = covariates.values.shape[1] - covariates.hidden
-    return Covariates(covariates.values[:, :columns], groups=covariates.groups)
 
 
 def _allowing(covariates: Covariates, ancestry: Floats, people: Ints) -> Covariates:

@@ -16,7 +16,7 @@ from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.pooling import Pool
 from whichway.methylation.directions.statistics import statistic_columns
-from whichway.methylation.directions.variants import Choice
+from whichway.methylation.directions.variants import VariantChoice
 from whichway.methylation.scan import Scan, Tested
 from whichway_core import Array, Block, Columns, Evidence, Floats, Ints, Needs
 from whichway_core.arrays import gather_columns
@@ -43,7 +43,7 @@ class Job:
     term: int
     rows: Rows
     margins: Floats
-    choices: list[Choice]
+    choices: list[VariantChoice]
     with_intervals: bool
 
 
@@ -71,7 +71,7 @@ def gather_findings(
             return
         values = read.values[np.ix_(among_read, inquiry.design.samples)]
         pools[term].add(among_hits, values)
-        choices: Iterable[tuple[int, Choice]] = enumerate([Choice()] * len(values))
+        choices: Iterable[tuple[int, VariantChoice]] = enumerate([VariantChoice()] * len(values))
         if nearby:
             where = its.chromosomes[among_hits], its.positions[among_hits]
             choices = nearby.choices(inquiry.design.samples, inquiry.genetic, values, *where)
@@ -129,10 +129,10 @@ def _in_rounds(parts: Iterable[tuple[Ints, Rows]]) -> Iterator[tuple[Ints, Rows]
 
 
 def _batched(
-    choices: Iterable[tuple[int, Choice]], with_intervals: Array, sizes: dict[bool, int]
-) -> Iterator[tuple[bool, list[tuple[int, Choice]]]]:
+    choices: Iterable[tuple[int, VariantChoice]], with_intervals: Array, sizes: dict[bool, int]
+) -> Iterator[tuple[bool, list[tuple[int, VariantChoice]]]]:
     """Hits that get intervals take far longer, so they go in smaller jobs of their own."""
-    waiting: dict[bool, list[tuple[int, Choice]]] = {True: [], False: []}
+    waiting: dict[bool, list[tuple[int, VariantChoice]]] = {True: [], False: []}
     for row, choice in choices:
         slow = bool(with_intervals[row])
         waiting[slow].append((row, choice))

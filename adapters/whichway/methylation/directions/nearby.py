@@ -10,7 +10,7 @@ from whichway.data.memory import release_memory
 from whichway.io.genotypes import Genotypes, Panel, Windows
 from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.hits import Hits
-from whichway.methylation.directions.variants import Choice, Lack, Search
+from whichway.methylation.directions.variants import Lack, Search, VariantChoice
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Ints, Problem
 
@@ -28,10 +28,10 @@ class Nearby:
 
     def choices(
         self, samples: Ints, problem: Problem, values: Floats, chromosomes: Array, positions: Ints
-    ) -> Iterator[tuple[int, Choice]]:
+    ) -> Iterator[tuple[int, VariantChoice]]:
         """Each row of (sites × `samples`) values with its variant, in an order of their own."""
         if self.other_build:
-            return ((row, Choice(lack=Lack.BUILD)) for row in range(len(values)))
+            return ((row, VariantChoice(lack=Lack.BUILD)) for row in range(len(values)))
         search = Search(self.panel, self.window, samples, problem)
         return search.choices(values, chromosomes, positions)
 

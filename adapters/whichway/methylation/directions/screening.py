@@ -14,7 +14,7 @@ CELLS_IN_CACHE = 250_000
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
+class VariantScores:
     """`scores` is (targets × variants): the size of each correlation, and 0 where not usable."""
 
     scores: Floats
@@ -22,7 +22,7 @@ class Screen:
     usable: Mask
 
 
-def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> Screen:
+def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> VariantScores:
     """Correlate each target with the variants in its span.
 
     Parameters
@@ -69,4 +69,4 @@ def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> S
     least = np.maximum(LEAST_VARIANCE * known, FEWEST_COPIES) * variants.steps**2
     usable = well_called & (spread >= least)
     products = np.abs(sums[1:] - means * over_known[1:])
-    return Screen(products / np.sqrt(np.where(usable, spread, np.inf)), well_called, usable)
+    return VariantScores(products / np.sqrt(np.where(usable, spread, np.inf)), well_called, usable)

@@ -18,18 +18,18 @@ MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Sources:
+class DirectionSources:
     """`instruments` gives, for the terms that have one, (all samples × columns) with gaps."""
 
     genotypes: Genotypes | None
     instruments: dict[str, Floats]
 
 
-def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> Sources:
+def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> DirectionSources:
     """Join the genotype files to the samples, and find each term's instrument."""
     settings, samples = plan.settings, cohort.samples
     if plan.directions is None:
-        return Sources(None, {})
+        return DirectionSources(None, {})
     named, place = settings.direction.instruments, settings.place("direction", "instruments")
     known = [name for one in designs for name in (one.phenotype, one.record["phenotype"])]
     for name in named.keys() - known:
@@ -46,7 +46,7 @@ def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> Sourc
             instruments[design.phenotype] = np.hstack(coded)
     options = settings.genotypes
     genotypes = open_genotypes(options.path, samples, options.id) if options else None
-    return Sources(genotypes, instruments)
+    return DirectionSources(genotypes, instruments)
 
 
 def _coded(samples: pd.DataFrame, name: str, categorical: Sequence[str], place: str) -> Floats:

@@ -13,7 +13,7 @@ import numpy as np
 from whichway.io.genotypes import Panel, Variants
 from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.linear import filled, unit_residuals
-from whichway.methylation.directions.screening import Screen, screen
+from whichway.methylation.directions.screening import VariantScores, screen
 from whichway_core import Array, Floats, Instrument, Ints, Problem
 from whichway_core.covariates import extend_basis
 
@@ -41,7 +41,7 @@ class Lack(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class VariantChoice:
     """A site's best variant: an `instrument`, or else what it lacks."""
 
     instrument: Instrument | None = None
@@ -63,12 +63,12 @@ class Search:
 
     def choices(
         self, values: Floats, chromosomes: Array, positions: Ints
-    ) -> Iterator[tuple[int, Choice]]:
+    ) -> Iterator[tuple[int, VariantChoice]]:
         """Each row of (sites × samples) values with its choice, in the order of the genome."""
         for name in sorted(set(chromosomes)):
             rows = np.flatnonzero(chromosomes == name)
             if name not in self.panel.near:
-                lacking = Choice(lack=Lack.NEARBY if name else Lack.POSITION)
+                lacking = VariantChoice(lack=Lack.NEARBY if name else Lack.POSITION)
                 yield from ((row, lacking) for row in rows.tolist())
                 continue
             track, rows = self.panel.near[name], rows[np.argsort(positions[rows], kind="stable")]
@@ -89,7 +89,7 @@ class Search:
 
     def _choose_all(
         self, track: Track, spans: Ints, values: Floats, positions: Ints
-    ) -> Iterator[Choice]:
+    ) -> Iterator[VariantChoice]:
         first, stop = spans[0, 0], spans[-1, 1]
         variants = track.variants(slice(first, stop))
         # One outlying sample would otherwise choose whichever rare variant it carries.
@@ -101,9 +101,11 @@ class Search:
         for row, position in enumerate(positions):
             near = np.arange(*spans[row])
             if not len(near):
-                yield Choice(lack=Lack.NEARBY)
+                yield VariantChoice(lack=Lack.NEARBY)
             elif not screened.usable[near].any():
-                yield Choice(lack=Lack.RARE if screened.well_called[near].any() else Lack.MISSING)
+                yield VariantChoice(
+                    lack=Lack.RARE if screened.well_called[near].any() else Lack.MISSING
+                )
             else:
                 near = near[screened.usable[near]]
                 best = near[screened.scores[row, near].argmax()]
@@ -112,12 +114,12 @@ class Search:
     def _vet(
         self,
         variants: Variants,
-        screened: Screen,
+        screened: VariantScores,
         near: Ints,
         best: int,
         site: Floats,
         position: int,
-    ) -> Choice:
+    ) -> VariantChoice:
         """The best variant as an instrument, if it is strong and not an artefact of the probe."""
         on_probe = near[np.abs(variants.positions[near] - position) <= PROBE_LENGTH]
         dosages = variants.dosages(np.r_[best, on_probe], self.samples)
@@ -128,11 +130,11 @@ class Search:
         f = _f(lead, site, freedom)
         facts = (variants.names[best], float(variants.positions[best] - position), f)
         if f <= LEAST_F:
-            return Choice(None, Lack.WEAK, *facts)
+            return VariantChoice(None, Lack.WEAK, *facts)
         if any(_could_be_the_source(probe, lead, site, freedom) for probe in probes):
-            return Choice(None, Lack.PROBE, *facts)
+            return VariantChoice(None, Lack.PROBE, *facts)
         rivals = self._rivals(variants, screened.scores[-1], near, best)
-        return Choice(Instrument(dosages[:1].T, rivals), "", *facts)
+        return VariantChoice(Instrument(dosages[:1].T, rivals), "", *facts)
 
     def _rivals(self, variants: Variants, scores: Floats, near: Ints, best: int) -> Floats:
         """(samples × few) variants that are linked to the best, and closer to the phenotype."""

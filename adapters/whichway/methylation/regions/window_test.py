@@ -102,9 +102,8 @@ class WindowTest:
     def _spread_basis(self) -> Floats:
         """The measured covariates and each sample's noise level."""
         covariates = self.design.covariates
-        measured = covariates.values[:, : covariates.values.shape[1] - covariates.hidden]
         noise = [] if covariates.noise is None else [covariates.noise]
-        return Covariates(np.hstack([measured, *noise])).plain
+        return Covariates(np.hstack([covariates.measured, *noise])).plain
 
     @cached_property
     def _sandwich(self) -> Scorer:

@@ -20,7 +20,7 @@ from whichway.design.groups import (
     phenotype_columns,
     renumbered,
 )
-from whichway.methylation.structure.views import View
+from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
 
 FEWEST_BATCHES = 4
@@ -36,7 +36,7 @@ LARGEST_GROWTH = 3
 
 
 @dataclass(eq=False)
-class Choice:
+class GroupChoice:
     """`grouping` covers the samples of the view, or without one those of the design.
 
     `left` are the batches that were passed over for it. `confounded` are the groupings that the
@@ -50,8 +50,8 @@ class Choice:
 
 
 def choose_groups(
-    design: Design, samples: pd.DataFrame, columns: list[Grouping], view: View | None
-) -> Choice:
+    design: Design, samples: pd.DataFrame, columns: list[Grouping], view: DrawView | None
+) -> GroupChoice:
     """The term's named groups, or else the best of the `columns` and the matrix's relatives."""
     wanted = design.term.groups
     covered = design.samples if view is None else view.samples
@@ -59,21 +59,23 @@ def choose_groups(
     if isinstance(wanted, str):
         named = Grouping(codes_of(samples[wanted]), Source.NAMED, (repr(wanted),)).take(covered)
         if not (own := named.take(places)).members:
-            return Choice()
+            return GroupChoice()
         if is_adjusted_for(own, design):
-            return Choice(in_covariates=True)
+            return GroupChoice(in_covariates=True)
         _refuse_too_few(own, design)
-        return Choice(named)
+        return GroupChoice(named)
     if wanted is False:
-        return Choice()
+        return GroupChoice()
     candidates = [column.take(covered) for column in columns]
     if view is not None and view.relatives is not None:
         candidates.append(Grouping(view.relatives, Source.MATRIX, ("the matrix",)))
     return _best_of(candidates, design, places, view)
 
 
-def _best_of(candidates: list[Grouping], design: Design, places: Ints, view: View | None) -> Choice:
-    choice = Choice()
+def _best_of(
+    candidates: list[Grouping], design: Design, places: Ints, view: DrawView | None
+) -> GroupChoice:
+    choice = GroupChoice()
     people: list[Grouping] = []
     batches: list[Grouping] = []
     for candidate in candidates:
@@ -126,7 +128,7 @@ def _count(grouping: Grouping) -> int:
 def share_between(grouping: Grouping, design: Design) -> float:
     """The share of the phenotype's variance that lies between the groups, beyond chance."""
     y = phenotype_columns(design)
-    within = np.sum(grouping.within(y) ** 2) / max(len(y) - _count(grouping), 1)
+    within = np.sum(grouping.deviations(y) ** 2) / max(len(y) - _count(grouping), 1)
     return float(1 - within / y.var(axis=0, ddof=1).sum())
 
 

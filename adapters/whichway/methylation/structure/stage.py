@@ -17,7 +17,7 @@ from whichway.methylation.structure.noise import noise_levels
 from whichway.methylation.structure.outliers import outlier_columns
 from whichway.methylation.structure.resemblance import SampleColumns
 from whichway.methylation.structure.shapes import phenotype_shapes
-from whichway.methylation.structure.views import FEWEST_SITES, View, most_factors, views_of
+from whichway.methylation.structure.views import FEWEST_SITES, DrawView, most_factors, views_of
 from whichway_core import Covariates, Floats, InputError, Ints
 
 GROUPS_PER_FACTOR = 3
@@ -109,7 +109,7 @@ class _Finder:
     def columns(self) -> SampleColumns:
         return SampleColumns(self.samples)
 
-    def structured(self, design: Design, view: View) -> Design:
+    def structured(self, design: Design, view: DrawView) -> Design:
         choice = choose_groups(design, self.samples, self.groupings, view)
         places = view.places(design)
         grouping = choice.grouping and choice.grouping.take(places)
@@ -144,7 +144,7 @@ class _Finder:
         )
 
     def _with_patterns(
-        self, design: Design, view: View, groups: Ints | None, found: words.Structure
+        self, design: Design, view: DrawView, groups: Ints | None, found: words.Structure
     ) -> Covariates:
         """The covariates with outliers, factors and noise levels, which `found` then describes."""
         places, asked, given = view.places(design), design.term.factors, design.covariates
@@ -187,7 +187,7 @@ def _affordable(factors: Floats, design: Design) -> Floats:
     if share_between(grouping, design) <= NESTED:
         return factors
     columns = np.hstack([design.covariates.plain, factors])
-    within = np.sum(grouping.within(columns) ** 2, axis=0) / np.sum(columns**2, axis=0)
+    within = np.sum(grouping.deviations(columns) ** 2, axis=0) / np.sum(columns**2, axis=0)
     follows = within < 1 - FOLLOWS_GROUPS
     fits = np.cumsum(follows) <= 1 + len(grouping.sizes) // GROUPS_PER_FACTOR
     return factors[:, (fits | ~follows)[design.covariates.plain.shape[1] :]]

@@ -33,7 +33,7 @@ def most_factors(samples: int) -> int:
     return min(samples // SAMPLES_PER_FACTOR, MOST_FACTORS)
 
 
-class View:
+class DrawView:
     """The drawn sites over some samples, given some covariates. Work is done when first needed."""
 
     def __init__(self, draw: Draw, samples: Ints, nuisance: Floats) -> None:
@@ -106,7 +106,7 @@ class View:
         return self._noise
 
 
-def views_of(draw: Draw, designs: Sequence[Design]) -> Iterator[tuple[View, list[Design]]]:
+def views_of(draw: Draw, designs: Sequence[Design]) -> Iterator[tuple[DrawView, list[Design]]]:
     """Each view with the designs that it serves.
 
     A design is viewed on its own samples and covariates. Where that would take many views, as
@@ -121,7 +121,7 @@ def views_of(draw: Draw, designs: Sequence[Design]) -> Iterator[tuple[View, list
         if len(by_model) > MOST_SEPARATE and len(samples) >= LEAST_SHARE * len(everyone):
             sharing += alike
         else:
-            yield View(draw, samples, plain), alike
+            yield DrawView(draw, samples, plain), alike
     if sharing:
         samples = everyone[np.isin(everyone, np.concatenate([one.samples for one in sharing]))]
-        yield View(draw, samples, np.ones((len(samples), 1))), sharing
+        yield DrawView(draw, samples, np.ones((len(samples), 1))), sharing

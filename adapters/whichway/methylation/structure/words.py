@@ -5,7 +5,7 @@ from typing import TypedDict
 from whichway.data.phrases import counted, few, joined
 from whichway.design.designs import Design
 from whichway.design.groups import Grouping, Source
-from whichway.methylation.structure.grouping import Choice
+from whichway.methylation.structure.grouping import GroupChoice
 from whichway.methylation.structure.resemblance import Resemblance
 from whichway.methylation.structure.views import FEWEST_SITES, SAMPLES_PER_FACTOR
 from whichway.results.journal import Journal
@@ -18,7 +18,7 @@ CONFOUNDER_ADJUSTMENT = (
 MUCH = 0.5
 
 
-class Groups(TypedDict):
+class GroupsRecord(TypedDict):
     source: str
     """One of "named", "people", "batches" and "matrix"."""
     found_in: list[str]
@@ -33,7 +33,7 @@ class Structure(TypedDict):
 
     sites: int
     """How many sites the first pass used."""
-    groups: Groups | None
+    groups: GroupsRecord | None
     factors: int
     phenotype_explained: float
     """The share of the phenotype that the factors explain."""
@@ -44,7 +44,7 @@ class Structure(TypedDict):
     outliers: int
 
 
-def groups_record(grouping: Grouping) -> Groups:
+def groups_record(grouping: Grouping) -> GroupsRecord:
     return {
         "source": str(grouping.source),
         "found_in": list(grouping.names),
@@ -54,14 +54,14 @@ def groups_record(grouping: Grouping) -> Groups:
     }
 
 
-def groups_phrase(groups: Groups) -> str:
+def groups_phrase(groups: GroupsRecord) -> str:
     return (
         f"{groups['count']:,} groups of up to {groups['largest']:,} samples, from "
         f"{joined(groups['found_in'])}"
     )
 
 
-def choice_notes(design: Design, choice: Choice) -> list[str]:
+def choice_notes(design: Design, choice: GroupChoice) -> list[str]:
     notes = [
         f"People are the groups, so only factors or covariates allow for {one.names[0]}."
         for one in choice.left
@@ -74,7 +74,7 @@ def choice_notes(design: Design, choice: Choice) -> list[str]:
     return notes
 
 
-def choice_cautions(design: Design, choice: Choice) -> list[str]:
+def choice_cautions(design: Design, choice: GroupChoice) -> list[str]:
     return [
         f"{design.phenotype} hardly varies within the groups of {one.names[0]}, and this could "
         "not be allowed for: any hit may be a difference between those groups."
@@ -169,7 +169,7 @@ def _passages(found: Structure, counts: list[int]) -> list[tuple[str, ...]]:
     return passages
 
 
-def groups_foreseen(design: Design, choice: Choice) -> str:
+def groups_foreseen(design: Design, choice: GroupChoice) -> str:
     if choice.grouping is None:
         if design.term.groups is None:
             return "Groups: no column names any; replicates will be looked for in the matrix."

@@ -39,7 +39,7 @@ class Estimates:
 
 def measured_width(covariates: Covariates) -> int:
     """How many leading columns of `covariates.plain` span all but the hidden factors."""
-    measured = covariates.values[:, : covariates.values.shape[1] - covariates.hidden]
+    measured = covariates.measured
     return int(Covariates(measured).plain.shape[1])
 
 

@@ -14,7 +14,7 @@ NEUTRAL = 1.25
 _GAIN = np.float32(PRIOR_VARIANCE / (1 + PRIOR_VARIANCE) / 2)
 
 
-class Evidence:
+class PatternEvidence:
     """Scores (8 × width × sites) tables; `joint` columns count as one with `width` freedoms."""
 
     def __init__(self, width: int, joint: bool) -> None:

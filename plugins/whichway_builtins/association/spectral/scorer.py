@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from whichway_builtins.association.spectral.evidence import Evidence
+from whichway_builtins.association.spectral.evidence import PatternEvidence
 from whichway_builtins.association.spectral.layered_table import LayeredTable
 from whichway_builtins.association.spectral.layers import group_layers, whole_layer
 from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM, contrasts_of
@@ -33,7 +33,7 @@ class SpectralScorer:
         self.n, self.fitted = covariates.smooth.shape
         contrasts = contrasts_of(y, covariates)
         self.width, self.smallest_class = contrasts.columns.shape[1], contrasts.smallest_class
-        self.evidence = Evidence(self.width, contrasts.joint)
+        self.evidence = PatternEvidence(self.width, contrasts.joint)
         if covariates.grouping:
             self.layered = LayeredTable(group_layers(contrasts, covariates, covariates.grouping))
         else:

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, log_ndtr, ndtr, stdtrit
 
-from whichway_builtins.direction.instruments.sample import Sample, apart_from, span
+from whichway_builtins.direction.instruments.sample import Sample, residual_on, span
 from whichway_core import Floats
 
 # Error in the exposure flattens the slope, so an instrument's effect may exceed the prediction.
@@ -153,7 +153,7 @@ class Measures:
         )
 
         def variance_of_correlation(first: Floats, second: Floats) -> float:
-            noise = apart_from(span(first), second)
+            noise = residual_on(span(first), second)
             return variance(first, noise) / float((first @ first) * (second @ second))
 
         slope = _correlation(exposure, outcome)
@@ -174,7 +174,7 @@ class Measures:
     def _z_given(self, column: Floats, *held: Floats) -> float:
         """The score of a column's correlation with the outcome, with others held fixed."""
         basis, freedom = span(*held), self.sample.freedom
-        z = self.sample.z(apart_from(basis, column), apart_from(basis, self.outcome))
+        z = self.sample.z(residual_on(basis, column), residual_on(basis, self.outcome))
         return z * float(np.sqrt(max(freedom - basis.shape[1], 0) / freedom))
 
 

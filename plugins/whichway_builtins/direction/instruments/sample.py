@@ -86,7 +86,7 @@ def span(*columns: Floats) -> Floats:
     return extend_basis(stacked[:, :0], stacked)
 
 
-def apart_from(basis: Floats, column: Floats) -> Floats:
+def residual_on(basis: Floats, column: Floats) -> Floats:
     """What is left of a column when an orthonormal basis is taken out."""
     rest: Floats = column - basis @ (basis.T @ column)
     return rest if np.linalg.norm(rest) > NEGLIGIBLE * np.linalg.norm(column) else 0 * rest
