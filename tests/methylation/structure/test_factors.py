@@ -13,7 +13,7 @@ from whichway.methylation.structure.scores import site_scores
 from whichway.methylation.structure.shapes import _martingale_residuals
 from whichway_core import Kind, Phenotype
 
-RELEASED = {"factors": 0, "groups": False}
+UNADJUSTED = {"factors": 0, "groups": False}
 CALIBRATED = pytest.approx(1, abs=0.16)
 
 
@@ -31,7 +31,7 @@ def test_hidden_confounders_give_no_hits(scanned, dataset, confounded, rng, miss
     x, y, factors = confounded()
     x[rng.random(x.shape) < 2 * missing * rng.random(len(y))] = np.nan
     ds = dataset(x, y=y, cells=factors[:, 2], height=rng.normal(size=len(y)))
-    before, after = scanned(ds, **RELEASED), scanned(ds)
+    before, after = scanned(ds, **UNADJUSTED), scanned(ds)
     assert before.hits.sum() > 300 and before.found is None
     assert after.hits.sum() <= 1 and after.inflation == CALIBRATED
     assert after.found["factors"] == 3
@@ -46,7 +46,7 @@ def test_many_sites_can_be_found_beside_confounders(scanned, dataset, confounded
     x, y, factors = confounded()
     x[:450] += 0.5 * y
     ds = dataset(x, y=y, a=factors[:, 0], b=factors[:, 1], c=factors[:, 2])
-    hits, oracle = scanned(ds).hits, scanned(ds, "y", ["a", "b", "c"], **RELEASED).hits
+    hits, oracle = scanned(ds).hits, scanned(ds, "y", ["a", "b", "c"], **UNADJUSTED).hits
     assert hits[:450].sum() >= 0.95 * oracle[:450].sum() > 400
     assert hits[450:].sum() <= 0.07 * hits.sum()
 
@@ -63,7 +63,7 @@ def test_clean_data_keep_their_model(scanned, dataset, rng):
     x, y = rng.beta(0.5, 0.5, (1000, 60)), rng.normal(size=60)
     x[:10] += 0.3 * y
     ds = dataset(x, y=y)
-    assert np.array_equal((scan := scanned(ds)).p, scanned(ds, **RELEASED).p)
+    assert np.array_equal((scan := scanned(ds)).p, scanned(ds, **UNADJUSTED).p)
     assert scan.notes == ""
 
 
@@ -93,7 +93,7 @@ def test_too_few_sites_get_no_factors_unless_asked(scanned, dataset, confounded)
     x, y, _ = confounded(sites=200)
     ds = dataset(x, y=y)
     scan = scanned(ds)
-    assert np.array_equal(scan.p, scanned(ds, **RELEASED).p)
+    assert np.array_equal(scan.p, scanned(ds, **UNADJUSTED).p)
     assert "takes 300 sites, and the matrix has 200" in scan.notes
     assert scanned(ds, factors=5).found["factors"] == 5
     with pytest.raises(ww.InputError, match="room for 59 hidden factors at most, not 100"):
@@ -105,9 +105,9 @@ def test_three_extreme_samples_give_no_hits(scanned, dataset, rng):
     x[:, :3] += 5 * rng.normal(size=(1000, 3))
     y[:3] = 6
     scan = scanned(ds := dataset(x, y=y))
-    assert scanned(ds, **RELEASED).hits.sum() > 200
+    assert scanned(ds, **UNADJUSTED).hits.sum() > 200
     assert scan.found["outliers"] == 3
-    assert_allclose(scan.p, scanned(dataset(x[:, 3:], y=y[3:]), **RELEASED).p, rtol=1e-4)
+    assert_allclose(scan.p, scanned(dataset(x[:, 3:], y=y[3:]), **UNADJUSTED).p, rtol=1e-4)
 
 
 def test_a_few_cases_that_differ_everywhere_are_no_outliers(scanned, dataset, rng):

@@ -50,7 +50,7 @@ def test_results_ignore_order_and_samples_left_out(scanned, dataset, confounded,
     assert_allclose(scanned(ds.isel(site=sites, sample=rng.permutation(100))).p, p[sites])
 
 
-def test_the_released_model_makes_no_first_pass(scanned, dataset, rng, monkeypatch):
+def test_a_model_without_factors_or_groups_makes_no_first_pass(scanned, dataset, rng, monkeypatch):
     monkeypatch.setattr(stage, "draw_sites", None)
     ds = dataset(rng.normal(size=(400, 20)), y=rng.normal(size=20))
     assert scanned(ds, factors=0, groups=False).found is None

@@ -4,12 +4,12 @@ import pytest
 import whichway as ww
 from whichway.results.findings import control_errors
 
-RELEASED = {"factors": 0, "groups": False, "directions": False}
+UNADJUSTED = {"factors": 0, "groups": False, "directions": False}
 
 
 def test_a_statistic_without_patterns_is_found_inflated(scanned, dataset, confounded):
     x, y, factors = confounded(sites=500)
-    result = scanned(dataset(x, y=y, cells=factors @ [0.7, 0.4, 0]), **RELEASED).result
+    result = scanned(dataset(x, y=y, cells=factors @ [0.7, 0.4, 0]), **UNADJUSTED).result
     assert result.findings["y"]["inflated_patterns"] == ["overall"]
     (entry,) = result.record["inflation_explained"]["y"]
     assert entry["column"] == "cells" and entry["after"] < entry["before"] / 2
@@ -17,7 +17,7 @@ def test_a_statistic_without_patterns_is_found_inflated(scanned, dataset, confou
 
 def test_correlated_sites_do_not_make_null_phenotypes_look_inflated(dataset, confounded, rng):
     ys = {f"y{k}": rng.normal(size=120) for k in range(40)}
-    result = ww.scan(dataset(confounded(500)[0], **ys), list(ys), statistic="linear", **RELEASED)
+    result = ww.scan(dataset(confounded(500)[0], **ys), list(ys), statistic="linear", **UNADJUSTED)
     assert sum(found["lambda"] > 1.35 for found in result.findings.values()) >= 5
     assert sum(bool(found["inflated_patterns"]) for found in result.findings.values()) <= 1
 
