@@ -3,8 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import gammaincc, gammaln, log_ndtr, ndtri_exp
+from scipy.special import gammaincc, gammaln, log_ndtr
 
+from whichway.data.p_values import as_z
 from whichway.engine.combining import combined_log_p
 from whichway_core import Columns, Combiner, Floats, GroupedP, Ints
 
@@ -85,7 +86,7 @@ class AnyShape:
         self.count += tested
         self.log_p += np.where(tested, log_p, 0)
         if TREND not in patterns:
-            patterns = patterns | {TREND: -np.sign(effect) * ndtri_exp(log_p - np.log(2))}
+            patterns = patterns | {TREND: np.sign(effect) * as_z(log_p)}
         for name, z in patterns.items():
             if (usable := tested & np.isfinite(z)).any():
                 self.patterns[name][0] += np.where(usable, np.sqrt(n) * z, 0)

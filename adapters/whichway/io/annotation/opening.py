@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from whichway.data.loci import loci_in_ids
+from whichway.data.loci import are_positions, loci_in_ids
 from whichway.data.site_ids import are_alike, id_series
 from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.intervals import Format, interval_format, read_intervals
@@ -47,7 +47,7 @@ class Glimpse:
 
     @property
     def ids_are_positions(self) -> bool:
-        return bool(loci_in_ids(self.sites.head(100))["pos"].notna().mean() > 0.5)
+        return are_positions(self.sites)
 
 
 def open_annotation(
