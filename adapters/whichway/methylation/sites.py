@@ -54,8 +54,9 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
     """Let each statistic that borrows strength from all sites see them, in a pass of its own.
 
     Of a very large matrix it sees evenly spaced parts, which tell it as much in bounded memory.
+    It sees those outside any candidate genes too: a prior from a few sites makes p too small.
     """
-    matrix, tuned = scan.cohort.matrix, {}
+    matrix, tuned = scan.cohort.whole, {}
     sites = matrix.part_count * sites_per_part(len(matrix.samples))
     stride = max(sites // SITES_TO_SURVEY, 1)
     borrowing = [test for test in tests if hasattr(test.method.statistic, "tuned")]

@@ -79,7 +79,7 @@ class Files:
         association = 'statistic = "watched"\ninference = "analytic"'
         return self.study(f'{top}\nplugins = ["mine.py"]', association)
 
-    def confounded_study(self, top="", genes=""):
+    def confounded_study(self, top="", genes="", statistic="linear"):
         """With enough sites for hidden factors, two of which they all follow."""
         rng = np.random.default_rng(6)
         values = rng.normal(size=(600, 2)) @ rng.normal(size=(2, SAMPLES))
@@ -87,7 +87,7 @@ class Files:
         sites = pd.Index([f"cg{i:04}" for i in range(len(values))], name="site")
         beta = pd.DataFrame(1 / (1 + np.exp(-values / 4)), sites, self.beta.columns)
         beta.to_csv(self.folder / "wide.csv")
-        path = self.study(top, 'statistic = "linear"', "wide.csv")
+        path = self.study(top, f'statistic = "{statistic}"', "wide.csv")
         path.write_text(path.read_text().replace("[genes]", f"[genes]\n{genes}"))
         return path
 
