@@ -51,3 +51,18 @@ def test_a_plugins_details_never_stand_in_for_ours(rng, dataset):
     assert_allclose(table["statistic"], ours["statistic"])
     assert (table[[f"greedy_{name}" for name in Greedy.taken[:-1]]] == 7).all(axis=None)
     assert result.findings["y"]["lambda_by_pattern"] == {}
+
+
+class Wordy(Greedy):
+    name = "wordy"
+
+    def score(self, x, y):
+        scores = super().score(x, y)
+        return ww.Scores(scores.estimate, scores.details | {"z_max": np.full(len(x), "high")})
+
+
+def test_two_plugins_may_give_one_name_to_a_number_and_to_a_word(rng, dataset):
+    ds = dataset(rng.normal(size=(5, 50)), y=rng.normal(size=50))
+    other = {"name": "other", "phenotype": "y", "statistic": Wordy()}
+    result = ww.scan(ds, "y", statistic=Greedy(), analyses=[other], directions=False)
+    assert result.sites["z_max"].values.tolist() == [["7", "high"]] * 5

@@ -157,7 +157,13 @@ def _united(schemas: Sequence[pa.Schema]) -> pa.Schema:
             if name not in names:
                 names.insert(place, name)
             place = names.index(name) + 1
-    if not distinct:
-        return pa.schema([])
-    united = pa.unify_schemas(distinct, promote_options="permissive")
-    return pa.schema([pa.field(name, united.field(name).type) for name in names])
+    return pa.schema([pa.field(name, _common_type(name, distinct)) for name in names])
+
+
+def _common_type(name: str, schemas: Sequence[pa.Schema]) -> pa.DataType:
+    """Text, where two terms' plugins use one name for different kinds of value."""
+    alone = [pa.schema([one.field(name)]) for one in schemas if name in one.names]
+    try:
+        return pa.unify_schemas(alone, promote_options="permissive").field(name).type
+    except pa.ArrowTypeError:
+        return pa.string()
