@@ -196,3 +196,13 @@ def test_q_values_are_benjamini_and_hochberg_s_over_all_windows():
     expected = stats.false_discovery_control(np.append(p, np.ones(996)))[:4]
     assert search.region_q_values(p, np.full(4, 1000), "fdr_bh") == pytest.approx(expected)
     assert search.region_q_values(p, np.full(4, 1000), "holm") == pytest.approx(1000 * p)
+
+
+def test_few_events_and_many_factors_give_the_true_region_alone(rng, dataset):
+    n, values = 150, correlated(rng, 150)
+    values += rng.normal(size=(len(values), 15)) @ rng.normal(size=(15, n))
+    died = np.arange(n) < 15
+    values[PLANTED] += 2.5 * died
+    ds = dataset(values, time=rng.exponential(size=n), died=1 * died, age=rng.normal(size=n))
+    found = regions(ds, {"time": "time", "event": "died"}, "age", factors=15)
+    assert [rows_of(one)[0] // LENGTH for one in found.itertuples()] == [PLANTED[0] // LENGTH]

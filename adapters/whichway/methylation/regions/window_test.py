@@ -31,11 +31,10 @@ class WindowTest:
 
     def __init__(self, scan: Scan, test: SiteTest) -> None:
         self.scan, self.test, self.design = scan, test, test.design
-        covariates, is_interaction = self.design.covariates, self.design.y.kind is Kind.INTERACTION
+        covariates = self.design.covariates
         self.by_ranks = _needs_ranks(test)
         self.basis = covariates.smooth if self.by_ranks else covariates.plain
-        adjusted = Covariates(self.basis[:, 1:], groups=covariates.groups)
-        self.pooled = None if is_interaction else test.effects.bind(self.design.y, adjusted)
+        self.pooled = self._pooled()
 
     @np.errstate(invalid="ignore", divide="ignore")
     def log_p(self, rows: Rows, starts: Ints) -> Floats:
@@ -68,6 +67,16 @@ class WindowTest:
         means = np.add.reduceat(centred, starts) / np.add.reduceat(observed, starts, dtype=float)
         fit = self._linear(Block.of(means)).details
         return {"effect": fit["effect"], "se": fit["se"]}
+
+    def _pooled(self) -> Scorer | None:
+        """The test with one variance for all samples, which an interaction cannot have."""
+        y, covariates = self.design.y, self.design.covariates
+        if y.kind is Kind.INTERACTION:
+            return None
+        if y.kind is Kind.TIME_TO_EVENT:  # A Cox model with every factor would overfit few events.
+            statistics = self.scan.plan.registry.statistics
+            return statistics.get(defaults.TIME_TO_EVENT_STATISTIC).bind(y, covariates)
+        return self.test.effects.bind(y, Covariates(self.basis[:, 1:], groups=covariates.groups))
 
     def _own_samples(self, rows: Rows) -> tuple[Block, Array | None]:
         whole = as_block(rows, self.scan.cohort.sample_ids, self.scan.plan.settings.seed)
