@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -50,6 +52,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Arrow's own allocator would hold a second store of freed memory, beside NumPy's.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports make many objects and free none, so collecting often, or at exit, only takes time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except SystemExit as stop:

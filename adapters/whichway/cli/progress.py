@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -41,5 +41,6 @@ class Bars:
 @contextmanager
 def progress_bars() -> Iterator[Bars]:
     screen = console(stderr=True)
-    with Progress(console=screen, disable=not screen.is_terminal) as display:
+    display = Progress(console=screen, disable=not screen.is_terminal)
+    with display if screen.is_terminal else nullcontext():  # It may leave a blank line in a log.
         yield Bars(display)

@@ -29,18 +29,18 @@ class Correction:
         """For a family of p-values, which this sorts in place. NaN is no test."""
         p.sort()
         p = p[: np.searchsorted(p, np.inf)]
-        q = np.empty(len(p))
-        for start in range(0, len(p), AT_ONCE):
+        # Holm's q carries the largest value so far upwards; the others the smallest downwards.
+        order, carry = (1, np.maximum) if adjust == "holm" else (-1, np.minimum)
+        limits, steps, carried = [p[:0]], [p[:0]], 0.0 if order == 1 else 1.0
+        for start in range(0, len(p), AT_ONCE)[::order]:
             some = p[start : start + AT_ONCE]
-            ranks = np.arange(start + 1, start + len(some) + 1)
-            q[start : start + AT_ONCE] = _scaled(some, ranks, len(p), adjust)
-        if adjust == "holm":
-            np.maximum.accumulate(q, out=q)
-        else:
-            np.minimum.accumulate(q[::-1], out=q[::-1])
-        np.minimum(q, 1, out=q)
-        ends = np.append(q[1:] != q[:-1], True)[: len(q)]
-        return cls(p[ends], q[ends])
+            scaled = _scaled(some, np.arange(start + 1, start + len(some) + 1), len(p), adjust)
+            q = carry(carry.accumulate(np.minimum(scaled, 1)[::order]), carried)
+            carried, q = q[-1], q[::order]
+            ends = np.append(q[1:] != q[:-1], True)
+            limits.append(some[ends])
+            steps.append(q[ends])
+        return cls(np.concatenate(limits[::order]), np.concatenate(steps[::order]))
 
     def __call__(self, p: Floats) -> Floats:
         if len(p) < BUCKETS:

@@ -8,14 +8,17 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from whichway.design.designs import Design
 from whichway.methylation.scan import Tested
-from whichway_core import Array, Floats, Ints, Kind
+from whichway_core import Floats, Ints, Kind
 from whichway_core.ranks import at_ranks, rank_basis
 
 TOP_SITES = 12
-COLUMNS = {"site": str, "phenotype": str, "y": float, "methylation": float}
+SCHEMA = pa.schema(
+    {"site": pa.string(), "phenotype": pa.string(), "y": pa.float64(), "methylation": pa.float64()}
+)
 PHENOTYPE_TERMS = 4
 PEOPLE_A_VALUE = 10
 FEWEST_PEOPLE_A_VALUE = 3
@@ -27,16 +30,14 @@ def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
     read: dict[int, tuple[str, Floats]] = {}
     for rows, found in tested.fetch(np.unique(np.concatenate(list(top.values())))):
         read.update(zip(rows, zip(found.sites, found.values, strict=True), strict=True))
-    columns: dict[str, list[Array]] = {name: [] for name in COLUMNS}
+    pieces = [SCHEMA.empty_table()]
     for design in tested.designs:
         for site, values in (read[row] for row in top[design.phenotype]):
             y, x = points_of(values, design)
-            columns["site"].append(np.full(len(y), site, object))
-            columns["phenotype"].append(np.full(len(y), design.phenotype, object))
-            columns["y"].append(y)
-            columns["methylation"].append(x)
-    whole = {name: np.concatenate([[], *pieces]) for name, pieces in columns.items()}
-    return pd.DataFrame(whole).astype(COLUMNS)
+            labels = (pa.repeat(name, len(y)) for name in (site, design.phenotype))
+            pieces.append(pa.table([*labels, y, x], schema=SCHEMA))
+    points: pd.DataFrame = pa.concat_tables(pieces).to_pandas()
+    return points
 
 
 def points_of(values: Floats, design: Design) -> tuple[Floats, Floats]:

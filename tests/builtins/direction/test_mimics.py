@@ -153,3 +153,16 @@ def test_only_a_plain_limit_counts_as_sharp(rng):
     waits = rng.exponential(size=5000)
     rows = np.sort([waits, np.maximum(waits, 0.1), waits + 0.3 * rng.normal(size=5000)])
     assert list(_End(rows, np.zeros(rows.shape), TUNED).is_sharp) == [True, False, False]
+
+
+@pytest.mark.parametrize("time_is_x", [False, True])
+def test_a_waiting_time_is_not_called_the_cause_of_its_rate(rng, time_is_x):
+    def wrong(**thresholds):
+        pairs = zip(rates, times, strict=True)
+        if time_is_x:
+            return sum(judged(t[None], z, **thresholds)["call"][0] == "x_to_y" for z, t in pairs)
+        return sum(judged(z[None], t, **thresholds)["call"][0] == "y_to_x" for z, t in pairs)
+
+    rates = rng.normal(size=(60, 650))
+    times = np.exp(-0.5 * rates) * rng.exponential(size=rates.shape)
+    assert wrong() <= 1 < 5 < wrong(amount_spread=np.inf)

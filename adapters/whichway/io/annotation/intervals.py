@@ -104,7 +104,7 @@ def _records(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
         cut = split_cells(lines.str.cat(sep="\n").encode(), dialect, partial(int, lines.index[0]))
         texts = {name: cut.text(at) for at, name in enumerate(columns[: widths.max()])}
         cells = pa.table(texts).to_pandas().set_axis(lines.index[cut.lines])
-        cells = cells.reindex(columns=columns, fill_value="")
+        cells = cells.assign(**dict.fromkeys(columns[widths.max() :], ""))
         if block == 0 and not cells.iloc[0].str.match(r" *\d").any():
             cells = cells.iloc[1:]  # A header, which these formats do not have but people add.
         start, end = (positions(cells[name], str(path)) for name in ("start", "end"))

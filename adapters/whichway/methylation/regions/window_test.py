@@ -8,6 +8,7 @@ made-up site, and the tests of single sites see to covariates, groups and times 
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from whichway.data.matrix import Rows
@@ -86,13 +87,11 @@ class WindowTest:
 
     def _ranked(self, sums: Floats) -> Floats:
         """Normal scores, so that one odd person makes no region, of sums with an even spread."""
-        from scipy.stats import rankdata
-
         observed, covariates = ~np.isnan(sums), self.design.covariates
         if self._spread_basis.shape[1] > 1 and len(sums[0]) >= 10 * covariates.plain.shape[1]:
             fit = Regression(self._spread_basis, None if observed.all() else 1.0 * observed)
             sums = sums / fit.scale(sums)
-        ranks = rankdata(np.where(observed, sums, np.inf), axis=1)
+        ranks = pd.DataFrame(sums).rank(axis=1).to_numpy()  # scipy.stats is slow to import.
         shares = (ranks - 0.5) / observed.sum(axis=1, keepdims=True)
         return np.where(observed, ndtri(shares), np.nan)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from whichway_builtins.direction.noise_shape.amounts import reverses_on_logs
 from whichway_builtins.direction.noise_shape.location_scale import likelihood_ratios
 from whichway_builtins.direction.noise_shape.raw_values import (
     finite_logit,
@@ -59,6 +60,7 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
 
     called = np.flatnonzero(columns["reason"] == Reason.CALLED.value)
     holds = _holds_for_logits(xs[called], problem, columns["score"][called])
+    holds &= ~reverses_on_logs(xs[called], problem, columns["score"][called], thresholds)
     columns["reason"][called[~holds]] = Reason.SCALE.value
     return with_call(columns)
 

@@ -46,6 +46,8 @@ class Thresholds:
     """Widths of the tightest half, in standard deviations: 1.35 if Gaussian."""
     rescaled_p: float = 0.05
     rescaled_margin: float = 5.0
+    amount_spread: float = 0.7
+    """A variable's SD over its mean distance from one end, beyond which its log is tried."""
 
     # Saturation.
     piled_end: float = 0.2
