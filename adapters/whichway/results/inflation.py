@@ -27,13 +27,17 @@ def inflation(log_p: Floats) -> float | None:
     tested = log_p[~np.isnan(log_p)]
     if len(tested) < FEWEST_SITES:
         return None
-    return float((as_z(np.array(np.median(tested))) / _MEDIAN_Z) ** 2)
+    return float((as_z(np.array(np.median(tested, overwrite_input=True))) / _MEDIAN_Z) ** 2)
 
 
 def z_inflation(z: Floats) -> float | None:
     """λ of z-scores that are standard normal under the null."""
     sizes = np.abs(z[~np.isnan(z)])
-    return float((np.median(sizes) / _MEDIAN_Z) ** 2) if len(sizes) >= FEWEST_SITES else None
+    return (
+        float((np.median(sizes, overwrite_input=True) / _MEDIAN_Z) ** 2)
+        if len(sizes) >= FEWEST_SITES
+        else None
+    )
 
 
 def judge_inflation(
@@ -44,7 +48,8 @@ def judge_inflation(
     Inflated is above 1.1, and above what chance gives so many sites: independent ones or, where
     the design has a `chance_lambda`, ones as correlated as these.
     """
-    log_p = sites.column(term, "log10_p") * np.log(10)
+    log_p = sites.column(term, "log10_p")
+    log_p *= np.log(10)
     overall, tested = inflation(log_p), int(np.count_nonzero(~np.isnan(log_p)))
     del log_p
     by_pattern = {
