@@ -13,16 +13,18 @@ from cohorts import BLOOD_COVARIATES, cohort, print_table
 
 import whichway as ww
 
+PLAIN = {"directions": False, "factors": 0, "groups": False}
+
 
 def known_answers(data):
     folder = data / "cohorts"
     blood = cohort(data, "blood_ra")
-    sites = ww.scan(blood, ["ra", "age"], BLOOD_COVARIATES, directions=False).table("sites")
+    sites = ww.scan(blood, ["ra", "age"], BLOOD_COVARIATES, **PLAIN).table("sites")
     both = sites.merge(pd.read_csv(folder / "blood_ra" / "limma.csv"))
     gap = np.abs(both[["effect", "p_linear"]].values / both[["coef", "p_ols"]].values - 1).max()
     yield ["Blood: largest relative difference from limma's effect and ordinary p", f"{gap:.0e}"]
     with_slide = ww.scan(
-        blood, ["ra", "age"], [*BLOOD_COVARIATES, "slide"], categorical="slide", directions=False
+        blood, ["ra", "age"], [*BLOOD_COVARIATES, "slide"], categorical="slide", **PLAIN
     ).table("sites")
     for name, table in (("", sites), (", with slide as a covariate", with_slide)):
         for phenotype, rows in table.groupby("phenotype"):
@@ -30,7 +32,7 @@ def known_answers(data):
             label = f"Blood: {phenotype} sites at Bonferroni, `spectral` / linear{name}"
             yield [label, "{} / {}".format(*counts)]
     links = pd.read_csv(folder / "brain_age" / "sites.csv")
-    genes = ww.scan(cohort(data, "brain_age"), "age", genes=links, directions=False).table("genes")
+    genes = ww.scan(cohort(data, "brain_age"), "age", genes=links, **PLAIN).table("genes")
     rank = genes.index[genes["gene"] == "ELOVL2"][0] + 1
     yield ["Brain: ELOVL2's rank among the genes", f"{rank} of {len(genes):,}"]
 
@@ -46,7 +48,7 @@ def combiner_sizes(data):
             noise = rng.normal(size=(300, ds.sizes["sample"]))
             names = [f"y{k}" for k in range(len(noise))]
             ds = ds.assign({name: ("sample", y) for name, y in zip(names, noise, strict=True)})
-        result = ww.scan(ds, names, covariates, links, directions=False)
+        result = ww.scan(ds, names, covariates, links, **PLAIN)
         several = result.genes["p"].where(result.genes["n_sites"] > 1).to_series().dropna()
         yield [name, f"{len(several):,}", *(f"{np.mean(several <= a):.2g}" for a in (0.05, 0.001))]
 

@@ -5,9 +5,9 @@ Each misfit is a χ² value with about 8 degrees of freedom.
 
 import numpy as np
 
+from whichway_builtins.numerics.ordering import order_rows
 from whichway_builtins.numerics.standard_pairs import mean_product
 from whichway_core import Floats
-from whichway_core.ranks import at_ranks, normal_scores
 
 DEGREE = 3
 # Values are squashed by tanh(u / SOFTNESS), so that no outlier can decide a check.
@@ -39,7 +39,9 @@ def misfit(cause: Floats, noise: Floats) -> Floats:
 
 def misfit_of_ranks(cause: Floats, effect: Floats) -> Floats:
     """The same for normal scores, which fit both ways if the pair is Gaussian on some scales."""
-    table = normal_scores(cause.shape[1])
-    cause, noise = (np.array([at_ranks(row, table) for row in one]) for one in (cause, effect))
+    keys = np.zeros(len(cause), np.uint64)  # Tied values share a score, in any order.
+    cause, noise = (
+        order_rows(one, keys).shared_scores(one).astype(float) for one in (cause, effect)
+    )
     noise -= cause * (mean_product(cause, noise) / mean_product(cause, cause))
     return misfit(cause, noise * mean_product(noise, noise) ** -0.5)
