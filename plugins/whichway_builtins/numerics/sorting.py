@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichway_builtins.numerics.compiled import compiled, compiled_part
-from whichway_builtins.numerics.lanes import LANES, padded
+from whichway_builtins.numerics.lanes import padded
 from whichway_builtins.numerics.sorting_network import ROWS, merges_for, sort_lines
 from whichway_core import Floats, Ints
 
 TIE_BITS = 10
-# Two counts of this size and a tie-breaker just fit a 32-bit key. With AVX-512, NumPy sorts
-# 64-bit keys as fast as the network does those. Both ways give the same order.
-LONGEST_SHORT_ROW = 0 if LANES == 16 else 2**11 - 1
+# Two counts of this size and a tie-breaker just fit a 32-bit key. Longer rows take 64-bit keys,
+# which give the same order.
+LONGEST_SHORT_ROW = 2**11 - 1
 CHUNK_CELLS = 64_000
 # From one tie in this many values, sorting again is quicker than settling them one by one.
 MANY_TIES = 16
