@@ -59,4 +59,4 @@ def _from_nearer_end(values: Floats) -> Floats:
     """Not from zero, so that neither the variable's origin nor its sign can change a call."""
     centred = values - np.nanmean(values, axis=-1, keepdims=True, dtype=np.float64)
     low, high = (end(centred, axis=-1, keepdims=True) for end in (np.nanmin, np.nanmax))
-    return np.where(-low < high, centred - low, high - centred)
+    return np.asarray(np.where(-low < high, centred - low, high - centred))
