@@ -25,3 +25,10 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
         return from_arrow(whole.flatten()).reshape(len(column), column.type.list_size)
     array: Array = column.to_numpy(zero_copy_only=False)
     return array
+
+
+def words_from_arrow(column: pa.ChunkedArray) -> Array:
+    """`from_arrow` for text that takes few values, each of which then exists only once."""
+    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    words: Array = from_arrow(coded.dictionary)[coded.indices.to_numpy()]
+    return words

@@ -8,15 +8,11 @@ result is uniform at every depth.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
 from whichway_core import Array, Floats, InputError, Ints
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from whichway_core.compiled import compiled
 
 _ROUNDS = 4
 _EVIDENT = 4.0
@@ -96,15 +92,7 @@ def _as_shares(values: Floats, percent: bool) -> Floats:
     return values / full
 
 
-def _compiled(function: Function) -> Function:
-    options = {"nogil": True, "fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # There is no folder for the cache.
-        return cast(Function, numba.njit(**options)(function))
-
-
-@_compiled
+@compiled
 def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> Floats:
     """What `even_variances` adds to each share. `noise` is as for `_fit`."""
     changes = np.zeros(shares.shape)
@@ -133,7 +121,7 @@ def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> 
     return changes
 
 
-@_compiled
+@compiled
 def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floats) -> None:
     count = values.shape[1]
     work = np.empty((7, count))
@@ -168,7 +156,7 @@ def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floa
             out[site, i] = 1 - place if flip else place
 
 
-@_compiled
+@compiled
 def _fit(
     shares: Floats,
     noise: Floats,
@@ -215,7 +203,7 @@ def _fit(
     return correlation
 
 
-@_compiled
+@compiled
 def _regress(
     shares: Floats,
     weights: Floats,
@@ -247,7 +235,7 @@ def _regress(
     return moved
 
 
-@_compiled
+@compiled
 def _place(reads: int, depth: int, mean: float, spread: float, chance: float) -> float:
     """P(X < reads) + chance · P(X = reads), for a beta-binomial X with α + β = 1 / spread."""
     term, log_scale = 1.0, 0.0
@@ -273,7 +261,7 @@ def _place(reads: int, depth: int, mean: float, spread: float, chance: float) ->
     return min(total * math.exp(log_scale) if log_scale else total, 1.0)
 
 
-@_compiled
+@compiled
 def _thinned(reads: int, depth: int, kept: int, chance: float) -> int:
     """How many of `kept` reads, drawn without replacement, are among the `reads`."""
     key, found = np.uint64(chance * 2.0**53), 0
@@ -282,7 +270,7 @@ def _thinned(reads: int, depth: int, kept: int, chance: float) -> int:
     return found
 
 
-@_compiled
+@compiled
 def _uniform(key: np.uint64, sample: int) -> float:
     """The SplitMix64 generator's draw number `sample`, from the state `key`."""
     bits = key + np.uint64(sample + 1) * np.uint64(0x9E3779B97F4A7C15)

@@ -9,7 +9,9 @@ import pandas as pd
 
 from whichway.data.matrix import Rows
 from whichway.data.p_values import SMALLEST_P
+from whichway.data.reordering import take_samples
 from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, WhichwayError
+from whichway_core.compiled import read_only
 
 
 def as_block(rows: Rows, samples: Array, seed: int) -> Block:
@@ -21,10 +23,8 @@ def as_block(rows: Rows, samples: Array, seed: int) -> Block:
 def for_samples(block: Block, samples: Ints) -> Block:
     """The block's columns in a design's order, read-only so that no plugin changes the data."""
     unchanged = np.array_equal(samples, np.arange(block.values.shape[1]))
-    values = np.ascontiguousarray(block.values if unchanged else block.values.take(samples, 1))
-    values = values.view()
-    values.flags.writeable = False
-    return Block(values, block.sites, block.samples[samples], block.keys)
+    values = block.values if unchanged else take_samples(block.values, samples)
+    return Block(read_only(values), block.sites, block.samples[samples], block.keys)
 
 
 def apart_from(ours: Collection[str], columns: Columns, plugin: str) -> Columns:

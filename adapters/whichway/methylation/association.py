@@ -19,8 +19,8 @@ from whichway.results.columns import FROM_PLUGINS, LEADING, PLACES
 from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
 
-# Small enough to stay in the processor's cache while every term takes its turn.
-BLOCK_CELLS = 500_000
+# Large enough for Python's share of the work to be small. Kernels fetch their rows ahead.
+BLOCK_CELLS = 1_000_000
 MOST_MISSING = 0.5
 OURS = {*LEADING, *PLACES} - {*FROM_PLUGINS}
 

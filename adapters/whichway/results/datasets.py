@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xarray as xr
 
-from whichway.data.arrow import from_arrow, to_arrow
+from whichway.data.arrow import from_arrow, to_arrow, words_from_arrow
 from whichway.results.columns import PLACES
 from whichway.results.term_table import MOST_ROWS_IN_MEMORY, TermTable
 from whichway_core import Array, Columns
@@ -25,12 +25,15 @@ def site_dataset(table: TermTable) -> xr.Dataset:
         columns = {name: _lazy(table, name, shape[1]) for name in names}
     else:
         long = pa.concat_tables(table.table(term, names=names) for term in terms)
-        columns = {
-            name: np.require(from_arrow(long[name]), requirements="W").reshape(shape)
-            for name in names
-        }
+        columns = {name: _loaded(long[name]).reshape(shape) for name in names}
     labels = table.take(terms[0], names=["site", *(["chr", "pos"] if "pos" in table else [])])
     return _dataset("site", labels.pop("site"), terms, columns, labels)
+
+
+def _loaded(column: pa.ChunkedArray) -> Array:
+    if column.type == pa.string():
+        return words_from_arrow(column)
+    return np.require(from_arrow(column), requirements="W")
 
 
 def _lazy(table: TermTable, name: str, length: int) -> Any:

@@ -4,6 +4,7 @@ numba vectorises loops, but cannot keep a small table of sums in registers. Thes
 order of every sum is fixed, so a row's result never depends on its place in a batch.
 """
 
+import math
 from functools import partial
 from typing import Any
 
@@ -14,11 +15,12 @@ from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
 
 from whichway_core import Floats
+from whichway_core.compiled import CACHE_LINE
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-# Kernels keep eight sums at a time. At sixteen lanes those fit only in AVX-512's registers.
+# Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
 LANES = 16 if "+avx512f" in _FEATURES else 8
-_CACHE_LINE = 64
+WIDE = 2 * LANES
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -84,7 +86,8 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 def _operator(name: str) -> Any:
     def operate(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return getattr(builder, name)(*arguments)
+            # Without flags of its own, numba would let LLVM rearrange the arithmetic.
+            return getattr(builder, name)(*arguments, flags=["nsz"])
 
         return left(left, left), generate
 
@@ -102,21 +105,98 @@ def _multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
     return total(total, total, total), partial(_builtin, "fmuladd")
 
 
-def _larger(_: Any, left: Any, right: Any) -> Any:
-    return left(left, left), partial(_builtin, "maxnum")
+def _chooser(comparison: str) -> Any:
+    """Takes the left value where the comparison holds. So a NaN on either side gives the right."""
+
+    def choose(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(comparison, *arguments), *arguments)
+
+        return left(left, left), generate
+
+    return intrinsic(choose)
 
 
 def _root(_: Any, value: Any) -> Any:
     return value(value), partial(_builtin, "sqrt")
 
 
+def _shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _joined(_: Any, left: Any, right: Any) -> Any:
+    """Twice as many lanes, in as many registers as that takes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _shuffled(builder, arguments[0], arguments[1], [*range(2 * left.count)])
+
+    return _Lanes(2 * left.count)(left, left), generate
+
+
+def _swap_pairs(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _shuffled(builder, arguments[0], arguments[0], [i ^ 1 for i in range(value.count)])
+
+    return value(value), generate
+
+
+def _subtract_add(_: Any, left: Any, right: Any) -> Any:
+    """The difference in the first lane of each pair, and the sum in the second."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        lanes = [i + i % 2 * left.count for i in range(left.count)]
+        return _shuffled(builder, builder.fsub(*arguments), builder.fadd(*arguments), lanes)
+
+    return left(left, left), generate
+
+
+def _shift_in(_: Any, value: Any, bits: Any, number: Any) -> Any:
+    """Moves each lane's bits up, and puts a number into the room that this makes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integers = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(32), value.count))
+        shift, low = (_spread(builder, one, value.count) for one in arguments[1:])
+        return builder.bitcast(builder.or_(builder.shl(integers, shift), low), _vector(value.count))
+
+    return value(value, types.uint32, types.uint32), generate
+
+
+def _transpose(
+    _: Any, source: Any, start: Any, step: Any, target: Any, at: Any, stride: Any
+) -> Any:
+    """Copies a square of `LANES` rows, turned over. Each array has an offset and a row distance."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def addresses(first: int) -> list[Any]:
+            array, offset, distance = arguments[first : first + 3]
+            data = context.make_array(signature.args[first])(context, builder, array).data
+            steps = (builder.mul(distance, distance.type(row)) for row in range(LANES))
+            found = (builder.gep(data, [builder.add(offset, one)]) for one in steps)
+            return [builder.bitcast(address, _vector(LANES).as_pointer()) for address in found]
+
+        held, lanes = [builder.load(address, align=4) for address in addresses(0)], range(LANES)
+        for bit in (1 << power for power in range(LANES.bit_length() - 1)):
+            # Swap this bit of a value's row with that of its column.
+            low = [i - bit + LANES if i & bit else i for i in lanes]
+            high = [i + LANES if i & bit else i + bit for i in lanes]
+            held = [
+                _shuffled(builder, held[i & ~bit], held[i | bit], high if i & bit else low)
+                for i in lanes
+            ]
+        for value, address in zip(held, addresses(3), strict=True):
+            builder.store(value, address, align=4)
+
+    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), generate
+
+
 def _add_lanes(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        index, lanes, count = ir.IntType(32), arguments[0], value.count
+        lanes, count = arguments[0], value.count
         while count := count // 2:
-            halves = (ir.VectorType(index, count)([*range(at, at + count)]) for at in (0, count))
-            lanes = builder.fadd(*(builder.shuffle_vector(lanes, lanes, half) for half in halves))
-        return builder.extract_element(lanes, index(0))
+            halves = ([*range(at, at + count)] for at in (0, count))
+            lanes = builder.fadd(*(_shuffled(builder, lanes, lanes, half) for half in halves))
+        return builder.extract_element(lanes, ir.IntType(32)(0))
 
     return types.float32(value), generate
 
@@ -124,20 +204,28 @@ def _add_lanes(_: Any, value: Any) -> Any:
 # Offsets count float32 elements from the start of a C-contiguous array, and are not checked.
 load, repeat, repeat_pair = _loader(LANES), _repeater(LANES), _loader(LANES, repeated=2)
 load_eight, repeat_eight, repeat_pair_eight = _loader(8), _repeater(8), _loader(8, repeated=2)
+load_wide, repeat_wide = _loader(WIDE), _repeater(WIDE)
 add_lanes = intrinsic(_add_lanes)
 store = intrinsic(_store)
 add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")
-divide, larger, root = _operator("fdiv"), intrinsic(_larger), intrinsic(_root)
+divide, root = _operator("fdiv"), intrinsic(_root)
+smaller, larger = _chooser("<"), _chooser(">")
+joined, swap_pairs, transpose = intrinsic(_joined), intrinsic(_swap_pairs), intrinsic(_transpose)
+shift_in, subtract_add = intrinsic(_shift_in), intrinsic(_subtract_add)
 multiply_add = intrinsic(_multiply_add)
 
 
+def aligned(*shape: int) -> Floats:
+    """Float32 zeros that start on a cache line."""
+    size = math.prod(shape)
+    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
+    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(shape)
+
+
 def padded(matrix: Floats, multiple: int = LANES) -> Floats:
-    """A float32 copy on a cache line, with its last axis filled with zeros to a multiple."""
-    shape = (*matrix.shape[:-1], -(-matrix.shape[-1] // multiple) * multiple)
-    size = int(np.prod(shape))
-    memory = np.zeros(size + _CACHE_LINE // 4, np.float32)
-    start = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    copy = memory[start : start + size].reshape(shape)
+    """An aligned copy, with its last axis filled with zeros to a multiple."""
+    copy = aligned(*matrix.shape[:-1], -(-matrix.shape[-1] // multiple) * multiple)
     copy[..., : matrix.shape[-1]] = matrix
     return copy
 

@@ -6,7 +6,6 @@ Conjugate gradients solve that in a few sweeps over the gaps, far sooner than it
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled, compiled_part
 from whichway_builtins.numerics.lanes import (
     LANES,
     add,
@@ -17,6 +16,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled, compiled_part
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.

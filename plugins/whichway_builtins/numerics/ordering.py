@@ -5,9 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from whichway_builtins.numerics.compiled import compiled, compiled_part
-from whichway_builtins.numerics.sorting import random_bits, sort_rows
+from whichway_builtins.numerics.long_keys import random_bits
+from whichway_builtins.numerics.sorting import sort_rows
 from whichway_core import Floats, Ints
+from whichway_core.compiled import (
+    compiled,
+    compiled_in_place,
+    compiled_part,
+    prefetch,
+    read_only,
+)
 from whichway_core.ranks import normal_scores
 
 
@@ -42,7 +49,7 @@ class Ordering:
         """`scores`, but samples with equal `values` share their mean."""
         scores = np.zeros(self.samples.shape, np.float32)
         table = normal_scores(self.samples.shape[1])
-        _share_ties(np.ascontiguousarray(values), self.samples, self.observed, table, scores)
+        _share_ties(read_only(values), self.samples, self.observed, table, scores)
         return scores
 
     def completed(self) -> NDArray[np.uint32]:
@@ -56,12 +63,12 @@ class Ordering:
 
 def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
     """Order each row of (rows × n) values, breaking its ties at random by its key."""
-    # Read-only or not would each be compiled apart, and a block's values are read-only.
-    values, keys = np.ascontiguousarray(values).view(), np.array(keys)
-    values.flags.writeable = False
-    ordering = Ordering(*sort_rows(values, keys), np.empty(len(values), np.int64), keys)
-    _largest_tie(values, ordering.samples, ordering.observed, ordering.largest_tie)
-    return ordering
+    values, keys = read_only(values), np.array(keys)
+    samples, observed, ties = sort_rows(values, keys)
+    largest_tie = np.minimum(observed, 1)
+    if len(tied := np.flatnonzero((8 * (ties + 1) > observed) & (ties > 0))):
+        _largest_tie(values, samples, observed, tied, largest_tie)
+    return Ordering(samples, observed, largest_tie, keys)
 
 
 @compiled
@@ -92,9 +99,9 @@ def spread_rank(rank: int, stride: int) -> np.uint64:
 
 
 @compiled
-def _largest_tie(values: Floats, samples: Ints, observed: Ints, largest: Ints) -> None:
-    for row in range(len(values)):
-        largest[row] = high = 0
+def _largest_tie(values: Floats, samples: Ints, observed: Ints, rows: Ints, largest: Ints) -> None:
+    for row in rows:
+        high = 0
         # A run that holds a quarter of the row crosses one of its eighths.
         for eighth in range(1, 8 if observed[row] else 0):
             low = observed[row] * eighth // 8
@@ -108,16 +115,22 @@ def _largest_tie(values: Floats, samples: Ints, observed: Ints, largest: Ints) -
             largest[row] = max(largest[row], high - low)
 
 
-@compiled
+@compiled_in_place
 def _scatter(samples: Ints, observed: Ints, table: Floats, scores: Floats) -> None:
     n = samples.shape[1]
     for row in range(samples.shape[0]):
-        count = observed[row]
-        step = rank_stride(count, n)
-        for rank in range(count):
-            scores[row, samples[row, rank]] = table[spread_rank(rank, step)]
-        for rank in range(count, n):
-            scores[row, samples[row, rank]] = 0
+        count, order, line = observed[row], samples[row], scores[row]
+        prefetch(samples, (row + 1) * n, n)
+        prefetch(scores, (row + 1) * n, n)
+        if count == n:
+            for rank in range(n):
+                line[order[rank]] = table[rank]
+        else:
+            step = rank_stride(count, n)
+            for rank in range(count):
+                line[order[rank]] = table[spread_rank(rank, step)]
+            for rank in range(count, n):
+                line[order[rank]] = 0
 
 
 @compiled

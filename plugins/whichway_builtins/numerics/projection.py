@@ -1,25 +1,28 @@
 """Residuals of many rows of normal scores, in single precision."""
 
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled
 from whichway_builtins.numerics.lanes import (
-    LANES,
+    WIDE,
     add,
     in_panels,
-    load,
+    load_wide,
     multiply_add,
     padded,
-    repeat,
+    repeat_wide,
     store,
 )
 from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_core import Covariates, Floats, Ints
+from whichway_core.compiled import compiled_in_place, compiled_part, prefetch
 
-ROWS_PER_SWEEP = 32
+# Six rows of two vectors and their inputs fill the sixteen registers of AVX2.
+TILE_ROWS = 6
+ROWS_PER_SWEEP = 2 * TILE_ROWS
 
 
 class Projection:
@@ -59,56 +62,61 @@ class _Step:
 
     def __init__(self, fitted: Floats, removed: Floats, groups: Ints | None = None) -> None:
         self.basis = padded(fitted)
-        self.forward, self.back = in_panels(fitted), in_panels(-removed.T)
+        self.forward, self.back = in_panels(fitted, WIDE), in_panels(-removed.T, WIDE)
         self.groups = np.asarray([] if groups is None else groups, np.uint32)
 
     def apply(self, scores: Floats, ordering: Ordering, in_gaps: float) -> None:
         samples, observed = ordering.samples, ordering.observed
         has_gaps = observed.min() < scores.shape[1]
         coefficients = np.zeros((len(scores), self.basis.shape[1]), np.float32)
-        _add_product(scores, self.forward, coefficients)
+        spare = np.empty(WIDE, np.float32)
+        _add_product(scores, self.forward, coefficients, spare)
         if has_gaps:
             fit_observed(samples, observed, self.basis, self.groups, scores, coefficients)
-        _add_product(coefficients, self.back, scores)
+        _add_product(coefficients, self.back, scores, spare)
         if has_gaps:
             fill_gaps(samples, observed, in_gaps, scores)
 
 
-@compiled
-def _add_product(left: Floats, panels: Floats, total: Floats) -> None:
+@compiled_in_place
+def _add_product(left: Floats, panels: Floats, total: Floats, spare: Floats) -> None:
     """Not BLAS, whose rounding changes with a row's place and would swap neighbouring ranks."""
-    last, width, depth = len(left) - 1, total.shape[1], panels.shape[1]
-    tile = np.empty((8, LANES), np.float32)
+    last, depth = len(left) - 1, panels.shape[1]
+    share = TILE_ROWS * depth // len(panels)
     for first in range(0, last + 1, ROWS_PER_SWEEP):
         for panel in range(len(panels)):
-            for r0 in range(first, min(first + ROWS_PER_SWEEP, last + 1), 8):
-                r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-                r4, r5, r6 = min(r0 + 4, last), min(r0 + 5, last), min(r0 + 6, last)
-                r7 = min(r0 + 7, last)
-                s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat(0.0)
+            for row in range(first, min(first + ROWS_PER_SWEEP, last + 1), TILE_ROWS):
+                later = row + ROWS_PER_SWEEP
+                prefetch(left, later * depth + panel * share, share)
+                prefetch(total, later * total.shape[1] + panel * TILE_ROWS * WIDE, TILE_ROWS * WIDE)
+                a, b, c = left[row], left[min(row + 1, last)], left[min(row + 2, last)]
+                d, e = left[min(row + 3, last)], left[min(row + 4, last)]
+                f = left[min(row + 5, last)]
+                s0 = s1 = s2 = s3 = s4 = s5 = repeat_wide(0.0)
                 for inner in range(depth):
-                    lanes = load(panels, (panel * depth + inner) * LANES)
-                    s0 = multiply_add(repeat(left[r0, inner]), lanes, s0)
-                    s1 = multiply_add(repeat(left[r1, inner]), lanes, s1)
-                    s2 = multiply_add(repeat(left[r2, inner]), lanes, s2)
-                    s3 = multiply_add(repeat(left[r3, inner]), lanes, s3)
-                    s4 = multiply_add(repeat(left[r4, inner]), lanes, s4)
-                    s5 = multiply_add(repeat(left[r5, inner]), lanes, s5)
-                    s6 = multiply_add(repeat(left[r6, inner]), lanes, s6)
-                    s7 = multiply_add(repeat(left[r7, inner]), lanes, s7)
-                store(tile, 0, s0)
-                store(tile, LANES, s1)
-                store(tile, 2 * LANES, s2)
-                store(tile, 3 * LANES, s3)
-                store(tile, 4 * LANES, s4)
-                store(tile, 5 * LANES, s5)
-                store(tile, 6 * LANES, s6)
-                store(tile, 7 * LANES, s7)
-                column = panel * LANES
-                for row in range(r7 + 1 - r0):
-                    if column + LANES <= width:
-                        at = (r0 + row) * width + column
-                        store(total, at, add(load(total, at), load(tile, row * LANES)))
-                    else:
-                        for lane in range(width - column):
-                            total[r0 + row, column + lane] += tile[row, lane]
+                    lanes = load_wide(panels, (panel * depth + inner) * WIDE)
+                    s0 = multiply_add(repeat_wide(a[inner]), lanes, s0)
+                    s1 = multiply_add(repeat_wide(b[inner]), lanes, s1)
+                    s2 = multiply_add(repeat_wide(c[inner]), lanes, s2)
+                    s3 = multiply_add(repeat_wide(d[inner]), lanes, s3)
+                    s4 = multiply_add(repeat_wide(e[inner]), lanes, s4)
+                    s5 = multiply_add(repeat_wide(f[inner]), lanes, s5)
+                _add_at(total, row, panel * WIDE, s0, spare)
+                _add_at(total, row + 1, panel * WIDE, s1, spare)
+                _add_at(total, row + 2, panel * WIDE, s2, spare)
+                _add_at(total, row + 3, panel * WIDE, s3, spare)
+                _add_at(total, row + 4, panel * WIDE, s4, spare)
+                _add_at(total, row + 5, panel * WIDE, s5, spare)
+
+
+@compiled_part
+def _add_at(total: Floats, row: int, column: int, sums: Any, spare: Floats) -> None:
+    """Add as many of the lanes as lie within `total`."""
+    rows, width = total.shape
+    if row < rows and column + WIDE <= width:
+        at = row * width + column
+        store(total, at, add(load_wide(total, at), sums))
+    elif row < rows:
+        store(spare, 0, sums)
+        for lane in range(width - column):
+            total[row, np.uintp(column + lane)] += spare[lane]

@@ -1,33 +1,43 @@
-"""The order of each row's samples: by value, then by a random tie-breaker, with the gaps last."""
+"""The order that `long_keys` defines, found sooner with keys of 32 bits.
+
+These hold a rounded value and the sample. Long keys settle what the rounding leaves open.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from whichway_builtins.numerics.compiled import compiled, compiled_part
-from whichway_builtins.numerics.lanes import padded
-from whichway_builtins.numerics.sorting_network import ROWS, merges_for, sort_lines
+from whichway_builtins.numerics.lanes import (
+    LANES,
+    add,
+    aligned,
+    divide,
+    larger,
+    load,
+    multiply,
+    repeat,
+    shift_in,
+    smaller,
+    store,
+    subtract,
+    transpose,
+)
+from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits, sort_long
+from whichway_builtins.numerics.sorting_network import HELD, places_for, take_in
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled_in_place, compiled_part, prefetch, read_only
 
-TIE_BITS = 10
-# Two counts of this size and a tie-breaker just fit a 32-bit key. Longer rows take 64-bit keys,
-# which give the same order.
-LONGEST_SHORT_ROW = 2**11 - 1
-CHUNK_CELLS = 64_000
+# In a longer row, the bits that the sample leaves would round too many values alike.
+LONGEST_SHORT_ROW = 2**13
 # From one tie in this many values, sorting again is quicker than settling them one by one.
 MANY_TIES = 16
 STRETCH = 64
-_LAST = np.iinfo(np.int64).max
-_LAST_SHORT = np.iinfo(np.uint32).max
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-_MIX = np.uint64(0xD6E8FEB86659FD93)
-_HALF = np.uint64(32)
+# Adding this to a float32 below it rounds it to an integer, which its lowest bits then hold.
+_ROUNDER = 2**23
+_HUGE = 1e37
 
 
-def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], Ints]:
+def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], Ints, Ints]:
     """Order (rows × n) values; those equal to about ten digits count as tied.
-
-    Value, tie-breaker and sample are packed into one integer, as those sort far faster than
-    indices do.
 
     Returns
     -------
@@ -35,165 +45,196 @@ def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint
         (rows × n): the sample at each rank.
     observed
         How many values each row has.
+    ties
+        At most this many of them equal the one before.
     """
     rows, n = values.shape
-    bits = (n - 1).bit_length()
     samples, observed = np.empty((rows, n), np.uint32), np.empty(rows, np.int64)
+    ties = np.full(rows, n)
     if n > LONGEST_SHORT_ROW:
-        step = max(CHUNK_CELLS // n, 1)
-        work = np.empty((min(step, rows), n), np.int64)
-        for some in (slice(start, start + step) for start in range(0, rows, step)):
-            packed = work[: len(keys[some])]
-            _pack_long(values[some], keys[some], bits, packed, observed[some])
-            packed.sort(axis=1)
-            _unpack_long(packed, bits, samples[some])
-        return samples, observed
-    places = n + -n % ROWS
-    lines, turned = padded(np.zeros((2, ROWS, places), np.float32), ROWS).view(np.uint32)
-    lines[:] = _LAST_SHORT  # The places beyond n keep this, as it sorts last.
+        sort_long(values, keys, samples, observed)
+        return samples, observed, ties
+    # Lines of an odd number of vectors do not compete for one place in the cache.
+    lines, work = aligned(LANES, (n + -n % LANES) | LANES), aligned(places_for(n), LANES)
     _sort_short(
-        values, keys, bits, merges_for(n), lines, turned.reshape(-1, ROWS), samples, observed
+        values, keys, (n - 1).bit_length(), lines, work.view(np.uint32), samples, observed, ties
     )
-    return samples, observed
+    if len(left := np.flatnonzero(ties == n)):
+        theirs = samples[left]
+        sort_long(read_only(values[left]), keys[left], theirs, observed[left])
+        samples[left] = theirs
+    return samples, observed, ties
 
 
-@compiled_part
-def random_bits(key: np.uint64, counter: int | np.int64) -> np.int64:
-    """32 bits from a counter-based generator."""
-    bits = (key + np.uint64(counter)) * _STEP
-    bits = (bits ^ (bits >> _HALF) ^ key) * _MIX
-    return np.int64(((bits ^ (bits >> _HALF)) * _MIX) >> _HALF)
-
-
-@compiled_part
-def _long_key(value: float, key: np.uint64, sample: int | np.int64, bits: int) -> np.int64:
-    """The 64 bits whose order is the order sought."""
-    mask = -1 << (bits + TIE_BITS)
-    size = np.float64(abs(value)).view(np.int64) & mask
-    tie = random_bits(key, sample) >> (32 - TIE_BITS) << bits
-    ordered = (-size if value < 0 else size) | tie
-    return np.int64((ordered if value == value else _LAST & mask) | sample)
-
-
-@compiled
-def _pack_long(
-    values: Floats, keys: NDArray[np.uint64], bits: int, packed: Ints, observed: Ints
-) -> None:
-    for row in range(len(values)):
-        key, count = keys[row], 0
-        for sample in range(values.shape[1]):
-            value = values[row, sample]
-            packed[row, sample] = _long_key(np.float64(value), key, sample, bits)
-            count += value == value
-        observed[row] = count
-
-
-@compiled
-def _unpack_long(packed: Ints, bits: int, samples: Ints) -> None:
-    for row in range(len(packed)):
-        for rank in range(packed.shape[1]):
-            samples[row, rank] = packed[row, rank] & ((1 << bits) - 1)
-
-
-@compiled
+@compiled_in_place
 def _sort_short(
     values: Floats,
     keys: NDArray[np.uint64],
     bits: int,
-    merges: Ints,
-    lines: Ints,
+    lines: Floats,
     work: Ints,
     samples: Ints,
     observed: Ints,
+    ties: Ints,
 ) -> None:
-    """Sort by keys of 32 bits, which hold a rounded value, and settle what those leave open."""
-    for first in range(0, len(values), ROWS):
-        last, most = min(first + ROWS, len(values)), 0
+    """A row that would take long to settle gets n as its `ties`, and is left for the long keys."""
+    n = values.shape[1]
+    many = n // MANY_TIES + 1
+    for first in range(0, len(values), LANES):
+        last, most = min(first + LANES, len(values)), 0
         for row in range(first, last):
-            observed[row] = _pack_short(values[row], bits, lines[row - first])
-        sort_lines(lines, merges, work)
+            observed[row] = _narrow(values[row], lines[row - first])
+        _to_lanes(lines, n, work)
+        _make_keys(work, n, bits)
+        needed = values[last:], samples[first:]
+        _sort_to_lines(work, n, lines, needed)
         for row in range(first, last):
-            most = max(most, _count_ties(lines[row - first], observed[row], bits))
-        again = most > values.shape[1] // MANY_TIES + 1
+            ties[row] = _unpack(lines[row - first], observed[row], bits, samples[row])
+            most = max(most, ties[row])
+        again = most > many and 2 * bits + TIE_BITS <= 32
         if again:
             for row in range(first, last):
-                _add_tie_breakers(lines[row - first], observed[row], keys[row], bits)
-            sort_lines(lines, merges, work)
+                _add_tie_breakers(
+                    lines[row - first], keys[row], bits, samples[row, : observed[row]]
+                )
+            _to_lanes(lines, n, work)
+            _sort_to_lines(work, n, lines, needed)
         for row in range(first, last):
-            order, site, line = samples[row], values[row], lines[row - first]
-            for rank in range(len(order)):
-                order[rank] = line[rank] & ((1 << bits) - 1)
+            line, order, count = lines[row - first], samples[row], observed[row]
             if again:
-                for rank in range(1, observed[row]):
-                    if site[order[rank]] < site[order[rank - 1]]:  # Distinct, but rounded alike.
-                        _move_back(site, keys[row], bits, order, rank)
-            elif most:
-                _settle(line[: observed[row]], site, keys[row], bits, order)
+                _unpack(line, count, bits, order)
+                settled = _mend(values[row], keys[row], bits, order[:count])
+            else:
+                settled = ties[row] == 0 or (
+                    ties[row] <= many and _settle(line, values[row], keys[row], bits, order[:count])
+                )
+            if not settled:
+                ties[row] = n
 
 
 @compiled_part
-def _count_ties(line: Ints, count: int, bits: int) -> int:
-    """How many of the first `count` sorted keys have the rounded value of the one before."""
+def _narrow(values: Floats, line: Floats) -> int:
+    """Copy to single precision, and count the observed."""
+    count = np.uint32(0)
+    for sample in range(len(values)):
+        line[sample] = value = np.float32(values[sample])
+        count = np.uint32(count + (value == value))
+    return int(count)
+
+
+@compiled_part
+def _to_lanes(lines: Floats, n: int, work: Ints) -> None:
+    for at in range(0, n, LANES):
+        transpose(lines, at, lines.shape[1], work, at * LANES, LANES)
+
+
+@compiled_part
+def _sort_to_lines(work: Ints, n: int, lines: Floats, needed: tuple[Floats, Ints]) -> None:
+    """Meanwhile, the first rows of the arrays that are `needed` next are fetched."""
+    for place in range(n, len(work)):
+        store(work, place * LANES, shift_in(repeat(0.0), 0, 0xFFFFFFFF))
+    for place in range(0, n, HELD):
+        prefetch(needed[0], place * LANES, HELD * LANES)
+        prefetch(needed[1], place * LANES, HELD * LANES)
+        take_in(work, place + HELD, n)
+    for at in range(0, n, LANES):
+        transpose(work, at * LANES, LANES, lines, at, lines.shape[1])
+
+
+@compiled_part
+def _make_keys(work: Ints, n: int, bits: int) -> None:
+    """Replace each value by its level, on even steps through its lane's range, and its sample."""
+    low = next_low = repeat(_HUGE)
+    high = next_high = repeat(-_HUGE)
+    for sample in range(n):  # Two of each take turns, so that none has to wait for its last.
+        value = load(work, sample * LANES)
+        low, next_low = next_low, smaller(value, low)
+        high, next_high = next_high, larger(value, high)
+    low = larger(smaller(low, next_low), repeat(-_HUGE))
+    high = smaller(larger(high, next_high), repeat(_HUGE))
+    levels = min(1 << (32 - bits), _ROUNDER)
+    top, gap = repeat(levels - 2), repeat(levels - 1)
+    scale = divide(top, larger(subtract(high, low), repeat(1e-30)))
+    for sample in range(n):
+        level = multiply(subtract(load(work, sample * LANES), low), scale)
+        level = smaller(smaller(top, larger(repeat(0.0), level)), gap)  # Only NaN becomes `gap`.
+        store(work, sample * LANES, shift_in(add(level, repeat(_ROUNDER)), bits, sample))
+
+
+@compiled_part
+def _key(line: Floats, rank: int) -> np.uint32:
+    return np.float32(line[np.uintp(rank)]).view(np.uint32)
+
+
+@compiled_part
+def _unpack(line: Floats, count: int, bits: int, order: Ints) -> int:
+    """Fill in the samples of a sorted line, and count the ties among the observed."""
+    for rank in range(len(order)):
+        order[rank] = _key(line, rank) & np.uint32((1 << bits) - 1)
+    return _count_ties(line, count, bits)
+
+
+@compiled_part
+def _count_ties(line: Floats, count: int, bits: int) -> int:
+    """How many of the first `count` sorted keys have the level of the one before."""
     ties, size, later = np.uint32(0), np.uint32(1 << bits), line[1:]
     for rank in range(count - 1):
-        ties = np.uint32(ties + (np.uint32(line[rank] ^ later[rank]) < size))
+        ties = np.uint32(ties + (np.uint32(_key(line, rank) ^ _key(later, rank)) < size))
     return int(ties)
 
 
 @compiled_part
-def _settle(line: Ints, values: Floats, key: np.uint64, bits: int, order: Ints) -> None:
+def _settle(line: Floats, values: Floats, key: np.uint64, bits: int, order: Ints) -> bool:
     """Put a few ties in order, looking closely only at the stretches that hold any."""
-    for start in range(0, len(line), STRETCH):
-        stop = min(start + STRETCH + 1, len(line))
+    moves = 0
+    for start in range(0, len(order), STRETCH):
+        stop = min(start + STRETCH + 1, len(order))
         if _count_ties(line[start:], stop - start, bits):
             for rank in range(start + 1, stop):
-                if (line[rank] ^ line[rank - 1]) >> bits == 0:
-                    _move_back(values, key, bits, order, rank)
+                if (_key(line, rank) ^ _key(line, rank - 1)) >> bits == 0:
+                    moves += _move_back(values, key, bits, order, rank)
+            if moves > len(values):
+                return False
+    return True
 
 
 @compiled_part
-def _pack_short(values: Floats, bits: int, line: Ints) -> int:
-    """Fill `line` with as many of each value's leading bits as differ, above its sample."""
-    low, high, gaps = np.uint32(_LAST_SHORT), np.uint32(0), np.uint32(0)
-    for sample in range(len(values)):
-        value = np.float32(values[sample])
-        size = np.uint32(np.float32(value).view(np.uint32) & 0x7FFFFFFF)
-        ordered = np.uint32(0x80000000 - size if value < 0 else 0x80000000 + size)
-        missing = value != value
-        line[sample] = np.uint32(_LAST_SHORT) if missing else ordered
-        low = min(low, np.uint32(_LAST_SHORT) if missing else ordered)
-        high = max(high, np.uint32(0) if missing else ordered)
-        gaps = np.uint32(gaps + missing)
-    shift, gap = 0, np.uint32(_LAST_SHORT >> bits)
-    while (np.int64(high) - np.int64(low)) >> shift >= gap:
-        shift += 1
-    for sample in range(len(values)):
-        level = np.uint32(np.uint32(line[sample] - low) >> np.uint32(shift & 31))
-        level = gap if line[sample] == _LAST_SHORT else level
-        line[sample] = np.uint32(level << np.uint32(bits & 31)) | np.uint32(sample)
-    return len(values) - int(gaps)
+def _add_tie_breakers(line: Floats, key: np.uint64, bits: int, order: Ints) -> None:
+    """Number a sorted line's distinct levels, which leaves room in its keys for tie-breakers."""
+    for rank in range(len(order)):  # A loop of its own, so that it vectorises.
+        order[rank] |= random_bits(key, order[rank]) >> (32 - TIE_BITS) << (bits & 31)
+    level, step, last = 0, 1 << (bits + TIE_BITS), _key(line, 0)
+    for rank in range(len(order)):
+        level += step * int(np.int64(_key(line, rank) ^ last) >= 1 << bits)
+        last = _key(line, rank)
+        line[rank] = np.uint32(level | order[rank]).view(np.float32)
 
 
 @compiled_part
-def _add_tie_breakers(line: Ints, observed: int, key: np.uint64, bits: int) -> None:
-    """Number a sorted line's distinct values, which leaves room in its keys for tie-breakers."""
-    level, last = 0, line[0] >> bits
-    for rank in range(observed):
-        sample, rounded = line[rank] & ((1 << bits) - 1), line[rank] >> bits
-        level, last = level + (rounded != last), rounded
-        tie = random_bits(key, sample) >> (32 - TIE_BITS)
-        line[rank] = (level << TIE_BITS | tie) << bits | sample
+def _mend(values: Floats, key: np.uint64, bits: int, order: Ints) -> bool:
+    """Put in order the values that are distinct but were rounded alike, unless they are many."""
+    moves, last = 0, values[order[0]] if len(order) else values[0]
+    for rank in range(1, len(order)):
+        value = values[order[rank]]
+        if value < last:
+            moves += _move_back(values, key, bits, order, rank)
+            if moves > len(values):
+                return False
+        else:
+            last = value
+    return True
 
 
 @compiled_part
-def _move_back(values: Floats, key: np.uint64, bits: int, order: Ints, rank: int) -> None:
-    """Move the sample at this rank to its place among the earlier ones."""
-    sample = order[rank]
-    own = _long_key(np.float64(values[sample]), key, np.int64(sample), bits)
-    while rank:
-        other = order[rank - 1]
-        if _long_key(np.float64(values[other]), key, np.int64(other), bits) < own:
+def _move_back(values: Floats, key: np.uint64, bits: int, order: Ints, rank: int) -> int:
+    """Move the sample at this rank to its place among the earlier ones, and say how far."""
+    sample, place = order[rank], rank
+    own = long_key(np.float64(values[sample]), key, np.int64(sample), bits)
+    while place:
+        other = order[place - 1]
+        if long_key(np.float64(values[other]), key, np.int64(other), bits) < own:
             break
-        order[rank] = other
-        rank -= 1
-    order[rank] = sample
+        order[place] = other
+        place -= 1
+    order[place] = sample
+    return rank - place

@@ -1,54 +1,50 @@
-"""Sorting eight rows at once, each row in its own lane.
+"""Sorting a vector's worth of rows at once, each row in its own lane.
 
 A sorting network makes the same comparisons whatever the values, so it needs only the minimum
-and maximum of whole vectors. Without AVX-512 that is several times as fast as sorting row by row.
+and maximum of whole vectors. This is Batcher's bitonic one. It takes eight places at a time into
+registers, and makes up to three rounds of comparisons before it puts them back.
 """
 
-from functools import lru_cache
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from whichway_builtins.numerics.compiled import compiled_part
+from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Ints
+from whichway_core.compiled import compiled_part
 
-ROWS = 8
-# Places are sorted in runs of this many, which stay in registers while two runs are merged.
-RUN = 4
-_SORT_RUN = ((0, 1), (2, 3), (0, 2), (1, 3), (1, 2))
-_MERGE_RUNS = ((0, 4), (1, 5), (2, 6), (3, 7), (2, 4), (3, 5), (1, 2), (3, 4), (5, 6))
+HELD = 8
+_SORT_EIGHT = (
+    *((0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7), (0, 1), (2, 3)),
+    *((4, 5), (6, 7), (2, 4), (3, 5), (1, 4), (3, 6), (1, 2), (3, 4), (5, 6)),
+)
 
 
-@lru_cache(maxsize=64)
-def merges_for(n: int) -> Ints:
-    """(merges × 2) runs to merge in turn, to sort n places: Batcher's merge exchange."""
-    runs = np.arange(-(-n // RUN))
-    top = 1 << max((len(runs) - 1).bit_length() - 1, 0)
-    stages, bit = [], top
-    while bit:
-        span, wanted, distance = top, 0, bit
-        while distance:
-            low = runs[(runs & bit == wanted) & (runs + distance < len(runs))]
-            stages.append(np.column_stack([low, low + distance]))
-            span, wanted, distance = span // 2, bit, span - bit
-        bit //= 2
-    return np.concatenate(stages).astype(np.uint32)
+def places_for(n: int) -> int:
+    """How many places the network touches in sorting n."""
+    return max(1 << (n - 1).bit_length(), LANES)
+
+
+def _rounds(*masks: int) -> tuple[tuple[int, int], ...]:
+    """In each round, a place meets the one whose number differs from its own by the mask's bits."""
+    return tuple((i, i ^ mask) for mask in masks for i in range(HELD) if i < i ^ mask)
 
 
 def _network(comparisons: tuple[tuple[int, int], ...]) -> Any:
-    """Makes the comparisons on places 0 to 7, which are the runs `low` and `high` of `keys`."""
+    """Makes the comparisons on four places from `low` and four from `high`, `step` apart."""
 
-    def apply(_: Any, keys: Any, low: Any, high: Any) -> Any:
+    def apply(_: Any, keys: Any, low: Any, high: Any, step: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             data = context.make_array(keys)(context, builder, arguments[0]).data
-            vectors = builder.bitcast(data, ir.VectorType(ir.IntType(32), ROWS).as_pointer())
-            index = ir.IntType(64)
-            starts = [builder.gep(vectors, [builder.mul(run, index(RUN))]) for run in arguments[1:]]
-            places = sorted({place for pair in comparisons for place in pair})
-            addresses = [builder.gep(starts[p // RUN], [index(p % RUN)]) for p in places]
+            vectors = builder.bitcast(data, ir.VectorType(ir.IntType(32), LANES).as_pointer())
+            *firsts, step = arguments[1:]
+            addresses = [
+                builder.gep(builder.gep(vectors, [first]), [builder.mul(step, step.type(i))])
+                for first in firsts
+                for i in range(HELD // 2)
+            ]
             held = [builder.load(address, align=4) for address in addresses]
             for first, second in comparisons:
                 a, b = held[first], held[second]
@@ -57,56 +53,45 @@ def _network(comparisons: tuple[tuple[int, int], ...]) -> Any:
             for value, address in zip(held, addresses, strict=True):
                 builder.store(value, address, align=4)
 
-        return types.void(keys, types.int64, types.int64), generate
+        return types.void(keys, types.int64, types.int64, types.int64), generate
 
     return intrinsic(apply)
 
 
-def _transpose(
-    _: Any, source: Any, start: Any, step: Any, target: Any, at: Any, stride: Any
-) -> Any:
-    """Copies an 8 × 8 tile, turned over. Each array comes with an offset and its rows' distance."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(32), ROWS)
-
-        def addresses(first: int) -> list[Any]:
-            array, offset, distance = arguments[first : first + 3]
-            data = context.make_array(signature.args[first])(context, builder, array).data
-            steps = (builder.mul(distance, distance.type(row)) for row in range(ROWS))
-            found = (builder.gep(data, [builder.add(offset, one)]) for one in steps)
-            return [builder.bitcast(address, vector.as_pointer()) for address in found]
-
-        held = [builder.load(address, align=4) for address in addresses(0)]
-        for bit in (1, 2, 4):  # Swap this bit of a value's row with that of its column.
-            low = vector([i - bit + ROWS if i & bit else i for i in range(ROWS)])
-            high = vector([i + ROWS if i & bit else i + bit for i in range(ROWS)])
-            held = [
-                builder.shuffle_vector(held[i & ~bit], held[i | bit], high if i & bit else low)
-                for i in range(ROWS)
-            ]
-        for value, address in zip(held, addresses(3), strict=True):
-            builder.store(value, address, align=4)
-
-    return types.void(source, types.int64, types.int64, target, types.int64, types.int64), generate
-
-
-_transpose_tile = intrinsic(_transpose)
-_sort_run, _merge_runs = _network(_SORT_RUN), _network(_MERGE_RUNS)
+_sort_eight, _fold = _network(_SORT_EIGHT), _network(_rounds(7, 2, 1))
+_halve_thrice, _halve_twice, _halve = (_network(_rounds(*m)) for m in ((4, 2, 1), (2, 1), (1,)))
 
 
 @compiled_part
-def sort_lines(lines: Ints, merges: Ints, work: Ints) -> None:
-    """Sort each row of (8 × places) uint32 `lines`, by way of the (places × 8) `work`.
+def take_in(keys: Ints, stop: int, n: int) -> None:
+    """Sort the eight places before `stop`, and merge the runs that are complete with them.
 
-    The places are a multiple of 8.
+    Doing so for each eight in turn sorts the first n places of (`places_for(n)` × lanes) uint32
+    keys, if the rest are the largest. Runs are merged while they are still in the cache.
     """
-    places = len(work)
-    for at in range(0, places, ROWS):
-        _transpose_tile(lines, at, places, work, at * ROWS, ROWS)
-    for run in range(places // RUN):
-        _sort_run(work, run, run)
-    for merge in range(len(merges)):
-        _merge_runs(work, merges[merge, 0], merges[merge, 1])
-    for at in range(0, places, ROWS):
-        _transpose_tile(work, at * ROWS, ROWS, lines, at, places)
+    _sort_eight(keys, stop - HELD, stop - HELD // 2, 1)
+    size = 2 * HELD
+    while size <= len(keys) and (stop & (size - 1) == 0 or stop >= n):
+        start = (stop - 1) & -size
+        if start + size // 2 < n:
+            _merge(keys, start, size, min(start + size, n))
+        size *= 2
+
+
+@compiled_part
+def _merge(keys: Ints, start: int, size: int, stop: int) -> None:
+    """Merge the sorted halves of `size` places, which hold nothing from `stop` on."""
+    step = size // HELD
+    for i in range(step):
+        _fold(keys, start + i, start + 5 * step - 1 - i, step)
+    while step >= HELD:
+        step //= HELD
+        for first in range(start, stop, HELD * step):
+            for at in range(first, first + step):
+                _halve_thrice(keys, at, at + 4 * step, step)
+    if step == 4:
+        for at in range(start, stop, HELD):
+            _halve_twice(keys, at, at + 4, 1)
+    elif step == 2:
+        for at in range(start, stop, HELD):
+            _halve(keys, at, at + 4, 1)

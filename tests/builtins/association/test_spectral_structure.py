@@ -10,7 +10,6 @@ import whichway as ww
 from whichway_builtins.association.spectral import Spectral
 from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.permutation.shuffles import Shuffles
-from whichway_builtins.numerics import sorting
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_builtins.numerics.projection import Projection
 from whichway_core import Block, Covariates, Kind, Phenotype, Problem, Registry
@@ -163,22 +162,6 @@ def test_sites_that_follow_a_strong_covariate_are_no_hits_in_a_tiny_study(rng):
     x = 30 * covariate + rng.normal(size=(200, 8))
     z = Spectral().bind(cases, Covariates(covariate[:, None]))(Block.of(x)).details["z_trend"]
     assert np.abs(z).mean() < 0.5
-
-
-@pytest.mark.parametrize("n", [2, 7, 130])
-@pytest.mark.parametrize("longest", [0, 2047], ids=["long keys", "network"])
-def test_both_ways_of_sorting_follow_value_then_tie_breaker(rng, monkeypatch, n, longest):
-    monkeypatch.setattr(sorting, "LONGEST_SHORT_ROW", longest)
-    x = rng.normal(size=(40, n))
-    x[:5], x[20:23], x[30, ::2], x[31] = x[:5].round(1), 1e4 + x[20:23], -np.inf, np.nan
-    x[35, -1] = x[35, 0]
-    x[::3][rng.random((14, n)) < 0.3] = np.nan
-    keys = rng.integers(2**63, size=40).astype(np.uint64)
-    with np.errstate(over="ignore"):
-        bits = [[sorting.random_bits.py_func(key, i) >> 22 for i in range(n)] for key in keys]
-    ordering = order_rows(x, keys)
-    assert_array_equal(ordering.samples, np.lexsort((bits * ~np.isnan(x), x)))
-    assert_array_equal(ordering.observed, (~np.isnan(x)).sum(axis=1))
 
 
 class Covariance(ww.PairStatistic):

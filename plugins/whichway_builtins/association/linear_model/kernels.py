@@ -5,8 +5,8 @@ They are not BLAS's, whose rounding changes with a row's place in the block.
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Floats
+from whichway_core.compiled import compiled, compiled_in_place, compiled_part
 
 # A column with less than this share of its squared length left is redundant among the observed.
 REDUNDANT = 1e-10
@@ -22,11 +22,11 @@ def products(rows: Floats, columns: Floats) -> Floats:
     return result
 
 
-@compiled
+@compiled_in_place
 def _products(rows: Floats, columns: Floats, result: Floats) -> None:
     for i in range(0, len(rows), TILE_ROWS):
         for j in range(0, len(columns), TILE_COLUMNS):
-            _add_tile(rows, columns, i, j, rows.shape[1], 1.0, result)
+            add_tile(rows, columns, i, j, rows.shape[1], 1.0, result)
 
 
 @compiled
@@ -34,7 +34,7 @@ def add_gram(columns: Floats, length: int, sign: float, gram: Floats) -> None:
     """Add `sign` times the inner products of `columns[:, :length]` to `gram`'s lower triangle."""
     for j in range(0, len(columns), TILE_COLUMNS):
         for i in range(j, len(columns), TILE_ROWS):
-            _add_tile(columns, columns, i, j, length, sign, gram)
+            add_tile(columns, columns, i, j, length, sign, gram)
 
 
 @compiled
@@ -47,7 +47,7 @@ def factorise(gram: Floats, least: float) -> None:
     for first in range(0, width, TILE_COLUMNS):
         if first:
             for i in range(first, width, TILE_ROWS):
-                _add_tile(gram, gram, i, first, first, -1.0, gram)
+                add_tile(gram, gram, i, first, first, -1.0, gram)
         stop = min(first + TILE_COLUMNS, width)
         for j in range(first, stop):
             gram[j, j] = np.sqrt(gram[j, j]) if gram[j, j] > least else np.inf
@@ -78,11 +78,14 @@ def solve_back(factor: Floats, vector: Floats) -> None:
             vector[j] -= factor[i, j] * solved
 
 
-@compiled
-def _add_tile(
+@compiled_part
+def add_tile(
     rows: Floats, columns: Floats, i: int, j: int, length: int, sign: float, result: Floats
 ) -> None:
-    """Past the edge it repeats the last line, so that every entry is summed the same way."""
+    """Add the products of the rows from i and the columns from j, as many as make a tile.
+
+    Past the edge it repeats the last line, so that every entry is summed the same way.
+    """
     last_row, last_column = len(rows) - 1, len(columns) - 1
     i1, i2, i3 = min(i + 1, last_row), min(i + 2, last_row), min(i + 3, last_row)
     j1, j2 = min(j + 1, last_column), min(j + 2, last_column)

@@ -7,43 +7,49 @@ import numpy as np
 
 from whichway_builtins.association.linear_model.kernels import (
     REDUNDANT,
+    TILE_COLUMNS,
+    TILE_ROWS,
     add_gram,
+    add_tile,
     factorise,
     products,
     solve_back,
     solve_forward,
 )
-from whichway_builtins.numerics.compiled import compiled
-from whichway_core import Block, Floats, Ints
+from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled, compiled_in_place, prefetch, read_only
 
 
 @dataclass(frozen=True)
 class Centred:
     """Rows less their means, with 0 in the gaps; `total` is each row's sum of squares.
 
-    Row r lacks the samples `gaps[starts[r]:starts[r + 1]]`.
+    Row r lacks the samples `gaps[starts[r]:starts[r + 1]]`. Centring a row again takes less time
+    than storing it, so most fits need only the `source`.
     """
 
-    values: Floats
+    source: Floats
     total: Floats
     gaps: Ints
     starts: Ints
 
     @classmethod
-    def of(cls, block: Block) -> "Centred":
-        """The block's rows, centred once for all the phenotypes."""
+    def with_products(cls, values: Floats, columns: Floats) -> tuple["Centred", Floats]:
+        """The rows, and their (rows × k) products with (k × n) `columns`, in one sweep."""
+        values, (count, n) = read_only(values), values.shape
+        total, starts = np.empty(count), np.zeros(count + 1, np.int64)
+        found, tile = np.zeros((count, len(columns))), np.empty((TILE_ROWS, n))
+        _centred_products(values, np.array(columns, float, order="C"), tile, total, starts, found)
+        gaps = np.empty(starts[-1] + 1, np.int64)
+        if starts[-1]:
+            _list_gaps(values, starts, gaps)
+        return cls(values, total, gaps[:-1], starts), found
 
-        def centre() -> "Centred":
-            values = np.ascontiguousarray(block.values)
-            centred, total = np.empty(values.shape), np.empty(len(values))
-            starts = np.zeros(len(values) + 1, np.int64)
-            _centre(values, centred, total, starts)
-            gaps = np.empty(starts[-1] + 1, np.int64)
-            if starts[-1]:
-                _list_gaps(values, starts, gaps)
-            return cls(centred, total, gaps[:-1], starts)
-
-        return block.shared("centred", centre)
+    @cached_property
+    def values(self) -> Floats:
+        centred = np.empty(self.source.shape)
+        _centre(self.source, centred, np.empty_like(self.total), np.zeros_like(self.starts))
+        return centred
 
     @property
     def observed(self) -> Ints:
@@ -57,25 +63,29 @@ class Fit:
     """Each row's fit on orthonormal nuisance columns, ready to take tested columns as well.
 
     A row with gaps has the Cholesky factor of the columns' Gram matrix among its observed.
+    `foreseen` holds one set of tested columns, and the rows' products with them.
     """
 
     rows: Centred
     factors: Floats
     coefficients: Floats
+    foreseen: tuple[Floats, Floats]
 
     @classmethod
-    def of(cls, rows: Centred, basis: Floats) -> "Fit":
-        coefficients = products(rows.values, basis.T)
-        count, width = coefficients.shape
+    def of(cls, values: Floats, basis: Floats, tested: Floats) -> "Fit":
+        """The (k × n) `tested` columns that `extended` will get first share this sweep."""
+        count, width = len(values), basis.shape[1]
+        rows, found = Centred.with_products(values, np.vstack([basis.T, tested]))
+        coefficients = found[:, :width].copy()
         factors = np.empty((count if len(rows.gaps) else 0, width, width))
         if len(rows.gaps):
             _factorise_rows(basis, rows.gaps, rows.starts, factors, coefficients)
-        return cls(rows, factors, coefficients)
+        return cls(rows, factors, coefficients, (tested, found[:, width:].copy()))
 
     def leading(self, width: int) -> "Fit":
         """The fit on the first `width` columns alone."""
         factors = np.ascontiguousarray(self.factors[:, :width, :width])
-        return Fit(self.rows, factors, self.coefficients[:, :width])
+        return Fit(self.rows, factors, self.coefficients[:, :width], self.foreseen)
 
     @cached_property
     def residual(self) -> Floats:
@@ -110,7 +120,9 @@ class Fit:
         Returns each row's (rows × k) orthonormal coefficients, the length of the last column
         among its observed, and how many of the columns are not redundant there.
         """
-        coefficients = products(self.rows.values, tested)
+        foreseen, coefficients = self.foreseen
+        if tested is not foreseen:
+            coefficients = Centred.with_products(self.rows.source, tested)[1]
         count, added = coefficients.shape
         rank = np.full(count, added)
         if not len(self.rows.gaps):
@@ -122,7 +134,21 @@ class Fit:
         return coefficients[:, -added:], factors[:, -1, -1], rank
 
 
-@compiled
+@compiled_in_place
+def _centred_products(
+    values: Floats, columns: Floats, tile: Floats, total: Floats, starts: Ints, found: Floats
+) -> None:
+    n, turns = values.shape[1], -(-len(columns) // TILE_COLUMNS)
+    share = TILE_ROWS * n // max(turns, 1)
+    for first in range(0, len(values), TILE_ROWS):
+        stop = min(first + TILE_ROWS, len(values))
+        _centre(values[first:stop], tile, total[first:], starts[first:])
+        for turn in range(turns):
+            prefetch(values, stop * n + turn * share, share)
+            add_tile(tile[: stop - first], columns, 0, turn * TILE_COLUMNS, n, 1.0, found[first:])
+
+
+@compiled_in_place
 def _centre(values: Floats, centred: Floats, total: Floats, starts: Ints) -> None:
     n = values.shape[1]
     for row in range(len(values)):

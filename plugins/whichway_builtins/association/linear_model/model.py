@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from whichway_builtins.association.linear_model.least_squares import Centred, Fit
+from whichway_builtins.association.linear_model.least_squares import Fit
 from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import Fault
@@ -125,7 +125,7 @@ class Model:
 
     def _null_fit(self, block: Block) -> Fit:
         basis, key = self.covariates.plain, ("linear fit", self.covariates.fingerprint)
-        fit = block.shared(key, lambda: Fit.of(Centred.of(block), basis))
+        fit = block.shared(key, lambda: Fit.of(block.values, basis, self.tested))
         return fit if self.width == basis.shape[1] else fit.leading(self.width)
 
     def _with_groups(self, ordinary: Estimates, found: Floats, length: Floats) -> Estimates:

@@ -15,8 +15,8 @@ from whichway_builtins.association.linear_model.scoring import (
     read_line,
     step_of,
 )
-from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled
 
 # γ; the whitened sums of squares of the residuals and of the tested columns; the last tested
 # coefficient and its variance over σ²; the test's correction to σ², and its freedoms.

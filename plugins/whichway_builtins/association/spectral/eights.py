@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from whichway_builtins.numerics.compiled import compiled_part
 from whichway_builtins.numerics.lanes import (
     load_eight,
     multiply,
@@ -12,6 +11,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats
+from whichway_core.compiled import compiled_part
 
 WIDTH = 8
 

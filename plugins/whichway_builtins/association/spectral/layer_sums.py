@@ -20,7 +20,6 @@ from whichway_builtins.association.spectral.observed_design import (
 )
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.association.spectral.shapes import share_ties, untied_shapes
-from whichway_builtins.numerics.compiled import compiled, compiled_part
 from whichway_builtins.numerics.lanes import (
     add,
     divide,
@@ -34,6 +33,7 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled, compiled_part
 
 
 @compiled

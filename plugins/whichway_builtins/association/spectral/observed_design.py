@@ -5,7 +5,6 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import WIDTH, cross, power_sums, subtract_row
 from whichway_builtins.association.spectral.layout import BETWEEN, WITHIN, Layout
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
-from whichway_builtins.numerics.compiled import compiled_part
 from whichway_builtins.numerics.lanes import (
     add,
     load_eight,
@@ -16,6 +15,7 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled_part
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4

@@ -1,6 +1,7 @@
 """The table of copula coefficients for rows whose ranks are complete and untied."""
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -10,22 +11,30 @@ from whichway_builtins.association.spectral.phenotype import (
     orthonormal,
     predicted_variance,
 )
-from whichway_builtins.numerics.compiled import compiled
 from whichway_builtins.numerics.lanes import (
     LANES,
+    add,
+    divide,
     in_panels,
+    joined,
     load,
     multiply_add,
+    padded,
     repeat,
     repeat_pair,
+    root,
     store,
+    subtract_add,
+    swap_pairs,
 )
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled_in_place, compiled_part, prefetch
 from whichway_core.covariates import extend_basis
 from whichway_core.ranks import BASIS_COLUMNS, rank_basis
 
 PANEL = LANES // 2
-_MIRROR = np.tile(np.array([-1, 1], np.float32), PANEL)
+SHAPES = BASIS_COLUMNS // 2
+SITES_PER_SWEEP = 32
 
 
 class CoefficientTable:
@@ -45,67 +54,77 @@ class CoefficientTable:
             variances = predicted_variance(columns**2, with_noise)
             return in_panels(np.stack([columns, variances], axis=2).reshape(n, -1))
 
-        self.odd = self.even = panels(columns)
+        for_even = columns
         if contrasts.noise.size:
-            self.even = panels(orthonormal(with_noise, columns, NEAR_EMPTY)[0])
+            for_even = orthonormal(with_noise, columns, NEAR_EMPTY)[0]
+        self.panels = padded(np.stack([panels(columns), panels(for_even)]))
         self.weights = _weights(n)
 
     def __call__(self, samples_by_rank: Ints) -> Floats:
         """(8 × k × sites) coefficients, each near standard normal under independence."""
-        sums = np.empty((len(self.odd), len(samples_by_rank), BASIS_COLUMNS, LANES), np.float32)
         table = np.empty((BASIS_COLUMNS, self.width, len(samples_by_rank)), np.float32)
-        for odd, even, found in zip(self.odd, self.even, sums, strict=True):
-            _accumulate(samples_by_rank, odd, even, self.weights, _MIRROR, found)
-        _divide(sums, table)
+        spare = np.empty((SHAPES, LANES), np.float32)
+        _fill(samples_by_rank, self.panels, self.weights, spare, table)
         return table
 
 
 @lru_cache(maxsize=64)
 def _weights(n: int) -> Floats:
-    """Each shape and its square, for the lower half of the ranks."""
-    half = rank_basis(n)[: (n + 1) // 2]
-    weights = np.stack([half, half**2], axis=2).astype(np.float32, order="C")
-    weights[n // 2 :] /= 2  # An odd n's middle rank is its own mirror.
+    """(odd and even × lower ranks × 4 × 2): each shape and its square."""
+    half = rank_basis(n)[: (n + 1) // 2].reshape(-1, SHAPES, 2).transpose(2, 0, 1)
+    weights = np.stack([half, half**2], axis=3).astype(np.float32, order="C")
+    weights[:, n // 2 :] /= 2  # An odd n's middle rank is its own mirror.
     return weights
 
 
-@compiled
-def _divide(sums: Floats, table: Floats) -> None:
-    for j in range(BASIS_COLUMNS):
-        for k in range(table.shape[1]):
-            panel, lane = k // PANEL, 2 * (k % PANEL)
-            for site in range(table.shape[2]):
-                variance = sums[panel, site, j, lane + 1] + np.float32(1e-30)  # Empty shapes.
-                table[j, k, site] = sums[panel, site, j, lane] / np.sqrt(variance)
+@compiled_in_place
+def _fill(samples: Ints, panels: Floats, weights: Floats, spare: Floats, table: Floats) -> None:
+    last, n = len(samples) - 1, samples.shape[1]
+    share = n // panels.shape[1]
+    for first in range(0, last + 1, SITES_PER_SWEEP):
+        for panel in range(panels.shape[1]):
+            for parity in range(2):
+                for site in range(first, min(first + SITES_PER_SWEEP, last + 1), 2):
+                    later = (site + SITES_PER_SWEEP) * n
+                    prefetch(samples, later + (2 * panel + parity) * share, share)
+                    other, columns = min(site + 1, last), panels[parity, panel]
+                    sums = _sums(samples[site], samples[other], columns, weights[parity], parity)
+                    _put(sums[0], parity, panel, site, spare, table)
+                    _put(sums[1], parity, panel, other, spare, table)
 
 
-@compiled
-def _accumulate(
-    samples: Ints, for_odd: Floats, for_even: Floats, weights: Floats, mirror: Floats, sums: Floats
-) -> None:
-    last = samples.shape[1] - 1
-    plus, minus = repeat(1.0), load(mirror, 0)
-    for row in range(len(samples)):
-        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat(0.0)
-        for rank in range(len(weights)):
-            low, high = samples[row, rank] * LANES, samples[row, np.uint64(last - rank)] * LANES
-            odd = multiply_add(minus, load(for_odd, high), load(for_odd, low))
-            even = multiply_add(plus, load(for_even, high), load(for_even, low))
-            at = rank * BASIS_COLUMNS * 2
-            s0 = multiply_add(repeat_pair(weights, at), odd, s0)
-            s1 = multiply_add(repeat_pair(weights, at + 2), even, s1)
-            s2 = multiply_add(repeat_pair(weights, at + 4), odd, s2)
-            s3 = multiply_add(repeat_pair(weights, at + 6), even, s3)
-            s4 = multiply_add(repeat_pair(weights, at + 8), odd, s4)
-            s5 = multiply_add(repeat_pair(weights, at + 10), even, s5)
-            s6 = multiply_add(repeat_pair(weights, at + 12), odd, s6)
-            s7 = multiply_add(repeat_pair(weights, at + 14), even, s7)
-        at = row * BASIS_COLUMNS * LANES
-        store(sums, at, s0)
-        store(sums, at + LANES, s1)
-        store(sums, at + 2 * LANES, s2)
-        store(sums, at + 3 * LANES, s3)
-        store(sums, at + 4 * LANES, s4)
-        store(sums, at + 5 * LANES, s5)
-        store(sums, at + 6 * LANES, s6)
-        store(sums, at + 7 * LANES, s7)
+@compiled_part
+def _sums(first: Ints, second: Ints, columns: Floats, shapes: Floats, parity: int) -> Any:
+    """Four shapes at two sites at once: reading the weights takes as long as using them."""
+    one = two = _four_times(repeat(0.0))
+    for low in range(len(shapes)):
+        high, at = np.uintp(len(first) - 1 - low), low * SHAPES * 2
+        four = joined(
+            joined(repeat_pair(shapes, at), repeat_pair(shapes, at + 2)),
+            joined(repeat_pair(shapes, at + 4), repeat_pair(shapes, at + 6)),
+        )
+        one = multiply_add(four, _folded(columns, first[low], first[high], parity), one)
+        two = multiply_add(four, _folded(columns, second[low], second[high], parity), two)
+    return one, two
+
+
+@compiled_part
+def _four_times(lanes: Any) -> Any:
+    return joined(joined(lanes, lanes), joined(lanes, lanes))
+
+
+@compiled_part
+def _folded(columns: Floats, low: int, high: int, parity: int) -> Any:
+    """What the samples at two mirrored ranks give four odd shapes (`parity` 0), or four even."""
+    lower, upper = load(columns, low * LANES), load(columns, high * LANES)
+    return _four_times(add(lower, upper) if parity else subtract_add(lower, upper))
+
+
+@compiled_part
+def _put(sums: Any, parity: int, panel: int, site: int, spare: Floats, table: Floats) -> None:
+    variances = add(swap_pairs(sums), _four_times(repeat(1e-30)))  # Shapes may be empty.
+    store(spare, 0, divide(sums, root(variances)))
+    for shape in range(SHAPES):
+        for k in range(min(PANEL, table.shape[1] - panel * PANEL)):
+            at = np.uintp(2 * shape + parity), np.uintp(panel * PANEL + k), np.uintp(site)
+            table[at] = spare[shape, 2 * k]

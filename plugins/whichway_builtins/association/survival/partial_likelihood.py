@@ -13,8 +13,8 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_back,
     solve_forward,
 )
-from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Floats, InputError, Ints, Mask, Phenotype
+from whichway_core.compiled import compiled
 
 # For columns of mean square 1. A level without events drifts towards no information at all.
 NO_INFORMATION = 1e-9

@@ -9,8 +9,8 @@ from whichway_builtins.association.linear_model.random_intercept import Groups
 from whichway_builtins.association.notes import NOTES, Fault
 from whichway_builtins.association.survival import partial_likelihood as cox
 from whichway_builtins.association.survival.null_model import SPARE_EVENTS, NullModel
-from whichway_builtins.numerics.compiled import compiled
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
+from whichway_core.compiled import compiled
 
 # Beyond this z (p < 0.01), one Newton step is too far from the hazard ratio to be reported.
 FULL_FIT = 2.5758
@@ -42,7 +42,7 @@ class ScoreTest:
     @np.errstate(invalid="ignore", divide="ignore")
     def score(self, block: Block, fit_fully: bool = True) -> Scores:
         """Test every site of the block."""
-        rows, null = Centred.of(block), self.null
+        rows, null = Centred.with_products(block.values, self.weights[:0])[0], self.null
         n, spread = rows.observed, np.sqrt(rows.total / rows.observed)
         lost = np.append(0, np.cumsum(null.follow.events[rows.gaps]))
         events = null.follow.events.sum() - np.diff(lost[rows.starts])

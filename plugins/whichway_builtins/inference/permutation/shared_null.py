@@ -17,6 +17,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from whichway_core import Array, Block, Floats, Ints, Mask, PluginError
+from whichway_core.compiled import compiled_in_place
 
 Score: TypeAlias = Callable[[Block], Floats]
 Item = TypeVar("Item")
@@ -129,9 +130,9 @@ class SharedNull:
                 if self._open:  # Many phenotypes' nulls may wait here, and never go on.
                     self._open.remembered.clear()
         values, log_tails = self._knots
-        order, place = np.argsort(sought), np.empty(len(sought), np.intp)
-        place[order] = np.searchsorted(values, sought[order])  # In order, it stays in the cache.
-        log_p = log_tails[np.minimum(place, len(values) - 1)]
+        place = np.zeros(len(sought), np.uint32)
+        _search(values, sought.astype(np.float64, copy=False), place)
+        log_p = log_tails[place]
         beyond = sought > values[-1]
         if self._tail_rate:
             extrapolated = log_tails[-1] - self._tail_rate * (sought[beyond] - values[-1])
@@ -220,11 +221,35 @@ def _walk(
 ) -> Iterator[Floats]:
     """Redraw some samples of each row, in place, and undo the moves that `judge` rejects."""
     chains, n = noise.shape
-    cells, offsets = noise.reshape(-1), n * np.arange(chains)[:, None]
     for step in range(STEPS):
-        places = offsets + generator.integers(n, size=(chains, moved))
-        before = cells[places]
-        cells[places] = generator.random((chains, moved), np.float32)
-        rejected = ~judge(step, noise)
-        cells[places[rejected]] = before[rejected]
+        places = generator.integers(n, size=(chains, moved), dtype=np.uint32)
+        values = generator.random((chains, moved), np.float32)
+        _exchange(noise, places, values, np.ones(chains, bool), 1)
+        _exchange(noise, places, values, ~judge(step, noise), -1)
         yield noise
+
+
+@compiled_in_place
+def _exchange(noise: Floats, places: Ints, values: Floats, rows: Mask, direction: int) -> None:
+    """Swap these rows' values with the noise at their places. Going backwards undoes that."""
+    moved = places.shape[1]
+    for row in range(len(noise)):
+        for turn in range(moved if rows[row] else 0):
+            move = np.uintp(turn if direction > 0 else moved - 1 - turn)
+            place = places[row, move]
+            noise[row, place], values[row, move] = values[row, move], noise[row, place]
+
+
+@compiled_in_place
+def _search(ordered: Floats, sought: Floats, places: Ints) -> None:
+    """Move each place from 0 to the first value that is no smaller than its own, or to the last.
+
+    All searches halve their range together, so that none waits for memory alone.
+    """
+    size = len(ordered)
+    while size > 1:
+        half = size // 2
+        for i in range(len(sought)):
+            excess = np.float64(ordered[np.uintp(places[i] + half - 1)] - sought[i])
+            places[i] += half & excess.view(np.int64) >> 63  # A comparison would become a branch.
+        size -= half
