@@ -17,7 +17,7 @@ from whichway.engine.settings import Settings
 from whichway.engine.stages import Stages
 from whichway.methylation import genes, pipeline, sites
 from whichway.methylation.scan import Cohort, Scan
-from whichway.results import site_table, stored, term_table
+from whichway.results import stored, term_table
 
 SAMPLES = 16
 POOLS = []  # Arrow crashes if a pool is collected before its buffers.
@@ -28,7 +28,7 @@ def small_limits(monkeypatch):
     """So that a small study is past every limit, as a large one is."""
     monkeypatch.setattr(arrays, "PART_CELLS", 1_500 * SAMPLES)
     monkeypatch.setattr(term_table, "MOST_ROWS_IN_MEMORY", 0)
-    monkeypatch.setattr(site_table, "SITES_AT_ONCE", 1_500)
+    monkeypatch.setattr(term_table, "ROWS_AT_ONCE", 1_500)
     monkeypatch.setattr(sites, "SITES_TO_LINK", 1_500)
     monkeypatch.setattr(sites, "MOST_TERMS_A_PASS", 1)
     monkeypatch.setattr(sites, "keep_block_memory", lambda: None)

@@ -89,13 +89,14 @@ def scan(
         )
     matrix = ArrayMatrix(ds["methylation"], depth=ds.get(DEPTH))
     samples = _sample_table(ds, matrix.samples)
+    ids = as_ids(ds["site"].values).copy()
     cohort = Cohort(
         matrix,
         matrix,
         samples,
         ds.attrs.get("scale"),
-        _gene_source(genes, ds["site"].values),
-        ds["site"].values,
+        _gene_source(genes, ids),
+        ids,
         DEPTH in ds,
         ds.attrs.get("build"),
     )
@@ -121,7 +122,7 @@ def _settings(keywords: dict[str, Any]) -> Settings:
 
 
 def _gene_source(genes: pd.DataFrame | Mapping[str, Any] | None, ids: Array) -> GeneSource | None:
-    ids_give_places = len(ids) and are_positions(id_series(as_ids(ids[:IDS_TO_JUDGE])))
+    ids_give_places = len(ids) and are_positions(id_series(ids[:IDS_TO_JUDGE]))
     if genes is None:
         return GeneSource("The site ids", partial(_placed, None)) if ids_give_places else None
     table = _gene_table(genes)

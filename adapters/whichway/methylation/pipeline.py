@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whichway.data.arrays import as_ids
 from whichway.data.arrow import to_arrow
 from whichway.data.links import Links, link_sites
 from whichway.data.matrix import READ_DEPTH
@@ -97,16 +95,14 @@ def run_pipeline(scan: Scan) -> Result:
         plugins=scan.journal.plugins,
         inflation_explained=explain_inflation(scan, tested),
     )
-    return Result(tables, links, top_points(tested, top), record)
+    return Result(tables, links, top_points(tested, top), record, site_ids=cohort.site_ids)
 
 
 def _link_meanwhile(scan: Scan) -> Future[Links] | None:
     """Where the ids are known from the start, genes are linked while sites are tested."""
-    ids = scan.cohort.site_ids
-    if ids is None:
+    if (ids := scan.cohort.site_ids) is None:
         return None
-    whole = cache(lambda: [as_ids(ids)])
-    return scan.stages.runner.here(lambda: _link(scan.cohort, whole))
+    return scan.stages.runner.here(lambda: _link(scan.cohort, lambda: [ids]))
 
 
 def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Links:

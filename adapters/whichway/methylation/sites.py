@@ -100,7 +100,8 @@ def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
         if not edges[-1]:
             why = "".join(f" Left out as {reason}: {n:,}." for reason, n in dropped.items())
             raise InputError(f"{matrix.name}: there is no site to test.{why}")
-    return Parts(TermTable(pieces), np.array(edges), dict(+dropped))
+    table = TermTable(pieces)
+    return Parts(table if on_disk else table.joined(), np.array(edges), dict(+dropped))
 
 
 def _passes(scan: Scan, tests: Sequence[SiteTest]) -> list[Sequence[SiteTest]]:

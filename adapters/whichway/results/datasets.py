@@ -16,7 +16,7 @@ from whichway_core import Array, Columns
 from whichway_core.arrays import gather_columns
 
 
-def site_dataset(table: TermTable) -> xr.Dataset:
+def site_dataset(table: TermTable, ids: Array | None = None) -> xr.Dataset:
     """Every term has every site. A large table's variables are dask arrays."""
     terms = list(table.pieces)
     shape = (len(terms), table.length(terms[0]))
@@ -26,8 +26,9 @@ def site_dataset(table: TermTable) -> xr.Dataset:
     else:
         long = pa.concat_tables(table.table(term, names=names) for term in terms)
         columns = {name: _loaded(long[name]).reshape(shape) for name in names}
-    labels = table.take(terms[0], names=["site", *(["chr", "pos"] if "pos" in table else [])])
-    return _dataset("site", labels.pop("site"), terms, columns, labels)
+    places = table.take(terms[0], names=["chr", "pos"]) if "pos" in table else {}
+    labels = table.column(terms[0], "site") if ids is None else ids
+    return _dataset("site", labels, terms, columns, places)
 
 
 def _loaded(column: pa.ChunkedArray) -> Array:

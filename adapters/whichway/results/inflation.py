@@ -1,9 +1,9 @@
 """Genomic inflation, overall and for each pattern, and when it is more than chance."""
 
 from collections.abc import Iterable
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from whichway.data.p_values import as_z
 from whichway.design.record import DesignRecord
@@ -17,7 +17,7 @@ INFLATED = 1.1
 OVERALL = "overall"
 """Stands for the p-values themselves, where they are inflated and no pattern is."""
 
-_MEDIAN_Z = ndtri(0.75)
+_MEDIAN_Z = NormalDist().inv_cdf(0.75)
 _SCATTER = 2.33  # The standard error of log λ at one site.
 _STANDARD_ERRORS = 2.6
 
@@ -27,17 +27,20 @@ def inflation(log_p: Floats) -> float | None:
     tested = log_p[~np.isnan(log_p)]
     if len(tested) < FEWEST_SITES:
         return None
-    return float((as_z(np.array(np.median(tested, overwrite_input=True))) / _MEDIAN_Z) ** 2)
+    return float((as_z(np.array(_median(tested))) / _MEDIAN_Z) ** 2)
 
 
 def z_inflation(z: Floats) -> float | None:
     """λ of z-scores that are standard normal under the null."""
     sizes = np.abs(z[~np.isnan(z)])
-    return (
-        float((np.median(sizes, overwrite_input=True) / _MEDIAN_Z) ** 2)
-        if len(sizes) >= FEWEST_SITES
-        else None
-    )
+    return (_median(sizes) / _MEDIAN_Z) ** 2 if len(sizes) >= FEWEST_SITES else None
+
+
+def _median(values: Floats) -> float:
+    """Reorders the values. NumPy's own looks for several ranks at once, by a far slower way."""
+    middle = len(values) // 2
+    values.partition(middle)
+    return (float(values[middle]) + float(values[: len(values) - middle].max())) / 2
 
 
 def judge_inflation(

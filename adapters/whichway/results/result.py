@@ -12,7 +12,7 @@ from whichway.data.links import Links
 from whichway.results.findings import Findings, findings_of
 from whichway.results.record import Record
 from whichway.results.term_table import TermTable
-from whichway_core import InputError
+from whichway_core import Array, InputError
 from whichway_core.errors import suggest
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Result:
     points: pd.DataFrame
     record: Record
     stored_findings: dict[str, Findings] | None = None
+    site_ids: Array | None = None  # Where they are at hand, they need not be made again.
 
     @property
     def phenotypes(self) -> list[str]:
@@ -81,7 +82,7 @@ class Result:
     def sites(self) -> "xr.Dataset":
         from whichway.results.datasets import site_dataset
 
-        return site_dataset(self.tables["sites"])
+        return site_dataset(self.tables["sites"], self.site_ids)
 
     @cached_property
     def genes(self) -> "xr.Dataset":

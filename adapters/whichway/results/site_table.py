@@ -1,6 +1,6 @@
 """The site table: a scan's parts, with the columns that can be known only once all are in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,9 @@ from whichway.data.links import Links
 from whichway.data.p_values import as_p
 from whichway.data.significance import Adjust, Correction
 from whichway.results.columns import LEADING, PLACES, WORKING
-from whichway.results.term_table import Piece, TermTable
+from whichway.results.term_table import TermTable, runs
 from whichway_core import Floats, Ints
 
-SITES_AT_ONCE = 2**17
 # Each column that is worked out on reading, and the column of the parts that it comes from.
 SOURCES = {
     "p": "log_p",
@@ -41,7 +40,7 @@ def site_table(
         own["q_linear"] = Correction.of(parts.column(term, "p_linear"), adjust)
         pieces[term] = [
             _Finished(TermTable({term: run}), term, start, contrasts[term], own, links)
-            for start, run in _runs(parts.pieces[term])
+            for start, run in runs(parts.pieces[term])
         ]
     return TermTable(pieces)
 
@@ -53,17 +52,6 @@ def _p_values(parts: TermTable, terms: Sequence[str]) -> Floats:
             p[start : start + len(table)] = as_p(from_arrow(table["log_p"]))
             start += len(table)
     return p
-
-
-def _runs(parts: Sequence[Piece]) -> Iterator[tuple[int, list[Piece]]]:
-    """Small parts joined, each run with its first row."""
-    start, length, run = 0, 0, []
-    for number, part in enumerate(parts, start=1):
-        run.append(part)
-        length += len(part)
-        if length >= SITES_AT_ONCE or number == len(parts):
-            yield start, run
-            start, length, run = start + length, 0, []
 
 
 @dataclass(frozen=True, eq=False)

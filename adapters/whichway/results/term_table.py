@@ -12,6 +12,7 @@ from whichway.data.arrow import from_arrow, to_arrow
 from whichway_core import Array, Columns, Ints
 
 MOST_ROWS_IN_MEMORY = 2_000_000
+ROWS_AT_ONCE = 2**17
 
 
 class Piece(Protocol):
@@ -77,6 +78,16 @@ class TermTable:
             pieces[term] = [StoredPiece.of(table)]
         return cls(pieces)
 
+    def joined(self) -> Self:
+        """The same rows in memory, in few pieces: each piece costs time at every reading."""
+
+        def join(term: str, run: Sequence[Piece]) -> StoredPiece:
+            return StoredPiece.of(TermTable({term: run}).table(term))
+
+        return type(self)(
+            {term: [join(term, run) for _, run in runs(some)] for term, some in self.pieces.items()}
+        )
+
     @property
     def names(self) -> list[str]:
         return list(self.schema.names)
@@ -139,6 +150,17 @@ class TermTable:
             table[one.name] if one.name in own else _blank(one.type, length) for one in fields
         ]
         return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+
+
+def runs(parts: Sequence[Piece]) -> Iterator[tuple[int, list[Piece]]]:
+    """Small parts joined, each run with its first row."""
+    start, length, run = 0, 0, []
+    for number, part in enumerate(parts, start=1):
+        run.append(part)
+        length += len(part)
+        if length >= ROWS_AT_ONCE or number == len(parts):
+            yield start, run
+            start, length, run = start + length, 0, []
 
 
 def _blank(kind: pa.DataType, length: int) -> pa.Array:

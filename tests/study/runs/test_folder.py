@@ -10,12 +10,12 @@ import xarray as xr
 
 import whichway as ww
 from whichway.methylation import genes, sites
-from whichway.results import datasets, site_table, stored, table_files, term_table
+from whichway.results import datasets, stored, table_files, term_table
 from whichway.study.folder import claim
 
 
 def test_a_folder_reopens_as_the_result_that_was_written(files, monkeypatch):
-    monkeypatch.setattr(site_table, "SITES_AT_ONCE", 25)
+    monkeypatch.setattr(term_table, "ROWS_AT_ONCE", 25)
     written = ww.run(files.study())
     opened = ww.open_results(files.results)
     for name in ("sites", "genes", "directions"):

@@ -54,7 +54,7 @@ class Centred:
     @property
     def observed(self) -> Ints:
         """How many samples each row has."""
-        counts: Ints = self.values.shape[1] - np.diff(self.starts)
+        counts: Ints = self.source.shape[1] - np.diff(self.starts)
         return counts
 
 
