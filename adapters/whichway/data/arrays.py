@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from pandas.api.types import infer_dtype
 
-from whichway.data.matrix import DEPTH, PART_CELLS, Rows
+from whichway.data.matrix import DEPTH, PART_CELLS, Rows, order_by_id
 from whichway_core import Array, Floats, InputError, Ints
 
 if TYPE_CHECKING:
@@ -54,23 +54,39 @@ def as_rows(sites: Any, values: Array, depths: Array | None = None) -> Rows:
 
 @dataclass(frozen=True, eq=False)
 class ArrayPart:
-    """`values` and `depths` are (sites × samples) views, dask arrays or lazy xarray Variables."""
+    """`values` and `depths` are (sites × samples) views, dask arrays or lazy xarray Variables.
+
+    With an `order`, their columns are read in that order.
+    """
 
     sites: Array
     values: Any
     depths: Any = None
+    order: Ints | None = None
 
     def read(self, rows: Ints | None = None) -> Rows:
         layers = (each for each in (self.sites, self.values, self.depths) if each is not None)
         arrays = (_computed(each if rows is None else each[rows]) for each in layers)
-        return as_rows(*arrays).without_infinities()
+        read = as_rows(*arrays)
+        if self.order is None:
+            return read.without_infinities()
+        from whichway.data.reordering import take_samples
+
+        values, has_infinite = take_samples(read.values, self.order)
+        depths = None if read.depths is None else read.depths.take(self.order, axis=1)
+        read = Rows(read.sites, values, depths=depths)
+        return read.without_infinities() if has_infinite else read
 
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         return self.read(choose(as_ids(self.sites)))
 
 
 class ArrayMatrix:
-    """A DataArray with dimensions `site` and `sample`, in either order, and perhaps its depths."""
+    """A DataArray with dimensions `site` and `sample`, in either order, and perhaps its depths.
+
+    Sample i of the matrix is sample `order[i]` of the array. That is the order of the analysis,
+    since sorting the samples while reading them saves a sweep over the values.
+    """
 
     sequential = False
 
@@ -82,7 +98,9 @@ class ArrayMatrix:
     ) -> None:
         layers = [_by_site(data, name), *([] if depth is None else [_by_site(depth, DEPTH)])]
         self.name = name
-        self.samples: list[str] = as_ids(data["sample"].values).tolist()
+        ids = as_ids(data["sample"].values)
+        self.order = order_by_id(ids)
+        self.samples: list[str] = ids[self.order].tolist()
         self._sites = data["site"].values
         # Asking a file-backed variable for `.data` would load all of it.
         self._layers = [each.data if each.chunks or each._in_memory else each for each in layers]
@@ -97,9 +115,10 @@ class ArrayMatrix:
         return len(self._edges) - 1
 
     def parts(self) -> Iterator[ArrayPart]:
+        order = None if (np.diff(self.order) == 1).all() else self.order
         for start, stop in pairwise(self._edges):
             layers = [_culled(layer[start:stop]) for layer in self._layers]
-            yield ArrayPart(self._sites[start:stop], *layers)
+            yield replace(ArrayPart(self._sites[start:stop], *layers), order=order)
 
 
 def _by_site(data: "xr.DataArray", name: str) -> "xr.Variable":

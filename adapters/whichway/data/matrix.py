@@ -1,7 +1,7 @@
 """A methylation matrix as the scan sees it: a sequence of parts that are read one at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, cast
 
@@ -80,6 +80,11 @@ def read_where(part: Part, choose: Callable[[Array], Ints]) -> Rows:
         return cast(Rows, own(choose))
     rows = part.read()
     return rows.take(choose(rows.sites))
+
+
+def order_by_id(samples: Collection[str]) -> Ints:
+    """The order in which samples are analysed, so that no result depends on a file's order."""
+    return np.argsort(np.array(samples, str), kind="stable")
 
 
 class Matrix(Protocol):

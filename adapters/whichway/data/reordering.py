@@ -6,17 +6,23 @@ from whichway_core import Floats, Ints
 from whichway_core.compiled import compiled_in_place, prefetch, read_only
 
 
-def take_samples(values: Floats, samples: Ints) -> Floats:
-    """`values[:, samples]`, C-contiguous. The samples are not checked."""
+def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:
+    """`values[:, samples]`, and whether any value is infinite, which costs nothing to see too.
+
+    The samples are not checked.
+    """
     taken = np.empty((len(values), len(samples)), values.dtype)
-    _take(read_only(values), samples.astype(np.uint32), taken)
-    return taken
+    return taken, _take(read_only(values), samples.astype(np.uint32), taken)
 
 
 @compiled_in_place
-def _take(values: Floats, samples: Ints, taken: Floats) -> None:
+def _take(values: Floats, samples: Ints, taken: Floats) -> bool:
+    n, infinite = values.shape[1], 0
     for row in range(len(values)):
-        prefetch(values, (row + 1) * values.shape[1], values.shape[1])
+        prefetch(values, (row + 1) * n, n)
         given, line = values[row], taken[row]
+        for sample in range(n):
+            infinite += abs(given[sample]) == np.inf
         for place in range(len(samples)):
             line[place] = given[samples[place]]
+    return infinite > 0

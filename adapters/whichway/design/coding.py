@@ -8,6 +8,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from whichway.data.matrix import order_by_id
 from whichway.design import levels
 from whichway.design.designs import Design, build_design, refuse_batch_numbers
 from whichway.design.events import time_to_event
@@ -26,7 +27,7 @@ def build_designs(samples: pd.DataFrame, terms: Sequence[Term]) -> list[Design]:
 
     Samples go in order of id, so the table's order has no effect.
     """
-    order = np.argsort(samples.index.astype(str).to_numpy(str), kind="stable")
+    order = order_by_id(samples.index.astype(str))
     typed: dict[tuple[str, bool], Variable] = {}
     designs = [design for term in terms for design in _Coder(samples, term, order, typed).designs()]
     name, uses = Counter(design.phenotype for design in designs).most_common(1)[0]

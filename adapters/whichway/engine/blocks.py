@@ -23,7 +23,7 @@ def as_block(rows: Rows, samples: Array, seed: int) -> Block:
 def for_samples(block: Block, samples: Ints) -> Block:
     """The block's columns in a design's order, read-only so that no plugin changes the data."""
     unchanged = np.array_equal(samples, np.arange(block.values.shape[1]))
-    values = block.values if unchanged else take_samples(block.values, samples)
+    values = block.values if unchanged else take_samples(block.values, samples)[0]
     return Block(read_only(values), block.sites, block.samples[samples], block.keys)
 
 

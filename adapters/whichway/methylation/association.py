@@ -20,7 +20,7 @@ from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
 
 # Large enough for Python's share of the work to be small. Kernels fetch their rows ahead.
-BLOCK_CELLS = 1_000_000
+BLOCK_CELLS, MOST_SITES_A_BLOCK = 2_000_000, 10_000
 MOST_MISSING = 0.5
 OURS = {*LEADING, *PLACES} - {*FROM_PLUGINS}
 
@@ -73,10 +73,8 @@ class PartTask(ABC):
         by_samples = defaultdict(list)
         for number, test in enumerate(self.tests):
             by_samples[test.design.samples.tobytes()].append(number)
-        whole, step = (
-            as_block(rows, self.samples, self.seed),
-            max(BLOCK_CELLS // len(self.samples), 1),
-        )
+        whole = as_block(rows, self.samples, self.seed)
+        step = min(max(BLOCK_CELLS // len(self.samples), 1), MOST_SITES_A_BLOCK)
         for span in (slice(start, start + step) for start in range(0, len(whole), step)):
             for numbers in by_samples.values():
                 samples = self.tests[numbers[0]].design.samples

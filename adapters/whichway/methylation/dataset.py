@@ -88,7 +88,7 @@ def scan(
             f"scan needs a Dataset with the variable methylation(site, sample).{found}"
         )
     matrix = ArrayMatrix(ds["methylation"], depth=ds.get(DEPTH))
-    samples = _sample_table(ds, matrix.samples)
+    samples = _sample_table(ds, matrix)
     ids = as_ids(ds["site"].values).copy()
     cohort = Cohort(
         matrix,
@@ -156,15 +156,15 @@ def _gene_table(genes: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
     return table
 
 
-def _sample_table(ds: xr.Dataset, ids: Sequence[str]) -> pd.DataFrame:
-    index = pd.Index(ids)
+def _sample_table(ds: xr.Dataset, matrix: ArrayMatrix) -> pd.DataFrame:
+    index = pd.Index(matrix.samples)
     if not index.is_unique:
         raise InputError(
             f"Duplicate sample ids: {examples(index[index.duplicated()].unique())}. "
             "Drop or average the repeats."
         )
     columns = {
-        str(name): variable.compute().data
+        str(name): variable.compute().data[matrix.order]
         for name, variable in ds.variables.items()
         if variable.dims == ("sample",)
     }

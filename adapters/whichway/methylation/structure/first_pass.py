@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from whichway.data.matrix import Part, read_where
+from whichway.data.matrix import Part, order_by_id, read_where
 from whichway.engine.stages import Batch
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Ints, Mask
@@ -88,7 +88,7 @@ def _keys(ids: Array) -> Array:
 def draw_sites(scan: Scan) -> Draw:
     """Read about as many sites as are wanted: a share from each part, and more if that is short."""
     matrix, ids = scan.cohort.whole, scan.cohort.sample_ids
-    order = np.argsort(ids.astype(str), kind="stable")
+    order = order_by_id(ids)
     wanted = min(MOST_SITES, max(MOST_CELLS // len(ids), AT_LEAST))
     share = SPARE * wanted / max(matrix.part_count - 1, 1)
     keys, values, start = [np.empty(0, np.uint64)], [np.empty((0, len(ids)), np.float32)], 0

@@ -1,7 +1,7 @@
 """The table of copula coefficients for rows whose ranks are complete and untied."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from whichway_builtins.numerics.lanes import (
     add,
     divide,
     in_panels,
-    joined,
     load,
     multiply_add,
     padded,
@@ -34,7 +33,11 @@ from whichway_core.ranks import BASIS_COLUMNS, rank_basis
 
 PANEL = LANES // 2
 SHAPES = BASIS_COLUMNS // 2
-SITES_PER_SWEEP = 32
+# Four shapes at three sites, and their inputs, fill the sixteen registers of AVX2.
+SITES = 3
+SITES_PER_SWEEP = 8 * SITES
+
+Three: TypeAlias = tuple[Any, Any, Any]
 
 
 class CoefficientTable:
@@ -63,7 +66,7 @@ class CoefficientTable:
     def __call__(self, samples_by_rank: Ints) -> Floats:
         """(8 × k × sites) coefficients, each near standard normal under independence."""
         table = np.empty((BASIS_COLUMNS, self.width, len(samples_by_rank)), np.float32)
-        spare = np.empty((SHAPES, LANES), np.float32)
+        spare = np.empty((SHAPES, SITES, LANES), np.float32)
         _fill(samples_by_rank, self.panels, self.weights, spare, table)
         return table
 
@@ -80,51 +83,62 @@ def _weights(n: int) -> Floats:
 @compiled_in_place
 def _fill(samples: Ints, panels: Floats, weights: Floats, spare: Floats, table: Floats) -> None:
     last, n = len(samples) - 1, samples.shape[1]
-    share = n // panels.shape[1]
+    share = SITES * n // (2 * panels.shape[1])
     for first in range(0, last + 1, SITES_PER_SWEEP):
         for panel in range(panels.shape[1]):
             for parity in range(2):
-                for site in range(first, min(first + SITES_PER_SWEEP, last + 1), 2):
+                for site in range(first, min(first + SITES_PER_SWEEP, last + 1), SITES):
                     later = (site + SITES_PER_SWEEP) * n
                     prefetch(samples, later + (2 * panel + parity) * share, share)
-                    other, columns = min(site + 1, last), panels[parity, panel]
-                    sums = _sums(samples[site], samples[other], columns, weights[parity], parity)
-                    _put(sums[0], parity, panel, site, spare, table)
-                    _put(sums[1], parity, panel, other, spare, table)
+                    sites = site, min(site + 1, last), min(site + 2, last)
+                    _sum(samples, sites, panels[parity, panel], weights[parity], parity, spare)
+                    _put(spare, sites, panel * PANEL, parity, table)
 
 
 @compiled_part
-def _sums(first: Ints, second: Ints, columns: Floats, shapes: Floats, parity: int) -> Any:
-    """Four shapes at two sites at once: reading the weights takes as long as using them."""
-    one = two = _four_times(repeat(0.0))
+def _sum(
+    samples: Ints, sites: Three, columns: Floats, shapes: Floats, parity: int, quotients: Floats
+) -> None:
+    """Fill (4 × 3 × lanes) with the coefficients of the odd shapes (`parity` 0), or the even."""
+    a, b, c = samples[sites[0]], samples[sites[1]], samples[sites[2]]
+    s0 = s1 = s2 = s3 = repeat(0.0), repeat(0.0), repeat(0.0)
     for low in range(len(shapes)):
-        high, at = np.uintp(len(first) - 1 - low), low * SHAPES * 2
-        four = joined(
-            joined(repeat_pair(shapes, at), repeat_pair(shapes, at + 2)),
-            joined(repeat_pair(shapes, at + 4), repeat_pair(shapes, at + 6)),
+        high, at = np.uintp(len(a) - 1 - low), low * SHAPES * 2
+        folded = (
+            _folded(columns, a[low], a[high], parity),
+            _folded(columns, b[low], b[high], parity),
+            _folded(columns, c[low], c[high], parity),
         )
-        one = multiply_add(four, _folded(columns, first[low], first[high], parity), one)
-        two = multiply_add(four, _folded(columns, second[low], second[high], parity), two)
-    return one, two
-
-
-@compiled_part
-def _four_times(lanes: Any) -> Any:
-    return joined(joined(lanes, lanes), joined(lanes, lanes))
+        s0 = _added(s0, repeat_pair(shapes, at), folded)
+        s1 = _added(s1, repeat_pair(shapes, at + 2), folded)
+        s2 = _added(s2, repeat_pair(shapes, at + 4), folded)
+        s3 = _added(s3, repeat_pair(shapes, at + 6), folded)
+    for shape, sums in enumerate((s0, s1, s2, s3)):
+        for site, pairs in enumerate(sums):
+            variances = add(swap_pairs(pairs), repeat(1e-30))  # Shapes may be empty.
+            store(quotients, (shape * SITES + site) * LANES, divide(pairs, root(variances)))
 
 
 @compiled_part
 def _folded(columns: Floats, low: int, high: int, parity: int) -> Any:
-    """What the samples at two mirrored ranks give four odd shapes (`parity` 0), or four even."""
+    """What the samples at two mirrored ranks give to a shape."""
     lower, upper = load(columns, low * LANES), load(columns, high * LANES)
-    return _four_times(add(lower, upper) if parity else subtract_add(lower, upper))
+    return add(lower, upper) if parity else subtract_add(lower, upper)
 
 
 @compiled_part
-def _put(sums: Any, parity: int, panel: int, site: int, spare: Floats, table: Floats) -> None:
-    variances = add(swap_pairs(sums), _four_times(repeat(1e-30)))  # Shapes may be empty.
-    store(spare, 0, divide(sums, root(variances)))
+def _added(sums: Three, weight: Any, terms: Three) -> Three:
+    return (
+        multiply_add(weight, terms[0], sums[0]),
+        multiply_add(weight, terms[1], sums[1]),
+        multiply_add(weight, terms[2], sums[2]),
+    )
+
+
+@compiled_part
+def _put(quotients: Floats, sites: Three, first: int, parity: int, table: Floats) -> None:
     for shape in range(SHAPES):
-        for k in range(min(PANEL, table.shape[1] - panel * PANEL)):
-            at = np.uintp(2 * shape + parity), np.uintp(panel * PANEL + k), np.uintp(site)
-            table[at] = spare[shape, 2 * k]
+        for k in range(min(PANEL, table.shape[1] - first)):
+            cells = table[2 * shape + parity, first + k]
+            for site in range(SITES):
+                cells[np.uintp(sites[site])] = quotients[shape, site, 2 * k]
