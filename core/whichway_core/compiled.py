@@ -1,12 +1,15 @@
 """How every numba kernel is compiled. Importing this imports numba, so the core itself does not."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from whichway_core.arrays import Array
@@ -22,15 +25,24 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads compiled code without first importing all that numba could compile, for 0.3 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def compiled(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever that is possible.
 
     Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # Neither the install nor the home folder can be written.
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    kernel = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder can be written.
+        kernel._cache = _QuickCache(function)
+    return cast(Function, kernel)
 
 
 def compiled_part(function: Function) -> Function:

@@ -118,7 +118,18 @@ def test_a_truncated_file_is_refused(name, betas, tmp_path, load):
 @pytest.mark.parametrize("lazy", [False, True])
 def test_array_matrix_in_either_order(lazy, betas, gather):
     for array in (labelled(betas), labelled(betas).T):
-        assert gather(ArrayMatrix(array.chunk(site=3) if lazy else array)).equals(betas)
+        read = gather(ArrayMatrix(array.chunk(site=3) if lazy else array))
+        assert read.equals(betas.sort_index(axis=1))
+
+
+@pytest.mark.parametrize("samples", ["abc", "cab"])
+def test_an_array_loses_its_infinities_in_any_order_of_samples(samples):
+    values = np.array([[1, -np.inf, 3], [4, 5, np.inf]], np.float32)
+    array = xr.DataArray(values, {"sample": list("abc")}, ("site", "sample")).sel(sample=[*samples])
+    rows = next(ArrayMatrix(array, depth=array.copy(data=array.isin([1]) + 7)).parts()).read()
+    np.testing.assert_array_equal(rows.values, [[1, np.nan, 3], [4, 5, np.nan]])
+    assert rows.depths.tolist() == [[8, 7, 7], [7, 7, 7]]
+    assert rows.dropped == {"infinite values": 2}
 
 
 def test_array_parts_are_views_that_pickle_only_their_slice():

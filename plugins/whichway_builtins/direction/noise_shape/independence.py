@@ -22,7 +22,7 @@ def _scorer(n: int) -> SpectralScorer:
 @lru_cache
 def _null(n: int) -> SharedNull:
     sampler = Sampler(n, DRAWS, DEFAULT_SEED, threads=1)
-    return draw_nulls([lambda block: _scorer(n)(block).estimate], sampler)[0]
+    return draw_nulls([_scorer(n).estimate], sampler)[0]
 
 
 def spectral_log_p(x: Floats, y: Floats) -> Floats:
@@ -36,6 +36,8 @@ def spectral_log_p(x: Floats, y: Floats) -> Floats:
     y_ranks = np.empty_like(y_order)
     np.put_along_axis(y_ranks, y_order, np.arange(n, dtype=np.uint32), axis=1)
     scorer = _scorer(n)
-    statistics = scorer.evidence(scorer.table(np.take_along_axis(y_ranks, x_order, axis=1)))
+    statistics = scorer.evidence.estimate(
+        scorer.table(np.take_along_axis(y_ranks, x_order, axis=1))
+    )
     nearest = int(NULL_SIZES[np.argmin(np.abs(np.log(NULL_SIZES / n)))])
-    return _null(nearest).log_p(statistics.estimate)[0]
+    return _null(nearest).log_p(statistics)[0]
