@@ -34,28 +34,29 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def compiled(function: Function, **options: Any) -> Function:
+def compiled(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever that is possible.
 
-    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning. The kernel
+    can make no array, and so needs no reference counts: it compiles and runs sooner.
     """
-    kernel = numba.njit(**_OPTIONS, **options)(function)
-    with suppress(RuntimeError):  # Neither the install nor the home folder can be written.
-        kernel._cache = _QuickCache(function)
-    return cast(Function, kernel)
+    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+
+
+def compiled_allocating(function: Function) -> Function:
+    """`compiled`, for a kernel that makes arrays."""
+    return _cached(numba.njit(_nrt=True, **_OPTIONS)(function))
 
 
 def compiled_part(function: Function) -> Function:
-    """For a function that only kernels call, never Python, and that makes no array.
-
-    It then needs neither a wrapper nor reference counts, and so compiles and runs sooner.
-    """
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    """`compiled`, for a function that only kernels call, never Python."""
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def compiled_in_place(function: Function) -> Function:
-    """`compiled`, for a kernel that makes no array, and so needs no reference counts."""
-    return compiled(function, _nrt=False)
+def _cached(kernel: Any) -> Any:
+    with suppress(RuntimeError):  # Neither the install nor the home folder can be written.
+        kernel._cache = _QuickCache(kernel.py_func)
+    return kernel
 
 
 def read_only(array: Array) -> Array:

@@ -3,7 +3,11 @@
 import numpy as np
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_in_place, prefetch, read_only
+from whichway_core.compiled import (
+    compiled,
+    prefetch,
+    read_only,
+)
 
 
 def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:
@@ -15,7 +19,7 @@ def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:
     return taken, _take(read_only(values), samples.astype(np.uint32), taken)
 
 
-@compiled_in_place
+@compiled
 def _take(values: Floats, samples: Ints, taken: Floats) -> bool:
     n, infinite = values.shape[1], 0
     for row in range(len(values)):

@@ -16,7 +16,11 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part
+from whichway_core.compiled import (
+    compiled,
+    compiled_allocating,
+    compiled_part,
+)
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.
@@ -24,7 +28,7 @@ TOLERANCE = 2e-4
 MOST_STEPS = 50
 
 
-@compiled
+@compiled_allocating
 def fit_observed(
     samples: Ints, observed: Ints, basis: Floats, groups: Ints, scores: Floats, coefficients: Floats
 ) -> None:

@@ -10,7 +10,6 @@ from whichway_builtins.numerics.sorting import sort_rows
 from whichway_core import Floats, Ints
 from whichway_core.compiled import (
     compiled,
-    compiled_in_place,
     compiled_part,
     prefetch,
     read_only,
@@ -115,7 +114,7 @@ def _largest_tie(values: Floats, samples: Ints, observed: Ints, rows: Ints, larg
             largest[row] = max(largest[row], high - low)
 
 
-@compiled_in_place
+@compiled
 def _scatter(samples: Ints, observed: Ints, table: Floats, scores: Floats) -> None:
     n = samples.shape[1]
     for row in range(samples.shape[0]):

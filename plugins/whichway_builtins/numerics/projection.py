@@ -18,7 +18,11 @@ from whichway_builtins.numerics.lanes import (
 from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_core import Covariates, Floats, Ints
-from whichway_core.compiled import compiled_in_place, compiled_part, prefetch
+from whichway_core.compiled import (
+    compiled,
+    compiled_part,
+    prefetch,
+)
 
 # Six rows of two vectors and their inputs fill the sixteen registers of AVX2.
 TILE_ROWS = 6
@@ -78,7 +82,7 @@ class _Step:
             fill_gaps(samples, observed, in_gaps, scores)
 
 
-@compiled_in_place
+@compiled
 def _add_product(left: Floats, panels: Floats, total: Floats, spare: Floats) -> None:
     """Not BLAS, whose rounding changes with a row's place and would swap neighbouring ranks."""
     last, depth = len(left) - 1, panels.shape[1]

@@ -24,7 +24,12 @@ from whichway_builtins.numerics.lanes import (
 from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits, sort_long
 from whichway_builtins.numerics.sorting_network import HELD, places_for, take_in
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_in_place, compiled_part, prefetch, read_only
+from whichway_core.compiled import (
+    compiled,
+    compiled_part,
+    prefetch,
+    read_only,
+)
 
 # In a longer row, the bits that the sample leaves would round too many values alike.
 LONGEST_SHORT_ROW = 2**13
@@ -66,7 +71,7 @@ def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint
     return samples, observed, ties
 
 
-@compiled_in_place
+@compiled
 def _sort_short(
     values: Floats,
     keys: NDArray[np.uint64],

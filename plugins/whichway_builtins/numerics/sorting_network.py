@@ -13,7 +13,9 @@ from numba.extending import intrinsic
 
 from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Ints
-from whichway_core.compiled import compiled_part
+from whichway_core.compiled import (
+    compiled_part,
+)
 
 HELD = 8
 _SORT_EIGHT = (

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from whichway.design.designs import Design
 from whichway.design.groups import (
@@ -20,6 +18,7 @@ from whichway.design.groups import (
     phenotype_columns,
     renumbered,
 )
+from whichway.methylation.structure.components import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
 
@@ -164,10 +163,8 @@ def _joined(groupings: list[Grouping]) -> Grouping | None:
     joined, *others = sorted(groupings, key=lambda one: (one.source is Source.MATRIX, _count(one)))
     for other in others:
         size = _count(joined) + _count(other)
-        links = coo_array(
-            (np.ones(len(other.codes)), (joined.codes, _count(joined) + other.codes)), (size, size)
-        )
-        codes = renumbered(connected_components(links, directed=False)[1][joined.codes])
+        linked = components(joined.codes, _count(joined) + other.codes, size)
+        codes = renumbered(linked[joined.codes])
         # Crossed columns, such as donor and recipient, would chain everyone together.
         largest = LARGEST_GROWTH * max(joined.sizes.max(), other.sizes.max())
         if codes.max() + 1 < _count(joined) and np.bincount(codes).max() <= largest:

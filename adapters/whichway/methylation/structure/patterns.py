@@ -7,7 +7,6 @@ Matrices are (samples × sites), in single precision.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from whichway.methylation.structure.whitening import Whitening
 from whichway_core import Floats, Ints, Mask
@@ -134,10 +133,9 @@ def _leading_vectors(whitened: Floats, known: Floats, most: int) -> tuple[Floats
     if most < 1:
         return np.empty(0), np.empty((n, 0))
     if n <= LARGEST_EXACT:
-        gram = whitened @ whitened.T
-        single = known.astype(np.float32)
-        gram -= single @ (single.T @ gram)
-        gram -= (gram @ single) @ single.T
+        from scipy.linalg import eigh
+
+        gram = without(without(whitened @ whitened.T, known).T, known)
         variances, vectors = eigh(gram / sites, subset_by_index=(n - most, n - 1))
     else:
         vectors = whitened[:, : 2 * most].astype(float)

@@ -8,12 +8,12 @@ themselves away; a person's own methylation does not.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from whichway.design.groups import renumbered
-from whichway.methylation.structure.patterns import noise_edge, without
+from whichway.methylation.structure.components import components
+from whichway.methylation.structure.patterns import noise_edge, orthonormal, without
+from whichway.methylation.structure.whitening import Whitening
 from whichway_core import Floats, Ints, Mask
 
 FEWEST_SAMPLES = 12
@@ -50,21 +50,21 @@ class _Links:
         return _Links(self.first[kept], self.second[kept], self.strength[kept], self.z[kept])
 
 
-def find_relatives(sites: Floats, known: Floats) -> Ints | None:
+def find_relatives(sites: Floats, whitening: Whitening, nuisance: Floats) -> Ints | None:
     """Codes of the groups of samples that resemble each other, or None if there are none.
 
     Parameters
     ----------
-    sites
-        (samples × sites) scores, with noise of about the same size everywhere.
-    known
-        An orthonormal basis of the intercept and the covariates.
+    sites, whitening
+        (samples × sites) scores, and what gives their noise about the same size everywhere.
+    nuisance
+        The intercept and the covariates.
     """
-    n = len(sites)
+    n, known = len(sites), orthonormal(whitening.apply(nuisance))
     if n - known.shape[1] < FEWEST_SAMPLES - 1:
         return None
     sites = sites[:, : None if n <= LARGEST_SIDE else min(LARGEST_SIDE, MOST_CELLS // n)]
-    variances, vectors = _spectrum(sites, known)
+    variances, vectors = _spectrum(sites, whitening, known)
     freedom, width = n - known.shape[1], sites.shape[1]
     noise = np.median(variances) * min(width / n, 1)
     broad = int(np.sum(variances > noise * noise_edge(freedom, width)))
@@ -104,11 +104,18 @@ def find_relatives(sites: Floats, known: Floats) -> Ints | None:
     return _groups(found, n)
 
 
-def _spectrum(sites: Floats, known: Floats) -> tuple[Floats, Floats]:
+def _spectrum(sites: Floats, whitening: Whitening, known: Floats) -> tuple[Floats, Floats]:
     """All principal components of the residuals, strongest first, by way of the shorter side."""
     n, width = sites.shape
-    residuals = without(sites, known)
-    product = residuals @ residuals.T if n <= width else residuals.T @ residuals
+
+    def adjusted(columns: Floats) -> Floats:
+        return without(whitening.apply(columns), known)
+
+    if n <= width:  # Adjusting both sides of the product spares two copies of the sites.
+        product = adjusted(adjusted(sites @ sites.T).T)
+    else:
+        residuals = adjusted(sites)
+        product = residuals.T @ residuals
     squares, vectors = np.linalg.eigh(product)
     kept = slice(None, -1 - min(n - known.shape[1], width), -1)
     squares, vectors = np.maximum(squares[kept], 1e-6 * squares[-1]), vectors[:, kept]
@@ -177,8 +184,7 @@ def _groups(found: list[_Links], n: int) -> Ints | None:
     pairs, strongest = np.unique(pairs[order], return_index=True)
     (first, second), z = np.divmod(pairs, n), z[order[strongest]]
     while True:
-        graph = coo_array((np.ones(len(first)), (first, second)), (n, n))
-        codes: Ints = connected_components(graph, directed=False)[1].astype(np.intp)
+        codes = components(first, second, n)
         sizes = np.bincount(codes)
         counts = np.bincount(codes[first], minlength=len(sizes))
         # A chain of acquaintances is no family: it loses its weakest links until it falls apart.

@@ -4,7 +4,6 @@ from typing import TypedDict
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from whichway.design.groups import codes_of
 from whichway.design.variables import Variable
@@ -50,7 +49,7 @@ class SampleColumns:
         for name, codes in self.labels.items():
             _, codes, sizes = np.unique(codes[samples], return_inverse=True, return_counts=True)
             if 1 < len(sizes) <= n / SAMPLES_PER_LEVEL:
-                sums = csr_array((np.ones(n), (codes, np.arange(n)))) @ factors
+                sums = np.column_stack([np.bincount(codes, factor) for factor in factors.T])
                 within = 1 - (1 / sizes) @ sums**2
                 shares.append(1 - within[None] * (n - 1) / (n - len(sizes)))
                 names.append(name)

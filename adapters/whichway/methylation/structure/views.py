@@ -36,8 +36,8 @@ def most_factors(samples: int) -> int:
 class DrawView:
     """The drawn sites over some samples, given some covariates. Work is done when first needed."""
 
-    def __init__(self, draw: Draw, samples: Ints, nuisance: Floats) -> None:
-        self.samples, self.nuisance = samples, nuisance
+    def __init__(self, draw: Draw, samples: Ints, nuisance: Floats, threads: int) -> None:
+        self.samples, self.nuisance, self._threads = samples, nuisance, threads
         values = draw.of(samples)
         self.site_count = len(values)
         self._values = values
@@ -62,7 +62,7 @@ class DrawView:
 
     @cached_property
     def scores(self) -> Floats:
-        return site_scores(self._values)
+        return site_scores(self._values, self._threads)
 
     @cached_property
     def deviations(self) -> Floats:
@@ -73,8 +73,7 @@ class DrawView:
         if self.site_count < FEWEST_SITES_FOR_GROUPS:
             return None
         patterns = self.patterns(None, None)
-        known = orthonormal(patterns.whitening.apply(self.nuisance))
-        return find_relatives(patterns.whitening.apply(patterns.sites), known)
+        return find_relatives(patterns.sites, patterns.whitening, self.nuisance)
 
     def are_alike(self, codes: Ints) -> bool:
         """Whether samples of one group resemble each other; taken to be so if sites are too few."""
@@ -106,7 +105,9 @@ class DrawView:
         return self._noise
 
 
-def views_of(draw: Draw, designs: Sequence[Design]) -> Iterator[tuple[DrawView, list[Design]]]:
+def views_of(
+    draw: Draw, designs: Sequence[Design], threads: int
+) -> Iterator[tuple[DrawView, list[Design]]]:
     """Each view with the designs that it serves.
 
     A design is viewed on its own samples and covariates. Where that would take many views, as
@@ -121,7 +122,7 @@ def views_of(draw: Draw, designs: Sequence[Design]) -> Iterator[tuple[DrawView, 
         if len(by_model) > MOST_SEPARATE and len(samples) >= LEAST_SHARE * len(everyone):
             sharing += alike
         else:
-            yield DrawView(draw, samples, plain), alike
+            yield DrawView(draw, samples, plain, threads), alike
     if sharing:
         samples = everyone[np.isin(everyone, np.concatenate([one.samples for one in sharing]))]
-        yield DrawView(draw, samples, np.ones((len(samples), 1))), sharing
+        yield DrawView(draw, samples, np.ones((len(samples), 1)), threads), sharing

@@ -5,12 +5,14 @@ Without this, each person who gave two samples, and each noisy sample, would pas
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from whichway_core import Floats, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # A sample that the patterns fit by itself tells little about its own noise.
 LEAST_FREEDOM = 0.25
@@ -74,7 +76,9 @@ class Whitening:
         return float(np.clip(ratio, 0, LARGEST_RATIO))
 
     @cached_property
-    def _sums(self) -> csr_array:
+    def _sums(self) -> "csr_array":
+        from scipy.sparse import csr_array
+
         n = len(self.spread)
         return csr_array((np.ones(n, np.float32), (self.groups, np.arange(n))))
 

@@ -17,7 +17,13 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_forward,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_in_place, prefetch, read_only
+from whichway_core.compiled import (
+    compiled,
+    compiled_allocating,
+    compiled_part,
+    prefetch,
+    read_only,
+)
 
 
 @dataclass(frozen=True)
@@ -134,7 +140,7 @@ class Fit:
         return coefficients[:, -added:], factors[:, -1, -1], rank
 
 
-@compiled_in_place
+@compiled
 def _centred_products(
     values: Floats, columns: Floats, tile: Floats, total: Floats, starts: Ints, found: Floats
 ) -> None:
@@ -148,7 +154,7 @@ def _centred_products(
             add_tile(tile[: stop - first], columns, 0, turn * TILE_COLUMNS, n, 1.0, found[first:])
 
 
-@compiled_in_place
+@compiled
 def _centre(values: Floats, centred: Floats, total: Floats, starts: Ints) -> None:
     n = values.shape[1]
     for row in range(len(values)):
@@ -178,7 +184,7 @@ def _list_gaps(values: Floats, starts: Ints, gaps: Ints) -> None:
                 at += values[row, sample] != values[row, sample]
 
 
-@compiled
+@compiled_part
 def observed_gram(design: Floats, missing: Ints, scratch: Floats, gram: Floats) -> None:
     """The Gram matrix of orthonormal columns without the `missing` samples, in `gram`'s corner.
 
@@ -193,7 +199,7 @@ def observed_gram(design: Floats, missing: Ints, scratch: Floats, gram: Floats) 
     add_gram(scratch, len(missing), -1.0, gram)
 
 
-@compiled
+@compiled_allocating
 def _factorise_rows(
     basis: Floats, gaps: Ints, starts: Ints, factors: Floats, coefficients: Floats
 ) -> None:

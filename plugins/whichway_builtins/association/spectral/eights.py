@@ -11,7 +11,9 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats
-from whichway_core.compiled import compiled_part
+from whichway_core.compiled import (
+    compiled_part,
+)
 
 WIDTH = 8
 

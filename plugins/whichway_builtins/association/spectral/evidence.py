@@ -4,7 +4,10 @@ import numpy as np
 
 from whichway_builtins.numerics.decay import decay
 from whichway_core import Floats, Ints, Scores
-from whichway_core.compiled import compiled_in_place, compiled_part
+from whichway_core.compiled import (
+    compiled,
+    compiled_part,
+)
 from whichway_core.ranks import BASIS_COLUMNS
 
 PRIOR_VARIANCE = 10.0
@@ -58,7 +61,7 @@ class PatternEvidence:
         return average[:sites], leading[:sites]
 
 
-@compiled_in_place
+@compiled
 def _weigh(
     table: Floats,
     offsets: Floats,

@@ -33,10 +33,13 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part
+from whichway_core.compiled import (
+    compiled_allocating,
+    compiled_part,
+)
 
 
-@compiled
+@compiled_allocating
 def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
     """Fill `sums` with what this layer gives for each of the sites."""
     samples, observed, scores, residuals, bases = sites

@@ -9,7 +9,9 @@ from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import add, load_eight, multiply, padded, repeat_eight, store
 from whichway_builtins.numerics.ordering import rank_stride, spread_rank
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_part
+from whichway_core.compiled import (
+    compiled_part,
+)
 from whichway_core.ranks import rank_basis
 
 # Up to here, each count of observed samples has its own basis. Beyond, ranks spread evenly over

@@ -27,7 +27,11 @@ from whichway_builtins.numerics.lanes import (
     swap_pairs,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_in_place, compiled_part, prefetch
+from whichway_core.compiled import (
+    compiled,
+    compiled_part,
+    prefetch,
+)
 from whichway_core.covariates import extend_basis
 from whichway_core.ranks import BASIS_COLUMNS, rank_basis
 
@@ -80,7 +84,7 @@ def _weights(n: int) -> Floats:
     return weights
 
 
-@compiled_in_place
+@compiled
 def _fill(samples: Ints, panels: Floats, weights: Floats, spare: Floats, table: Floats) -> None:
     last, n = len(samples) - 1, samples.shape[1]
     share = SITES * n // (2 * panels.shape[1])

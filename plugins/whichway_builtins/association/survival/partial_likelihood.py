@@ -14,7 +14,9 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_forward,
 )
 from whichway_core import Floats, InputError, Ints, Mask, Phenotype
-from whichway_core.compiled import compiled
+from whichway_core.compiled import (
+    compiled_allocating,
+)
 
 # For columns of mean square 1. A level without events drifts towards no information at all.
 NO_INFORMATION = 1e-9
@@ -45,7 +47,7 @@ def follow_up(y: Phenotype) -> FollowUp:
     return FollowUp(enter, leave, events, len(times))
 
 
-@compiled
+@compiled_allocating
 def _sums_by_time(values: Floats, risk: Floats, follow: FollowUp, sums: Floats) -> None:
     """Of risk × value: `sums[0]` over those at risk at each time, `sums[1]` over its events.
 
@@ -62,7 +64,7 @@ def _sums_by_time(values: Floats, risk: Floats, follow: FollowUp, sums: Floats) 
         sums[0, time] += sums[0, time + 1]
 
 
-@compiled
+@compiled_allocating
 def hazards(risk: Floats, follow: FollowUp) -> tuple[Ints, Floats, Floats]:
     """For each event: its time's column, the share of its ties gone before, and its hazard."""
     sums, ties = np.empty((2, follow.times + 1)), np.zeros(follow.times + 1, np.int64)
@@ -82,7 +84,7 @@ def hazards(risk: Floats, follow: FollowUp) -> tuple[Ints, Floats, Floats]:
     return at, gone, hazard
 
 
-@compiled
+@compiled_allocating
 def accumulated(risk: Floats, follow: FollowUp, at: Ints, gone: Floats, steps: Floats) -> Floats:
     """Each sample's risk times the sum of the events' `steps` while it was at risk.
 
@@ -102,7 +104,7 @@ def accumulated(risk: Floats, follow: FollowUp, at: Ints, gone: Floats, steps: F
     return totals
 
 
-@compiled
+@compiled_allocating
 def means_at_events(
     columns: Floats, risk: Floats, follow: FollowUp, at: Ints, gone: Floats, hazard: Floats
 ) -> Floats:
@@ -116,7 +118,7 @@ def means_at_events(
     return means
 
 
-@compiled
+@compiled_allocating
 def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: Ints) -> float:
     """The sum of squares of the groups' shares in the score of `values` (Lin and Wei 1989)."""
     at, gone, hazard = hazards(risk, follow)
@@ -139,7 +141,7 @@ def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: I
     return variance
 
 
-@compiled
+@compiled_allocating
 def fit(
     columns: Floats, observed: Mask, follow: FollowUp, free: int, coefficients: Floats
 ) -> tuple[Floats, Floats, Floats, bool]:

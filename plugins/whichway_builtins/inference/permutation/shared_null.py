@@ -17,7 +17,9 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from whichway_core import Array, Block, Floats, Ints, Mask, PluginError
-from whichway_core.compiled import compiled_in_place
+from whichway_core.compiled import (
+    compiled,
+)
 
 Score: TypeAlias = Callable[[Block], Floats]
 Item = TypeVar("Item")
@@ -229,7 +231,7 @@ def _walk(
         yield noise
 
 
-@compiled_in_place
+@compiled
 def _exchange(noise: Floats, places: Ints, values: Floats, rows: Mask, direction: int) -> None:
     """Swap these rows' values with the noise at their places. Going backwards undoes that."""
     moved = places.shape[1]
@@ -240,7 +242,7 @@ def _exchange(noise: Floats, places: Ints, values: Floats, rows: Mask, direction
             noise[row, place], values[row, move] = values[row, move], noise[row, place]
 
 
-@compiled_in_place
+@compiled
 def _search(ordered: Floats, sought: Floats, places: Ints) -> None:
     """Move each place from 0 to the first value that is no smaller than its own, or to the last.
 
