@@ -40,12 +40,12 @@ def compiled(function: Function) -> Function:
     Sums may be reordered so that they vectorise; NaN and infinity keep their meaning. The kernel
     can make no array, and so needs no reference counts: it compiles and runs sooner.
     """
-    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, _cached(numba.njit(_nrt=False, **_OPTIONS)(function)))
 
 
 def compiled_allocating(function: Function) -> Function:
     """`compiled`, for a kernel that makes arrays."""
-    return _cached(numba.njit(_nrt=True, **_OPTIONS)(function))
+    return cast(Function, _cached(numba.njit(_nrt=True, **_OPTIONS)(function)))
 
 
 def compiled_part(function: Function) -> Function:

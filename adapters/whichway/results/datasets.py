@@ -1,7 +1,6 @@
 """Long tables as xarray Datasets over (site or gene) × phenotype."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -26,9 +25,7 @@ def site_dataset(table: TermTable, ids: Array | None = None) -> xr.Dataset:
         columns = {name: _lazy(table, name, shape[1]) for name in names}
     else:
         long = pa.concat_tables(table.table(term, names=names) for term in terms)
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            loaded = pool.map(lambda column: _loaded(column).reshape(shape), long.columns)
-        columns = dict(zip(names, loaded, strict=True))
+        columns = {name: _loaded(long[name]).reshape(shape) for name in names}
     places = table.take(terms[0], names=["chr", "pos"]) if "pos" in table else {}
     labels = table.column(terms[0], "site") if ids is None else ids
     return _dataset("site", labels, terms, columns, places)

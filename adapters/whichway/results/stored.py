@@ -35,11 +35,11 @@ RESULT_FILES = (
 )
 
 
-def table_writers(result: Result, folder: Path) -> Iterator[Callable[[], None]]:
+def table_writers(result: Result, folder: Path, threads: int = 1) -> Iterator[Callable[[], None]]:
     """One job for each table. They release the GIL, and so can run side by side."""
     for name, table in result.tables.items():
         pieces = chain.from_iterable(map(table.tables, result.phenotypes))
-        yield partial(write_table, pieces, folder / name, with_tsv=True)
+        yield partial(write_table, pieces, folder / name, with_tsv=True, threads=threads)
     yield partial(write_table, _link_pieces(result), folder / "links")
     points = pa.Table.from_pandas(result.points, preserve_index=False)
     yield partial(write_table, iter([points]), folder / "points")

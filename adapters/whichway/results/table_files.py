@@ -1,6 +1,7 @@
 """Writing a table as Parquet and as text, piece by piece."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
@@ -14,9 +15,12 @@ from whichway.results.atomic import atomically
 
 # A spreadsheet runs a cell that starts like this as a formula.
 FORMULA = r"^(\s*[=+\-@])"
+ROWS_AT_ONCE = 2**13
 
 
-def write_table(pieces: Iterator[pa.Table], stem: Path, *, with_tsv: bool = False) -> None:
+def write_table(
+    pieces: Iterator[pa.Table], stem: Path, *, with_tsv: bool = False, threads: int = 1
+) -> None:
     """To `stem` with the suffix .parquet, and perhaps .tsv. Each piece makes one row group."""
     first = next(pieces)
     repeating = [name for name in first.column_names[1:] if first[name].type == pa.string()]
@@ -32,10 +36,10 @@ def write_table(pieces: Iterator[pa.Table], stem: Path, *, with_tsv: bool = Fals
         for piece in chain([first], pieces):
             parquet.write_table(piece, max(len(piece), 1))
             if with_tsv:
-                append_text(piece, text)
+                append_text(piece, text, threads)
 
 
-def append_text(table: pa.Table, file: pa.NativeFile) -> None:
+def append_text(table: pa.Table, file: pa.NativeFile, threads: int = 1) -> None:
     """The rows, tab-separated, with no cell that a spreadsheet would run."""
     texts = [index for index, field in enumerate(table.schema) if field.type == pa.string()]
     needs_quotes = False
@@ -48,5 +52,13 @@ def append_text(table: pa.Table, file: pa.NativeFile) -> None:
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter="\t", quoting_style="needed" if needs_quotes else "none"
     )
-    for batch in filter(len, table.to_batches()):  # For an empty one, Arrow can write garbage.
-        pyarrow.csv.write_csv(batch, file, options)
+
+    def as_text(start: int) -> pa.Buffer:
+        text = pa.BufferOutputStream()
+        # In one chunk, since Arrow can write garbage for an empty one.
+        pyarrow.csv.write_csv(table.slice(start, ROWS_AT_ONCE).combine_chunks(), text, options)
+        return text.getvalue()
+
+    with ThreadPoolExecutor(threads) as pool:
+        for text in pool.map(as_text, range(0, len(table), ROWS_AT_ONCE)):
+            file.write(text)

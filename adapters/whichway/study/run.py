@@ -104,7 +104,7 @@ def _seen_from(folder: Path, file: Path) -> str:
 
 def _write(result: Result, folder: Folder, threads: int, progress: Progress | None) -> None:
     with ThreadPoolExecutor(threads) as pool:
-        jobs = [pool.submit(job) for job in stored.table_writers(result, folder.staging)]
+        jobs = [pool.submit(job) for job in stored.table_writers(result, folder.staging, threads)]
         stored.write_text(render_report(result), folder.staging / stored.REPORT)
         for job in progress.track("files", jobs, len(jobs)) if progress else jobs:
             job.result()

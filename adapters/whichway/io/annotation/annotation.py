@@ -11,7 +11,7 @@ from whichway.data.loci import loci_in_ids
 from whichway.data.site_ids import SiteSet, id_series
 from whichway.io.annotation.overlap import overlaps
 from whichway.io.annotation.table import SiteTable
-from whichway_core import InputError, Mask
+from whichway_core import InputError, Ints, Mask
 
 END_OF_ANY_CHROMOSOME = 10**12
 
@@ -42,30 +42,31 @@ class Annotation:
         A site with only a position has one row, without a gene. Rows follow the order of `sites`.
         """
         ids = id_series(sites)
-        loci = self.locate(ids)
-        table = pd.DataFrame({"site": ids}).join(self._links(ids, loci).set_index("row"))
+        listed = self.genes.rows_of(ids) if self.genes else None
+        loci = self.locate(ids, listed if self.places is self.genes else None)
+        table = pd.DataFrame({"site": ids}).join(self._links(listed, loci).set_index("row"))
         if loci["chr"].count():
             table = table.assign(**{n: loci[n].array.take(table.index) for n in ("chr", "pos")})
         table = table.dropna(how="all", subset=table.columns.intersection(["gene", "chr"]))
         return table.filter(["site", "gene", "chr", "pos", "weight"]).reset_index(drop=True)
 
-    def locate(self, ids: "pd.Series[str]") -> pd.DataFrame:
-        """Each site's `chr` and `pos`, missing where unknown."""
+    def locate(self, ids: "pd.Series[str]", rows: Ints | None = None) -> pd.DataFrame:
+        """Each site's `chr` and `pos`, missing where unknown; `rows` are theirs in `places`."""
         if self.places is None:
             return loci_in_ids(ids)
-        found = self.places.sites.drop(columns=["site", "key"]).reindex(self.places.rows_of(ids))
-        return found.reset_index(drop=True)
+        rows = self.places.rows_of(ids) if rows is None else rows
+        return self.places.sites.drop(columns=["site", "key"]).reindex(rows).reset_index(drop=True)
 
-    def _links(self, ids: "pd.Series[str]", loci: pd.DataFrame) -> pd.DataFrame:
-        """`row gene` and perhaps `weight`, where `row` is a position in `ids`."""
+    def _links(self, listed: Ints | None, loci: pd.DataFrame) -> pd.DataFrame:
+        """`row gene` and perhaps `weight`, for sites at `loci` and at these rows of `genes`."""
         if self.windows is not None:
             rows, holders = overlaps(loci, self.windows)
             links = pd.DataFrame({"row": rows, "gene": self.windows["gene"].array.take(holders)})
             return links.assign(weight=loci["weight"].array[rows]) if "weight" in loci else links
         if self.genes is None or self.genes.links is None:
             return pd.DataFrame({"row": np.empty(0, np.intp), "gene": id_series([])})
-        listed = pd.DataFrame({"listed": self.genes.rows_of(ids)}).reset_index(names="row")
-        return listed.merge(self.genes.links.rename(columns={"row": "listed"}), on="listed")
+        sites = pd.DataFrame({"listed": listed}).reset_index(names="row")
+        return sites.merge(self.genes.links.rename(columns={"row": "listed"}), on="listed")
 
     @property
     def gene_names(self) -> list[str]:

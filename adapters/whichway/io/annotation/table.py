@@ -39,10 +39,18 @@ class SiteTable:
         """Each site's row, or −1. A suffixed probe that is not listed takes its CpG's row."""
         listed = pa.array(self.sites["key"])
         site_keys = keys(sites)
-        rows = pc.index_in(pa.array(site_keys), listed)
+        rows = _index_in(pa.array(site_keys), listed)
         if rows.null_count and are_suffixed(site_keys):
-            rows = pc.coalesce(rows, pc.index_in(pa.array(stems(site_keys)), listed))
+            rows = pc.coalesce(rows, _index_in(pa.array(stems(site_keys)), listed))
         return np.asarray(rows.fill_null(-1))
+
+
+def _index_in(sought: pa.Array, listed: pa.Array) -> pa.Array:
+    """Arrow builds a hash table of `listed`, so a long one is first cut down to those sought."""
+    if 2 * len(sought) > len(listed):
+        return pc.index_in(sought, listed)
+    near = pa.array(np.flatnonzero(pc.is_in(listed, sought)))
+    return near.take(pc.index_in(sought, listed.take(near)))
 
 
 def read_site_table(
@@ -145,7 +153,7 @@ def _site_column(
     wanted = pa.array(stems(keys(seen)))
     counts = {}
     for name in choices.columns:
-        counts[name] = np.count_nonzero(pc.is_in(wanted, pa.array(stems(keys(choices[name])))))
+        counts[name] = len(_index_in(wanted, pa.array(stems(keys(choices[name])))).drop_null())
         if counts[name] > 0.9 * len(seen):
             break
     best = max(counts, key=counts.__getitem__)

@@ -1,6 +1,5 @@
 """Parts of a text matrix whose rows are sites: whole lines, parsed by whoever reads them."""
 
-import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,8 +19,10 @@ from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import open_lines, reading
 from whichway_core import Array, InputError, Ints
 
-_SLICE_BYTES = 1 << 21
+_SLICE_BYTES = 1 << 22
 """Parsed at a time, so that the intermediate arrays stay in the processor's cache."""
+_HEAD_BYTES = 300
+"""Of a line, in which its id is sought."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ class TextPart:
         separator, (column, *position) = self.dialect.separator.encode(), self.recipe.site_columns
         with suppress(InputError, IndexError, UnicodeError):  # The whole part names the line.
             lines = list(self._lines())
-            starts = [line.split(separator, column + 1)[: column + 1] for line in lines]
+            starts = [bytes(line[:_HEAD_BYTES]).split(separator, column + 1)[:-1] for line in lines]
             cut_in_quotes = any(cell.count(b'"') % 2 for cells in starts for cell in cells)
             if not (position or separator == b" " or cut_in_quotes):
                 ids = np.array([cells[column].decode().strip('" \t') for cells in starts], object)
@@ -62,11 +63,14 @@ class TextPart:
         rows = self.read()
         return rows.take(choose(rows.sites))
 
-    def _lines(self) -> Iterator[bytes]:
-        for line in io.BytesIO(self.fetch()):
-            is_plain = line[:2].removeprefix(b'"')[:1].isalnum()
-            if is_plain or not self.dialect.is_filler(line.decode()):
-                yield line
+    def _lines(self) -> Iterator[memoryview]:
+        data, stop = self.fetch(), 0
+        whole = memoryview(data)
+        while (start := stop) < len(data):
+            stop = data.find(b"\n", start) + 1 or len(data)
+            is_plain = data[start : start + 2].removeprefix(b'"')[:1].isalnum()
+            if is_plain or not self.dialect.is_filler(data[start:stop].decode()):
+                yield whole[start:stop]
 
     def _parse(self, data: bytes) -> Rows:
         recipe, first_line = self.recipe, cache(self.first_line)
