@@ -1,6 +1,7 @@
 """NumPy columns as Arrow ones, and back."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whichway_core import Array
 
@@ -29,6 +30,9 @@ def from_arrow(column: pa.Array | pa.ChunkedArray) -> Array:
 
 def words_from_arrow(column: pa.ChunkedArray) -> Array:
     """`from_arrow` for text that takes few values, each of which then exists only once."""
-    coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    whole = column.combine_chunks()
+    if not len(whole) or pc.all(pc.equal(whole, whole[0]), skip_nulls=False).as_py():
+        return from_arrow(whole[:1]).repeat(len(whole))
+    coded = whole.dictionary_encode(null_encoding="encode")
     words: Array = from_arrow(coded.dictionary)[coded.indices.to_numpy()]
     return words

@@ -17,6 +17,7 @@ from whichway.data.site_ids import DuplicateCheck
 from whichway.design.coding import build_designs
 from whichway.design.designs import Design
 from whichway.design.read_depth import allowing_for_depth
+from whichway.engine.execution import finished
 from whichway.engine.plan import Plan
 from whichway.methylation import account
 from whichway.methylation.batch_effects import explain_inflation
@@ -32,7 +33,7 @@ from whichway.results.record import Record
 from whichway.results.result import Result
 from whichway.results.site_table import site_table
 from whichway.results.term_table import TermTable
-from whichway_core import Array
+from whichway_core import Array, Columns
 
 
 def plan_designs(plan: Plan, cohort: Cohort) -> list[Design]:
@@ -66,14 +67,20 @@ def run_pipeline(scan: Scan) -> Result:
     links = early_links.result() if early_links else _link(cohort, parts.ids)
     release_memory()
     contrasts = {design.phenotype: design.record["contrast"] for design in designs}
+
+    def combine() -> dict[str, Columns]:
+        return {term: gene_columns(plan, parts.table, term, links) for term in contrasts}
+
+    # Side by side, the steps need their memory at once, which a very large result cannot spare.
+    combined = finished(combine()) if parts.on_disk else scan.stages.runner.here(combine)
     sites = site_table(parts.table, contrasts, links, plan.settings.association.adjust)
     tested = Tested(scan, tests, sites, links, parts.edges)
-    genes = {term: gene_columns(plan, parts.table, term, links) for term in contrasts}
     account.of_significance(scan, tested)
 
     top = {term: strongest(sites, term, TOP_SITES) for term in contrasts}
     chosen = {term: chosen_rows(scan, tested, term) for term in contrasts}
     tested.expect(np.unique(np.concatenate([*top.values(), *chosen.values()])))
+    genes = combined.result()
     regions = find_regions(scan, tested)
     directions = call_directions(scan, tested, chosen)
     tables = {

@@ -37,6 +37,7 @@ class Parts:
     table: TermTable
     edges: Ints
     dropped: dict[str, int]
+    on_disk: bool
 
     def ids(self) -> Iterator[pa.Array]:
         """The site ids in order, about a million at a time."""
@@ -101,7 +102,9 @@ def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
             why = "".join(f" Left out as {reason}: {n:,}." for reason, n in dropped.items())
             raise InputError(f"{matrix.name}: there is no site to test.{why}")
     table = TermTable(pieces)
-    return Parts(table if on_disk else table.joined(), np.array(edges), dict(+dropped))
+    return Parts(
+        table if on_disk else table.joined(), np.array(edges), dict(+dropped), bool(on_disk)
+    )
 
 
 def _passes(scan: Scan, tests: Sequence[SiteTest]) -> list[Sequence[SiteTest]]:

@@ -22,7 +22,7 @@ from whichway_builtins.numerics.lanes import (
     transpose,
 )
 from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits, sort_long
-from whichway_builtins.numerics.sorting_network import HELD, places_for, take_in
+from whichway_builtins.numerics.sorting_network import RUN, places_for, take_in
 from whichway_core import Floats, Ints
 from whichway_core.compiled import (
     compiled,
@@ -138,10 +138,10 @@ def _sort_to_lines(work: Ints, n: int, lines: Floats, needed: tuple[Floats, Ints
     """Meanwhile, the first rows of the arrays that are `needed` next are fetched."""
     for place in range(n, len(work)):
         store(work, place * LANES, shift_in(repeat(0.0), 0, 0xFFFFFFFF))
-    for place in range(0, n, HELD):
-        prefetch(needed[0], place * LANES, HELD * LANES)
-        prefetch(needed[1], place * LANES, HELD * LANES)
-        take_in(work, place + HELD, n)
+    for place in range(0, n, RUN):
+        prefetch(needed[0], place * LANES, RUN * LANES)
+        prefetch(needed[1], place * LANES, RUN * LANES)
+        take_in(work, place + RUN, n)
     for at in range(0, n, LANES):
         transpose(work, at * LANES, LANES, lines, at, lines.shape[1])
 

@@ -1,11 +1,11 @@
 """Sorting a vector's worth of rows at once, each row in its own lane.
 
 A sorting network makes the same comparisons whatever the values, so it needs only the minimum
-and maximum of whole vectors. This is Batcher's bitonic one. It takes eight places at a time into
-registers, and makes up to three rounds of comparisons before it puts them back.
+and maximum of whole vectors. This is Batcher's bitonic one. Loading and storing take as long as
+comparing, so it makes several rounds of comparisons on the places that it holds in registers.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -13,29 +13,42 @@ from numba.extending import intrinsic
 
 from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Ints
-from whichway_core.compiled import (
-    compiled_part,
-)
+from whichway_core.compiled import compiled_part
 
+Comparisons: TypeAlias = list[tuple[int, int]]
+
+RUN = 16
+"""So many places are sorted in registers."""
 HELD = 8
-_SORT_EIGHT = (
-    *((0, 2), (1, 3), (4, 6), (5, 7), (0, 4), (1, 5), (2, 6), (3, 7), (0, 1), (2, 3)),
-    *((4, 5), (6, 7), (2, 4), (3, 5), (1, 4), (3, 6), (1, 2), (3, 4), (5, 6)),
-)
+"""So many are held at a time in merging runs, which allows three rounds."""
 
 
 def places_for(n: int) -> int:
     """How many places the network touches in sorting n."""
-    return max(1 << (n - 1).bit_length(), LANES)
+    return max(1 << (n - 1).bit_length(), RUN)
 
 
-def _rounds(*masks: int) -> tuple[tuple[int, int], ...]:
+def _odd_even_sort(places: list[int]) -> Comparisons:
+    """Batcher's other network has fewer comparisons, but suits only places that are all held."""
+
+    def merge(some: list[int]) -> Comparisons:
+        if len(some) == 2:
+            return [(some[0], some[1])]
+        return [*merge(some[::2]), *merge(some[1::2]), *zip(some[1::2], some[2::2], strict=False)]
+
+    if not (half := len(places) // 2):
+        return []
+    return [*_odd_even_sort(places[:half]), *_odd_even_sort(places[half:]), *merge(places)]
+
+
+def _rounds(*masks: int) -> Comparisons:
     """In each round, a place meets the one whose number differs from its own by the mask's bits."""
-    return tuple((i, i ^ mask) for mask in masks for i in range(HELD) if i < i ^ mask)
+    return [(i, i ^ mask) for mask in masks for i in range(HELD) if i < i ^ mask]
 
 
-def _network(comparisons: tuple[tuple[int, int], ...]) -> Any:
-    """Makes the comparisons on four places from `low` and four from `high`, `step` apart."""
+def _network(comparisons: Comparisons) -> Any:
+    """Makes the comparisons on places `step` apart: half of them from `low`, half from `high`."""
+    half = max(map(max, comparisons)) // 2 + 1
 
     def apply(_: Any, keys: Any, low: Any, high: Any, step: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -45,34 +58,35 @@ def _network(comparisons: tuple[tuple[int, int], ...]) -> Any:
             addresses = [
                 builder.gep(builder.gep(vectors, [first]), [builder.mul(step, step.type(i))])
                 for first in firsts
-                for i in range(HELD // 2)
+                for i in range(half)
             ]
-            held = [builder.load(address, align=4) for address in addresses]
-            for first, second in comparisons:
-                a, b = held[first], held[second]
+            held: dict[int, Any] = {}
+            for turn, pair in enumerate(comparisons):  # Each is held no longer than it is needed.
+                a, b = (held.get(one) or builder.load(addresses[one], align=4) for one in pair)
                 less = builder.icmp_unsigned("<", a, b)
-                held[first], held[second] = builder.select(less, a, b), builder.select(less, b, a)
-            for value, address in zip(held, addresses, strict=True):
-                builder.store(value, address, align=4)
+                held[pair[0]] = builder.select(less, a, b)
+                held[pair[1]] = builder.select(less, b, a)
+                for done in sorted(set(pair).difference(*comparisons[turn + 1 :])):
+                    builder.store(held[done], addresses[done], align=4)
 
         return types.void(keys, types.int64, types.int64, types.int64), generate
 
     return intrinsic(apply)
 
 
-_sort_eight, _fold = _network(_SORT_EIGHT), _network(_rounds(7, 2, 1))
+_sort_run, _fold = _network(_odd_even_sort([*range(RUN)])), _network(_rounds(7, 2, 1))
 _halve_thrice, _halve_twice, _halve = (_network(_rounds(*m)) for m in ((4, 2, 1), (2, 1), (1,)))
 
 
 @compiled_part
 def take_in(keys: Ints, stop: int, n: int) -> None:
-    """Sort the eight places before `stop`, and merge the runs that are complete with them.
+    """Sort the `RUN` places before `stop`, and merge the runs that are complete with them.
 
-    Doing so for each eight in turn sorts the first n places of (`places_for(n)` × lanes) uint32
+    Doing so for each run in turn sorts the first n places of (`places_for(n)` × lanes) uint32
     keys, if the rest are the largest. Runs are merged while they are still in the cache.
     """
-    _sort_eight(keys, stop - HELD, stop - HELD // 2, 1)
-    size = 2 * HELD
+    _sort_run(keys, stop - RUN, stop - RUN // 2, 1)
+    size = 2 * RUN
     while size <= len(keys) and (stop & (size - 1) == 0 or stop >= n):
         start = (stop - 1) & -size
         if start + size // 2 < n:
