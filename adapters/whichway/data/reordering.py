@@ -3,11 +3,7 @@
 import numpy as np
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled,
-    prefetch,
-    read_only,
-)
+from whichway_core.compiled import compiled, prefetch_row, read_only
 
 
 def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:
@@ -23,7 +19,7 @@ def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:
 def _take(values: Floats, samples: Ints, taken: Floats) -> bool:
     n, infinite = values.shape[1], 0
     for row in range(len(values)):
-        prefetch(values, (row + 1) * n, n)
+        prefetch_row(values, row + 1)
         given, line = values[row], taken[row]
         for sample in range(n):
             infinite += abs(given[sample]) == np.inf

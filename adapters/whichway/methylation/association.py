@@ -74,7 +74,9 @@ class PartTask(ABC):
         for number, test in enumerate(self.tests):
             by_samples[test.design.samples.tobytes()].append(number)
         whole = as_block(rows, self.samples, self.seed)
-        step = min(max(BLOCK_CELLS // len(self.samples), 1), MOST_SITES_A_BLOCK)
+        # A site with gaps has a Gram matrix of its own.
+        grams = (test.design.covariates.values.shape[1] ** 2 for test in self.tests)
+        step = min(max(BLOCK_CELLS // max(len(self.samples), *grams), 1), MOST_SITES_A_BLOCK)
         for span in (slice(start, start + step) for start in range(0, len(whole), step)):
             for numbers in by_samples.values():
                 samples = self.tests[numbers[0]].design.samples

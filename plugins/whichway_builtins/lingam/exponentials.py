@@ -4,9 +4,7 @@ import math
 
 from whichway_builtins.numerics.decay import decay
 from whichway_core import Floats
-from whichway_core.compiled import (
-    compiled,
-)
+from whichway_core.compiled import compiled
 
 # Factors are at most 2, so a product of this many cannot overflow.
 RUN = 1000

@@ -15,9 +15,7 @@ from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
 
 from whichway_core import Floats
-from whichway_core.compiled import (
-    CACHE_LINE,
-)
+from whichway_core.compiled import CACHE_LINE
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.

@@ -8,7 +8,6 @@ import numpy as np
 
 from whichway_builtins.numerics.lanes import (
     LANES,
-    add,
     add_lanes,
     load,
     multiply_add,
@@ -16,16 +15,14 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled,
-    compiled_allocating,
-    compiled_part,
-)
+from whichway_core.compiled import compiled, compiled_allocating, compiled_part
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.
 TOLERANCE = 2e-4
 MOST_STEPS = 50
+# So many rows of the basis stay in the nearest cache between their two uses.
+GAPS_AT_ONCE = 16
 
 
 @compiled_allocating
@@ -38,7 +35,7 @@ def fit_observed(
     """
     n, width = basis.shape
     error, heading = np.empty(width, np.float32), np.empty(width, np.float32)
-    image, at_gaps = np.empty(width, np.float32), np.empty(n, np.float32)
+    image, at_gaps = np.empty(width, np.float32), np.empty(n + 3, np.float32)
     members, totals = np.empty(n, np.float32), np.empty(n, np.float32)
     for row in range(len(samples)):
         gaps, solution = samples[row, observed[row] :], coefficients[row]
@@ -49,7 +46,7 @@ def fit_observed(
             left += scores[row, sample] * scores[row, sample]
         if len(groups):
             left -= np.float32(_observed_means(scores[row], gaps, groups, members, totals, at_gaps))
-            _add_rows(basis, gaps, at_gaps, solution, solution)
+            _add_rows(basis, gaps, at_gaps, solution)
         for column in range(width):
             error[column] = heading[column] = solution[column]
             size += error[column] * error[column]
@@ -57,10 +54,15 @@ def fit_observed(
         for _ in range(MOST_STEPS):
             if size < TOLERANCE * max(float(left), 1.0):
                 break
-            _minus_products(basis, gaps, heading, at_gaps)
-            if len(groups):
-                _centre_again(gaps, groups, members, totals, at_gaps)
-            _add_rows(basis, gaps, at_gaps, heading, image)
+            for column in range(width):
+                image[column] = heading[column]
+            at_once = len(gaps) if len(groups) else GAPS_AT_ONCE
+            for first in range(0, len(gaps), at_once):
+                some = gaps[first : first + at_once]
+                _minus_products(basis, some, heading, at_gaps)
+                if len(groups):
+                    _centre_again(some, groups, members, totals, at_gaps)
+                _add_rows(basis, some, at_gaps, image)
             curvature = np.float32(1e-30)
             for column in range(width):
                 curvature += heading[column] * image[column]
@@ -82,26 +84,46 @@ def fill_gaps(samples: Ints, observed: Ints, value: float, scores: Floats) -> No
 
 
 @compiled_part
-def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) -> None:
-    width = basis.shape[1]
-    for gap in range(len(gaps)):
-        total, start = repeat(0.0), gaps[gap] * width
-        for column in range(0, width, LANES):
-            total = multiply_add(load(basis, start + column), load(vector, column), total)
-        at_gaps[gap] = -add_lanes(total)
+def _four_rows(basis: Floats, gaps: Ints, first: int) -> tuple[int, int, int, int]:
+    """Where the rows of four gaps start. Past the last gap, it is repeated."""
+    width, last = basis.shape[1], len(gaps) - 1
+    return (
+        gaps[first] * width,
+        gaps[min(first + 1, last)] * width,
+        gaps[min(first + 2, last)] * width,
+        gaps[min(first + 3, last)] * width,
+    )
 
 
 @compiled_part
-def _add_rows(basis: Floats, gaps: Ints, weights: Floats, start: Floats, total: Floats) -> None:
-    """Set `total` to `start` plus the weighted rows of the basis at the gaps."""
-    width = basis.shape[1]
-    for column in range(0, width, LANES):
-        # Sums take turns, so that none has to wait for its last addition.
-        first, second, third = load(start, column), repeat(0.0), repeat(0.0)
-        for gap in range(len(gaps)):
-            lanes = load(basis, gaps[gap] * width + column)
-            first, second, third = second, third, multiply_add(repeat(weights[gap]), lanes, first)
-        store(total, column, add(first, add(second, third)))
+def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) -> None:
+    """`at_gaps` has room for three more."""
+    for gap in range(0, len(gaps), 4):
+        a, b, c, d = _four_rows(basis, gaps, gap)
+        s0 = s1 = s2 = s3 = repeat(0.0)
+        for column in range(0, basis.shape[1], LANES):
+            lanes = load(vector, column)
+            s0 = multiply_add(load(basis, a + column), lanes, s0)
+            s1 = multiply_add(load(basis, b + column), lanes, s1)
+            s2 = multiply_add(load(basis, c + column), lanes, s2)
+            s3 = multiply_add(load(basis, d + column), lanes, s3)
+        at_gaps[gap], at_gaps[gap + 1] = -add_lanes(s0), -add_lanes(s1)
+        at_gaps[gap + 2], at_gaps[gap + 3] = -add_lanes(s2), -add_lanes(s3)
+
+
+@compiled_part
+def _add_rows(basis: Floats, gaps: Ints, weights: Floats, total: Floats) -> None:
+    """Add the weighted rows of the basis at the gaps. `weights` has room for three more."""
+    weights[len(gaps)] = weights[len(gaps) + 1] = weights[len(gaps) + 2] = 0
+    for gap in range(0, len(gaps), 4):
+        a, b, c, d = _four_rows(basis, gaps, gap)
+        w0, w1 = repeat(weights[gap]), repeat(weights[gap + 1])
+        w2, w3 = repeat(weights[gap + 2]), repeat(weights[gap + 3])
+        for column in range(0, basis.shape[1], LANES):
+            four = multiply_add(load(basis, a + column), w0, load(total, column))
+            four = multiply_add(load(basis, b + column), w1, four)
+            four = multiply_add(load(basis, c + column), w2, four)
+            store(total, column, multiply_add(load(basis, d + column), w3, four))
 
 
 @compiled_part

@@ -8,12 +8,7 @@ from numpy.typing import NDArray
 from whichway_builtins.numerics.long_keys import random_bits
 from whichway_builtins.numerics.sorting import sort_rows
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled,
-    compiled_part,
-    prefetch,
-    read_only,
-)
+from whichway_core.compiled import compiled, compiled_part, prefetch_row, read_only
 from whichway_core.ranks import normal_scores
 
 
@@ -46,7 +41,7 @@ class Ordering:
 
     def shared_scores(self, values: Floats) -> Floats:
         """`scores`, but samples with equal `values` share their mean."""
-        scores = np.zeros(self.samples.shape, np.float32)
+        scores = np.empty(self.samples.shape, np.float32)
         table = normal_scores(self.samples.shape[1])
         _share_ties(read_only(values), self.samples, self.observed, table, scores)
         return scores
@@ -75,14 +70,23 @@ def _share_ties(
     values: Floats, samples: Ints, observed: Ints, table: Floats, scores: Floats
 ) -> None:
     for row in range(len(values)):
+        prefetch_row(values, row + 1)
+        prefetch_row(samples, row + 1)
+        prefetch_row(scores, row + 1)
         count, order = observed[row], samples[row]
-        step, start, total = rank_stride(count, len(table)), 0, 0.0
-        for rank in range(count):
-            total += table[spread_rank(rank, step)]
-            if rank + 1 == count or values[row, order[rank + 1]] != values[row, order[rank]]:
-                for tied in range(start, rank + 1):
-                    scores[row, order[tied]] = total / (rank + 1 - start)
-                start, total = rank + 1, 0.0
+        site, found, step, start = values[row], scores[row], rank_stride(count, len(table)), 0
+        for rank in range(count, len(order)):
+            found[order[rank]] = 0
+        while start < count:
+            value, total, stop = site[order[start]], table[spread_rank(start, step)], start + 1
+            while stop < count and site[order[stop]] == value:
+                total, stop = total + table[spread_rank(stop, step)], stop + 1
+            if stop - start == 1:
+                found[order[start]] = total
+            else:
+                for tied in range(start, stop):
+                    found[order[tied]] = total / (stop - start)
+            start = stop
 
 
 @compiled_part
@@ -100,18 +104,28 @@ def spread_rank(rank: int, stride: int) -> np.uint64:
 @compiled
 def _largest_tie(values: Floats, samples: Ints, observed: Ints, rows: Ints, largest: Ints) -> None:
     for row in rows:
-        high = 0
-        # A run that holds a quarter of the row crosses one of its eighths.
-        for eighth in range(1, 8 if observed[row] else 0):
-            low = observed[row] * eighth // 8
-            if low < high:
-                continue
-            value, high = values[row, samples[row, low]], low + 1
-            while low > 0 and values[row, samples[row, low - 1]] == value:
-                low -= 1
-            while high < observed[row] and values[row, samples[row, high]] == value:
-                high += 1
-            largest[row] = max(largest[row], high - low)
+        prefetch_row(values, row + 1)
+        prefetch_row(samples, row + 1)
+        site, order, stop = values[row], samples[row, : observed[row]], 0
+        # A run that holds more than an eighth of the row crosses one of its eighths.
+        for eighth in range(1, 8):
+            rank = len(order) * eighth // 8
+            if rank >= stop:
+                stop = _end_of_run(site, order, rank, len(order))
+                largest[row] = max(largest[row], stop - _end_of_run(site, order, rank, -1) - 1)
+
+
+@compiled_part
+def _end_of_run(values: Floats, order: Ints, inside: int, outside: int) -> int:
+    """The first rank from `inside` towards `outside` that has another value, by bisection."""
+    value = values[order[inside]]
+    while abs(outside - inside) > 1:
+        middle = (inside + outside) // 2
+        if values[order[middle]] == value:
+            inside = middle
+        else:
+            outside = middle
+    return outside
 
 
 @compiled
@@ -119,8 +133,8 @@ def _scatter(samples: Ints, observed: Ints, table: Floats, scores: Floats) -> No
     n = samples.shape[1]
     for row in range(samples.shape[0]):
         count, order, line = observed[row], samples[row], scores[row]
-        prefetch(samples, (row + 1) * n, n)
-        prefetch(scores, (row + 1) * n, n)
+        prefetch_row(samples, row + 1)
+        prefetch_row(scores, row + 1)
         if count == n:
             for rank in range(n):
                 line[order[rank]] = table[rank]

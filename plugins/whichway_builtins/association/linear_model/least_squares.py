@@ -22,6 +22,7 @@ from whichway_core.compiled import (
     compiled_allocating,
     compiled_part,
     prefetch,
+    prefetch_row,
     read_only,
 )
 
@@ -177,6 +178,7 @@ def _centre(values: Floats, centred: Floats, total: Floats, starts: Ints) -> Non
 @compiled
 def _list_gaps(values: Floats, starts: Ints, gaps: Ints) -> None:
     for row in range(len(values)):
+        prefetch_row(values, row + 1)
         at = starts[row]
         if at < starts[row + 1]:
             for sample in range(values.shape[1]):
@@ -253,11 +255,7 @@ def _eliminate(
             line = factors[row, i - first]
             for j in range(i + 1):
                 line[j] = 1.0 if j == i else 0.0
-            for gap in range(starts[row], starts[row + 1]):
-                sample = np.uintp(gaps[gap])
-                weight = design[sample, i]
-                for j in range(i + 1):
-                    line[j] -= weight * design[sample, j]
+            _subtract_outer(design, gaps[starts[row] : starts[row + 1]], line[: i + 1])
             left, solved = line[i], coefficients[row, i]
             for j in range(i):
                 other = known[row, j] if j < first else factors[row, j - first]
@@ -270,3 +268,18 @@ def _eliminate(
             line[i] = np.sqrt(left) if left > REDUNDANT else np.inf
             coefficients[row, i] = solved / line[i]
             rank[row] -= left <= REDUNDANT
+
+
+@compiled_part
+def _subtract_outer(design: Floats, samples: Ints, line: Floats) -> None:
+    """Take these samples' share out of a line of the Gram matrix, which ends on its diagonal."""
+    i, fours = len(line) - 1, len(samples) // 4 * 4
+    for at in range(0, fours, 4):
+        a, b = design[np.uintp(samples[at])], design[np.uintp(samples[at + 1])]
+        c, d = design[np.uintp(samples[at + 2])], design[np.uintp(samples[at + 3])]
+        ai, bi, ci, di = a[i], b[i], c[i], d[i]
+        for j in range(len(line)):
+            line[j] -= ai * a[j] + bi * b[j] + ci * c[j] + di * d[j]
+    for sample in samples[fours:]:
+        for j in range(len(line)):
+            line[j] -= design[sample, i] * design[sample, j]

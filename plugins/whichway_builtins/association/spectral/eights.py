@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichway_builtins.numerics.lanes import (
+    add,
     load_eight,
     multiply,
     multiply_add,
@@ -11,9 +12,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats
-from whichway_core.compiled import (
-    compiled_part,
-)
+from whichway_core.compiled import compiled_part
 
 WIDTH = 8
 
@@ -69,28 +68,36 @@ def cross_in_turn(pairs: Floats, right: Floats, product: Floats, at: int) -> Non
 @compiled_part
 def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
     """Fill `squares`, and write the sums of the 2nd, 3rd and 4th powers from offset `at`."""
-    second = third = fourth = repeat_eight(0.0)
+    # Two sets of sums take turns, so that none has to wait for its last addition.
+    sets = other = repeat_eight(0.0), repeat_eight(0.0), repeat_eight(0.0)
     for row in range(len(values)):
         lanes = load_eight(values, row * WIDTH)
         square = multiply(lanes, lanes)
         store(squares, row * WIDTH, square)
-        second = multiply_add(lanes, lanes, second)
-        third = multiply_add(square, lanes, third)
-        fourth = multiply_add(square, square, fourth)
-    store(sums, at, second)
-    store(sums, at + WIDTH, third)
-    store(sums, at + 2 * WIDTH, fourth)
+        second, third = add(square, sets[0]), multiply_add(square, lanes, sets[1])
+        sets, other = other, (second, third, multiply_add(square, square, sets[2]))
+    store(sums, at, add(sets[0], other[0]))
+    store(sums, at + WIDTH, add(sets[1], other[1]))
+    store(sums, at + 2 * WIDTH, add(sets[2], other[2]))
 
 
 @compiled_part
-def transform(values: Floats, matrix: Floats) -> None:
-    """Replace `values` by its product with an 8 × 8 matrix."""
+def transform(values: Floats, matrix: Floats, product: Floats, adding: bool) -> None:
+    """Write or add the product with the first 8 rows of `matrix`. It may replace `values`."""
+    m0, m1 = load_eight(matrix, 0), load_eight(matrix, WIDTH)
+    m2, m3 = load_eight(matrix, 2 * WIDTH), load_eight(matrix, 3 * WIDTH)
+    m4, m5 = load_eight(matrix, 4 * WIDTH), load_eight(matrix, 5 * WIDTH)
+    m6, m7 = load_eight(matrix, 6 * WIDTH), load_eight(matrix, 7 * WIDTH)
     for row in range(len(values)):
-        total = repeat_eight(0.0)
-        for column in range(WIDTH):
-            lanes = load_eight(matrix, column * WIDTH)
-            total = multiply_add(repeat_eight(values[row, column]), lanes, total)
-        store(values, row * WIDTH, total)
+        total = load_eight(product, row * WIDTH) if adding else repeat_eight(0.0)
+        total = multiply_add(repeat_eight(values[row, 0]), m0, total)
+        total = multiply_add(repeat_eight(values[row, 1]), m1, total)
+        total = multiply_add(repeat_eight(values[row, 2]), m2, total)
+        total = multiply_add(repeat_eight(values[row, 3]), m3, total)
+        total = multiply_add(repeat_eight(values[row, 4]), m4, total)
+        total = multiply_add(repeat_eight(values[row, 5]), m5, total)
+        total = multiply_add(repeat_eight(values[row, 6]), m6, total)
+        store(product, row * WIDTH, multiply_add(repeat_eight(values[row, 7]), m7, total))
 
 
 @compiled_part

@@ -4,10 +4,7 @@ import numpy as np
 
 from whichway_builtins.numerics.decay import decay
 from whichway_core import Floats, Ints, Scores
-from whichway_core.compiled import (
-    compiled,
-    compiled_part,
-)
+from whichway_core.compiled import compiled, compiled_part
 from whichway_core.ranks import BASIS_COLUMNS
 
 PRIOR_VARIANCE = 10.0

@@ -33,10 +33,7 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled_allocating,
-    compiled_part,
-)
+from whichway_core.compiled import compiled_allocating, compiled_part, prefetch_row
 
 
 @compiled_allocating
@@ -59,6 +56,9 @@ def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
     for row in range(len(samples)):
         order, count, site, table = samples[row], observed[row], shapes, sums.table[row]
         gaps = order[count:]
+        prefetch_row(samples, row + 1)
+        prefetch_row(scores, row + 1)
+        prefetch_row(residuals, row + 1)
         untied_shapes(order, count, bases, shapes)
         if len(scores):
             share_ties(order[:count], scores[row], residuals[row], work, matrix, shapes)
@@ -164,4 +164,4 @@ def _decorrelate(site: Floats, work: Floats, matrix: Floats, table: Floats) -> N
         lanes = multiply(scales, load_eight(work, 2 * j * WIDTH))
         store(work, 2 * j * WIDTH, multiply(lanes, repeat_eight(matrix[0, j])))
     orthonormaliser(work, NEAR_EMPTY**2, matrix)
-    transform(table, matrix)
+    transform(table, matrix, table, False)

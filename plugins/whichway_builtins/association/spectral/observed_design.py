@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from whichway_builtins.association.spectral.eights import WIDTH, cross, power_sums, subtract_row
+from whichway_builtins.association.spectral.eights import (
+    WIDTH,
+    cross,
+    power_sums,
+    subtract_row,
+    transform,
+)
 from whichway_builtins.association.spectral.layout import BETWEEN, WITHIN, Layout
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import (
     add,
     load_eight,
     multiply,
-    multiply_add,
     repeat_eight,
     store,
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled_part,
-)
+from whichway_core.compiled import compiled_part
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4
@@ -128,22 +131,15 @@ def refitted_powers(
     """
     design, units = layout.design, len(room)
     for panel in range(len(powers)):
-        for column in range(layout.last - 1, -1, -1):  # How each contrast mixes the design.
+        for column in range(len(mixture) - 1, -1, -1):  # How each contrast mixes the design.
             store(mixture, column * WIDTH, repeat_eight(0.0))
             lane = column - layout.first - panel * WIDTH
-            if 0 <= lane < WIDTH:
+            if 0 <= lane < WIDTH and column < layout.last:
                 mixture[column, lane] = 1
             for later in range(column + 1, layout.last):
                 subtract_row(mixture, column, solved[column, later] * solved[column, column], later)
-        for unit in range(units):
-            store(work, unit * WIDTH, repeat_eight(0.0))
-        for column in range(layout.last):
-            lanes, source = load_eight(mixture, column * WIDTH), design[column // WIDTH]
-            for unit in range(units):
-                value = repeat_eight(source[unit, column % WIDTH])
-                store(
-                    work, unit * WIDTH, multiply_add(value, lanes, load_eight(work, unit * WIDTH))
-                )
+        for a in range(len(design)):
+            transform(design[a], mixture[a * WIDTH :], work, a > 0)
         for unit in range(units):
             kept = repeat_eight(np.float32(room[unit] > 0))
             store(work, unit * WIDTH, multiply(kept, load_eight(work, unit * WIDTH)))

@@ -95,7 +95,8 @@ class SpectralScorer:
 
     def _ties(self, ordering: Ordering, block: Block, rows: Ints) -> tuple[Floats, Floats]:
         """Normal scores that equal values share, and what the covariates leave of them."""
-        scores = ordering.shared_scores(block.values[rows])
+        values = block.values if len(rows) == len(block) else block.values[rows]
+        scores = ordering.shared_scores(values)
         if not self.projection:
             return scores, scores
         return scores, self.projection.residuals(scores.copy(), ordering)

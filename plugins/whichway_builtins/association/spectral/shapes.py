@@ -9,9 +9,7 @@ from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import add, load_eight, multiply, padded, repeat_eight, store
 from whichway_builtins.numerics.ordering import rank_stride, spread_rank
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled_part,
-)
+from whichway_core.compiled import compiled_part
 from whichway_core.ranks import rank_basis
 
 # Up to here, each count of observed samples has its own basis. Beyond, ranks spread evenly over
@@ -64,6 +62,6 @@ def share_ties(
     orthonormaliser(work, NEAR_EMPTY**2 * count, matrix)
     for at in range(0, WIDTH * WIDTH, WIDTH):
         store(matrix, at, multiply(load_eight(matrix, at), repeat_eight(np.sqrt(count))))
-    transform(shapes, matrix)
+    transform(shapes, matrix, shapes, False)
     for sample in order:
         shapes[sample, 0] = residuals[sample] * matrix[0, 0]

@@ -27,11 +27,7 @@ from whichway_builtins.numerics.lanes import (
     swap_pairs,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import (
-    compiled,
-    compiled_part,
-    prefetch,
-)
+from whichway_core.compiled import compiled, compiled_part, prefetch
 from whichway_core.covariates import extend_basis
 from whichway_core.ranks import BASIS_COLUMNS, rank_basis
 

@@ -8,9 +8,7 @@ from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES
 from whichway_builtins.association.survival.null_model import NullModel
 from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
-from whichway_core.compiled import (
-    compiled,
-)
+from whichway_core.compiled import compiled
 from whichway_core.covariates import extend_basis
 from whichway_core.ranks import normal_scores
 
