@@ -1,13 +1,29 @@
-"""The loops over exponentials that `t_kernel` and `t_entropy` spend their time in."""
+"""The loops over exponentials that `t_kernel` and `t_entropy` spend their time in.
+
+Without AVX-512, NumPy takes a double's exponential one value at a time. A polynomial vectorises
+on every processor.
+"""
 
 import math
 
-from whichway_builtins.numerics.decay import decay
 from whichway_core import Floats
-from whichway_core.compiled import compiled
+from whichway_core.compiled import compiled, compiled_part
 
+# exp(−40) is lost beside 1.
+LARGEST_EXPONENT = 40.0
 # Factors are at most 2, so a product of this many cannot overflow.
 RUN = 1000
+
+
+@compiled_part
+def _decay(x: float) -> float:
+    """exp(−x) for x ≥ 0, to within 1e-14: the 64th power of a Taylor series for exp(−x/64)."""
+    t = (x if x < LARGEST_EXPONENT else LARGEST_EXPONENT) * (-1 / 64)
+    high = 1 / 24 + t * (1 / 120 + t * (1 / 720 + t * (1 / 5040 + t * (1 / 40320))))
+    power = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * high)))
+    for _ in range(6):
+        power *= power
+    return power
 
 
 @compiled
@@ -18,7 +34,7 @@ def gaussian_features(landmarks: Floats, values: Floats, features: Floats) -> No
             landmark = landmarks[row, k]
             for i in range(values.shape[1]):
                 distance = landmark - values[row, i]
-                features[row, k, i] = decay(distance * distance)
+                features[row, k, i] = _decay(distance * distance)
 
 
 @compiled
@@ -32,7 +48,7 @@ def entropy_moments(values: Floats, log_cosh: Floats, odd: Floats) -> None:
             for i in range(len(run)):  # cosh u = exp|u| · (1 + exp(−2|u|)) / 2
                 u = run[i]
                 sizes += abs(u)
-                product *= 1 + decay(2 * abs(u))
-                skew += u * decay(u * u / 2)
+                product *= 1 + _decay(2 * abs(u))
+                skew += u * _decay(u * u / 2)
             logs += math.log(product)
         log_cosh[row], odd[row] = (sizes + logs) / n - math.log(2), skew / n

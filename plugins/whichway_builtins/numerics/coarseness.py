@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from whichway_core import Floats, Ints
+from whichway_core.compiled import compiled
 
 # Past these, a variable's steps can pass for a direction.
 FEWEST_VALUES = 20
@@ -40,14 +41,27 @@ class Coarseness:
 
     @classmethod
     def _of_rows(cls, values: Floats) -> Self:
-        ordered = np.sort(values)
-        seen, level = ~np.isnan(ordered), np.zeros(ordered.shape, np.intp)
-        np.cumsum(ordered[:, 1:] > ordered[:, :-1], axis=1, out=level[:, 1:])
-        rows, top = np.arange(len(level)), level[:, -1]
-        places = level + values.shape[1] * rows[:, None]
-        counts = np.bincount(places[seen], minlength=level.size).reshape(level.shape)
-        ends = counts[rows, [np.zeros_like(top), top]]
-        beside = counts[rows, [np.minimum(top, 1), np.maximum(top - 1, 0)]]
-        n = np.maximum(seen.sum(axis=1), 1)
-        piles = np.where(ends > PILE_OVER_NEXT * beside, ends, 0)
-        return cls(top + 1, counts.max(axis=1) / n, piles.max(axis=0) / n)
+        found = cls(np.empty(len(values), np.intp), np.empty(len(values)), np.empty(len(values)))
+        ordered = np.array(values, np.float64, order="C")
+        ordered.sort()
+        _count_runs(ordered, found.values, found.tie, found.pile)
+        return found
+
+
+@compiled
+def _count_runs(ordered: Floats, distinct: Ints, tie: Floats, pile: Floats) -> None:
+    for row in range(len(ordered)):
+        values, n = ordered[row], ordered.shape[1]
+        while n and np.isnan(values[n - 1]):
+            n -= 1
+        # The sizes of the first two runs of equal values, of the last two, and of the largest.
+        runs = start = first = second = before_last = last = largest = 0
+        for stop in range(1, n + 1):
+            if stop == n or values[stop] > values[start]:
+                runs, before_last, last, start = runs + 1, last, stop - start, stop
+                first, second = last if runs == 1 else first, last if runs == 2 else second
+                largest = max(largest, last)
+        floor = first if runs > 1 and first > PILE_OVER_NEXT * second else 0
+        ceiling = last if runs > 1 and last > PILE_OVER_NEXT * before_last else 0
+        distinct[row] = max(runs, 1)
+        tie[row], pile[row] = largest / max(n, 1), max(floor, ceiling) / max(n, 1)

@@ -21,6 +21,8 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
 LANES = 16 if "+avx512f" in _FEATURES else 8
 WIDE = 2 * LANES
+# Adding this to a float32 below it rounds it to an integer, which its lowest bits then hold.
+ROUNDER = 2**23
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -103,6 +105,15 @@ def _builtin(name: str, context: Any, builder: Any, signature: Any, arguments: A
 
 def _multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
     return total(total, total, total), partial(_builtin, "fmuladd")
+
+
+def _if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where `left` is above `right`. A NaN on either side gives `otherwise`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return left(left, left, left, left), generate
 
 
 def _chooser(comparison: str) -> Any:
@@ -209,7 +220,7 @@ add_lanes = intrinsic(_add_lanes)
 store = intrinsic(_store)
 add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")
 divide, root = _operator("fdiv"), intrinsic(_root)
-smaller, larger = _chooser("<"), _chooser(">")
+smaller, larger, if_above = _chooser("<"), _chooser(">"), intrinsic(_if_above)
 joined, swap_pairs, transpose = intrinsic(_joined), intrinsic(_swap_pairs), intrinsic(_transpose)
 shift_in, subtract_add = intrinsic(_shift_in), intrinsic(_subtract_add)
 multiply_add = intrinsic(_multiply_add)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from whichway_builtins.numerics.lanes import (
     LANES,
+    ROUNDER,
     add,
     aligned,
     divide,
@@ -31,8 +32,6 @@ LONGEST_SHORT_ROW = 2**13
 # From one tie in this many values, sorting again is quicker than settling them one by one.
 MANY_TIES = 16
 STRETCH = 64
-# Adding this to a float32 below it rounds it to an integer, which its lowest bits then hold.
-_ROUNDER = 2**23
 _HUGE = 1e37
 
 
@@ -152,13 +151,13 @@ def _make_keys(work: Ints, n: int, bits: int) -> None:
         high, next_high = next_high, larger(value, high)
     low = larger(smaller(low, next_low), repeat(-_HUGE))
     high = smaller(larger(high, next_high), repeat(_HUGE))
-    levels = min(1 << (32 - bits), _ROUNDER)
+    levels = min(1 << (32 - bits), ROUNDER)
     top, gap = repeat(levels - 2), repeat(levels - 1)
     scale = divide(top, larger(subtract(high, low), repeat(1e-30)))
     for sample in range(n):
         level = multiply(subtract(load(work, sample * LANES), low), scale)
         level = smaller(smaller(top, larger(repeat(0.0), level)), gap)  # Only NaN becomes `gap`.
-        store(work, sample * LANES, shift_in(add(level, repeat(_ROUNDER)), bits, sample))
+        store(work, sample * LANES, shift_in(add(level, repeat(ROUNDER)), bits, sample))
 
 
 @compiled_part

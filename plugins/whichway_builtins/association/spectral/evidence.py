@@ -1,9 +1,26 @@
 """From a table of coefficients to one statistic: a log Bayes factor averaged over its corners."""
 
+import math
+from typing import Any
+
 import numpy as np
 
-from whichway_builtins.numerics.decay import decay
-from whichway_core import Floats, Ints, Scores
+from whichway_builtins.numerics.lanes import (
+    LANES,
+    ROUNDER,
+    add,
+    if_above,
+    larger,
+    load,
+    multiply,
+    multiply_add,
+    padded,
+    repeat,
+    shift_in,
+    store,
+    subtract,
+)
+from whichway_core import Floats, Scores
 from whichway_core.compiled import compiled, compiled_part
 from whichway_core.ranks import BASIS_COLUMNS
 
@@ -13,16 +30,14 @@ FIRST_CELLS = {"trend": (0, 0), "curve": (0, 1), "spread": (1, 0), "mixed": (1, 
 # What a coefficient that cannot be measured counts as. Under independence, this size gives the
 # statistic about the median that a measured one would.
 NEUTRAL = 1.25
-# Sites are taken this many at a time, also at the end, so that each is rounded the same way.
-SITES = 64
 _GAIN = np.float32(PRIOR_VARIANCE / (1 + PRIOR_VARIANCE) / 2)
+_POWER_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(7, -1, -1))
 
 
 class PatternEvidence:
     """Scores (8 × width × sites) tables; `joint` columns count as one with `width` freedoms."""
 
     def __init__(self, width: int, joint: bool) -> None:
-        self.joint = joint
         rows, columns = np.indices((BASIS_COLUMNS, 1 if joint else width))
         sizes = (rows + 1) * (columns + 1)
         weights = (1 - TREND_WEIGHT) / sizes / np.sum(1 / sizes)
@@ -43,97 +58,70 @@ class PatternEvidence:
             for name, (row, column) in FIRST_CELLS.items()
             if column < self.offsets.shape[1]
         }
-        return Scores(average, {"pattern": self.names[leading], **coefficients})
+        return Scores(average, {"pattern": self.names[leading.astype(np.intp)], **coefficients})
 
     def estimate(self, table: Floats) -> Floats:
         """The statistic without its details."""
         return self._weigh(table)[0]
 
-    def _weigh(self, table: Floats) -> tuple[Floats, Ints]:
-        sites = table.shape[2]
-        average, leading = np.zeros(sites + SITES), np.zeros(sites + SITES, np.int32)
-        cells = np.empty((*self.offsets.shape, SITES), np.float32)
-        table, spare = np.ascontiguousarray(table, np.float32), np.empty((3, SITES), np.float32)
-        _weigh(table, self.offsets, self.handicaps, cells, spare, average, leading)
-        return average[:sites], leading[:sites]
+    def _weigh(self, table: Floats) -> tuple[Floats, Floats]:
+        """The log of the weighted mean evidence of all top-left corners, and the leading cell."""
+        cells = padded(table)
+        found = np.empty((3, cells.shape[2]), np.float32)
+        corners = np.empty((self.offsets.size, LANES), np.float32)
+        _weigh(cells, self.offsets, self.handicaps, corners, found)
+        largest, total, leading = found[:, : table.shape[2]]
+        return largest + np.log(total, dtype=np.float64), leading
 
 
 @compiled
 def _weigh(
-    table: Floats,
-    offsets: Floats,
-    handicaps: Floats,
-    cells: Floats,
-    spare: Floats,
-    average: Floats,
-    leading: Ints,
+    table: Floats, offsets: Floats, handicaps: Floats, corners: Floats, found: Floats
 ) -> None:
-    for first in range(0, table.shape[2], SITES):
-        _square(table, first, cells)
-        _lead(cells, handicaps, spare[0], leading[first:])
-        _add_corners(cells, spare[1])
-        _average(cells, offsets, spare[2], average[first:])
+    """`found` gets the largest log evidence, the sum of all in units of that, and the lead."""
+    (rows, columns), sites = offsets.shape, table.shape[2]
+    joined = table.shape[1] // columns
+    for site in range(0, sites, LANES):
+        largest = best = repeat(-np.inf)
+        total = leading = repeat(0.0)
+        for row in range(rows):
+            in_row = repeat(0.0)
+            for column in range(columns):
+                cell, square = row * columns + column, repeat(0.0)
+                for part in range(cell * joined, (cell + 1) * joined):
+                    square = add(square, _square(load(table, part * sites + site)))
+                lead = subtract(square, repeat(handicaps[row, column]))
+                leading, best = if_above(lead, best, repeat(cell), leading), larger(lead, best)
+                in_row = add(in_row, square)
+                corner = add(in_row, load(corners, (cell - columns) * LANES)) if row else in_row
+                store(corners, cell * LANES, corner)
+                largest = larger(_evidence(corner, offsets[row, column]), largest)
+        for row in range(rows):
+            for column in range(columns):
+                corner = load(corners, (row * columns + column) * LANES)
+                total = add(total, _exp(subtract(_evidence(corner, offsets[row, column]), largest)))
+        store(found, site, largest)
+        store(found, sites + site, total)
+        store(found, 2 * sites + site, leading)
 
 
 @compiled_part
-def _square(table: Floats, first: int, cells: Floats) -> None:
-    """Where `cells` has one column for the table's several, they are added up."""
-    for row in range(len(table)):
-        for column in range(table.shape[1]):
-            given, squares = table[row, column, first:], cells[row, column % cells.shape[1]]
-            if column < cells.shape[1]:
-                for site in range(len(squares)):
-                    squares[site] = 0
-            for site in range(min(len(squares), len(given))):
-                value = given[site] if given[site] == given[site] else np.float32(NEUTRAL)
-                squares[site] += value * value
+def _square(coefficients: Any) -> Any:
+    square = multiply(coefficients, coefficients)
+    return if_above(square, repeat(-1.0), square, repeat(NEUTRAL**2))  # Only NaN is not above.
 
 
 @compiled_part
-def _lead(squares: Floats, handicaps: Floats, best: Floats, leading: Ints) -> None:
-    """The number of each site's largest cell."""
-    rows, columns, sites = squares.shape
-    for site in range(sites):
-        best[site] = -np.inf
-    for row in range(rows):
-        for column in range(columns):
-            cell, handicap = np.int32(row * columns + column), handicaps[row, column]
-            for site in range(sites):
-                lead = squares[row, column, site] - handicap
-                earlier, leader = best[site], leading[site]
-                best[site] = lead if lead > earlier else earlier
-                leading[site] = cell if lead > earlier else leader
+def _evidence(squares: Any, offset: float) -> Any:
+    return multiply_add(squares, repeat(_GAIN), repeat(offset))
 
 
 @compiled_part
-def _add_corners(cells: Floats, running: Floats) -> None:
-    """Replace each cell by the sum of the top-left corner that ends in it."""
-    rows, columns, sites = cells.shape
-    for row in range(rows):
-        for site in range(sites):
-            running[site] = 0
-        for column in range(columns):
-            for site in range(sites):
-                running[site] += cells[row, column, site]
-                above = cells[row - 1, column, site] if row else np.float32(0)
-                cells[row, column, site] = above + running[site]
-
-
-@compiled_part
-def _average(corners: Floats, offsets: Floats, largest: Floats, average: Floats) -> None:
-    """The log of the weighted mean evidence of the corners. `average` starts at 0."""
-    rows, columns, sites = corners.shape
-    for site in range(sites):
-        largest[site] = -np.inf
-    for row in range(rows):
-        for column in range(columns):
-            offset = offsets[row, column]
-            for site in range(sites):
-                corners[row, column, site] = evidence = corners[row, column, site] * _GAIN + offset
-                largest[site] = evidence if evidence > largest[site] else largest[site]
-    for row in range(rows):
-        for column in range(columns):
-            for site in range(sites):
-                average[site] += decay(np.float64(largest[site] - corners[row, column, site]))
-    for site in range(sites):
-        average[site] = largest[site] + np.log(average[site])
+def _exp(exponent: Any) -> Any:
+    """Up to 0: a whole power of two, made of its bits, times a series for the rest."""
+    powers = multiply(larger(exponent, repeat(-60.0)), repeat(1 / math.log(2)))
+    biased = add(powers, repeat(ROUNDER + 127))  # A float32's exponent counts from 127.
+    rest, series = subtract(powers, subtract(biased, repeat(ROUNDER + 127))), repeat(0.0)
+    for factor in _POWER_SERIES:
+        series = multiply_add(series, rest, repeat(factor))
+    return multiply(series, shift_in(biased, 23, 0))
