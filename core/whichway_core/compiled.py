@@ -26,7 +26,7 @@ _OPTIONS: dict[str, Any] = {
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without first importing all that numba could compile, for 0.3 s."""
+    """Loads compiled code without the slow import of all that numba needs only to compile."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)

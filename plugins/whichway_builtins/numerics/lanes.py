@@ -4,18 +4,13 @@ numba vectorises loops, but cannot keep a small table of sums in registers. Thes
 order of every sum is fixed, so a row's result never depends on its place in a batch.
 """
 
-import math
 from functools import partial
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, register_model
-
-from whichway_core import Floats
-from whichway_core.compiled import CACHE_LINE
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
@@ -136,15 +131,6 @@ def _shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
 
 
-def _joined(_: Any, left: Any, right: Any) -> Any:
-    """Twice as many lanes, in as many registers as that takes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _shuffled(builder, arguments[0], arguments[1], [*range(2 * left.count)])
-
-    return _Lanes(2 * left.count)(left, left), generate
-
-
 def _swap_pairs(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _shuffled(builder, arguments[0], arguments[0], [i ^ 1 for i in range(value.count)])
@@ -221,26 +207,6 @@ store = intrinsic(_store)
 add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")
 divide, root = _operator("fdiv"), intrinsic(_root)
 smaller, larger, if_above = _chooser("<"), _chooser(">"), intrinsic(_if_above)
-joined, swap_pairs, transpose = intrinsic(_joined), intrinsic(_swap_pairs), intrinsic(_transpose)
+swap_pairs, transpose = intrinsic(_swap_pairs), intrinsic(_transpose)
 shift_in, subtract_add = intrinsic(_shift_in), intrinsic(_subtract_add)
 multiply_add = intrinsic(_multiply_add)
-
-
-def aligned(*shape: int) -> Floats:
-    """Float32 zeros that start on a cache line."""
-    size = math.prod(shape)
-    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
-    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
-    return memory[start : start + size].reshape(shape)
-
-
-def padded(matrix: Floats, multiple: int = LANES) -> Floats:
-    """An aligned copy, with its last axis filled with zeros to a multiple."""
-    copy = aligned(*matrix.shape[:-1], -(-matrix.shape[-1] // multiple) * multiple)
-    copy[..., : matrix.shape[-1]] = matrix
-    return copy
-
-
-def in_panels(matrix: Floats, lanes: int = LANES) -> Floats:
-    """(panels × rows × lanes): a vector's worth of columns at a time, each read in one sweep."""
-    return padded(padded(matrix, lanes).reshape(len(matrix), -1, lanes).swapaxes(0, 1), lanes)

@@ -5,18 +5,10 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from whichway_builtins.numerics.lanes import (
-    WIDE,
-    add,
-    in_panels,
-    load_wide,
-    multiply_add,
-    padded,
-    repeat_wide,
-    store,
-)
+from whichway_builtins.numerics.lanes import WIDE, add, load_wide, multiply_add, repeat_wide, store
 from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
+from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Covariates, Floats, Ints
 from whichway_core.compiled import compiled, compiled_part, prefetch
 

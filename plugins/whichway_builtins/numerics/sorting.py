@@ -10,7 +10,6 @@ from whichway_builtins.numerics.lanes import (
     LANES,
     ROUNDER,
     add,
-    aligned,
     divide,
     larger,
     load,
@@ -23,6 +22,7 @@ from whichway_builtins.numerics.lanes import (
     transpose,
 )
 from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits, sort_long
+from whichway_builtins.numerics.panels import aligned
 from whichway_builtins.numerics.sorting_network import RUN, places_for, take_in
 from whichway_core import Floats, Ints
 from whichway_core.compiled import compiled, compiled_part, prefetch, read_only

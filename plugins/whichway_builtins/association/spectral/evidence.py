@@ -14,12 +14,12 @@ from whichway_builtins.numerics.lanes import (
     load,
     multiply,
     multiply_add,
-    padded,
     repeat,
     shift_in,
     store,
     subtract,
 )
+from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Scores
 from whichway_core.compiled import compiled, compiled_part
 from whichway_core.ranks import BASIS_COLUMNS

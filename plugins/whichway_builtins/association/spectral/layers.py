@@ -16,7 +16,7 @@ from whichway_builtins.association.spectral.phenotype import (
     orthonormal,
     predicted_variance,
 )
-from whichway_builtins.numerics.lanes import in_panels
+from whichway_builtins.numerics.panels import in_panels
 from whichway_core import Covariates, Floats, InputError
 from whichway_core.covariates import extend_basis
 from whichway_core.grouping import Grouping

@@ -15,10 +15,8 @@ from whichway_builtins.numerics.lanes import (
     LANES,
     add,
     divide,
-    in_panels,
     load,
     multiply_add,
-    padded,
     repeat,
     repeat_pair,
     root,
@@ -26,6 +24,7 @@ from whichway_builtins.numerics.lanes import (
     subtract_add,
     swap_pairs,
 )
+from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Floats, Ints
 from whichway_core.compiled import compiled, compiled_part, prefetch
 from whichway_core.covariates import extend_basis
