@@ -41,6 +41,7 @@ def plain_estimate(
         return math.nan
     if (estimates := getattr(statistic, "estimates", None)) is None:
         return math.nan
+    x, y = (np.array(one) if _is_list_of_numbers(one) else one for one in (x, y))
     if not (_is_plain(x) and _is_plain(y) and len(x) == len(y)):
         return math.nan
     if isinstance(x, pd.Series) and isinstance(y, pd.Series) and not x.index.equals(y.index):
@@ -53,6 +54,10 @@ def plain_estimate(
 def _configured(name: str, /, **options: Any) -> Statistic:
     """Checking options takes longer than most statistics."""
     return configure(registry_with(()).statistics.get(name), options)
+
+
+def _is_list_of_numbers(column: Any) -> bool:
+    return type(column) is list and set(map(type, column)) <= {float, int, np.float64}
 
 
 def _is_plain(column: Any) -> bool:

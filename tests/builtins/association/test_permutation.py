@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom, gamma
 
 import whichway as ww
-from whichway_builtins.inference.permutation.shared_null import Sampler, draw_nulls
+from whichway_builtins.inference.permutation.shared_null import Sampler, _walk, draw_nulls
 
 
 @ww.statistic(ww.Trait.DEPENDENCE)
@@ -48,6 +48,22 @@ def test_the_shared_null_counts_ties_against_the_site():
     ]
     counts = np.array([30.0, 38, 44, 50])
     assert_allclose(null.log_p(counts)[0], binom(60, 0.5).logsf(counts - 1), atol=0.4)
+
+
+def test_plain_draws_give_the_share_that_is_as_large(rng):
+    sampler = Sampler(20, 2_000, 1, 1)
+    noise = np.concatenate([sampler.noise(batch) for batch in sampler.batches(2_000)])
+    drawn = exponential_sum(ww.Block.of(noise))
+    sought = np.array([0.0, *rng.uniform(10, 25, 50), *np.sort(drawn)[[0, 1, 1_000]]])
+    expected = ((drawn >= sought[:, None]).sum(axis=1) + 1) / 2_001
+    assert_allclose(np.exp(draw_nulls([exponential_sum], sampler)[0].log_p(sought)[0]), expected)
+
+
+def test_a_rejected_move_leaves_no_trace_even_where_it_drew_a_place_twice(rng):
+    noise = rng.random((6, 5), np.float32)
+    start, accepted = noise.copy(), np.arange(6) < 3
+    for state in _walk(noise, 4, rng, lambda *_: accepted):
+        assert_array_equal((state != start).any(axis=1), accepted)
 
 
 def test_how_deep_other_sites_go_changes_no_p_value():

@@ -120,6 +120,16 @@ def test_a_site_has_one_result_in_any_block(rng, groups):
     assert_array_equal(score(block).estimate, alone)
 
 
+@pytest.mark.parametrize(("rows", "n", "columns"), [(1, 9, 1), (13, 67, 15), (31, 160, 33)])
+def test_complete_rows_get_least_squares_at_any_size(rng, rows, n, columns):
+    values = rng.normal(size=(n, columns))
+    ordering = order_rows(rng.normal(size=(rows, n)), np.arange(rows, dtype=np.uint64))
+    scores, design = ordering.scores(), np.column_stack([np.ones(n), values])
+    expected = scores - (design @ np.linalg.lstsq(design, scores.T)[0]).T
+    found = Projection(Covariates(values, columns)).residuals(scores, ordering)
+    assert_allclose(found, expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("grouped", [False, True])
 def test_rows_with_gaps_get_least_squares_on_their_observed(rng, grouped):
     n = len(FAMILIES)

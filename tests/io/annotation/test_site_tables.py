@@ -204,3 +204,10 @@ def test_a_table_of_many_blocks_keeps_sites_with_their_genes(write, pairs):
     expected = {(f"cg{i}", f"G{i}") for i in range(12_000)}
     expected |= {(f"cg{i}", "G0") for i in range(12_000) if i % 3}
     assert pairs(write("g.csv", "site,sequence,gene\n" + "".join(rows))) == expected
+
+
+@pytest.mark.parametrize("sought", [[7, 99, 3], list(range(60, 0, -1))], ids=["few", "most"])
+def test_any_number_of_sites_finds_its_genes(write, pairs, sought):
+    table = write("genes.csv", "site,gene\n" + "".join(f"cg{k:02},G{k}\n" for k in range(50)))
+    expected = {(f"cg{k:02}", f"G{k}") for k in sought if k < 50}
+    assert pairs(table, [f"cg{k:02}" for k in sought]) == expected
