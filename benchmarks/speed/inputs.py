@@ -19,6 +19,7 @@ path = "{matrix}"
 path = "samples.csv"
 phenotypes = {phenotypes}
 covariates = {covariates}
+{structure}
 [genes]
 path = "genes.csv"
 [direction]
@@ -93,12 +94,13 @@ def as_files(scratch: Path, sites, samples):
     return folder
 
 
-def study(folder, matrix="beta.csv", phenotypes=1, directions="significant"):
+def study(folder, matrix="beta.csv", phenotypes=1, directions="significant", plain=False):
     text = STUDY.format(
         matrix=matrix,
         phenotypes=PHENOTYPES[:phenotypes],
         covariates=COVARIATES,
         directions=directions,
+        structure="groups = false\n[association]\nfactors = 0" if plain else "",
     )
     (folder / "study.toml").write_text(text)
     return folder / "study.toml"

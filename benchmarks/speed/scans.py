@@ -43,15 +43,20 @@ def in_memory(arguments):
 
 
 def irregular_sites(_):
-    for sites, samples, extra in ((100_000, 500, 0), (40_000, 1_000, 40)):
+    """Each kind's scan over the complete one, and the same without a scan's fixed cost."""
+    for sites, samples, extra in ((200_000, 500, 0), (100_000, 1_000, 40)):
         others = np.random.default_rng(4).normal(size=(extra, samples))
         more = {f"d{number}": ("sample", column) for number, column in enumerate(others)}
         times = []
         for kind in ({}, {"missing": 0.2}, {"dominant": 0.6}):
             ds, genes = inputs.in_memory(sites, samples, **kind)
-            times.append(scan_seconds(ds.assign(more), genes, 1, 2, [*COVARIATES, *more]))
-        name = f"{sites:,} × {samples:,}, {10 + extra} covariates"
-        yield [name, duration(times[0]), *(ratio(seconds / times[0]) for seconds in times[1:])]
+            whole, fixed = (
+                scan_seconds(some.assign(more), genes, covariates=[*COVARIATES, *more])
+                for some in (ds, ds.isel(site=slice(100)))
+            )
+            times.append(np.array([whole, whole - fixed]))
+        ratios = ("{} ({} a site)".format(*map(ratio, both / times[0])) for both in times[1:])
+        yield [f"{sites:,} × {samples:,}, {10 + extra} covariates", duration(times[0][0]), *ratios]
 
 
 def features(_):
@@ -121,7 +126,7 @@ def large(arguments):
 
 
 def commands(arguments):
-    small = inputs.as_files(arguments.scratch, 21, 500)
+    small, medium = (inputs.as_files(arguments.scratch, sites, 500) for sites in (21, 20_000))
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
         uncached = os.environ | dict.fromkeys(
             ("NUMBA_CACHE_DIR", "MPLCONFIGDIR"), f"{folder}/cache"
@@ -138,6 +143,10 @@ def commands(arguments):
             "`run`, 21 sites × 500, 10 of them hits": [
                 "run",
                 inputs.study(small, "beta.csv", 1, "significant").resolve(),
+            ],
+            "`run`, 20,000 × 500, without factors or groups": [
+                "run",
+                inputs.study(medium, plain=True).resolve(),
             ],
             "`pairwise`, 20 columns of 500 rows": ["pairwise", (small / "samples.csv").resolve()],
             "`pair`, 500 rows, every statistic": [

@@ -99,7 +99,8 @@ def test_the_pair_command_prints_the_call_and_every_statistic(tmp_path, rng, xy)
 def test_the_quick_way_gives_what_the_full_one_does(name, xy):
     x, y = xy
     gappy, shuffled = np.r_[x[:-1], np.nan], pd.Series(y).iloc[::-1]
-    for pair in ((x, y), (x.round(1), y.round(1)), (gappy, y), (pd.Series(x), shuffled)):
+    rounded, lists = (x.round(1), y.round(1)), (x.tolist(), list(y))
+    for pair in ((x, y), rounded, lists, (gappy, y), (pd.Series(x), shuffled)):
         assert ww.measure(*pair, name) == ww.describe(*pair, name).estimate
     for other, message in [(3 - 2 * x, "perfectly correlated"), (1.0 * (y > 1), "two-level")]:
         with pytest.raises(ww.InputError, match=message):

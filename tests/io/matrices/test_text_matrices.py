@@ -335,9 +335,9 @@ def test_reading_rows_by_id_equals_choosing_among_all(spelling, name, betas, wri
 
 def test_a_very_long_id_is_chosen_by_its_whole_name(betas, write):
     betas.index = ["x" * 400 + site for site in betas.index]
-    part = next(open_matrix(write(betas.to_csv())).parts())
-    rows = read_where(part, lambda ids: np.flatnonzero(ids == betas.index[3]))
-    np.testing.assert_array_equal(rows.values, betas[3:4])
+    parts = open_matrix(write(betas.to_csv())).parts()
+    found = [read_where(part, lambda ids: np.flatnonzero(ids == betas.index[3])) for part in parts]
+    np.testing.assert_array_equal(Rows.join(found).values, betas[3:4])
 
 
 @pytest.mark.parametrize(("scale", "factor"), [("beta", 1), ("percent", 100)])
