@@ -22,6 +22,8 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
+    # A call could reach either of two copies of a function, which may add in different orders.
+    "forceinline": True,
 }
 
 

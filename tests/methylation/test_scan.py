@@ -145,3 +145,10 @@ def test_a_very_large_matrix_gives_its_prior_from_some_of_its_parts(rng, dataset
 
     assert prior(ds) == prior(ds.isel(site=np.arange(6_000) // 500 % 3 == 0))
     assert prior(ds) == pytest.approx(4, rel=0.2)
+
+
+def test_a_word_among_numbers_is_traced_to_its_sample(rng, dataset):
+    ages = np.array(["x", *map(str, rng.normal(size=39))], object)
+    ds = dataset(rng.normal(size=(3, 40)), age=ages)
+    with pytest.raises(ww.InputError, match="sample id P39: 'x'"):
+        ww.scan(ds.assign_coords(sample=[f"P{39 - k}" for k in range(40)]), "age")

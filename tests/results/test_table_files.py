@@ -6,7 +6,7 @@ from whichway.results import table_files
 
 
 def test_text_keeps_its_order_on_many_threads(tmp_path, monkeypatch, rng):
-    monkeypatch.setattr(table_files, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(table_files, "ROWS_A_THREAD", 7)
     table = pa.table({"site": [f"cg{k}" for k in range(300)], "p": rng.random(300)})
     pieces = [table[:0], pa.concat_tables([table[:0], table[:10], table[10:250]]), table[250:]]
     table_files.write_table(iter(pieces), tmp_path / "sites", with_tsv=True, threads=4)

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import whichway as ww
+from whichway.data import arrays
+from whichway.io.matrices import delimited
+from whichway.study import sites as study_sites
 from whichway.study.setup.discovery import discover
 from whichway.study.setup.template import write_study
 from whichway_core import InputError
@@ -123,3 +126,15 @@ def test_gene_tables_from_geo_and_without_a_header():
     Path("g.txt").write_text(rows)
     with pytest.raises(InputError, match="Add a first row"):
         ww.load_genes("g.txt")
+
+
+def test_a_phenotype_far_down_the_first_part_is_not_a_site(monkeypatch):
+    monkeypatch.setattr(arrays, "PART_CELLS", 2_000_000)
+    monkeypatch.setattr(study_sites, "PART_CELLS", 1)
+    monkeypatch.setattr(delimited, "_PREVIEW_BYTES", 10_000)
+    sites = [f"s{number}" for number in range(1_500)]
+    frame = write_matrix(
+        ["P" + number for number in NUMBERS], [*sites[:1_400], "y", *sites[1_400:]]
+    )
+    write_table(id=frame.columns, y=frame.loc["y"].to_numpy())
+    assert ww.load("m.csv", "t.csv", phenotypes=["y"])["site"].values.tolist() == sites

@@ -117,8 +117,8 @@ class ArrayMatrix:
     def parts(self) -> Iterator[ArrayPart]:
         order = None if (np.diff(self.order) == 1).all() else self.order
         for start, stop in pairwise(self._edges):
-            layers = [_culled(layer[start:stop]) for layer in self._layers]
-            yield replace(ArrayPart(self._sites[start:stop], *layers), order=order)
+            values, *depths = (_culled(layer[start:stop]) for layer in self._layers)
+            yield ArrayPart(self._sites[start:stop], values, depths[0] if depths else None, order)
 
 
 def _by_site(data: "xr.DataArray", name: str) -> "xr.Variable":

@@ -82,6 +82,18 @@ def read_where(part: Part, choose: Callable[[Array], Ints]) -> Rows:
     return rows.take(choose(rows.sites))
 
 
+def read_ids(part: Part) -> Array:
+    """The part's site ids, without its values where the format allows."""
+    offered: list[Array] = []
+
+    def first(ids: Array) -> Ints:
+        offered.append(ids)
+        return np.arange(len(ids))[:1]
+
+    read_where(part, first)
+    return offered[-1]
+
+
 def order_by_id(samples: Collection[str]) -> Ints:
     """The order in which samples are analysed, so that no result depends on a file's order."""
     return np.argsort(np.array(samples, str), kind="stable")

@@ -22,6 +22,8 @@ UNIT_NAMES = re.compile(
 )
 """Whole names only: `donor_bmi` is a measurement."""
 MEASURE_WORDS = re.compile(r"(?<![a-z])(age|years?|months?|weeks?|days?|score|count|dose)(?![a-z])")
+SAMPLE_ID = "sample id"
+"""Messages name an entry by an index of this name, and otherwise by its position."""
 SERIAL_NUMBER = 1e6
 FEWEST_ANONYMOUS_BATCHES = 4
 MISSING_CODES = (
@@ -61,7 +63,8 @@ class Variable:
         Numbers, unless `categorical`; otherwise the codes of levels.
         """
         series = pd.Series(column, name=name).infer_objects()
-        series.index = pd.RangeIndex(1, len(series) + 1, name="entry")
+        if series.index.name != SAMPLE_ID:
+            series.index = pd.RangeIndex(1, len(series) + 1, name="entry")
         is_factor = isinstance(series.dtype, pd.CategoricalDtype)
         if not is_factor and (categorical or series.dtype.kind in "OSM"):
             cells = series.astype(object).map(_label).where(series.notna(), "")

@@ -17,6 +17,7 @@ from whichway.data.loci import IDS_TO_JUDGE, are_positions, loci_in_ids
 from whichway.data.matrix import DEPTH
 from whichway.data.site_ids import id_series
 from whichway.design.options import ModelOptions
+from whichway.design.variables import SAMPLE_ID
 from whichway.engine.direction_plan import DirectionOptions
 from whichway.engine.execution import open_runner
 from whichway.engine.plan import Plan
@@ -157,7 +158,7 @@ def _gene_table(genes: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
 
 
 def _sample_table(ds: xr.Dataset, matrix: ArrayMatrix) -> pd.DataFrame:
-    index = pd.Index(matrix.samples)
+    index = pd.Index(matrix.samples, name=SAMPLE_ID)
     if not index.is_unique:
         raise InputError(
             f"Duplicate sample ids: {examples(index[index.duplicated()].unique())}. "

@@ -15,7 +15,7 @@ from whichway.results.atomic import atomically
 
 # A spreadsheet runs a cell that starts like this as a formula.
 FORMULA = r"^(\s*[=+\-@])"
-ROWS_AT_ONCE = 2**13
+ROWS_A_THREAD = 2**13
 
 
 def write_table(
@@ -56,9 +56,9 @@ def append_text(table: pa.Table, file: pa.NativeFile, threads: int = 1) -> None:
     def as_text(start: int) -> pa.Buffer:
         text = pa.BufferOutputStream()
         # In one chunk, since Arrow can write garbage for an empty one.
-        pyarrow.csv.write_csv(table.slice(start, ROWS_AT_ONCE).combine_chunks(), text, options)
+        pyarrow.csv.write_csv(table.slice(start, ROWS_A_THREAD).combine_chunks(), text, options)
         return text.getvalue()
 
     with ThreadPoolExecutor(threads) as pool:
-        for text in pool.map(as_text, range(0, len(table), ROWS_AT_ONCE)):
+        for text in pool.map(as_text, range(0, len(table), ROWS_A_THREAD)):
             file.write(text)

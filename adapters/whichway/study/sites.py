@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.data.matrix import PART_CELLS, read_where
+from whichway.data.matrix import PART_CELLS, read_ids
 from whichway.data.selection import SiteRule, apply_rules
 from whichway.data.site_ids import (
     SiteSet,
@@ -50,9 +50,7 @@ def glimpse(matrix: OpenedMatrix, most_cells: int) -> Glimpse:
         total = len(sites)
     elif len(sites) < min(ENOUGH_TO_JUDGE, total):
         # The preview serves if it can, as the first part may cost a pass over all the files.
-        sites = read_where(
-            next(matrix.parts()), lambda ids: np.arange(len(ids))[:ENOUGH_TO_JUDGE]
-        ).sites
+        sites = read_ids(next(matrix.parts()))
     if not len(sites):
         raise InputError(f"{matrix.name} has no sites.")
     ids = id_series(sites)

@@ -10,7 +10,7 @@ from whichway_builtins.numerics.standard_pairs import mean_product
 from whichway_core import Floats
 from whichway_core.compiled import compiled
 
-DEGREE = 3
+DEGREE = 3  # `_power_sums` is written out for this.
 # Values are squashed by tanh(u / SOFTNESS), so that no outlier can decide a check.
 SOFTNESS = 1.5
 # Keeps the powers of a variable with two or three values invertible.

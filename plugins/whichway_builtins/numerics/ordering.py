@@ -106,26 +106,18 @@ def _largest_tie(values: Floats, samples: Ints, observed: Ints, rows: Ints, larg
     for row in rows:
         prefetch_row(values, row + 1)
         prefetch_row(samples, row + 1)
-        site, order, stop = values[row], samples[row, : observed[row]], 0
+        site, order, high = values[row], samples[row, : observed[row]], 0
         # A run that holds more than an eighth of the row crosses one of its eighths.
-        for eighth in range(1, 8):
-            rank = len(order) * eighth // 8
-            if rank >= stop:
-                stop = _end_of_run(site, order, rank, len(order))
-                largest[row] = max(largest[row], stop - _end_of_run(site, order, rank, -1) - 1)
-
-
-@compiled_part
-def _end_of_run(values: Floats, order: Ints, inside: int, outside: int) -> int:
-    """The first rank from `inside` towards `outside` that has another value, by bisection."""
-    value = values[order[inside]]
-    while abs(outside - inside) > 1:
-        middle = (inside + outside) // 2
-        if values[order[middle]] == value:
-            inside = middle
-        else:
-            outside = middle
-    return outside
+        for eighth in range(1, 8 if len(order) else 0):
+            low = len(order) * eighth // 8
+            if low < high:
+                continue
+            value, high = site[order[low]], low + 1
+            while low > 0 and site[order[np.uintp(low - 1)]] == value:
+                low -= 1
+            while high < len(order) and site[order[np.uintp(high)]] == value:
+                high += 1
+            largest[row] = max(largest[row], high - low)
 
 
 @compiled

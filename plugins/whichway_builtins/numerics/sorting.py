@@ -85,8 +85,8 @@ def _sort_short(
             observed[row] = _narrow(values[row], lines[row - first])
         _to_lanes(lines, n, work)
         _make_keys(work, n, bits)
-        needed = values[last:], samples[first:]
-        _sort_to_lines(work, n, lines, needed)
+        to_fetch = values[last:], samples[first:]
+        _sort_to_lines(work, n, lines, *to_fetch)
         for row in range(first, last):
             ties[row] = _unpack(lines[row - first], observed[row], bits, samples[row])
             most = max(most, ties[row])
@@ -97,7 +97,7 @@ def _sort_short(
                     lines[row - first], keys[row], bits, samples[row, : observed[row]]
                 )
             _to_lanes(lines, n, work)
-            _sort_to_lines(work, n, lines, needed)
+            _sort_to_lines(work, n, lines, *to_fetch)
         for row in range(first, last):
             line, order, count = lines[row - first], samples[row], observed[row]
             if again:
@@ -128,13 +128,13 @@ def _to_lanes(lines: Floats, n: int, work: Ints) -> None:
 
 
 @compiled_part
-def _sort_to_lines(work: Ints, n: int, lines: Floats, needed: tuple[Floats, Ints]) -> None:
-    """Meanwhile, the first rows of the arrays that are `needed` next are fetched."""
+def _sort_to_lines(work: Ints, n: int, lines: Floats, next_values: Floats, samples: Ints) -> None:
+    """Meanwhile, it fetches the first rows of the two arrays that are needed next."""
     for place in range(n, len(work)):
         store(work, place * LANES, shift_in(repeat(0.0), 0, 0xFFFFFFFF))
     for place in range(0, n, RUN):
-        prefetch(needed[0], place * LANES, RUN * LANES)
-        prefetch(needed[1], place * LANES, RUN * LANES)
+        prefetch(next_values, place * LANES, RUN * LANES)
+        prefetch(samples, place * LANES, RUN * LANES)
         take_in(work, place + RUN, n)
     for at in range(0, n, LANES):
         transpose(work, at * LANES, LANES, lines, at, lines.shape[1])

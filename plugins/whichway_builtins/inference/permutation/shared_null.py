@@ -224,18 +224,18 @@ def _walk(
     for step in range(STEPS):
         places = generator.integers(n, size=(chains, moved), dtype=np.uint32)
         values = generator.random((chains, moved), np.float32)
-        _exchange(noise, places, values, np.ones(chains, bool), 1)
-        _exchange(noise, places, values, ~judge(step, noise), -1)
+        _exchange(noise, places, values, np.ones(chains, bool), undo=False)
+        _exchange(noise, places, values, ~judge(step, noise), undo=True)
         yield noise
 
 
 @compiled
-def _exchange(noise: Floats, places: Ints, values: Floats, rows: Mask, direction: int) -> None:
-    """Swap these rows' values with the noise at their places. Going backwards undoes that."""
+def _exchange(noise: Floats, places: Ints, values: Floats, rows: Mask, undo: bool) -> None:
+    """Swap these rows' values with the noise at their places. The same, backwards, undoes it."""
     moved = places.shape[1]
     for row in range(len(noise)):
         for turn in range(moved if rows[row] else 0):
-            move = np.uintp(turn if direction > 0 else moved - 1 - turn)
+            move = np.uintp(moved - 1 - turn if undo else turn)
             place = places[row, move]
             noise[row, place], values[row, move] = values[row, move], noise[row, place]
 
@@ -251,5 +251,5 @@ def _search(ordered: Floats, sought: Floats, places: Ints) -> None:
         half = size // 2
         for i in range(len(sought)):
             excess = np.float64(ordered[np.uintp(places[i] + half - 1)] - sought[i])
-            places[i] += half & excess.view(np.int64) >> 63  # A comparison would become a branch.
+            places[i] += half & (excess.view(np.int64) >> 63)  # A comparison would branch.
         size -= half
