@@ -8,11 +8,10 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
 from whichway_core.arrays import Array
+from whichway_core.numba_shortcuts import PartCompiler, QuickCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,15 +24,6 @@ _OPTIONS: dict[str, Any] = {
     # A call could reach either of two copies of a function, which may add in different orders.
     "forceinline": True,
 }
-
-
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads compiled code without the slow import of all that numba needs only to compile."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
 
 
 def compiled(function: Function) -> Function:
@@ -51,13 +41,14 @@ def compiled_allocating(function: Function) -> Function:
 
 
 def compiled_part(function: Function) -> Function:
-    """`compiled`, for a function that only kernels call, never Python."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """`compiled`, for a function that only kernels call. Calling it from Python would crash."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+    return cast(Function, numba.njit(_nrt=False, **options)(function))
 
 
 def _cached(kernel: Any) -> Any:
     with suppress(RuntimeError):  # Neither the install nor the home folder can be written.
-        kernel._cache = _QuickCache(kernel.py_func)
+        kernel._cache = QuickCache(kernel.py_func)
     return kernel
 
 
