@@ -75,7 +75,11 @@ def features(_):
     women = {"name": "women", "phenotype": "y0", "subset": {"sex": 1}}
     for name, options in {
         "On one core": {"threads": 1},
-        "Defaults: hidden factors, and looking for groups": {"factors": None, "groups": None},
+        "Defaults: hidden factors, and looking for groups": {
+            "factors": None,
+            "groups": None,
+            "ds": ds.drop_vars("family"),
+        },
         "`groups`, 250 pairs": {"groups": "family"},
         "Ten phenotypes": {"phenotypes": 10},
         "Three levels, with two contrasts": {

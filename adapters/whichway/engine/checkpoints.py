@@ -21,6 +21,9 @@ class Batch:
     columns: list[Columns]
     dropped: dict[str, int]
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.sites, self.columns, self.dropped)  # Without `table`.
+
     @cached_property
     def table(self) -> pa.Table:
         """`site`, then the columns of set 0 as "0/name", and so on."""

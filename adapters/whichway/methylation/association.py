@@ -131,6 +131,11 @@ class Survey(PartTask):
 class Association(PartTask):
     """The columns of the site table that one part alone decides."""
 
+    def __call__(self, part: Part) -> Batch:
+        batch = super().__call__(part)
+        _ = batch.table  # Made now, as the thread that collects batches has no core of its own.
+        return batch
+
     def bind(self) -> list[Bound]:
         procedures: dict[int, Procedure] = {}
         for first, test in enumerate(self.tests):
