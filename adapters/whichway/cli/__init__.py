@@ -53,7 +53,8 @@ def main() -> None:
     # Arrow's own allocator would hold a second store of freed memory, beside NumPy's.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make many objects and free none, so collecting often, or at exit, only takes time.
-    gc.set_threshold(500_000)
+    # Yet rarer would let the nulls of many phenotypes pile up.
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
         app()
