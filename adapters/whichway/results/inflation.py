@@ -1,9 +1,9 @@
 """Genomic inflation, overall and for each pattern, and when it is more than chance."""
 
 from collections.abc import Iterable
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtri
 
 from whichway.data.p_values import as_z
 from whichway.design.record import DesignRecord
@@ -17,7 +17,7 @@ INFLATED = 1.1
 OVERALL = "overall"
 """Stands for the p-values themselves, where they are inflated and no pattern is."""
 
-_MEDIAN_Z = NormalDist().inv_cdf(0.75)
+_MEDIAN_Z = ndtri(0.75)
 _SCATTER = 2.33  # The standard error of log λ at one site.
 _STANDARD_ERRORS = 2.6
 
@@ -33,7 +33,7 @@ def inflation(log_p: Floats) -> float | None:
 def z_inflation(z: Floats) -> float | None:
     """λ of z-scores that are standard normal under the null."""
     sizes = np.abs(z[~np.isnan(z)])
-    return (_median(sizes) / _MEDIAN_Z) ** 2 if len(sizes) >= FEWEST_SITES else None
+    return float(_median(sizes) / _MEDIAN_Z) ** 2 if len(sizes) >= FEWEST_SITES else None
 
 
 def _median(values: Floats) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Part, order_by_id, read_where
+from whichway.data.reordering import take_samples
 from whichway.engine.stages import Batch
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Ints, Mask
@@ -70,7 +71,7 @@ class _Lowest:
 
         rows = read_where(part, choose)
         rows = rows.take(np.flatnonzero(usable(rows.values)))
-        keys, values = _keys(rows.sites), rows.values.take(self.order, axis=1)
+        keys, values = _keys(rows.sites), take_samples(rows.values, self.order)[0]
         if rows.depths is not None and self.scale != "M" and len(keys):
             from whichway.data.read_depth import level_depths
 

@@ -16,7 +16,7 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_back,
     solve_forward,
 )
-from whichway_core import Floats, Ints
+from whichway_core import Block, Floats, Ints
 from whichway_core.compiled import (
     compiled,
     compiled_allocating,
@@ -39,6 +39,12 @@ class Centred:
     total: Floats
     gaps: Ints
     starts: Ints
+
+    @classmethod
+    def of(cls, block: Block) -> "Centred":
+        """The block's rows, centred once for all the phenotypes."""
+        no_columns = np.empty((0, block.values.shape[1]))
+        return block.shared("centred", lambda: cls.with_products(block.values, no_columns)[0])
 
     @classmethod
     def with_products(cls, values: Floats, columns: Floats) -> tuple["Centred", Floats]:

@@ -42,7 +42,7 @@ class ScoreTest:
     @np.errstate(invalid="ignore", divide="ignore")
     def score(self, block: Block, fit_fully: bool = True) -> Scores:
         """Test every site of the block."""
-        rows, null = Centred.with_products(block.values, self.weights[:0])[0], self.null
+        rows, null = Centred.of(block), self.null
         n, spread = rows.observed, np.sqrt(rows.total / rows.observed)
         lost = np.append(0, np.cumsum(null.follow.events[rows.gaps]))
         events = null.follow.events.sum() - np.diff(lost[rows.starts])
