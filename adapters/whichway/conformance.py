@@ -21,6 +21,7 @@ from whichway_core import (
     Statistic,
     Trait,
 )
+from whichway_core.offers import offers
 from whichway_core.options import configure
 from whichway_core.registry import Named
 
@@ -244,7 +245,7 @@ def positive_means_x_to_y(statistic: Statistic, rng: np.random.Generator) -> Non
 @_for(Trait.RANK_BASED)
 def sees_only_ranks(statistic: Statistic, rng: np.random.Generator) -> None:
     x, y = _related(rng)
-    tested = getattr(statistic, "tested_by", statistic)
+    tested = offers(statistic).tested_by or statistic
     _require_same(
         _estimates(tested, x, y),
         _estimates(tested, np.log(x), y**2),
@@ -310,7 +311,7 @@ def formula_is_calibrated(statistic: Statistic, rng: np.random.Generator) -> Non
 
 @_for(Trait.CROSS_FITTED)
 def cross_fits(statistic: Statistic, rng: np.random.Generator) -> None:
-    cross_fit: Any = getattr(statistic, "cross_fit", None)
+    cross_fit: Any = offers(statistic).cross_fit
     _require(callable(cross_fit), "it needs a method cross_fit(x, y, half).")
     x, y = _related(rng)
     terms = cross_fit(x, y[None], rng.permutation(SAMPLES) < SAMPLES // 2)["terms"]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from whichway_core.offers import offers
+
 
 @dataclass(frozen=True)
 class About:
@@ -38,7 +40,7 @@ class About:
 
 def about_of(plugin: object) -> About:
     """The plugin's `about` or, without one, the first line of its docstring."""
-    about = getattr(plugin, "about", None)
+    about = offers(plugin).about
     if isinstance(about, About):
         return about
     return About((plugin.__doc__ or "").strip().partition("\n")[0])

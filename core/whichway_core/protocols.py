@@ -1,4 +1,7 @@
-"""The four kinds of plugin. A configurable one is a frozen dataclass; its fields are options."""
+"""What each kind of plugin must have; `offers.py` lists what it may have.
+
+A configurable plugin is a frozen dataclass, whose fields are its options.
+"""
 
 from collections.abc import Callable
 from typing import Protocol, TypeAlias, runtime_checkable
@@ -52,13 +55,6 @@ class Combiner(Protocol):
 
 @runtime_checkable
 class Evidence(Protocol):
-    """A kind of evidence about direction.
-
-    One that would take a close marker of the true cause for the cause itself also sets
-    `fooled_by_markers = True`. Sites are often such markers, so in a scan it cannot call
-    site → phenotype alone.
-    """
-
     @property
     def name(self) -> str: ...
 

@@ -12,9 +12,9 @@ from whichway.data import arrays
 from whichway.data.links import GeneSource
 from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import open_runner
+from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
 from whichway.engine.settings import Settings
-from whichway.engine.stages import Stages
 from whichway.methylation import genes, pipeline, sites
 from whichway.methylation.scan import Cohort, Scan
 from whichway.results import stored, term_table
@@ -59,7 +59,7 @@ def peak_bytes(folder, site_count, terms):
     tracemalloc.start()
     try:
         with open_runner(threads=1) as runner:
-            scan = Scan(cohort, Plan.resolve(settings), Stages(runner, PartStore(folder, "run")))
+            scan = Scan(cohort, Plan.resolve(settings), Passes(runner, PartStore(folder, "run")))
             for write in stored.table_writers(pipeline.run_pipeline(scan), folder):
                 write()
         return tracemalloc.get_traced_memory()[1] + pool.max_memory()

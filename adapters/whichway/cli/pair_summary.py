@@ -14,6 +14,7 @@ from whichway.pairs.estimate import Estimate
 from whichway.pairs.evaluation import call_direction, evaluate
 from whichway.present.wording import p_text
 from whichway_core import Evidence, InputError, Registry, Statistic, Trait
+from whichway_core.offers import offers
 
 ALPHA = 0.05
 
@@ -48,7 +49,7 @@ def show_pair(pair: Pair, registry: Registry, evidence: Sequence[Evidence], seed
             # A statistic that is `tuned` on many sites has nothing to add for one pair.
             if trait in one.traits
             and Trait.TIME_TO_EVENT not in one.traits
-            and not hasattr(one, "tuned")
+            and not offers(one).tuned
         ]
         rows = [_row(pair, registry, statistic, seed) for statistic in statistics]
         headers = ["statistic", "estimate", "95% interval", "p", "remarks"]
@@ -94,7 +95,7 @@ def _verdict_lines(pair: Pair, verdict: Estimate) -> Iterator[str]:
 
 
 def _row(pair: Pair, registry: Registry, statistic: Statistic, seed: int) -> list[str]:
-    inferences = [None, *filter(None, [getattr(statistic, "interval_inference", None)])]
+    inferences = [None, *filter(None, [offers(statistic).interval_inference])]
     details: dict[str, Any] = {}
     try:
         for inference in inferences:

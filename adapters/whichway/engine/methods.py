@@ -7,6 +7,7 @@ from typing import Any
 
 from whichway.engine import defaults
 from whichway_core import Inference, InputError, Problem, Procedure, Registry, Statistic, Trait
+from whichway_core.offers import offers
 from whichway_core.options import options_of
 from whichway_core.registry import Named
 
@@ -22,8 +23,7 @@ class Method:
 
     @property
     def allows_groups(self) -> bool:
-        by_inference = bool(getattr(self.inference, "allows_groups", False))
-        return by_inference or Trait.GROUPED in self.statistic.traits
+        return offers(self.inference).allows_groups or Trait.GROUPED in self.statistic.traits
 
     def bind(self, problem: Problem, *, infer: bool = True) -> Procedure:
         """The inference or, without `infer`, the bare estimate and its details."""
@@ -33,7 +33,7 @@ class Method:
         return lambda block: score(block).columns()
 
     def bind_many(self, problems: Sequence[Problem]) -> list[Procedure]:
-        if together := getattr(self.inference, "bind_many", None):
+        if together := offers(self.inference).bind_many:
             return list(together(self.statistic, problems))
         return [self.bind(problem) for problem in problems]
 
@@ -70,8 +70,7 @@ def choose_method(
 
 
 def usual_inference(statistic: Statistic) -> Named:
-    own: Named | None = getattr(statistic, "usual_inference", None)
-    if own:
+    if own := offers(statistic).usual_inference:
         return own
     traits = statistic.traits
     if Trait.DEPENDENCE in traits:
@@ -84,7 +83,7 @@ def inference_in_a_scan(statistic: Statistic) -> Named:
     """What gives a direction statistic its intervals, where there are many sites."""
     usual = usual_inference(statistic)
     quicker = defaults.SCAN_INTERVAL if usual == defaults.INTERVAL else usual
-    return getattr(statistic, "scan_inference", None) or quicker
+    return offers(statistic).scan_inference or quicker
 
 
 def check_seed(seed: int) -> None:

@@ -15,6 +15,7 @@ from whichway.data.significance import q_values
 from whichway.engine.blocks import blaming
 from whichway_core import About, Array, Columns, Evidence, Floats, PluginError, Question
 from whichway_core.evidence import BOTH, X_TO_Y, Y_TO_X
+from whichway_core.offers import offers
 
 UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
@@ -59,7 +60,7 @@ class Answer:
     @classmethod
     def of(cls, evidence: Evidence, claims: Mapping[str, Array]) -> Self:
         """Under the plugin's own name."""
-        return cls(evidence.name, claims, getattr(evidence, "fooled_by_markers", False))
+        return cls(evidence.name, claims, offers(evidence).fooled_by_markers)
 
 
 def judge(evidence: Sequence[Evidence], question: Question) -> Columns:

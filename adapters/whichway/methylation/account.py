@@ -11,6 +11,7 @@ from whichway.engine import defaults
 from whichway.engine.plan import SiteTest
 from whichway.methylation.scan import Scan, Tested
 from whichway_core import Kind, Trait
+from whichway_core.offers import offers
 
 MOST_LEVELS_LISTED = 8
 ADJUSTMENTS = {
@@ -91,11 +92,13 @@ def of_tests(scan: Scan, tests: Sequence[SiteTest]) -> None:
         design.record["statistic"], design.record["inference"] = method.record().values()
         design.record["sees_means_only"] = test.sees_means_only
         _note_the_choice(design.record, test)
-        about_for = getattr(method.inference, "about_for", None)
+        about_for = offers(method.inference).about_for
         problem = design.problem(scan.plan.settings.seed)
         statistic = journal.used("statistic", method.statistic)
         inference = journal.used(
-            "inference", method.inference, about_for and about_for(method.statistic, problem)
+            "inference",
+            method.inference,
+            about_for(method.statistic, problem) if about_for else None,
         )
         steps = {"dependence was measured by": statistic, "p-values came from": inference}
         if method.statistic != test.effects:

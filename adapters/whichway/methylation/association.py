@@ -12,12 +12,13 @@ from whichway.data.matrix import Part, Rows
 from whichway.data.p_values import as_p
 from whichway.design.designs import FEWEST_SAMPLES
 from whichway.engine.blocks import apart_from, as_block, blaming, for_samples, run_plugin
+from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
-from whichway.engine.stages import Batch
 from whichway.methylation.scan import Scan
 from whichway.results.columns import FROM_PLUGINS, LEADING, PLACES
 from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
+from whichway_core.offers import offers
 
 # Large enough for Python's share of the work to be small. Kernels fetch their rows ahead.
 BLOCK_CELLS, MOST_SITES_A_BLOCK = 2_000_000, 10_000
@@ -44,7 +45,7 @@ class PartTask(ABC):
 
     @classmethod
     def of(cls, scan: Scan, tests: Sequence[SiteTest]) -> Self:
-        cohort, threads = scan.cohort, scan.stages.runner.threads
+        cohort, threads = scan.cohort, scan.passes.runner.threads
         return cls(tests, cohort.sample_ids, cohort.scale, scan.plan.settings.seed, threads)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -160,7 +161,7 @@ class _BoundTest:
         note[mostly_missing] = "mostly missing"
         usable = ~mostly_missing
         # A statistic that borrows strength can test sites that are too small to test alone.
-        if not hasattr(self.test.method.statistic, "tuned"):
+        if not offers(self.test.method.statistic).tuned:
             usable &= ~np.isnan(fit["log_p"]) & (n >= FEWEST_SAMPLES)
         rows = np.flatnonzero(usable)
         tested = self._tested(seen if usable.all() else seen.take(rows), fit)

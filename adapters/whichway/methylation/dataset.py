@@ -20,9 +20,9 @@ from whichway.design.options import ModelOptions
 from whichway.design.variables import SAMPLE_ID
 from whichway.engine.direction_plan import DirectionOptions
 from whichway.engine.execution import open_runner
+from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
 from whichway.engine.settings import AssociationOptions, GeneTest, Settings
-from whichway.engine.stages import Stages
 from whichway.methylation.pipeline import run_pipeline
 from whichway.methylation.scan import Cohort, Scan
 from whichway.results.result import Result
@@ -102,7 +102,7 @@ def scan(
         ds.attrs.get("build"),
     )
     with open_runner(threads=plan.settings.threads) as runner:
-        return run_pipeline(Scan(cohort, plan, Stages(runner)))
+        return run_pipeline(Scan(cohort, plan, Passes(runner)))
 
 
 def _settings(keywords: dict[str, Any]) -> Settings:

@@ -20,16 +20,16 @@ QUICK = Trait.SELF_ADJUSTING | Trait.ANALYTIC
 
 
 def warn_if_slow(scan: Scan, task: Association, all_tests: int) -> None:
-    stages, matrix = scan.stages, scan.cohort.matrix
+    passes, matrix = scan.passes, scan.cohort.matrix
     slow = [test.method for test in task.tests if not test.method.statistic.traits & QUICK]
-    if not (stages.progress and slow and (part := next(matrix.parts(), None))):
+    if not (passes.progress and slow and (part := next(matrix.parts(), None))):
         return
     rows = part.read()
     # Plugins written in plain Python hold the GIL, so more threads would not help them.
-    workers = stages.runner.slots() if stages.runner.client else 1
+    workers = passes.runner.slots() if passes.runner.client else 1
     sites = len(rows.sites) * matrix.part_count * all_tests / len(task.tests)
     if (seconds := _seconds_per_site(task, rows) * sites / workers) > WORTH_AN_ESTIMATE:
-        stages.progress.say(
+        passes.progress.say(
             f"{slow[0].label} will take about {timedelta(seconds=round(seconds))} (h:mm:ss). "
             "If you stop, the same command resumes."
         )

@@ -72,7 +72,7 @@ def run_pipeline(scan: Scan) -> Result:
         return {term: gene_columns(plan, parts.table, term, links) for term in contrasts}
 
     # Side by side, the steps need their memory at once, which a very large result cannot spare.
-    combined = finished(combine()) if parts.on_disk else scan.stages.runner.here(combine)
+    combined = finished(combine()) if parts.on_disk else scan.passes.runner.here(combine)
     sites = site_table(parts.table, contrasts, links, plan.settings.association.adjust)
     tested = Tested(scan, tests, sites, links, parts.edges)
     account.of_significance(scan, tested)
@@ -109,7 +109,7 @@ def _link_meanwhile(scan: Scan) -> Future[Links] | None:
     """Where the ids are known from the start, genes are linked while sites are tested."""
     if (ids := scan.cohort.site_ids) is None:
         return None
-    return scan.stages.runner.here(lambda: _link(scan.cohort, lambda: [ids]))
+    return scan.passes.runner.here(lambda: _link(scan.cohort, lambda: [ids]))
 
 
 def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Links:

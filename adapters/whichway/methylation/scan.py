@@ -9,8 +9,8 @@ import pandas as pd
 from whichway.data.links import GeneSource, Links
 from whichway.data.matrix import Matrix, Rows
 from whichway.design.designs import Design
+from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan, SiteTest
-from whichway.engine.stages import Stages
 from whichway.results.journal import Journal
 from whichway.results.term_table import TermTable
 from whichway_core import Array, Ints
@@ -45,7 +45,7 @@ class Cohort:
 class Scan:
     cohort: Cohort
     plan: Plan
-    stages: Stages
+    passes: Passes
     journal: Journal = field(default_factory=Journal)
 
 
@@ -86,7 +86,7 @@ class Tested:
     def _read(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
         expected, self._expected = self._expected, None
         wanted = wanted if expected is None else np.union1d(wanted, expected)
-        for rows, read in self.scan.stages.fetch(self.scan.cohort.matrix, self.edges, wanted):
+        for rows, read in self.scan.passes.fetch(self.scan.cohort.matrix, self.edges, wanted):
             if expected is not None and len(chosen := _among(rows, expected)):
                 self._kept.append((rows[chosen], read.take(chosen)))
             yield rows, read

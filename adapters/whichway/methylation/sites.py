@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 from whichway.data.arrays import sites_per_part
 from whichway.data.memory import keep_block_memory
 from whichway.engine.blocks import blaming
+from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
-from whichway.engine.stages import Batch
 from whichway.methylation.association import Association, Survey
 from whichway.methylation.pilot import warn_if_slow
 from whichway.methylation.scan import Scan
@@ -22,6 +22,7 @@ from whichway.results import term_table
 from whichway.results.term_table import Piece, StoredPiece, TermTable
 from whichway_core import InputError, Ints
 from whichway_core.arrays import gather_columns
+from whichway_core.offers import offers
 
 # A bound test holds its null, and a batch its rows, so very many terms take several passes.
 MOST_TERMS_A_PASS = 32
@@ -60,11 +61,11 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
     matrix, tuned = scan.cohort.whole, {}
     sites = matrix.part_count * sites_per_part(len(matrix.samples))
     stride = max(sites // SITES_TO_SURVEY, 1)
-    borrowing = [test for test in tests if hasattr(test.method.statistic, "tuned")]
+    borrowing = [test for test in tests if offers(test.method.statistic).tuned]
     for number, some in enumerate(_passes(scan, borrowing)):
         task = Survey.of(scan, some)
         parts = islice(matrix.parts(), 0, None, stride)
-        batches = scan.stages.run(f"survey{number}", task, parts, -(-matrix.part_count // stride))
+        batches = scan.passes.run(f"survey{number}", task, parts, -(-matrix.part_count // stride))
         found = [(len(batch.sites), batch.columns) for batch in batches]
         edges = np.cumsum([0, *(length for length, _ in found)])
         for index, test in enumerate(some if edges[-1] else ()):
@@ -78,18 +79,18 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
 
 def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
     """Where the parts are saved and many, they are not kept in memory too."""
-    matrix, stages = scan.cohort.matrix, scan.stages
+    matrix, passes = scan.cohort.matrix, scan.passes
     keep_block_memory()
     pieces: dict[str, list[Piece]] = {test.design.phenotype: [] for test in tests}
     rows = matrix.part_count * sites_per_part(len(matrix.samples)) * len(tests)
-    on_disk = stages.checkpoints if rows > term_table.MOST_ROWS_IN_MEMORY else None
+    on_disk = passes.checkpoints if rows > term_table.MOST_ROWS_IN_MEMORY else None
     for number, some in enumerate(_passes(scan, tests)):
         task = Association.of(scan, some)
         if not number:
             warn_if_slow(scan, task, len(tests))
         edges, stage = [0], f"sites{number}"
         dropped: Counter[str] = Counter()
-        for index, batch in enumerate(stages.run(stage, task, matrix.parts(), matrix.part_count)):
+        for index, batch in enumerate(passes.run(stage, task, matrix.parts(), matrix.part_count)):
             edges.append(edges[-1] + len(batch.sites))
             dropped.update(batch.dropped)
             place = StoredPiece.of(batch.table)

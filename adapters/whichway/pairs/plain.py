@@ -14,6 +14,7 @@ import pandas as pd
 from whichway.design.variables import MISSING_CODES
 from whichway.engine.methods import registry_with
 from whichway_core import Floats, Statistic
+from whichway_core.offers import offers
 from whichway_core.options import configure
 from whichway_core.registry import Named
 
@@ -39,7 +40,7 @@ def plain_estimate(
         statistic = _configured(statistic, **arguments)
     elif arguments:
         return math.nan
-    if (estimates := getattr(statistic, "estimates", None)) is None:
+    if (estimates := offers(statistic).estimates) is None:
         return math.nan
     x, y = (np.array(one) if _is_list_of_numbers(one) else one for one in (x, y))
     if not (_is_plain(x) and _is_plain(y) and len(x) == len(y)):

@@ -11,8 +11,8 @@ from pathlib import Path
 from whichway.data.memory import limit_heaps, release_memory
 from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import available_cores, open_runner
+from whichway.engine.passes import Passes, Progress
 from whichway.engine.plan import Plan
-from whichway.engine.stages import Progress, Stages
 from whichway.io.genotypes import genotype_files
 from whichway.methylation.pipeline import run_pipeline
 from whichway.methylation.scan import Scan
@@ -80,7 +80,7 @@ def _scan(
         parts = PartStore(folder.work("blocks"), provenance.fingerprint(study, plan, files))
         if parts.discard(outdated_only=True) and progress:
             progress.say("An input, option or plugin has changed, so the run starts afresh.")
-        scan = Scan(cohort_of(study, inputs), plan, Stages(runner, parts, progress))
+        scan = Scan(cohort_of(study, inputs), plan, Passes(runner, parts, progress))
         record_reading(study, inputs, scan.journal)
         release_memory()
         result = run_pipeline(scan)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichway_core import Block, Columns, Problem, Statistic
+from whichway_core.offers import offers
 
 
 def covariate_share(problem: Problem) -> float:
@@ -14,12 +15,8 @@ def covariate_share(problem: Problem) -> float:
 def widened(
     columns: Columns, statistic: Statistic, block: Block, problem: Problem, *, resampled: bool
 ) -> Columns:
-    """The columns, with `low` and `high` moved by the statistic's `allowance`, if it has one.
-
-    `allowance(estimate, block, problem, resampled)` gives, for each row, how much nearer to zero
-    and how much further from it the truth may lie.
-    """
-    allowance = getattr(statistic, "allowance", None)
+    """The columns, with `low` and `high` moved by the statistic's `allowance`, if it has one."""
+    allowance = offers(statistic).allowance
     if allowance is None:
         return columns
     estimate = columns["estimate"]

@@ -33,6 +33,7 @@ from whichway_core import (
     Trait,
 )
 from whichway_core.adjust import Regression
+from whichway_core.offers import offers
 
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20
@@ -81,7 +82,7 @@ class Bootstrap:
             else ("share_positive", "share_negative")
         )
 
-        summarise = _from_halves if _needs_halves(statistic) else _from_resamples
+        summarise = _from_halves if offers(statistic).misled_by_repeats else _from_resamples
 
         def infer(block: Block) -> Columns:
             scores = score(block)
@@ -112,17 +113,13 @@ class Bootstrap:
         self, statistic: Statistic, problem: Problem, block: Block, observed: Ints
     ) -> Floats:
         """(sites × 2 × resamples) estimates and errors, for sites that lack the same samples."""
-        if _needs_halves(statistic):
+        if offers(statistic).misled_by_repeats:
             halves = draw_halves(observed, problem, self.resamples)
             return np.dstack([_score_anew(statistic, problem, block, half) for half in halves])
         draws = draw_samples(observed, problem, self.resamples)
         if isinstance(statistic, PairStatistic) and _takes_weights(statistic):
             return np.dstack([_score_together(statistic, problem, block, draw) for draw in draws])
         return np.dstack([_score_anew(statistic, problem, block, one) for one in chain(*draws)])
-
-
-def _needs_halves(statistic: Statistic) -> bool:
-    return bool(getattr(statistic, "misled_by_repeats", False))
 
 
 def _from_resamples(
@@ -186,13 +183,13 @@ def _score_together(statistic: PairStatistic, problem: Problem, block: Block, dr
         return statistic.adjust(np.broadcast_to(values, (count, n)), regression).take(flat)
 
     y = drawn(problem.y.values, adjust=problem.y.kind is Kind.CONTINUOUS)
-    score = getattr(statistic, "score_resamples", statistic.score)
+    score = offers(statistic).score_resamples or statistic.score
     return np.array([_with_errors(score(drawn(x), y)) for x in block.values])
 
 
 def _takes_weights(statistic: PairStatistic) -> bool:
     """Whether `adjust` and then a score of plain rows is all that a resample needs."""
-    return hasattr(statistic, "score_resamples") or type(statistic).bind is PairStatistic.bind
+    return bool(offers(statistic).score_resamples) or type(statistic).bind is PairStatistic.bind
 
 
 def _score_anew(statistic: Statistic, problem: Problem, block: Block, samples: Ints) -> Floats:

@@ -27,6 +27,7 @@ from whichway_core import (
     Statistic,
     Trait,
 )
+from whichway_core.offers import offers
 
 FEWEST_SAMPLES = 200
 
@@ -82,7 +83,7 @@ class Split:
         scores = score(block)
         se, low, high = np.full((3, len(block)), np.nan)
         reasons = np.full(len(block), f"fewer than {FEWEST_SAMPLES} samples", object)
-        if getattr(statistic, "misled_by_repeats", False):
+        if offers(statistic).misled_by_repeats:
             values = without_replicates(block.values, problem.y.values, problem.covariates)
             block = block.with_values(values)
         for rows, x, y, units in _batches(statistic, problem, block):
@@ -100,7 +101,7 @@ class Split:
         notes = np.array(scores.details.get("note", [""] * len(block)), dtype=object)
         explained = withheld & np.isfinite(scores.estimate)
         notes[explained] = "no interval: " + reasons[explained]
-        low = np.maximum(low, getattr(statistic, "least", -np.inf))
+        low = np.maximum(low, offers(statistic).least)
         return {**scores.columns(), "se": se, "low": low, "high": high, "note": notes}
 
     def _interval(

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from whichway.data import arrays
 from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import open_runner
-from whichway.engine.stages import Stages
+from whichway.engine.passes import Passes
 from whichway.methylation.structure import first_pass, stage
 
 
@@ -15,7 +15,7 @@ def drawn(ds, store=None):
     matrix = arrays.ArrayMatrix(ds["methylation"])
     cohort = SimpleNamespace(whole=matrix, sample_ids=np.array(matrix.samples), scale=None)
     with open_runner(threads=2) as runner:
-        return first_pass.draw_sites(SimpleNamespace(cohort=cohort, stages=Stages(runner, store)))
+        return first_pass.draw_sites(SimpleNamespace(cohort=cohort, passes=Passes(runner, store)))
 
 
 @pytest.fixture

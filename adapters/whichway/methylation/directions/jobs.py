@@ -9,7 +9,7 @@ import numpy as np
 from whichway.data.matrix import Rows
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.direction_plan import DirectionPlan
-from whichway.engine.stages import Batch
+from whichway.engine.passes import Batch
 from whichway.engine.verdict import OWN, ask
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
@@ -20,6 +20,7 @@ from whichway.methylation.directions.variants import VariantChoice
 from whichway.methylation.scan import Scan, Tested
 from whichway_core import Array, Block, Columns, Evidence, Floats, Ints, Needs
 from whichway_core.arrays import gather_columns
+from whichway_core.offers import offers
 
 CELLS_PER_JOB = 128_000
 CELLS_PER_INTERVAL_JOB = 8_000
@@ -95,7 +96,7 @@ def gather_findings(
     )
     task = Task(plan, inquiries, samples, scan.plan.settings.seed)
     pieces: list[list[tuple[Ints, list[Columns]]]] = [[] for _ in hits]
-    for batch in scan.stages.run("directions", task, jobs, total):
+    for batch in scan.passes.run("directions", task, jobs, total):
         term, rows = places.popleft()
         pieces[term].append((rows, batch.columns))
 
@@ -158,7 +159,7 @@ class Task:
         known = {
             name: found.pop(f"{OWN}estimate")
             for evidence, found in zip(self.plan.evidence, claims, strict=True)
-            if (name := getattr(evidence, "statistic", None)) and f"{OWN}estimate" in found
+            if (name := offers(evidence).statistic) and f"{OWN}estimate" in found
         }
         statistics = statistic_columns(
             self.plan.statistics,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from whichway.data.matrix import Part, order_by_id, read_where
 from whichway.data.reordering import take_samples
-from whichway.engine.stages import Batch
+from whichway.engine.passes import Batch
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Ints, Mask
 
@@ -97,7 +97,7 @@ def draw_sites(scan: Scan) -> Draw:
         task = _Lowest(start, int(share + 4 * share**0.5 + 8), order, scan.cohort.scale)
         name = "structure" if attempt == 1 else f"structure {attempt}"
         start = END_OF_KEYS
-        for batch in scan.stages.run(name, task, matrix.parts(), matrix.part_count):
+        for batch in scan.passes.run(name, task, matrix.parts(), matrix.part_count):
             start = min(start, batch.dropped[COMPLETE_BELOW])
             keys.append(batch.columns[0]["key"])
             values.append(batch.columns[0]["values"])

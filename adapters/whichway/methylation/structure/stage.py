@@ -50,7 +50,7 @@ def allow_for_structure(scan: Scan, designs: list[Design]) -> list[Design]:
         if isinstance(design.term.groups, str):
             choose_groups(design, scan.cohort.samples, [], None)
     found: dict[str, Design] = {}
-    for view, viewed in views_of(draw_sites(scan), wanted, scan.stages.runner.threads):
+    for view, viewed in views_of(draw_sites(scan), wanted, scan.passes.runner.threads):
         found |= {design.phenotype: finder.structured(design, view) for design in viewed}
     words.write_methods(scan.journal, [found[design.phenotype] for design in wanted])
     return [found.get(design.phenotype, design) for design in designs]

@@ -30,6 +30,7 @@ from whichway_core import (
     Statistic,
     Trait,
 )
+from whichway_core.offers import offers
 
 
 def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -> list[Procedure]:
@@ -97,9 +98,8 @@ def _test_statistic(statistic: Statistic, problem: Problem, bound: Scorer | None
     y, covariates = problem.y, problem.covariates
     if _tests_itself(statistic, problem):
         own = bound or statistic.bind(y, covariates)
-        bare: Score | None = getattr(own, "estimate", None)
-        return bare or (lambda block: own(block).estimate)
+        return offers(own).estimate or (lambda block: own(block).estimate)
     exchange = Exchangeable(y, covariates)
-    tester = getattr(statistic, "tested_by", statistic)
+    tester = offers(statistic).tested_by or statistic
     score = tester.bind(exchange.phenotype, Covariates.none(len(y.values)))
     return lambda block: score(block.with_values(exchange.scores(block))).estimate

@@ -1,4 +1,4 @@
-"""A scan's stages: each maps a task over jobs, reports progress and may be resumed."""
+"""Passes over the matrix: each maps a task over jobs, reports progress and may be resumed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -23,7 +23,7 @@ class Progress(Protocol):
 
 
 @dataclass(frozen=True)
-class Stages:
+class Passes:
     runner: Runner
     checkpoints: PartStore | None = None
     progress: Progress | None = None
@@ -31,7 +31,7 @@ class Stages:
     def run(
         self, name: str, task: Callable[[Job], Batch], jobs: Iterable[Job], total: int
     ) -> Iterator[Batch]:
-        """Each job's batch, in order. Job i is saved as "name-i", so no two stages share a name."""
+        """Each job's batch, in order. Job i is saved as "name-i", so no two passes share a name."""
         store, resumed = self.checkpoints, set()
 
         def unless_saved(index: int, job: Job) -> Job | Future[Batch]:
