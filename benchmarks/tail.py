@@ -14,7 +14,7 @@ from whichway_builtins.association.spectral import Spectral
 from whichway_builtins.association.spectral.phenotype import contrasts_of
 from whichway_builtins.inference.permutation.shared_null import Sampler, draw_nulls
 from whichway_core import Block, Covariates, Kind, Phenotype
-from whichway_core.ranks import rank_basis
+from whichway_numerics.ranks import rank_basis
 
 N, BINS, TILTS, DRAWS_PER_TILT, SEEDS = 500, 250, 4_000, 100, 20
 

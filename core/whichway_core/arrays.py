@@ -1,15 +1,14 @@
 """Names for the array types that cross the hooks."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Mask: TypeAlias = NDArray[np.bool_]
+from whichway_numerics.arrays import Array as Array
+from whichway_numerics.arrays import Floats as Floats
+from whichway_numerics.arrays import Ints as Ints
+from whichway_numerics.arrays import Mask as Mask
 
 Columns: TypeAlias = dict[str, Array]
 """Named results with one entry per site. Text is an object array, with "" for nothing."""

@@ -7,33 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from whichway_core.adjust import Regression
 from whichway_core.arrays import Floats, Ints
-from whichway_core.grouping import Grouping
+from whichway_numerics.basis import extend_basis, natural_spline
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import Regression
 
 SMOOTH_TERMS = 3
 OUTER_KNOT = 0.025
 FEWEST_FREE = 12
 # Up to this mean size, most covariates differ enough between groups to need a slope there.
 SMALL_GROUP = 5
-# Below this share of its length, a column holds only the rounding error of a text file.
-NEGLIGIBLE = 1e-6
-
-
-def extend_basis(basis: Floats, columns: Floats, tolerance: float = NEGLIGIBLE) -> Floats:
-    """`basis` and then, in order, the orthonormalised part of each column that is new."""
-    width = basis.shape[1]
-    extended = np.empty((len(basis), width + columns.shape[1]), order="F")
-    extended[:, :width] = basis
-    for column in columns.T:
-        known = extended[:, :width]
-        rest = column - known @ (column @ known)
-        rest -= known @ (rest @ known)  # A second pass removes the first's rounding error.
-        length = np.linalg.norm(rest)
-        if length > tolerance * np.linalg.norm(column):
-            extended[:, width] = rest / length
-            width += 1
-    return np.ascontiguousarray(extended[:, :width])
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,12 +129,3 @@ def _bends(values: Floats, terms: int) -> Floats:
     if not np.diff(knots).all():
         knots = np.quantile(np.unique(z), levels)
     return np.column_stack([z**2, natural_spline(z, knots)])
-
-
-def natural_spline(values: Floats, knots: Floats) -> Floats:
-    """(samples × (knots − 2)) truncated cubes, combined to be straight beyond the outer knots."""
-    beyond = np.maximum(values[:, None] - knots, 0)
-    cubes = beyond * beyond * beyond
-    pieces = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
-    curves: Floats = pieces[:, :-1] - pieces[:, -1:]
-    return curves

@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import cloudpickle
 import numpy as np
 
-from whichway_core.adjust import Regression
 from whichway_core.arrays import Columns, Floats, Ints, gather_columns
 from whichway_core.covariates import Covariates
 from whichway_core.data import Block, Kind, Phenotype, Scores
 from whichway_core.errors import PluginError
 from whichway_core.protocols import Scorer
 from whichway_core.traits import Trait
+from whichway_numerics.residuals import Regression
 
 
 class PairStatistic(ABC):

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from whichway_core import Array, Floats, InputError, Ints
-from whichway_core.compiled import compiled, compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled, compiled_allocating, compiled_part
 
 _ROUNDS = 4
 _EVIDENT = 4.0

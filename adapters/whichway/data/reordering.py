@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, prefetch_row, read_only
+from whichway_numerics.compiled import compiled, prefetch_row, read_only
 
 
 def take_samples(values: Floats, samples: Ints) -> tuple[Floats, bool]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway_core import Floats, Ints, Kind
-from whichway_core.grouping import Grouping as Codes
+from whichway_numerics.groups import Grouping as Codes
 
 _PEOPLE = (
     "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|proband|child"

@@ -6,7 +6,7 @@ import numpy as np
 
 from whichway.design.designs import Design
 from whichway_core import Floats, Kind
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
 
 DEPTH_P = 0.01
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichway_core import Floats
-from whichway_core.covariates import NEGLIGIBLE, extend_basis
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis
 
 MOST_DECIMALS = 6
 

@@ -11,7 +11,7 @@ from whichway.data.matrix import Rows
 from whichway.data.p_values import SMALLEST_P
 from whichway.data.reordering import take_samples
 from whichway_core import Array, Block, Columns, Ints, PluginError, Procedure, WhichwayError
-from whichway_core.compiled import read_only
+from whichway_numerics.compiled import read_only
 
 
 def as_block(rows: Rows, samples: Array, seed: int) -> Block:

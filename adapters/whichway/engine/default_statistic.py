@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichway_core import Covariates, Kind, Phenotype
-from whichway_core.grouping import Grouping
+from whichway_numerics.groups import Grouping
 
 # Measured by benchmarks/default_statistic.py. From this many degrees of freedom up, ranks keep 85%
 # of a moderated t-test's power on a straight line.

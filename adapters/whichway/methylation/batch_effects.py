@@ -24,7 +24,7 @@ from whichway.results.inflation import (
 )
 from whichway_core import Block, Covariates, Floats, InputError
 from whichway_core.about import about_of
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
 
 SAMPLED_SITES = 2_000
 SAMPLED_CELLS = 10_000_000

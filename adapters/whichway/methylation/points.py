@@ -13,7 +13,7 @@ import pyarrow as pa
 from whichway.design.designs import Design
 from whichway.methylation.scan import Tested
 from whichway_core import Floats, Ints, Kind
-from whichway_core.ranks import at_ranks, rank_basis
+from whichway_numerics.ranks import at_ranks, rank_basis
 
 TOP_SITES = 12
 SCHEMA = pa.schema(

@@ -16,8 +16,8 @@ from whichway.engine.verdict import judge
 from whichway.pairs.alignment import Pair, has_unordered_levels
 from whichway.pairs.estimate import Estimate
 from whichway_core import Block, Columns, Evidence, InputError, Question, Registry, Trait
-from whichway_core.covariates import NEGLIGIBLE
 from whichway_core.registry import Named, accepts
+from whichway_numerics.basis import NEGLIGIBLE
 
 LEADING = ("call", "reason", "ruled_out", "basis", "estimate", "p", "low", "high")
 OURS = ("n", "n_dropped", "dropped_covariates", "log10_p")

@@ -68,7 +68,8 @@ def _files(path: Path) -> list[Path]:
 def _sources(plan: Plan) -> Iterator[Path]:
     """The Python files of whichway and of every package that a plugin in use comes from."""
     modules = {getattr(plugin, "__wrapped__", plugin).__module__ for plugin in plan.plugins}
-    for package in sorted({"whichway", "whichway_core", *(m.partition(".")[0] for m in modules)}):
+    own = "whichway", "whichway_core", "whichway_numerics"
+    for package in sorted({*own, *(module.partition(".")[0] for module in modules)}):
         if file := getattr(sys.modules.get(package), "__file__", None):
             path = Path(file)
             yield from sorted(path.parent.rglob("*.py")) if path.stem == "__init__" else [path]

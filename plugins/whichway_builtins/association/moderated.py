@@ -9,7 +9,6 @@ from scipy.special import digamma, polygamma
 
 from whichway_builtins.association.linear import LINEAR_TRAITS
 from whichway_builtins.association.notes import NOTES, Fault
-from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import (
     About,
     Block,
@@ -23,6 +22,7 @@ from whichway_core import (
     Scores,
     Trait,
 )
+from whichway_numerics.tails import log_p_of_f
 
 if TYPE_CHECKING:
     from whichway_builtins.association.linear_model.model import Estimates, Model

@@ -6,8 +6,8 @@ import numpy as np
 
 from whichway_builtins.numerics.rounding import SortedRows, spread_ties
 from whichway_core import Covariates, Floats, Ints, Mask
-from whichway_core.adjust import Regression
-from whichway_core.covariates import NEGLIGIBLE
+from whichway_numerics.basis import NEGLIGIBLE
+from whichway_numerics.residuals import Regression
 
 FEWEST_SAMPLES = 20
 FEWEST_VALUES = 10

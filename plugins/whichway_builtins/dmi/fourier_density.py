@@ -17,7 +17,7 @@ from functools import lru_cache
 import numpy as np
 
 from whichway_core import Floats, Ints, Mask
-from whichway_core.ranks import normal_scores
+from whichway_numerics.ranks import normal_scores
 
 # The period, relative to the range of the scores: the slack keeps opposite edges apart.
 PERIOD = 4 / 3

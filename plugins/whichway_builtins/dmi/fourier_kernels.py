@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from whichway_core import Array, Floats, Ints
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 # exp() below this is far under the noise of any coefficient, and slow once it underflows.
 NEGLIGIBLE_EXPONENT = -12.0

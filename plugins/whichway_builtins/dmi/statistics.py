@@ -41,9 +41,9 @@ from whichway_core import (
     Scores,
     Trait,
 )
-from whichway_core.adjust import Regression
 from whichway_core.arrays import gather_columns
 from whichway_core.errors import suggest
+from whichway_numerics.residuals import Regression
 
 TOO_FEW_SAMPLES = f"fewer than {FEWEST_SAMPLES} samples: too few for a density"
 TOO_FEW_VALUES = (

@@ -32,8 +32,8 @@ from whichway_core import (
     Statistic,
     Trait,
 )
-from whichway_core.adjust import Regression
 from whichway_core.offers import offers
+from whichway_numerics.residuals import Regression
 
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20

@@ -7,7 +7,7 @@ on every processor.
 import math
 
 from whichway_core import Floats
-from whichway_core.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled, compiled_part
 
 # exp(−40) is lost beside 1.
 LARGEST_EXPONENT = 40.0

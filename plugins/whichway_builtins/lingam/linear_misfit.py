@@ -8,7 +8,7 @@ import numpy as np
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_builtins.numerics.standard_pairs import mean_product
 from whichway_core import Floats
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 DEGREE = 3  # `_power_sums` is written out for this.
 # Values are squashed by tanh(u / SOFTNESS), so that no outlier can decide a check.

@@ -37,8 +37,8 @@ from whichway_core import (
     Scores,
     Trait,
 )
-from whichway_core.adjust import Regression
-from whichway_core.covariates import NEGLIGIBLE
+from whichway_numerics.basis import NEGLIGIBLE
+from whichway_numerics.residuals import Regression
 
 HOLD = "hold"
 TOO_FEW = "too few samples to check"

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 # Past these, a variable's steps can pass for a direction.
 FEWEST_VALUES = 20

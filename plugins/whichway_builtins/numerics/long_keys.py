@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled, compiled_part
 
 TIE_BITS = 10
 CHUNK_CELLS = 64_000

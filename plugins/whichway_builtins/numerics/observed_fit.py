@@ -15,7 +15,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled, compiled_allocating, compiled_part
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from whichway_builtins.numerics.long_keys import random_bits
 from whichway_builtins.numerics.sorting import sort_rows
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part, prefetch_row, read_only
-from whichway_core.ranks import normal_scores
+from whichway_numerics.compiled import compiled, prefetch_row, read_only
+from whichway_numerics.ranks import normal_scores
+from whichway_numerics.tied_scores import place_scores, rank_stride, spread_rank
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Ordering:
         """`scores`, but samples with equal `values` share their mean."""
         scores = np.empty(self.samples.shape, np.float32)
         table = normal_scores(self.samples.shape[1])
-        _share_ties(read_only(values), self.samples, self.observed, table, scores)
+        rows = np.arange(len(scores))
+        place_scores(read_only(values), self.samples, self.observed, rows, table, scores)
         return scores
 
     def completed(self) -> NDArray[np.uint32]:
@@ -63,42 +65,6 @@ def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
     if len(tied := np.flatnonzero((8 * (ties + 1) > observed) & (ties > 0))):
         _largest_tie(values, samples, observed, tied, largest_tie)
     return Ordering(samples, observed, largest_tie, keys)
-
-
-@compiled
-def _share_ties(
-    values: Floats, samples: Ints, observed: Ints, table: Floats, scores: Floats
-) -> None:
-    for row in range(len(values)):
-        prefetch_row(values, row + 1)
-        prefetch_row(samples, row + 1)
-        prefetch_row(scores, row + 1)
-        count, order = observed[row], samples[row]
-        site, found, step, start = values[row], scores[row], rank_stride(count, len(table)), 0
-        for rank in range(count, len(order)):
-            found[order[rank]] = 0
-        while start < count:
-            value, total, stop = site[order[start]], table[spread_rank(start, step)], start + 1
-            while stop < count and site[order[stop]] == value:
-                total, stop = total + table[spread_rank(stop, step)], stop + 1
-            if stop - start == 1:
-                found[order[start]] = total
-            else:
-                for tied in range(start, stop):
-                    found[order[tied]] = total / (stop - start)
-            start = stop
-
-
-@compiled_part
-def rank_stride(count: int, n: int) -> int:
-    """The step that spreads `count` ranks evenly over n, in 32-bit fixed point."""
-    return (n << 32) // max(count, 1)
-
-
-@compiled_part
-def spread_rank(rank: int, stride: int) -> np.uint64:
-    """Where a rank among the observed falls among all n."""
-    return np.uint64((rank * stride + stride // 2) >> 32)
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Floats
-from whichway_core.compiled import CACHE_LINE
+from whichway_numerics.compiled import CACHE_LINE
 
 
 def aligned(*shape: int) -> Floats:

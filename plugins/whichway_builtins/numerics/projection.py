@@ -10,7 +10,7 @@ from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Covariates, Floats, Ints
-from whichway_core.compiled import compiled, compiled_part, prefetch
+from whichway_numerics.compiled import compiled, compiled_part, prefetch
 
 # Six rows of two vectors and their inputs fill the sixteen registers of AVX2.
 TILE_ROWS = 6

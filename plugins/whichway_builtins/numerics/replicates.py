@@ -7,7 +7,7 @@ of its variance undoes that.
 import numpy as np
 
 from whichway_core import Covariates, Floats, Ints
-from whichway_core.adjust import Regression
+from whichway_numerics.residuals import Regression
 
 # The factor by which the samples that are kept may still understate a variance.
 TOLERATED_DESIGN_EFFECT = 1.15

@@ -25,7 +25,7 @@ from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits
 from whichway_builtins.numerics.panels import aligned
 from whichway_builtins.numerics.sorting_network import RUN, places_for, take_in
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part, prefetch, read_only
+from whichway_numerics.compiled import compiled, compiled_part, prefetch, read_only
 
 # In a longer row, the bits that the sample leaves would round too many values alike.
 LONGEST_SHORT_ROW = 2**13

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Ints
-from whichway_core.compiled import compiled_part
+from whichway_numerics.compiled import compiled_part
 
 Comparisons: TypeAlias = list[tuple[int, int]]
 

@@ -8,7 +8,7 @@ from scipy.special import logit, logsumexp, ndtri
 
 import whichway as ww
 from whichway_builtins.numerics.ordering import order_rows
-from whichway_core.ranks import rank_basis
+from whichway_numerics.ranks import rank_basis
 
 
 def literal_spectral(x, y, covariates):

@@ -7,7 +7,7 @@ from sklearn.feature_selection import mutual_info_regression
 
 from whichway_builtins.dmi.statistics import Dmi, DmiDelta, MutualInformation
 from whichway_core import Block, Covariates, InputError, Phenotype
-from whichway_core.ranks import normal_scores
+from whichway_numerics.ranks import normal_scores
 
 pytestmark = pytest.mark.filterwarnings("error")
 N = 500

@@ -15,7 +15,7 @@ from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.linear import filled, unit_residuals
 from whichway.methylation.directions.screening import VariantScores, screen
 from whichway_core import Array, Floats, Instrument, Ints, Problem
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
 
 LEAST_F = 20
 PROBE_LENGTH = 50

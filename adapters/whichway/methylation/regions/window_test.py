@@ -18,7 +18,7 @@ from whichway.engine.plan import SiteTest
 from whichway.methylation.association import as_tested
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
-from whichway_core.adjust import Regression
+from whichway_numerics.residuals import Regression
 
 # A pooled variance is wrong where the samples that weigh most in the test have more or less data
 # than the rest. This is the difference in the log of the amount from which it matters.

@@ -12,7 +12,7 @@ import numpy as np
 
 from whichway.methylation.structure.patterns import WEAKEST, Patterns, noise_edge, orthonormal
 from whichway_core import Floats, Ints
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
 
 # Shares of the phenotype that factors explain. In blood, cell mix explains up to half of a
 # disease or of age; in brain, one pattern explains over 90% of age.

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled
-from whichway_core.ranks import normal_scores
+from whichway_numerics.compiled import compiled
+from whichway_numerics.ranks import normal_scores
 
 # Small enough to stay in the processor's cache.
 BLOCK_CELLS = 100_000

@@ -5,7 +5,7 @@ import numpy as np
 from whichway.design.designs import Design
 from whichway.design.groups import phenotype_columns
 from whichway_core import Floats, Kind, Phenotype
-from whichway_core.ranks import at_ranks, rank_basis
+from whichway_numerics.ranks import at_ranks, rank_basis
 
 SAMPLES_PER_SHAPE = 10
 

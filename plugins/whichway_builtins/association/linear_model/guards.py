@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from whichway_builtins.association.linear_model.model import Model
-from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import Covariates, Ints, Phenotype
+from whichway_numerics.tails import log_p_of_f
 
 # A p-value that one value must not decide, and one that shows a bend.
 DECISIVE, BENT = 0.005, 0.025

@@ -6,7 +6,7 @@ They are not BLAS's, whose rounding changes with a row's place in the block.
 import numpy as np
 
 from whichway_core import Floats
-from whichway_core.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled, compiled_part
 
 # A column with less than this share of its squared length left is redundant among the observed.
 REDUNDANT = 1e-10

@@ -17,7 +17,7 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_forward,
 )
 from whichway_core import Block, Floats, Ints
-from whichway_core.compiled import (
+from whichway_numerics.compiled import (
     compiled,
     compiled_allocating,
     compiled_part,

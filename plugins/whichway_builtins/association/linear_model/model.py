@@ -9,7 +9,7 @@ from whichway_builtins.association.linear_model.random_intercept import Groups, 
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import Fault
 from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Phenotype
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
 
 # A share of the sum of squares that only rounding error would leave.
 NOTHING_LEFT = 1e-11

@@ -8,7 +8,7 @@ from whichway_builtins.association.linear_model import reml
 from whichway_builtins.association.linear_model.kernels import products
 from whichway_builtins.association.linear_model.least_squares import Centred
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 NO_EIGENVALUE = 1e-9
 

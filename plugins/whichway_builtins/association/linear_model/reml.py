@@ -16,7 +16,7 @@ from whichway_builtins.association.linear_model.scoring import (
     step_of,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled_allocating, compiled_part
 
 # γ; the whitened sums of squares of the residuals and of the tested columns; the last tested
 # coefficient and its variance over σ²; the test's correction to σ², and its freedoms.

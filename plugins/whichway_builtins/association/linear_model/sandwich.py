@@ -6,10 +6,10 @@ from scipy.special import betainc
 from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import Groups
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
-from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
-from whichway_core.compiled import compiled_allocating
-from whichway_core.covariates import extend_basis
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.compiled import compiled_allocating
+from whichway_numerics.tails import log_p_of_f
 
 # Groups as few and as large as this are too few clusters. If they leave enough of the tested
 # column, each gets an intercept of its own instead.

@@ -10,7 +10,7 @@ effect, also gives the effect's variance, and the line's own error gives Sattert
 import numpy as np
 
 from whichway_core import Floats
-from whichway_core.compiled import compiled_part
+from whichway_numerics.compiled import compiled_part
 
 LARGEST_RATIO = 1e6
 # In units of a typical μ: a sum of squares too small to fit a line to, and a distance too long to

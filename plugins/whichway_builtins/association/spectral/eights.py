@@ -12,7 +12,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats
-from whichway_core.compiled import compiled_part
+from whichway_numerics.compiled import compiled_part
 
 WIDTH = 8
 

@@ -21,8 +21,8 @@ from whichway_builtins.numerics.lanes import (
 )
 from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Scores
-from whichway_core.compiled import compiled, compiled_part
-from whichway_core.ranks import BASIS_COLUMNS
+from whichway_numerics.compiled import compiled, compiled_part
+from whichway_numerics.ranks import BASIS_COLUMNS
 
 PRIOR_VARIANCE = 10.0
 TREND_WEIGHT = 0.55

@@ -33,7 +33,7 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_allocating, compiled_part, prefetch_row
+from whichway_numerics.compiled import compiled_allocating, compiled_part, prefetch_row
 
 
 @compiled_allocating

@@ -18,8 +18,8 @@ from whichway_builtins.association.spectral.phenotype import (
 )
 from whichway_builtins.numerics.panels import in_panels
 from whichway_core import Covariates, Floats, InputError
-from whichway_core.covariates import extend_basis
-from whichway_core.grouping import Grouping
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.groups import Grouping
 
 # Groups' means are weighted as is best at this intraclass correlation. At any other, with sizes
 # from 1 to 6, that keeps about 90% of the information.

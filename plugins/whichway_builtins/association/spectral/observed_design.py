@@ -20,7 +20,7 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_part
+from whichway_numerics.compiled import compiled_part
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway_core import Covariates, Floats, InputError, Kind, Phenotype
-from whichway_core.covariates import extend_basis
-from whichway_core.ranks import at_ranks, rank_basis
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.ranks import at_ranks, rank_basis
 
 AMPLE_FREEDOM = 100
 FIT_TERMS = 6

@@ -9,7 +9,7 @@ import numpy as np
 
 from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM
 from whichway_core import Covariates, Floats, Ints
-from whichway_core.ranks import at_ranks, normal_scores
+from whichway_numerics.ranks import at_ranks, normal_scores
 
 # Coefficients count in full until this share of the residuals' variance is error, and then ever
 # less, up to the second share.

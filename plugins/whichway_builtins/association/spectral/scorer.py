@@ -14,7 +14,7 @@ from whichway_builtins.association.spectral.tails import inflation
 from whichway_builtins.numerics.ordering import Ordering, order_rows
 from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Block, Covariates, Floats, Ints, Mask, Phenotype, Scores
-from whichway_core.ranks import BASIS_COLUMNS
+from whichway_numerics.ranks import BASIS_COLUMNS
 
 # Up to this share of gaps get random ranks, which is quickest and costs about as much power.
 FEW_GAPS = 0.02

@@ -7,11 +7,11 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import WIDTH, cross, orthonormaliser, transform
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import add, load_eight, multiply, repeat_eight, store
-from whichway_builtins.numerics.ordering import rank_stride, spread_rank
 from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled_part
-from whichway_core.ranks import rank_basis
+from whichway_numerics.compiled import compiled_part
+from whichway_numerics.ranks import rank_basis
+from whichway_numerics.tied_scores import rank_stride, spread_rank
 
 # Up to here, each count of observed samples has its own basis. Beyond, ranks spread evenly over
 # the complete one are as good.

@@ -26,9 +26,9 @@ from whichway_builtins.numerics.lanes import (
 )
 from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled, compiled_part, prefetch
-from whichway_core.covariates import extend_basis
-from whichway_core.ranks import BASIS_COLUMNS, rank_basis
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.compiled import compiled, compiled_part, prefetch
+from whichway_numerics.ranks import BASIS_COLUMNS, rank_basis
 
 PANEL = LANES // 2
 SHAPES = BASIS_COLUMNS // 2

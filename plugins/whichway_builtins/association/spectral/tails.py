@@ -6,7 +6,7 @@ Tables here are (8 × k × sites), so that whatever varies by site runs along me
 import numpy as np
 
 from whichway_core import Floats
-from whichway_core.ranks import BASIS_COLUMNS
+from whichway_numerics.ranks import BASIS_COLUMNS
 
 # Squared correlations are held within these, where single precision serves their logarithms.
 NEARLY_NONE, NEARLY_ALL = np.float32(1e-3), np.float32(1 - 1e-5)

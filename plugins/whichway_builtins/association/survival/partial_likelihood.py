@@ -14,7 +14,7 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_forward,
 )
 from whichway_core import Floats, InputError, Ints, Mask, Phenotype
-from whichway_core.compiled import compiled_allocating
+from whichway_numerics.compiled import compiled_allocating
 
 # For columns of mean square 1. A level without events drifts towards no information at all.
 NO_INFORMATION = 1e-9

@@ -6,11 +6,11 @@ from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 from whichway_builtins.association.linear_model.model import Model, measured_width
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES
 from whichway_builtins.association.survival.null_model import NullModel
-from whichway_builtins.association.tails import log_p_of_f
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
-from whichway_core.compiled import compiled
-from whichway_core.covariates import extend_basis
-from whichway_core.ranks import normal_scores
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.compiled import compiled
+from whichway_numerics.ranks import normal_scores
+from whichway_numerics.tails import log_p_of_f
 
 LEAST_SHARE = 0.05
 

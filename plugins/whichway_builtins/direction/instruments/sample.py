@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from whichway_core import Covariates, Floats, Ints, Mask
-from whichway_core.adjust import Regression
-from whichway_core.covariates import NEGLIGIBLE, extend_basis
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis
+from whichway_numerics.residuals import Regression
 
 
 @dataclass(frozen=True, eq=False)

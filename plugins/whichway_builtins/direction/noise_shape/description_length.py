@@ -7,7 +7,7 @@ from scipy.special import betaln
 
 from whichway_builtins.numerics.spacings import spacing_entropy
 from whichway_core import Floats
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 T_DEGREES = 5.0
 T_STEPS = 3

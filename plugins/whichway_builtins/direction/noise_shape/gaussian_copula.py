@@ -12,7 +12,7 @@ from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put, take
 from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
 from whichway_core import Floats, Mask
-from whichway_core.ranks import normal_scores
+from whichway_numerics.ranks import normal_scores
 
 LATENT_STEPS = 12
 

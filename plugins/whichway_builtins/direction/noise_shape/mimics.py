@@ -9,7 +9,7 @@ from whichway_builtins.direction.noise_shape.thresholds import Thresholds
 from whichway_builtins.direction.noise_shape.untie import put, take
 from whichway_builtins.numerics.standard_pairs import standardize
 from whichway_core import Floats, Mask
-from whichway_core.ranks import normal_scores
+from whichway_numerics.ranks import normal_scores
 
 
 def fits_rescaled(loser: Fits, winner: Fits, limits: Thresholds) -> Mask:

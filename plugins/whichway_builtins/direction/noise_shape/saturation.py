@@ -18,7 +18,7 @@ from whichway_builtins.numerics.standard_pairs import (
     standardize,
 )
 from whichway_core import Floats, Ints, Mask
-from whichway_core.ranks import normal_scores
+from whichway_numerics.ranks import normal_scores
 
 GAUSSIAN_ENTROPY = (1 + np.log(2 * np.pi)) / 2
 # An end is this share of the range of the central 96%, with whatever lies beyond. It holds 8% of

@@ -7,7 +7,7 @@ Four B-splines overlap at any value, so every matrix is a band: `band[k, j]` is 
 import math
 
 from whichway_core import Floats, Ints
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 BAND = 4
 # Blank columns on both sides of a factor spare its loops any test for the edges.

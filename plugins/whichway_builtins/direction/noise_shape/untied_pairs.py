@@ -11,7 +11,7 @@ import numpy as np
 
 from whichway_builtins.direction.noise_shape.untie import take, untie, varies
 from whichway_core import Covariates, Floats, Ints, Mask
-from whichway_core.adjust import Regression
+from whichway_numerics.residuals import Regression
 
 FEWEST_SAMPLES = 4
 # Enough rows to share each call's fixed cost, and few enough for the processor's cache.

@@ -10,7 +10,7 @@ import numpy as np
 from whichway_builtins.inference.permutation.layers import Layers
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_core import Block, Covariates, Floats, Ints, Kind, Phenotype
-from whichway_core.ranks import at_ranks, normal_scores
+from whichway_numerics.ranks import at_ranks, normal_scores
 
 # Samples with equal covariates must stay tied in spite of rounding error in the fit.
 DECIMALS = 9

@@ -10,10 +10,10 @@ import numpy as np
 from whichway_builtins.numerics.ordering import Ordering, order_rows
 from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Covariates, Floats, Phenotype
-from whichway_core.adjust import Regression
-from whichway_core.covariates import extend_basis
-from whichway_core.grouping import Grouping
-from whichway_core.ranks import normal_scores
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.groups import Grouping
+from whichway_numerics.ranks import normal_scores
+from whichway_numerics.residuals import Regression
 
 
 class Layers:

@@ -9,7 +9,7 @@ from whichway_builtins.inference.permutation.shuffles import Shuffles
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Block, Columns, Floats, InputError, Problem, Statistic
-from whichway_core.grouping import Grouping
+from whichway_numerics.groups import Grouping
 
 FEWEST_ORDERS = 1_000
 

@@ -17,7 +17,7 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from whichway_core import Array, Block, Floats, Ints, Mask, PluginError
-from whichway_core.compiled import compiled
+from whichway_numerics.compiled import compiled
 
 Score: TypeAlias = Callable[[Block], Floats]
 Item = TypeVar("Item")

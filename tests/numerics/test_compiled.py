@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 
-from whichway_core.compiled import compiled_allocating
+from whichway_numerics.compiled import compiled_allocating
 
 
 @compiled_allocating

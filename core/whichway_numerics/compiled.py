@@ -10,8 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from whichway_core.arrays import Array
-from whichway_core.numba_shortcuts import PartCompiler, QuickCache
+from whichway_numerics.arrays import Array
+from whichway_numerics.numba_shortcuts import PartCompiler, QuickCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

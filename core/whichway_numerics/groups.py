@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from whichway_core.arrays import Floats, Ints
+from whichway_numerics.arrays import Floats, Ints, Mask
+from whichway_numerics.residuals import without
 
 # A covariate with more than this share of its variance between groups always gets a slope there.
 MOSTLY_WITHIN = 0.2
@@ -38,8 +39,7 @@ class SplitBasis:
 
     def residuals(self, columns: Floats) -> Floats:
         """What is left of (samples × k) columns."""
-        rest = columns - self.removed @ (self.within.T @ columns)
-        return rest - self.between @ (self.between.T @ rest)
+        return without(columns - self.removed @ (self.within.T @ columns), self.between)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,33 @@ class Grouping:
     def deviations(self, columns: Floats) -> Floats:
         """(samples × k) columns less their groups' means."""
         return columns - self.means(columns)[self.codes]
+
+    def share_within(self, columns: Floats) -> float:
+        """How much of the variance of (samples × k) columns, taken together, lies within groups."""
+        return float(self.deviations(columns).var(axis=0).sum() / columns.var(axis=0).sum())
+
+    def share_between(self, columns: Floats) -> float:
+        """How much lies between the groups, beyond what chance puts there: the adjusted R²."""
+        n = len(self.codes)
+        return 1 - self.share_within(columns) * (n - 1) / max(n - len(self.sizes), 1)
+
+    def partners(self, observed: Mask | None = None) -> Floats:
+        """How many others share a sample's group, on average; for each column of `observed`."""
+        sizes = self.sizes[:, None] if observed is None else self.sums(observed.astype(float))
+        mean: Floats = (sizes * (sizes - 1)).sum(axis=0) / np.maximum(sizes.sum(axis=0), 1)
+        return mean
+
+    def correlation(self, residuals: Floats, observed: Mask | None = None) -> Floats:
+        """Each column's intraclass correlation: that of all pairs of samples within a group.
+
+        The (samples × k) columns have mean 0, and are 0 where not `observed`. Without a pair or
+        any variance, it is 0.
+        """
+        squares = np.sum(residuals**2, axis=0)
+        products = np.sum(self.sums(residuals) ** 2, axis=0) - squares
+        if_equal = squares * self.partners(observed)
+        found: Floats = products / np.where(if_equal > 0, if_equal, np.inf)
+        return found
 
     def constant_within(self, values: Floats) -> bool:
         """Whether a variable belongs to the groups, having one value in each."""

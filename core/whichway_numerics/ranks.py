@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from whichway_core.arrays import Array, Floats
+from whichway_numerics.arrays import Array, Floats
 
 BASIS_COLUMNS = 8
 # Stretching the scores before the cosines keeps resolution in the tails.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betainc, betaln, hyp2f1, log_ndtr
 
-from whichway_core import Floats, Ints
+from whichway_numerics.arrays import Floats, Ints
 
 MANY_FREEDOMS, SMALL_ODDS = 200, 1 / 9
 

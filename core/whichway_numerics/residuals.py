@@ -1,12 +1,52 @@
-"""Taking covariates out of many rows at once, each over its own observed samples."""
+"""Taking covariates out, given an orthonormal basis of them."""
 
 import numpy as np
 
-from whichway_core.arrays import Floats
+from whichway_numerics.arrays import Floats
+from whichway_numerics.basis import NEGLIGIBLE
 
 # Keeps the fit defined when a row lacks every sample of some factor level.
 RIDGE = 1e-9
 SMALLEST_SCALE = 0.2
+
+
+def without(columns: Floats, basis: Floats) -> Floats:
+    """A column, or (samples × k) columns, less their fit. Single precision stays single."""
+    if columns.dtype == np.float32:
+        basis = basis.astype(np.float32, copy=False)
+    fit: Floats = basis @ (basis.T @ columns)
+    return np.subtract(columns, fit, out=fit)
+
+
+def centred(rows: Floats) -> Floats:
+    """Each row less its mean, with 0 in its gaps."""
+    known = np.isfinite(rows)
+    values = np.where(known, rows, 0)
+    means = values.sum(axis=-1, keepdims=True) / np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    deviations: Floats = (values - means.astype(rows.dtype)) * known
+    return deviations
+
+
+def unit_residuals(rows: Floats, basis: Floats) -> Floats:
+    """Each row, with its mean in its gaps, less its fit, at length 1; 0 if nothing is left."""
+    filled = centred(rows.astype(float))
+    residuals = without(filled.T, basis).T
+    before, after = (np.linalg.norm(one, axis=-1, keepdims=True) for one in (filled, residuals))
+    unit: Floats = residuals / np.where(after > NEGLIGIBLE * before, after, np.inf)
+    return unit
+
+
+def observed_residuals(rows: Floats, basis: Floats) -> Floats:
+    """Each row less its fit over its own observed samples, with 0 in its gaps.
+
+    `basis` starts with the intercept.
+    """
+    observed, filled = np.isfinite(rows), centred(rows)
+    residuals = Regression(basis).residuals(filled)
+    if basis.shape[1] > 1 and (gappy := ~observed.all(axis=1)).any():
+        residuals[gappy] = Regression(basis, 1.0 * observed[gappy]).residuals(filled[gappy])
+    residuals *= observed
+    return residuals
 
 
 class Regression:

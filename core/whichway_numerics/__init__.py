@@ -1,0 +1,1 @@
+"""Numerical building blocks that the core, the plugins and the adapter share."""
