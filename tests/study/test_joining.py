@@ -137,3 +137,10 @@ def test_locating_samples_in_another_file():
         locate_samples(["a", "b", "c"], ["a", "y", "z"], "g.fam")
     with pytest.raises(InputError, match="more than once"):
         locate_samples(["a", "b"], ["a", "b", "b"], "g.fam")
+
+
+def test_a_column_that_matches_half_is_named_before_row_numbers():
+    write_numbered({"id": FOLIOS}, {"FOLIO": np.where(FOLIOS % 2, FOLIOS, FOLIOS + 100)})
+    with pytest.raises(UndecidedError, match=r"t\.csv: 'FOLIO' matches 12 of the 24") as doubt:
+        ww.load("m.csv", "t.csv")
+    assert_true_join(ww.load("m.csv", "t.csv", id=doubt.value.likeliest), 12)

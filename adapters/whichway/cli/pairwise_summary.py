@@ -9,8 +9,7 @@ from whichway.cli.pair_summary import arrows_of
 from whichway.cli.terminal import console, table
 from whichway.data.phrases import counted
 from whichway.present.wording import p_text, probability_text
-from whichway.results.atomic import atomically
-from whichway.results.table_files import append_text
+from whichway.results.table_files import write_tsv
 from whichway_core import InputError
 
 MOST_SHOWN = 40
@@ -24,11 +23,7 @@ def check_output(output: Path, source: Path) -> None:
 
 
 def write_pairs(pairs: pd.DataFrame, output: Path) -> None:
-    found = pa.Table.from_pandas(pairs, preserve_index=False)
-    plain = [f.with_type(pa.string()) if f.type == pa.large_string() else f for f in found.schema]
-    with atomically(output) as path, pa.OSFile(str(path), "wb") as file:
-        file.write(("\t".join(found.column_names) + "\n").encode())
-        append_text(found.cast(pa.schema(plain)), file)
+    write_tsv(pa.Table.from_pandas(pairs, preserve_index=False), output)
 
 
 def show_pairs(pairs: pd.DataFrame, alpha: float, output: Path | None) -> None:

@@ -24,10 +24,15 @@ _ABSENT = re.compile(
     r"|missing( data| value)?|n\.a|#(null!|value!|div/0!|ref!|num!|name\?|nv)|<null>|'?-{2,}"
 )
 _PERHAPS_ABSENT = re.compile(
-    r"unknown|unk|refused|declined( to \w+)?|(do not|don.t) know|prefer not to \w+|n/[dk]|n\.d\.?"
-    r"|no (answer|information)|(un|not )(sure|answered|disclosed|recorded|reported)"
+    r"unknown|unk|(refus(ed?|al)|declined?)( to \w+)?|n/[dk]|n\.d\.?|inapplicable"
+    r"|(do|does|did|can|could) ?(not|n?.t) (know|remember|recall|say|answer|apply)"
+    r"|(prefer(s|red)? not( to)?|(do|did) ?(not|n.t) (want|wish) to) \w+"
+    r"|no (answer|response|information)|not (asked|ascertained)"
+    r"|(un|not )(sure|answered|disclosed|recorded|reported)"
     r"|(un|not )(applicable|known|specified|determined|done|evaluated|assessed|stated|tested)"
 )
+CODE_AND_LABEL = " = "
+"""Joins the two in a cell, where a file labels a number that may be no measurement."""
 _GENOTYPE = re.compile(r"(([^\W\d])\2)+|(\w+)[/|]\3")
 _SHORT_WORDS = frozenset({"m", "f", "y", "n", "no", "ex", "ja", "si", "sí", "wt", "ko"})
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -97,14 +102,21 @@ def is_absent(cells: "pd.Series[Any]", missing: Collection[str | float]) -> "pd.
     def absent(cell: str) -> bool:
         if notation.is_number(cell):
             return notation.to_number(cell) in codes
+        code, is_labelled, label = cell.partition(CODE_AND_LABEL)
+        if is_labelled and notation.is_number(code) and (absent(code) or absent(label)):
+            return True
         return cell.lower() in words or bool(_ABSENT.fullmatch(_phrase(cell)))
 
     return cells.isin([cell for cell in distinct if absent(cell.strip())])
 
 
 def may_mean_missing(label: str) -> bool:
-    """Whether a code's label is a word such as `missing`, `unknown` or `refused`."""
-    return any(words.fullmatch(_phrase(label)) for words in (_ABSENT, _PERHAPS_ABSENT))
+    """Whether a label is a non-answer, such as `unknown`, `9. Refused` or `Don't know/not sure`."""
+    text = re.sub(r"^\W*\d+\W+", "", label)
+    return any(
+        all(_ABSENT.fullmatch(part) or _PERHAPS_ABSENT.fullmatch(part) for part in parts)
+        for parts in ([_phrase(text)], map(_phrase, re.split(r"[/,;]| or ", text)))
+    )
 
 
 def missing_fix(cell: str) -> str:
@@ -214,7 +226,7 @@ def _require_clear_levels(
         if re.fullmatch(r"-9+" if are_numbers else r"-9+|999+", _spelling(cell)):
             fix = f"Rename the level, or {missing_fix(cell)}."
             _refuse(cells, cell, where, f"is a usual code for a missing value. {fix}")
-        if not declared and _PERHAPS_ABSENT.fullmatch(_phrase(cell)):
+        if not declared and may_mean_missing(cell):
             fault = (
                 f"may stand for a missing value. If it does, {missing_fix(cell)}; to keep it "
                 "as a level, list the column under categorical."

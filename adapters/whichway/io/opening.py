@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import shutil
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -150,8 +149,6 @@ def _stored(opened: OpenedMatrix, request: Request, folder: Path) -> OpenedMatri
     identity = (stores.FORMAT_VERSION, stats, request.options, opened.samples, opened.record)
     target = folder / f"matrix-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.zarr"
     if not target.exists():
-        for leftover in folder.glob(f"{target.name}{store_writing.UNFINISHED}*"):
-            shutil.rmtree(leftover, ignore_errors=True)  # From a process that was killed.
         store_writing.write_store(opened, opened.record, target)
     store = stores.open_store(replace(request, path=target, options=_DEFAULTS))
     return replace(opened, parts=store.parts, known_part_count=store.part_count, sequential=False)

@@ -1,20 +1,28 @@
-"""Writing a table as Parquet and as text, piece by piece."""
+"""Writing a table as Parquet and as text, piece by piece.
 
-from collections.abc import Iterator
+The text loads whole in pandas and in R's `read.table`, `read.delim` and `fread`, and a spreadsheet
+runs none of it.
+"""
+
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 
 from whichway.results.atomic import atomically
 
-# A spreadsheet runs a cell that starts like this as a formula.
 FORMULA = r"^(\s*[=+\-@])"
+"""A spreadsheet runs a cell that starts like this."""
+NEEDS_QUOTES = r"""[\s"'#]|^$"""
+"""`read.table` splits at any white space, quotes with either mark, and stops at #."""
+EMPTY_CELL = '""'
+"""Quoted, since `read.table` takes two tabs for one."""
 ROWS_A_THREAD = 2**13
 
 
@@ -30,35 +38,53 @@ def write_table(
             pq.ParquetWriter(path, first.schema, use_dictionary=repeating)
         )
         if with_tsv:
-            path = files.enter_context(atomically(stem.with_suffix(".tsv")))
-            text = files.enter_context(pa.OSFile(str(path), "wb"))
-            text.write(("\t".join(first.column_names) + "\n").encode())
+            append = files.enter_context(_tsv(stem.with_suffix(".tsv"), first.schema, threads))
         for piece in chain([first], pieces):
             parquet.write_table(piece, max(len(piece), 1))
             if with_tsv:
-                append_text(piece, text, threads)
+                append(piece)
 
 
-def append_text(table: pa.Table, file: pa.NativeFile, threads: int = 1) -> None:
-    """The rows, tab-separated, with no cell that a spreadsheet would run."""
-    texts = [index for index, field in enumerate(table.schema) if field.type == pa.string()]
-    needs_quotes = False
-    for index in texts:
-        distinct = pc.unique(table[index]) if index else table[index]
-        needs_quotes |= bool(pc.any(pc.match_substring_regex(distinct, '["\t\r\n]')).as_py())
-        if pc.any(pc.match_substring_regex(distinct, FORMULA)).as_py():
-            inert = pc.replace_substring_regex(table[index], FORMULA, r"'\1")
-            table = table.set_column(index, table.field(index), inert)
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter="\t", quoting_style="needed" if needs_quotes else "none"
+def write_tsv(table: pa.Table, path: Path) -> None:
+    """As text alone."""
+    with _tsv(path, table.schema, threads=1) as append:
+        append(table)
+
+
+@contextmanager
+def _tsv(path: Path, schema: pa.Schema, threads: int) -> Iterator[Callable[[pa.Table], None]]:
+    def append(table: pa.Table) -> None:
+        slices = (table.slice(at, ROWS_A_THREAD) for at in range(0, len(table), ROWS_A_THREAD))
+        file.writelines(pool.map(_lines, slices))
+
+    with (
+        atomically(path) as partial,
+        partial.open("wb") as file,
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        file.write(("\t".join(_cells(pa.array(schema.names)).to_pylist()) + "\n").encode())
+        yield append
+
+
+def _lines(table: pa.Table) -> pa.Buffer:
+    columns = (_cells(column.combine_chunks()) for column in table.columns)
+    rows = pc.binary_join_element_wise(
+        *columns, "\t", null_handling="replace", null_replacement=EMPTY_CELL
     )
+    lines = pc.binary_join_element_wise(rows, "", "\n")
+    _, offsets, text = lines.buffers()
+    return text.slice(0, np.frombuffer(offsets, np.int32)[len(lines)])
 
-    def as_text(start: int) -> pa.Buffer:
-        text = pa.BufferOutputStream()
-        # In one chunk, since Arrow can write garbage for an empty one.
-        pyarrow.csv.write_csv(table.slice(start, ROWS_A_THREAD).combine_chunks(), text, options)
-        return text.getvalue()
 
-    with ThreadPoolExecutor(threads) as pool:
-        for text in pool.map(as_text, range(0, len(table), ROWS_A_THREAD)):
-            file.write(text)
+def _cells(column: pa.Array) -> pa.Array:
+    if column.type == pa.bool_():  # R takes no other spelling for logical.
+        return pc.if_else(column, "TRUE", "FALSE")
+    if pa.types.is_primitive(column.type):
+        return column.cast(pa.string())
+    encoded = column.cast(pa.string()).dictionary_encode()
+    texts = encoded.dictionary
+    if pc.any(pc.match_substring_regex(texts, f"{FORMULA}|{NEEDS_QUOTES}")).as_py():
+        texts = pc.replace_substring_regex(texts, FORMULA, r"'\1")
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+        texts = pc.if_else(pc.match_substring_regex(texts, NEEDS_QUOTES), quoted, texts)
+    return texts.take(encoded.indices)

@@ -1,6 +1,7 @@
 """A result folder: one run at a time, and never half of one run's files passing for results."""
 
 import json
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -53,8 +54,8 @@ class Folder:
 
     def clear_staging(self) -> None:
         if not (self.staging / RECORD).exists():
-            for name in RESULT_FILES:
-                (self.staging / name).unlink(missing_ok=True)
+            shutil.rmtree(self.staging, ignore_errors=True)
+            self.staging.mkdir(exist_ok=True)
 
     def refuse_foreign_files(self) -> None:
         """A file with a result's name is replaced only where an earlier run wrote it."""
@@ -141,6 +142,7 @@ def claim(path: Path) -> Iterator[Folder]:
     try:
         with FileLock(path / WORK / "lock", timeout=0):
             folder.publish()
+            folder.clear_staging()  # A run that was killed could not.
             try:
                 yield folder
             finally:

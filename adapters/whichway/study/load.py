@@ -1,10 +1,10 @@
 """A study's files as the Dataset and the gene table that `ww.scan` takes."""
 
 import atexit
-import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from whichway.data.documents import validate
 from whichway.data.fields import Section
 from whichway.data.matrix import DEPTH, Matrix, Part
 from whichway.data.site_ids import id_series, refuse_duplicate_sites
+from whichway.data.temporary import temporary_folder
 from whichway.engine.execution import available_cores
 from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotation
 from whichway.io.sources import Genes, Methylation, Samples, Sources
@@ -162,11 +163,11 @@ def _scratch() -> Path:
 
 
 @cache
-def _session_folder() -> str:
+def _session_folder() -> Path:
     """Lazy arrays may read from it for as long as Python runs."""
-    folder = tempfile.mkdtemp(prefix="whichway-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    cleanup = ExitStack()
+    atexit.register(cleanup.close)
+    return cleanup.enter_context(temporary_folder())
 
 
 def _read(matrix: Matrix) -> tuple[Array, dict[str, Any]]:

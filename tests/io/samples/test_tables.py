@@ -214,3 +214,31 @@ def test_a_point_may_part_thousands_where_the_decimal_mark_is_a_comma(write):
     with pytest.raises(InputError, match=r"could be 73045 or 73\.045"):
         typed_column(read_samples(write("id;bmi;income\na;21,5;73.045\n"))["income"])
     assert typed_column(read_samples(write("id;bmi;x\na;21.5;73.045\n"))["x"]).tolist() == [73.045]
+
+
+def labelled(folder, labels, name="t.dta"):
+    """Answers of 1 to 10, and then each code that has a label."""
+    writer = pyreadstat.write_sav if name == "t.sav" else pyreadstat.write_dta
+    frame = pd.DataFrame({"x": np.array([*range(1, 11), *labels], float)})
+    writer(frame, str(folder / name), variable_value_labels={"x": labels})
+    return read_samples(folder / name)["x"]
+
+
+@pytest.mark.parametrize("name", ["t.sav", "t.dta"])
+def test_codes_labelled_as_non_answers_are_missing(name, tmp_path):
+    labels = {98: "Did not know", 99: "Refused to answer", -8: "-8. Don't know/not sure"}
+    assert typed_column(labelled(tmp_path, labels, name)).dropna().tolist() == [*range(1, 11)]
+
+
+@pytest.mark.parametrize(("code", "label"), [(98, "weiß nicht"), (-3, "Filter"), (0, "N/K")])
+def test_a_labelled_code_that_may_be_a_non_answer_is_asked_about(code, label, tmp_path):
+    cells = labelled(tmp_path, {code: label})
+    with pytest.raises(InputError, match=f"{code} = {label}"):
+        typed_column(cells)
+    for declared in (code, label, f"{code} = {label}"):
+        assert typed_column(cells, missing=[str(declared)]).count() == 10
+
+
+def test_the_labelled_ends_of_a_scale_are_values(tmp_path):
+    labels = {0: "none", 11: "excellent", 99: "99 or more"}
+    assert typed_column(labelled(tmp_path, labels)).tolist()[10:] == [0, 11, 99]

@@ -171,7 +171,7 @@ def test_what_only_resembles_calls_is_refused(text, message, write, load):
 )
 def test_modkit_rows_that_are_not_the_cpg_are_left_out(options, expected, write, load):
     rows = [
-        *[(100, "m,CG,0", 5, 10), (100, "m,CGCG,2", 5, 10), (100, "h,CG,0", 2, 10)],
+        *[(100, "m,CGCG,2", 7, 11), (100, "m,CG,0", 5, 10), (100, "h,CG,0", 2, 10)],
         *[(100, "m,CG,0", 2, 2, "-"), (101, "m,CG,0", 1, 1), (101, "m,CG,0", 3, 30, "-")],
         *[(100, "a,CG,0", 1, 9), (150, "m,CHH,0", 1, 9), (160, "m,GCH,1", 1, 9)],
     ]

@@ -67,13 +67,12 @@ def test_other_files_are_never_replaced(files):
 
 
 def test_a_full_disk_leaves_earlier_results_whole(files, monkeypatch):
-    def full(table, file, options):
-        file.write(b"cg00")
+    def full(table):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     ww.run(files.study())
     before = files.tables()
-    monkeypatch.setattr(table_files.pyarrow.csv, "write_csv", full)
+    monkeypatch.setattr(table_files, "_lines", full)
     with pytest.raises(ww.WhichwayError, match="No space left"):
         ww.run(files.study("seed = 1"))
     assert files.tables() == before

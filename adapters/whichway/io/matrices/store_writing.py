@@ -1,9 +1,8 @@
 """Write any matrix as a Zarr store, in flat memory and all or nothing."""
 
-import shutil
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,10 @@ import zarr
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import DEPTH, Matrix, Rows
 from whichway.data.site_ids import DuplicateCheck
+from whichway.data.temporary import temporary_folder
 from whichway.io.matrices.stores import FORMAT_VERSION, VARIABLE, VERSION_KEY
 from whichway_core import Array, InputError
 
-UNFINISHED = ".unfinished-"
 _COMPRESSOR: dict[str, Any] = {"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1}
 
 
@@ -31,8 +30,10 @@ def write_store(
 ) -> tuple[int, dict[str, int]]:
     """`target` appears only once complete. Returns the number of sites, and what was masked."""
     require_free(target)
-    unfinished = target.with_name(f"{target.name}{UNFINISHED}{uuid.uuid4().hex}")
+    cleanup = ExitStack()
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = cleanup.enter_context(temporary_folder(target.parent)) / "store"
         # Version 2 of Zarr's own format is the one that R's readers know too.
         group = zarr.create_group(unfinished, zarr_format=2)
         about = {"sample": np.array(matrix.samples, dtype=object)}
@@ -49,7 +50,7 @@ def write_store(
     except OSError as error:
         raise InputError(f"{target} could not be written: {error.strerror or error}.") from None
     finally:
-        shutil.rmtree(unfinished, ignore_errors=True)
+        cleanup.close()
     return count, dropped
 
 

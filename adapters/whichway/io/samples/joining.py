@@ -22,9 +22,7 @@ from whichway.io.text.spelling import counts_rows, may_number_rows, name_key, na
 from whichway_core import InputError
 from whichway_core.errors import examples
 
-ROW_NUMBERS = (
-    "may hold row numbers, and samples are never joined by position. If these are the ids,"
-)
+ROW_NUMBERS = "may hold row numbers, and samples are never joined by position."
 REPEATS_FIX = (
     'Correct the files, or add to [samples]: repeats = "average" to average each one\'s '
     'methylation, "first" to keep the first of each, or "drop" to leave them out altogether.'
@@ -83,12 +81,29 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
     # A nameless 1, 2, 3 passes only if it gives the same join as ids and as row numbers.
     in_step = all(rows[best].get(sample, row) == row for row, sample in enumerate(matrix.samples))
     if (best in numbering and likely) or (best in counting and not in_step):
-        raise UndecidedError(f"{table.path}: {best!r} {ROW_NUMBERS}", "samples", "id", best)
+        matches = {name: len(pairs[name]) for name in likely or others if pairs[name]}
+        raise _row_number_doubt(table, matrix, best, matches)
     in_step &= best not in counting or len(ids[best]) == len(matrix.samples)
     if counts_rows(theirs, matrix.samples) and not (in_step or study.methylation.sample_column):
-        doubt = f"{matrix.name}: {theirs!r} {ROW_NUMBERS}"
+        doubt = f"{matrix.name}: {theirs!r} {ROW_NUMBERS} If these are the ids,"
         raise UndecidedError(doubt, "methylation", "sample_column", theirs)
     return best, pairs[best]
+
+
+def _row_number_doubt(
+    table: SampleTable, matrix: OpenedMatrix, numbering: str, matches: dict[str, int]
+) -> UndecidedError:
+    """Row numbers match everyone, so a column that matches only some is still the likelier."""
+    if not matches:
+        doubt = f"{table.path}: {numbering!r} {ROW_NUMBERS} If these are the ids,"
+        return UndecidedError(doubt, "samples", "id", numbering)
+    other = max(matches, key=matches.__getitem__)
+    doubt = (
+        f"{table.path}: {other!r} matches {matches[other]:,} of the {len(matrix.samples):,} "
+        f"samples in {matrix.name}. {numbering!r} matches more, but {ROW_NUMBERS} If {other!r} "
+        "holds the ids,"
+    )
+    return UndecidedError(doubt, "samples", "id", other)
 
 
 def _require_enough(

@@ -1,5 +1,6 @@
 """One sample's calls, in any layout, as counts at 1-based positions."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,8 +18,9 @@ from whichway.io.text.files import line_blocks, open_lines
 from whichway_core import Array, Floats, InputError, Mask
 from whichway_core.errors import examples
 
-CALL = np.dtype([("key", "<i8"), ("methylated", "<f8"), ("depth", "<i8")])
-"""`key` is 4 · position + 2 on the reverse strand + 1 for the second of two modifications."""
+CALL = np.dtype([("key", "<i8"), ("methylated", "<f8"), ("depth", "<u4"), ("motif", "<u4")])
+"""`key` is 4 · position + 2 on the reverse strand + 1 for the second of two modifications.
+`motif` tells apart the motifs that cover one position, and is least for the shortest."""
 
 CODES = {"5mC": ("m",), "5hmC": ("h",), "5mC+5hmC": ("m", "h")}
 _WORDS = ("chr", "strand", "code", "context")
@@ -123,6 +125,11 @@ def _code_at_cpg(name: str) -> str:
     return code if is_cpg else ""
 
 
+def _motif_rank(name: str) -> int:
+    motif = name.partition(",")[2].encode()
+    return min(len(motif), 0xFF) << 24 | zlib.crc32(motif) >> 8
+
+
 def read_calls(
     file: CallFile, codes: tuple[str, ...], options: MatrixOptions
 ) -> Iterator[tuple[str, Array]]:
@@ -172,7 +179,7 @@ def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Arr
     numbers = {
         role: np.asarray(cells, float) for role, cells in columns.items() if role not in _WORDS
     }
-    calls = np.empty(len(columns["chr"]), CALL)
+    calls = np.zeros(len(columns["chr"]), CALL)
     calls["methylated"], calls["depth"] = _counts(block, numbers)
     keys = 4 * _positions(block, numbers, options)
     if "strand" in columns:
@@ -181,6 +188,8 @@ def _calls(block: _Block, codes: tuple[str, ...], options: MatrixOptions) -> Arr
         keys += marked("code", lambda name: _code_at_cpg(name) == codes[1])
     if codes:
         keys[marked("code", lambda name: _code_at_cpg(name) not in codes)] = -1
+        names, indices = block.words("code")
+        calls["motif"] = np.array(list(map(_motif_rank, names)), np.uint32)[indices]
     if "context" in columns:
         keys[marked("context", lambda context: context.upper() not in ("CG", "CPG", "HCG"))] = -1
     calls["key"] = keys

@@ -115,15 +115,17 @@ def _levels(calls: Array, options: MatrixOptions, where: str) -> tuple[Array, in
 
 
 def _in_order(calls: Array, where: str) -> tuple[Array, Array, Array]:
-    """A row that is repeated exactly, as for each motif that covers it, counts once."""
+    """A position counts once: by its shortest motif, such as CG, where several cover it."""
     if (np.diff(calls["key"]) <= 0).any():
-        calls = calls.take(np.argsort(calls["key"], kind="stable"))
+        calls = calls.take(np.lexsort((calls["motif"], calls["key"])))
         calls = calls.compress(np.append(True, calls[1:] != calls[:-1]))
-        if (repeated := np.diff(calls["key"]) == 0).any():
+        is_same_place = np.diff(calls["key"]) == 0
+        if (repeated := is_same_place & (np.diff(calls["motif"]) == 0)).any():
             raise InputError(
                 f"{where}:{calls['key'][repeated.argmax()] >> 2} (1-based) has several rows. Were "
                 "files joined end to end? Keep one row a position."
             )
+        calls = calls.compress(np.append(True, ~is_same_place))
     return calls["key"].copy(), calls["methylated"], calls["depth"]
 
 

@@ -1,5 +1,6 @@
 """Tables that a library loads whole: Parquet, R's `.rds`, and files of SPSS, Stata and SAS."""
 
+import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.design.column_types import may_mean_missing
+from whichway.design.column_types import CODE_AND_LABEL, may_mean_missing
 from whichway.io.text.files import STATISTICAL, container_of, missing_extra, parsing, suffix_of
 from whichway_core import InputError
 
 LOADED = {"parquet": "Parquet", "rds": "R data", "statistical": "SPSS, Stata or SAS data"}
+_SURVEY_CODE = re.compile(r"[789]|9+\d|([5-8])\1+|9+\.\d+")
+_LIMIT = re.compile(r"[<>≤≥+]|\b(more|less|over|under|above|below|older|younger|higher|lower)\b")
 
 
 def load_frame(path: Path) -> pd.DataFrame:
@@ -81,6 +84,30 @@ def _read_statistical(path: Path) -> pd.DataFrame:
             order = sorted(labels, key=lambda code: (isinstance(code, str), code))
             levels = dict.fromkeys(labels[code] for code in order)
             frame[name] = pd.Categorical(frame[name].map(labels), list(levels))
-        elif absent := {code: label for code, label in labels.items() if may_mean_missing(label)}:
-            frame[name] = frame[name].astype(object).replace(absent)
+        elif codes := _non_answers(frame[name], labels):
+            frame[name] = frame[name].astype(object).replace(codes)
     return pd.DataFrame(frame)
+
+
+def _non_answers(column: "pd.Series[Any]", labels: dict[Any, str]) -> dict[Any, str]:
+    """What replaces each labelled code that is no measurement, in a column of measurements.
+
+    A label in known words makes it missing. In any other words, a code that lies apart from the
+    measurements, as 98 or -8 do, is written with its label, so that a study which uses the column
+    is asked about it. The ends of a scale, and "99 or more", are measurements.
+    """
+    codes = {code: "" for code, label in labels.items() if may_mean_missing(label)}
+    if column.infer_objects().dtype.kind not in "fiu":
+        return codes
+    measured = column[~column.isin(labels)].dropna()
+    low, high = measured.min(), measured.max()
+    for code, label in labels.items():
+        if isinstance(code, str):  # Stata's .a to .z are missing already.
+            continue
+        text = f"{code:.15g}"
+        is_apart = code < min(0, low - 1) or (code > high + 1 and _SURVEY_CODE.fullmatch(text))
+        is_limit = text in re.findall(r"-?\d+", label) and _LIMIT.search(label)
+        # A zero that is "not applicable", as for a non-smoker's cigarettes, may well be a zero.
+        if code == 0 if code in codes else is_apart and not is_limit:
+            codes[code] = f"{text}{CODE_AND_LABEL}{label}"
+    return codes
