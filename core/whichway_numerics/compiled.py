@@ -1,17 +1,19 @@
 """How every numba kernel is compiled. Importing this imports numba, so the core itself does not."""
 
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from whichway_numerics.arrays import Array
-from whichway_numerics.numba_shortcuts import PartCompiler, QuickCache
+from whichway_numerics.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,36 +22,49 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
-    "no_cfunc_wrapper": True,
     # A call could reach either of two copies of a function, which may add in different orders.
     "forceinline": True,
 }
+# What a full disk or a damaged cache file raises. No kernel does.
+_CACHE_ERRORS = (OSError, EOFError, pickle.UnpicklingError)
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever that is possible.
 
-    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning. The kernel
-    can make no array, and so needs no reference counts: it compiles and runs sooner.
+    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning. Indices are
+    not checked. Python and other kernels can both call the result.
     """
-    return cast(Function, _cached(numba.njit(_nrt=False, **_OPTIONS)(function)))
+    kernel: Any = None
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal kernel
+        kernel = kernel or _cached(function)
+        try:
+            return kernel(*arguments, **keywords)
+        except _CACHE_ERRORS:
+            with suppress(OSError):
+                _cached(function).recompile()  # This empties its cache, for the next run to fill.
+            kernel = numba.njit(**_OPTIONS)(function)
+            return kernel(*arguments, **keywords)
+
+    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_, **__: function)
+    return cast(Function, call)
 
 
-def compiled_allocating(function: Function) -> Function:
-    """`compiled`, for a kernel that makes arrays."""
-    return cast(Function, _cached(numba.njit(_nrt=True, **_OPTIONS)(function)))
+compiled_part = compiled_allocating = compiled
 
 
-def compiled_part(function: Function) -> Function:
-    """`compiled`, for a function that only kernels call. Calling it from Python would crash."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
-
-
-def _cached(kernel: Any) -> Any:
-    with suppress(RuntimeError):  # Neither the install nor the home folder can be written.
-        kernel._cache = QuickCache(kernel.py_func)
-    return kernel
+def _cached(function: Any) -> Any:
+    # numba names a cache file after the function, and by itself would not notice a change to
+    # anything that the function uses from another file.
+    settings = _OPTIONS, numba.config.BOUNDSCHECK
+    function.__qualname__ = f"{function.__name__}_{fingerprint(function, settings)}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # Neither the install nor the home folder can be written.
+        return numba.njit(**_OPTIONS)(function)
 
 
 def read_only(array: Array) -> Array:

@@ -7,12 +7,14 @@ order of every sum is fixed, so a row's result never depends on its place in a b
 from functools import partial
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils, codegen, config
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
 LANES = 16 if "+avx512f" in _FEATURES else 8
 WIDE = 2 * LANES
