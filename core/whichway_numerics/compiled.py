@@ -98,6 +98,6 @@ def _prefetch(_: Any, array: Any, start: Any, count: Any) -> Any:
 prefetch = intrinsic(_prefetch)
 
 
-@compiled_part
+@compiled
 def prefetch_row(array: Array, row: int) -> None:
     prefetch(array, row * array.shape[1], array.shape[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichway_numerics.arrays import Floats, Ints
-from whichway_numerics.compiled import compiled, compiled_part, prefetch_row, read_only
+from whichway_numerics.compiled import compiled, prefetch_row, read_only
 from whichway_numerics.ranks import normal_scores
 
 
@@ -50,13 +50,13 @@ def place_scores(
             start = stop
 
 
-@compiled_part
+@compiled
 def rank_stride(count: int, n: int) -> int:
     """The step that spreads `count` ranks evenly over n, in 32-bit fixed point."""
     return (n << 32) // max(count, 1)
 
 
-@compiled_part
+@compiled
 def spread_rank(rank: int, stride: int) -> np.uint64:
     """Where a rank among the observed falls among all n."""
     return np.uint64((rank * stride + stride // 2) >> 32)

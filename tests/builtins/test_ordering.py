@@ -21,7 +21,7 @@ def awkward_rows(rng, n):
 def assert_literal_order(x, rng):
     keys = rng.integers(2**63, size=len(x)).astype(np.uint64)
     with np.errstate(over="ignore"):
-        bits = [random_bits.py_func(key, np.arange(x.shape[1])) >> 22 for key in keys]
+        bits = [random_bits.__wrapped__(key, np.arange(x.shape[1])) >> 22 for key in keys]
     ordering = order_rows(x, keys)
     assert_array_equal(ordering.samples, np.lexsort((bits * ~np.isnan(x), x)))
     assert_array_equal(ordering.observed, (~np.isnan(x)).sum(axis=1))

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from whichway_core import Array, Floats, InputError, Ints
-from whichway_numerics.compiled import compiled, compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled
 
 _ROUNDS = 4
 _EVIDENT = 4.0
@@ -92,7 +92,7 @@ def _as_shares(values: Floats, percent: bool) -> Floats:
     return values / full
 
 
-@compiled_allocating
+@compiled
 def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> Floats:
     """What `even_variances` adds to each share. `noise` is as for `_fit`."""
     changes = np.zeros(shares.shape)
@@ -121,7 +121,7 @@ def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> 
     return changes
 
 
-@compiled_allocating
+@compiled
 def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floats) -> None:
     count = values.shape[1]
     work = np.empty((7, count))
@@ -156,7 +156,7 @@ def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floa
             out[site, i] = 1 - place if flip else place
 
 
-@compiled_part
+@compiled
 def _fit(
     shares: Floats,
     noise: Floats,
@@ -203,7 +203,7 @@ def _fit(
     return correlation
 
 
-@compiled_part
+@compiled
 def _regress(
     shares: Floats,
     weights: Floats,
@@ -261,7 +261,7 @@ def _place(reads: int, depth: int, mean: float, spread: float, chance: float) ->
     return min(total * math.exp(log_scale) if log_scale else total, 1.0)
 
 
-@compiled_part
+@compiled
 def _thinned(reads: int, depth: int, kept: int, chance: float) -> int:
     """How many of `kept` reads, drawn without replacement, are among the `reads`."""
     key, found = np.uint64(chance * 2.0**53), 0
@@ -270,7 +270,7 @@ def _thinned(reads: int, depth: int, kept: int, chance: float) -> int:
     return found
 
 
-@compiled_part
+@compiled
 def _uniform(key: np.uint64, sample: int) -> float:
     """The SplitMix64 generator's draw number `sample`, from the state `key`."""
     bits = key + np.uint64(sample + 1) * np.uint64(0x9E3779B97F4A7C15)

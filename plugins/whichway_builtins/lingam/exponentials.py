@@ -7,7 +7,7 @@ on every processor.
 import math
 
 from whichway_core import Floats
-from whichway_numerics.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled
 
 # exp(−40) is lost beside 1.
 LARGEST_EXPONENT = 40.0
@@ -15,7 +15,7 @@ LARGEST_EXPONENT = 40.0
 RUN = 1000
 
 
-@compiled_part
+@compiled
 def _decay(x: float) -> float:
     """exp(−x) for x ≥ 0, to within 1e-14: the 64th power of a Taylor series for exp(−x/64)."""
     t = (x if x < LARGEST_EXPONENT else LARGEST_EXPONENT) * (-1 / 64)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled
 
 TIE_BITS = 10
 CHUNK_CELLS = 64_000
@@ -29,7 +29,7 @@ def sort_long(values: Floats, keys: NDArray[np.uint64], samples: Ints, observed:
         np.bitwise_and(packed, (1 << bits) - 1, out=samples[some], casting="unsafe")
 
 
-@compiled_part
+@compiled
 def random_bits(key: np.uint64, counter: int | np.int64) -> np.int64:
     """32 bits from a counter-based generator."""
     bits = (key + np.uint64(counter)) * _STEP
@@ -37,7 +37,7 @@ def random_bits(key: np.uint64, counter: int | np.int64) -> np.int64:
     return np.int64(((bits ^ (bits >> _HALF)) * _MIX) >> _HALF)
 
 
-@compiled_part
+@compiled
 def long_key(value: float, key: np.uint64, sample: int | np.int64, bits: int) -> np.int64:
     """The 64 bits whose order is the order sought."""
     mask = -1 << (bits + TIE_BITS)

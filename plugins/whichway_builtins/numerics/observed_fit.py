@@ -15,7 +15,7 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled, compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.
@@ -25,7 +25,7 @@ MOST_STEPS = 50
 GAPS_AT_ONCE = 16
 
 
-@compiled_allocating
+@compiled
 def fit_observed(
     samples: Ints, observed: Ints, basis: Floats, groups: Ints, scores: Floats, coefficients: Floats
 ) -> None:
@@ -83,7 +83,7 @@ def fill_gaps(samples: Ints, observed: Ints, value: float, scores: Floats) -> No
             scores[row, samples[row, rank]] = value
 
 
-@compiled_part
+@compiled
 def _four_rows(basis: Floats, gaps: Ints, first: int) -> tuple[int, int, int, int]:
     """Where the rows of four gaps start. Past the last gap, it is repeated."""
     width, last = basis.shape[1], len(gaps) - 1
@@ -95,7 +95,7 @@ def _four_rows(basis: Floats, gaps: Ints, first: int) -> tuple[int, int, int, in
     )
 
 
-@compiled_part
+@compiled
 def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) -> None:
     """`at_gaps` has room for three more."""
     for gap in range(0, len(gaps), 4):
@@ -111,7 +111,7 @@ def _minus_products(basis: Floats, gaps: Ints, vector: Floats, at_gaps: Floats) 
         at_gaps[gap + 2], at_gaps[gap + 3] = -add_lanes(s2), -add_lanes(s3)
 
 
-@compiled_part
+@compiled
 def _add_rows(basis: Floats, gaps: Ints, weights: Floats, total: Floats) -> None:
     """Add the weighted rows of the basis at the gaps. `weights` has room for three more."""
     weights[len(gaps)] = weights[len(gaps) + 1] = weights[len(gaps) + 2] = 0
@@ -126,7 +126,7 @@ def _add_rows(basis: Floats, gaps: Ints, weights: Floats, total: Floats) -> None
             store(total, column, multiply_add(load(basis, d + column), w3, four))
 
 
-@compiled_part
+@compiled
 def _observed_means(
     scores: Floats, gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
 ) -> float:
@@ -150,7 +150,7 @@ def _observed_means(
     return float(explained)
 
 
-@compiled_part
+@compiled
 def _centre_again(
     gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
 ) -> None:

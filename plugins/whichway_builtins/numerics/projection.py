@@ -10,7 +10,7 @@ from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Covariates, Floats, Ints
-from whichway_numerics.compiled import compiled, compiled_part, prefetch
+from whichway_numerics.compiled import compiled, prefetch
 
 # Six rows of two vectors and their inputs fill the sixteen registers of AVX2.
 TILE_ROWS = 6
@@ -101,7 +101,7 @@ def _add_product(left: Floats, panels: Floats, total: Floats, spare: Floats) -> 
                 _add_at(total, row + 5, panel * WIDE, s5, spare)
 
 
-@compiled_part
+@compiled
 def _add_at(total: Floats, row: int, column: int, sums: Any, spare: Floats) -> None:
     """Add as many of the lanes as lie within `total`."""
     rows, width = total.shape

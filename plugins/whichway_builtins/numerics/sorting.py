@@ -25,7 +25,7 @@ from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits
 from whichway_builtins.numerics.panels import aligned
 from whichway_builtins.numerics.sorting_network import RUN, places_for, take_in
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled, compiled_part, prefetch, read_only
+from whichway_numerics.compiled import compiled, prefetch, read_only
 
 # In a longer row, the bits that the sample leaves would round too many values alike.
 LONGEST_SHORT_ROW = 2**13
@@ -111,7 +111,7 @@ def _sort_short(
                 ties[row] = n
 
 
-@compiled_part
+@compiled
 def _narrow(values: Floats, line: Floats) -> int:
     """Copy to single precision, and count the observed."""
     count = np.uint32(0)
@@ -121,13 +121,13 @@ def _narrow(values: Floats, line: Floats) -> int:
     return int(count)
 
 
-@compiled_part
+@compiled
 def _to_lanes(lines: Floats, n: int, work: Ints) -> None:
     for at in range(0, n, LANES):
         transpose(lines, at, lines.shape[1], work, at * LANES, LANES)
 
 
-@compiled_part
+@compiled
 def _sort_to_lines(work: Ints, n: int, lines: Floats, next_values: Floats, samples: Ints) -> None:
     """Meanwhile, it fetches the first rows of the two arrays that are needed next."""
     for place in range(n, len(work)):
@@ -140,7 +140,7 @@ def _sort_to_lines(work: Ints, n: int, lines: Floats, next_values: Floats, sampl
         transpose(work, at * LANES, LANES, lines, at, lines.shape[1])
 
 
-@compiled_part
+@compiled
 def _make_keys(work: Ints, n: int, bits: int) -> None:
     """Replace each value by its level, on even steps through its lane's range, and its sample."""
     low = next_low = repeat(_HUGE)
@@ -160,12 +160,12 @@ def _make_keys(work: Ints, n: int, bits: int) -> None:
         store(work, sample * LANES, shift_in(add(level, repeat(ROUNDER)), bits, sample))
 
 
-@compiled_part
+@compiled
 def _key(line: Floats, rank: int) -> np.uint32:
     return np.float32(line[np.uintp(rank)]).view(np.uint32)
 
 
-@compiled_part
+@compiled
 def _unpack(line: Floats, count: int, bits: int, order: Ints) -> int:
     """Fill in the samples of a sorted line, and count the ties among the observed."""
     for rank in range(len(order)):
@@ -173,7 +173,7 @@ def _unpack(line: Floats, count: int, bits: int, order: Ints) -> int:
     return _count_ties(line, count, bits)
 
 
-@compiled_part
+@compiled
 def _count_ties(line: Floats, count: int, bits: int) -> int:
     """How many of the first `count` sorted keys have the level of the one before."""
     ties, size, later = np.uint32(0), np.uint32(1 << bits), line[1:]
@@ -182,7 +182,7 @@ def _count_ties(line: Floats, count: int, bits: int) -> int:
     return int(ties)
 
 
-@compiled_part
+@compiled
 def _settle(line: Floats, values: Floats, key: np.uint64, bits: int, order: Ints) -> bool:
     """Put a few ties in order, looking closely only at the stretches that hold any."""
     moves = 0
@@ -197,7 +197,7 @@ def _settle(line: Floats, values: Floats, key: np.uint64, bits: int, order: Ints
     return True
 
 
-@compiled_part
+@compiled
 def _add_tie_breakers(line: Floats, key: np.uint64, bits: int, order: Ints) -> None:
     """Number a sorted line's distinct levels, which leaves room in its keys for tie-breakers."""
     for rank in range(len(order)):  # A loop of its own, so that it vectorises.
@@ -209,7 +209,7 @@ def _add_tie_breakers(line: Floats, key: np.uint64, bits: int, order: Ints) -> N
         line[rank] = np.uint32(level | order[rank]).view(np.float32)
 
 
-@compiled_part
+@compiled
 def _mend(values: Floats, key: np.uint64, bits: int, order: Ints) -> bool:
     """Put in order the values that are distinct but were rounded alike, unless they are many."""
     moves, last = 0, values[order[0]] if len(order) else values[0]
@@ -224,7 +224,7 @@ def _mend(values: Floats, key: np.uint64, bits: int, order: Ints) -> bool:
     return True
 
 
-@compiled_part
+@compiled
 def _move_back(values: Floats, key: np.uint64, bits: int, order: Ints, rank: int) -> int:
     """Move the sample at this rank to its place among the earlier ones, and say how far."""
     sample, place = order[rank], rank

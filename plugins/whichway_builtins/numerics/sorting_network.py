@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from whichway_builtins.numerics.lanes import LANES
 from whichway_core import Ints
-from whichway_numerics.compiled import compiled_part
+from whichway_numerics.compiled import compiled
 
 Comparisons: TypeAlias = list[tuple[int, int]]
 
@@ -78,7 +78,7 @@ _sort_run, _fold = _network(_odd_even_sort([*range(RUN)])), _network(_rounds(7, 
 _halve_thrice, _halve_twice, _halve = (_network(_rounds(*m)) for m in ((4, 2, 1), (2, 1), (1,)))
 
 
-@compiled_part
+@compiled
 def take_in(keys: Ints, stop: int, n: int) -> None:
     """Sort the `RUN` places before `stop`, and merge the runs that are complete with them.
 
@@ -94,7 +94,7 @@ def take_in(keys: Ints, stop: int, n: int) -> None:
         size *= 2
 
 
-@compiled_part
+@compiled
 def _merge(keys: Ints, start: int, size: int, stop: int) -> None:
     """Merge the sorted halves of `size` places, which hold nothing from `stop` on."""
     step = size // HELD

@@ -6,7 +6,7 @@ They are not BLAS's, whose rounding changes with a row's place in the block.
 import numpy as np
 
 from whichway_core import Floats
-from whichway_numerics.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled
 
 # A column with less than this share of its squared length left is redundant among the observed.
 REDUNDANT = 1e-10
@@ -29,7 +29,7 @@ def _products(rows: Floats, columns: Floats, result: Floats) -> None:
             add_tile(rows, columns, i, j, rows.shape[1], 1.0, result)
 
 
-@compiled_part
+@compiled
 def add_gram(columns: Floats, length: int, sign: float, gram: Floats) -> None:
     """Add `sign` times the inner products of `columns[:, :length]` to `gram`'s lower triangle."""
     for j in range(0, len(columns), TILE_COLUMNS):
@@ -37,7 +37,7 @@ def add_gram(columns: Floats, length: int, sign: float, gram: Floats) -> None:
             add_tile(columns, columns, i, j, length, sign, gram)
 
 
-@compiled_part
+@compiled
 def factorise(gram: Floats, least: float) -> None:
     """Replace the lower triangle by its Cholesky factor.
 
@@ -59,7 +59,7 @@ def factorise(gram: Floats, least: float) -> None:
                     gram[i, later] -= gram[i, j] * gram[later, j]
 
 
-@compiled_part
+@compiled
 def solve_forward(factor: Floats, vector: Floats) -> None:
     """Replace v by L⁻¹v, for the leading part of the Cholesky factor L that is as long as v."""
     for i in range(len(vector)):
@@ -69,7 +69,7 @@ def solve_forward(factor: Floats, vector: Floats) -> None:
         vector[i] = rest / factor[i, i]
 
 
-@compiled_part
+@compiled
 def solve_back(factor: Floats, vector: Floats) -> None:
     """Replace v by L⁻ᵀv, as `solve_forward` does."""
     for i in range(len(vector) - 1, -1, -1):
@@ -78,7 +78,7 @@ def solve_back(factor: Floats, vector: Floats) -> None:
             vector[j] -= factor[i, j] * solved
 
 
-@compiled_part
+@compiled
 def add_tile(
     rows: Floats, columns: Floats, i: int, j: int, length: int, sign: float, result: Floats
 ) -> None:

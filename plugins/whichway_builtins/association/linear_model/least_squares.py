@@ -19,8 +19,6 @@ from whichway_builtins.association.linear_model.kernels import (
 from whichway_core import Block, Floats, Ints
 from whichway_numerics.compiled import (
     compiled,
-    compiled_allocating,
-    compiled_part,
     prefetch,
     prefetch_row,
     read_only,
@@ -192,7 +190,7 @@ def _list_gaps(values: Floats, starts: Ints, gaps: Ints) -> None:
                 at += values[row, sample] != values[row, sample]
 
 
-@compiled_part
+@compiled
 def observed_gram(design: Floats, missing: Ints, scratch: Floats, gram: Floats) -> None:
     """The Gram matrix of orthonormal columns without the `missing` samples, in `gram`'s corner.
 
@@ -207,7 +205,7 @@ def observed_gram(design: Floats, missing: Ints, scratch: Floats, gram: Floats) 
     add_gram(scratch, len(missing), -1.0, gram)
 
 
-@compiled_allocating
+@compiled
 def _factorise_rows(
     basis: Floats, gaps: Ints, starts: Ints, factors: Floats, coefficients: Floats
 ) -> None:
@@ -276,7 +274,7 @@ def _eliminate(
             rank[row] -= left <= REDUNDANT
 
 
-@compiled_part
+@compiled
 def _subtract_outer(design: Floats, samples: Ints, line: Floats) -> None:
     """Take these samples' share out of a line of the Gram matrix, which ends on its diagonal."""
     i, fours = len(line) - 1, len(samples) // 4 * 4

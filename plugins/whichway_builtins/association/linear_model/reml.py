@@ -16,7 +16,7 @@ from whichway_builtins.association.linear_model.scoring import (
     step_of,
 )
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled_allocating, compiled_part
+from whichway_numerics.compiled import compiled
 
 # γ; the whitened sums of squares of the residuals and of the tested columns; the last tested
 # coefficient and its variance over σ²; the test's correction to σ², and its freedoms.
@@ -26,7 +26,7 @@ MOST_STEPS = 50
 SETTLED, NEAR_ENOUGH, NEWTON_RANGE, STENCIL = 1e-5, 3e-2, 0.3, 5e-3
 
 
-@compiled_allocating
+@compiled
 def fit_complete(
     contrasts: Floats,
     pooled: Floats,
@@ -98,7 +98,7 @@ def fit_complete(
         )
 
 
-@compiled_allocating
+@compiled
 def fit_gappy(
     design: Floats,
     tested: int,
@@ -207,7 +207,7 @@ def fit_gappy(
         found[row, UNSCALED] = np.exp(-_after(trial, tested - 1, last_step))
 
 
-@compiled_part
+@compiled
 def _grams_by_size(
     sizes: Ints,
     design_sums: Floats,
@@ -236,7 +236,7 @@ def _grams_by_size(
     return classes
 
 
-@compiled_part
+@compiled
 def _weigh(
     total: Floats, grams: Floats, class_sizes: Floats, classes: int, ratio: float, work: Floats
 ) -> None:
@@ -250,16 +250,16 @@ def _weigh(
             flat[i] -= shrink * each[k, i]
 
 
-@compiled_part
+@compiled
 def _slope(trial: Floats, j: int) -> float:
     return float(trial[2, j] - trial[0, j]) / (2 * STENCIL)
 
 
-@compiled_part
+@compiled
 def _bend(trial: Floats, j: int) -> float:
     return float(trial[2, j] - 2 * trial[1, j] + trial[0, j]) / STENCIL**2
 
 
-@compiled_part
+@compiled
 def _after(trial: Floats, j: int, step: float) -> float:
     return float(trial[1, j]) + step * (_slope(trial, j) + step * _bend(trial, j) / 2)

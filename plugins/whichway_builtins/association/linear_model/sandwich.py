@@ -8,7 +8,7 @@ from whichway_builtins.association.linear_model.random_intercept import Groups
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
-from whichway_numerics.compiled import compiled_allocating
+from whichway_numerics.compiled import compiled
 from whichway_numerics.tails import log_p_of_f
 
 # Groups as few and as large as this are too few clusters. If they leave enough of the tested
@@ -86,7 +86,7 @@ def _log_p_of_flips(square: Floats, fourth: Floats) -> Floats:
     return log_p
 
 
-@compiled_allocating
+@compiled
 def _add_up(
     residuals: Floats, tested: Floats, codes: Ints, enlargements: Floats, sums: Floats
 ) -> None:

@@ -10,7 +10,7 @@ effect, also gives the effect's variance, and the line's own error gives Sattert
 import numpy as np
 
 from whichway_core import Floats
-from whichway_numerics.compiled import compiled_part
+from whichway_numerics.compiled import compiled
 
 LARGEST_RATIO = 1e6
 # In units of a typical μ: a sum of squares too small to fit a line to, and a distance too long to
@@ -18,7 +18,7 @@ LARGEST_RATIO = 1e6
 NO_SPREAD, TOO_FAR = 1e-3, 0.1
 
 
-@compiled_part
+@compiled
 def fit_line(
     moment: float, first: float, second: float, freedom: float
 ) -> tuple[float, float, float]:
@@ -33,14 +33,14 @@ def fit_line(
     return mean, spread, (moment - mean) * freedom / spread
 
 
-@compiled_part
+@compiled
 def step_of(line: tuple[float, float, float]) -> float:
     """δ: the line's slope over its height at μ = 0, or a long step where that is not positive."""
     mean, _, slope = line
     return slope / max(1 - slope * mean, 1e-2)
 
 
-@compiled_part
+@compiled
 def next_ratio(
     ratio: float, step: float, search: tuple[float, float, float, float]
 ) -> tuple[float, tuple[float, float, float, float]]:
@@ -55,7 +55,7 @@ def next_ratio(
     return following, (low, high, ratio, step)
 
 
-@compiled_part
+@compiled
 def read_line(
     line: tuple[float, float, float], places: Floats, sway: float, rank: int, freedom: float
 ) -> tuple[float, float]:

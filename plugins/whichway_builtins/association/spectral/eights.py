@@ -12,12 +12,12 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_core import Floats
-from whichway_numerics.compiled import compiled_part
+from whichway_numerics.compiled import compiled
 
 WIDTH = 8
 
 
-@compiled_part
+@compiled
 def cross(left: Floats, right: Floats, product: Floats, at: int, stride: int) -> None:
     """Write the 8 × 8 leftᵀ·right into `product`, from offset `at`, its rows `stride` apart."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat_eight(0.0)
@@ -41,7 +41,7 @@ def cross(left: Floats, right: Floats, product: Floats, at: int, stride: int) ->
     store(product, at + 7 * stride, s7)
 
 
-@compiled_part
+@compiled
 def cross_in_turn(pairs: Floats, right: Floats, product: Floats, at: int) -> None:
     """`cross` with two left matrices, interleaved in (rows × 16): right's columns take turns."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat_eight(0.0)
@@ -65,7 +65,7 @@ def cross_in_turn(pairs: Floats, right: Floats, product: Floats, at: int) -> Non
     store(product, at + 7 * WIDTH, s7)
 
 
-@compiled_part
+@compiled
 def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
     """Fill `squares`, and write the sums of the 2nd, 3rd and 4th powers from offset `at`."""
     # Two sets of sums take turns, so that none has to wait for its last addition.
@@ -81,7 +81,7 @@ def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
     store(sums, at + 2 * WIDTH, add(sets[2], other[2]))
 
 
-@compiled_part
+@compiled
 def transform(values: Floats, matrix: Floats, product: Floats, adding: bool) -> None:
     """Write or add the product with the first 8 rows of `matrix`. It may replace `values`."""
     m0, m1 = load_eight(matrix, 0), load_eight(matrix, WIDTH)
@@ -100,7 +100,7 @@ def transform(values: Floats, matrix: Floats, product: Floats, adding: bool) -> 
         store(product, row * WIDTH, multiply_add(repeat_eight(values[row, 7]), m7, total))
 
 
-@compiled_part
+@compiled
 def subtract_row(matrix: Floats, row: int, factor: float, other: int) -> None:
     """Take a multiple of one row from another, in a matrix that is whole vectors wide."""
     width, lanes = matrix.shape[1], repeat_eight(-factor)
@@ -110,7 +110,7 @@ def subtract_row(matrix: Floats, row: int, factor: float, other: int) -> None:
         store(matrix, at, multiply_add(lanes, source, load_eight(matrix, at)))
 
 
-@compiled_part
+@compiled
 def orthonormaliser(work: Floats, least: float, matrix: Floats) -> None:
     """The 8 × 8 `matrix` that does Gram–Schmidt on columns with the Gram matrix `work[:, :8]`.
 

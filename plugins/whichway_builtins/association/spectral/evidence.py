@@ -21,7 +21,7 @@ from whichway_builtins.numerics.lanes import (
 )
 from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Scores
-from whichway_numerics.compiled import compiled, compiled_part
+from whichway_numerics.compiled import compiled
 from whichway_numerics.ranks import BASIS_COLUMNS
 
 PRIOR_VARIANCE = 10.0
@@ -105,18 +105,18 @@ def _weigh(
         store(found, 2 * sites + site, leading)
 
 
-@compiled_part
+@compiled
 def _square(coefficients: Any) -> Any:
     square = multiply(coefficients, coefficients)
     return if_above(square, repeat(-1.0), square, repeat(NEUTRAL**2))  # Only NaN is not above.
 
 
-@compiled_part
+@compiled
 def _evidence(squares: Any, offset: float) -> Any:
     return multiply_add(squares, repeat(_GAIN), repeat(offset))
 
 
-@compiled_part
+@compiled
 def _exp(exponent: Any) -> Any:
     """Up to 0: a whole power of two, made of its bits, times a series for the rest."""
     powers = multiply(larger(exponent, repeat(-60.0)), repeat(1 / math.log(2)))

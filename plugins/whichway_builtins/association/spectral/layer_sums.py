@@ -33,10 +33,10 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled_allocating, compiled_part, prefetch_row
+from whichway_numerics.compiled import compiled, prefetch_row
 
 
-@compiled_allocating
+@compiled
 def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
     """Fill `sums` with what this layer gives for each of the sites."""
     samples, observed, scores, residuals, bases = sites
@@ -92,7 +92,7 @@ def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
             _decorrelate(site, work, matrix, table)
 
 
-@compiled_part
+@compiled
 def _group_means(
     values: Floats, groups: Ints, weights: Floats, members: Floats, means: Floats
 ) -> None:
@@ -107,7 +107,7 @@ def _group_means(
         store(means, group * WIDTH, multiply(factor, load_eight(means, group * WIDTH)))
 
 
-@compiled_part
+@compiled
 def _deviations(values: Floats, groups: Ints, means: Floats, gaps: Ints, own: Floats) -> None:
     for sample in range(len(values)):
         mean = load_eight(means, groups[sample] * WIDTH)
@@ -116,7 +116,7 @@ def _deviations(values: Floats, groups: Ints, means: Floats, gaps: Ints, own: Fl
         store(own, sample * WIDTH, repeat_eight(0.0))
 
 
-@compiled_part
+@compiled
 def _weighted_sums(panels: Floats, weights: Floats, sums: Floats) -> None:
     for a in range(len(panels)):
         # Sums take turns, so that none has to wait for its last addition.
@@ -128,7 +128,7 @@ def _weighted_sums(panels: Floats, weights: Floats, sums: Floats) -> None:
         store(sums, a * WIDTH, add(first, add(second, third)))
 
 
-@compiled_part
+@compiled
 def _standardise(
     products: Floats,
     spread: Floats,
@@ -153,7 +153,7 @@ def _standardise(
         store(table, k * WIDTH, divide(product, root(add(variance, tiny))))
 
 
-@compiled_part
+@compiled
 def _decorrelate(site: Floats, work: Floats, matrix: Floats, table: Floats) -> None:
     """Make the coefficients uncorrelated: shapes are orthogonal overall, but not in one layer."""
     cross(site, site, work, 0, 2 * WIDTH)

@@ -20,13 +20,13 @@ from whichway_builtins.numerics.lanes import (
     subtract,
 )
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled_part
+from whichway_numerics.compiled import compiled
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4
 
 
-@compiled_part
+@compiled
 def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) -> tuple[int, float]:
     """Count each group's observed `members`, and each unit's `room`: its share of a free value.
 
@@ -52,7 +52,7 @@ def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) ->
     return active, float(dimension)
 
 
-@compiled_part
+@compiled
 def observed_gram(
     gaps: Ints, layout: Layout, members: Floats, lost: Floats, system: Floats
 ) -> None:
@@ -79,7 +79,7 @@ def observed_gram(
         store(system, at, subtract(load_eight(layout.gram, at), load_eight(system, at)))
 
 
-@compiled_part
+@compiled
 def _centring_rows(gaps: Ints, groups: Ints, members: Floats, lost: Floats, totals: Floats) -> int:
     """Append what is lost when each group with gaps is centred on its observed samples again."""
     for sample in gaps:
@@ -95,7 +95,7 @@ def _centring_rows(gaps: Ints, groups: Ints, members: Floats, lost: Floats, tota
     return len(gaps)
 
 
-@compiled_part
+@compiled
 def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> None:
     """Give the shapes' `products` with contrasts that are orthonormal among the observed again.
 
@@ -121,7 +121,7 @@ def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> N
                     products[pivot - first, j] = solved[pivot, shapes + j] * scale
 
 
-@compiled_part
+@compiled
 def refitted_powers(
     solved: Floats, layout: Layout, room: Floats, mixture: Floats, work: Floats, powers: Floats
 ) -> None:

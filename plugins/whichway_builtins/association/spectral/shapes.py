@@ -9,7 +9,7 @@ from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import add, load_eight, multiply, repeat_eight, store
 from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled_part
+from whichway_numerics.compiled import compiled
 from whichway_numerics.ranks import rank_basis
 from whichway_numerics.tied_scores import rank_stride, spread_rank
 
@@ -29,7 +29,7 @@ def bases_for(n: int) -> Floats:
     return padded(bases, WIDTH)
 
 
-@compiled_part
+@compiled
 def untied_shapes(order: Ints, observed: int, bases: Floats, shapes: Floats) -> None:
     """Fill (n × 8) `shapes` with the basis at each sample's rank, and 0 in the gaps."""
     n, own_basis = len(order), len(bases) > 1
@@ -42,7 +42,7 @@ def untied_shapes(order: Ints, observed: int, bases: Floats, shapes: Floats) -> 
         store(shapes, order[rank] * WIDTH, repeat_eight(0.0))
 
 
-@compiled_part
+@compiled
 def share_ties(
     order: Ints, scores: Floats, residuals: Floats, work: Floats, matrix: Floats, shapes: Floats
 ) -> None:

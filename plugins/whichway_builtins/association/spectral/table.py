@@ -27,7 +27,7 @@ from whichway_builtins.numerics.lanes import (
 from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Floats, Ints
 from whichway_numerics.basis import extend_basis
-from whichway_numerics.compiled import compiled, compiled_part, prefetch
+from whichway_numerics.compiled import compiled, prefetch
 from whichway_numerics.ranks import BASIS_COLUMNS, rank_basis
 
 PANEL = LANES // 2
@@ -94,7 +94,7 @@ def _fill(samples: Ints, panels: Floats, weights: Floats, spare: Floats, table: 
                     _put(spare, sites, panel * PANEL, parity, table)
 
 
-@compiled_part
+@compiled
 def _sum(
     samples: Ints, sites: Three, columns: Floats, shapes: Floats, parity: int, quotients: Floats
 ) -> None:
@@ -118,14 +118,14 @@ def _sum(
             store(quotients, (shape * SITES + site) * LANES, divide(pairs, root(variances)))
 
 
-@compiled_part
+@compiled
 def _folded(columns: Floats, low: int, high: int, parity: int) -> Any:
     """What the samples at two mirrored ranks give to a shape."""
     lower, upper = load(columns, low * LANES), load(columns, high * LANES)
     return add(lower, upper) if parity else subtract_add(lower, upper)
 
 
-@compiled_part
+@compiled
 def _added(sums: Three, weight: Any, terms: Three) -> Three:
     return (
         multiply_add(weight, terms[0], sums[0]),
@@ -134,7 +134,7 @@ def _added(sums: Three, weight: Any, terms: Three) -> Three:
     )
 
 
-@compiled_part
+@compiled
 def _put(quotients: Floats, sites: Three, first: int, parity: int, table: Floats) -> None:
     for shape in range(SHAPES):
         for k in range(min(PANEL, table.shape[1] - first)):

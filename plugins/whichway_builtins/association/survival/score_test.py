@@ -10,7 +10,7 @@ from whichway_builtins.association.notes import NOTES, Fault
 from whichway_builtins.association.survival import partial_likelihood as cox
 from whichway_builtins.association.survival.null_model import SPARE_EVENTS, NullModel
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
-from whichway_numerics.compiled import compiled, compiled_allocating
+from whichway_numerics.compiled import compiled
 
 # Beyond this z (p < 0.01), one Newton step is too far from the hazard ratio to be reported.
 FULL_FIT = 2.5758
@@ -108,7 +108,7 @@ def _cluster_rows(
         variance[row] = cox.clustered_variance(rows[row], risk, follow, groups)
 
 
-@compiled_allocating
+@compiled
 def _refit(
     covariates: Floats,
     start: Floats,
