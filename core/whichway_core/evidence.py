@@ -1,18 +1,26 @@
 """What a kind of evidence about direction is asked, and what it answers.
 
 A relation between x and y has three explanations: x → y, y → x, and a common cause.
+
+Evidence words its text with placeholders, which become "x" for one pair and "the site" in a scan:
+{x} and {y}; {x_scale} and {y_scale}, as in "per unit of {x_scale}"; and the nouns {instrument_x}
+and {instrument_y}.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
 
-from whichway_core.arrays import Array, Columns, Floats
+from whichway_core.arrays import Array, Columns, Floats, Ints
 from whichway_core.data import Block, Problem
 
 X_TO_Y = "x_to_y"
 Y_TO_X = "y_to_x"
 BOTH = "both"
+
+EFFECTS = {X_TO_Y: "causal_effect", Y_TO_X: "reverse_effect"}
+EFFECT_PARTS = ("", "_low", "_high", "_unit")
+"""The columns in which any kind of evidence may give an arrow's effect. The verdict keeps one."""
 
 
 class Needs(Flag):
@@ -35,13 +43,13 @@ class Instrument:
     ----------
     values
         (samples × columns), NaN where missing. Levels are 0/1 columns.
-    rivals
+    linked
         (samples × columns) that go with the instrument and might act by a route of their own, as
         linked variants do.
     """
 
     values: Floats
-    rivals: Floats | None = None
+    linked: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +70,15 @@ class Question:
         spare.
     x_in_percent
         Whether x is a proportion, times 100.
-    luck
+    winners_curse
         Where a row is a sum of picked sites: the share of its association that picking them is
         expected to have added. Unlike other chance, this does not average out in a sum.
+    term, phenotype
+        In a scan: the term's name in the tables, and the sample column that it tests. A contrast
+        or a subgroup has a name of its own.
+    chromosomes, positions
+        In a scan: each site's, as "chr7" and counted from 1; "" and 0 where not known. Its id
+        is in `x.sites`.
     """
 
     x: Block
@@ -73,7 +87,11 @@ class Question:
     instruments_y: Instrument | None = None
     margins: Floats | None = None
     x_in_percent: bool = False
-    luck: Floats | None = None
+    winners_curse: Floats | None = None
+    term: str = ""
+    phenotype: str = ""
+    chromosomes: Array | None = None
+    positions: Ints | None = None
 
     def offers(self, needs: Needs) -> bool:
         """Whether it holds every one of these inputs."""
@@ -90,7 +108,8 @@ class Claims:
     reason
         A short phrase: why the claim is made, or why none is. `About.terms` explains it.
     supports
-        "x_to_y" or "y_to_x": this arrow explains the relation, so the other is ruled out.
+        "x_to_y" or "y_to_x": this arrow survived a test that its other explanations would fail.
+        It is called, and the reverse ruled out, unless other evidence objects.
     rules_out
         "x_to_y", "y_to_x" or "both": this does not explain the relation.
     p
@@ -99,6 +118,11 @@ class Claims:
         false-discovery rate over the rows that were tested.
     columns
         Anything else for the tables. A name that is taken gets the plugin's name before it.
+    leans
+        "x_to_y" or "y_to_x": the evidence favours this arrow, but something else could explain
+        that, and `reason` says what. It rules nothing out.
+    to_settle
+        What would let this evidence decide, such as "about 3,000 samples".
     """
 
     reason: Array
@@ -106,3 +130,5 @@ class Claims:
     rules_out: Array | None = None
     p: Floats | None = None
     columns: Columns = field(default_factory=dict)
+    leans: Array | None = None
+    to_settle: Array | None = None

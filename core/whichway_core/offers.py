@@ -59,7 +59,7 @@ class Offers:
     # Evidence.
 
     fooled_by_markers: bool = False
-    """Whether a close marker of the cause looks to it like the cause."""
+    """Whether a close marker of the cause looks to it like the cause. In a scan, it then leans."""
     statistic: str | None = None
     """The direction statistic whose estimate it works out anyway, as its column `estimate`."""
 

@@ -90,13 +90,13 @@ class MeasuredFirst:
 
     name: ClassVar[str] = "measured_first"
     needs: ClassVar[ww.Needs] = ww.Needs.NOTHING
-    # The report repeats these words, with "the site" for x and "the phenotype" for y.
+    # The report repeats these words, with "the site" for {x} and "the phenotype" for {y}.
     about: ClassVar[ww.About] = ww.About(
-        description="The study's design puts x before y, unless y had an early, hidden stage.",
-        methods="As x was measured at least {years} years before y began, an effect of y on x "
-        "was ruled out.",
-        columns={"years_before": "The least time between measuring x and the start of y."},
-        terms={"measured beforehand": "The samples were taken before y began."},
+        description="The study's design puts {x} before {y}, unless {y} had a hidden early stage.",
+        methods="As {x} was measured at least {years} years before {y} began, an effect of {y} on "
+        "{x} was ruled out.",
+        columns={"years_before": "The least time between measuring {x} and the start of {y}."},
+        terms={"measured beforehand": "The samples were taken before {y} began."},
     )
 
     def weigh(self, question: ww.Question) -> ww.Claims:

@@ -27,6 +27,9 @@ class Says:
     columns: tuple = ()
     fooled_by_markers: bool = False
     needs: Needs = Needs.NOTHING
+    leans: object = ""
+    to_settle: str = ""
+    effect: float | None = None
 
     def weigh(self, question):
         def each(value):
@@ -34,7 +37,10 @@ class Says:
 
         own = {name: each(7.0) for name in self.columns}
         p = None if self.p is None else each(self.p)
-        return Claims(each(f"{self.name} spoke"), each(self.supports), each(self.rules_out), p, own)
+        if self.effect is not None:
+            own |= {"causal_effect": each(self.effect), "causal_effect_unit": each("{y} per {x}")}
+        texts = (f"{self.name} spoke", self.supports, self.rules_out)
+        return Claims(*map(each, texts), p, own, each(self.leans), each(self.to_settle))
 
 
 def question(rows=1, **inputs):
@@ -44,6 +50,10 @@ def question(rows=1, **inputs):
 
 def verdict(*evidence, rows=1, **options):
     return decide([Answer.of(one, ask(one, question(rows))) for one in evidence], rows, **options)
+
+
+def grades(columns):
+    return tuple(columns[name][0] for name in ("call", "leans", "ruled_out"))
 
 
 def first(columns):
@@ -75,17 +85,57 @@ def test_a_conflict_is_undetermined_and_gives_both_sides(other, side):
     assert first(found) == ("undetermined", "", "a; b", reason)
 
 
-def test_in_a_scan_evidence_that_markers_fool_only_rules_out_the_reverse():
+def test_in_a_scan_evidence_that_markers_fool_only_leans_and_rules_out_the_reverse():
     shape = Says("a", supports="x_to_y", fooled_by_markers=True)
     assert first(verdict(shape))[0] == "x_to_y"
-    alone = first(verdict(shape, x_may_be_marker=True))
+    alone = first(verdict(shape, markers_likely=True))
     assert alone == ("undetermined", "y_to_x", "a", "a spoke; could be a common cause")
-    backed = verdict(shape, Says("b", supports="x_to_y"), x_may_be_marker=True)
+    backed = verdict(shape, Says("b", supports="x_to_y"), markers_likely=True)
     assert first(backed) == ("x_to_y", "y_to_x", "a; b", "a spoke; b spoke")
-    bystander = verdict(shape, Says("b", rules_out="x_to_y"), x_may_be_marker=True)
+    bystander = verdict(shape, Says("b", rules_out="x_to_y"), markers_likely=True)
     assert first(bystander)[:2] == ("undetermined", "both")
     reverse = Says("a", supports="y_to_x", fooled_by_markers=True)
-    assert first(verdict(reverse, x_may_be_marker=True))[0] == "y_to_x"
+    found = verdict(reverse, markers_likely=True)
+    assert grades(found) == ("undetermined", "y_to_x", "x_to_y")
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [
+        ({}, ("undetermined", "x_to_y", "")),
+        ({"leans": "x_to_y"}, ("undetermined", "x_to_y", "")),
+        ({"rules_out": "y_to_x"}, ("undetermined", "x_to_y", "y_to_x")),
+        ({"rules_out": "x_to_y"}, ("undetermined", "", "x_to_y")),
+        ({"leans": "y_to_x", "rules_out": "x_to_y"}, ("undetermined", "", "")),
+        ({"supports": "x_to_y"}, ("x_to_y", "x_to_y", "y_to_x")),
+        ({"supports": "y_to_x"}, ("y_to_x", "y_to_x", "x_to_y")),
+    ],
+)
+def test_a_lean_never_makes_a_call_and_yields_to_firmer_claims(other, expected):
+    assert grades(verdict(Says("a", leans="x_to_y"), Says("b", **other))) == expected
+
+
+def test_a_lean_is_held_to_the_false_discovery_rate():
+    found = verdict(Says("a", leans="x_to_y", p=[0.001, 0.2]), rows=2)
+    assert list(found["leans"]) == ["x_to_y", ""]
+    assert found["to_settle"][1] == "more samples"
+
+
+def test_only_a_row_without_a_call_says_what_would_settle_its_open_arrows():
+    lacking = {"x_to_y": "a lever on {x}", "y_to_x": "a lever on {y}"}
+    said = Says("a", ["", "", "x_to_y"], ["", "x_to_y", ""], to_settle="time")
+    assert list(verdict(said, rows=3, lacking=lacking)["to_settle"]) == [
+        "time; a lever on x; a lever on y",
+        "time; a lever on y",
+        "",
+    ]
+
+
+def test_the_effect_is_that_of_the_evidence_for_the_arrow_and_none_once_it_is_ruled_out():
+    second = Says("b", ["", "x_to_y", "y_to_x", ""], ["", "", "", "x_to_y"], effect=2.0)
+    found = verdict(Says("a", effect=1.0), second, rows=4)
+    np.testing.assert_array_equal(found["causal_effect"], [1, 2, np.nan, np.nan])
+    assert list(found["causal_effect_unit"]) == ["y per x", "y per x", "", ""]
 
 
 def test_many_sound_exclusions_do_not_pay_for_a_doubtful_arrow():

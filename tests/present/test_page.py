@@ -144,7 +144,7 @@ def test_a_plugin_explains_its_own_evidence(cohort, words):
             "Blood came first.",
             "Time ruled one out.",
             ("Doe J (2001). Time.",),
-            terms={"drawn first": "Before y."},
+            terms={"drawn first": "Before {y}."},
         )
 
         def weigh(self, question):

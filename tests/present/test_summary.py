@@ -66,8 +66,16 @@ def test_the_first_screen_counts_the_genes_that_it_leaves_out(result, edited, di
     terminal, _, notebook, report = displays(edited(result, "genes", q=[0.01] * 11))
     for text in (terminal, notebook, report):
         assert "And 3 more in genes.tsv." in text
-    assert "curve y → site" in terminal
-    assert "curve y → site" in report
+    assert "curve leans y → site" in terminal
+    assert "curve leans y → site" in report
+
+
+def test_each_site_counts_once_under_its_firmest_grade():
+    there, back, none = "site_to_phenotype", "phenotype_to_site", "undetermined"
+    rows = [(none, "", ""), (none, "", there), (none, back, there), *[(back, back, there)] * 2]
+    directions = dict(zip(wording.GRADES, zip(*rows, strict=True), strict=True))
+    expected = {"y → site": 2, "leans y → site": 1, "not the cause": 1, none: 1}
+    assert list(wording.verdict_counts(directions, "y").items()) == list(expected.items())
 
 
 def test_analyses_of_one_phenotype_are_compared(cohort, displays, words):
@@ -158,7 +166,6 @@ def test_a_failed_negative_control_is_a_caution(result, displays, wrong):
         "negative_control": control | {"wrongly_ruled_out": wrong},
     }
     for text in displays(replace(result, stored_findings={"y": found})):
-        assert f"at 9 sites; not the cause at 2 sites; not a consequence at {wrong} site" in text
         assert f"undetermined at {19 - wrong} sites" in text
         assert f"the true direction was ruled out at {wrong} site" in text
         assert ("The negative control failed" in text) == (wrong == 5)

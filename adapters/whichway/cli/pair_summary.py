@@ -75,6 +75,8 @@ def _verdict_lines(pair: Pair, verdict: Estimate) -> Iterator[str]:
         return re.sub("|".join(spelt), lambda found: spelt[found[0]], text)
 
     yield in_names(f"{verdict.call}: {verdict.reason}.")
+    if verdict.leans and verdict.call not in arrows:
+        yield f"Leans {arrows[verdict.leans]}."
     if verdict.ruled_out:
         out = "both arrows, which leaves a common cause" if verdict.ruled_out == "both" else ""
         basis = verdict.basis.replace(SEPARATOR, " and ")

@@ -4,7 +4,8 @@
 false-discovery rate. `judge` does both for a single question.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,40 +14,56 @@ import numpy as np
 from whichway.data.p_values import SMALLEST_P
 from whichway.data.significance import q_values
 from whichway.engine.blocks import blaming
-from whichway_core import About, Array, Columns, Evidence, Floats, PluginError, Question
-from whichway_core.evidence import BOTH, X_TO_Y, Y_TO_X
-from whichway_core.offers import offers
+from whichway_core import About, Array, Claims, Columns, Evidence, Floats, PluginError, Question
+from whichway_core.arrays import gather_columns
+from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y, Y_TO_X
 
 UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
-VERDICT = ("call", "ruled_out", "basis", "reason")
+BRIEF_VERDICT = ("call", "leans", "ruled_out", "basis", "reason")
+VERDICT = (*BRIEF_VERDICT, "to_settle")
 SEPARATOR = "; "
 FALSE_DISCOVERY_RATE = 0.05
 # Marks a plugin's own columns among its claims, so that the two cannot collide.
 OWN = "own:"
+
+PAIR_WORDS = {
+    **{word: word for word in ("x", "y", *OPPOSITE)},
+    **{f"{side}_scale": side for side in "xy"},
+    **{f"instrument_{side}": f"instrument of {side}" for side in "xy"},
+}
+"""What each placeholder becomes for one pair. A scan has words of its own."""
 
 CONFLICT = "evidence conflicts"
 MARKER = "could be a common cause"
 BY_CHANCE = "could be chance among the hits"
 NOT_ASKED = "no evidence to weigh"
 ABOUT = About(
-    methods="A direction was called where some evidence supported it and none ruled it out.",
+    methods="A direction was called where some evidence supported it and none ruled it out. It was "
+    "said to lean where the evidence favoured it, but had another explanation too.",
     columns={
-        "call": "The arrow that the evidence supports, or undetermined.",
+        "call": "The arrow whose evidence survived a test of the other explanations, or "
+        "undetermined.",
+        "leans": "The arrow that the evidence favours. Without a call, something else could "
+        "explain that, and the reason says what.",
         "ruled_out": "The arrows that do not explain the relation. With both ruled out, a common "
         "cause is left.",
-        "basis": "The kinds of evidence behind the call, or behind what is ruled out.",
+        "basis": "The kinds of evidence behind the verdict.",
         "reason": "Why, in a phrase from each kind of evidence.",
+        "to_settle": "What could decide a relation that has no call.",
     },
     terms={
-        CONFLICT: "One kind of evidence supports an arrow that another rules out. The effect may "
-        "run both ways, or an assumption fails.",
+        CONFLICT: "The kinds of evidence point opposite ways. The effect may run both ways, or an "
+        "assumption fails.",
         MARKER: "The reverse is ruled out. But a close marker of the true cause, such as a "
         "genotype or a cell type, would look just the same as the cause.",
         BY_CHANCE: "The claim does not survive the false-discovery rate over all that were tested.",
         NOT_ASKED: "None of the chosen kinds of evidence has the inputs that it needs.",
     },
 )
+MORE_SAMPLES = "more samples"
+THE_COMMON_CAUSE = "the common cause, measured and added as a covariate"
+OTHER_EVIDENCE = "evidence of another kind, such as an experiment"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,45 +77,57 @@ class Answer:
     @classmethod
     def of(cls, evidence: Evidence, claims: Mapping[str, Array]) -> Self:
         """Under the plugin's own name."""
-        return cls(evidence.name, claims, offers(evidence).fooled_by_markers)
+        return cls(evidence.name, claims, getattr(evidence, "fooled_by_markers", False))
 
 
 def judge(evidence: Sequence[Evidence], question: Question) -> Columns:
     """The verdict on each row, from each kind of evidence whose inputs the question holds."""
     asked = [one for one in evidence if question.offers(one.needs)]
-    return decide([Answer.of(one, ask(one, question)) for one in asked], len(question.x))
+    lacking = {
+        X_TO_Y: "" if question.instruments_x else "an {instrument_x}",
+        Y_TO_X: "" if question.instruments_y else "an {instrument_y}",
+    }
+    answers = [Answer.of(one, ask(one, question)) for one in asked]
+    return decide(answers, len(question.x), lacking=lacking)
 
 
 def ask(evidence: Evidence, question: Question) -> Columns:
     """One kind's claims, checked, as flat columns that can be saved and joined."""
-    rows = len(question.x)
     with blaming(f"The evidence {evidence.name!r}"):
-        claims = evidence.weigh(question)
-        columns = {
-            "reason": _column("reason", claims.reason, rows),
-            "supports": _arrows("supports", claims.supports, rows, [*OPPOSITE]),
-            "rules_out": _arrows("rules_out", claims.rules_out, rows, [*OPPOSITE, BOTH]),
-        }
-        if claims.p is not None:
-            p = _column("p", claims.p, rows).astype(float)
-            if ((p < 0) | (p > 1)).any():
-                raise PluginError("it gave a p-value outside 0 to 1.")
-            columns["p"] = np.maximum(p, SMALLEST_P)
-        own = {OWN + name: _column(name, one, rows) for name, one in claims.columns.items()}
-    return columns | own
+        return as_columns(evidence.weigh(question), len(question.x))
+
+
+def as_columns(claims: Claims, rows: int) -> Columns:
+    """The claims of an `Answer`."""
+    columns = {
+        "reason": _column("reason", claims.reason, rows),
+        "supports": _arrows("supports", claims.supports, rows, [*OPPOSITE]),
+        "leans": _arrows("leans", claims.leans, rows, [*OPPOSITE]),
+        "rules_out": _arrows("rules_out", claims.rules_out, rows, [*OPPOSITE, BOTH]),
+        "to_settle": _texts("to_settle", claims.to_settle, rows),
+    }
+    if claims.p is not None:
+        p = _column("p", claims.p, rows).astype(float)
+        if ((p < 0) | (p > 1)).any():
+            raise PluginError("it gave a p-value outside 0 to 1.")
+        columns["p"] = np.maximum(p, SMALLEST_P)
+    return columns | {OWN + name: _column(name, one, rows) for name, one in claims.columns.items()}
 
 
 def decide(
     answers: Sequence[Answer],
     rows: int,
     *,
-    x_may_be_marker: bool = False,
+    words: Mapping[str, str] = PAIR_WORDS,
+    markers_likely: bool = False,
+    lacking: Mapping[str, str] | None = None,
     taken: Collection[str] = (),
 ) -> Columns:
     """Weigh all the claims on each row.
 
-    An arrow is called where something supports it and nothing rules it out. Support for one arrow
-    rules out the other. Where claims contradict each other, none of them stands.
+    An arrow is called where something supports it and nothing rules it out, and the reverse is
+    then ruled out. Failing a call, it leans where something favours it and nothing rules it out.
+    Where support meets an exclusion, or both arrows lean, none of the claims stands.
 
     Parameters
     ----------
@@ -106,108 +135,158 @@ def decide(
         One for each kind of evidence that was asked.
     rows
         The number of rows.
-    x_may_be_marker
-        True in a scan. Evidence that is fooled by markers then cannot support x → y.
+    words
+        What the placeholders become, and the arrows.
+    markers_likely
+        True in a scan. The support of evidence that is fooled by markers then only leans.
+    lacking
+        For each arrow, an input that would test it and was not given.
     taken
         Names that the caller's own columns have.
 
     Returns
     -------
-    `call`, `ruled_out`, `basis` and `reason`; then each kind's own columns, `<name>_reason` and,
-    for a test, `<name>_p` and `<name>_q`.
+    The columns of `VERDICT`; each arrow's effect, where some kind estimates it; then each kind's
+    own columns, `<name>_reason` and, for a test, `<name>_p` and `<name>_q`.
     """
     details: Columns = {}
     voices: list[list[Voice]] = []
     for answer in answers:
         claims = answer.claims
-        ours = {"reason": claims["reason"]}
+        ours = {"reason": _worded(claims["reason"], words)}
         if "p" in claims:
             ours |= {"p": claims["p"], "q": _claims_q(claims)}
         details |= {f"{answer.name}_{name}": column for name, column in ours.items()}
         stands = ours["q"] <= FALSE_DISCOVERY_RATE if "q" in ours else np.ones(rows, bool)
-        fooled = x_may_be_marker and answer.fooled_by_markers
-        said = zip(claims["reason"], claims["supports"], claims["rules_out"], stands, strict=True)
-        voices.append([_voice(answer.name, *one, fooled=fooled) for one in said])
+        fooled = markers_likely and answer.fooled_by_markers
+        voices.append([_voice(answer, row, stands[row], fooled=fooled) for row in range(rows)])
 
+    verdicts = [_verdict([voice[row] for voice in voices], lacking or {}) for row in range(rows)]
+    table = np.array(verdicts, object).reshape(rows, len(VERDICT))
+    verdict = dict(zip(VERDICT, table.T, strict=True))
     own: Columns = {}
+    for arrow in EFFECTS:
+        own |= _effect(arrow, answers, verdict["ruled_out"], words)
+    effects = set(own)
     for answer in answers:
         for key in (key for key in answer.claims if key.startswith(OWN)):
-            name = key.removeprefix(OWN)
-            while name in (*VERDICT, *taken, *details, *own):
-                name = f"{answer.name}_{name}"
-            own[name] = answer.claims[key]
+            if (name := key.removeprefix(OWN)) not in effects:
+                while name in (*VERDICT, *taken, *details, *own):
+                    name = f"{answer.name}_{name}"
+                own[name] = answer.claims[key]
 
-    verdicts = [_verdict([voice[row] for voice in voices]) for row in range(rows)]
-    table = np.array(verdicts, object).reshape(rows, len(VERDICT))
-    return dict(zip(VERDICT, table.T, strict=True)) | own | details
+    for name in ("call", "leans", "ruled_out"):
+        verdict[name] = np.array([words.get(arrow, arrow) for arrow in verdict[name]], object)
+    return (
+        verdict | {n: _worded(verdict[n], words) for n in ("reason", "to_settle")} | own | details
+    )
+
+
+def fill(text: str, words: Mapping[str, str]) -> str:
+    """The text with these placeholders filled. Other braces stay, since they may name options."""
+    return re.sub(r"\{(\w+)\}", lambda found: words.get(found[1], found[0]), text)
 
 
 @dataclass(frozen=True)
 class Voice:
-    """What one kind of evidence is allowed to say of one row."""
+    """What one kind of evidence is allowed to say of one row. Support is a lean too."""
 
     name: str
-    reasons: tuple[str, ...]
+    reason: str
+    to_settle: str
     supports: str = ""
+    leans: str = ""
     against: frozenset[str] = frozenset()
 
 
-def _voice(
-    name: str, reason: str, supports: str, rules_out: str, stands: bool, *, fooled: bool
-) -> Voice:
+def _voice(answer: Answer, row: int, stands: bool, *, fooled: bool) -> Voice:
+    reason, to_settle, supports, leans, rules_out = (
+        answer.claims[name][row]
+        for name in ("reason", "to_settle", "supports", "leans", "rules_out")
+    )
     against = frozenset(
         arrow for arrow in OPPOSITE if rules_out in (arrow, BOTH) or supports == OPPOSITE[arrow]
     )
-    if against and not stands:
-        return Voice(name, (BY_CHANCE,))
-    if fooled and supports == X_TO_Y:
-        return Voice(name, (reason, MARKER), "", against)
-    return Voice(name, (reason,), supports, against)
+    if (against or leans) and not stands:
+        return Voice(answer.name, BY_CHANCE, MORE_SAMPLES)
+    if fooled and supports:
+        return Voice(answer.name, reason + SEPARATOR + MARKER, to_settle, "", supports, against)
+    return Voice(answer.name, reason, to_settle, supports, supports or leans, against)
 
 
-def _verdict(voices: Sequence[Voice]) -> tuple[str, str, str, str]:
-    """One row's `call`, `ruled_out`, `basis` and `reason`."""
-    claiming = [voice for voice in voices if voice.against]
-    supported = {voice.supports for voice in claiming if voice.supports}
-    against = {arrow for voice in claiming for arrow in voice.against}
-    basis = SEPARATOR.join(dict.fromkeys(voice.name for voice in claiming))
-    if supported & against:
-        return (
-            UNDETERMINED,
-            "",
-            basis,
-            SEPARATOR.join([CONFLICT, *dict.fromkeys(map(_side, claiming))]),
-        )
-    # A call needs only its own grounds. Without one, each kind says what held it back.
-    reasons = [reason for voice in (claiming if supported else voices) for reason in voice.reasons]
-    shown = dict.fromkeys(one for one in reasons if one and not (supported and one == MARKER))
-    return (
-        supported.pop() if supported else UNDETERMINED,
-        BOTH if len(against) > 1 else "".join(against),
-        basis,
-        SEPARATOR.join(shown) if voices else NOT_ASKED,
-    )
+def _verdict(voices: Sequence[Voice], lacking: Mapping[str, str]) -> tuple[str, ...]:
+    """One row's entries for `VERDICT`."""
+    supported = {voice.supports for voice in voices} - {""}
+    favoured = {voice.leans for voice in voices} - {""}
+    against = {arrow for voice in voices for arrow in voice.against}
+    if supported & against or (len(favoured) > 1 and not supported):
+        claiming = [voice for voice in voices if voice.against or voice.leans]
+        basis, sides = _listed(voice.name for voice in claiming), map(_side, claiming)
+        return UNDETERMINED, "", "", basis, _listed([CONFLICT, *sides]), OTHER_EVIDENCE
+
+    leans = "".join(favoured - against)
+    ruled_out = BOTH if len(against) > 1 else "".join(against)
+    grounds = [voice for voice in voices if voice.against or (leans and voice.leans == leans)]
+    basis = _listed(voice.name for voice in grounds)
+    if supported:  # A call needs only its own grounds. Without one, each kind says what it lacks.
+        reasons = (voice.reason.removesuffix(SEPARATOR + MARKER) for voice in grounds)
+        return leans, leans, ruled_out, basis, _listed(reasons), ""
+    wanted = [voice.to_settle for voice in voices]
+    wanted += [text for arrow, text in lacking.items() if arrow not in against]
+    to_settle = THE_COMMON_CAUSE if ruled_out == BOTH else _listed(wanted) or OTHER_EVIDENCE
+    reason = _listed(voice.reason for voice in voices) if voices else NOT_ASKED
+    return UNDETERMINED, leans, ruled_out, basis, reason, to_settle
 
 
 def _side(voice: Voice) -> str:
-    if voice.supports:
-        return f"{voice.name}: for {voice.supports}"
-    return f"{voice.name}: against {' and '.join(sorted(voice.against))}"
+    arrows = [voice.leans] if voice.leans else sorted(voice.against)
+    placeholders = " and ".join(f"{{{arrow}}}" for arrow in arrows)
+    return f"{voice.name}: {'for' if voice.leans else 'against'} {placeholders}"
+
+
+def _effect(
+    arrow: str, answers: Sequence[Answer], ruled_out: Array, words: Mapping[str, str]
+) -> Columns:
+    """The first estimate from a kind that favours the arrow, or else from any kind.
+
+    There is none where the arrow is ruled out, since a number there would be read as an effect.
+    """
+    names = [EFFECTS[arrow] + part for part in EFFECT_PARTS]
+    offers = [answer.claims for answer in answers if OWN + names[0] in answer.claims]
+    unfilled, pieces = ~np.isin(ruled_out, [arrow, BOTH]), []
+    for must_favour in (True, False):
+        for claims in offers:
+            favours = (claims["supports"] == arrow) | (claims["leans"] == arrow)
+            chosen = unfilled & np.isfinite(claims[OWN + names[0]]) & (favours == must_favour)
+            unfilled &= ~chosen
+            given = {name: claims[OWN + name][chosen] for name in names if OWN + name in claims}
+            pieces.append((np.flatnonzero(chosen), given))
+    columns = gather_columns(pieces, len(ruled_out))
+    return {n: _worded(one, words) if one.dtype == object else one for n, one in columns.items()}
 
 
 def _claims_q(claims: Mapping[str, Array]) -> Floats:
     """Benjamini and Hochberg's, for each claim; NaN without one.
 
-    Support and ruling out are separate families, or many sound exclusions would pay for a few
+    Favouring and ruling out are separate families, or many sound exclusions would pay for a few
     false arrows.
     """
-    p, supporting = claims["p"], claims["supports"] != ""
+    p, favouring = claims["p"], (claims["supports"] != "") | (claims["leans"] != "")
     tested, q = ~np.isnan(p), np.full(len(p), np.nan)
-    for family in (supporting, ~supporting & (claims["rules_out"] != "")):
+    for family in (favouring, ~favouring & (claims["rules_out"] != "")):
         if (family & tested).any():
             adjusted = q_values(np.where(family, p, 1)[tested], "fdr_bh")
             q[family & tested] = adjusted[family[tested]]
     return q
+
+
+def _listed(phrases: Iterable[str]) -> str:
+    return SEPARATOR.join(dict.fromkeys(filter(None, phrases)))
+
+
+def _worded(texts: Array, words: Mapping[str, str]) -> Array:
+    filled = {text: fill(text, words) for text in set(texts)}
+    return np.array([filled[text] for text in texts], object)
 
 
 def _column(name: str, values: object, rows: int) -> Array:
@@ -217,8 +296,12 @@ def _column(name: str, values: object, rows: int) -> Array:
     return array.astype(object) if array.dtype.kind in "UT" else array
 
 
+def _texts(name: str, values: Array | None, rows: int) -> Array:
+    return np.full(rows, "", object) if values is None else _column(name, values, rows)
+
+
 def _arrows(name: str, values: Array | None, rows: int, allowed: list[str]) -> Array:
-    arrows = np.full(rows, "", object) if values is None else _column(name, values, rows)
+    arrows = _texts(name, values, rows)
     if unknown := set(arrows) - {"", *allowed}:
         raise PluginError(f"its {name!r} holds {unknown.pop()!r}. Give '' or one of {allowed}.")
     return arrows

@@ -165,9 +165,10 @@ def direction(
 
     Returns
     -------
-    `call` ("x_to_y", "y_to_x" or "undetermined") and its `reason`; the arrows that are `ruled_out`
-    (one, "both" or ""), and the `basis` of either. Then come each kind's own results, such as the
-    noise `model` and its fits `p_x_to_y` and `p_y_to_x`, or `causal_effect` with its interval.
+    `call` ("x_to_y", "y_to_x" or "undetermined") and its `reason`; the arrow that the evidence
+    `leans` to; those that are `ruled_out` (one, "both" or ""); the `basis` of these; and without a
+    call, what it would take `to_settle`. Then come each kind's own results, such as the noise
+    `model` and its fits `p_x_to_y` and `p_y_to_x`, or `causal_effect` with its interval.
     """
     pair = Pair.of(x, y, covariates, None, categorical, numeric, instruments_x, instruments_y)
     return call_direction(pair, chosen_evidence(registry_with(plugins), evidence), seed)
@@ -204,9 +205,9 @@ def pairwise(
     Returns
     -------
     One row a pair, smallest p first: `x`, `y`, `n`, the linear correlation `r`, `pattern`, `p`,
-    `log10_p`, `q` (Benjamini and Hochberg's, over all pairs), then `call`, `ruled_out`, `basis` and
-    `reason` as from `direction`, and a `note` on a pair without a test. `attrs["skipped"]` names
-    the columns that are in no pair, such as identifiers.
+    `log10_p`, `q` (Benjamini and Hochberg's, over all pairs), then `call`, `leans`, `ruled_out`,
+    `basis` and `reason` as from `direction`, and a `note` on a pair without a test.
+    `attrs["skipped"]` names the columns that are in no pair, such as identifiers.
     """
     tested, adjusted = frame_columns(table, columns, covariates, categorical, numeric)
     return all_pairs(tested, adjusted, registry_with(()), alpha, seed)

@@ -15,7 +15,7 @@ from whichway.engine import defaults
 from whichway.engine.blocks import as_block, for_samples, run_plugin
 from whichway.engine.execution import available_cores
 from whichway.engine.methods import Method, check_seed, choose_method
-from whichway.engine.verdict import UNDETERMINED, VERDICT, judge
+from whichway.engine.verdict import BRIEF_VERDICT, UNDETERMINED, judge
 from whichway.pairs.alignment import has_unordered_levels
 from whichway.pairs.evaluation import chosen_evidence
 from whichway_core import Array, Block, Columns, InputError, Ints, Question, Registry
@@ -68,7 +68,7 @@ def all_pairs(
     found |= p_columns(found.pop("log_p"), "fdr_bh")
     found |= _verdicts(turns, registry, found["q"], alpha, seed)
     names = np.array([one.name for one in variables], object)
-    shown = ("n", "r", "pattern", "p", "log10_p", "q", *VERDICT)
+    shown = ("n", "r", "pattern", "p", "log10_p", "q", *BRIEF_VERDICT)
     table = pd.DataFrame(
         {"x": names[x_of], "y": names[y_of], **{name: found[name] for name in shown}, "note": notes}
     )
@@ -156,7 +156,7 @@ def _test_turn(turn: _Turn, linear: Method, method: Method, seed: int) -> Column
 def _verdicts(
     turns: Sequence[_Turn], registry: Registry, q: Array, alpha: float, seed: int
 ) -> Columns:
-    verdicts = {name: np.full(len(q), "", object) for name in VERDICT}
+    verdicts = {name: np.full(len(q), "", object) for name in BRIEF_VERDICT}
     verdicts["call"][:] = UNDETERMINED
     verdicts["reason"][:] = np.where(np.isnan(q), NOT_TESTED, NOT_SIGNIFICANT)
     evidence = chosen_evidence(registry)

@@ -19,7 +19,7 @@ from whichway_core import Block, Columns, Evidence, InputError, Question, Regist
 from whichway_core.registry import Named, accepts
 from whichway_numerics.basis import NEGLIGIBLE
 
-LEADING = ("call", "reason", "ruled_out", "basis", "estimate", "p", "low", "high")
+LEADING = ("call", "reason", "leans", "ruled_out", "basis", "estimate", "p", "low", "high")
 OURS = ("n", "n_dropped", "dropped_covariates", "log10_p")
 
 

@@ -129,20 +129,22 @@ def region_listing(view: View, count: int) -> Listing | None:
 def direction_listing(view: View, count: int) -> Listing:
     """The sites with an answer come first, and count as the hits."""
     every = _verdicts_of(view, view.directions["site"])
-    answered = (every["call"] != wording.UNDETERMINED) | (every["ruled_out"] != "")
+    answered = (every["call"] != wording.UNDETERMINED) | (every["leans"] + every["ruled_out"] != "")
     judged = np.flatnonzero(every["call"] != "")
     rows = judged[np.argsort(~answered[judged], kind="stable")][:count]
     sites = {name: column[rows] for name, column in (every | view.directions).items()}
     ends = (sites.get(f"causal_effect{end}", ()) for end in ("", "_low", "_high"))
     effects = list(map(wording.estimate_text, *ends))
-    variants = zip(sites.get("variant", ()), effects, strict=True)
+    variants = zip(
+        sites.get("variant", ()), np.isfinite(sites.get("variant_observed", [])), strict=False
+    )
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),
         gene_column(sites),
         _direction_column(view, sites),
         Column("Evidence", "text", [wording.basis_text(basis) for basis in sites["basis"]]),
         Column("Reason", "phrases", sites["reason"].tolist()),
-        Column("Variant", "names", [name if effect else "" for name, effect in variants]),
+        Column("Variant", "names", [name if weighed else "" for name, weighed in variants]),
         Column("Causal effect", "number", effects),
     ]
     return Listing("site", columns, int(answered[judged].sum()), len(judged), "directions.tsv")
@@ -170,11 +172,11 @@ def _patterns(view: View, rows: Ints, significant: Mask) -> list[str]:
 
 
 def _verdicts_of(view: View, sites: Array) -> Columns:
-    return {name: view.direction_of(sites, name) for name in ("call", "ruled_out", "basis")}
+    return {name: view.direction_of(sites, name) for name in (*wording.GRADES, "basis")}
 
 
 def _direction_column(view: View, table: Columns) -> Column:
-    texts = wording.verdict_texts(table["call"], table["ruled_out"], view.phenotype)
+    texts = wording.verdict_texts(table, view.phenotype)
     return Column("Direction", "text", texts)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from whichway.data.phrases import counted
 from whichway.present.listings import NAME_SEPARATOR, Column, Listing
-from whichway.present.wording import verdict_counts
+from whichway.present.wording import GRADES, verdict_counts
 from whichway.results.result import Result
 
 MOST_NAMED = 2
@@ -61,7 +61,9 @@ def overview_listing(result: Result) -> Listing:
 
     statistics = [design["statistic"]["name"] for design in designs]
     patterns = [_tally(one["patterns"]) for one in found[: len(leading)]]
-    verdicts = [_tally(verdict_counts(result.findings[name], name)) for name in leading]
+    directions = result.tables["directions"]
+    grades = [name for name in GRADES if name in directions]
+    verdicts = [_tally(verdict_counts(directions.take(one, None, grades), one)) for one in leading]
     blanks = [""] * (len(names) - len(leading))
     columns = [
         Column("Phenotype", "names", names),

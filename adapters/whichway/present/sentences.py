@@ -61,7 +61,7 @@ def _shapes(view: View) -> Iterator[str]:
 
 
 def _directions(view: View) -> Iterator[str]:
-    verdicts = verdict_counts(view.found, view.phenotype)
+    verdicts = verdict_counts(view.directions, view.phenotype)
     if not verdicts:
         return
     said = [f"{text} at {counted(count, 'site')}" for text, count in verdicts.items()]

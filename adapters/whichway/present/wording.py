@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import repeat
 
 from whichway.data.phrases import counted as counted
 from whichway.design.record import DesignRecord
-from whichway.results.findings import ARROWS, Findings
+from whichway.results.findings import ARROWS
+from whichway_core import Columns
 
 SCALES = {"beta": "beta values", "percent": "percentages", "M": "M-values"}
 # Stands for a p-value near or past a float's limit, where its logarithm is not known.
@@ -17,6 +19,7 @@ FOOTNOTES = {
     "‡": "At the limit of the permutations: the true p-value may be smaller.",
 }
 UNDETERMINED = "undetermined"
+GRADES = ("call", "leans", "ruled_out")
 RULED_OUT = {
     "site_to_phenotype": "not the cause",
     "phenotype_to_site": "not a consequence",
@@ -55,28 +58,28 @@ def estimate_text(estimate: float, low: float, high: float) -> str:
     return number_text(estimate) and number_text(estimate) + interval
 
 
-def verdict_texts(calls: Iterable[str], ruled_out: Iterable[str], phenotype: str) -> list[str]:
-    """The arrow where there is one, and otherwise what is ruled out."""
+def verdict_texts(verdicts: Mapping[str, Iterable[str]], phenotype: str) -> list[str]:
+    """From columns of `GRADES`: the arrow that is called or leans, or else what is ruled out."""
     arrows = {
         "site_to_phenotype": f"site → {phenotype}",
         "phenotype_to_site": f"{phenotype} → site",
     }
+    leaning = {arrow: f"leans {text}" for arrow, text in arrows.items()}
+    # Earlier releases' tables have no `leans`.
+    columns = (verdicts.get(name, repeat("")) for name in GRADES)
     return [
-        arrows.get(call) or RULED_OUT.get(excluded, call)
-        for call, excluded in zip(calls, ruled_out, strict=True)
+        arrows.get(call) or leaning.get(leans) or RULED_OUT.get(excluded, call)
+        for call, leans, excluded in zip(*columns, strict=False)
     ]
 
 
-def verdict_counts(found: Findings, phenotype: str) -> dict[str, int]:
-    """How many sites got each answer. A call also rules out its opposite, but counts once."""
-    calls, ruled_out = found["calls"], Counter(found["ruled_out"])
-    counts = Counter({(arrow, ""): calls[arrow] for arrow in ARROWS})
-    for arrow, opposite in zip(ARROWS, ARROWS[::-1], strict=True):
-        counts[UNDETERMINED, arrow] = max(ruled_out[arrow] - calls[opposite], 0)
-    counts[UNDETERMINED, "both"] = ruled_out["both"]
-    counts[UNDETERMINED, ""] = sum(calls.values()) - counts.total()
-    texts = verdict_texts((call for call, _ in counts), (out for _, out in counts), phenotype)
-    return {text: count for text, count in zip(texts, counts.values(), strict=True) if count}
+def verdict_counts(directions: Columns, phenotype: str) -> dict[str, int]:
+    """How many sites got each answer, the firmest first."""
+    ranked = [(arrow, "", "") for arrow in ARROWS] + [("", arrow, "") for arrow in ARROWS]
+    ranked += [(UNDETERMINED, "", excluded) for excluded in (*RULED_OUT, "")]
+    order = verdict_texts(dict(zip(GRADES, zip(*ranked, strict=True), strict=True)), phenotype)
+    counts = Counter(verdict_texts(directions, phenotype))
+    return {text: counts[text] for text in order if counts[text]}
 
 
 def basis_text(basis: str) -> str:

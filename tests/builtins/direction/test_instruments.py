@@ -162,7 +162,7 @@ def test_the_two_plugins_are_mirror_images():
     assert (there.supports[0], back.supports[0]) == ("x_to_y", "y_to_x")
     assert there.columns["causal_effect"] == back.columns["reverse_effect"]
     assert there.reason[0] in InstrumentsOfX.about.terms
-    assert set(back.columns) == set(InstrumentsOfY.about.columns)
+    assert set(back.columns) - {"reverse_effect_unit"} == set(InstrumentsOfY.about.columns)
 
 
 @pytest.mark.parametrize("kind", [Kind.CATEGORICAL, Kind.INTERACTION, Kind.TIME_TO_EVENT])

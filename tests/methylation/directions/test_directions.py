@@ -109,6 +109,8 @@ def test_a_cause_a_consequence_and_a_bystander_are_told_apart(cohort):
     wald = np.cov(g, y)[0, 1] / np.cov(g, cohort.sites["cause"])[0, 1]
     assert cause["causal_effect"] == pytest.approx(wald, rel=1e-4)
     assert cause["causal_effect_low"] < 0.5 < cause["causal_effect_high"]
+    assert cause["causal_effect_unit"] == "change in y, per unit of methylation"
+    assert table.loc[["consequence", "bystander"], "causal_effect"].isna().all()
     explained = {t for one in cohort.result.record["plugins"].values() for t in one["terms"]}
     assert {phrase for reason in table["reason"] for phrase in reason.split("; ")} <= explained
     assert "two-stage least squares" in cohort.methods
@@ -215,7 +217,7 @@ def test_visits_of_one_person_count_once(cohort):
     assert found["variant_f"] == pytest.approx(298 * r2 / (1 - r2), rel=0.15)
 
 
-def test_noise_shape_alone_never_calls_a_site_the_cause(cohort):
+def test_noise_shape_alone_leans_and_never_calls(cohort):
     skewed = cohort.rng.exponential(size=cohort.n)
     y = skewed + cohort.rng.uniform(-1, 1, cohort.n)
     cohort.add("marker", skewed + 0.02 * cohort.noise())
@@ -224,8 +226,14 @@ def test_noise_shape_alone_never_calls_a_site_the_cause(cohort):
     table = cohort.scan(y)
     assert verdicts(table) == {
         "marker": ("undetermined", "phenotype_to_site"),
-        "consequence": ("phenotype_to_site", "site_to_phenotype"),
+        "consequence": ("undetermined", "site_to_phenotype"),
     }
+    leans = {"marker": "site_to_phenotype", "consequence": "phenotype_to_site"}
+    assert dict(table["leans"]) == leans
+    genes = cohort.result.table("genes")
+    assert dict(zip(genes["gene"].str.lower(), genes["leans"], strict=True)) == leans
+    assert "score" not in table
+    assert table.loc["marker", "to_settle"] == "genotypes, or published mQTLs with a GWAS"
     assert table.loc["marker", "reason"] == "fits one way only; could be a common cause"
 
 
@@ -264,6 +272,21 @@ def test_one_excluded_site_does_not_exclude_its_gene(cohort):
     cohort.add("unknown", y + cohort.noise(), "BYSTANDER")
     assert cohort.scan(y).loc["bystander", "ruled_out"] == "site_to_phenotype"
     assert cohort.result.table("genes").set_index("gene").loc["BYSTANDER", "ruled_out"] == ""
+
+
+def test_a_plugin_keeps_its_names_and_learns_the_term_and_the_places(cohort):
+    class Dated:
+        name, needs = "index_to_year", ww.Needs.NOTHING
+
+        def weigh(self, question):
+            places = zip(question.chromosomes, question.positions, strict=True)
+            reason = [f"{{x}} at {c}:{p} on the x axis, for {question.term}" for c, p in places]
+            return ww.Claims(np.array(reason), columns={"index_to_year_max": question.positions})
+
+    cohort.add("site", y := cohort.noise())
+    found = cohort.scan(y + cohort.noise(), evidence=[Dated()]).loc["site"]
+    assert found["index_to_year_reason"] == f"the site at chr1:{APART} on the x axis, for y"
+    assert found["index_to_year_max"] == APART
 
 
 def test_a_negative_control_counts_the_variants_arrows(cohort):
@@ -332,10 +355,12 @@ def test_factors_that_the_phenotype_causes_do_not_bend_the_shapes(tmp_path):
         cohort.add(f"s{number}", cohort.rng.normal() * pattern + cohort.noise())
     cohort.add("curve", np.exp(y) + 2 * cohort.noise())
     options = {"direction_statistics": ["t_skew"], "intervals": 0}
-    without = cohort.scan(y, **options).loc["curve", ["call", "score", "t_skew"]]
-    found = cohort.scan(y, factors=1, **options).loc["curve", ["call", "score", "t_skew"]]
+    without = cohort.scan(y, **options).loc["curve", ["leans", "p_phenotype_to_site", "t_skew"]]
+    found = cohort.scan(y, factors=1, **options).loc[
+        "curve", ["leans", "p_phenotype_to_site", "t_skew"]
+    ]
     assert "Hidden factors were not taken out" in cohort.methods
-    assert found["call"] == "phenotype_to_site"
+    assert found["leans"] == "phenotype_to_site"
     pd.testing.assert_series_equal(found, without)
 
 

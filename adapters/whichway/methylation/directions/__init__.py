@@ -72,7 +72,7 @@ def call_directions(scan: Scan, tested: Tested, chosen: dict[str, Ints]) -> dict
     found = {}
     for inquiry, its_hits, pool, its_findings in zip(inquiries, hits, pools, findings, strict=True):
         design, rows = inquiry.design, its_hits.rows
-        sites = site_verdicts(plan.evidence, its_findings, len(rows))
+        sites = site_verdicts(plan.evidence, its_findings, len(rows), inquiry)
         genes = gene_verdicts(plan.evidence, tested.links, rows, sites, pool)
         if overall := overall_verdict(plan.evidence, pool):
             design.record["verdict"] = overall

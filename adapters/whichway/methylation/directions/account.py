@@ -129,7 +129,7 @@ def _has_numbers(columns: Columns) -> bool:
 def _was_weighed(claims: Columns) -> bool:
     if "p" in claims:
         return bool(np.isfinite(claims["p"]).any())
-    return _has_numbers(claims) or any(claims["supports"]) or any(claims["rules_out"])
+    return _has_numbers(claims) or any(claims["supports"] + claims["leans"] + claims["rules_out"])
 
 
 def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> None:

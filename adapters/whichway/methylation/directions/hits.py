@@ -26,14 +26,14 @@ def chosen_rows(scan: Scan, tested: Tested, term: str) -> Ints:
 class Hits:
     """One entry for each of the increasing `rows`.
 
-    `margins` and `luck` are those of `Question`: infinite and 0 where a site is not significant.
-    A chromosome is "" where the site's position is not known.
+    `margins` and `winners_curse` are those of `Question`: infinite and 0 where a site is not
+    significant. A chromosome is "" where the site's position is not known.
     """
 
     rows: Ints
     with_intervals: Mask
     margins: Floats
-    luck: Floats
+    winners_curse: Floats
     chromosomes: Array
     positions: Ints
 
@@ -45,8 +45,14 @@ class Hits:
         count = min(settings.direction.intervals, len(rows))
         top = strongest(tested.sites, term, count) if count else rows[:0]
         margins = margins_of(found["log10_p"], found["q"], settings.association.alpha)
-        luck = luck_of(found["log10_p"], margins)
-        return cls(rows, np.isin(rows, top), margins, luck, *_places(tested, rows, found["site"]))
+        winners_curse = winners_curse_of(found["log10_p"], margins)
+        return cls(
+            rows, np.isin(rows, top), margins, winners_curse, *_places(tested, rows, found["site"])
+        )
+
+    def take(self, some: Ints) -> Self:
+        """Some of them."""
+        return type(self)(*(column[some] for column in vars(self).values()))
 
 
 def margins_of(log10_p: Floats, q: Floats, alpha: float) -> Floats:
@@ -60,7 +66,7 @@ def margins_of(log10_p: Floats, q: Floats, alpha: float) -> Floats:
     return margins
 
 
-def luck_of(log10_p: Floats, margins: Floats) -> Floats:
+def winners_curse_of(log10_p: Floats, margins: Floats) -> Floats:
     """The winner's curse: the share of each site's z that being picked is expected to have added.
 
     It is all of it for a site that only just got in, and fades within two units of z. The formula

@@ -1,8 +1,7 @@
 """What the evidence is told about one term."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from whichway_core import (
     Problem,
     Question,
 )
+from whichway_core.evidence import X_TO_Y, Y_TO_X
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Inquiry:
     genetic: Problem
     instrument: Instrument | None
     has_genotypes: bool
-    in_percent: bool
+    scale: str | None
 
     @classmethod
     def of(
@@ -53,25 +53,32 @@ class Inquiry:
             genetic = replace(genetic, covariates=allowed)
         columns = sources.instruments.get(design.phenotype)
         instrument = None if columns is None else Instrument(columns[design.samples])
-        in_percent = scan.cohort.scale == "percent"
-        return cls(design, problem, genetic, instrument, nearby is not None, in_percent)
+        return cls(design, problem, genetic, instrument, nearby is not None, scan.cohort.scale)
+
+    @property
+    def lacking(self) -> dict[str, str]:
+        """For each arrow, an input that would test it and that the study does not have."""
+        return {
+            X_TO_Y: "" if self.has_genotypes else "genotypes, or published mQTLs with a GWAS",
+            Y_TO_X: "" if self.instrument else "a polygenic score or a randomised arm",
+        }
 
     def can_ask(self, evidence: Evidence) -> bool:
         """Whether the study has the inputs that this evidence needs."""
         has = {Needs.INSTRUMENTS_X: self.has_genotypes, Needs.INSTRUMENTS_Y: bool(self.instrument)}
         return all(has[need] for need in evidence.needs)
 
-    def question(
-        self,
-        evidence: Evidence,
-        block: Block,
-        margins: Floats,
-        variants: Sequence[Instrument] | None = None,
-        luck: Floats | None = None,
-    ) -> Question:
-        """What this evidence is asked of these sites."""
-        problem = self.genetic if evidence.needs else self.problem
-        return Question(block, problem, variants, self.instrument, margins, self.in_percent, luck)
+    def question(self, evidence: Evidence, block: Block, **of_rows: Any) -> Question:
+        """What this evidence is asked of these sites. `of_rows` are fields of `Question`."""
+        return Question(
+            block,
+            self.genetic if evidence.needs else self.problem,
+            instruments_y=self.instrument,
+            x_in_percent=self.scale == "percent",
+            term=self.design.phenotype,
+            phenotype=self.design.record["phenotype"],
+            **of_rows,
+        )
 
 
 def _allowing(covariates: Covariates, ancestry: Floats, people: Ints) -> Covariates:

@@ -10,15 +10,16 @@ from whichway.data.matrix import Rows
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.direction_plan import DirectionPlan
 from whichway.engine.passes import Batch
-from whichway.engine.verdict import OWN, ask
+from whichway.engine.verdict import OWN, as_columns, ask
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.pooling import Pool
 from whichway.methylation.directions.statistics import statistic_columns
 from whichway.methylation.directions.variants import VariantChoice
+from whichway.methylation.directions.words import WOULD_SERVE
 from whichway.methylation.scan import Scan, Tested
-from whichway_core import Array, Block, Columns, Evidence, Floats, Ints, Needs
+from whichway_core import Array, Block, Claims, Columns, Evidence, Ints, Needs
 from whichway_core.arrays import gather_columns
 from whichway_core.offers import offers
 
@@ -43,7 +44,7 @@ class Job:
 
     term: int
     rows: Rows
-    margins: Floats
+    hits: Hits
     choices: list[VariantChoice]
     with_intervals: bool
 
@@ -79,8 +80,8 @@ def gather_findings(
         for slow, batch in _batched(choices, its.with_intervals[among_hits], sizes):
             some = np.array([row for row, _ in batch])
             places.append((term, among_hits[some]))
-            margins, chosen = its.margins[among_hits[some]], [choice for _, choice in batch]
-            yield Job(term, read.take(among_read[some]), margins, chosen, slow)
+            chosen = [choice for _, choice in batch]
+            yield Job(term, read.take(among_read[some]), its.take(among_hits[some]), chosen, slow)
 
     wanted = np.unique(np.concatenate([one.rows for one in hits]))
     jobs = (
@@ -179,14 +180,22 @@ def _claims(evidence: Evidence, inquiry: Inquiry, block: Block, job: Job) -> Col
     """Evidence that needs a variant is asked only of the sites that have one."""
     if not inquiry.can_ask(evidence):
         return {}
-    if Needs.INSTRUMENTS_X not in evidence.needs:
-        return ask(evidence, inquiry.question(evidence, block, job.margins))
-    lacks = np.array([str(choice.lack) for choice in job.choices], object)
+    needs_variant = Needs.INSTRUMENTS_X in evidence.needs
+    lacks = np.array([str(one.lack) if needs_variant else "" for one in job.choices], object)
     served, lacking = np.flatnonzero(lacks == ""), np.flatnonzero(lacks != "")
-    silence = np.full(len(lacking), "", object)
-    pieces = [(lacking, {"reason": lacks[lacking], "supports": silence, "rules_out": silence})]
+    wanted = np.array([WOULD_SERVE[lack] for lack in lacks[lacking]], object)
+    pieces = [(lacking, as_columns(Claims(lacks[lacking], to_settle=wanted), len(lacking)))]
     if len(served):
-        variants = [choice.instrument for choice in job.choices if choice.instrument]
-        question = inquiry.question(evidence, block.take(served), job.margins[served], variants)
+        hits = job.hits.take(served)
+        question = inquiry.question(
+            evidence,
+            block.take(served),
+            instruments_x=[job.choices[row].instrument for row in served]
+            if needs_variant
+            else None,
+            margins=hits.margins,
+            chromosomes=hits.chromosomes,
+            positions=hits.positions,
+        )
         pieces.append((served, ask(evidence, question)))
     return gather_columns(pieces, len(block))

@@ -58,10 +58,11 @@ class Pool:
         if not self.sizes[rows].any():
             return
         margins = self._mean(np.nan_to_num(self.hits.margins, posinf=0))[rows]
-        block, luck = Block.of(self._sums[rows]), self._mean(self.hits.luck)[rows]
+        block, curse = Block.of(self._sums[rows]), self._mean(self.hits.winners_curse)[rows]
         for one in evidence:
             if one.needs == Needs.INSTRUMENTS_Y:
-                yield one, ask(one, self.inquiry.question(one, block, margins, luck=luck))
+                question = self.inquiry.question(one, block, margins=margins, winners_curse=curse)
+                yield one, ask(one, question)
 
     def _mean(self, values: Floats) -> Floats:
         """Over each sum's hits, weighted by their parts in its association."""

@@ -7,33 +7,56 @@ from typing import Any
 import numpy as np
 
 from whichway.data.links import Links
-from whichway.engine.verdict import OPPOSITE, UNDETERMINED, VERDICT, Answer, decide
+from whichway.engine.verdict import (
+    BRIEF_VERDICT,
+    OPPOSITE,
+    OWN,
+    UNDETERMINED,
+    VERDICT,
+    Answer,
+    as_columns,
+    decide,
+)
+from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.jobs import Findings
 from whichway.methylation.directions.pooling import Pool
 from whichway.methylation.directions.words import (
     AT_A_HIT,
     AT_EVERY_HIT,
     LABELS,
+    LEANS_AT_A_HIT,
+    SCAN_WORDS,
     name_in_scan,
-    phrases_in_scan,
+    words_for,
 )
-from whichway_core import Array, Columns, Evidence, Ints, Mask
+from whichway_core import Array, Claims, Columns, Evidence, Ints, Mask
 from whichway_core.arrays import gather_columns
-from whichway_core.evidence import BOTH
+from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y
 
-# In the table even without genotypes, so that programs which read it can rely on them.
-CAUSAL_EFFECT = ("causal_effect", "causal_effect_low", "causal_effect_high")
 GENES_SITES = "sites"
+# It follows the variables' own distributions, so a column of it would mislead whoever pooled it.
+FORCED_CHOICE = ("noise_shape", f"{OWN}score")
 
 
-def site_verdicts(evidence: Sequence[Evidence], findings: Findings | None, rows: int) -> Columns:
+def site_verdicts(
+    evidence: Sequence[Evidence],
+    findings: Findings | None,
+    rows: int,
+    inquiry: Inquiry | None = None,
+) -> Columns:
     """The columns of the table of directions, but for its labels."""
     findings = findings or Findings({}, {}, [])
     answers = [_answer(*one) for one in zip(evidence, findings.claims, strict=True) if one[1]]
     variants = findings.variants or {"variant": np.empty(0, object)}
-    decided = _decide(answers, rows, [*LABELS, *variants, *findings.statistics])
+    decided = _decide(answers, rows, inquiry, [*LABELS, *variants, *findings.statistics])
     verdict = {name: decided[name] for name in VERDICT}
-    effect = {name: decided.get(name, np.full(rows, np.nan)) for name in CAUSAL_EFFECT}
+    # In the table even without genotypes, so that programs which read it can rely on them.
+    effect = {
+        EFFECTS[X_TO_Y] + part: np.full(rows, "", object)
+        if part == "_unit"
+        else np.full(rows, np.nan)
+        for part in EFFECT_PARTS
+    }
     return verdict | variants | effect | decided | findings.statistics
 
 
@@ -42,8 +65,8 @@ def gene_verdicts(
 ) -> Columns:
     """A verdict for each gene that has a hit, blank for the others, and counts of its sites' calls.
 
-    A gene's sites support an arrow if any of them is called so, and rule it out if all of them
-    do. The instrument's claim on their pool is weighed with that.
+    A gene's sites support an arrow if any of them is called so, lean if any leans, and rule it out
+    if all of them do. The instrument's claim on their pool is weighed with that.
     """
     inside = np.flatnonzero(np.isin(links.sites, rows))
     genes, linked = links.genes[inside], rows.searchsorted(links.sites[inside])
@@ -57,7 +80,7 @@ def gene_verdicts(
     judged = np.flatnonzero(hits)
     if not len(judged):  # The usual case among a thousand terms, so it takes no memory.
         blank = np.broadcast_to(np.array("", object), len(links.names))
-        return dict.fromkeys(VERDICT, blank) | counts
+        return dict.fromkeys(BRIEF_VERDICT, blank) | counts
 
     any_call = (count(sites["call"] != UNDETERMINED) > 0)[judged]
     answers = []
@@ -65,19 +88,19 @@ def gene_verdicts(
         ours = name_in_scan(arrow)
         called = counts[f"n_{ours}"][judged] > 0
         excluded = (count(np.isin(sites["ruled_out"], [ours, BOTH])) == hits)[judged]
-        claims = {
-            "reason": np.select(
-                [called, any_call, excluded], [AT_A_HIT, "", AT_EVERY_HIT], ""
-            ).astype(object),
-            "supports": _where(called, arrow),
-            "rules_out": _where(excluded, arrow),
-        }
-        answers.append(Answer(GENES_SITES, claims))
+        leaning = (count(sites["leans"] == ours) > 0)[judged]
+        reason = np.select(
+            [called, any_call, leaning, excluded], [AT_A_HIT, "", LEANS_AT_A_HIT, AT_EVERY_HIT], ""
+        )
+        said = Claims(
+            reason, _where(called, arrow), _where(excluded, arrow), leans=_where(leaning, arrow)
+        )
+        answers.append(Answer(GENES_SITES, as_columns(said, len(judged))))
     for one, claims in pool.claims(evidence, slice(-1)):
         placed = gather_columns([(judged.searchsorted(pool.genes), claims)], len(judged))
         answers.append(_answer(one, placed))
-    decided = _decide(answers, len(judged))
-    verdict = {name: decided[name] for name in VERDICT}
+    decided = _decide(answers, len(judged), pool.inquiry)
+    verdict = {name: decided[name] for name in BRIEF_VERDICT}
     return gather_columns([(judged, verdict)], len(links.names)) | counts
 
 
@@ -87,21 +110,28 @@ def overall_verdict(evidence: Sequence[Evidence], pool: Pool) -> dict[str, Any] 
     if not answers:
         return None
     # A sum of sites has no units, so only the columns under the evidence's own name are kept.
-    kept = (*VERDICT, *(f"{answer.name}_" for answer in answers))
-    values = {n: one.tolist()[0] for n, one in _decide(answers, 1).items() if n.startswith(kept)}
+    kept = (*BRIEF_VERDICT, *(f"{answer.name}_" for answer in answers))
+    decided = _decide(answers, 1, pool.inquiry)
+    values = {n: one.tolist()[0] for n, one in decided.items() if n.startswith(kept)}
     known = {name: None if value != value else value for name, value in values.items()}
     return {"n_sites": int(pool.sizes[-1]), **known}
 
 
 def _answer(evidence: Evidence, claims: Columns) -> Answer:
-    renamed = {name_in_scan(name): column for name, column in claims.items()}
+    renamed = {
+        OWN + name_in_scan(name.removeprefix(OWN)) if name.startswith(OWN) else name: column
+        for name, column in claims.items()
+        if (evidence.name, name) != FORCED_CHOICE
+    }
     return replace(Answer.of(evidence, renamed), name=name_in_scan(evidence.name))
 
 
-def _decide(answers: Sequence[Answer], rows: int, taken: Sequence[str] = ()) -> Columns:
-    decided = decide(answers, rows, x_may_be_marker=True, taken=taken)
-    phrased = (*VERDICT, *(f"{answer.name}_reason" for answer in answers))
-    return decided | {name: phrases_in_scan(decided[name]) for name in phrased}
+def _decide(
+    answers: Sequence[Answer], rows: int, inquiry: Inquiry | None, taken: Sequence[str] = ()
+) -> Columns:
+    words = words_for(inquiry.design.record, inquiry.scale) if inquiry else SCAN_WORDS
+    lacking = inquiry.lacking if inquiry else {}
+    return decide(answers, rows, words=words, markers_likely=True, lacking=lacking, taken=taken)
 
 
 def _where(mask: Mask, word: str) -> Array:

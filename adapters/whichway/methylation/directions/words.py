@@ -1,28 +1,36 @@
 """Evidence speaks of x and y. A scan's tables and report speak of the site and the phenotype."""
 
-import re
 from dataclasses import replace
 
-import numpy as np
-
+from whichway.design.record import DesignRecord
 from whichway.engine import verdict
 from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
-from whichway_core import About, Array
+from whichway_core import About
 
 NAMES = {
     "x_to_y": "site_to_phenotype",
     "y_to_x": "phenotype_to_site",
+    "p_x_to_y": "p_site_to_phenotype",
+    "p_y_to_x": "p_phenotype_to_site",
     "instruments_x": "variant",
     "instruments_y": "instrument",
 }
-PROSE = {
-    "instrument of x": "variant",
-    "instrument of y": "instrument",
+SCAN_WORDS = NAMES | {
     "x": "the site",
     "y": "the phenotype",
+    "x_scale": "methylation",
+    "y_scale": "the phenotype",
+    "instrument_x": "variant",
+    "instrument_y": "instrument",
+}
+SCALES = {
+    "beta": "methylation (0 to 1)",
+    "percent": "methylation (0 to 100)",
+    "M": "methylation (M-value)",
 }
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 AT_A_HIT = "called at one of its sites"
+LEANS_AT_A_HIT = "leans at one of its sites"
 AT_EVERY_HIT = "ruled out at all its hits"
 
 NEARBY = About(
@@ -45,24 +53,38 @@ NEARBY = About(
         "which can change the measurement without changing the methylation.",
     },
 )
+WOULD_SERVE: dict[str, str] = {
+    Lack.POSITION: "the site's position",
+    Lack.BUILD: "genotypes in the sites' genome build",
+    Lack.NEARBY: "genotypes around the site",
+    Lack.MISSING: "imputed genotypes",
+    Lack.RARE: "imputed genotypes",
+    Lack.WEAK: "published mQTLs with a GWAS, or more samples",
+    Lack.PROBE: "the site measured by sequencing",
+}
 OUR_COLUMNS = (*LABELS, *verdict.VERDICT, *NEARBY.columns)
 
 
 def name_in_scan(name: str) -> str:
-    """A column's, an arrow's or a plugin's name."""
-    return re.sub("|".join(NAMES), lambda found: NAMES[found[0]], name)
+    """Of an arrow, or of built-in evidence or its columns. Any other name is left alone."""
+    for evidence in ("instruments_x", "instruments_y"):
+        if name.startswith(f"{evidence}_"):
+            return NAMES[evidence] + name.removeprefix(evidence)
+    return NAMES.get(name, name)
+
+
+def words_for(design: DesignRecord, scale: str | None) -> dict[str, str]:
+    """What the placeholders become for one term, so that an effect can state its unit."""
+    name, levels = design["phenotype"], design["levels"]
+    return SCAN_WORDS | {
+        "x_scale": SCALES.get(scale or "", SCAN_WORDS["x_scale"]),
+        "y_scale": f"the probability that {name} is {levels[-1]}" if levels else name,
+    }
 
 
 def text_in_scan(text: str) -> str:
     """A reason, or whole sentences."""
-    named = name_in_scan(text)
-    return re.sub(rf"(?<![\w{{])({'|'.join(PROSE)})(?![\w}}])", lambda one: PROSE[one[0]], named)
-
-
-def phrases_in_scan(column: Array) -> Array:
-    """A column of text."""
-    ours = {text: text_in_scan(text) for text in set(column)}
-    return np.array([ours[text] for text in column], object)
+    return verdict.fill(text, SCAN_WORDS)
 
 
 def about_in_scan(about: About) -> About:
@@ -81,6 +103,8 @@ VERDICT = replace(
     terms={
         **about_in_scan(verdict.ABOUT).terms,
         AT_A_HIT: "A gene is called where one of its sites is, unless other evidence objects.",
+        LEANS_AT_A_HIT: "A gene leans where one of its sites does, unless another leans the "
+        "other way.",
         AT_EVERY_HIT: "An arrow is ruled out for a gene only where none of its hits allows it.",
     },
 )

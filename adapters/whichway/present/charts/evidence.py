@@ -21,7 +21,7 @@ from whichway.present.charts.chart import (
     level,
     strokes,
 )
-from whichway.present.wording import verdict_texts
+from whichway.present.wording import GRADES, verdict_texts
 from whichway.results.view import View
 from whichway_core import Floats, InputError, Ints
 
@@ -51,8 +51,9 @@ def verdicts(view: View, source: str) -> Chart:
     marks: list[Mark] = [Line(x.ends, x.ends), level(x, 0)]
     if len(rows) <= MOST_INTERVALS:
         marks.append(strokes((predicted, predicted), (low, high), PALE, 1))
-    calls, ruled_out = (view.directions[name][rows] for name in ("call", "ruled_out"))
-    texts = np.array(verdict_texts(calls, ruled_out, plain(view.phenotype, 14)))
+    grades = {name: view.direction_of(view.directions["site"][rows], name) for name in GRADES}
+    calls, ruled_out = grades["call"], grades["ruled_out"]
+    texts = np.array(verdict_texts(grades, plain(view.phenotype, 14)))
     colours = np.select(
         [calls == "site_to_phenotype", calls == "phenotype_to_site", ruled_out != ""],
         [MISSED, HIT, INK],

@@ -9,6 +9,8 @@ from whichway.results.record import Record
 VERDICTS = {
     "site → phenotype": "The evidence supports the site as a cause, and none rules that out.",
     "phenotype → site": "The evidence supports the site as a consequence, and none rules that out.",
+    "leans": "The evidence favours this arrow, but something else could explain it. The reason "
+    "says what.",
     RULED_OUT["site_to_phenotype"]: "An effect of the site on the phenotype is ruled out. The "
     "site is a consequence, or the two share a cause.",
     RULED_OUT["phenotype_to_site"]: "An effect of the phenotype on the site is ruled out. The "

@@ -11,7 +11,7 @@ from typing import ClassVar
 import numpy as np
 
 from whichway_builtins.direction.instruments.rule import Assessment, Reason, assess
-from whichway_builtins.direction.instruments.words import Role, about, column_names
+from whichway_builtins.direction.instruments.words import UNIT, Role, about, column_names
 from whichway_core import About, Claims, Kind, Needs, Question
 from whichway_core.evidence import X_TO_Y, Y_TO_X
 
@@ -50,7 +50,9 @@ def _weigh(question: Question, role: Role) -> Claims:
     if y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
         return _claims([Assessment(Reason.NO_SLOPE)] * len(question.x), role)
     margins = np.full(len(question.x), np.inf) if question.margins is None else question.margins
-    luck = np.zeros(len(question.x)) if question.luck is None else question.luck
+    winners_curse = (
+        np.zeros(len(question.x)) if question.winners_curse is None else question.winners_curse
+    )
     assessments = []
     for row, x in enumerate(question.x.values):
         if role is OF_X:
@@ -60,7 +62,7 @@ def _weigh(question: Question, role: Role) -> Claims:
             assert question.instruments_y is not None
             instrument, exposure, outcome = question.instruments_y, y.values, x
         assessments.append(
-            assess(instrument, exposure, outcome, covariates, margins[row], luck[row])
+            assess(instrument, exposure, outcome, covariates, margins[row], winners_curse[row])
         )
     return _claims(assessments, role)
 
@@ -75,5 +77,6 @@ def _claims(assessments: Sequence[Assessment], role: Role) -> Claims:
         columns={
             name: np.array([one.figures.get(figure, np.nan) for one in assessments], float)
             for figure, name in column_names(role).items()
-        },
+        }
+        | {f"{role.effect}_unit": np.full(len(reasons), role.fill(UNIT), object)},
     )

@@ -56,7 +56,7 @@ def assess(
     outcome: Floats,
     covariates: Covariates,
     margin: float,
-    luck: float = 0,
+    winners_curse: float = 0,
 ) -> Assessment:
     """Does the exposure cause the outcome?
 
@@ -66,7 +66,7 @@ def assess(
         A sample that lacks any of them is left out.
     covariates
         Taken out of every column.
-    margin, luck
+    margin, winners_curse
         As in `Question`: infinite and 0 for a pair that was not picked for its association.
 
     Returns
@@ -90,22 +90,22 @@ def assess(
     if measures.z_slope < Z_ONE_SIDED:
         return Assessment(Reason.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
-    return Assessment(*_read(measures, instrument.rivals, margin, luck), figures)
+    return Assessment(*_read(measures, instrument.linked, margin, winners_curse), figures)
 
 
 def _read(
-    measures: Measures, rivals: Floats | None, margin: float, luck: float
+    measures: Measures, rivals: Floats | None, margin: float, winners_curse: float
 ) -> tuple[Reason, float]:
     if measures.p_columns_agree < LEVEL:
         return Reason.DISAGREE, 1
     has_effect = abs(measures.z_reach) > Z_TWO_SIDED
     if measures.p_shortfall <= LEVEL:
         return (Reason.NEITHER, 1) if has_effect else (Reason.NO_EFFECT, measures.p_shortfall)
-    # What luck added to the association, it added to the instrument's effect in proportion.
-    without_luck = measures.z_reach * (
-        1 - luck * measures.predicted / (measures.observed or np.inf)
+    # What chance added to the association, it added to the instrument's effect in proportion.
+    corrected = measures.z_reach * (
+        1 - winners_curse * measures.predicted / (measures.observed or np.inf)
     )
-    if min(measures.z_reach, without_luck) < Z_REACH:
+    if min(measures.z_reach, corrected) < Z_REACH:
         return Reason.UNDECIDED, 1
     if measures.z_rest < Z_ONE_SIDED:
         return Reason.WHOLE, 1

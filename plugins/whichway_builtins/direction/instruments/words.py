@@ -1,5 +1,6 @@
 """The instrument evidence in its own words, for either variable as the exposure."""
 
+import re
 from dataclasses import dataclass
 
 from whichway_builtins.direction.instruments.rule import LEAST_F, LEVEL, REACH_LEVEL, Reason
@@ -27,6 +28,7 @@ METHODS = (
     "explaining the whole association, and ruled out where that effect fell short "
     f"(p ≤ {LEVEL}) and was compatible with none."
 )
+UNIT = "change in {outcome_scale}, per unit of {exposure_scale}"
 MEANINGS = {
     Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
     "to event do not have. A contrast of two levels has one.",
@@ -50,7 +52,7 @@ MEANINGS = {
 }
 EFFECTS = {
     "effect": "The change in {outcome} for one unit of {exposure}, by two-stage least squares. "
-    "For two levels, read the probability of the second.",
+    "It is left empty where that arrow is ruled out.",
     "observed": "The correlation of the {} with {outcome}, given the covariates. The {} is turned "
     "so as to raise {exposure}.",
     "predicted": "What that correlation would be if {exposure} were the cause.",
@@ -81,10 +83,11 @@ class Role:
     effect: str
 
     def fill(self, text: str) -> str:
-        """The text, with this role's variables."""
+        """The text, with the placeholders of this role's variables."""
         outcome = "y" if self.exposure == "x" else "x"
-        named = text.replace("{}", f"instrument of {self.exposure}")
-        return named.format(exposure=self.exposure, outcome=outcome)
+        sides = {"exposure": self.exposure, "outcome": outcome}
+        named = text.replace("{}", f"{{instrument_{self.exposure}}}")
+        return re.sub(r"(?<=\{)(exposure|outcome)", lambda found: sides[found[0]], named)
 
 
 def column_names(role: Role) -> dict[str, str]:
