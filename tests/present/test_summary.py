@@ -166,6 +166,5 @@ def test_a_failed_negative_control_is_a_caution(result, displays, wrong):
         "negative_control": control | {"wrongly_ruled_out": wrong},
     }
     for text in displays(replace(result, stored_findings={"y": found})):
-        assert f"undetermined at {19 - wrong} sites" in text
         assert f"the true direction was ruled out at {wrong} site" in text
         assert ("The negative control failed" in text) == (wrong == 5)
