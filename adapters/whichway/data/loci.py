@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import cast
+from typing import Annotated, cast
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic import AfterValidator
 
+from whichway.data.fields import Name
 from whichway_core import InputError
+from whichway_core.errors import suggest
 
 # Illumina gives chromosome 0 to a probe that maps nowhere, and MULTI to one that maps often.
 UNMAPPED = {"", "0", "*", ".", "-", "NA", "N/A", "#N/A", "NAN", "NULL", "MULTI"}
@@ -98,3 +101,12 @@ def build_named_in(texts: Iterable[str]) -> str | None:
         if named := re.findall(pattern, text.lower()):
             return str(BUILDS.get(named[-1], named[-1]))
     return None
+
+
+def _known_build(name: str) -> str:
+    if not (build := build_named_in([name, f"grch{name.lower().removeprefix('b')}"])):
+        raise ValueError(f"{name!r} is not a genome build. {suggest(name, BUILDS.values())}")
+    return build
+
+
+Build = Annotated[Name, AfterValidator(_known_build)]

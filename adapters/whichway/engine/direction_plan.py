@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from whichway.data.fields import InputPaths, Many, Name, Names, PluginChoice, Section
-from whichway.data.loci import BUILDS, build_named_in
+from whichway.data.loci import Build
 from whichway.engine import defaults
 from whichway.engine.methods import Method, choose_method, inference_in_a_scan, spelt_out
 from whichway_core import Evidence, Inference, InputError, Registry, Trait
@@ -31,14 +31,7 @@ class GenotypeOptions(Section):
     path: InputPaths
     window: int = Field(default=500_000, ge=1)
     id: Name | None = None
-    build: Name | None = None
-
-    @field_validator("build")
-    @classmethod
-    def _known_build(cls, name: str | None) -> str | None:
-        if name is not None and not build_named_in([name]):
-            raise ValueError(f"{name!r} is not a genome build. {suggest(name, BUILDS.values())}")
-        return name and build_named_in([name])
+    build: Build | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,12 @@ HEADER = """##fileformat=VCFv4.2
 ##FILTER=<ID=bad,Description="">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="">
 ##FORMAT=<ID=DS,Number=A,Type=Float,Description="">
+##FILTER=<ID=GENOTYPED,Description="">
+##FORMAT=<ID=GP,Number=G,Type=Float,Description="">
+##FORMAT=<ID=HDS,Number=.,Type=Float,Description="">
+##FORMAT=<ID=DP,Number=1,Type=Integer,Description="">
+##contig=<ID=PAR1>
+##contig=<ID=0>
 ##contig=<ID=1,length=248956422>
 ##contig=<ID=23>
 """
@@ -56,8 +62,8 @@ def write_pgen(path):
     return path
 
 
-def write_bgen(path):
-    with pytest.importorskip("bgen").BgenWriter(path, 7, PEOPLE) as writer:
+def write_bgen(path, people=PEOPLE):
+    with pytest.importorskip("bgen").BgenWriter(path, 7, people) as writer:
         for c, p, name, row in zip(CHROMOSOMES, POSITIONS, NAMES, DOSAGES, strict=True):
             chances = np.where(np.isnan(row[:, None]), np.nan, row[:, None] == np.arange(3))
             writer.add_variant(name, name, str(c), int(p), ["A", "G"], chances)
@@ -124,7 +130,7 @@ def build_index(path):
 
 def test_dosages_haploid_calls_and_failed_variants_in_a_vcf(tmp_path):
     lines = [
-        "1 4000 . A G . PASS . GT:DS 0/0:0.3 1/1:1.9 0/0:.",
+        "1 4000 . A G . PASS . GT:DS 0/0:0.3 1/1:1.9 ./.:.",
         "1 4100 a A G,T . . . GT 0/2 1 ./1",
         "1 4200 b A G . bad . GT 0/1 0/1 0/1",
     ]
@@ -181,3 +187,80 @@ def test_an_absent_extra_gives_the_command(tmp_path, monkeypatch, module, extra)
     (path := tmp_path / f"a.{extra}").touch()
     with pytest.raises(InputError, match=rf"pip install .*\[{extra}\]"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "1 4000 . A G . PASS;GENOTYPED . GT 0/0 0/1 1/1",
+        "1 4000 . A G . GENOTYPED . GT:DS 0/0 0/0:1 1/1:.",
+        "1 4000 . A G . . . GP 1,0,0 0.25,0.5,0.25 0,0,1",
+        "1 4000 . A G . . . GP 1,0 0.5,0.5 0,1",
+        "1 4000 . A G,T . . . GP 1,0,0,0,0,0 0,0,0,1,0,0 0,0,0,0,1,0",
+        "1 4000 . A G . . . GT:GP 0/0:0,30,90 0/1:40,0,40 1/1:90,30,0",
+        "1 4000 . A G . . . HDS 0,0 0.2,0.8 1",
+        "1 4000 . A G,T . . . DS 0,0 0.4,0.6 0,2",
+        "23 9000 . A G . . . GT:DS 0:0 0/1:1 1:1",
+        "23 9000 . A G . . . GT:DS 0:0 0/1:1 1:2",
+        "PAR1 9000 . A G . . . GT 0/0 0/1 1/1",
+    ],
+)
+def test_every_way_to_write_a_dosage_in_a_vcf(tmp_path, line):
+    path = write_lines(tmp_path / "a.vcf", [line], list("abc"))
+    np.testing.assert_array_equal(read(path, samples=pd.DataFrame(index=[*"abc"]))[1], [[0, 1, 2]])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("1 4000 . A G . . . DP 9", "holds no genotypes"), ("0 9 . A G . . . GT 0/1", "chromosome")],
+)
+def test_a_file_without_genotypes_or_places_is_refused(tmp_path, line, message):
+    with pytest.raises(InputError, match=message):
+        read(write_lines(tmp_path / "a.vcf", [line], ["a"]), samples=pd.DataFrame(index=["a"]))
+
+
+@pytest.mark.parametrize("write", [write_vcf, write_pgen, write_bgen])
+def test_dosages_count_the_effect_allele(tmp_path, write):
+    path = write(tmp_path / f"a.{write.__name__.removeprefix('write_')}")
+    with Panel.open(open_genotypes([path], SAMPLES), WINDOWS, 6) as panel:
+        listed = panel.near["chr1"].listed()
+    assert set(zip(listed["effect_allele"], listed["other_allele"], strict=True)) == {("G", "A")}
+
+
+def test_a_pvar_gives_its_build_and_further_alleles_count(tmp_path):
+    pgenlib, path = pytest.importorskip("pgenlib"), tmp_path / "a.pgen"
+    with pgenlib.PgenWriter(bytes(path), 4, 1, False, allele_ct_limit=3) as writer:
+        writer.append_alleles(np.array([0, 0, 0, 2, 1, 2, -9, -9], np.int32), allele_ct=3)
+    header = "##reference=GRCh38\n#CHROM\tPOS\tID\tREF\tALT\n"
+    path.with_suffix(".pvar").write_text(header + "1\t5000\tv\tA\tG,T\n")
+    path.with_suffix(".psam").write_text("#IID\na\nb\nc\nd\n")
+    samples = pd.DataFrame(index=list("abcd"))
+    np.testing.assert_array_equal(read(path, samples=samples)[1], [[0, 1, 2, np.nan]])
+    assert open_genotypes([path], samples).builds == {"hg38"}
+
+
+@pytest.mark.parametrize("family", ["0", "P0", "P{}"])
+@pytest.mark.parametrize("inside", [None, [f"(anonymous_sample_{n})" for n in range(7)]])
+def test_a_bgen_is_joined_by_the_person_in_any_listed_sample_file(tmp_path, family, inside):
+    rows = [f"{family.format(6 - at)} {name} 0" for at, name in enumerate(PEOPLE)]
+    (listed := tmp_path / "all.sample").write_text("\n".join(["ID_1 ID_2 missing", "0 0 0", *rows]))
+    path = write_bgen(tmp_path / "chr1.bgen", inside)
+    np.testing.assert_array_equal(read(path, listed)[1], EXPECTED)
+    listed.write_text("\n".join(["ID_1 ID_2 missing", "0 0 0", *rows[1:]]))
+    with pytest.raises(InputError, match="lists 6 people"):
+        read(path, listed)
+
+
+@pytest.mark.parametrize(
+    ("alleles", "chances", "options"),
+    [
+        ("AGT", np.eye(6)[[0, 3, 4]], {}),
+        ("AG", [[1, 0, np.nan], [0, 1, 0], [0, 1, np.nan]], {"ploidy": np.uint8([1, 2, 1])}),
+        ("AGT", [[1, 0, 0, 1, 0, 0], [1, 0, 0, 0, 0, 1], [0, 1, 0, 0, 0, 1]], {"phased": True}),
+    ],
+)
+def test_further_alleles_and_single_copies_in_a_bgen(tmp_path, alleles, chances, options):
+    with pytest.importorskip("bgen").BgenWriter(tmp_path / "a.bgen", 3, list("abc")) as writer:
+        writer.add_variant("v", "v", "1", 5000, list(alleles), np.array(chances, float), **options)
+    dosages = read(tmp_path / "a.bgen", samples=pd.DataFrame(index=list("abc")))[1]
+    np.testing.assert_array_equal(dosages, [[0, 1, 2]])

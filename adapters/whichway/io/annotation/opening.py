@@ -1,6 +1,6 @@
 """Read a study's gene and position files, and refuse those that do not fit the matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -70,8 +70,18 @@ def open_annotation(
         places = _read_positions(positions, GeneOptions() if genes else options, matrix.sites)
         _require_fit(places, matrix, options.min_listed)
 
-    record: dict[str, Any] = {"notes": [], "positions": None}
+    record: dict[str, Any] = {"notes": [], "positions": None, "build": options.build}
     if places is not None:
+        if options.build and places.build not in (None, options.build):
+            raise InputError(
+                f"[genes] build is {options.build}, but the positions in {places.path} are for "
+                f"{places.build}, by its header or its name. Correct whichever is wrong."
+            )
+        is_gene_table, places = (
+            places is genes,
+            replace(places, build=places.build or options.build),
+        )
+        genes = places if is_gene_table else genes
         record |= {"positions": str(places.path), "build": places.build, "columns": places.columns}
     elif matrix.ids_are_positions:
         record["positions"] = "site ids"
@@ -137,10 +147,12 @@ def _gene_windows(
             f"{options.weights!r}. Give every site a weight; 0 leaves it out."
         )
     intervals = read_intervals(path, form, drop_dates=options.drop_dates)
-    if places and places.build and intervals.build not in (None, places.build):
+    build = places.build if places else options.build
+    if build and intervals.build not in (None, build):
         raise InputError(
-            f"{path} is for {intervals.build}, but the positions in {places.path} are for "
-            f"{places.build}, so sites would get the wrong genes. Use files of one genome build. "
+            f"{path} is for {intervals.build}, but the positions in "
+            f"{places.path if places else 'the site ids'} are for "
+            f"{build}, so sites would get the wrong genes. Use files of one genome build. "
             "(A file's build is read from its header, or else from its name.)"
         )
     located = places.sites if places else loci_in_ids(matrix.sites)
@@ -152,7 +164,7 @@ def _gene_windows(
         )
     flank = DEFAULT_FLANK if options.flank is None else options.flank
     record = {"path": str(path), "format": form, "flank": flank, "regions": list(options.regions)}
-    record |= {"build": intervals.build, "notes": intervals.notes}
+    record |= {"build": build or intervals.build, "notes": intervals.notes}
     return windows(intervals.spans, flank, options.regions, str(path)), record
 
 

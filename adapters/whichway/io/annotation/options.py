@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from whichway.data.fields import Names, Section
+from whichway.data.loci import Build
 
 DEFAULT_FLANK = 1500
 """As far from a transcript's start as Illumina's and sesame's manifests look."""
@@ -11,6 +12,8 @@ DEFAULT_FLANK = 1500
 class GeneOptions(Section):
     """Keys of a study's `[genes]` table. None means "tell from the file"."""
 
+    build: Build | None = None
+    """The genome build of the sites' positions."""
     flank: int | None = Field(default=None, ge=0, le=10_000_000)
     """GTF, GFF3 and BED: a site this many bases beyond either end of a gene belongs to it."""
     regions: Names = ()

@@ -5,8 +5,16 @@ sites. Each format has a file of its own, and meets the contract in `contract`.
 """
 
 from whichway.io.genotypes.contract import Variants
-from whichway.io.genotypes.opening import Genotypes, genotype_files, open_genotypes
+from whichway.io.genotypes.opening import Genotypes, genotype_files, open_genotypes, open_reference
 from whichway.io.genotypes.panel import Panel
 from whichway.io.genotypes.windows import Windows
 
-__all__ = ["Genotypes", "Panel", "Variants", "Windows", "genotype_files", "open_genotypes"]
+__all__ = [
+    "Genotypes",
+    "Panel",
+    "Variants",
+    "Windows",
+    "genotype_files",
+    "open_genotypes",
+    "open_reference",
+]

@@ -1,6 +1,7 @@
 """What the reader of each genotype format gives."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +11,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from whichway.data.loci import build_named_in
 from whichway.io.genotypes.windows import Windows
 from whichway.io.text.files import reading
 from whichway_core import Array, Floats, Ints
 
 Codes: TypeAlias = NDArray[np.int8]
-"""(variants × people) copies of an allele, in a byte each; negative where missing."""
+"""(variants × people) copies of any allele but `ref`, in a byte each; negative where missing.
+
+Someone with one copy of a chromosome counts it twice, as PLINK does.
+"""
 
 # Imputed dosages run from 0 to 2, and are kept in this many steps for each copy.
 STEPS = 63
+# Names of reference genomes, and the lengths of chromosome 1, that headers give for a build.
+HEADER_BUILDS = {
+    "hg19": r"hs37d5|human_g1k_v37|assembly=b37|assembly19|length=249250621\b",
+    "hg38": r"hs38|assembly38|length=248956422\b",
+}
 
 
 class Reader(Protocol):
@@ -29,9 +39,10 @@ class Reader(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """Some variants of one file: tables of `chr`, `pos`, `name`, `row` and `ordinal`.
+    """Some variants of one file: tables of `chr`, `pos`, `name`, `ref`, `alt`, `row`, `ordinal`.
 
-    `ordinal` is the variant's place in the file, or −1 where that is not known.
+    `ordinal` is the variant's place in the file, or −1 where that is not known. Commas separate
+    several alleles in `alt`. Outside the windows, the alleles may be blank.
     """
 
     pieces: Iterable[pd.DataFrame]
@@ -74,6 +85,31 @@ def as_codes(dosages: Floats) -> Codes:
     return np.where(known, np.rint(dosages * STEPS), -1).astype(np.int8)
 
 
+def from_probabilities(chances: Floats, alleles: int, haploid: Array) -> Floats:
+    """Dosages from (people × genotypes) probabilities, in the order that VCF and BGEN share."""
+    chances = np.nan_to_num(chances)
+    copies_of_ref = np.zeros(max(chances.shape[1], alleles * (alleles + 1) // 2))
+    copies_of_ref[np.arange(alleles).cumsum()] = 1
+    copies_of_ref[0] = 2
+    of_ref = np.where(haploid, 2 * chances[:, 0], chances @ copies_of_ref[: chances.shape[1]])
+    total = chances.sum(axis=1)
+    # Older files may hold Phred scores instead, which do not add up to 1.
+    known: Floats = np.where(abs(total - 1) < 0.1, total, np.nan)
+    return np.clip(2 - of_ref / known, 0, 2)
+
+
+def build_in_header(header: str, path: Path) -> str | None:
+    """From the header of a VCF or pvar file, or else from the file's name."""
+    lines = re.findall(r"^##(?:reference|contig)=.*", header, re.MULTILINE)
+    known = [build for build, signs in HEADER_BUILDS.items() if re.search(signs, "\n".join(lines))]
+    return build_named_in([*known, *lines, path.name])
+
+
+def spellings(ids: list[str]) -> list[list[str]]:
+    """The ids, and the person's part of each: PLINK exports family_person, or the id twice."""
+    return [ids, [re.sub(r"^(.+)_\1$|^[^_]+_(.+)", r"\1\2", name) for name in ids]]
+
+
 def is_spread(ordinals: Ints, spread: int) -> NDArray[np.bool_]:
     """Every variant at first, then every second, fourth, …: an even sample of any length."""
     strides = 2 ** np.ceil(np.log2(np.maximum((ordinals + 1) / spread, 1))).astype(np.int64)
@@ -82,12 +118,23 @@ def is_spread(ordinals: Ints, spread: int) -> NDArray[np.bool_]:
 
 
 def numbered(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """A listing's pieces, from the `chr`, `pos` and `name` of every variant in a file."""
+    """A listing's pieces, from a table of every variant in a file."""
     start = 0
     for piece in pieces:
         rows = np.arange(start, start + len(piece))
         start += len(piece)
         yield piece.assign(row=rows, ordinal=rows)
+
+
+def with_alleles(
+    piece: pd.DataFrame, windows: Windows, alleles: Callable[[int], list[str]], start: int = 0
+) -> pd.DataFrame:
+    """Add `ref` and `alt` inside the windows only, where each variant's take a call to look up."""
+    refs, alts = np.full((2, len(piece)), "", object)
+    for place in np.flatnonzero(windows.hold_rows(piece)).tolist():
+        refs[place], *others = alleles(start + place)
+        alts[place] = ",".join(others)
+    return piece.assign(ref=refs, alt=alts)
 
 
 def beside(path: Path, *suffixes: str) -> Path:

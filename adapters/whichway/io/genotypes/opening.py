@@ -86,10 +86,15 @@ def open_genotypes(
             f"[genotypes] id: the samples have no column {id_column!r}. "
             f"{suggest(id_column, samples.columns)}"
         )
-    main = [path for path in paths if not path.name.lower().endswith(COMPANIONS)]
-    files = [_open(path) for path in dict.fromkeys(main or paths)]
+    files = _open_all(paths)
     ids = _as_ids(samples.index.to_series() if id_column is None else samples[id_column])
     return Genotypes(files, [_join(file, ids, samples) for file in files])
+
+
+def open_reference(paths: Sequence[Path]) -> Genotypes:
+    """A reference panel: everyone in the files, joined to no sample table."""
+    files = _open_all(paths)
+    return Genotypes(files, [np.arange(len(file.people[0])) for file in files])
 
 
 def genotype_files(paths: Sequence[Path]) -> list[Path]:
@@ -100,12 +105,18 @@ def genotype_files(paths: Sequence[Path]) -> list[Path]:
     return list(dict.fromkeys([*paths, *filter(Path.exists, companions)]))
 
 
-def _open(path: Path) -> GenotypeFile:
+def _open_all(paths: Sequence[Path]) -> list[GenotypeFile]:
+    main = [path for path in paths if not path.name.lower().endswith(COMPANIONS)]
+    sample_files = [path for path in paths if path.suffix.lower() == ".sample"]
+    return [_open(path, sample_files) for path in dict.fromkeys(main or paths)]
+
+
+def _open(path: Path, sample_files: Sequence[Path]) -> GenotypeFile:
     for suffix, reader in FORMATS.items():
         if path.name.lower().endswith(suffix):
             with reading(path):
                 path.stat()
-                return reader(path)
+                return Bgen(path, sample_files) if reader is Bgen else reader(path)
     raise InputError(f"{path} is not a genotype file. Name one that ends in {', '.join(FORMATS)}.")
 
 

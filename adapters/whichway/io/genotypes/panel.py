@@ -15,7 +15,9 @@ from whichway.io.genotypes.windows import Windows
 from whichway_core import InputError, Ints
 
 # An imputed genome has millions of variants near the hits, so each takes only a few bytes.
-COMPACT = pa.schema({"pos": pa.uint32(), "row": pa.uint32(), "name": pa.string()})
+COMPACT = pa.schema(
+    {"pos": pa.uint32(), "row": pa.uint32()} | dict.fromkeys(["name", "ref", "alt"], pa.string())
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Track:
     positions: Ints
     rows: Ints
     names: pa.ChunkedArray
+    alleles: pa.Table
     file: GenotypeFile
     read: Reader
     columns: Ints
@@ -35,9 +38,16 @@ class Track:
         """How many the file has, whether or not they are among the samples."""
         return len(self.file.people[0])
 
-    def variants(self, which: slice) -> Variants:
+    def listed(self) -> pd.DataFrame:
+        """`chr pos name effect_allele other_allele`. Dosages count the effect allele."""
+        alleles = self.alleles.rename_columns(["other_allele", "effect_allele"]).to_pandas()
+        table: pd.DataFrame = alleles.apply(lambda column: column.str.upper())
+        return table.assign(chr=self.chromosome, pos=self.positions, name=self.names.to_pandas())
+
+    def variants(self, which: slice | Ints) -> Variants:
         """Read these. One without a name is named by its position."""
-        positions, names = self.positions[which], self.names[which].to_numpy().astype(object)
+        chosen = self.names[which] if isinstance(which, slice) else self.names.take(which)
+        positions, names = self.positions[which], chosen.to_numpy().astype(object)
         unnamed = (names == ".") | (names == "")
         names[unnamed] = [f"{self.chromosome}:{position}" for position in positions[unnamed]]
         codes = self.read(self.rows[which])
@@ -60,6 +70,11 @@ class Panel:
             for file, columns in zip(genotypes.files, genotypes.columns, strict=True):
                 listing = stack.enter_context(file.listing(windows, share))
                 near, sampled = _sort_out(listing, windows, share)
+                if sampled is None:
+                    raise InputError(
+                        f"No variant in {file.path} has a chromosome and a position: they are "
+                        "blank, 0 or NA. Write the file again with them."
+                    )
                 for name in sorted(near):
                     if name in panel.near:
                         raise InputError(
@@ -75,17 +90,18 @@ class Panel:
 
 def _sort_out(
     listing: Listing, windows: Windows, spread: int
-) -> tuple[dict[str, list[pa.Table]], pd.DataFrame]:
-    """Each chromosome's variants in the windows, and an even sample of all."""
-    near, sampled = defaultdict(list), []
+) -> tuple[dict[str, list[pa.Table]], pd.DataFrame | None]:
+    """Each chromosome's variants in the windows, and an even sample: None if none has a place."""
+    near, sampled, listed = defaultdict(list), [], 0
     for piece in listing.pieces:
+        listed += len(piece)
         for spelling, some in piece[piece["pos"] > 0].groupby("chr", observed=True):
             if name := windows.name_for(str(spelling)):
                 if (inside := windows.hold(name, some["pos"].to_numpy())).any():
                     near[name].append(_compact(some[inside]))
                 sampled.append(some[is_spread(some["ordinal"].to_numpy(), spread)].assign(chr=name))
     if not sampled:
-        return near, pd.DataFrame({"chr": []})
+        return near, None if listed else pd.DataFrame({"chr": []})
     # The early part of the file was sampled more densely: thin it to the same stride.
     table, stride = pd.concat(sampled), 1
     while len(table) > spread and stride <= table["ordinal"].max():
@@ -103,4 +119,5 @@ def _track(
 ) -> Track:
     table = pa.concat_tables(pieces).sort_by("pos")
     positions, rows = table["pos"].to_numpy().astype(np.int64), table["row"].to_numpy()
-    return Track(name, positions, rows, table["name"], file, read, columns)
+    alleles = table.select(["ref", "alt"])
+    return Track(name, positions, rows, table["name"], alleles, file, read, columns)

@@ -7,14 +7,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, beside, numbered
+from whichway.io.genotypes.contract import (
+    STEPS,
+    Codes,
+    Listing,
+    as_codes,
+    beside,
+    build_in_header,
+    numbered,
+    with_alleles,
+)
 from whichway.io.genotypes.windows import Windows
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import InputError, Ints
 
 LINES_AT_A_TIME = 100_000
+HEADER_BYTES = 1 << 20
 BED_MAGIC = b"\x6c\x1b\x01"
 
 
@@ -53,15 +64,15 @@ class Bed:
                     self.bim,
                     sep=r"\s+",
                     header=None,
-                    usecols=[0, 1, 3],
-                    dtype={0: "category", 1: "str", 3: "int64"},
+                    usecols=[0, 1, 3, 4, 5],
+                    dtype={0: "category", 1: "str", 3: "int64", 4: "str", 5: "str"},
                     na_filter=False,
                     chunksize=LINES_AT_A_TIME,
                 ) as chunks,
             ):
                 for piece in chunks:
                     lines += len(piece)
-                    yield piece.set_axis(["chr", "name", "pos"], axis=1)
+                    yield piece.set_axis(["chr", "name", "pos", "alt", "ref"], axis=1)
             if spare or lines != variants:
                 raise InputError(
                     f"{self.path} does not have the size that {lines:,} variants (in the bim file) "
@@ -86,7 +97,8 @@ class Pgen:
             raise missing_extra(path, "pgen") from None
         self.path, self.pvar = path, beside(path, ".pvar", ".pvar.zst", ".bim")
         self.people = _people(beside(path, ".psam", ".fam"))
-        self.build = build_named_in([path.name])
+        with parsing(self.pvar, "a PLINK list of variants"), pa.input_stream(self.pvar) as stream:
+            self.build = build_in_header(stream.read(HEADER_BYTES).decode(errors="replace"), path)
 
     @contextmanager
     def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
@@ -98,21 +110,30 @@ class Pgen:
             pvar = pgenlib.PvarReader(os.fsencode(self.pvar))
             pgen = pgenlib.PgenReader(os.fsencode(self.path), people, pvar=pvar)
 
+        def alleles(row: int) -> list[str]:
+            return [pvar.get_allele_code(row, at).decode() for at in range(pvar.get_allele_ct(row))]
+
         def pieces() -> Iterator[pd.DataFrame]:
             for start in range(0, count := pvar.get_variant_ct(), LINES_AT_A_TIME):
                 rows = range(start, min(start + LINES_AT_A_TIME, count))
-                yield pd.DataFrame(
+                piece = pd.DataFrame(
                     {
                         "chr": [pvar.get_variant_chrom(row).decode() for row in rows],
                         "name": [pvar.get_variant_id(row).decode() for row in rows],
                         "pos": [pvar.get_variant_pos(row) for row in rows],
                     }
                 )
+                yield with_alleles(piece, windows, alleles, start)
 
         def read(rows: Ints) -> Codes:
             dosages = np.empty((len(rows), people), np.float32)
             with parsing(self.path, "PLINK 2 genotypes"):
                 pgen.read_dosages_list(rows.astype(np.uint32), dosages)
+                # Those are dosages of the first other allele alone.
+                for place, row in enumerate(rows.tolist()):
+                    if pvar.get_allele_ct(row) > 2:
+                        pgen.read(row, copies := np.empty(people, np.int8), allele_idx=0)
+                        dosages[place] = 2 - copies
             return as_codes(dosages)
 
         with pvar, pgen:

@@ -1,6 +1,5 @@
 """VCF and BCF. They are read in order, so the wanted variants are set aside in a scratch file."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,24 +10,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import STEPS, Codes, Listing, as_codes, is_spread
+from whichway.io.genotypes.contract import (
+    STEPS,
+    Codes,
+    Listing,
+    as_codes,
+    build_in_header,
+    from_probabilities,
+    is_spread,
+    spellings,
+)
 from whichway.io.genotypes.windows import Windows
 from whichway.io.text.files import parsing
-from whichway_core import InputError, Ints
+from whichway_core import Floats, InputError, Ints, Mask
 
 # A smaller file is read through even if it has an index, which gives a more even spread.
 WORTH_AN_INDEX = 100_000_000
 USUAL_CHROMOSOME = 130_000_000
-# Names of reference genomes, and the lengths of chromosome 1, that headers give for a build.
-HEADER_BUILDS = {
-    "hg19": r"hs37d5|human_g1k_v37|assembly=b37|assembly19|length=249250621\b",
-    "hg38": r"hs38|assembly38|length=248956422\b",
-}
+# The most informative first: dosages, each haplotype's dosage, probabilities, calls.
+FIELDS = ("DS", "HDS", "GP", "GT")
+# Imputation servers use FILTER to say where a variant came from. That is no failure.
+LABELS = frozenset({".", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"})
 
 
 class Vcf:
-    """Dosages (DS) where a variant has them, or else its calls, through cyvcf2."""
+    """Dosages where a person has them, or else their calls, through cyvcf2."""
 
     steps = STEPS
 
@@ -36,11 +42,7 @@ class Vcf:
         self.path = path
         with parsing(path, "VCF"), closing(self._open()) as file:
             names, header = list(file.samples), file.raw_header
-        # PLINK writes a person as family_person, or as their id twice.
-        self.people = [names, [re.sub(r"^(.+)_\1$|^[^_]+_(.+)", r"\1\2", name) for name in names]]
-        lines = re.findall(r"^##(?:reference|contig)=.*", header, re.MULTILINE)
-        known = [b for b, signs in HEADER_BUILDS.items() if re.search(signs, "\n".join(lines))]
-        self.build = build_named_in([*known, *lines, path.name])
+        self.people, self.build = spellings(names), build_in_header(header, path)
 
     @contextmanager
     def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
@@ -48,14 +50,21 @@ class Vcf:
         indexed = any(Path(f"{self.path}{suffix}").exists() for suffix in (".tbi", ".csi"))
         large = self.path.stat().st_size > WORTH_AN_INDEX
         width = len(self.people[0])
-        places: list[tuple[str, int, str, int, int]] = []
+        places: list[tuple[str, int, str, str, str, int, int]] = []
+        fields: set[str] = set()
         with TemporaryFile() as scratch:
             with parsing(self.path, "VCF"), closing(self._open()) as file:
                 find = _through_index if indexed and large else _in_order
                 for ordinal, variant in find(file, windows, spread):
-                    scratch.write(_codes(variant, width).tobytes())
-                    name = variant.ID or "."
-                    places.append((variant.CHROM, variant.POS, name, len(places), ordinal))
+                    scratch.write(as_codes(_dosages(variant, width)).tobytes())
+                    fields.update(variant.FORMAT)
+                    labels = variant.ID or ".", variant.REF, ",".join(variant.ALT)
+                    places.append((variant.CHROM, variant.POS, *labels, len(places), ordinal))
+            if places and fields.isdisjoint(FIELDS):
+                raise InputError(
+                    f"{self.path} holds no genotypes: its variants have none of the fields "
+                    f"{', '.join(FIELDS)}. Give a file with calls or dosages."
+                )
 
             def read(rows: Ints) -> Codes:
                 codes = np.empty((len(rows), width), np.int8)
@@ -64,8 +73,8 @@ class Vcf:
                     scratch.readinto(target.data)
                 return codes
 
-            table = pd.DataFrame(places, columns=["chr", "pos", "name", "row", "ordinal"])
-            yield Listing([table], read)
+            columns = ["chr", "pos", "name", "ref", "alt", "row", "ordinal"]
+            yield Listing([pd.DataFrame(places, columns=columns)], read)
 
     def _open(self) -> Any:
         try:
@@ -111,13 +120,31 @@ def _is_near(variant: Any, windows: Windows) -> bool:
     return bool(windows.hold(windows.name_for(variant.CHROM), np.array([variant.POS]))[0])
 
 
-def _codes(variant: Any, people: int) -> Codes:
-    """Copies of any allele but the reference. A variant that failed a filter is all missing."""
-    if variant.FILTER is None and "DS" in variant.FORMAT and len(variant.ALT) == 1:
-        return as_codes(variant.format("DS")[:, 0])
-    if variant.FILTER is not None or "GT" not in variant.FORMAT:
-        return np.full(people, -1, np.int8)
-    alleles = variant.genotype.array()[:, :-1]  # The last column is the phase.
-    # −1 is a missing allele, and −2 pads a haploid call, whose one copy counts double.
-    present = np.maximum((alleles >= 0).sum(axis=1), 1)
-    return as_codes(np.where((alleles == -1).any(axis=1), -1, 2 * (alleles > 0).sum(1) / present))
+def _dosages(variant: Any, people: int) -> Floats:
+    """For each person, from the first of the `FIELDS` that they have. NaN if a filter failed."""
+    dosages, fields = np.full(people, np.nan), variant.FORMAT
+    if "PASS" not in variant.FILTERS and not LABELS.issuperset(variant.FILTERS):
+        return dosages
+    calls, haploid = dosages, np.zeros(people, bool)
+    if "GT" in fields:
+        alleles = variant.genotype.array()[:, :-1]  # The last column is the phase.
+        # −1 is a missing allele, and −2 pads a haploid call.
+        ploidy = (alleles >= 0).sum(axis=1)
+        calls = 2 * (alleles > 0).sum(axis=1) / np.maximum(ploidy, 1)
+        calls[(alleles == -1).any(axis=1)] = np.nan
+        haploid = (ploidy == 1) & ~np.isnan(calls)
+    for field in FIELDS[:-1]:
+        if field in fields and np.isnan(dosages).any():
+            found = _from_field(field, variant.format(field), len(variant.ALT) + 1, haploid)
+            dosages = np.where(np.isnan(dosages), found, dosages)
+    return np.where(np.isnan(dosages), calls, dosages)
+
+
+def _from_field(field: str, values: Floats, alleles: int, haploid: Mask) -> Floats:
+    given = np.isfinite(values).sum(axis=1)
+    if field == "GP":
+        return from_probabilities(values, alleles, given == alleles)
+    total: Floats = np.where(given > 0, np.nansum(values, axis=1), np.nan)
+    single = given == alleles - 1 if field == "HDS" else haploid
+    # Some writers have doubled the dosage of a single copy already.
+    return total if (total[single] > 1.01).any() else total * (1 + single)

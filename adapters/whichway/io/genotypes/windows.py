@@ -5,12 +5,15 @@ from functools import cache
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from whichway.data.loci import chromosome
 from whichway_core import Array, Ints, Mask
 
-# PLINK numbers these; 25 is the part of X that pairs with Y.
-PLINK_CODES = {"chr23": "chrX", "chr24": "chrY", "chr25": "chrX", "chr26": "chrM", "XY": "chrX"}
+# PLINK numbers these, and has names of its own for the parts of X that pair with Y.
+PLINK_CODES = {"chr23": "chrX", "chr24": "chrY", "chr25": "chrX", "chr26": "chrM"} | {
+    prefix + name: "chrX" for name in ("XY", "PAR1", "PAR2") for prefix in ("", "chr")
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,13 @@ class Windows:
         firsts, lasts = self.spans[name].T
         before = firsts.searchsorted(positions, "right") - 1
         inside: Mask = (before >= 0) & (positions <= lasts[before])
+        return inside
+
+    def hold_rows(self, variants: pd.DataFrame) -> Mask:
+        """Which rows of a table of `chr` and `pos` are inside a window."""
+        inside, positions = np.zeros(len(variants), bool), variants["pos"].to_numpy()
+        for spelling, rows in variants.groupby("chr", observed=True).indices.items():
+            inside[rows] = self.hold(self.name_for(str(spelling)), positions[rows])
         return inside
 
 
