@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from whichway.conformance import check_statistic as check_statistic
     from whichway.methylation.dataset import scan as scan
+    from whichway.methylation.scan import Scan as Scan
     from whichway.pairs import combine as combine
     from whichway.pairs import describe as describe
     from whichway.pairs import direction as direction
@@ -29,6 +30,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "whichway.conformance": "check_statistic",
     "whichway.methylation.dataset": "scan",
+    "whichway.methylation.scan": "Scan",
     "whichway.results.result": "Result",
     "whichway.pairs": "Estimate combine describe direction infer measure pairwise",
     "whichway.study.load": "load load_genes",
@@ -36,7 +38,7 @@ _HOMES = {
     "whichway.results.meta_result": "MetaResult",
     "whichway.study.run": "run",
     "whichway.results.stored": "open_results",
-    "whichway_core": "Claims Evidence Instrument Needs Question "
+    "whichway_core": "Fact Output Stage Claims Evidence Instrument Needs Question "
     "About Block Combiner Covariates GroupedP Inference InputError Kind "
     "PairStatistic Phenotype PluginError Problem Registry Scores Statistic Trait WhichwayError "
     "hookimpl statistic",

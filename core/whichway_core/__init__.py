@@ -8,8 +8,17 @@ from whichway_core.errors import InputError, PluginError, WhichwayError
 from whichway_core.evidence import Claims, Instrument, Needs, Question
 from whichway_core.hooks import hookimpl
 from whichway_core.pair_statistic import PairStatistic, statistic
-from whichway_core.protocols import Combiner, Evidence, Inference, Procedure, Scorer, Statistic
+from whichway_core.protocols import (
+    Combiner,
+    Evidence,
+    Inference,
+    Procedure,
+    Scorer,
+    Stage,
+    Statistic,
+)
 from whichway_core.registry import Registry
+from whichway_core.stage import Fact, Output
 from whichway_core.traits import Trait
 
 __all__ = [
@@ -22,6 +31,7 @@ __all__ = [
     "Combiner",
     "Covariates",
     "Evidence",
+    "Fact",
     "Floats",
     "GroupedP",
     "Inference",
@@ -31,6 +41,7 @@ __all__ = [
     "Kind",
     "Mask",
     "Needs",
+    "Output",
     "PairStatistic",
     "Phenotype",
     "PluginError",
@@ -40,6 +51,7 @@ __all__ = [
     "Registry",
     "Scorer",
     "Scores",
+    "Stage",
     "Statistic",
     "Trait",
     "WhichwayError",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pluggy
 
-from whichway_core.protocols import Combiner, Evidence, Inference, Statistic
+from whichway_core.protocols import Combiner, Evidence, Inference, Stage, Statistic
 
 PROJECT = "whichway"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -32,4 +32,10 @@ def whichway_combiners() -> Iterable[Combiner]:
 @hookspec
 def whichway_evidence() -> Iterable[Evidence]:
     """Offer kinds of evidence about direction."""
+    return ()
+
+
+@hookspec
+def whichway_stages() -> Iterable[Stage]:
+    """Offer stages of a scan."""
     return ()

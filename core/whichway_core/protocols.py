@@ -4,12 +4,13 @@ A configurable plugin is a frozen dataclass, whose fields are its options.
 """
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from whichway_core.arrays import Columns, Floats
 from whichway_core.covariates import Covariates
 from whichway_core.data import Block, GroupedP, Phenotype, Problem, Scores
 from whichway_core.evidence import Claims, Needs, Question
+from whichway_core.stage import Output
 from whichway_core.traits import Trait
 
 Scorer: TypeAlias = Callable[[Block], Scores]
@@ -63,3 +64,20 @@ class Evidence(Protocol):
 
     def weigh(self, question: Question) -> Claims:
         """Say, for each row, what is supported or ruled out. Several threads may call at a time."""
+
+
+@runtime_checkable
+class Stage(Protocol):
+    """A step of a scan. `needs` and `gives` name tables; it is skipped if a run lacks its needs."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def needs(self) -> tuple[str, ...]: ...
+
+    @property
+    def gives(self) -> tuple[str, ...]: ...
+
+    def run(self, scan: Any) -> Output:
+        """From the `ww.Scan` so far."""

@@ -12,11 +12,11 @@ from whichway_core import hooks
 from whichway_core.data import Kind
 from whichway_core.errors import InputError, PluginError, examples, suggest
 from whichway_core.loading import load_file, load_installed
-from whichway_core.options import configure
-from whichway_core.protocols import Combiner, Evidence, Inference, Statistic
+from whichway_core.options import configure, with_inputs_in
+from whichway_core.protocols import Combiner, Evidence, Inference, Stage, Statistic
 from whichway_core.traits import Trait, spell
 
-Plugin = TypeVar("Plugin", Statistic, Inference, Combiner, Evidence)
+Plugin = TypeVar("Plugin", Statistic, Inference, Combiner, Evidence, Stage)
 
 Named: TypeAlias = str | Mapping[str, Any]
 """A plugin's name, or a table of its `name` and options."""
@@ -25,10 +25,11 @@ Named: TypeAlias = str | Mapping[str, Any]
 class Catalogue(Generic[Plugin]):
     """The plugins of one kind, by name."""
 
-    def __init__(self, kind: str, protocol: Any, broken: list[str]) -> None:
+    def __init__(self, kind: str, protocol: Any, broken: list[str], folder: Path) -> None:
         self.kind = kind
         self.protocol = protocol
         self.broken = broken
+        self.folder = folder
         self.plugins: dict[str, Plugin] = {}
         self.origins: dict[str, str] = {}
 
@@ -46,11 +47,15 @@ class Catalogue(Generic[Plugin]):
         self.origins.setdefault(plugin.name, origin)
 
     def get(self, choice: Named | Plugin) -> Plugin:
+        """With its options set, and its input files found."""
+        return with_inputs_in(self.folder, self._configured(choice))
+
+    def _configured(self, choice: Named | Plugin) -> Plugin:
         if isinstance(choice, Mapping):
             options = dict(choice)
             if "name" not in options:
                 raise InputError(f"The {self.kind} {options} needs a name.")
-            return configure(self.get(options.pop("name")), options)
+            return configure(self._configured(options.pop("name")), options)
         if not isinstance(choice, str):
             if not self.accepts(choice):
                 raise InputError(
@@ -66,14 +71,18 @@ class Catalogue(Generic[Plugin]):
 
 
 class Registry:
-    """Installed plugins, plus `extra` ones: paths of Python files, modules or plugin objects."""
+    """Installed plugins, plus `extra` ones: paths of Python files, modules or plugin objects.
 
-    def __init__(self, extra: Iterable[object] = ()) -> None:
+    The paths of their input files start from `folder`.
+    """
+
+    def __init__(self, extra: Iterable[object] = (), folder: Path = Path()) -> None:
         installed, self.broken = load_installed()
-        self.statistics = Catalogue[Statistic]("statistic", Statistic, self.broken)
-        self.inferences = Catalogue[Inference]("inference", Inference, self.broken)
-        self.combiners = Catalogue[Combiner]("combiner", Combiner, self.broken)
-        self.evidence = Catalogue[Evidence]("kind of evidence", Evidence, self.broken)
+        self.statistics = Catalogue[Statistic]("statistic", Statistic, self.broken, folder)
+        self.inferences = Catalogue[Inference]("inference", Inference, self.broken, folder)
+        self.combiners = Catalogue[Combiner]("combiner", Combiner, self.broken, folder)
+        self.evidence = Catalogue[Evidence]("kind of evidence", Evidence, self.broken, folder)
+        self.stages = Catalogue[Stage]("stage", Stage, self.broken, folder)
         for origin, provider in installed.items():
             self._register(provider, origin)
         for provider in extra:
@@ -88,6 +97,7 @@ class Registry:
             "whichway_inferences": self.inferences,
             "whichway_combiners": self.combiners,
             "whichway_evidence": self.evidence,
+            "whichway_stages": self.stages,
         }
         offered = _call_hooks(provider, origin, catalogues)
         if not any(offered.values()):
@@ -150,6 +160,6 @@ def _call_hooks(provider: object, origin: str, names: Iterable[str]) -> dict[str
     except (Exception, SystemExit) as error:
         cause = "it called sys.exit()" if isinstance(error, SystemExit) else error
         raise PluginError(
-            f"{origin}: a hook failed: {cause}. The hooks are {examples(names, 4)}; each takes no "
+            f"{origin}: a hook failed: {cause}. The hooks are {examples(names, 5)}; each takes no "
             "argument and returns a list."
         ) from error

@@ -13,7 +13,7 @@ def plugins(
         typer.Argument(help="Python files of your own, or a study that names some."),
     ] = None,
 ) -> None:
-    """List the statistics, inferences, combiners and kinds of evidence, with their options."""
+    """List the statistics, inferences, combiners, stages and kinds of evidence."""
     from whichway.cli.terminal import console, table
     from whichway_core import Registry
     from whichway_core.options import options_of
@@ -43,7 +43,9 @@ def plugins(
         for name, statistic in registry.statistics.plugins.items()
     ]
     screen.print(table(["statistic", "", "options", "traits", "inference"], statistics))
-    for catalogue in (registry.inferences, registry.combiners):
+    for catalogue in (registry.inferences, registry.combiners, registry.stages):
+        if not catalogue.plugins:
+            continue
         rows = [about(plugin, catalogue.origins[n]) for n, plugin in catalogue.plugins.items()]
         screen.print()
         screen.print(table([catalogue.kind, "", "options"], rows))

@@ -33,6 +33,8 @@ class Design:
     strata: Ints | None
     record: DesignRecord
     term: Term
+    missing_share: float = 0.0
+    """The share of its samples that a typical site lacks, where a first pass has shown it."""
 
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)

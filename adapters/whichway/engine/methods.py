@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from whichway.engine import defaults
@@ -43,14 +44,18 @@ class Method:
 
 def spelt_out(plugin: Any) -> dict[str, Any]:
     """A plugin's name with all its options."""
-    options = {
-        name: asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
-        for name, value in options_of(plugin).items()
-    }
-    return {"name": plugin.name, **options}
+    return {"name": plugin.name, **{name: _plain(one) for name, one in options_of(plugin).items()}}
 
 
-def registry_with(plugins: Sequence[object]) -> Registry:
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return str(value) if isinstance(value, Path) else value
+
+
+def registry_with(plugins: Sequence[object], study: Path | None = None) -> Registry:
+    if study:
+        return Registry(plugins, study.parent)
     return Registry(plugins) if plugins else _installed()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from whichway.design.designs import Design
@@ -10,8 +11,9 @@ from whichway.engine.default_statistic import ranks_lose_much
 from whichway.engine.direction_plan import DirectionPlan
 from whichway.engine.methods import Method, choose_method, registry_with, spelt_out
 from whichway.engine.settings import Settings
-from whichway_core import Combiner, InputError, Kind, Registry, Statistic, Trait
+from whichway_core import Combiner, InputError, Kind, Registry, Stage, Statistic, Trait
 from whichway_core.errors import examples, suggest
+from whichway_core.options import input_files
 from whichway_core.registry import accepts
 from whichway_core.traits import spell
 
@@ -44,15 +46,18 @@ class Plan:
     registry: Registry
     combiner: Combiner
     directions: DirectionPlan | None
+    stages: tuple[Stage, ...]
+    """The study's own, which follow the built-in ones."""
 
     @classmethod
     def resolve(cls, settings: Settings) -> Self:
-        registry, direction = registry_with(settings.plugins), settings.direction
+        registry, direction = registry_with(settings.plugins, settings.file), settings.direction
         plan = cls(
             settings,
             registry,
             registry.combiners.get(settings.genes.combiner),
             None if direction.sites == "none" else DirectionPlan.resolve(registry, direction),
+            tuple(map(registry.stages.get, settings.stages)),
         )
         plan.named_methods()
         return plan
@@ -61,8 +66,12 @@ class Plan:
         """The study's method, then those of its analyses, as far as they can be told yet."""
         study = self.settings.association
         choices = [(study.statistic or defaults.STATISTIC, study.inference)]
-        choices += [(one.statistic, one.inference) for one in self.settings.analyses]
-        return [self._method(*choice) for choice in choices if choice[0]]
+        choices += [
+            (one.statistic or choices[0][0], one.inference)
+            for one in self.settings.analyses
+            if one.statistic or one.inference
+        ]
+        return [self._method(*choice) for choice in choices]
 
     def check(self, designs: Sequence[Design]) -> None:
         for design in designs:
@@ -104,8 +113,9 @@ class Plan:
             return named, term.inference
         if kind in OWN_STATISTIC:
             return OWN_STATISTIC[kind], None
-        gaps = design.record.get("missing_share", 0.0)
-        if not term.inference and ranks_lose_much(design.y, design.covariates, gaps):
+        if not term.inference and ranks_lose_much(
+            design.y, design.covariates, design.missing_share
+        ):
             return defaults.SMALL_STUDY_STATISTIC, None
         return defaults.STATISTIC, term.inference
 
@@ -131,7 +141,13 @@ class Plan:
         """Those that the settings name, and the defaults' package."""
         methods = self.named_methods()
         tests = [plugin for one in methods for plugin in (one.statistic, one.inference)]
-        return [*tests, self.combiner, *(self.directions.plugins if self.directions else ())]
+        directions = self.directions.plugins if self.directions else ()
+        return [*tests, self.combiner, *directions, *self.stages]
+
+    @property
+    def input_files(self) -> list[Path]:
+        """Those that the plugins declare."""
+        return list(dict.fromkeys(path for one in self.plugins for path in input_files(one)))
 
     def record(self) -> dict[str, Any]:
         """Every study-wide choice, with each plugin's options spelled out."""
@@ -145,4 +161,5 @@ class Plan:
             **(self.directions.record() if self.directions else {"call": None, "directions": []}),
             "intervals": direction.intervals,
             "negative_controls": list(direction.negative_controls),
+            "stages": [spelt_out(stage) for stage in self.stages],
         }

@@ -46,6 +46,7 @@ class RegionOptions(Section):
 
 class Settings(Document):
     plugins: Many[Any] = ()
+    stages: Many[PluginChoice] = ()
     seed: int = Field(default=DEFAULT_SEED, ge=0, lt=2**63)
     threads: Annotated[int, Field(ge=1)] | None = None
     samples: ModelOptions

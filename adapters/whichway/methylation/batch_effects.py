@@ -11,6 +11,7 @@ from whichway.data.matrix import Rows
 from whichway.design.variables import Variable
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
+from whichway.facts.structure import ChanceLambda, InflationExplained
 from whichway.methylation.scan import Scan, Tested
 from whichway.methylation.structure.first_pass import usable
 from whichway.methylation.structure.patterns import without
@@ -22,7 +23,7 @@ from whichway.results.inflation import (
     judge_inflation,
     z_inflation,
 )
-from whichway_core import Block, Covariates, Floats, InputError
+from whichway_core import Block, Covariates, Fact, Floats, InputError, Output
 from whichway_core.about import about_of
 from whichway_numerics.basis import extend_basis
 
@@ -37,12 +38,10 @@ SAMPLES_PER_LEVEL = 4
 ACCOUNTS_FOR = 0.5
 
 
-def explain_inflation(scan: Scan, tested: Tested) -> dict[str, list[dict[str, Any]]]:
-    """For each inflated term: the `column`s that lower a `pattern`'s λ from `before` to `after`.
-
-    A term whose λ would be too high for independent sites gets `chance_lambda` in its record.
-    """
-    explained, block, limits = {}, None, {}
+def explain_inflation(scan: Scan) -> Output:
+    """For each term whose λ would be too high for independent sites."""
+    tested, block, limits = scan.tested, None, {}
+    facts: list[Fact] = []
     phenotypes = {design.record["phenotype"] for design in tested.designs}
     for test in tested.tests:
         design, record = test.design, test.design.record
@@ -62,13 +61,15 @@ def explain_inflation(scan: Scan, tested: Tested) -> dict[str, list[dict[str, An
         model = design.samples.tobytes(), design.covariates.fingerprint
         if model not in limits:
             limits[model] = chance_lambda(own.values, design.covariates)
-        record["chance_lambda"] = round(limits[model], 3)
+        facts.append(ChanceLambda(term=design.phenotype, limit=round(limits[model], 3)))
+        record = record | {"chance_lambda": round(limits[model], 3)}
         used = {*phenotypes, *record["covariates"], *record["dropped_covariates"]}
         if (patterns := judge(record)[2]) and (
             columns := unused_columns(scan.cohort.samples, used)
         ):
-            explained[design.phenotype] = Explanation(test, own).of(patterns, columns)
-    return explained
+            found = Explanation(test, own).of(patterns, columns)
+            facts.append(InflationExplained(phenotype=design.phenotype, columns=found))
+    return Output(facts=facts)
 
 
 def chance_lambda(values: Floats, covariates: Covariates) -> float:

@@ -43,7 +43,8 @@ PLACES: dict[str, tuple[str, ...]] = {
     if key not in ("sites", "statistics")
 }
 PLACES |= {
-    key: (key,) for key in ("plugins", "seed", "threads", "analyses", "regions", "genotypes")
+    key: (key,)
+    for key in ("plugins", "stages", "seed", "threads", "analyses", "regions", "genotypes")
 }
 PLACES |= {
     "directions": ("direction", "sites"),

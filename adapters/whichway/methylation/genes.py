@@ -1,4 +1,4 @@
-"""Combining the sites' results by gene."""
+"""The stage that combines the sites' results by gene."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,10 +9,33 @@ from whichway.data.links import Links
 from whichway.data.significance import p_columns
 from whichway.engine.combining import combined_log_p
 from whichway.engine.plan import Plan
+from whichway.facts.association import Corrected, GenesCombined
+from whichway.facts.plugins import PluginUsed
+from whichway.methylation.scan import Scan
 from whichway.results.term_table import TermTable
-from whichway_core import Columns, GroupedP, Ints
+from whichway_core import Columns, Fact, GroupedP, Ints, Output
 
 LINKS_AT_ONCE = 2**20
+
+
+def combine_genes(scan: Scan) -> Output:
+    plan, links, options = scan.plan, scan.tested.links, scan.plan.settings.association
+    genes = TermTable.best_first(
+        (term, gene_columns(plan, scan.tested.parts, term, links)) for term in scan.phenotypes
+    )
+    facts: list[Fact] = []
+    if has_genes := bool(len(links)):
+        combiner = PluginUsed.of("combiner", plan.combiner)
+        facts += [combiner, GenesCombined(plugin=combiner, weighted=links.weights is not None)]
+    facts.append(
+        Corrected(
+            adjust=options.adjust,
+            alpha=options.alpha,
+            has_genes=has_genes,
+            analyses=len(scan.designs),
+        )
+    )
+    return Output({"genes": genes}, facts)
 
 
 def gene_columns(plan: Plan, parts: TermTable, term: str, links: Links) -> Columns:

@@ -4,18 +4,15 @@ With exact values, the points of different sites could be joined on the phenotyp
 different phenotypes on the site, into one person's profile. So both are made coarse.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from whichway.design.designs import Design
-from whichway.methylation.scan import Tested
-from whichway_core import Floats, Ints, Kind
+from whichway.methylation.scan import Scan
+from whichway.results.term_table import WHOLE, StoredPiece, TermTable
+from whichway_core import Floats, Kind, Output
 from whichway_numerics.ranks import at_ranks, rank_basis
 
-TOP_SITES = 12
 SCHEMA = pa.schema(
     {"site": pa.string(), "phenotype": pa.string(), "y": pa.float64(), "methylation": pa.float64()}
 )
@@ -25,8 +22,9 @@ FEWEST_PEOPLE_A_VALUE = 3
 METHYLATION_STEPS = 60
 
 
-def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
-    """For the rows that `top` gives for each term."""
+def top_points(scan: Scan) -> Output:
+    tested = scan.tested
+    top = {term: tested.top(term) for term in scan.phenotypes}
     read: dict[int, tuple[str, Floats]] = {}
     for rows, found in tested.fetch(np.unique(np.concatenate(list(top.values())))):
         read.update(zip(rows, zip(found.sites, found.values, strict=True), strict=True))
@@ -36,8 +34,7 @@ def top_points(tested: Tested, top: Mapping[str, Ints]) -> pd.DataFrame:
             y, x = points_of(values, design)
             labels = (pa.repeat(name, len(y)) for name in (site, design.phenotype))
             pieces.append(pa.table([*labels, y, x], schema=SCHEMA))
-    points: pd.DataFrame = pa.concat_tables(pieces).to_pandas()
-    return points
+    return Output({"points": TermTable({WHOLE: [StoredPiece.of(pa.concat_tables(pieces))]})})
 
 
 def points_of(values: Floats, design: Design) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """What the stages of a scan work from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,11 +11,13 @@ from whichway.data.matrix import Matrix, Rows
 from whichway.design.designs import Design
 from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan, SiteTest
-from whichway.results.journal import Journal
+from whichway.results.ranking import strongest
 from whichway.results.term_table import TermTable
-from whichway_core import Array, Ints
+from whichway_core import Array, Fact, InputError, Ints
+from whichway_core.errors import examples
 
 MOST_VALUES_KEPT = 10_000_000
+TOP_SITES = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Cohort:
     site_ids: Array | None = None
     has_depths: bool = False
     build: str | None = None
+    estimated_sites: int | None = None
 
     @property
     def sample_ids(self) -> Array:
@@ -43,10 +46,50 @@ class Cohort:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
+    """A scan as far as it has got, which each stage is given.
+
+    A plugin's stage may rely on `phenotypes`, `samples`, `table` and `methylation`.
+    """
+
     cohort: Cohort
     plan: Plan
     passes: Passes
-    journal: Journal = field(default_factory=Journal)
+    facts: tuple[Fact, ...] = ()
+    designs: Sequence[Design] = ()
+    tables: Mapping[str, TermTable] = field(default_factory=dict)
+    site_tests: "Tested | None" = None
+
+    @property
+    def phenotypes(self) -> list[str]:
+        """The terms' names, as the tables' column `phenotype` has them."""
+        return [design.phenotype for design in self.designs]
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """The sample table, by id."""
+        return self.cohort.samples.copy()
+
+    @property
+    def tested(self) -> "Tested":
+        assert self.site_tests, "This stage needs the table of sites."
+        return self.site_tests
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table that an earlier stage gave."""
+        frame: pd.DataFrame = self.tables[name].whole().to_pandas()
+        return frame
+
+    def methylation(self, sites: Iterable[str]) -> pd.DataFrame:
+        """These sites' values, read again: sites × samples."""
+        ids = pd.Index(self.tested.sites.column(self.phenotypes[0], "site"), dtype=object)
+        wanted = pd.Index(list(sites), dtype=object)
+        if len(unknown := wanted.difference(ids)):
+            raise InputError(f"The scan has no site {examples(unknown)}.")
+        rows = np.unique(ids.get_indexer(wanted))
+        values = np.empty((len(rows), len(self.cohort.samples)))
+        for found, read in self.tested.fetch(rows):
+            values[np.searchsorted(rows, found)] = read.values
+        return pd.DataFrame(values, ids[rows], self.cohort.samples.index).loc[wanted]
 
 
 @dataclass(eq=False)
@@ -58,12 +101,29 @@ class Tested:
     sites: TermTable
     links: Links
     edges: Ints
+    parts: TermTable
+    """What the tests gave, with the working columns that `sites` does not show."""
+    _hits: dict[str, Ints] = field(default_factory=dict)
+    _top: dict[str, Ints] = field(default_factory=dict)
     _expected: Ints | None = None
     _kept: list[tuple[Ints, Rows]] = field(default_factory=list)
 
     @property
     def designs(self) -> list[Design]:
         return [test.design for test in self.tests]
+
+    def hits(self, term: str) -> Ints:
+        """The rows of the term's significant sites, in the matrix's order."""
+        if term not in self._hits:
+            alpha = self.scan.plan.settings.association.alpha
+            self._hits[term] = np.flatnonzero(self.sites.column(term, "q") <= alpha)
+        return self._hits[term]
+
+    def top(self, term: str) -> Ints:
+        """The rows of its best few sites, best first."""
+        if term not in self._top:
+            self._top[term] = strongest(self.sites, term, TOP_SITES)
+        return self._top[term]
 
     def expect(self, rows: Ints) -> None:
         """Have the next `fetch` read these rows too and keep them, if they fit in memory.

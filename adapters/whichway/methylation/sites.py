@@ -1,7 +1,8 @@
-"""The pass over the matrix that tests every site, and the parts that it leaves."""
+"""The stage that tests every site, in a pass over the matrix."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,16 +12,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whichway.data.arrays import sites_per_part
-from whichway.data.memory import keep_block_memory
+from whichway.data.arrow import to_arrow
+from whichway.data.links import Links, link_sites
+from whichway.data.memory import keep_block_memory, release_memory
+from whichway.data.site_ids import DuplicateCheck
 from whichway.engine.blocks import blaming
 from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
+from whichway.facts.association import SitesDropped
 from whichway.methylation.association import Association, Survey
+from whichway.methylation.methods_used import methods_used
 from whichway.methylation.pilot import warn_if_slow
-from whichway.methylation.scan import Scan
+from whichway.methylation.scan import Cohort, Scan, Tested
 from whichway.results import term_table
+from whichway.results.site_table import site_table
 from whichway.results.term_table import Piece, StoredPiece, TermTable
-from whichway_core import InputError, Ints
+from whichway_core import Array, InputError, Ints, Output
 from whichway_core.arrays import gather_columns
 from whichway_core.offers import offers
 
@@ -50,6 +57,42 @@ class Parts:
                 held = []
         if held:
             yield pa.concat_arrays(held)
+
+
+def scan_sites(scan: Scan) -> Output:
+    cohort, options = scan.cohort, scan.plan.settings.association
+    tests = tune_statistics(scan, [scan.plan.test_for(design) for design in scan.designs])
+    facts = list(methods_used(scan, tests))
+    early_links = _link_meanwhile(scan)
+    parts = test_sites(scan, tests)
+    release_memory()
+    links = early_links.result() if early_links else _link(cohort, parts.ids)
+    release_memory()
+    contrasts = {design.phenotype: design.record["contrast"] for design in scan.designs}
+    sites = site_table(parts.table, contrasts, links, options.adjust)
+    tested = Tested(scan, tests, sites, links, parts.edges, parts.table)
+    wanted = [rows for term in contrasts for rows in (tested.top(term), tested.hits(term))]
+    tested.expect(np.unique(np.concatenate(wanted)))
+    facts.append(SitesDropped(counts=parts.dropped))
+    return Output({"sites": sites}, facts, replace(scan, site_tests=tested))
+
+
+def _link_meanwhile(scan: Scan) -> Future[Links] | None:
+    """Where the ids are known from the start, genes are linked while sites are tested."""
+    if (ids := scan.cohort.site_ids) is None:
+        return None
+    return scan.passes.runner.here(lambda: _link(scan.cohort, lambda: [ids]))
+
+
+def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Links:
+    duplicates = DuplicateCheck()
+    for piece in ids():
+        duplicates.add(piece)
+    duplicates.refuse(cohort.matrix.name, ids)
+    del duplicates
+    if not cohort.genes:
+        return Links.none()
+    return link_sites(cohort.genes, map(to_arrow, ids()), cohort.matrix.name)
 
 
 def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
@@ -88,14 +131,14 @@ def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
         task = Association.of(scan, some)
         if not number:
             warn_if_slow(scan, task, len(tests))
-        edges, stage = [0], f"sites{number}"
+        edges, name = [0], f"sites{number}"
         dropped: Counter[str] = Counter()
-        for index, batch in enumerate(passes.run(stage, task, matrix.parts(), matrix.part_count)):
+        for index, batch in enumerate(passes.run(name, task, matrix.parts(), matrix.part_count)):
             edges.append(edges[-1] + len(batch.sites))
             dropped.update(batch.dropped)
             place = StoredPiece.of(batch.table)
             if on_disk:
-                path = on_disk.path(f"{stage}-{index}")
+                path = on_disk.path(f"{name}-{index}")
                 place = replace(place, table=None, file=path, metadata=pq.read_metadata(path))
             for test, piece in zip(some, _pieces(batch, place), strict=False):
                 pieces[test.design.phenotype].append(piece)

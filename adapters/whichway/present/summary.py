@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 
 from whichway.data.phrases import counted, few
@@ -91,13 +91,20 @@ def summarise(result: Result) -> Summary:
     views = [View(result, name) for name in result.phenotypes]
     if len(views) > MOST_IN_FULL:
         ordered = [View(result, name) for name in overview.by_evidence(result)]
-        shared = Remarks(_alike(ordered, sentences.cautions), _alike(ordered, sentences.notes))
+        shared = _shared(
+            result, _alike(ordered, sentences.cautions), _alike(ordered, sentences.notes)
+        )
         listing = overview.overview_listing(result)
         return Summary(overview.opening(result), listing, [], comparisons(result), shared)
     cautions, notes = _in_common(views, sentences.cautions), _in_common(views, sentences.notes)
     accounts = [account_of(view, {*cautions, *notes}) for view in views]
-    shared = Remarks(list(cautions.values()), list(notes.values()))
+    shared = _shared(result, cautions.values(), notes.values())
     return Summary([], None, accounts, comparisons(result), shared)
+
+
+def _shared(result: Result, cautions: Iterable[str], notes: Iterable[str]) -> Remarks:
+    """Those on the whole study come first."""
+    return Remarks([*result.record["cautions"], *cautions], [*result.record["notes"], *notes])
 
 
 def account_of(view: View, said_elsewhere: Collection[str] = ()) -> Account:

@@ -5,7 +5,23 @@ from typing import Any
 FORMAT_1_LINE = "linear"  # The one test of means that its records can name.
 
 
-def from_format_1(record: dict[str, Any]) -> dict[str, Any]:
+def migrated(record: dict[str, Any], version: int) -> dict[str, Any]:
+    if version == 1:
+        record = _from_format_1(record)
+    if version <= 2:
+        # Format 1 had no regions, so such a file beside it is the user's own.
+        record = _from_format_2(record, has_regions=version == 2)
+    return record
+
+
+def _from_format_2(record: dict[str, Any], *, has_regions: bool) -> dict[str, Any]:
+    """Format 2 had fixed tables, and no remarks on the study as a whole."""
+    names = ["sites", "genes", "directions", *["regions"] * has_regions, "points"]
+    tables = {name: {"file": name, "stage": name, "by_term": name != "points"} for name in names}
+    return record | {"tables": tables, "notes": [], "cautions": []}
+
+
+def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had one statistic for all phenotypes, and no contrasts, regions or journal."""
     settings = record["settings"]
     for name, design in record["phenotypes"].items():

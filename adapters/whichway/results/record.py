@@ -4,9 +4,12 @@ from typing import Any, NotRequired, TypedDict
 
 from whichway.design.record import DesignRecord
 
+PRIVATE = "private"
+"""The one folder of a result that holds individual data."""
+
 
 class Passage(TypedDict):
-    """A sentence of the methods, written by the stage that did what it says."""
+    """A sentence of the methods, worded from a fact. `stage` names its paragraph."""
 
     stage: str
     text: str
@@ -23,10 +26,18 @@ class PluginWords(TypedDict):
     patterns: dict[str, str]
 
 
-class InputFile(TypedDict):
+class Checksum(TypedDict):
     path: str
     bytes: int
     sha256: str
+
+
+class TableRecord(TypedDict):
+    file: str
+    """Its place in the folder, without the suffix."""
+    stage: str
+    by_term: bool
+    """Whether its column `phenotype` divides it among the terms."""
 
 
 class Record(TypedDict):
@@ -37,12 +48,15 @@ class Record(TypedDict):
     phenotypes: dict[str, DesignRecord]
     scale: str | None
     dropped: dict[str, int]
+    tables: dict[str, TableRecord]
+    notes: list[str]
+    cautions: list[str]
     methods: list[Passage]
     plugins: dict[str, PluginWords]
     inflation_explained: dict[str, list[dict[str, Any]]]
     study: NotRequired[dict[str, Any]]
     study_file: NotRequired[str]
     inputs: NotRequired[dict[str, Any]]
-    files: NotRequired[list[InputFile]]
+    files: NotRequired[list[Checksum]]
     versions: NotRequired[dict[str, str]]
     started: NotRequired[str]

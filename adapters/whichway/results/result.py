@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pandas as pd
-import pyarrow as pa
 
 from whichway.data.links import Links
 from whichway.results.findings import Findings, findings_of
@@ -18,7 +17,9 @@ from whichway_core.errors import suggest
 if TYPE_CHECKING:
     import xarray as xr
 
-TABLES = ("sites", "genes", "directions", "regions")
+LACKING = {
+    "regions": "Regions need the sites' positions.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +43,6 @@ class Result:
 
     tables: Mapping[str, TermTable]
     link_source: Links | Callable[[], Links]
-    points: pd.DataFrame
     record: Record
     stored_findings: dict[str, Findings] | None = None
     site_ids: Array | None = None  # Where they are at hand, they need not be made again.
@@ -65,18 +65,21 @@ class Result:
         Parameters
         ----------
         name
-            "sites", "genes", "directions" or "regions".
+            "sites", "genes", "directions", or any other of the folder's tables.
 
         Returns
         -------
         A row for each site, gene or region and each phenotype.
         """
         if name not in self.tables:
-            why = "Regions need the sites' positions." if name in TABLES else suggest(name, TABLES)
+            why = LACKING.get(name) or suggest(name, self.tables)
             raise InputError(f"There is no table {name!r}. {why}")
-        pieces = (self.tables[name].table(term) for term in self.phenotypes)
-        frame: pd.DataFrame = pa.concat_tables(pieces).to_pandas()
+        frame: pd.DataFrame = self.tables[name].whole().to_pandas()
         return frame
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        return self.table("points")
 
     @cached_property
     def sites(self) -> "xr.Dataset":

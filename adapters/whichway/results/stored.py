@@ -1,7 +1,7 @@
 """The files of a result folder: writing a result to them, and opening it again."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -15,34 +15,34 @@ import pyarrow.parquet as pq
 
 from whichway.data.links import GeneSource, Links, link_sites
 from whichway.results.atomic import atomically
-from whichway.results.migration import from_format_1
-from whichway.results.result import TABLES, Result
+from whichway.results.migration import migrated
+from whichway.results.result import Result
 from whichway.results.table_files import write_table
-from whichway.results.term_table import MOST_ROWS_IN_MEMORY, StoredPiece, TermTable
+from whichway.results.term_table import MOST_ROWS_IN_MEMORY, WHOLE, StoredPiece, TermTable
 from whichway_core import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECORD = "run.json"
 REPORT = "report.html"
-OPTIONAL_TABLES = ("regions",)
-# In the order that they are moved into place: run.json marks a finished run.
-RESULT_FILES = (
-    *(f"{name}.{kind}" for name in TABLES for kind in ("tsv", "parquet")),
-    "links.parquet",
-    "points.parquet",
-    REPORT,
-    RECORD,
-)
+ESSENTIAL = ("sites", "genes", "directions", "points")
+WITHOUT_TEXT = ("links", "points")
+
+
+def result_files(tables: Iterable[str]) -> list[str]:
+    """The files of a folder with these tables. The last, run.json, marks a finished run."""
+    stems = dict.fromkeys([*tables, "links"])
+    text = [f"{stem}.tsv" for stem in stems if stem not in WITHOUT_TEXT]
+    return [*text, *(f"{stem}.parquet" for stem in stems), REPORT, RECORD]
 
 
 def table_writers(result: Result, folder: Path, threads: int = 1) -> Iterator[Callable[[], None]]:
     """One job for each table. They release the GIL, and so can run side by side."""
     for name, table in result.tables.items():
-        pieces = chain.from_iterable(map(table.tables, result.phenotypes))
-        yield partial(write_table, pieces, folder / name, with_tsv=True, threads=threads)
+        stem = folder / result.record["tables"][name]["file"]
+        stem.parent.mkdir(exist_ok=True)
+        pieces = chain.from_iterable(map(table.tables, table.pieces))
+        yield partial(write_table, pieces, stem, with_tsv=name not in WITHOUT_TEXT, threads=threads)
     yield partial(write_table, _link_pieces(result), folder / "links")
-    points = pa.Table.from_pandas(result.points, preserve_index=False)
-    yield partial(write_table, iter([points]), folder / "points")
 
 
 def _link_pieces(result: Result) -> Iterator[pa.Table]:
@@ -79,21 +79,20 @@ def open_results(folder: str | PathLike[str]) -> Result:
     record = read_record(path)
     findings = record.pop("findings")
     terms = list(record["phenotypes"])
-    files = {name: path / f"{name}.parquet" for name in TABLES}
     try:
         tables = {
-            name: _open_table(file, terms)
-            for name, file in files.items()
-            if name not in OPTIONAL_TABLES or file.exists()
+            name: _open_table(file, terms if about["by_term"] else [WHOLE])
+            for name, about in record["tables"].items()
+            # Only these are always there: a folder is shared without its private tables.
+            if (file := path / f"{about['file']}.parquet").exists() or name in ESSENTIAL
         }
         links = _held(path / "links.parquet")
-        points = pq.ParquetFile(path / "points.parquet").read().to_pandas()
     except (OSError, pa.ArrowInvalid, KeyError) as error:
         raise InputError(
             f"{path}: a table is missing or damaged ({error}). Run it again."
         ) from None
     ids = partial(tables["sites"].table, terms[0], names=["site"])
-    return Result(tables, partial(_read_links, links, ids), points, record, findings)
+    return Result(tables, partial(_read_links, links, ids), record, findings)
 
 
 def _held(path: Path) -> pa.Buffer | pa.NativeFile:
@@ -128,7 +127,8 @@ def _open_table(path: Path, terms: list[str]) -> TermTable:
     for number in range(metadata.num_row_groups):
         group = metadata.row_group(number)
         if group.num_rows:
-            term = group.column(schema.get_field_index("phenotype")).statistics.min
+            place = schema.get_field_index("phenotype")
+            term = WHOLE if WHOLE in pieces else group.column(place).statistics.min
             pieces[term].append(StoredPiece(schema, group.num_rows, None, file, number, metadata))
     return TermTable(pieces)
 
@@ -150,4 +150,4 @@ def read_record(folder: Path) -> Any:
         ) from None
     if stored > FORMAT_VERSION:
         raise InputError(f"{folder} is in result format {stored}. Upgrade whichway to open it.")
-    return from_format_1(record) if stored == 1 else record
+    return migrated(record, stored)

@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from whichway.data.arrow import from_arrow, to_arrow
@@ -13,6 +15,8 @@ from whichway_core import Array, Columns, Ints
 
 MOST_ROWS_IN_MEMORY = 2_000_000
 ROWS_AT_ONCE = 2**17
+WHOLE = ""
+"""Stands for the term, in a table that is not divided among them."""
 
 
 class Piece(Protocol):
@@ -68,6 +72,21 @@ class TermTable:
         self.schema: pa.Schema = _united(schemas)
 
     @classmethod
+    def of(cls, rows: pd.DataFrame | pa.Table, terms: Sequence[str]) -> Self:
+        """Divided among the terms, if its column `phenotype` names one in every row."""
+        if isinstance(rows, pd.DataFrame):
+            named = any(name is not None for name in rows.index.names)
+            rows = pa.Table.from_pandas(rows.reset_index(drop=not named), preserve_index=False)
+        table = pa.table(list(map(_as_plain, rows.columns)), rows.column_names)
+        if "phenotype" not in table.column_names or not {
+            *pc.unique(table["phenotype"]).to_pylist()
+        } <= {*terms}:
+            return cls({WHOLE: [StoredPiece.of(table)]})
+        places = pd.DataFrame({"term": from_arrow(table["phenotype"])}).groupby("term").indices
+        nothing = np.empty(0, np.intp)
+        return cls({one: [StoredPiece.of(table.take(places.get(one, nothing)))] for one in terms})
+
+    @classmethod
     def best_first(cls, columns: Iterable[tuple[str, Mapping[str, Array | pa.Array]]]) -> Self:
         """From each term's columns, sorted by `log10_p`; `phenotype` will follow the first."""
         pieces = {}
@@ -101,6 +120,10 @@ class TermTable:
     def tables(self, term: str, names: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """The term's rows, piece by piece."""
         return (self._read(piece, names) for piece in self.pieces[term])
+
+    def whole(self) -> pa.Table:
+        """Every term's rows."""
+        return pa.concat_tables(map(self.table, self.pieces))
 
     def column(self, term: str, name: str) -> Array:
         """One whole column, in memory of its own."""
@@ -161,6 +184,16 @@ def runs(parts: Sequence[Piece]) -> Iterator[tuple[int, list[Piece]]]:
         if length >= ROWS_AT_ONCE or number == len(parts):
             yield start, run
             start, length, run = start + length, 0, []
+
+
+def _as_plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text of every kind as the one that the writers make safe for a spreadsheet."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_nested(column.type):
+        raise ValueError("a table's cells must be numbers or text, not lists.")
+    is_text = pa.types.is_large_string(column.type) or pa.types.is_null(column.type)
+    return column.cast(pa.string()) if is_text else column
 
 
 def _blank(kind: pa.DataType, length: int) -> pa.Array:

@@ -1,8 +1,7 @@
 """A result folder: one run at a time, and never half of one run's files passing for results."""
 
-import json
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from whichway.results.stored import RECORD, RESULT_FILES
+from whichway.results.stored import RECORD, read_record, result_files
 from whichway.study.config import read_study
 from whichway_core import InputError, WhichwayError
 
@@ -22,6 +21,8 @@ class Folder:
     """Files are written to `staging`, run.json last, and only then moved into place."""
 
     path: Path
+    tables: Sequence[str]
+    """Those that this run may write."""
 
     @property
     def staging(self) -> Path:
@@ -41,15 +42,14 @@ class Folder:
         """
         incoming, aside = self.path / WORK / "incoming", self.work("earlier")
         moves = []
-        if (self.staging / RECORD).exists():
-            moves += [(self.path / name, aside / name) for name in reversed(RESULT_FILES)]
+        if names := _files_of(self.staging):
+            earlier = _files_of(self.path) or _files_of(aside)
+            moves += [(self.path / name, aside / name) for name in reversed(earlier)]
             moves += [(self.staging, incoming)]
-        moves += [(incoming / name, self.path / name) for name in RESULT_FILES]
+        moves += [(incoming / name, self.path / name) for name in names or _files_of(incoming)]
         move_all_or_none(moves)
-        for name in RESULT_FILES:
-            (aside / name).unlink(missing_ok=True)
-        if incoming.exists():
-            incoming.rmdir()
+        for folder in (aside, incoming):
+            shutil.rmtree(folder, ignore_errors=True)
         self.staging.mkdir(exist_ok=True)
 
     def clear_staging(self) -> None:
@@ -59,14 +59,10 @@ class Folder:
 
     def refuse_foreign_files(self) -> None:
         """A file with a result's name is replaced only where an earlier run wrote it."""
-        record = self._record()
-        is_moving = any(
-            (self.path / WORK / one / RECORD).exists() for one in ("staging", "incoming")
-        )
-        for path in (self.path / name for name in RESULT_FILES):
-            # Format 1 had no regions, so such a file beside it is the user's.
-            is_ours = record and (record.get("format_version") != 1 or path.stem != "regions")
-            if path.is_dir() or (path.exists() and not (is_ours or is_moving)):
+        places = (self.path, *(self.path / WORK / one for one in ("earlier", "incoming")))
+        ours = {name for place in places for name in _files_of(place)}
+        for name in result_files(self.tables):
+            if (path := self.path / name).is_dir() or (path.exists() and name not in ours):
                 raise InputError(
                     f"{path} would be replaced, but no whichway run.json beside it shows that a "
                     "run wrote it. Move it, or choose another [output] path."
@@ -74,7 +70,7 @@ class Folder:
 
     def refuse_other_study(self, study: Path | None) -> None:
         """Study files side by side have the same output path, unless they say otherwise."""
-        if study is None or (record := self._record()) is None:
+        if study is None or (record := _record_in(self.path)) is None:
             return
         owner = record.get("study_file")
         if owner is None:  # Format 1 does not say whose it is.
@@ -90,20 +86,27 @@ class Folder:
             )
 
     def refuse_to_replace(self, inputs: Iterable[Path]) -> None:
-        written = {(self.path / name).resolve() for name in RESULT_FILES}
+        written = {(self.path / name).resolve() for name in result_files(self.tables)}
         for path in inputs:
             if path.resolve() in written:
                 raise InputError(
                     f"{path} is an input, and would be replaced. Change [output] path."
                 )
 
-    def _record(self) -> dict[str, Any] | None:
-        """The run.json that a run wrote here, if any."""
-        try:
-            record: dict[str, Any] = json.loads((self.path / RECORD).read_bytes())
-            return record if record["versions"]["whichway"] else None
-        except (OSError, ValueError, LookupError, TypeError):
-            return None
+
+def _record_in(folder: Path) -> dict[str, Any] | None:
+    """The run.json that a run wrote there, if any."""
+    try:
+        record: dict[str, Any] = read_record(folder)
+        return record if record["versions"]["whichway"] else None
+    except (InputError, LookupError, TypeError):
+        return None
+
+
+def _files_of(folder: Path) -> list[str]:
+    """Those that belong with the run.json there."""
+    record = _record_in(folder)
+    return result_files(one["file"] for one in record["tables"].values()) if record else []
 
 
 def _has_model(study: Path, recorded: dict[str, Any]) -> bool:
@@ -120,6 +123,7 @@ def move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
     try:
         for source, target in moves:
             if source.exists():
+                target.parent.mkdir(exist_ok=True)
                 source.replace(target)
                 done.append((source, target))
     except OSError:
@@ -129,9 +133,9 @@ def move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
 
 
 @contextmanager
-def claim(path: Path) -> Iterator[Folder]:
+def claim(path: Path, tables: Sequence[str]) -> Iterator[Folder]:
     """Hold the folder for one run. The operating system frees the lock however the run ends."""
-    folder = Folder(path)
+    folder = Folder(path, tables)
     folder.refuse_foreign_files()
     try:
         folder.staging.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import whichway
 from whichway.engine.plan import Plan
-from whichway.results.record import InputFile
+from whichway.results.record import Checksum
 from whichway.study.config import Study
 
 LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "statsmodels", "xarray", "dask")
@@ -37,9 +37,9 @@ def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int]]:
     return [(str(file), s.st_size, s.st_mtime_ns, s.st_ctime_ns) for file, s in files]
 
 
-def checksums_later(paths: Iterable[Path]) -> Future[list[InputFile]]:
+def checksums_later(paths: Iterable[Path]) -> Future[list[Checksum]]:
     """Hash the inputs while the scan runs, on a thread that a failed run does not wait for."""
-    future: Future[list[InputFile]] = Future()
+    future: Future[list[Checksum]] = Future()
 
     def work() -> None:
         try:
@@ -51,7 +51,7 @@ def checksums_later(paths: Iterable[Path]) -> Future[list[InputFile]]:
     return future
 
 
-def _checksum(path: Path) -> InputFile:
+def _checksum(path: Path) -> Checksum:
     """SHA-256 of a file, or of a store's files in order of name."""
     digest = hashlib.sha256()
     for file in _files(path):

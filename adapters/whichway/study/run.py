@@ -14,13 +14,13 @@ from whichway.engine.execution import available_cores, open_runner
 from whichway.engine.passes import Passes, Progress
 from whichway.engine.plan import Plan
 from whichway.io.genotypes import genotype_files
-from whichway.methylation.pipeline import run_pipeline
+from whichway.methylation.pipeline import run_pipeline, tables_of
 from whichway.methylation.scan import Scan
 from whichway.present.report import render_report
 from whichway.results import stored
 from whichway.results.result import Result
 from whichway.study import provenance
-from whichway.study.cohort import cohort_of, record_reading
+from whichway.study.cohort import cohort_of, reading_facts
 from whichway.study.config import Study, read_study
 from whichway.study.folder import Folder, claim
 from whichway.study.inputs import open_inputs
@@ -46,7 +46,7 @@ def run(study: str | PathLike[str] | Study, *, progress: Progress | None = None)
     plan, threads = Plan.resolve(study), study.threads or available_cores()
     limit_heaps(threads)
     try:
-        with claim(study.output.path) as folder:
+        with claim(study.output.path, tables_of(plan)) as folder:
             folder.refuse_other_study(study.file)
             result, parts = _scan(study, plan, folder, progress)
             release_memory()
@@ -73,15 +73,16 @@ def _scan(
             portable=runner.client is not None,
             threads=study.threads or available_cores(),
         )
-        files = [*inputs.files, *(genotype_files(study.genotypes.path) if study.genotypes else ())]
+        files = [*inputs.files, *plan.input_files]
+        files += genotype_files(study.genotypes.path) if study.genotypes else ()
         folder.refuse_to_replace(files)
         stamps = provenance.stamps(files)
         checksums = provenance.checksums_later(files)
         parts = PartStore(folder.work("blocks"), provenance.fingerprint(study, plan, files))
         if parts.discard(outdated_only=True) and progress:
             progress.say("An input, option or plugin has changed, so the run starts afresh.")
-        scan = Scan(cohort_of(study, inputs), plan, Passes(runner, parts, progress))
-        record_reading(study, inputs, scan.journal)
+        passes, facts = Passes(runner, parts, progress), tuple(reading_facts(study, inputs))
+        scan = Scan(cohort_of(study, inputs), plan, passes, facts)
         release_memory()
         result = run_pipeline(scan)
     record = result.record

@@ -35,7 +35,7 @@ def test_hidden_confounders_give_no_hits(scanned, dataset, confounded, rng, miss
     assert before.hits.sum() > 300 and before.found is None
     assert after.hits.sum() <= 1 and after.inflation == CALIBRATED
     assert after.found["factors"] == 3
-    assert after.record["missing_share"] == pytest.approx(missing, abs=0.03)
+    assert after.missing_share == pytest.approx(missing, abs=0.03)
     assert {one["column"] for one in after.found["resemblances"]} == {"cells"}
     assert "3 hidden factors, resembling cells" in after.notes
     assert_allclose(after.result.sites["p_without_factors"].values.ravel(), before.p, rtol=1e-4)

@@ -52,7 +52,7 @@ def test_a_newer_format_is_refused(files):
 
 
 def test_two_runs_cannot_write_one_folder(files):
-    with claim(files.results), pytest.raises(ww.WhichwayError, match="another run"):
+    with claim(files.results, ()), pytest.raises(ww.WhichwayError, match="another run"):
         ww.run(files.study())
 
 
@@ -93,7 +93,7 @@ def test_a_move_that_is_cut_short_never_looks_finished(files, monkeypatch):
         ww.run(files.study("seed = 1"))
     assert list(files.tables()) == ["sites.tsv"]
     assert not (files.results / "run.json").exists()
-    with claim(files.results):
+    with claim(files.results, ()):
         assert ww.open_results(files.results).record["seed"] == 1
 
 

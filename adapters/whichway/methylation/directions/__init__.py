@@ -6,14 +6,15 @@ nearby       ancestry (`ancestry`), and a variant for each hit (`variants`, `scr
 inquiry      what the evidence is told about a term
 jobs         every kind of evidence, and the papers' `statistics`, a few hits at a time
 verdicts     the engine's rule, for sites, for genes and for a term's hits together (`pooling`)
-account      the methods' sentences, and notes on what would help (in the `words` of a scan)
+account      the facts: what was weighed, and what would help
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from whichway.data.arrow import to_arrow
+from whichway.facts.directions import AllHits, GenotypesOpened
 from whichway.methylation.directions import account
 from whichway.methylation.directions.hits import Hits, chosen_rows
 from whichway.methylation.directions.inquiry import Inquiry
@@ -27,40 +28,25 @@ from whichway.methylation.directions.verdicts import (
     site_verdicts,
 )
 from whichway.methylation.scan import Scan, Tested
-from whichway_core import Array, Columns, Ints
+from whichway.results.term_table import StoredPiece, TermTable
+from whichway_core import Array, Columns, Fact, Ints, Output
 
-__all__ = ["Directions", "call_directions", "chosen_rows", "open_sources"]
-
-
-@dataclass(frozen=True, eq=False)
-class Directions:
-    """For one term: the columns of its chosen sites, `site` first, and of all its genes."""
-
-    sites: dict[str, Array | pa.Array]
-    genes: Columns
+__all__ = ["call_directions", "foresee_directions"]
 
 
-def call_directions(scan: Scan, tested: Tested, chosen: dict[str, Ints]) -> dict[str, Directions]:
-    """Give each chosen site, and each gene, a verdict.
+def foresee_directions(scan: Scan) -> Output:
+    genotypes = open_sources(scan.plan, scan.cohort, scan.designs).genotypes
+    return Output(facts=[GenotypesOpened(description=genotypes.describe())] if genotypes else [])
 
-    Parameters
-    ----------
-    scan, tested
-        The scan, after its site tests.
-    chosen
-        Each term's `chosen_rows`.
 
-    Returns
-    -------
-    Each term's columns for the tables of directions and of genes.
-    """
-    plan = scan.plan.directions
+def call_directions(scan: Scan) -> Output:
+    """Give each chosen site, and each gene, a verdict."""
+    plan, tested = scan.plan.directions, scan.tested
+    chosen = {term: chosen_rows(scan, tested, term) for term in scan.phenotypes}
     if plan is None:
         nothing = site_verdicts((), None, 0)
-        return {
-            term: Directions(_labelled(tested, term, rows, nothing), {})
-            for term, rows in chosen.items()
-        }
+        empty = ((term, _labelled(tested, term, rows, nothing)) for term, rows in chosen.items())
+        return Output({"directions": TermTable.best_first(empty)})
 
     sources = open_sources(scan.plan, scan.cohort, tested.designs)
     hits = [Hits.of(scan, tested, one.phenotype, chosen[one.phenotype]) for one in tested.designs]
@@ -69,21 +55,26 @@ def call_directions(scan: Scan, tested: Tested, chosen: dict[str, Ints]) -> dict
         pools = [Pool(tested.links, *term) for term in zip(inquiries, hits, strict=True)]
         findings = gather_findings(scan, tested, inquiries, hits, pools, nearby)
 
-    found = {}
+    of_sites, of_genes, facts = {}, {}, list[Fact]()
     for inquiry, its_hits, pool, its_findings in zip(inquiries, hits, pools, findings, strict=True):
-        design, rows = inquiry.design, its_hits.rows
+        term, rows = inquiry.design.phenotype, its_hits.rows
         sites = site_verdicts(plan.evidence, its_findings, len(rows), inquiry)
-        genes = gene_verdicts(plan.evidence, tested.links, rows, sites, pool)
+        of_sites[term] = _labelled(tested, term, rows, sites)
+        verdicts = gene_verdicts(plan.evidence, tested.links, rows, sites, pool)
+        genes = scan.tables["genes"].table(term)
+        order = pc.index_in(genes["gene"], to_arrow(tested.links.names))
+        for name, column in verdicts.items():
+            genes = genes.append_column(name, to_arrow(column).take(order))
+        of_genes[term] = [StoredPiece.of(genes)]
         if overall := overall_verdict(plan.evidence, pool):
-            design.record["verdict"] = overall
+            facts.append(AllHits(term=term, verdict=overall))
         if len(rows):
-            account.of_term(scan, inquiry, sites, nearby)
-        labelled = _labelled(tested, design.phenotype, rows, sites)
-        found[design.phenotype] = Directions(labelled, genes)
+            facts += account.of_term(scan, inquiry, sites, nearby)
     pooled = any(np.any(pool.sizes) for pool in pools)
     factors = any(design.covariates.hidden for design in tested.designs)
-    account.of_stage(scan, findings, nearby, pooled=pooled, factors=factors)
-    return found
+    facts += account.of_stage(scan, findings, nearby, pooled=pooled, factors=factors)
+    tables = {"directions": TermTable.best_first(of_sites.items()), "genes": TermTable(of_genes)}
+    return Output(tables, facts)
 
 
 def _labelled(

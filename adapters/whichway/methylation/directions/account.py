@@ -1,13 +1,14 @@
-"""What the stage says of itself: the methods, for what was computed, and notes for the user."""
+"""The stage's facts: what was weighed and computed, and what would decide more."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
-from whichway.data.phrases import counted, joined
 from whichway.engine import verdict
+from whichway.facts import directions as facts
+from whichway.facts.plugins import PluginUsed
 from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.jobs import Findings
@@ -16,110 +17,61 @@ from whichway.methylation.directions.statistics import column_prefixes
 from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
 from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan, name_in_scan
 from whichway.methylation.scan import Scan
-from whichway_core import Array, Columns
+from whichway_core import Array, Columns, Fact
 from whichway_core.about import about_of
-
-STAGE = "direction"
-CLOPPER = (
-    "Clopper CJ, Pearson ES (1934). The use of confidence or fiducial limits illustrated in the "
-    "case of the binomial. Biometrika 26, 404–413."
-)
-ALL_HITS = {
-    ("phenotype_to_site", "site_to_phenotype"): "follow the instrument as consequences would",
-    ("undetermined", "phenotype_to_site"): "do not follow the instrument, so most are not "
-    "consequences",
-}
 
 
 def of_stage(
     scan: Scan, findings: Sequence[Findings], nearby: Nearby | None, *, pooled: bool, factors: bool
-) -> None:
-    """The direction paragraph of the methods, and the words that explain the tables."""
-    plan, journal = scan.plan.directions, scan.journal
+) -> Iterator[Fact]:
+    plan = scan.plan.directions
     assert plan
     if not any(one.variants for one in findings):
         return
-    rule = journal.used("rule", SimpleNamespace(name="verdict"), VERDICT)
+    yield (rule := PluginUsed.of("rule", SimpleNamespace(name="verdict"), VERDICT))
     if nearby:
-        journal.used("rule", SimpleNamespace(name="nearby_variant"), NEARBY)
+        yield PluginUsed.of("rule", SimpleNamespace(name="nearby_variant"), NEARBY)
         if any(_has_numbers(one.variants) for one in findings):
-            journal.did(STAGE, _choosing(nearby))
+            components = nearby.ancestry.components.shape[1]
+            yield facts.VariantsChosen(
+                window=nearby.window, least_f=LEAST_F, probe=PROBE_LENGTH, components=components
+            )
     weighed = []
     for number, evidence in enumerate(plan.evidence):
         if answers := [one.claims[number] for one in findings if one.claims[number]]:
-            words = journal.used("evidence", evidence, about_in_scan(about_of(evidence)))
-            journal.plugins[name_in_scan(evidence.name)] = journal.plugins.pop(evidence.name)
+            used = PluginUsed.of("evidence", evidence, about_in_scan(about_of(evidence)))
+            yield replace(used, name=name_in_scan(evidence.name))
             if any(map(_was_weighed, answers)):
                 weighed += answers
-                own = about_of(evidence).methods
-                text = words.methods if own else f"Direction was weighed by {words.methods}."
-                journal.did(STAGE, text, words.references)
+                yield facts.Weighed(plugin=used)
     if weighed:
-        journal.did(STAGE, rule.methods)
+        yield facts.Weighed(plugin=rule)
         if factors:
-            journal.did(
-                STAGE, "Hidden factors were not taken out where direction was read from shape."
-            )
+            yield facts.FactorsKeptForShape()
         if any("p" in claims for claims in weighed):
-            rate = f"false discovery rate of {verdict.FALSE_DISCOVERY_RATE:.0%}"
-            text = f"Claims from these tests were held to a {rate} within each phenotype."
-            journal.did(STAGE, text)
+            yield facts.ClaimsCorrected(rate=verdict.FALSE_DISCOVERY_RATE)
             if pooled:
-                journal.did(
-                    STAGE,
-                    "The instrument was also tested against the sum of each gene's significant "
-                    "sites, and of all of them, weighted by their correlations with the phenotype.",
-                )
+                yield facts.HitsPooled()
         if controls := scan.plan.settings.direction.negative_controls:
-            journal.did(
-                STAGE,
-                f"As a negative control, calling methylation the cause of {joined(controls)} "
-                "was counted as wrong, with a Clopper–Pearson interval.",
-                [CLOPPER],
-            )
-    _of_statistics(scan, findings)
+            yield facts.NegativeControls(names=controls)
+    yield from _of_statistics(scan, findings)
 
 
-def _choosing(nearby: Nearby) -> str:
-    found = nearby.ancestry
-    allowed = counted(found.components.shape[1], "principal component")
-    return (
-        f"For each site, the variant within {nearby.window:,} bases that was most associated with "
-        f"it given the phenotype served as its instrument, if F > {LEAST_F} and no variant within "
-        f"{PROBE_LENGTH} bases could be the source of the signal. "
-        + (
-            f"The tests allowed for ancestry by {allowed} of the genotypes."
-            if found.components.size
-            else "No component of ancestry stood out in the genotypes."
-        )
-    )
-
-
-def _of_statistics(scan: Scan, findings: Sequence[Findings]) -> None:
-    plan, journal = scan.plan.directions, scan.journal
+def _of_statistics(scan: Scan, findings: Sequence[Findings]) -> Iterator[Fact]:
+    plan, used = scan.plan.directions, []
     assert plan
-    by_interval, references = defaultdict(list), []
 
     def computed(column: str) -> bool:
         return any(np.isfinite(one.statistics.get(column, np.nan)).any() for one in findings)
 
     for method, prefix in zip(plan.statistics, column_prefixes(plan.statistics), strict=True):
         if computed(prefix):
-            used = [journal.used("statistic", method.statistic)]
+            used.append([PluginUsed.of("statistic", method.statistic)])
             if computed(f"{prefix}_low"):
-                used.append(journal.used("inference", method.inference))
-            by_interval["".join(one.methods for one in used[1:])].append(used[0].methods)
-            references += [work for one in used for work in one.references]
-    groups = [
-        joined(names) + (f", with intervals from {interval}" if interval else "")
-        for interval, names in by_interval.items()
-    ]
-    if groups:
-        text = f"Beside the verdict, the output gives {'; and '.join(groups)}."
-        if any(by_interval):
-            top = counted(scan.plan.settings.direction.intervals, "top site")
-            text += f" Intervals were computed for at most {top} of each phenotype."
-        journal.did(STAGE, text, references)
+                used[-1].append(PluginUsed.of("inference", method.inference))
+            yield from used[-1]
+    if used:
+        yield facts.StatisticsBeside(used=used, intervals=scan.plan.settings.direction.intervals)
 
 
 def _has_numbers(columns: Columns) -> bool:
@@ -132,56 +84,31 @@ def _was_weighed(claims: Columns) -> bool:
     return _has_numbers(claims) or any(claims["supports"] + claims["leans"] + claims["rules_out"])
 
 
-def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> None:
-    """Cautions about a term's verdicts, its verdict on all hits, and what would decide more."""
-    record = inquiry.design.record
+def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> Iterator[Fact]:
+    term, column = inquiry.design.phenotype, inquiry.design.record["phenotype"]
     if nearby and nearby.other_build:
-        record["cautions"].append(
-            f"The genotypes are for {nearby.other_build}, but the sites' positions for "
-            f"{nearby.build}, so no variant was used. Lift one of them over."
-        )
+        yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=nearby.build)
     elif nearby and nearby.ancestry.variants < ancestry.FEWEST_VARIANTS and any(sites["basis"]):
-        record["cautions"].append(
-            f"The genotypes hold only {counted(nearby.ancestry.variants, 'unlinked variant')}, too "
-            "few to measure ancestry. If it varies, add its principal components as covariates."
-        )
-    overall = record.get("verdict")
-    if said := overall and ALL_HITS.get((overall["call"], overall["ruled_out"])):
-        record["notes"].append(f"Taken together, its hits ({overall['n_sites']:,}) {said}.")
+        yield facts.AncestryUnknown(term=term, variants=nearby.ancestry.variants)
     silent = (sites["call"] == verdict.UNDETERMINED) & (sites["ruled_out"] == "")
-    if (
-        silent.mean() > 0.5
-        and record["phenotype"] not in scan.plan.settings.direction.negative_controls
-    ):
-        record["notes"] += _what_would_help(inquiry, sites, silent)
+    if silent.mean() > 0.5 and column not in scan.plan.settings.direction.negative_controls:
+        yield from _what_would_help(inquiry, sites, silent)
 
 
-def _what_would_help(inquiry: Inquiry, sites: Columns, silent: Array) -> list[str]:
+def _what_would_help(inquiry: Inquiry, sites: Columns, silent: Array) -> Iterator[Fact]:
     if inquiry.design.y.kind not in ("continuous", "two-level"):
-        return []
-    n, notes = len(inquiry.design.samples), []
+        return
+    term, n = inquiry.design.phenotype, len(inquiry.design.samples)
     if not (inquiry.has_genotypes or inquiry.instrument):
-        return [
-            "For most hits, the data's shape does not show the direction. Genotypes ([genotypes]) "
-            "can show whether a site is a cause, and a polygenic score or a randomised arm "
-            "(instruments, in [direction]) whether it is a consequence."
-        ]
+        yield facts.NeedsInstruments(term=term)
     for source in map(name_in_scan, ("instruments_x", "instruments_y")):
         needed = sites.get(f"{source}_n_needed", np.zeros(len(silent)))[silent]
         if len(more := needed[needed > n]):
-            notes.append(
-                f"For {counted(len(more), 'undecided hit')} the {source} is strong, but the study "
-                f"too small. About {float(f'{np.median(more):.2g}'):,.0f} samples would decide "
-                f"half of them; `{source}_n_needed` gives each one's number."
-            )
+            about = float(f"{np.median(more):.2g}")
+            yield facts.NeedsSamples(term=term, source=source, hits=len(more), samples=about)
     if inquiry.has_genotypes:
         reasons = " ".join(sites["reason"])
         if reasons.count(Lack.POSITION) > len(silent) / 2:
-            notes.append("Genotypes need the sites' positions: give chr and pos with the genes.")
+            yield facts.NeedsPositions(term=term)
         elif reasons.count(Lack.WEAK) + reasons.count(Lack.NEARBY) > len(silent) / 2:
-            notes.append(
-                f"Most hits have no strong variant nearby. With {n:,} samples, one must "
-                f"explain {LEAST_F / (LEAST_F + n):.1%} of a site. If you expected more, check "
-                "that the genotypes' ids and genome build are those of the methylation."
-            )
-    return notes
+            yield facts.NeedsVariants(term=term, samples=n, share=LEAST_F / (LEAST_F + n))

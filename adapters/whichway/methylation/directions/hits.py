@@ -18,8 +18,9 @@ def chosen_rows(scan: Scan, tested: Tested, term: str) -> Ints:
     settings = scan.plan.settings
     if settings.direction.sites == "none":
         return np.empty(0, np.intp)
-    limit = 1 if settings.direction.sites == "all" else settings.association.alpha
-    return np.flatnonzero(tested.sites.column(term, "q") <= limit)
+    if settings.direction.sites == "all":
+        return np.flatnonzero(~np.isnan(tested.sites.column(term, "log10_p")))
+    return tested.hits(term)
 
 
 @dataclass(frozen=True, eq=False)

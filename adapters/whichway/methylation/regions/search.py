@@ -12,6 +12,7 @@ from whichway.data.matrix import Rows
 from whichway.data.p_values import as_p
 from whichway.data.significance import q_values
 from whichway.engine.plan import SiteTest
+from whichway.facts.regions import RegionsNeedReference, RegionsSought
 from whichway.methylation.regions.window_test import WindowTest
 from whichway.methylation.regions.windows import (
     Windows,
@@ -21,37 +22,23 @@ from whichway.methylation.regions.windows import (
 )
 from whichway.methylation.scan import Scan, Tested
 from whichway.results.term_table import StoredPiece, TermTable
-from whichway_core import Floats, Ints, Kind
+from whichway_core import Fact, Floats, Ints, Kind, Output
 
 MOST_VALUES_HELD = 32_000_000
 VALUES_AT_ONCE = 250_000
 COLUMNS = ("chr", "start", "end", "phenotype", "n_sites", "effect", "se", "p", "q", "genes")
-DMRFF = (
-    "Suderman M, Staley JR, French R, Arathimos R, Simpkin A, Tilling K (2018). dmrff: identifying "
-    "differentially methylated regions efficiently with power and control. bioRxiv 508556."
-)
 
 
-def find_regions(scan: Scan, tested: Tested) -> TermTable | None:
+def find_regions(scan: Scan) -> Output:
     """Each term's significant regions, best first.
 
     Windows of neighbouring sites are fixed by position. The stored site results pick the
     strongest of each stretch, and only those sites are read again, for all terms together. Each
     p-value is corrected for every window tried, so picking costs no false regions.
-
-    Parameters
-    ----------
-    scan
-        Gives the largest gap within a region, and the level and kind of error control.
-    tested
-        The sites' results and positions.
-
-    Returns
-    -------
-    `COLUMNS` and `log10_p` for each term, or None if no position is known.
     """
+    tested = scan.tested
     if (loci := tested.links.loci) is None:
-        return None
+        return Output()
     order, gap = genome_order(loci), scan.plan.settings.regions.gap
     windows = [
         choose_windows(signed_scores(tested.sites, one.phenotype), order, loci, gap)
@@ -69,13 +56,20 @@ def find_regions(scan: Scan, tested: Tested) -> TermTable | None:
             if len(part):
                 numbers[:, own] = _test(scan, test, part, rows, np.searchsorted(wanted, part.rows))
         del rows
-    _record(scan, tested, any(some.tried for some in windows))
-    return TermTable(
+    table = TermTable(
         {
             design.phenotype: [StoredPiece.of(_table(tested, design.phenotype, some, numbers))]
             for design, some, numbers in zip(tested.designs, windows, found, strict=True)
         }
     )
+    facts: list[Fact] = [
+        RegionsNeedReference(term=one.phenotype)
+        for one in tested.designs
+        if one.y.kind is Kind.CATEGORICAL and one.term.phenotype not in one.term.reference
+    ]
+    if any(some.tried for some in windows):
+        facts.append(RegionsSought(gap=gap, adjust=scan.plan.settings.association.adjust))
+    return Output({"regions": table}, facts)
 
 
 def _batches(tested: Tested, windows: Sequence[Windows]) -> Iterator[list[Ints]]:
@@ -165,25 +159,3 @@ def _genes(links: Links, regions: Windows) -> pa.Array:
     of_sites = links.genes_of(regions.rows)
     names, edges = of_sites.flatten().to_pylist(), of_sites.offsets.to_numpy()[regions.edges]
     return pa.array([";".join(sorted({*names[start:stop]})) for start, stop in pairwise(edges)])
-
-
-def _record(scan: Scan, tested: Tested, has_neighbours: bool) -> None:
-    for design in tested.designs:
-        if design.y.kind is Kind.CATEGORICAL and design.term.phenotype not in design.term.reference:
-            design.record["notes"].append(
-                "No regions were sought: they add up signed effects, which three or more levels "
-                "have only against a `reference` level."
-            )
-    settings = scan.plan.settings
-    rate = "false-discovery" if settings.association.adjust == "fdr_bh" else "family-wise error"
-    if has_neighbours:
-        scan.journal.did(
-            "regions",
-            "Regions were sought in sliding windows of 2 to 256 sites, each within "
-            f"{settings.regions.gap:,} bases of the next. In each stretch, the window with the "
-            "strongest sum of signed effects was tested under its sites' own correlation (compare "
-            "Suderman et al. 2018), through the sum of their standardised residuals. Its q-value "
-            f"controls the {rate} rate over every window tried, with equal shares for up to four "
-            "classes of length.",
-            [DMRFF],
-        )

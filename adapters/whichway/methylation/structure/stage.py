@@ -1,5 +1,6 @@
 """The stage that adds the samples' structure to each design's covariates."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,17 +9,28 @@ import pandas as pd
 
 from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.groups import Grouping, Source, groupings_in, phenotype_columns
+from whichway.facts import structure as facts
 from whichway.methylation.scan import Scan
-from whichway.methylation.structure import words
 from whichway.methylation.structure.factors import protected_factors
 from whichway.methylation.structure.first_pass import draw_sites
-from whichway.methylation.structure.grouping import NESTED, choose_groups, share_between
+from whichway.methylation.structure.grouping import (
+    NESTED,
+    GroupChoice,
+    choose_groups,
+    share_between,
+)
 from whichway.methylation.structure.noise import noise_levels
 from whichway.methylation.structure.outliers import outlier_columns
 from whichway.methylation.structure.resemblance import SampleColumns
 from whichway.methylation.structure.shapes import phenotype_shapes
-from whichway.methylation.structure.views import FEWEST_SITES, DrawView, most_factors, views_of
-from whichway_core import Covariates, Floats, InputError, Ints
+from whichway.methylation.structure.views import (
+    FEWEST_SITES,
+    SAMPLES_PER_FACTOR,
+    DrawView,
+    most_factors,
+    views_of,
+)
+from whichway_core import Covariates, Fact, Floats, InputError, Ints, Output
 
 GROUPS_PER_FACTOR = 3
 FOLLOWS_GROUPS = 0.2
@@ -27,58 +39,78 @@ FEWEST_FREE_FOR_NOISE = 15
 SITES_PER_FACTOR = 4
 
 
-def allow_for_structure(scan: Scan, designs: list[Design]) -> list[Design]:
+def allow_for_structure(scan: Scan) -> Output:
     """Find what the samples share, and put it into each design's covariates.
 
-    Parameters
-    ----------
-    scan
-        Its cohort's whole matrix is read once more, in part.
-    designs
-        Those whose term has `factors = 0` and `groups = false` are left as they are.
-
-    Returns
-    -------
-    The designs in the same order, with `structure`, `missing_share` and notes in their records.
+    Designs whose term has `factors = 0` and `groups = false` are left as they are.
     """
-    wanted = [one for one in designs if one.term.factors != 0 or one.term.groups is not False]
+    wanted = [one for one in scan.designs if one.term.factors != 0 or one.term.groups is not False]
     if not wanted:
-        return designs
+        return Output()
     finder = _Finder(scan.cohort.samples)
-    for design in wanted:  # Mistakes show before the matrix is read.
-        _refuse_too_many_factors(design)
-        if isinstance(design.term.groups, str):
-            choose_groups(design, scan.cohort.samples, [], None)
-    found: dict[str, Design] = {}
+    found: dict[str, tuple[Design, facts.Structure, GroupChoice]] = {}
     for view, viewed in views_of(draw_sites(scan), wanted, scan.passes.runner.threads):
         found |= {design.phenotype: finder.structured(design, view) for design in viewed}
-    words.write_methods(scan.journal, [found[design.phenotype] for design in wanted])
-    return [found.get(design.phenotype, design) for design in designs]
+    counts = sorted({structure["factors"] for _, structure, _ in found.values()} - {0})
+    said = [fact for one in wanted for fact in _facts(*found[one.phenotype], counts)]
+    designs = [found[one.phenotype][0] if one.phenotype in found else one for one in scan.designs]
+    return Output(facts=said, scan=replace(scan, designs=designs))
 
 
-def foresee_structure(samples: pd.DataFrame, design: Design, sites: int | None = None) -> list[str]:
-    """What `allow_for_structure` will do, as far as the sample table tells.
+def foresee_structure(scan: Scan) -> Output:
+    """What `allow_for_structure` will do, as far as the sample table tells."""
+    samples, said = scan.cohort.samples, list[Fact]()
+    groupings = groupings_in(samples) if any(d.term.groups is None for d in scan.designs) else []
+    for design in scan.designs:
+        _refuse_too_many_factors(design)
+        term, name, most = design.term, design.phenotype, most_factors(len(design.samples))
+        choice = choose_groups(design, samples, groupings, None)
+        groups = facts.groups_record(choice.grouping) if choice.grouping else None
+        said += [
+            facts.GroupsForeseen(term=name, groups=groups, sought=term.groups is None),
+            *_choice_facts(design, choice),
+            facts.FactorsForeseen(
+                term=name,
+                asked=term.factors,
+                most=most,
+                sites=scan.cohort.estimated_sites,
+                needed=FEWEST_SITES,
+            )
+            if most or term.factors is not None
+            else facts.TooFewSamples(term=name, each=SAMPLES_PER_FACTOR),
+        ]
+    return Output(facts=said)
 
-    Parameters
-    ----------
-    samples, design
-        The cohort's sample table, and one of its designs.
-    sites
-        About how many sites the whole matrix has, if that is known.
 
-    Returns
-    -------
-    Sentences for `whichway check`. What the run would refuse is refused here too.
-    """
-    _refuse_too_many_factors(design)
-    term = design.term
-    choice = choose_groups(design, samples, groupings_in(samples), None)
-    return [
-        words.groups_foreseen(design, choice),
-        *words.choice_notes(design, choice),
-        *words.choice_cautions(design, choice),
-        words.factors_foreseen(term.factors, most_factors(len(design.samples)), sites),
-    ]
+def _facts(
+    design: Design, found: facts.Structure, choice: GroupChoice, counts: list[int]
+) -> Iterator[Fact]:
+    term = design.phenotype
+    yield facts.StructureFound(term=term, found=found, missing_share=design.missing_share)
+    if found["groups"]:
+        yield facts.Grouped(term=term, groups=found["groups"])
+    if found["factors"]:
+        yield facts.FactorsRemoved(term=term, found=found, counts=counts)
+    elif design.term.factors != 0 and found["sites"] < FEWEST_SITES:
+        yield facts.TooFewSites(term=term, needed=FEWEST_SITES, usable=found["sites"])
+    elif design.term.factors is None and len(design.samples) < SAMPLES_PER_FACTOR:
+        yield facts.TooFewSamples(term=term, each=SAMPLES_PER_FACTOR)
+    if found["kept_pattern"]:
+        yield facts.PatternKept(term=term, share=found["kept_pattern"])
+    if found["noise_levels"]:
+        yield facts.NoiseLevels(term=term)
+    if found["outliers"]:
+        yield facts.Outliers(term=term, count=found["outliers"])
+    yield from _choice_facts(design, choice)
+
+
+def _choice_facts(design: Design, choice: GroupChoice) -> Iterator[Fact]:
+    term = design.phenotype
+    yield from (facts.BatchLeftToFactors(term=term, column=one.names[0]) for one in choice.left)
+    if choice.in_covariates:
+        yield facts.GroupsInCovariates(term=term, column=design.term.groups)
+    if choice.confounded:
+        yield facts.ConfoundedByGroups(term=term, column=choice.confounded[0].names[0])
 
 
 def _freedom(design: Design) -> int:
@@ -109,13 +141,15 @@ class _Finder:
     def columns(self) -> SampleColumns:
         return SampleColumns(self.samples)
 
-    def structured(self, design: Design, view: DrawView) -> Design:
+    def structured(
+        self, design: Design, view: DrawView
+    ) -> tuple[Design, facts.Structure, GroupChoice]:
         choice = choose_groups(design, self.samples, self.groupings, view)
         places = view.places(design)
         grouping = choice.grouping and choice.grouping.take(places)
-        found = words.Structure(
+        found = facts.Structure(
             sites=view.site_count,
-            groups=words.groups_record(grouping) if grouping else None,
+            groups=facts.groups_record(grouping) if grouping else None,
             factors=0,
             phenotype_explained=0.0,
             kept_pattern=None,
@@ -130,21 +164,13 @@ class _Finder:
             covariates = self._with_patterns(
                 replace(design, covariates=covariates), view, codes, found
             )
-        record = design.record
-        record["structure"] = found
-        record["missing_share"] = float(view.missing_shares[places].mean())
-        record["notes"] += [
-            *words.structure_notes(design, found),
-            *words.choice_notes(design, choice),
-        ]
-        record["cautions"] += words.choice_cautions(design, choice)
         # One object for equal covariates, so that their bases are worked out once.
-        return replace(
-            design, covariates=self._distinct.setdefault(covariates.fingerprint, covariates)
-        )
+        covariates = self._distinct.setdefault(covariates.fingerprint, covariates)
+        missing = float(view.missing_shares[places].mean())
+        return replace(design, covariates=covariates, missing_share=missing), found, choice
 
     def _with_patterns(
-        self, design: Design, view: DrawView, groups: Ints | None, found: words.Structure
+        self, design: Design, view: DrawView, groups: Ints | None, found: facts.Structure
     ) -> Covariates:
         """The covariates with outliers, factors and noise levels, which `found` then describes."""
         places, asked, given = view.places(design), design.term.factors, design.covariates

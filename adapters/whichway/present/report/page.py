@@ -9,6 +9,7 @@ from whichway.present.report import terms
 from whichway.present.report.environment import environment, source
 from whichway.present.report.methods import methods, version
 from whichway.present.report.sections import MOST_SECTIONS, sections
+from whichway.present.report.tables import further_tables
 from whichway.present.summary import HITS_MEANING, summarise
 from whichway.results.inflation import OVERALL
 from whichway.results.result import Result
@@ -35,6 +36,7 @@ def render(result: Result) -> str:
         sections=parts,
         most_sections=MOST_SECTIONS,
         gene_names=gene_names,
+        further_tables=further_tables(result),
         has_verdicts=has_verdicts,
         checked=checked,
         overall=OVERALL,

@@ -1,6 +1,7 @@
 """Do all that a run does before its scan, writing nothing, and say what was understood."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,11 @@ from whichway.data.phrases import counted, few, listed
 from whichway.data.selection import apply_rules
 from whichway.design.designs import Design
 from whichway.engine.execution import open_runner
+from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
-from whichway.methylation.directions import open_sources
-from whichway.methylation.pipeline import plan_designs
-from whichway.methylation.structure import foresee_structure
+from whichway.facts.journal import worded
+from whichway.methylation.pipeline import foresee, tables_of
+from whichway.methylation.scan import Scan
 from whichway.present.wording import SCALES
 from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
@@ -30,31 +32,31 @@ def check_study(study: Study) -> dict[str, list[str]]:
     """Lines of text under headings."""
     plan = Plan.resolve(study)
     _need_writable(study.output.path)
-    Folder(study.output.path).refuse_foreign_files()
-    Folder(study.output.path).refuse_other_study(study.file)
+    folder = Folder(study.output.path, tables_of(plan))
+    folder.refuse_foreign_files()
+    folder.refuse_other_study(study.file)
     inputs = open_inputs(study)
-    Folder(study.output.path).refuse_to_replace(inputs.files)
-    cohort = cohort_of(study, inputs)
-    designs = plan_designs(plan, cohort)
-    genotypes = open_sources(plan, cohort, designs).genotypes
-    if study.scheduler:
-        with open_runner(study.scheduler, study.threads):
-            pass
-    sites = inputs.record["matrix"]["estimated_sites"]
+    folder.refuse_to_replace([*inputs.files, *plan.input_files])
+    with open_runner(study.scheduler, study.threads) as runner:
+        scan = foresee(Scan(cohort_of(study, inputs), plan, Passes(runner)))
+    designs = scan.designs
+    of_terms: dict[str, list[str]] = defaultdict(list)
+    of_study: dict[str, list[str]] = defaultdict(list)
+    for fact in scan.facts:
+        for template in filter(None, [fact.note, fact.caution]):
+            lines = of_terms[fact.term] if fact.term else of_study[fact.paragraph.capitalize()]
+            lines.append(worded(template, fact))
     others = [design.phenotype for design in designs[MOST_DESCRIBED:]]
     return {
         f"Methylation: {inputs.matrix.name}": list(_matrix(inputs)),
         f"Samples: {inputs.record['samples']['path']}": list(_samples(inputs.record["samples"])),
         **{
-            f"Phenotype {design.phenotype}": [
-                *_design(design, plan),
-                *foresee_structure(cohort.samples, design, sites),
-            ]
+            f"Phenotype {design.phenotype}": [*_design(design, plan), *of_terms[design.phenotype]]
             for design in designs[:MOST_DESCRIBED]
         },
         **({"Other phenotypes": [few(others)]} if others else {}),
         f"Genes: {study.genes.path or 'no gene file'}": list(_genes(inputs)),
-        **({"Genotypes": [genotypes.describe()]} if genotypes else {}),
+        **of_study,
         "Analysis": list(_analysis(study, plan)),
     }
 
@@ -177,4 +179,8 @@ def _analysis(study: Study, plan: Plan) -> Iterator[str]:
         yield f"Genes combined by {plan.combiner.name}"
     yield f"Significant at q ≤ {association.alpha:g} ({association.adjust})"
     yield f"Direction: {study.direction.sites.replace('none', 'no')} sites"
+    for stage in plan.stages:
+        yield f"Further stage: {stage.name}"
+    for path in plan.input_files:
+        yield f"A plugin reads {path}"
     yield f"Results go to {study.output.path}"

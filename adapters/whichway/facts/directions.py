@@ -1,0 +1,172 @@
+"""How direction was weighed, and what would decide more."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from whichway.data.phrases import joined
+from whichway.facts.plugins import CitesPlugin, PluginUsed
+from whichway_core import Fact
+
+
+class Weighing(Fact):
+    paragraph = "direction"
+
+
+class VariantsChosen(Weighing):
+    window: int
+    least_f: int
+    probe: int
+    components: int
+
+    @property
+    def method(self) -> str:
+        return (
+            "For each site, the variant within {window} bases that was most associated with it "
+            "given the phenotype served as its instrument, if F > {least_f} and no variant within "
+            "{probe} bases could be the source of the signal. "
+        ) + (
+            "The tests allowed for ancestry by {components:#principal component} of the genotypes."
+            if self.components
+            else "No component of ancestry stood out in the genotypes."
+        )
+
+
+class Weighed(CitesPlugin):
+    paragraph = "direction"
+
+    @property
+    def method(self) -> str:
+        is_own = self.plugin.about.methods
+        return "{plugin.phrase}" if is_own else "Direction was weighed by {plugin.phrase}."
+
+
+class FactorsKeptForShape(Weighing):
+    method = "Hidden factors were not taken out where direction was read from shape."
+
+
+class ClaimsCorrected(Weighing):
+    rate: float
+    method = (
+        "Claims from these tests were held to a false discovery rate of {rate:.0%} within each "
+        "phenotype."
+    )
+
+
+class HitsPooled(Weighing):
+    method = (
+        "The instrument was also tested against the sum of each gene's significant sites, and of "
+        "all of them, weighted by their correlations with the phenotype."
+    )
+
+
+class NegativeControls(Weighing):
+    names: tuple[str, ...]
+    method = (
+        "As a negative control, calling methylation the cause of {names} was counted as wrong, "
+        "with a Clopper–Pearson interval."
+    )
+    references = (
+        "Clopper CJ, Pearson ES (1934). The use of confidence or fiducial limits illustrated in "
+        "the case of the binomial. Biometrika 26, 404–413.",
+    )
+
+
+class StatisticsBeside(Weighing):
+    """Each entry of `used` is a statistic and then, if it had intervals, their inference."""
+
+    used: list[list[PluginUsed]]
+    intervals: int
+
+    @property
+    def method(self) -> str:
+        limit = " Intervals were computed for at most {intervals:#top site} of each phenotype."
+        return "Beside the verdict, the output gives {listed}." + limit * any(
+            len(one) > 1 for one in self.used
+        )
+
+    @property
+    def listed(self) -> str:
+        by_interval: dict[str, list[str]] = {}
+        for statistic, *inference in self.used:
+            way = "".join(f", with intervals from {one.phrase}" for one in inference)
+            by_interval.setdefault(way, []).append(statistic.phrase)
+        return "; and ".join(joined(names) + way for way, names in by_interval.items())
+
+    @property
+    def references(self) -> Sequence[str]:
+        return [work for some in self.used for one in some for work in one.about.references]
+
+
+class OtherBuild(Fact):
+    genotypes: str
+    sites: str | None
+    caution = (
+        "The genotypes are for {genotypes}, but the sites' positions for {sites}, so no variant "
+        "was used. Lift one of them over."
+    )
+
+
+class AncestryUnknown(Fact):
+    variants: int
+    caution = (
+        "The genotypes hold only {variants:#unlinked variant}, too few to measure ancestry. If it "
+        "varies, add its principal components as covariates."
+    )
+
+
+class AllHits(Fact):
+    """The verdict on a term's hits, taken together."""
+
+    verdict: dict[str, Any]
+
+    @property
+    def note(self) -> str:
+        start = "Taken together, its hits ({verdict[n_sites]}) "
+        outcome = self.verdict["call"], self.verdict["ruled_out"]
+        if outcome == ("phenotype_to_site", "site_to_phenotype"):
+            return start + "follow the instrument as consequences would."
+        if outcome == ("undetermined", "phenotype_to_site"):
+            return start + "do not follow the instrument, so most are not consequences."
+        return ""
+
+    def record(self) -> dict[str, Any]:
+        return {"verdict": self.verdict}
+
+
+class NeedsInstruments(Fact):
+    note = (
+        "For most hits, the data's shape does not show the direction. Genotypes ([genotypes]) can "
+        "show whether a site is a cause, and a polygenic score or a randomised arm (instruments, "
+        "in [direction]) whether it is a consequence."
+    )
+
+
+class NeedsSamples(Fact):
+    source: str
+    hits: int
+    samples: float
+    note = (
+        "For {hits:#undecided hit} the {source} is strong, but the study too small. About "
+        "{samples:,.0f} samples would decide half of them; `{source}_n_needed` gives each one's "
+        "number."
+    )
+
+
+class NeedsPositions(Fact):
+    note = "Genotypes need the sites' positions: give chr and pos with the genes."
+
+
+class NeedsVariants(Fact):
+    samples: int
+    share: float
+    note = (
+        "Most hits have no strong variant nearby. With {samples} samples, one must explain "
+        "{share:.1%} of a site. If you expected more, check that the genotypes' ids and genome "
+        "build are those of the methylation."
+    )
+
+
+class GenotypesOpened(Fact):
+    description: str
+    paragraph = "genotypes"
+    note = "{description}"

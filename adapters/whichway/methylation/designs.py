@@ -1,0 +1,35 @@
+"""The stage that turns each term into numbers."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import pandas as pd
+
+from whichway.data.matrix import READ_DEPTH
+from whichway.design.coding import build_designs
+from whichway.design.read_depth import allowing_for_depth
+from whichway.facts.designs import Modelled, covariates_in_words
+from whichway.methylation.scan import Scan
+from whichway_core import Output
+
+
+def design_terms(scan: Scan) -> Output:
+    plan, samples = scan.plan, scan.cohort.samples
+    designs = build_designs(samples, plan.settings.terms([str(name) for name in samples.columns]))
+    plan.check(designs)
+    if READ_DEPTH in samples.columns and not scan.cohort.has_depths:
+        depths = pd.to_numeric(samples[READ_DEPTH], errors="coerce").to_numpy(float)
+        designs = [
+            design
+            if plan.test_for(design).sees_means_only
+            else allowing_for_depth(design, READ_DEPTH, depths)
+            for design in designs
+        ]
+    by_model = defaultdict(list)
+    for design in designs:
+        by_model[tuple(design.record["subset"]), covariates_in_words(design)].append(design)
+    facts = [
+        Modelled(designs=alike, subset=subset, covariates=covariates)
+        for (subset, covariates), alike in by_model.items()
+    ]
+    return Output(facts=facts, scan=replace(scan, designs=designs))

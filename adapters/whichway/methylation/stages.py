@@ -1,0 +1,38 @@
+"""The built-in stages, in the order in which they run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from whichway.methylation.batch_effects import explain_inflation
+from whichway.methylation.designs import design_terms
+from whichway.methylation.directions import call_directions, foresee_directions
+from whichway.methylation.genes import combine_genes
+from whichway.methylation.points import top_points
+from whichway.methylation.regions import find_regions
+from whichway.methylation.scan import Scan
+from whichway.methylation.sites import scan_sites
+from whichway.methylation.structure import allow_for_structure, foresee_structure
+from whichway_core import Output
+
+
+@dataclass(frozen=True, eq=False)
+class BuiltInStage:
+    name: str
+    run: Callable[[Scan], Output]
+    needs: tuple[str, ...] = ()
+    gives: tuple[str, ...] = ()
+    foresee: Callable[[Scan], Output] | None = None
+
+
+BUILT_IN = (
+    BuiltInStage("designs", design_terms, foresee=design_terms),
+    BuiltInStage("structure", allow_for_structure, foresee=foresee_structure),
+    BuiltInStage("sites", scan_sites, gives=("sites",)),
+    BuiltInStage("genes", combine_genes, ("sites",), ("genes",)),
+    BuiltInStage("regions", find_regions, ("sites",), ("regions",)),
+    BuiltInStage(
+        "directions", call_directions, ("genes",), ("directions", "genes"), foresee_directions
+    ),
+    BuiltInStage("inflation", explain_inflation, ("sites",)),
+    BuiltInStage("points", top_points, ("sites",), ("points",)),
+)
