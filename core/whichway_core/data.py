@@ -41,12 +41,16 @@ class Phenotype:
         Without it, none was censored.
     entry
         For a time to event with delayed entry: the time after which each sample was at risk.
+    strata
+        For a time to event: codes 0, 1, … of the sets that each have their own baseline hazard.
+        They are not among the covariates.
     """
 
     values: Floats
     kind: Kind = Kind.CONTINUOUS
     events: NDArray[np.bool_] | None = None
     entry: Floats | None = None
+    strata: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +113,8 @@ class Scores:
 class Problem:
     """Everything about a test but the sites.
 
-    `strata` codes the groups within which samples are exchangeable; they are covariates too.
+    `strata` codes the groups within which samples are exchangeable; they are covariates too,
+    unless `y` holds them.
     """
 
     y: Phenotype

@@ -3,23 +3,33 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import order_by_id
 from whichway.design import levels
-from whichway.design.designs import Design, build_design, refuse_batch_numbers
-from whichway.design.events import time_to_event
+from whichway.design.designs import Design, ModelFrame, model_frame, refuse_batch_numbers
+from whichway.design.events import EventTimes
 from whichway.design.options import TimeToEvent, expanded, parts_of
 from whichway.design.terms import Term
 from whichway.design.variables import Variable
 from whichway_core import InputError, Ints, Kind, Mask, Phenotype
-from whichway_core.errors import suggest
+from whichway_core.errors import examples, suggest
 
 Effect = tuple[str, ...]
 """The columns of a main effect or an interaction."""
+
+
+class _Column(NamedTuple):
+    """One column of an effect, with a suffix that tells it from the others."""
+
+    variable: Variable
+    suffix: str
+    meaning: str
 
 
 def build_designs(samples: pd.DataFrame, terms: Sequence[Term]) -> list[Design]:
@@ -53,6 +63,9 @@ class _Coder:
             self._require(name)
         for name in term.reference:
             self._variable(name)
+        self.rules = [
+            levels.subset_text(self._variable(name), wanted) for name, wanted in term.subset.items()
+        ]
         self.inside = self._subset()
         self.order = order[self.inside[order]]
 
@@ -68,80 +81,76 @@ class _Coder:
     def _main_effect(self, name: str) -> Iterator[Design]:
         """The phenotype as a whole and, given a reference, each other level against that."""
         y, covariates, dropped = self._variable(name), *self._covariates(tested=[name])
-        whole = self._design(self.term.name, y, covariates, dropped)
-        found = whole.record["levels"]
+        whole = self._frame(y, covariates)
+        found = whole.variable.levels
         if name in self.term.reference and found and y.levels and found[0] != y.levels[0]:
             raise InputError(
                 f"{self.term.name!r}: no sample that can be tested has the reference level "
                 f"{y.levels[0]!r}. Choose another reference."
             )
-        yield whole
+        described = partial(ModelFrame.design, term=self.term, subset=self.rules, dropped=dropped)
+        yield described(whole)
         if name in self.term.reference and whole.y.kind is Kind.CATEGORICAL:
-            y = levels.among(y, np.isin(np.arange(len(self.inside)), whole.samples))
-            for design in self._each_column([y], covariates, dropped):
-                design.record["level_sizes"] = whole.record["level_sizes"]
-                yield design
+            columns = _products([levels.among(y, np.isin(np.arange(len(y.values)), whole.samples))])
+            for column in columns:
+                frame = self._frame_of_column(column, columns, covariates)
+                yield described(frame, suffix=column.suffix, contrast=column.meaning, whole=whole)
 
     def _interactions(self, effect: Effect) -> Iterator[Design]:
+        """Each column that can be tested: an empty cell leaves the others as they are."""
         covariates, dropped = self._covariates(tested=effect, within=effect)
         mains = [self._variable(name) for name in effect]
         complete = ~np.any([one.missing for one in (*mains, *covariates)], axis=0)
-        mains = [levels.among(main, self.inside & complete) for main in mains]
-        try:
-            designs = list(self._each_column(mains, covariates, dropped))
-        except InputError as error:
+        columns = _products([levels.among(main, self.inside & complete) for main in mains])
+        frames, faults = {}, {}
+        for column in columns:
+            try:
+                frames[column] = self._frame_of_column(column, columns, covariates)
+            except InputError as error:
+                faults[self.term.name + column.suffix] = error
+        if not frames:
             raise InputError(
                 f"The interaction {':'.join(effect)!r} cannot be tested, as when its main effects "
-                f"determine it, or a combination of their levels has no samples. {error}"
-            ) from None
-        for design in designs:
-            design.record["kind"], design.record["level_sizes"] = str(Kind.INTERACTION), None
-            yield replace(design, y=Phenotype(design.y.values, Kind.INTERACTION))
-
-    def _each_column(
-        self, mains: list[Variable], covariates: list[Variable], dropped: dict[str, str]
-    ) -> Iterator[Design]:
-        """Test each column of an effect given its others: the coefficients of one model."""
-        columns = _products(mains)
-        for column, suffix, contrast in columns:
-            others = [other for other, *_ in columns if other is not column]
-            name = self.term.name + (suffix if len(columns) > 1 else "")
-            design = self._design(name, column, [*covariates, *others], dropped)
-            design.record["contrast"] = contrast
-            yield design
-
-    def _time_to_event(self, columns: TimeToEvent) -> Design:
-        covariates, dropped = self._covariates(tested=[columns.time, columns.event])
-        time, *needed = (self._variable(name) for name in columns.columns)
-        design = self._design(self.term.name, time, covariates, dropped, needed)
-        y = time_to_event(
-            *(one.take(design.samples) for one in (time, *needed)),
-            has_reference=columns.event in self.term.reference,
+                "determine it, or a combination of their levels has no samples. "
+                f"{next(iter(faults.values()))}"
+            )
+        skipped = (
+            f"Not tested, as a combination of levels has too few samples: {examples(faults, 12)}."
         )
-        assert y.events is not None
-        events = int(y.events.sum())
-        design.record["kind"] = str(y.kind)
-        design.record["level_sizes"] = {"events": events, "censored": len(y.events) - events}
-        design.record["contrast"] = "log hazard ratio per unit of methylation"
-        return replace(design, y=y)
+        for column, frame in frames.items():
+            yield replace(frame, y=Phenotype(frame.y.values, Kind.INTERACTION)).design(
+                self.term,
+                suffix=column.suffix,
+                contrast=column.meaning,
+                subset=self.rules,
+                dropped=dropped,
+                cautions=[skipped] if faults else [],
+            )
 
-    def _design(
-        self,
-        name: str,
-        y: Variable,
-        covariates: list[Variable],
-        dropped: dict[str, str],
-        needed: Sequence[Variable] = (),
-    ) -> Design:
-        term = self.term
-        strata = self._variable(term.strata) if term.strata else None
-        design = build_design(y, covariates, self.order, strata, needed)
-        design.record["dropped_covariates"] |= dropped
-        design.record["phenotype"] = (
-            term.phenotype if isinstance(term.phenotype, str) else term.phenotype.event
+    def _time_to_event(self, names: TimeToEvent) -> Design:
+        covariates, dropped = self._covariates(tested=[names.time, names.event])
+        time, event, *entry = (self._variable(name) for name in names.columns)
+        event = replace(event, values=np.where(self.inside, event.values, np.nan))
+        times = EventTimes.of(time, event, *entry, has_reference=names.event in self.term.reference)
+        cautions = times.check_follow_up(self.order)
+        return self._frame(times, covariates).design(
+            self.term,
+            contrast="log hazard ratio per unit of methylation",
+            subset=self.rules,
+            dropped=dropped,
+            cautions=cautions,
         )
-        design.record["subset"] = [levels.subset_text(*item) for item in term.subset.items()]
-        return replace(design, phenotype=name, term=term)
+
+    def _frame_of_column(
+        self, column: _Column, columns: list[_Column], covariates: list[Variable]
+    ) -> ModelFrame:
+        """One column of an effect given its others, so that all are coefficients of one model."""
+        others = [other.variable for other in columns if other is not column]
+        return self._frame(column.variable, [*covariates, *others])
+
+    def _frame(self, y: Variable | EventTimes, covariates: list[Variable]) -> ModelFrame:
+        strata = self._variable(self.term.strata) if self.term.strata else None
+        return model_frame(y, covariates, self.order, strata)
 
     def _covariates(
         self, tested: Sequence[str], within: Effect = ()
@@ -172,7 +181,7 @@ class _Coder:
                 covariates += mains
             else:
                 mains = [levels.among(main, self.inside) for main in mains]
-                covariates += [column for column, *_ in _products(mains)]
+                covariates += [column.variable for column in _products(mains)]
         return covariates, dropped
 
     def _subset(self) -> Mask:
@@ -180,7 +189,7 @@ class _Coder:
         for name, wanted in self.term.subset.items():
             inside &= levels.in_subset(self._variable(name), wanted)
         if not inside.any():
-            rules = " and ".join(levels.subset_text(*item) for item in self.term.subset.items())
+            rules = " and ".join(self.rules)
             raise InputError(f"{self.term.name!r}: the subset is empty, as no sample has {rules}.")
         return inside
 
@@ -208,14 +217,14 @@ class _Coder:
             raise InputError(f"The samples have no column {name!r}. {suggest(name, self.samples)}")
 
 
-def _products(mains: list[Variable]) -> list[tuple[Variable, str, str]]:
-    """An effect's columns, each with a suffix that tells it from the others, and its meaning."""
+def _products(mains: list[Variable]) -> list[_Column]:
+    """An effect's columns."""
     columns = []
     for parts in product(*map(_parts, mains)):
         values, names, suffixes, meanings = zip(*parts, strict=True)
         variable = Variable(":".join(names), np.prod(values, axis=0))
         meaning = " × ".join(f"({text})" if len(parts) > 1 else text for text in meanings)
-        columns.append((variable, "".join(suffixes), meaning))
+        columns.append(_Column(variable, "".join(suffixes), meaning))
     return columns
 
 

@@ -1,16 +1,18 @@
 """Each phenotype's samples and covariates, and a record of what was left out and why."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from whichway.design.events import EventTimes
 from whichway.design.record import DesignRecord
 from whichway.design.redundancy import Span
 from whichway.design.terms import Term
 from whichway.design.variables import Variable
 from whichway_core import Covariates, InputError, Ints, Kind, Phenotype, Problem
 from whichway_core.errors import examples
+from whichway_numerics.groups import Grouping
 
 FEWEST_SAMPLES = 6
 FEWEST_FREEDOMS = 2  # What three matched pairs have.
@@ -59,64 +61,133 @@ def refuse_batch_numbers(
             )
 
 
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    """A test's complete samples and its columns, with what was left out on the way."""
+
+    samples: Ints
+    variable: Variable
+    y: Phenotype
+    covariates: Covariates
+    strata: Variable | None
+    kept: dict[str, str | list[str]]
+    dropped: dict[str, str]
+    lost: dict[str, int]
+
+    @property
+    def level_sizes(self) -> dict[str, int] | None:
+        if self.y.events is not None:
+            return {"events": int(self.y.events.sum()), "censored": int((~self.y.events).sum())}
+        return None if self.y.kind is Kind.INTERACTION else _level_sizes(self.variable)
+
+    def design(
+        self,
+        term: Term,
+        *,
+        suffix: str = "",
+        contrast: str | None = None,
+        whole: "ModelFrame | None" = None,
+        subset: Sequence[str] = (),
+        dropped: Mapping[str, str] | None = None,
+        cautions: Sequence[str] = (),
+    ) -> Design:
+        """The design and its record. `whole` is the factor, if this tests one of its levels."""
+        levels, adjusted, strata = self.variable.levels, self.covariates, self.strata
+        record: DesignRecord = {
+            "phenotype": term.phenotype
+            if isinstance(term.phenotype, str)
+            else term.phenotype.event,
+            "kind": str(self.y.kind),
+            "levels": list(levels) if levels else None,
+            "level_sizes": (whole or self).level_sizes,
+            "contrast": _contrast(self.variable) if contrast is None else contrast,
+            "subset": list(subset),
+            "n": len(self.samples),
+            "dropped_samples": self.lost,
+            "covariates": self.kept,
+            "dropped_covariates": {**self.dropped, **(dropped or {})},
+            "added_covariates": {},
+            "curves_allowed_for": not adjusted.curved.size or adjusted.smooth_terms > 0,
+            "strata": strata.name if strata else None,
+            "notes": [],
+            "cautions": list(cautions),
+        }
+        codes = strata.values.astype(np.intp) if strata else None
+        return Design(term.name + suffix, self.samples, self.y, adjusted, codes, record, term)
+
+
 def build_design(
-    phenotype: Variable,
+    phenotype: Variable, covariates: Sequence[Variable], order: Ints, strata: Variable | None = None
+) -> Design:
+    """The design of a plain phenotype, named after it."""
+    frame = model_frame(phenotype, covariates, order, strata)
+    return frame.design(Term(phenotype.name, phenotype.name))
+
+
+def model_frame(
+    phenotype: Variable | EventTimes,
     covariates: Sequence[Variable],
     order: Ints,
     strata: Variable | None = None,
-    needed: Sequence[Variable] = (),
-) -> Design:
-    """The samples among `order` that have the phenotype, the covariates and the `needed`."""
-    name, dropped = phenotype.name, {}
-    samples, lost = order, {}
-    for variable in (phenotype, *needed, *covariates):
-        if (missing := variable.missing[samples]).any():
-            lost[f"missing {variable.name}"] = int(missing.sum())
-            samples = samples[~missing]
-    y = phenotype.take(samples)
-    _check_phenotype(y, lost)
-    sizes = _level_sizes(y)
-    span = Span(len(samples))
+) -> ModelFrame:
+    """The samples among `order` that have every column. `strata` is among the `covariates`.
+
+    A time to an event takes the strata for itself, to give each a baseline hazard: a coefficient
+    for each small set would bias the hazard ratio away from 1.
+    """
+    is_time = isinstance(phenotype, EventTimes)
+    own = phenotype.columns if isinstance(phenotype, EventTimes) else [phenotype]
+    samples, lost = _complete([*own, *covariates], order, strata if is_time else None)
+    variable, strata = own[0].take(samples), strata and strata.take(samples)
+    _refuse_too_few(variable, lost)
+    if isinstance(phenotype, EventTimes):
+        y = phenotype.phenotype(samples, strata)
+    else:
+        _check_phenotype(variable)
+        y = Phenotype(variable.values, variable.kind)
+    sets = None if y.strata is None else Grouping(y.strata)
+    span, name = Span(len(samples), sets), variable.name
     kept: dict[str, str | list[str]] = {}
+    dropped = {}
     for covariate in sorted((covariate.take(samples) for covariate in covariates), key=_fraction):
+        is_baseline = sets and strata and covariate.name == strata.name
         if np.ptp(covariate.values) == 0:
             dropped[covariate.name] = "constant"
-        elif not span.add(covariate.columns()):
-            dropped[covariate.name] = "redundant: the other covariates determine it"
-        else:
+        elif is_baseline or span.add(covariate.columns()):
             kept[covariate.name] = _recorded_levels(covariate, strata)
-    adjusted = Covariates(span.columns)
-    if len(samples) - span.columns.shape[1] - y.columns().shape[1] - 1 < FEWEST_FREEDOMS:
+        else:
+            dropped[covariate.name] = "redundant: the other covariates determine it"
+    adjusted, means = Covariates(span.columns), len(sets.sizes) if sets else 1
+    if len(samples) - means - span.columns.shape[1] - variable.columns().shape[1] < FEWEST_FREEDOMS:
         raise InputError(
             f"{name!r}: too few samples ({len(samples)}) for {span.columns.shape[1]} covariate "
             f"columns (from {examples(kept, 6)}). Use fewer covariates, or ones with fewer levels."
         )
-    if kept and not span.add(y.columns()):
+    # Cases and their matched controls may well share one time.
+    if kept and not sets and not span.add(variable.columns()):
         raise InputError(
             f"The covariates ({examples(kept, 12)}) determine the phenotype {name!r}, so nothing "
             "is left to test. Leave out the covariate that stands in for it."
         )
-    record: DesignRecord = {
-        "phenotype": name,
-        "kind": str(y.kind),
-        "levels": list(y.levels) if y.levels else None,
-        "level_sizes": sizes,
-        "contrast": _contrast(y),
-        "subset": [],
-        "n": len(samples),
-        "dropped_samples": lost,
-        "covariates": {one.name: kept[one.name] for one in covariates if one.name in kept},
-        "dropped_covariates": dropped,
-        "added_covariates": {},
-        "curves_allowed_for": not adjusted.curved.size or adjusted.smooth_terms > 0,
-        "strata": strata.name if strata else None,
-        "notes": [],
-        "cautions": [],
-    }
-    codes = None if strata is None else strata.take(samples).values.astype(np.intp)
-    return Design(
-        name, samples, Phenotype(y.values, y.kind), adjusted, codes, record, Term(name, name)
-    )
+    kept = {one.name: kept[one.name] for one in covariates if one.name in kept}
+    return ModelFrame(samples, variable, y, adjusted, strata, kept, dropped, lost)
+
+
+def _complete(
+    variables: Sequence[Variable], order: Ints, sets: Variable | None
+) -> tuple[Ints, dict[str, int]]:
+    """The samples that can be used, and how many were lost for each reason."""
+    samples, lost = order, {}
+    for variable in variables:
+        if (missing := variable.missing[samples]).any():
+            lost[f"missing {variable.name}"] = int(missing.sum())
+            samples = samples[~missing]
+    if sets:
+        codes = sets.values[samples].astype(np.intp)
+        if (alone := np.bincount(codes)[codes] == 1).any():
+            lost[f"no match in {sets.name}"] = int(alone.sum())
+            samples = samples[~alone]
+    return samples, lost
 
 
 def _recorded_levels(covariate: Variable, strata: Variable | None) -> str | list[str]:
@@ -129,17 +200,11 @@ def _recorded_levels(covariate: Variable, strata: Variable | None) -> str | list
 
 
 def _level_sizes(y: Variable) -> dict[str, int] | None:
-    """None for a measurement. A level of one sample is refused: any outlier there is a hit."""
+    """None for a measurement."""
     if y.kind is Kind.CONTINUOUS:
         return None
     values, counts = np.unique(y.values, return_counts=True)
-    sizes = dict(zip(y.levels or [f"{value:g}" for value in values], counts.tolist(), strict=True))
-    if lone := [level for level, size in sizes.items() if size == 1]:
-        raise InputError(
-            f"{y.name!r}: the level {examples(lone)} has only one sample, which cannot be told "
-            "from an outlier. Merge it with another level, or leave it out with `subset`."
-        )
-    return sizes
+    return dict(zip(y.levels or [f"{value:g}" for value in values], counts.tolist(), strict=True))
 
 
 def _contrast(y: Variable) -> str:
@@ -158,15 +223,24 @@ def _fraction(covariate: Variable) -> float:
     return float(values.mean()) if is_fraction else -1.0
 
 
-def _check_phenotype(y: Variable, lost: dict[str, int]) -> None:
+def _refuse_too_few(y: Variable, lost: dict[str, int]) -> None:
     n = len(y.values)
     if n < FEWEST_SAMPLES:
         why = "".join(f"; {count} dropped for {reason}" for reason, count in lost.items())
         raise InputError(f"{y.name!r}: too few samples ({n}{why}). A test needs {FEWEST_SAMPLES}.")
+
+
+def _check_phenotype(y: Variable) -> None:
+    n = len(y.values)
     if np.ptp(y.values) == 0:
         raise InputError(f"{y.name!r} is constant over its {n} samples, so it cannot be tested.")
     if y.levels and y.kind is Kind.CATEGORICAL and len(y.levels) > min(MOST_LEVELS, n / 2):
         raise InputError(
             f"{y.name!r} is non-numeric, with {len(y.levels)} levels in {n} samples "
             f"({examples(y.levels)}). Group them: at most {MOST_LEVELS}, of two samples on average."
+        )
+    if lone := [level for level, size in (_level_sizes(y) or {}).items() if size == 1]:
+        raise InputError(
+            f"{y.name!r}: the level {examples(lone)} has only one sample, which cannot be told "
+            "from an outlier. Merge it with another level, or leave it out with `subset`."
         )

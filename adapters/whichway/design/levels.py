@@ -1,9 +1,11 @@
 """Choosing samples by their levels, and setting the level that others are compared with."""
 
 from collections.abc import Sequence
+from zlib import crc32
 
 import numpy as np
 
+from whichway.data.phrases import counted
 from whichway.design.options import Range
 from whichway.design.variables import Variable
 from whichway_core import InputError, Mask
@@ -52,9 +54,21 @@ def in_subset(variable: Variable, wanted: Range | Sequence[str]) -> Mask:
     return (variable.values >= low) & (variable.values <= high)
 
 
-def subset_text(name: str, wanted: Range | Sequence[str]) -> str:
+def shareable(variable: Variable, wanted: Sequence[str]) -> list[str]:
+    """The listed levels or, if they could name people, their number.
+
+    A checksum of the chosen rows then tells two lists of one length apart.
+    """
+    if not variable.could_name_people():
+        return list(wanted)
+    checksum = crc32(in_subset(variable, wanted).tobytes()) % 2**16
+    return [f"one of {counted(len(wanted), 'value')} (list {checksum:04x})"]
+
+
+def subset_text(variable: Variable, wanted: Range | Sequence[str]) -> str:
+    name = variable.name
     if not isinstance(wanted, Range):
-        return f"{name} = {' or '.join(wanted)}"
+        return f"{name} = {' or '.join(shareable(variable, wanted))}"
     if wanted.min is None or wanted.max is None:
         return f"{name} ≥ {wanted.min:g}" if wanted.max is None else f"{name} ≤ {wanted.max:g}"
     return f"{name} from {wanted.min:g} to {wanted.max:g}"

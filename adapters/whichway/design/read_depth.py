@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whichway.design.designs import Design
+from whichway.design.record import DesignRecord
 from whichway_core import Floats, Kind
 from whichway_numerics.basis import extend_basis
 
@@ -20,10 +21,13 @@ def allowing_for_depth(design: Design, name: str, depths: Floats) -> Design:
     depths = np.where(np.isnan(depths), np.nanmedian(depths), depths)
     if not _follows_phenotype(depths, design):
         return design
-    design.record["covariates"][name] = "numeric"
-    design.record["added_covariates"][name] = "it differs with the phenotype"
+    record: DesignRecord = {
+        **design.record,
+        "covariates": {**design.record["covariates"], name: "numeric"},
+        "added_covariates": {name: "it differs with the phenotype"},
+    }
     values = np.column_stack([design.covariates.values, depths])
-    return replace(design, covariates=replace(design.covariates, values=values))
+    return replace(design, covariates=replace(design.covariates, values=values), record=record)
 
 
 def _follows_phenotype(depths: Floats, design: Design) -> bool:

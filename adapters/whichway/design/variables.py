@@ -21,6 +21,7 @@ UNIT_NAMES = re.compile(
     r".?(id|no|nr|num|number|code|#)?"
 )
 """Whole names only: `donor_bmi` is a measurement."""
+ID_WORD = re.compile(r"(?<![a-z])id(?![a-z])")
 MEASURE_WORDS = re.compile(r"(?<![a-z])(age|years?|months?|weeks?|days?|score|count|dose)(?![a-z])")
 SAMPLE_ID = "sample id"
 """Messages name an entry by an index of this name, and otherwise by its position."""
@@ -114,12 +115,19 @@ class Variable:
             return self.values[:, None]
         return np.asarray(self.values[:, None] == np.arange(1, len(self.levels)), float)
 
+    def could_name_people(self) -> bool:
+        """Whether it is named like an id, or has more values than each value has samples."""
+        present = self.values[~self.missing]
+        values = len(np.unique(present))
+        is_named_so = UNIT_NAMES.fullmatch(name := words_of(self.name)) or ID_WORD.search(name)
+        return values > 2 and bool(is_named_so or values**2 > len(present))
+
     def looks_like_batch(self) -> bool:
         """Whole numbers named like a batch or a pair, long like a barcode, or dealt out evenly."""
         labels, counts = np.unique(self.values[~self.missing], return_counts=True)
         if self.levels is not None or len(labels) < 3 or (labels % 1).any():
             return False
-        if names_a_measure(name := _words(self.name)):
+        if names_a_measure(name := words_of(self.name)):
             return False
         if BATCH_WORDS.search(name) or UNIT_NAMES.fullmatch(name):
             return True
@@ -132,10 +140,11 @@ class Variable:
 
 def names_a_measure(name: str) -> bool:
     """Whether a column is called something like `age` or `packYears`."""
-    return bool(MEASURE_WORDS.search(_words(name)))
+    return bool(MEASURE_WORDS.search(words_of(name)))
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
+    """A column's name in lower case, with `packYears` as `pack_years`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 

@@ -21,11 +21,12 @@ class Cox:
     """The size of z in the Cox model's score test, with Efron's rule for tied times.
 
     Each site is tested in its observed samples, with a robust variance where they are grouped.
+    Each stratum has its own baseline hazard.
     Hidden factors join the model, in order, while there are ten events for each column.
 
     Details: `n`, `log_p`, `log_p_without_factors` where there are hidden factors, and `effect` and
-    `se`: the log hazard ratio for a unit of the site. Where p < 0.01 these two come from the full
-    fit, and elsewhere from one Newton step towards it.
+    `se`: the log hazard ratio for a unit of the site. Where p < 0.01, and in small models, these
+    two come from the full fit, and elsewhere from one Newton step towards it.
     """
 
     name: ClassVar[str] = "cox"

@@ -4,9 +4,19 @@ import numpy as np
 
 from whichway_builtins.association.survival import partial_likelihood as cox
 from whichway_core import Floats, InputError, Phenotype
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis
+from whichway_numerics.groups import Grouping
 
 # Beyond one event for each column of the model.
 SPARE_EVENTS = 2
+
+
+def within_strata(basis: Floats, y: Phenotype) -> Floats:
+    """An orthonormal basis, intercept first, less what the strata of `y` determine."""
+    if y.strata is None:
+        return basis
+    within = Grouping(y.strata).deviations(basis)
+    return extend_basis(basis[:, :1], within[:, np.linalg.norm(within, axis=0) > NEGLIGIBLE])
 
 
 class NullModel:
@@ -17,6 +27,7 @@ class NullModel:
 
     def __init__(self, y: Phenotype, basis: Floats) -> None:
         self.follow = follow = cox.follow_up(y)
+        self.basis = basis = within_strata(basis, y)
         self.columns = np.ascontiguousarray(basis[:, 1:].T * np.sqrt(len(basis)))
         width, events = len(self.columns), follow.events.sum()
         self.coefficients = np.zeros(width)
@@ -30,7 +41,8 @@ class NullModel:
         if events < width + SPARE_EVENTS or not converged or np.abs(self.residuals).max() < 1e-3:
             raise InputError(
                 f"A Cox model with {width} covariate column(s) cannot be fitted to {events} "
-                "event(s): they are too few, or the covariates determine their order."
+                "event(s): they are too few, nobody else is at risk when they happen, or the "
+                "covariates determine their order."
             )
 
     def means(self, columns: Floats) -> Floats:

@@ -4,13 +4,14 @@ import numpy as np
 from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 
 from whichway_builtins.association.linear_model.model import Model, measured_width
-from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES
-from whichway_builtins.association.survival.null_model import NullModel
+from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
+from whichway_builtins.association.survival.null_model import NullModel, within_strata
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.compiled import compiled
 from whichway_numerics.ranks import normal_scores
 from whichway_numerics.tails import log_p_of_f
+from whichway_numerics.groups import Grouping
 
 LEAST_SHARE = 0.05
 
@@ -21,33 +22,62 @@ class RankTest:
     The residuals vary most in the samples that are expected to have events, so the site's own
     variance there is the one that counts. And with few events they are skewed, as is a site with
     many tied values, which lengthens one tail of z.
+
+    Strata are taken out of each site as means, since a column for each would cost n³.
     """
 
     def __init__(self, y: Phenotype, covariates: Covariates) -> None:
-        measured = covariates.plain[:, : measured_width(covariates)]
-        null = NullModel(y, measured)
-        smooth = Covariates(covariates.smooth[:, 1:], groups=covariates.groups)
-        self.model = Model(Phenotype(null.residuals), smooth, FEWEST_FREEDOMS)
+        null = NullModel(y, covariates.plain[:, : measured_width(covariates)])
+        self.strata, smooth, groups = (
+            y.strata,
+            within_strata(covariates.smooth, y),
+            covariates.groups,
+        )
+        if y.strata is not None and groups is not None:
+            # Groups of whole strata have nothing left to share.
+            groups = None if Grouping(y.strata).constant_within(1.0 * groups) else groups
+        adjusted = Covariates(smooth[:, 1:], groups=groups)
+        self.model = Model(Phenotype(null.residuals), adjusted, FEWEST_FREEDOMS)
         # From the covariates alone: a sample's own follow-up would tie the variance to the score.
         # The root of the risk lets the chance of an event curve, and level off.
-        basis = extend_basis(measured, np.sqrt(null.risk)[:, None])
+        basis = extend_basis(null.basis, np.sqrt(null.risk)[:, None])
         expected = basis @ (null.expected @ basis)
         self.expected = np.maximum(expected, LEAST_SHARE * expected.mean())
+        if y.strata is not None:  # Each counts as much as its own residuals vary.
+            strata = Grouping(y.strata)
+            own, typical = strata.sums(np.column_stack([null.residuals**2, self.expected])).T
+            self.expected *= (own / typical * strata.sizes / np.maximum(strata.sizes - 1, 1))[
+                y.strata
+            ]
         # What the covariates leave of each sample's variance.
-        self.kept = 1 - (covariates.smooth**2).sum(axis=1)
+        self.kept = 1 - (smooth**2).sum(axis=1)
 
     @np.errstate(invalid="ignore", divide="ignore")
     def score(self, block: Block) -> Scores:
         """Test every site of the block."""
         ranked = block.shared("normal scores", lambda: block.with_values(_scores(block.values)))
+        if self.strata is not None:
+            ranked = ranked.with_values(_less_means(ranked.values, self.strata)[0])
         found = self.model.estimate(ranked)
-        f = np.where(found.fault, np.nan, found.explained / found.variance)
-        z = -ndtri_exp(log_p_of_f(f, found.rank, found.freedom) - np.log(2))
         moments, (site, tested) = np.empty((2, len(block))), self.model.residuals(ranked)
         _moments(ranked.values, site, tested.copy(), self.expected, self.kept, moments)
         variance_ratio, skew = moments
+        fault = found.fault
+        if self.strata is not None:
+            within, spent = _less_means(
+                np.where(np.isnan(ranked.values), np.nan, tested), self.strata
+            )
+            room = ~np.isnan(within) * self.kept
+            too_few = (room - spent).sum(axis=1) < FEWEST_FREEDOMS
+            fault = np.where((fault == 0) & too_few, Fault.FEW_SAMPLES, fault)
+            # The model does not know that the strata's means took freedom from site and residuals.
+            variance_ratio *= np.einsum("rn,n->r", room, self.expected)
+            variance_ratio /= np.einsum("rn,n->r", room - spent, self.expected)
+            variance_ratio *= np.nansum(within**2, axis=1) / np.sum(tested**2, axis=1)
+        f = np.where(fault, np.nan, found.explained / found.variance)
+        z = -ndtri_exp(log_p_of_f(f, found.rank, found.freedom) - np.log(2))
         z /= np.sqrt(variance_ratio)
-        return Scores(z, {"log_p": _log_p(z, skew), "note": NOTES[found.fault]})
+        return Scores(z, {"log_p": _log_p(z, skew), "note": NOTES[fault]})
 
 
 def _log_p(z: Floats, skew: Floats) -> Floats:
@@ -86,6 +116,27 @@ def _place(order: Ints, rows: Ints, table: Floats, values: Floats) -> None:
                 for rank in range(start, stop):
                     values[row, order[row, rank]] = total / (stop - start)
             start = stop
+
+
+@compiled
+def _less_means(values: Floats, strata: Ints) -> tuple[Floats, Floats]:
+    """The values less their strata's means, and each one's weight in its mean.
+
+    A value that is alone in its stratum says nothing, and becomes a gap.
+    """
+    within, weights = np.full(values.shape, np.nan), np.zeros(values.shape)
+    sums, counts = np.empty(len(strata)), np.empty(len(strata))
+    for row in range(len(values)):
+        sums[:] = counts[:] = 0.0
+        for i, stratum in enumerate(strata):
+            if values[row, i] == values[row, i]:
+                sums[stratum] += values[row, i]
+                counts[stratum] += 1
+        for i, stratum in enumerate(strata):
+            if values[row, i] == values[row, i] and counts[stratum] > 1:
+                weights[row, i] = 1 / counts[stratum]
+                within[row, i] = values[row, i] - sums[stratum] * weights[row, i]
+    return within, weights
 
 
 @compiled

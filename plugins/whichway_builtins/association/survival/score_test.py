@@ -14,6 +14,8 @@ from whichway_numerics.compiled import compiled
 
 # Beyond this z (p < 0.01), one Newton step is too far from the hazard ratio to be reported.
 FULL_FIT = 2.5758
+# So it is in small studies, which with no more samples × columns can afford to fit every site.
+SMALL_MODEL = 1000
 # A coefficient that runs off to infinity stops with less information than the square of this.
 LEAST_PIVOT = 1e-3
 NO_GROUPS = np.zeros(0, np.intp)
@@ -62,7 +64,7 @@ class ScoreTest:
         score = np.where(fault, np.nan, score)
         z, effect = np.abs(score) / np.sqrt(variance), score / information
         if fit_fully:
-            strong = np.flatnonzero(z > FULL_FIT)
+            strong = np.flatnonzero(z > (FULL_FIT if null.basis.size > SMALL_MODEL else 0))
             full = self._refitted(rows, spread, strong, with_site=True)
             finite = np.isfinite(full).all(axis=1)  # A site can foretell the events' whole order.
             _, information[strong[finite]], variance[strong[finite]], effect[strong[finite]] = full[
