@@ -7,12 +7,13 @@ from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import Groups
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
-from whichway_numerics.basis import extend_basis
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
 from whichway_numerics.compiled import compiled
+from whichway_numerics.groups import Grouping
 from whichway_numerics.tails import log_p_of_f
 
-# Groups as few and as large as this are too few clusters. If they leave enough of the tested
-# column, each gets an intercept of its own instead.
+# Groups as few and as large as this each get an intercept, if that leaves enough of the tested
+# column. They then need not be clusters, unless the test compares their slopes.
 FEW_GROUPS, LARGE_GROUPS, ENOUGH_WITHIN = 100, 5, 0.5
 # The variance between groups over that within, as assumed for the degrees of freedom.
 WORKING_RATIO = 0.5
@@ -22,13 +23,18 @@ SKEW_ALLOWANCE = 1 / 3
 class Sandwich:
     """What one design's sites share: the model, the clusters, and their corrections."""
 
-    def __init__(self, y: Phenotype, covariates: Covariates) -> None:
+    def __init__(self, y: Phenotype, covariates: Covariates, own_slopes: bool) -> None:
         basis, groups = covariates.smooth, Groups.of(covariates.groups)
         if groups and len(groups.sizes) <= min(FEW_GROUPS, len(basis) / LARGE_GROUPS):
             marks = 1.0 * (groups.codes[:, None] == np.arange(len(groups.sizes)))
             with_marks = extend_basis(basis, marks)
             if _left(y.values, with_marks) >= ENOUGH_WITHIN * _left(y.values, basis):
-                basis, groups = with_marks, None
+                basis = with_marks
+                if not (own_slopes or _compares_slopes(y.values, covariates, groups.codes)):
+                    groups = None
+        elif groups and own_slopes:  # Their levels would otherwise blur the change within them.
+            means = Grouping(groups.codes).means(y.values[:, None])[groups.codes]
+            basis = extend_basis(basis, means - means.mean())
         self.model = Model(y, Covariates(basis[:, 1:]), FEWEST_FREEDOMS)
         self.codes = groups.codes if groups else np.arange(len(basis))
         design, tested = self.model.design, self.model.tested[0]
@@ -72,6 +78,28 @@ class Sandwich:
         flipped = _log_p_of_flips(total**2 / (null_variance * for_gaps), fourth / null_variance**2)
         details = {"log_p": np.maximum(wald, flipped), "note": NOTES[fault]}
         return Scores(np.where(fault, np.nan, found.correlation), details)
+
+
+def _compares_slopes(y: Floats, covariates: Covariates, codes: Ints) -> bool:
+    """Whether a slope for each group, on one covariate, would take most of the tested column.
+
+    So it is with arm × years: each person has one slope, and people are what is compared.
+    """
+    groups = Grouping(codes)
+    within = groups.deviations(np.column_stack([covariates.measured, y]))
+    varies = within.std(axis=0) > NEGLIGIBLE * np.append(covariates.measured.std(axis=0), 0)
+    within = within[:, varies]
+
+    def left(columns: Floats) -> float:
+        return _left(columns[:, -1], orthonormal(columns[:, :-1]))
+
+    least = ENOUGH_WITHIN * left(within)
+    for column in within.T[:-1, :, None]:
+        slopes = groups.sums(column * within) / np.maximum(groups.sums(column**2), 1e-300)
+        rest = within - column * slopes[codes]
+        if left(rest * (rest.std(axis=0) > NEGLIGIBLE * within.std(axis=0))) < least:
+            return True
+    return False
 
 
 def _left(values: Floats, basis: Floats) -> float:

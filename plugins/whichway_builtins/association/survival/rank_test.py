@@ -9,9 +9,9 @@ from whichway_builtins.association.survival.null_model import NullModel, within_
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.compiled import compiled
+from whichway_numerics.groups import Grouping
 from whichway_numerics.ranks import normal_scores
 from whichway_numerics.tails import log_p_of_f
-from whichway_numerics.groups import Grouping
 
 LEAST_SHARE = 0.05
 

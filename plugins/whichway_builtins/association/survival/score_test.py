@@ -32,6 +32,7 @@ class ScoreTest:
         self.null = null = NullModel(y, covariates.plain[:, :width])
         groups = Groups.of(covariates.groups)
         self.groups = groups.codes if groups else NO_GROUPS
+        self.unseen = _share_split(y, self.groups)
         kept = np.isfinite(np.diagonal(null.factor))
         # In these coordinates the covariates' information is the identity.
         self.whitened = np.linalg.solve(np.tril(null.factor)[kept][:, kept], null.columns[kept])
@@ -90,6 +91,7 @@ class ScoreTest:
         if len(self.groups):
             adjusted = values - products(sums[:, 1:], self.whitened.T)
             _cluster_rows(adjusted, null.risk, null.follow, self.groups, variance)
+            variance += self.unseen * information
         return np.column_stack([sums[:, 0], information, variance])
 
     def _refitted(self, rows: Centred, spread: Floats, chosen: Ints, with_site: bool) -> Floats:
@@ -99,7 +101,20 @@ class ScoreTest:
             model = null.columns, null.coefficients, null.follow, self.groups
             values = rows.values[chosen] / spread[chosen, None]
             _refit(*model, values, chosen, rows.gaps, rows.starts, with_site, found)
+            found[:, 2] += self.unseen * found[:, 1]
         return found
+
+
+def _share_split(y: Phenotype, groups: Ints) -> float:
+    """The share of the score's variance that the groups' sums of squares cannot show.
+
+    A stratum that lies in k groups hands its score to them in parts, whose squares lack 1/k of its
+    own: half, for a matched pair on two plates.
+    """
+    if y.strata is None or not len(groups):
+        return 0.0
+    spanned = np.bincount(np.unique(np.column_stack([y.strata, groups]), axis=0)[:, 0])
+    return float(np.average(np.where(spanned > 1, 1 / spanned, 0)[y.strata], weights=y.events))
 
 
 @compiled
