@@ -6,6 +6,7 @@ import pytest
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from scipy.stats import false_discovery_control
+from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import whichway as ww
 
@@ -130,6 +131,61 @@ def test_an_event_may_be_coded_in_words(scan, people):
     worded = scan({"time": "years", "event": "died"}, "age", reference={"died": "living"})
     assert list(coded.index) == ["time to died"]
     assert_allclose(worded[["p", "effect"]], coded[["p", "effect"]])
+
+
+@pytest.mark.parametrize("name", ["censored", "OS_cens", "CNSR", "isAlive", "relapse_free"])
+def test_an_event_whose_name_may_mean_its_absence_needs_a_reference(scan, people, name):
+    people[name] = 1 - people["died"]
+    with pytest.raises(ww.InputError, match="name the censored one"):
+        scan({"time": "years", "event": name})
+    turned = scan({"time": "years", "event": name}, reference={name: 1})
+    assert_allclose(turned["effect"], scan({"time": "years", "event": "died"})["effect"])
+
+
+@pytest.mark.parametrize(
+    ("column", "outcome", "value", "said"),
+    [
+        ("years", 0, np.nan, "censored samples"),
+        ("years", 0, 0, "censored samples"),
+        ("years", 1, np.nan, "samples with an event"),
+        ("died", 0, np.nan, "marks only events"),
+    ],
+)
+def test_follow_up_that_one_outcome_lacks_is_refused(scan, people, column, outcome, value, said):
+    people[column] = people[column].mask(people["died"] == outcome, value)
+    with pytest.raises(ww.InputError, match=said):
+        scan({"time": "years", "event": "died"})
+
+
+def test_uneven_loss_of_follow_up_is_cautioned_against(rng, dataset, people):
+    def cautions(lost):
+        ds = dataset(rng.normal(size=(3, N)), **people.assign(years=people["years"].mask(lost)))
+        result = ww.scan(ds, {"time": "years", "event": "died"}, **PLAIN)
+        return " ".join(result.record["phenotypes"]["time to died"]["cautions"])
+
+    assert "by its outcome" in cautions((people["died"] == 0) & (people.index < N / 3))
+    assert not cautions(people.groupby("died").cumcount() < 40)
+
+
+def test_matched_sets_give_the_conditional_estimate(scan, people):
+    people["set"], people["died"], people["years"] = np.arange(N) // 3, np.arange(N) % 3 == 0, 1
+    people["age"], people["set"] = people["set"] / 2, "m" + people["set"].astype(str)
+    people.loc[1:2, "bmi"] = np.nan
+    row = scan({"time": "years", "event": "died"}, ["age", "bmi"], strata="set").iloc[0]
+    used = people[3:]
+    model = ConditionalLogit(1 * used["died"], used[["x", "bmi"]], groups=used["set"])
+    fit = model.fit(method="newton")
+    assert_allclose([row["effect"], row["se"]], [fit.params["x"], fit.bse["x"]], rtol=1e-3)
+    assert row["n"] == N - 3
+
+
+@pytest.mark.parametrize("lacking", ["F", "M"])
+def test_an_empty_cell_costs_an_interaction_only_its_own_test(scan, people, lacking):
+    people.loc[(people["sex"] == lacking) & (people["smoking"] == "former"), "smoking"] = "never"
+    rows = scan("sex:smoking")
+    assert list(rows.index) == ["sex:smoking[never]"]
+    means = people.groupby(["sex", "smoking"])["x"].mean().unstack()
+    assert_allclose(rows["effect"], (means["never"] - means["current"]).diff()["M"], rtol=1e-5)
 
 
 @pytest.mark.parametrize(

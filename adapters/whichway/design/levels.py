@@ -5,7 +5,6 @@ from zlib import crc32
 
 import numpy as np
 
-from whichway.data.phrases import counted
 from whichway.design.options import Range
 from whichway.design.variables import Variable
 from whichway_core import InputError, Mask
@@ -54,21 +53,15 @@ def in_subset(variable: Variable, wanted: Range | Sequence[str]) -> Mask:
     return (variable.values >= low) & (variable.values <= high)
 
 
-def shareable(variable: Variable, wanted: Sequence[str]) -> list[str]:
-    """The listed levels or, if they could name people, their number.
-
-    A checksum of the chosen rows then tells two lists of one length apart.
-    """
-    if not variable.could_name_people():
-        return list(wanted)
-    checksum = crc32(in_subset(variable, wanted).tobytes()) % 2**16
-    return [f"one of {counted(len(wanted), 'value')} (list {checksum:04x})"]
-
-
 def subset_text(variable: Variable, wanted: Range | Sequence[str]) -> str:
+    """The rule in words. Values that could name people are only counted."""
     name = variable.name
     if not isinstance(wanted, Range):
-        return f"{name} = {' or '.join(shareable(variable, wanted))}"
+        if not variable.could_name_people():
+            return f"{name} = {' or '.join(wanted)}"
+        # Of the chosen rows, so that two lists of one length can be told apart.
+        checksum = crc32(in_subset(variable, wanted).tobytes()) % 2**16
+        return f"{name} in a list of {len(wanted):,} (checksum {checksum:04x})"
     if wanted.min is None or wanted.max is None:
         return f"{name} ≥ {wanted.min:g}" if wanted.max is None else f"{name} ≤ {wanted.max:g}"
     return f"{name} from {wanted.min:g} to {wanted.max:g}"

@@ -24,6 +24,7 @@ from whichway.study.cohort import cohort_of, reading_facts
 from whichway.study.config import Study, read_study
 from whichway.study.folder import Folder, claim
 from whichway.study.inputs import open_inputs
+from whichway.study.shareable import shareable_study
 from whichway_core import InputError, WhichwayError
 
 
@@ -86,7 +87,7 @@ def _scan(
         release_memory()
         result = run_pipeline(scan)
     record = result.record
-    record["study"], record["inputs"] = study.model_dump(mode="json"), inputs.record
+    record["study"], record["inputs"] = shareable_study(study, inputs.samples), inputs.record
     record["files"], record["versions"] = checksums.result(), provenance.versions()
     record["started"] = started
     # Cohorts share this record, so it lists only the samples that were left out or repeated.

@@ -36,6 +36,30 @@ def test_it_holds_its_size_at_x_like_sites_with_curves_groups_and_gaps(
     assert_calibrated(found["log_p"])
 
 
+@pytest.mark.parametrize("tested", ["arm:years", "arm:last visit", "years"])
+def test_it_holds_its_size_where_people_have_their_own_slopes(
+    rng, scored, assert_calibrated, tested
+):
+    people, years = np.divmod(np.arange(200), 5)
+    arm, visits = 1.0 * (people % 2), 1.0 * (years[:, None] == np.arange(1, 5))
+    levels, slopes = rng.normal(size=(2, 2000, 40))[:, :, people]
+    x = rng.normal(size=(2000, 200)) + levels + slopes * years
+    y, others = {
+        "arm:years": (arm * years, np.c_[arm, years]),
+        "arm:last visit": (arm * visits[:, 3], np.c_[arm, visits, arm[:, None] * visits[:, :3]]),
+        "years": (years, arm[:, None]),
+    }[tested]
+    found = scored(Robust(own_slopes=tested == "years"), x, y, others, groups=people)
+    assert_calibrated(found["log_p"])
+
+
+def test_a_few_plates_do_not_limit_an_interaction_within_them(rng, scored):
+    sex, bmi = 1.0 * (rng.random(400) < 0.5), rng.normal(size=400)
+    x = rng.normal(size=(3, 400)) + sex * bmi
+    found = scored(Robust(), x, sex * bmi, np.c_[sex, bmi], groups=np.arange(400) // 100)
+    assert found["log_p"].max() < np.log(1e-6)
+
+
 def test_a_cell_of_one_sample_cannot_be_tested(rng, scored):
     a, b = 1.0 * (np.arange(40) < 20), 1.0 * (np.arange(40) % 21 // 19 + (np.arange(40) > 30) > 0)
     found = scored(Robust(), rng.normal(size=(3, 40)), a * b, np.column_stack([a, b]))

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import ttest_rel
 
 from whichway_builtins.association.survival import Cox, CoxRanks
 from whichway_core import InputError, Kind, Phenotype
+from whichway_numerics.ranks import normal_scores
 
 
-def followed(times, events, entry=None):
-    return Phenotype(times, Kind.TIME_TO_EVENT, events, entry)
+def followed(times, events, entry=None, strata=None):
+    return Phenotype(times, Kind.TIME_TO_EVENT, events, entry, strata)
 
 
 def test_it_gives_the_numbers_of_coxph_with_ties_delayed_entry_gaps_and_groups(scored):
@@ -22,6 +24,45 @@ def test_it_gives_the_numbers_of_coxph_with_ties_delayed_entry_gaps_and_groups(s
     assert_allclose(grouped["estimate"] ** 2, [8.551361, 3.455417, 6.198271, 0.657666], rtol=2e-5)
     full = [plain["effect"][0], plain["se"][0], grouped["se"][0]]
     assert_allclose(full, [0.320068124, 0.101749295, 0.0731469052], rtol=2e-5)
+
+
+def test_it_gives_the_numbers_of_coxph_with_strata(scored):
+    rng = np.random.default_rng(11)
+    sets = np.unique(rng.integers(25, size=120), return_inverse=True)[1]
+    c = np.column_stack([rng.normal(size=120), rng.normal(size=25)[sets]])
+    x = rng.gamma(2, size=(3, 120)) + rng.normal(size=(3, 25))[:, sets]
+    t = np.ceil(8 * rng.exponential(size=120) * np.exp(1 - c[:, 0] / 2 - c[:, 1] - x[0] / 2))
+    y = followed(t, rng.random(120) < 0.7, np.floor(0.6 * t * rng.random(120)), sets)
+    x[2, rng.random(120) < 0.2] = np.nan
+    plain, grouped = scored(Cox(), x, y, c), scored(Cox(), x, y, c, groups=sets // 2)
+    assert_allclose(plain["estimate"] ** 2, [2.66027023, 0.521637927, 0.163444678], rtol=1e-4)
+    assert_allclose(plain["effect"], [0.255672479, -0.0869929096, -0.0483083116], rtol=1e-4)
+    assert_allclose(plain["se"], [0.158628114, 0.120885509, 0.119674509], rtol=1e-4)
+    assert_allclose(grouped["se"], [0.214409981, 0.134819518, 0.0912089075], rtol=1e-4)
+
+
+def test_in_matched_pairs_ranks_give_the_paired_t_test_of_normal_scores(rng, scored):
+    x = rng.gamma(2, size=(5, 80)) + 3 * rng.normal(size=(5, 40)).repeat(2, axis=1)
+    y = followed(np.ones(80), np.arange(80) % 2 == 0, strata=np.arange(80) // 2)
+    scores = normal_scores(80)[x.argsort().argsort()]
+    paired = ttest_rel(scores[:, ::2], scores[:, 1::2], axis=1)
+    assert_allclose(np.exp(scored(CoxRanks(), x, y)["log_p"]), paired.pvalue, atol=0.01)
+
+
+@pytest.mark.parametrize("statistic", [Cox(), CoxRanks()])
+@pytest.mark.parametrize(
+    ("size", "gaps", "plates"), [(2, 0, 0), (4, 0.2, 0), (2, 0, 60), (2, 0, 1)]
+)
+def test_matched_sets_hold_their_size(
+    rng, scored, with_gaps, assert_calibrated, statistic, size, gaps, plates
+):
+    n, sets, age = 400, np.arange(400) // size, rng.normal(size=400)
+    times = rng.exponential(size=n) / np.exp(rng.normal(size=n)[sets] + age / 2)
+    y = followed(times, rng.random(n) < 0.7, strata=sets)
+    x = rng.gamma(2, size=(1500, n)) + age + 2 * rng.normal(size=(1500, n))[:, sets]
+    groups = {0: None, 1: sets, 60: rng.permutation(n) % 60}[plates]
+    found = scored(statistic, with_gaps(x, gaps), y, age[:, None], groups=groups)
+    assert_calibrated(found["log_p"], level=0.05)
 
 
 def test_only_the_factors_that_the_events_can_bear_join_the_model(rng, scored):
