@@ -56,7 +56,7 @@ class EventTimes:
                     "that is a code for a missing value, list it in `missing`."
                 )
         entry = self.entry.values[samples] if self.entry else None
-        if self.entry and (late := int(np.sum(entry >= time))):
+        if self.entry and (late := int(np.sum(self.entry.values[samples] >= time))):
             raise InputError(
                 f"{self.entry.name!r} is not before {self.time.name!r} for {late:,} of the samples."
             )
