@@ -11,10 +11,13 @@ from whichway.design.designs import Design
 from whichway_core import Floats, Ints, Kind
 from whichway_numerics.groups import Grouping as Codes
 
+_PERSON = (
+    "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|child|animal"
+    "|mouse|rat"
+)
 _PEOPLE = (
-    "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|proband|child"
-    "|family|fam|pedigree|household|sibship|twin|twinpair|sibpair|pair|couple|mother|dam|litter"
-    "|animal|mouse|rat|cellline|clone"
+    f"{_PERSON}|proband|family|fam|pedigree|household|sibship|twin|twinpair|sibpair|pair|couple"
+    "|mother|dam|litter|cellline|clone"
 )
 _BATCHES = "slide|chip|beadchip|sentrix|plate|batch|flowcell"
 _LABEL = "(?:id|ids|identifier|no|nr|num|number|code|name|label|barcode)?"
@@ -22,6 +25,7 @@ _LABEL = "(?:id|ids|identifier|no|nr|num|number|code|name|label|barcode)?"
 PEOPLE_COLUMN = re.compile(
     f"(?:id|study|unique|matched|u)?(?:(?:{_PEOPLE}){{1,2}}{_LABEL}|[fips]id|ptid)(?:ch1)?"
 )
+PERSON_COLUMN = re.compile(f"(?:id|study|unique|u)?(?:(?:{_PERSON}){_LABEL}|iid|ptid)(?:ch1)?")
 BATCH_COLUMN = re.compile(f"(?:sample|amp|bcd|array|scan)?(?:{_BATCHES}){{1,2}}{_LABEL}(?:ch1)?")
 SENTRIX_ID = re.compile(r"(?<!\d)(\d{9,12})_R\d\dC\d\d")
 ANSWERS = {"0", "1", "0.0", "1.0", "yes", "no", "y", "n", "true", "false"}
@@ -54,6 +58,10 @@ class Grouping(Codes):
         return columns - self.means(columns)[self.codes]
 
 
+def letters_of(name: object) -> str:
+    return re.sub(r"[^a-z0-9]", "", str(name).lower())
+
+
 def renumbered(codes: Ints) -> Ints:
     """Codes in order of first appearance, so that the labels' spelling has no effect."""
     return np.asarray(pd.factorize(codes)[0], np.intp)
@@ -69,7 +77,7 @@ def groupings_in(samples: pd.DataFrame) -> list[Grouping]:
     """The repeating columns that are named for people or batches, and the slides of Sentrix ids."""
     found, barcodes = [], {"the sample ids": samples.index.to_series()}
     for name, column in samples.items():
-        letters = re.sub(r"[^a-z0-9]", "", str(name).lower())
+        letters = letters_of(name)
         is_people = PEOPLE_COLUMN.fullmatch(letters)
         if is_people and set(column.dropna().astype(str).str.lower()) <= ANSWERS:
             continue

@@ -8,6 +8,8 @@ from whichway.design.coding import build_designs
 from whichway.design.groups import groupings_in
 from whichway.design.terms import Term
 from whichway.methylation.structure import foresee_structure
+from whichway.methylation.structure.relatives import find_relatives
+from whichway.methylation.structure.whitening import Whitening
 
 CALIBRATED = pytest.approx(1, abs=0.2)
 
@@ -139,3 +141,47 @@ def test_tissues_with_a_mislabelled_sample_are_no_groups(scanned, dataset, relat
     labels = np.array(list("abcdefg"))[np.r_[6, tissue[1:]]]
     scan = scanned(dataset(x, y=labels))
     assert scan.found["groups"] is None and scan.hits.mean() > 0.9
+
+
+@pytest.mark.parametrize("groups", [None, "patient"])
+@pytest.mark.parametrize("tested", ["arm", "y"])
+def test_people_numbered_within_arms_are_told_apart(scanned, dataset, related, groups, tested):
+    x, y = related(person := np.arange(96) // 4, sites=80)
+    ds = dataset(x, y=y, arm=person // 12, patient=person % 12, tissue=np.arange(96) % 4)
+    scan = scanned(ds, tested, groups=groups)
+    assert "'patient' within each 'arm'" in scan.notes
+    assert_allclose(scan.p, scanned(ds.assign(own=("sample", person)), tested, groups="own").p)
+
+
+def test_a_crossover_with_a_large_effect_keeps_its_people(scanned, dataset, related, rng):
+    x, _ = related(person := np.arange(96) // 8, sites=80)
+    x += 3 * rng.normal(size=(80, 1)) * (period := np.arange(96) % 2)
+    assert scanned(dataset(x, y=period, patient=person)).found["groups"]["count"] == 12
+
+
+def test_labels_under_which_sex_changes_are_divided_or_asked_about(scanned, dataset, related):
+    x, y = related(person := np.arange(48) // 2, sites=2)
+    sex = np.where((person % 2 == 0) | (person >= 12), "F", "M")
+    ds = dataset(x, y=y, patient=person % 12, sex=sex, centre=person // 12, visit=np.arange(48) % 2)
+    assert "'patient' within each 'centre'" in scanned(ds).notes
+    with pytest.raises(ww.InputError, match="'sex' differs between samples with the same label"):
+        scanned(ds[["methylation", "patient", "sex"]].assign(y=("sample", np.arange(48.0))))
+
+
+def test_too_few_sites_to_tell_people_apart_raise_a_question(scanned, dataset):
+    rng, person = np.random.default_rng(5), np.arange(96) // 4
+    x = 3 * rng.normal(size=(2, 24))[:, person] + rng.normal(size=(2, 96))
+    ds = dataset(x, y=person // 12, patient=person % 12)
+    with pytest.raises(ww.InputError, match="Does each label in 'patient' stand for one person"):
+        scanned(ds)
+    assert scanned(ds, groups="patient").found["groups"]["count"] == 12
+
+
+@pytest.mark.parametrize(("pairs", "likeness"), [(5, 0.9), (1250, 0.6)])
+def test_pairs_are_found_among_far_more_samples_than_sites(rng, pairs, likeness):
+    x = rng.standard_normal((2500, 250), np.float32)
+    x[1 : 2 * pairs : 2] *= (1 - likeness**2) ** 0.5
+    x[1 : 2 * pairs : 2] += likeness * x[: 2 * pairs : 2]
+    codes = find_relatives(x, Whitening(np.ones(2500)), np.ones((2500, 1)))
+    assert np.mean(codes[1 : 2 * pairs : 2] == codes[: 2 * pairs : 2]) > 0.98
+    assert codes.max() + 1 == pytest.approx(2500 - pairs, abs=0.02 * pairs)

@@ -10,14 +10,17 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway.design.groups import (
+    PEOPLE_COLUMN,
     Grouping,
     Source,
     codes_of,
     is_adjusted_for,
     leaves_no_freedom,
+    letters_of,
     phenotype_columns,
     renumbered,
 )
+from whichway.design.reused_labels import told_apart
 from whichway.methylation.structure.components import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
@@ -55,8 +58,16 @@ def choose_groups(
     wanted = design.term.groups
     covered = design.samples if view is None else view.samples
     places = np.arange(len(covered)) if view is None else view.places(design)
+
+    def people(labels: Grouping, may_ask: bool) -> Grouping:
+        if view is None:
+            return told_apart(labels, samples.iloc[covered], None, may_ask)
+        return view.people(labels, samples, may_ask)
+
     if isinstance(wanted, str):
         named = Grouping(codes_of(samples[wanted]), Source.NAMED, (repr(wanted),)).take(covered)
+        if PEOPLE_COLUMN.fullmatch(letters_of(wanted)):
+            named = people(named, may_ask=False)
         if not (own := named.take(places)).members:
             return GroupChoice()
         if is_adjusted_for(own, design):
@@ -66,6 +77,7 @@ def choose_groups(
     if wanted is False:
         return GroupChoice()
     candidates = [column.take(covered) for column in columns]
+    candidates = [people(one, True) if one.source is Source.PEOPLE else one for one in candidates]
     if view is not None and view.relatives is not None:
         candidates.append(Grouping(view.relatives, Source.MATRIX, ("the matrix",)))
     return _best_of(candidates, design, places, view)

@@ -63,7 +63,7 @@ def find_relatives(sites: Floats, whitening: Whitening, nuisance: Floats) -> Int
     n, known = len(sites), orthonormal(whitening.apply(nuisance))
     if n - known.shape[1] < FEWEST_SAMPLES - 1:
         return None
-    sites = sites[:, : None if n <= LARGEST_SIDE else min(LARGEST_SIDE, MOST_CELLS // n)]
+    sites = sites[:, : None if n <= LARGEST_SIDE else np.clip(MOST_CELLS // n, 1_000, LARGEST_SIDE)]
     variances, vectors = _spectrum(sites, whitening, known)
     freedom, width = n - known.shape[1], sites.shape[1]
     noise = np.median(variances) * min(width / n, 1)
@@ -82,7 +82,9 @@ def find_relatives(sites: Floats, whitening: Whitening, nuisance: Floats) -> Int
     ridge = levelled(n // 5).mean() * min(max(n / width, 0.1), 1)
     # The precision matrix is I − columns columnsᵀ.
     columns = root(levelled(n // 5) / (levelled(n // 5) + ridge))
-    links = _links(columns, 1 - np.sum(columns**2, axis=1), width)
+    leverages = np.sum(columns**2, axis=1)
+    # The ridge shrinks a correlation by the mean leverage, which is small in a large study.
+    links = _links(columns, (1 - leverages) * leverages.mean(), width)
     sure = _sure(links, n)
     degrees = np.bincount(np.concatenate([links.first[sure], links.second[sure]]), minlength=n)
     share = np.mean(degrees > 0)

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from whichway.design.designs import Design
+from whichway.design.groups import Grouping
+from whichway.design.reused_labels import told_apart
 from whichway.methylation.structure.first_pass import Draw
 from whichway.methylation.structure.noise import noise_patterns
 from whichway.methylation.structure.outliers import deviations
@@ -44,6 +47,7 @@ class DrawView:
         self._patterns: dict[object, Patterns] = {}
         self._noise: Patterns | None = None
         self._alike: dict[bytes, bool] = {}
+        self._people: dict[object, Grouping] = {}
 
     def places(self, design: Design) -> Ints:
         """Where the design's samples are among these."""
@@ -74,6 +78,14 @@ class DrawView:
             return None
         patterns = self.patterns(None, None)
         return find_relatives(patterns.sites, patterns.whitening, self.nuisance)
+
+    def people(self, labels: Grouping, table: pd.DataFrame, may_ask: bool) -> Grouping:
+        """The people that a column's labels stand for."""
+        if (key := (labels.names, may_ask)) not in self._people:
+            residuals = without(self.scores[:, :LIKENESS_SITES], orthonormal(self.nuisance))
+            seen = residuals if self.site_count else None
+            self._people[key] = told_apart(labels, table.iloc[self.samples], seen, may_ask)
+        return self._people[key]
 
     def are_alike(self, codes: Ints) -> bool:
         """Whether samples of one group resemble each other; taken to be so if sites are too few."""
