@@ -125,8 +125,10 @@ class _Likeness:
         return [self._mean(excess, chosen) for chosen in (first == second, first != second)]
 
     def _mean(self, excess: Floats, chosen: Mask) -> tuple[float, float]:
-        means = pd.Series(excess[chosen]).groupby(self.labels[self.pairs[0][chosen]]).mean()
+        labels = renumbered(self.labels[self.pairs[0][chosen]])
+        means = np.bincount(labels, excess[chosen]) / np.bincount(labels)
         if len(means) < 2:
             return 0.0, np.inf
         # A few labels may agree by chance, but no better than independent sites allow.
-        return means.mean(), max(means.sem(), (chosen.sum() * self.sites) ** -0.5)
+        variance = max(means.var(ddof=1) / len(means), 1 / (len(labels) * self.sites))
+        return float(means.mean()), float(variance**0.5)
