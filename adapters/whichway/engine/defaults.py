@@ -8,6 +8,10 @@ TIME_TO_EVENT_STATISTIC = "cox_ranks"
 # These screen the sites, and give `effect`, `se` and `p_linear`.
 EFFECTS = "linear"
 TIME_TO_EVENT_EFFECTS = "cox"
+# Asked for by name, these leave those columns exactly as their namesakes in R give them.
+EXACT = (EFFECTS, TIME_TO_EVENT_EFFECTS, "moderated")
+# Guards `p_linear` where `STATISTIC` suits the design. Elsewhere, the design's own default does.
+TREND_STATISTIC = "rank_trend"
 
 COMBINER = "cauchy"
 

@@ -23,13 +23,22 @@ OWN_STATISTIC = {
 }
 
 
+def _is_small(design: Design) -> bool:
+    return ranks_lose_much(design.y, design.covariates, design.missing_share)
+
+
 @dataclass(frozen=True, eq=False)
 class SiteTest:
-    """How one design's sites are tested. `effects` screens them, and gives the linear columns."""
+    """How one design's sites are tested.
+
+    `effects` screens them, and gives the linear columns. `guard` is the test of a trend that their
+    p-values must not contradict, unless the user asked for the plain model.
+    """
 
     design: Design
     method: Method
     effects: Statistic
+    guard: Statistic | None = None
 
     def allows_for_depth(self, scale: str | None) -> bool:
         """Where each value's read depth is known. The plain linear model stays what it is."""
@@ -101,7 +110,13 @@ class Plan:
                 "sample of each group."
             )
         effects = defaults.TIME_TO_EVENT_EFFECTS if kind is Kind.TIME_TO_EVENT else defaults.EFFECTS
-        return SiteTest(design, method, self.registry.statistics.get(effects))
+        get = self.registry.statistics.get
+        is_exact = method.statistic.name in defaults.EXACT
+        if is_exact and method.statistic != get(defaults.SMALL_STUDY_STATISTIC):
+            return SiteTest(design, method, get(effects))
+        small = defaults.SMALL_STUDY_STATISTIC if _is_small(design) else None
+        guard = OWN_STATISTIC.get(kind) or small or defaults.TREND_STATISTIC
+        return SiteTest(design, method, get(effects), get(guard))
 
     def _choice(self, design: Design) -> tuple[Any, Any]:
         """The term's statistic and inference, or else those that suit its design."""
@@ -113,9 +128,7 @@ class Plan:
             return named, term.inference
         if kind in OWN_STATISTIC:
             return OWN_STATISTIC[kind], None
-        if not term.inference and ranks_lose_much(
-            design.y, design.covariates, design.missing_share
-        ):
+        if not term.inference and _is_small(design):
             return defaults.SMALL_STUDY_STATISTIC, None
         return defaults.STATISTIC, term.inference
 

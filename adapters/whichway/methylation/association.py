@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from whichway.engine.blocks import apart_from, as_block, blaming, for_samples, r
 from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
 from whichway.methylation.scan import Scan
+from whichway.methylation.slope_guard import LOG_P_TREND, SlopeGuards, widened_se
 from whichway.results.columns import FROM_PLUGINS, LEADING, PLACES
 from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
@@ -25,8 +27,8 @@ BLOCK_CELLS, MOST_SITES_A_BLOCK = 2_000_000, 10_000
 MOST_MISSING = 0.5
 OURS = {*LEADING, *PLACES} - {*FROM_PLUGINS}
 
-Bound: TypeAlias = Callable[[Block, Block], Columns]
-"""From a block, and the same as the statistic should see it, to a test's columns."""
+Bound: TypeAlias = Callable[[Block, Array | None], Columns]
+"""From a block, and any read depths, to a test's columns."""
 
 
 class PartTask(ABC):
@@ -60,8 +62,7 @@ class PartTask(ABC):
         pieces: list[list[tuple[slice, Columns]]] = [[] for _ in self.tests]
         for span, numbers, block, depths in self._blocks(rows):
             for number in numbers:
-                seen = as_tested(self.tests[number], block, depths, self.scale)
-                pieces[number].append((span, self._bound[number](block, seen)))
+                pieces[number].append((span, self._bound[number](block, depths)))
         columns = [gather_columns(found, len(rows.sites)) for found in pieces]
         return Batch(rows.sites, columns, rows.dropped)
 
@@ -115,13 +116,13 @@ class Survey(PartTask):
     def bind(self) -> list[Bound]:
         return [self._survey(test) for test in self.tests]
 
-    @staticmethod
-    def _survey(test: SiteTest) -> Bound:
+    def _survey(self, test: SiteTest) -> Bound:
         statistic: Any = test.method.statistic
         with blaming(test.method.label):
             survey = statistic.survey(test.design.y, test.design.covariates)
 
-        def surveyed(_: Block, seen: Block) -> Columns:
+        def surveyed(block: Block, depths: Array | None) -> Columns:
+            seen = as_tested(test, block, depths, self.scale)
             with blaming(test.method.label):
                 columns: Columns = survey(seen)
             return columns
@@ -145,15 +146,20 @@ class Association(PartTask):
                 problems = [self.tests[n].design.problem(self.seed, self.threads) for n in alike]
                 with blaming(test.method.label):
                     procedures.update(zip(alike, test.method.bind_many(problems), strict=True))
-        return [_BoundTest(test, procedures[number]) for number, test in enumerate(self.tests)]
+        return [
+            _BoundTest(test, procedures[number], self.scale)
+            for number, test in enumerate(self.tests)
+        ]
 
 
 class _BoundTest:
-    def __init__(self, test: SiteTest, procedure: Procedure) -> None:
-        self.test, self.procedure = test, procedure
+    def __init__(self, test: SiteTest, procedure: Procedure, scale: str | None) -> None:
+        self.test, self.procedure, self.scale = test, procedure, scale
         self.effects: Scorer = test.effects.bind(test.design.y, test.design.covariates)
+        self.guards = SlopeGuards(test, partial(as_tested, scale=scale))
 
-    def __call__(self, block: Block, seen: Block) -> Columns:
+    def __call__(self, block: Block, depths: Array | None) -> Columns:
+        seen = as_tested(self.test, block, depths, self.scale)
         fit = self.effects(block).details
         n, note = fit["n"], fit["note"]
         note[n < FEWEST_SAMPLES] = "too few samples"
@@ -173,13 +179,14 @@ class _BoundTest:
         if "pattern" not in columns:
             columns["pattern"] = np.full(len(block), "", object)
         kept = np.where(usable, 1.0, np.nan)
-        p_linear = kept * as_p(fit["log_p"])
-        without = fit.get("log_p_without_factors")
+        log_p, without = self.guards(fit, columns, block, depths)
+        columns.pop(LOG_P_TREND, None)
+        p_linear = kept * as_p(log_p)
         return {
             **columns,
             "n": n.astype(np.int32),
             "effect": kept * fit["effect"],
-            "se": kept * fit["se"],
+            "se": kept * widened_se(fit, log_p),
             "p_linear": p_linear,
             "p_without_factors": p_linear if without is None else kept * as_p(without),
             "note": note,

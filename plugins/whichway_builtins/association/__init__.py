@@ -3,8 +3,16 @@
 from whichway_builtins.association.linear import Linear
 from whichway_builtins.association.moderated import Moderated
 from whichway_builtins.association.robust import Robust
-from whichway_builtins.association.spectral import Spectral
+from whichway_builtins.association.spectral import RankTrend, Spectral
 from whichway_builtins.association.survival import Cox, CoxRanks
 from whichway_core import Statistic
 
-STATISTICS: list[Statistic] = [Spectral(), Linear(), Moderated(), Robust(), Cox(), CoxRanks()]
+STATISTICS: list[Statistic] = [
+    Spectral(),
+    RankTrend(),
+    Linear(),
+    Moderated(),
+    Robust(),
+    Cox(),
+    CoxRanks(),
+]

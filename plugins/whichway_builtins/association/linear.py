@@ -24,8 +24,8 @@ class Linear:
     Where samples come in groups, each site gets a random intercept for each group, fitted by
     restricted maximum likelihood, and the test has Satterthwaite's degrees of freedom.
 
-    Details: `n`, `effect` and `se` in the site's units per unit of the phenotype, `log_p`, and
-    `log_p_without_factors` where there are hidden factors.
+    Details: `n`, `effect` and `se` in the site's units per unit of the phenotype, `log_p` with its
+    `freedom`, and `log_p_without_factors` where there are hidden factors.
     """
 
     name: ClassVar[str] = "linear"
@@ -51,6 +51,7 @@ class Linear:
                 "n": found.n,
                 "effect": np.where(found.fault == Fault.PERFECT, 1, usable) * found.effect,
                 "se": usable * found.se,
+                "freedom": found.freedom,
                 "log_p": _log_p(found),
                 "note": NOTES[found.fault],
             }

@@ -50,8 +50,9 @@ ABOUT = About(
     columns={"se_moderated": "The standard error of `effect`, from the moderated variance."},
 )
 GUARDS = (
-    ", with smooth terms for continuous covariates if the phenotype bent with them, and repeated "
-    "without any outlying value that could alone have made a site significant"
+    ", with smooth terms for continuous covariates if the phenotype bent with them, repeated "
+    "without any outlying value that could alone have made a site significant, and with small "
+    "p-values raised by any excess of them that shuffled phenotypes showed"
 )
 
 
@@ -80,12 +81,18 @@ class Moderated:
         Depart from limma where it would make false discoveries. If the phenotype bends with a
         covariate, the covariates get smooth terms. If a significant site has a wild value in a
         sample with an extreme phenotype, it is also tested without it, and the larger p counts.
+        The detail `log_p_trend` is then the ordinary test, with the same guards.
+    excess, ordinary_excess
+        How many times too often the moderated and the ordinary test reach p = 0.01, 0.001, … in
+        this matrix, by which their p-values are raised. A guarded scan measures them.
     """
 
     prior_variance: float = 0.0
     prior_freedom: float = 0.0
     pooled_freedom: float = UNLIMITED
     guarded: bool = False
+    excess: tuple[float, ...] = ()
+    ordinary_excess: tuple[float, ...] = ()
 
     name: ClassVar[str] = "moderated"
     traits: ClassVar[Trait] = LINEAR_TRAITS | Trait.CATEGORICAL
@@ -99,22 +106,41 @@ class Moderated:
             raise InputError("The prior of 'moderated' needs a positive variance and freedom.")
 
     def survey(self, y: Phenotype, covariates: Covariates) -> Callable[[Block], Columns]:
-        """A function that gives each site's `variance` and `freedom`, for `tuned`.
+        """A function that gives each site's `variance`, `freedom` and best decoy, for `tuned`.
 
         Sites that nothing is left of get NaN: the many constant sites of sequencing data say
         nothing about the variance of the others.
         """
+        from whichway_builtins.association.linear_model.decoys import Decoys
+        from whichway_builtins.association.linear_model.guards import able_to_decide
+
         model = self._model(y, covariates, fewest_freedoms=1)
+        decoys = Decoys(model, bool(len(able_to_decide(model, 0)))) if self.guarded else None
 
         def measure(block: Block) -> Columns:
             found = model.estimate(block)
             counted = np.isin(found.fault, (0, Fault.PHENOTYPE_CONSTANT, Fault.PERFECT))
-            return {"variance": np.where(counted, found.variance, np.nan), "freedom": found.freedom}
+            variance = np.where(counted & model.shares_a_variance(found), found.variance, np.nan)
+            columns = {"variance": variance, "freedom": found.freedom}
+            return columns | (decoys.best(block, found) if decoys else {})
 
         return measure
 
     def tuned(self, columns: Columns) -> Self:
-        """A copy with the prior that the moments of all sites' log variances give."""
+        """A copy with the prior from all sites and, if guarded, the excess that decoys show."""
+        from whichway_builtins.association.linear_model.decoys import measured_excess
+
+        tuned = self._with_prior(columns)
+        if not self.guarded:
+            return tuned
+        prior = tuned.prior_freedom, tuned.prior_variance, tuned.pooled_freedom
+        ordinary = measured_excess(columns)
+        # Decoys ignore groups, so their variances are not those that the prior describes.
+        moderated = ordinary if columns["grouped"].any() else measured_excess(columns, *prior)
+        return replace(tuned, excess=moderated, ordinary_excess=ordinary)
+
+    def _with_prior(self, columns: Columns) -> Self:
+        """From the moments of the sites' log variances."""
         counted = np.isfinite(columns["variance"])
         variance, freedom = (columns[k][counted].astype(float) for k in ("variance", "freedom"))
         if len(variance) < 2 or not variance.any():
@@ -136,6 +162,7 @@ class Moderated:
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model import guards
+        from whichway_builtins.association.linear_model.decoys import with_excess
         from whichway_builtins.association.linear_model.model import Model
 
         fewest = 0 if self.prior_freedom else 1
@@ -145,33 +172,44 @@ class Moderated:
             is_remote = (model.tested[:, sample] ** 2).sum() > REMOTE
             without_one.append((Model(y, marked, fewest), is_remote))
 
-        @np.errstate(invalid="ignore", divide="ignore")
-        def score(block: Block) -> Scores:
-            found = model.estimate(block)
-            test = self._test(found)
+        def guarded(block: Block, test: _Test, prior_freedom: Floats) -> Floats:
+            """The larger p, where an outlying value could have decided the test."""
             log_p, strong = test.log_p, np.flatnonzero(test.log_p < np.log(guards.DECISIVE))
             retested = block.take(strong)
             for smaller, is_remote in without_one if len(strong) else ():
-                others = self._test(smaller.estimate(retested))
+                others = self._test(smaller.estimate(retested), prior_freedom[strong])
                 misfit = (test.variance * test.freedom)[strong] / others.variance - others.freedom
                 fits = log_p_of_f(np.abs(misfit), np.ones_like(strong), others.freedom)
                 credit = np.log(WILD_SHARE) if is_remote else -np.inf
                 credit = np.where(fits > np.log(OUTLYING), credit, 0.0)
                 # NaN is a site that varies in that sample alone.
                 log_p[strong] = np.maximum(log_p[strong], np.nan_to_num(others.log_p) + credit)
-            se = np.sqrt(test.variance) * found.unit_se
-            details = {"se_moderated": se, "log_p": log_p, "note": NOTES[test.fault]}
+            return log_p
+
+        @np.errstate(invalid="ignore", divide="ignore")
+        def score(block: Block) -> Scores:
+            found = model.estimate(block)
+            prior_freedom = self.prior_freedom * model.shares_a_variance(found)
+            test = self._test(found, prior_freedom)
+            details = {
+                "se_moderated": np.sqrt(test.variance) * found.unit_se,
+                "log_p": with_excess(guarded(block, test, prior_freedom), self.excess),
+                "note": NOTES[test.fault],
+            }
+            if self.guarded:
+                none = np.zeros(len(block))
+                ordinary = guarded(block, self._test(found, none), none)
+                details["log_p_trend"] = with_excess(ordinary, self.ordinary_excess)
             return Scores(np.sqrt(test.f), details)
 
         return score
 
-    def _test(self, found: "Estimates") -> _Test:
-        fault = found.fault
-        if self.prior_freedom:  # The prior supplies the variance that such a site lacks.
-            fault = np.where(fault == Fault.PERFECT, 0, fault)
-        freedom = found.freedom + self.prior_freedom
+    def _test(self, found: "Estimates", prior_freedom: Floats) -> _Test:
+        # The prior supplies the variance that a perfect fit lacks.
+        fault = np.where((found.fault == Fault.PERFECT) & (prior_freedom > 0), 0, found.fault)
+        freedom = found.freedom + prior_freedom
         squares = np.where(found.freedom, found.freedom * found.variance, 0)
-        squares += self.prior_freedom * self.prior_variance
+        squares += prior_freedom * self.prior_variance
         variance = np.where(fault, np.nan, squares / freedom)
         f = found.explained / found.rank / variance
         log_p = log_p_of_f(f, found.rank, np.minimum(freedom, self.pooled_freedom))

@@ -8,12 +8,14 @@ from whichway_builtins.association.linear_model.least_squares import Fit
 from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import Fault
-from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Phenotype
+from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Mask, Phenotype
 from whichway_numerics.basis import extend_basis
 
 # A share of the sum of squares that only rounding error would leave.
 NOTHING_LEFT = 1e-11
 ALL_BUT_EXACT = 1e-4
+# A contrast with a smaller share between groups, or within them, is judged by the other alone.
+ONE_SIDED = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,19 @@ class Model:
         self.width = nuisance.shape[1]
         has_levels = y.kind is Kind.CATEGORICAL
         terms = y.values[:, None] == np.unique(y.values) if has_levels else y.values[:, None]
-        terms = terms - terms.mean(axis=0)
+        self.terms = terms = terms - terms.mean(axis=0)
         self.design = extend_basis(nuisance, terms)
         tested = self.design[:, self.width :]
         if not tested.size:
             raise InputError("The covariates determine the phenotype, so nothing is left to test.")
         self.per_unit = np.nan if has_levels else 1 / (tested[:, 0] @ terms[:, 0])
-        self.mixed = None
+        self.mixed, self.has_one_variance = None, True
         if groups := Groups.of(covariates.groups):
             if has_levels:  # Contrasts from within groups to between them, whatever the coding.
                 sums = groups.sums(tested.T)
                 tested[:] = tested @ np.linalg.eigh(sums @ sums.T)[1]
+                between = (groups.sums(tested.T) ** 2 / groups.sizes).sum(axis=1)
+                self.has_one_variance = between.max() < ONE_SIDED or between.min() > 1 - ONE_SIDED
             self.mixed = RandomIntercept(self.design, tested.shape[1], groups)
         self.tested = np.ascontiguousarray(tested.T)
 
@@ -113,6 +117,17 @@ class Model:
         found = mixed.fit(rows, sums, every, residual, np.flatnonzero(fault == 0))
         return self._with_groups(ordinary, found, length)
 
+    def shares_a_variance(self, found: Estimates) -> Mask:
+        """The sites whose `variance` speaks for every tested column, so that it can be moderated.
+
+        Levels that are compared partly within groups and partly between them have two variances.
+        Gaps bring that about too.
+        """
+        if not self.mixed or len(self.tested) == 1:
+            return np.ones(len(found.n), bool)
+        shares: Mask = (found.n == len(self.design)) & self.has_one_variance
+        return shares
+
     def residuals(self, block: Block) -> tuple[Floats, Floats]:
         """What the covariates leave of each site, and of the first tested column in its samples.
 
@@ -122,6 +137,11 @@ class Model:
         of_sites = fit.remainder(fit.rows.values, nuisance)
         tested = np.broadcast_to(self.tested[0], of_sites.shape)
         return of_sites, fit.remainder(tested, nuisance) if len(fit.rows.gaps) else tested
+
+    def errors(self, block: Block) -> Floats:
+        """(sites × samples): what the whole model leaves, as `residuals` gives them."""
+        fit = Fit.of(block.values, self.design, self.tested[:0])
+        return np.nan_to_num(fit.remainder(fit.rows.values, self.design), posinf=0, neginf=0)
 
     def _null_fit(self, block: Block) -> Fit:
         basis, key = self.covariates.plain, ("linear fit", self.covariates.fingerprint)

@@ -47,3 +47,26 @@ class Spectral:
         from whichway_builtins.association.spectral.scorer import SpectralScorer
 
         return SpectralScorer(y, covariates)
+
+
+@dataclass(frozen=True)
+class RankTrend:
+    """The size of z for a site's normal scores against the phenotype's values. Detail: `log_p`.
+
+    Normal scores have no outliers, so the test holds for a phenotype of any shape. At a normal
+    site it is nearly the t-test.
+    """
+
+    name: ClassVar[str] = "rank_trend"
+    traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.ANALYTIC | Trait.CATEGORICAL | Trait.GROUPED
+    about: ClassVar[About] = About(
+        description="The size of z for a site whose rank rises or falls with the phenotype, or "
+        "differs between its groups.",
+        methods="a regression of each site's normal scores on the phenotype, allowing for unequal "
+        "variances",
+    )
+
+    def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.spectral.trend import TrendScorer
+
+        return TrendScorer(y, covariates)

@@ -35,8 +35,8 @@ class Contrasts:
     smallest_class: float
 
 
-def contrasts_of(y: Phenotype, covariates: Covariates) -> Contrasts:
-    """The shapes of the phenotype, freed of the covariates."""
+def contrasts_of(y: Phenotype, covariates: Covariates, straight: bool = False) -> Contrasts:
+    """The shapes of the phenotype or, if `straight`, its values, freed of the covariates."""
     nuisance = covariates.smooth
     n = len(y.values)
     _, first, counts = np.unique(y.values, return_index=True, return_counts=True)
@@ -46,6 +46,10 @@ def contrasts_of(y: Phenotype, covariates: Covariates) -> Contrasts:
         fit = nuisance @ (nuisance.T @ indicators)
         extended = extend_basis(nuisance, indicators)
         smallest = counts.min()
+    elif straight:
+        values = (y.values - y.values.mean())[:, None]
+        fit, extended = nuisance @ (nuisance.T @ values), extend_basis(nuisance, values)
+        smallest = n - counts.max()
     else:
         table = rank_basis(n)
         scores = at_ranks(y.values, table[:, :1])

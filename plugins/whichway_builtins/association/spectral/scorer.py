@@ -26,12 +26,12 @@ FEWEST_IN_SMALLEST_CLASS = 5
 class SpectralScorer:
     """The spectral statistic, bound to a phenotype and its covariates."""
 
-    def __init__(self, y: Phenotype, covariates: Covariates) -> None:
-        self.y, self.covariates = y, covariates
+    def __init__(self, y: Phenotype, covariates: Covariates, straight: bool = False) -> None:
+        self.y, self.covariates, self.straight = y, covariates, straight
         self.projection = projection_of(covariates) if covariates else None
         self.rank_error = RankError(covariates)
         self.n, self.fitted = covariates.smooth.shape
-        contrasts = contrasts_of(y, covariates)
+        contrasts = contrasts_of(y, covariates, straight)
         self.width, self.smallest_class = contrasts.columns.shape[1], contrasts.smallest_class
         self.evidence = PatternEvidence(self.width, contrasts.joint)
         if covariates.grouping:
@@ -43,16 +43,18 @@ class SpectralScorer:
     @cached_property
     def layered(self) -> LayeredTable:
         """Independent samples need this only once a site has gaps or ties."""
-        return LayeredTable([whole_layer(contrasts_of(self.y, self.covariates), self.covariates)])
+        contrasts = contrasts_of(self.y, self.covariates, self.straight)
+        return LayeredTable([whole_layer(contrasts, self.covariates)])
 
     def __call__(self, block: Block) -> Scores:
-        return self.evidence(self._coefficients(block))
+        return self.evidence(self.coefficients(block))
 
     def estimate(self, block: Block) -> Floats:
         """The statistic without its details, as a null needs it."""
-        return self.evidence.estimate(self._coefficients(block))
+        return self.evidence.estimate(self.coefficients(block))
 
-    def _coefficients(self, block: Block) -> Floats:
+    def coefficients(self, block: Block) -> Floats:
+        """The (8 × k × sites) table, with NaN for what a site cannot measure."""
         ordering = block.shared("ordering", lambda: order_rows(block.values, block.keys))
         tied = self._keeps_its_ties(ordering)
         name = (self.covariates.fingerprint, tied.tobytes())

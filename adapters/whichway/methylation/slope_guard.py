@@ -1,0 +1,116 @@
+"""The guard that makes `p_linear` valid where least squares is not.
+
+Least squares is too bold where a skewed site meets a skewed phenotype or a few cases, and where
+samples differ in their noise or depth. Each design has a test of a trend that holds there. The
+least-squares p-value stands unless that test contradicts it.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy.special import stdtrit
+
+from whichway.data.p_values import as_log_p, as_p
+from whichway.engine.plan import SiteTest
+from whichway_core import (
+    Array,
+    Block,
+    Columns,
+    Floats,
+    InputError,
+    Scorer,
+)
+
+# How much smaller than the trend's p least squares' may be. Two sound tests differ by this often.
+SLACK = 3.0
+# Beyond any threshold of discovery the trend has settled that there is a slope, and ranks, which
+# have a largest correlation, must not cap it. So each further factor counts this many times.
+SETTLED, HASTE = 1e-9, 4
+# Without its factors, much of a matrix may be significant. Larger p-values get no second test.
+WORTH_GUARDING = 0.01
+# The detail in which a statistic gives its trend's p, where that is not its `log_p`.
+LOG_P_TREND = "log_p_trend"
+
+AsTested: TypeAlias = Callable[[SiteTest, Block, Array | None], Block]
+"""Gives a block as a test should see it, allowing for any read depths."""
+
+
+def trend_in(columns: Columns) -> Floats:
+    """The log p-value of the trend, from the details of a statistic that serves as a guard."""
+    return columns[LOG_P_TREND if LOG_P_TREND in columns else "log_p"]
+
+
+def lowest_allowed(log_p_trend: Floats) -> Floats:
+    """A trend that could not be tested supports nothing."""
+    log_p = np.fmin(log_p_trend, 0)
+    lowest: Floats = log_p + (HASTE - 1) * np.minimum(log_p - np.log(SETTLED), 0) - np.log(SLACK)
+    return lowest
+
+
+class _Guard:
+    """Runs a test's statistic, at only those sites whose p-value is in doubt."""
+
+    def __init__(self, test: SiteTest, as_tested: AsTested) -> None:
+        self.test, self.as_tested = test, as_tested
+
+    @cached_property
+    def _scorer(self) -> Scorer | None:
+        try:
+            return self.test.method.statistic.bind(self.test.design.y, self.test.design.covariates)
+        except InputError:  # Such as a phenotype whose variance lies nearly all in one group.
+            return None
+
+    def __call__(self, log_p: Floats, lowest: Floats, block: Block, depths: Array | None) -> Floats:
+        """`lowest` is what each site's log p may be without this test's support."""
+        raised = np.maximum(log_p, lowest)
+        if len(rows := np.flatnonzero(raised > log_p)) and self._scorer:
+            own_depths = None if depths is None else depths[rows]
+            found = self._scorer(self.as_tested(self.test, block.take(rows), own_depths))
+            allowed = lowest_allowed(trend_in(found.details))
+            raised[rows] = np.clip(allowed, log_p[rows], raised[rows])
+        return raised
+
+
+class SlopeGuards:
+    """The guards of a test's linear model, with its hidden factors and without them."""
+
+    def __init__(self, test: SiteTest, as_tested: AsTested) -> None:
+        self.guards = None
+        self.is_own = test.guard is not None and test.guard.name == test.method.statistic.name
+        if test.guard:
+            if not self.is_own:
+                test = replace(test, method=replace(test.method, statistic=test.guard))
+            covariates = test.design.covariates
+            measured = replace(covariates, values=covariates.measured, hidden=0)
+            without = replace(test, design=replace(test.design, covariates=measured))
+            self.guards = _Guard(test, as_tested), _Guard(without, as_tested)
+
+    def __call__(
+        self, fit: Columns, tested: Columns, block: Block, depths: Array | None
+    ) -> tuple[Floats, Floats | None]:
+        """The `fit`'s `log_p`, and any `log_p_without_factors`, given the statistic's columns."""
+        log_p, without = fit["log_p"], fit.get("log_p_without_factors")
+        if not self.guards:
+            return log_p, without
+        if self.is_own:
+            lowest = lowest_allowed(trend_in(tested))
+            log_p = np.maximum(log_p, lowest)
+        else:  # A trend that the statistic gives anyway clears nearly all sites, at no cost.
+            lowest = lowest_allowed(as_log_p(tested.get("z_trend", np.zeros(len(block)))))
+            log_p = self.guards[0](log_p, lowest, block, depths)
+        if without is not None:
+            lowest = np.where(without < np.log(WORTH_GUARDING), lowest, -np.inf)
+            without = self.guards[1](without, lowest, block, depths)
+        return log_p, without
+
+
+def widened_se(fit: Columns, log_p: Floats) -> Floats:
+    """The standard error at which the fit's effect has the guarded p-value."""
+    se, raised = fit["se"].copy(), np.flatnonzero(log_p > fit["log_p"])
+    freedom = fit["freedom"][raised] if "freedom" in fit else np.inf
+    t = -stdtrit(freedom, as_p(log_p[raised]) / 2)
+    se[raised] = np.maximum(se[raised], np.abs(fit["effect"][raised]) / t)
+    return se
