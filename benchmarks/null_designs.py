@@ -55,7 +55,9 @@ def simulated_sites(sites, people, rng):
     noise = own + np.sqrt(1 - share) * rng.normal(size=shape)
     kind = rng.random((sites, 1))
     noise += (kind < 0.1) * (rng.random(shape) < 0.02) * rng.normal(0, 6, shape)
-    noise += (kind > 0.98) * 5 * rng.binomial(2, rng.uniform(0.05, 0.5, (sites, 1)), shape)[:, people]
+    noise += (
+        (kind > 0.98) * 5 * rng.binomial(2, rng.uniform(0.05, 0.5, (sites, 1)), shape)[:, people]
+    )
     return expit(rng.normal(0, 2, (sites, 1)) + rng.lognormal(-1.3, 0.4, (sites, 1)) * noise)
 
 
@@ -86,7 +88,11 @@ def phenotype(cell, signal, rng):
 def study(cell, runs, rng, real=None, sites=1000):
     """A dataset with `runs` unrelated phenotypes, and the keywords that scan it."""
     people = cell.people
-    x = real_sites(real, people, rng) if cell.sites == "real" else simulated_sites(sites, people, rng)
+    x = (
+        real_sites(real, people, rng)
+        if cell.sites == "real"
+        else simulated_sites(sites, people, rng)
+    )
     age, sex = rng.normal(size=cell.n)[people], rng.permutation(people[-1] + 1)[people] % 2
     columns, signal = {"age": age, "sex": sex, "person": people}, np.zeros(cell.n)
     extra, spread = {}, x.std(axis=1, keepdims=True)
@@ -105,11 +111,16 @@ def study(cell, runs, rng, real=None, sites=1000):
     terms = []
     for name in (f"y{run}" for run in range(runs)):
         columns[name], columns[f"event_{name}"] = phenotype(cell, signal, rng)
-        special = {"interaction": f"{name}:sex", "survival": {"time": name, "event": f"event_{name}"}}
+        special = {
+            "interaction": f"{name}:sex",
+            "survival": {"time": name, "event": f"event_{name}"},
+        }
         terms.append(special.get(cell.phenotype, name))
     ids = [f"cg{row:08}" for row in range(len(x))]
     variables = {name: ("sample", values) for name, values in columns.items()}
-    dataset = xr.Dataset({"methylation": (("site", "sample"), x), **extra, **variables}, {"site": ids})
+    dataset = xr.Dataset(
+        {"methylation": (("site", "sample"), x), **extra, **variables}, {"site": ids}
+    )
     genes, places = np.divmod(np.arange(len(x)), SITES_A_GENE)
     links = {"site": ids, "gene": [f"G{gene}" for gene in genes], "chr": "1"}
     return dataset, {
@@ -131,7 +142,9 @@ def runs_with_a_hit(cell, runs, rng, real=None, sites=1000, **options):
     result = results[0] if cell.cohorts == 1 else ww.meta_analyse(results)
     found, table = {}, result.table("sites")
     for name in COLUMNS[:3]:
-        found[name] = int(table.groupby("phenotype")[name].agg(_has_hit).sum()) if name in table else None
+        found[name] = (
+            int(table.groupby("phenotype")[name].agg(_has_hit).sum()) if name in table else None
+        )
     for name in COLUMNS[3:]:
         rows = result.table(name) if name == "genes" or cell.cohorts == 1 else None
         found[name] = None if rows is None else rows.loc[rows["q"] <= 0.05, "phenotype"].nunique()

@@ -112,10 +112,9 @@ class Moderated:
         nothing about the variance of the others.
         """
         from whichway_builtins.association.linear_model.decoys import Decoys
-        from whichway_builtins.association.linear_model.guards import able_to_decide
 
         model = self._model(y, covariates, fewest_freedoms=1)
-        decoys = Decoys(model, bool(len(able_to_decide(model, 0)))) if self.guarded else None
+        decoys = Decoys(model) if self.guarded else None
 
         def measure(block: Block) -> Columns:
             found = model.estimate(block)

@@ -6,10 +6,11 @@ A decoy is the phenotype, shuffled. It is tested beside the real one, so that no
 """
 
 import numpy as np
+from scipy.special import chdtri
 
 from whichway_builtins.association.linear_model.model import Estimates, Model
 from whichway_core import Block, Columns, Floats
-from whichway_numerics.basis import orthonormal
+from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.tails import log_p_of_f
 
 # At a discovery threshold, 5% of the decoys have a hit by chance: enough to see it double.
@@ -17,41 +18,44 @@ DECOY_COLUMNS = 400
 # The p-values at which the excess is measured. At the first there is taken to be none.
 LOG_LEVELS = -np.log(10) * np.arange(2, 16)
 # An excess counts from this many standard errors.
-CLEAR = 3
+CLEAR = 2.5
+# Their products with the decoys stay in the processor's cache.
+SITES_AT_ONCE = 256
 
 
 class Decoys:
-    """Shuffled copies of a model's tested columns. `tamed` drops each site's wildest value."""
+    """Shuffled copies of a model's tested columns."""
 
-    def __init__(self, model: Model, tamed: bool) -> None:
-        self.model, self.tamed = model, tamed
+    def __init__(self, model: Model) -> None:
+        self.model = model
         (self.rank, samples), rng = model.tested.shape, np.random.default_rng(0)
-        distinct, probe = {}, rng.normal(size=samples)
-        for _ in range(DECOY_COLUMNS // self.rank):
-            decoy = orthonormal(rng.permutation(model.terms), model.design)
-            if decoy.shape[1] == self.rank:  # Few samples have few splits, and each counts once.
-                distinct[round(float(np.sum((probe @ decoy) ** 2)), 9)] = decoy
-        self.count = len(distinct)
-        self.columns = np.hstack([np.empty((samples, 0)), *distinct.values()]).astype(np.float32)
+        orders = rng.permuted(np.tile(np.arange(samples), (DECOY_COLUMNS // self.rank, 1)), axis=1)
+        shuffled = orthonormal(model.terms)[orders][:, :, : self.rank]
+        decoys, lengths = np.linalg.qr(shuffled - model.design @ (model.design.T @ shuffled))
+        decoys = decoys[np.abs(np.diagonal(lengths, 0, 1, 2)).min(axis=1) > NEGLIGIBLE]
+        # Few samples have few splits, and each counts once.
+        marks = ((rng.normal(size=samples) @ decoys) ** 2).sum(axis=1)
+        decoys = decoys[np.unique(marks.round(9), return_index=True)[1]]
+        self.count = len(decoys)
+        self.columns = np.ascontiguousarray(decoys.T, np.float32)
 
     def best(self, block: Block, found: Estimates) -> Columns:
         """Each site's best decoy, and the sums of squares that it explains and leaves."""
         residuals = self.model.errors(block)
-        if self.tamed:
-            second = np.partition(np.abs(residuals), -2, axis=1)[:, -2:-1]
-            residuals = np.clip(residuals, -second, second)
         total = np.einsum("rn,rn->r", residuals, residuals)
-        each = np.zeros((len(block), 1), np.float32)
-        if self.count:
-            each = np.square(residuals.astype(np.float32) @ self.columns)
-            each = each.reshape(len(block), self.count, -1).sum(axis=2) if self.rank > 1 else each
-        best = each.argmax(axis=1)
-        explained = each[np.arange(len(block)), best]
+        best, explained = np.zeros(len(block), np.int16), np.zeros(len(block), np.float32)
+        for start in range(0, len(block) if self.count else 0, SITES_AT_ONCE):
+            rows = slice(start, start + SITES_AT_ONCE)
+            each = residuals[rows].astype(np.float32) @ self.columns
+            each *= each
+            each = each.sum(axis=0) if self.rank > 1 else each[0]
+            best[rows] = own = each.argmax(axis=1)
+            explained[rows] = each[np.arange(len(own)), own]
         freedom = found.n - self.model.design.shape[1] - self.rank
         return {
             "grouped": np.full(len(block), self.model.mixed is not None),
             "decoy_freedom": np.where(found.fault, 0, freedom).astype(np.int32),
-            "decoy": best.astype(np.int16),
+            "decoy": best,
             "decoys": np.full(len(block), self.count, np.int16),
             "decoy_rank": np.full(len(block), self.rank, np.int16),
             "decoy_explained": explained,
@@ -73,15 +77,18 @@ def measured_excess(
     freedom = best["decoy_freedom"] + float(prior_freedom)
     variance = (best["decoy_left"].astype(float) + prior_freedom * prior_variance) / freedom
     f = best["decoy_explained"] / rank / np.where(variance > 0, variance, np.inf)
-    log_p, ratios = log_p_of_f(f, rank, np.minimum(freedom, most_freedom)), [1.0]
+    high = f > chdtri(rank[0], np.exp(LOG_LEVELS[1])) / rank[0]  # No others can reach a level.
+    log_p = log_p_of_f(f[high], rank[high], np.minimum(freedom[high], most_freedom))
+    decoy, ratios = decoy[high], [1.0]
     for level in LOG_LEVELS[1:]:
         hits = np.bincount(decoy[log_p < level], minlength=decoys)
         # A decoy that happens to be sex or a batch says nothing about the real phenotype.
         hits = np.minimum(hits, 1 + 2 * np.quantile(hits, 0.75))
-        expected = decoys * len(log_p) * np.exp(level)
+        expected = decoys * len(f) * np.exp(level)
         surplus, noise = hits.sum() - expected, CLEAR**2 * (expected + 0.5)
         clear = surplus - noise / surplus if surplus > np.sqrt(noise) else 0
-        ratios.append(max(ratios[-1], round(float(1 + clear / expected), 2)))
+        # The levels are tenfold apart, so these limits keep the p-values in their order.
+        ratios.append(round(float(np.clip(1 + clear / expected, ratios[-1], 9 * ratios[-1])), 2))
     return tuple(ratios) if ratios[-1] > 1 else ()
 
 
@@ -90,4 +97,4 @@ def with_excess(log_p: Floats, excess: tuple[float, ...]) -> Floats:
     if not excess:
         return log_p
     raised: Floats = log_p + np.interp(-log_p, -LOG_LEVELS[: len(excess)], np.log(excess))
-    return np.minimum(raised, np.maximum(log_p, LOG_LEVELS[0]))
+    return raised

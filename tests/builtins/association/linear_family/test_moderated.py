@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from whichway_builtins.association.linear import Linear
 from whichway_builtins.association.moderated import Moderated
-from whichway_core import InputError, Kind
+from whichway_core import Block, Covariates, InputError, Kind, Phenotype
 
 
 def test_it_gives_the_numbers_of_limma(scored):
@@ -58,8 +58,9 @@ def test_guarded_lets_no_single_wild_value_make_a_hit(rng, scored):
     x[200] = 20 * (np.arange(30) == 29)
     plain, guarded = (scored(Moderated(guarded=r), x, y)["log_p"] for r in (False, True))
     assert plain[:100].max() < np.log(5e-4) < guarded[:100].min()
-    assert np.mean(guarded[100:200] == plain[100:200]) > 0.85
     assert guarded[200] == 0
+    plain, guarded = (scored(Moderated(guarded=r), x[100:], y)["log_p"] for r in (False, True))
+    assert np.mean(guarded[:100] == plain[:100]) > 0.85
 
 
 def test_guarded_allows_for_a_curve_only_if_the_phenotype_shares_it(rng, scored, assert_calibrated):
@@ -68,3 +69,37 @@ def test_guarded_allows_for_a_curve_only_if_the_phenotype_shares_it(rng, scored,
     assert_calibrated(scored(Moderated(guarded=True), x, age[:, 0] ** 2 + y, age)["log_p"])
     plain, guarded = (scored(Moderated(guarded=g), x, y, age)["log_p"] for g in (False, True))
     assert_allclose(guarded, plain)
+
+
+def test_guarded_raises_p_by_the_excess_that_skewed_sites_show_with_few_cases(rng):
+    block, none = Block.of(rng.exponential(size=(4000, 20))), Covariates.none(20)
+    cases = [Phenotype(1.0 * (rng.permutation(20) < 4), Kind.TWO_LEVEL) for _ in range(40)]
+
+    def excess(statistic, column):
+        tuned = statistic.tuned(statistic.survey(cases[0], none)(block))
+        found = [tuned.bind(y, none)(block).details[column] for y in cases]
+        return np.mean(np.array(found) < np.log(2e-4)) / 2e-4
+
+    assert excess(Moderated(), "log_p") > 2.5
+    assert excess(Moderated(guarded=True), "log_p") < 1.5
+    assert excess(Moderated(guarded=True), "log_p_trend") < 1.5
+
+
+def test_real_effects_and_an_unnamed_batch_are_no_excess(rng, scored):
+    y, batch = np.arange(8) // 4, np.arange(8) % 2
+    x = rng.normal(size=(2000, 8))
+    x[:200] += 30 * y
+    x[200:400] += 30 * batch
+    plain, guarded = (scored(Moderated(guarded=g), x, y)["log_p"] for g in (False, True))
+    assert_allclose(guarded, plain)
+
+
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_levels_within_and_between_pairs_borrow_no_variance(rng, scored, with_gaps, missing):
+    pairs = np.arange(30) // 2
+    y = np.append(np.arange(24) % 4, [4] * 6)  # The last level has its own pairs.
+    x = rng.normal(size=(1000, 30)) + 3 * rng.normal(size=(1000, 15))[:, pairs]
+    design = with_gaps(x, missing), y, None, Kind.CATEGORICAL
+    log_p = scored(Moderated(), *design, groups=pairs)["log_p"]
+    assert_allclose(log_p, scored(Linear(), *design, groups=pairs)["log_p"])
+    assert np.nanmin(log_p) > np.log(1e-5)
