@@ -20,7 +20,7 @@ def both(ds, *terms, plain="linear", **options):
 
 @pytest.mark.parametrize("statistic", [None, "robust"])
 def test_skewed_sites_and_a_skewed_phenotype_give_no_small_p(rng, dataset, statistic):
-    ds = dataset(rng.lognormal(size=(2000, 99)), y=rng.lognormal(size=99))
+    ds = dataset(rng.lognormal(size=(2000, 99)), y=rng.lognormal(0, 1.5, 99))
     guarded, exact = both(ds, "y", **({"statistic": statistic} if statistic else CHEAP))
     assert exact["q_linear"].min() < 1e-3 and guarded["q_linear"].min() > 0.05
     assert (guarded["effect"] == exact["effect"]).all()

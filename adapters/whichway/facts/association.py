@@ -54,6 +54,16 @@ class EffectsFitted(CitesPlugin, Testing):
     method = "Effects and their own p-values came from {plugin.phrase}."
 
 
+class EffectsGuarded(CitesPlugin, Testing):
+    slack: float
+    settled: float
+    method = (
+        "An effect's p-value was kept to at least 1/{slack:g} of that from a test of trend "
+        "({plugin.phrase}), a limit that was relaxed below {settled:g}; where this raised it, the "
+        "standard error was widened to match."
+    )
+
+
 class DepthInRanks(Testing):
     method = (
         "To allow for read depth, each count was first replaced by its randomised quantile under "

@@ -8,6 +8,7 @@ from whichway.engine.plan import SiteTest
 from whichway.facts import association as facts
 from whichway.facts.plugins import CitesPlugin, PluginUsed
 from whichway.methylation.scan import Scan
+from whichway.methylation.slope_guard import SETTLED, SLACK
 from whichway_core import Fact, Kind, Trait
 from whichway_core.offers import offers
 
@@ -18,6 +19,7 @@ def methods_used(scan: Scan, tests: Sequence[SiteTest]) -> Iterator[Fact]:
     yield facts.TestChosen(plugins=commonest.method.record())
     steps = [step for test in tests for step in _steps(scan, test)]
     order: list[type] = [facts.StatisticUsed, facts.InferenceUsed, facts.EffectsFitted]
+    order.append(facts.EffectsGuarded)
     yield from (step.plugin for step in steps)
     yield from sorted(steps, key=lambda step: order.index(type(step)))
     for test in tests:
@@ -40,6 +42,9 @@ def _steps(scan: Scan, test: SiteTest) -> Iterator[CitesPlugin]:
     yield facts.InferenceUsed(term=term, plugin=PluginUsed.of("inference", method.inference, about))
     if method.statistic != test.effects:
         yield facts.EffectsFitted(term=term, plugin=PluginUsed.of("statistic", test.effects))
+    if test.guard:
+        guard = PluginUsed.of("statistic", test.guard)
+        yield facts.EffectsGuarded(term=term, plugin=guard, slack=SLACK, settled=SETTLED)
 
 
 def _choices(scan: Scan, test: SiteTest) -> Iterator[Fact]:
