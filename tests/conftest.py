@@ -3,6 +3,10 @@ import pytest
 import xarray as xr
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "kernels: also run at each vector width, and bounds checked")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(20)

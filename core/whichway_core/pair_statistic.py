@@ -9,6 +9,7 @@ import cloudpickle
 import numpy as np
 
 from whichway_core.arrays import Columns, Floats, Ints, gather_columns
+from whichway_core.binding import checked_bind
 from whichway_core.covariates import Covariates
 from whichway_core.data import Block, Kind, Phenotype, Scores
 from whichway_core.errors import PluginError
@@ -34,6 +35,7 @@ class PairStatistic(ABC):
             return regression.scaled_residuals(values)
         return regression.residuals(values)
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         return partial(self._score_block, y, covariates)
 

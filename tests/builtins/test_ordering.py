@@ -8,6 +8,8 @@ from whichway_builtins.numerics import sorting
 from whichway_builtins.numerics.long_keys import random_bits
 from whichway_builtins.numerics.ordering import order_rows
 
+pytestmark = pytest.mark.kernels
+
 
 def awkward_rows(rng, n):
     x = rng.normal(size=(45, n)).round(6)  # So that unequal values differ within ten digits.

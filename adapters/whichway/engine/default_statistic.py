@@ -42,8 +42,7 @@ def ranks_lose_much(y: Phenotype, covariates: Covariates, missing_share: float) 
         sizes = grouping.sizes
         values = y.values[:, None]
         values = values == np.unique(values) if y.kind is Kind.CATEGORICAL else values
-        within = grouping.deviations(1.0 * values).var(axis=0).sum() / values.var(axis=0).sum()
-        if within < LITTLE_WITHIN:
+        if grouping.share_within(1.0 * values) < LITTLE_WITHIN:
             freedom = min(freedom, len(sizes) - 2)
         else:  # Comparing within groups spends one degree of freedom on each.
             freedom = min(freedom, max(observed - len(sizes), len(sizes)) - 1)

@@ -18,6 +18,7 @@ from whichway.pairs.estimate import Estimate
 from whichway_core import Block, Columns, Evidence, InputError, Question, Registry, Trait
 from whichway_core.registry import Named, accepts
 from whichway_numerics.basis import NEGLIGIBLE
+from whichway_numerics.residuals import without
 
 LEADING = ("call", "reason", "leans", "ruled_out", "basis", "estimate", "p", "low", "high")
 OURS = ("n", "n_dropped", "dropped_covariates", "log10_p")
@@ -99,7 +100,7 @@ def _refuse_degenerate(name: str, block: Block, design: Design) -> None:
     both = np.stack([block.values[0], design.y.values])
     both -= both.mean(axis=1, keepdims=True)
     both /= np.abs(both).max(axis=1, keepdims=True)
-    x, y = both - both @ basis @ basis.T
+    x, y = without(both.T, basis).T
     if np.linalg.norm(x) <= NEGLIGIBLE * np.linalg.norm(both[0]):
         raise InputError(f"The covariates determine {name!r}, so nothing is left to test.")
     if np.linalg.norm(x - y * (x @ y) / (y @ y)) <= NEGLIGIBLE * np.linalg.norm(x):

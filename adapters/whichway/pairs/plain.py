@@ -19,7 +19,7 @@ from whichway_core.options import configure
 from whichway_core.registry import Named
 
 DATA_ARGUMENTS = {"covariates", "categorical", "numeric", "plugins", "seed"}
-FEWEST_SAMPLES = 20
+SHORTEST_PLAIN_COLUMN = 20
 LEAST_UNEXPLAINED = 1e-9
 # A column that starts or ends at one of these may hold a code for a missing value.
 SUSPECT_EXTREMES = frozenset(round(code, 4) for code in (*MISSING_CODES, -1))
@@ -67,13 +67,13 @@ def _is_plain(column: Any) -> bool:
         and isinstance(column.dtype, np.dtype)
         and column.dtype.kind in "fiu"
         and column.ndim == 1
-        and len(column) >= FEWEST_SAMPLES
+        and len(column) >= SHORTEST_PLAIN_COLUMN
     )
 
 
 def _is_ordinary(both: Floats) -> bool:
     """Each has over two values and all are finite, and one is not the other in new units."""
-    if any(len(set(start)) <= 2 for start in both[:, :FEWEST_SAMPLES].tolist()):
+    if any(len(set(start)) <= 2 for start in both[:, :SHORTEST_PLAIN_COLUMN].tolist()):
         return False
     extremes = both.min(axis=1).tolist() + both.max(axis=1).tolist()
     if any(round(extreme, 4) in SUSPECT_EXTREMES for extreme in extremes):

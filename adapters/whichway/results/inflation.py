@@ -12,7 +12,7 @@ from whichway_core import Floats
 
 FEWEST_SITES = 100
 # With fewer samples a pattern's z-score is too far from normal to be judged by its median.
-FEWEST_SAMPLES = 40
+FEWEST_TO_JUDGE = 40
 INFLATED = 1.1
 OVERALL = "overall"
 """Stands for the p-values themselves, where they are inflated and no pattern is."""
@@ -62,7 +62,7 @@ def judge_inflation(
     }
     independent = np.exp(_STANDARD_ERRORS * _SCATTER / np.sqrt(max(tested, 1)))
     limit = max(INFLATED, independent, design.get("chance_lambda", 0))
-    judged = by_pattern if design["n"] >= FEWEST_SAMPLES else {}
+    judged = by_pattern if design["n"] >= FEWEST_TO_JUDGE else {}
     inflated = [name for name, value in judged.items() if value > limit]
     if not inflated and overall and overall > limit:
         return overall, by_pattern | {OVERALL: overall}, [OVERALL]

@@ -9,15 +9,15 @@ from whichway_core import Covariates, Floats, Ints, Mask
 from whichway_numerics.basis import NEGLIGIBLE
 from whichway_numerics.residuals import Regression
 
-FEWEST_SAMPLES = 20
-FEWEST_VALUES = 10
+FEWEST_FOR_DENSITY = 20
+FEWEST_DISTINCT = 10
 CELLS_AT_ONCE = 2**15
 
 
 def usable_rows(x: Floats, y: Floats) -> Iterator[tuple[Ints, SortedRows, SortedRows]]:
     """The rows that have a density, sorted, in batches that fit the processor's cache."""
-    n = x.shape[1]
-    if n < FEWEST_SAMPLES:
+    n = np.broadcast_to(y, x.shape).shape[1]  # It raises where the kernels would overrun y.
+    if n < FEWEST_FOR_DENSITY:
         return
     finite = np.flatnonzero(np.isfinite(x).all(axis=1) & np.isfinite(y).all(axis=1))
     shared = SortedRows(y.astype(np.float64)) if len(y) == 1 and len(finite) else None
@@ -30,7 +30,7 @@ def usable_rows(x: Floats, y: Floats) -> Iterator[tuple[Ints, SortedRows, Sorted
     for start in range(0, len(finite), size):
         rows = finite[start : start + size]
         sorted_x, sorted_y = sort(rows)
-        usable = np.minimum(sorted_x.distinct, sorted_y.distinct) >= FEWEST_VALUES
+        usable = np.minimum(sorted_x.distinct, sorted_y.distinct) >= FEWEST_DISTINCT
         if usable.all():
             yield rows, sorted_x, sorted_y
         elif usable.any():

@@ -15,8 +15,8 @@ import numpy as np
 
 from whichway_builtins.dmi.about import DELTA, DMI, MI
 from whichway_builtins.dmi.density_rows import (
-    FEWEST_SAMPLES,
-    FEWEST_VALUES,
+    FEWEST_DISTINCT,
+    FEWEST_FOR_DENSITY,
     adjusted_rows,
     point_mass,
     usable_rows,
@@ -42,12 +42,13 @@ from whichway_core import (
     Trait,
 )
 from whichway_core.arrays import gather_columns
+from whichway_core.binding import checked_bind
 from whichway_core.errors import suggest
 from whichway_numerics.residuals import Regression
 
-TOO_FEW_SAMPLES = f"fewer than {FEWEST_SAMPLES} samples: too few for a density"
+TOO_FEW_SAMPLES = f"fewer than {FEWEST_FOR_DENSITY} samples: too few for a density"
 TOO_FEW_VALUES = (
-    f"a variable has no density: under {FEWEST_VALUES} distinct values, an infinite one, "
+    f"a variable has no density: under {FEWEST_DISTINCT} distinct values, an infinite one, "
     "or nothing left after the covariates"
 )
 POINT_MASS = "many samples share one value (as with excess zeros), so entropies are undefined"
@@ -75,6 +76,7 @@ class RankInformation:
     name: ClassVar[str] = "mi"
     traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.RANK_BASED | Trait.CONTINUOUS
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         return partial(self._score, SortedRows(y.values[None]).ranks[0].astype(np.uint32))
 
@@ -101,6 +103,7 @@ class _Directed(PairStatistic):
     def adjust(self, values: Floats, regression: Regression) -> Floats:
         return regression.scaled_residuals(values)
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         score = (
             partial(self._score_adjusted, y, covariates)
@@ -145,7 +148,7 @@ class _Directed(PairStatistic):
 
     def _score(self, x: Floats, y: Floats, had_point_mass: Mask) -> Scores:
         mi, h_x, h_y = np.full((3, len(x)), np.nan)
-        refusal = TOO_FEW_SAMPLES if x.shape[1] < FEWEST_SAMPLES else TOO_FEW_VALUES
+        refusal = TOO_FEW_SAMPLES if x.shape[1] < FEWEST_FOR_DENSITY else TOO_FEW_VALUES
         notes = np.full(len(x), refusal, object)
         for rows, sorted_x, sorted_y in usable_rows(x, y):
             pair = Information(sorted_x, sorted_y, self.scale)

@@ -29,7 +29,7 @@ from whichway_core import (
 )
 from whichway_core.offers import offers
 
-FEWEST_SAMPLES = 200
+FEWEST_TO_SPLIT = 200
 
 
 @runtime_checkable
@@ -82,7 +82,7 @@ class Split:
     ) -> Columns:
         scores = score(block)
         se, low, high = np.full((3, len(block)), np.nan)
-        reasons = np.full(len(block), f"fewer than {FEWEST_SAMPLES} samples", object)
+        reasons = np.full(len(block), f"fewer than {FEWEST_TO_SPLIT} samples", object)
         if offers(statistic).misled_by_repeats:
             values = without_replicates(block.values, problem.y.values, problem.covariates)
             block = block.with_values(values)
@@ -124,7 +124,7 @@ def _batches(
     """Rows with enough samples, their x and y, and the independent unit of each sample."""
     covariates = problem.covariates
     for rows, x, y in statistic.complete_pairs(problem.y, covariates, block):
-        if x.shape[1] < FEWEST_SAMPLES:
+        if x.shape[1] < FEWEST_TO_SPLIT:
             continue
         if covariates.groups is None:
             yield rows, x, y, np.arange(x.shape[1])

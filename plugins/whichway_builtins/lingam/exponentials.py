@@ -12,7 +12,7 @@ from whichway_numerics.compiled import compiled
 # exp(−40) is lost beside 1.
 LARGEST_EXPONENT = 40.0
 # Factors are at most 2, so a product of this many cannot overflow.
-RUN = 1000
+FACTORS_PER_LOG = 1000
 
 
 @compiled
@@ -43,8 +43,8 @@ def entropy_moments(values: Floats, log_cosh: Floats, odd: Floats) -> None:
     n = values.shape[1]
     for row in range(len(values)):
         logs = sizes = skew = 0.0
-        for start in range(0, n, RUN):
-            run, product = values[row, start : start + RUN], 1.0
+        for start in range(0, n, FACTORS_PER_LOG):
+            run, product = values[row, start : start + FACTORS_PER_LOG], 1.0
             for i in range(len(run)):  # cosh u = exp|u| · (1 + exp(−2|u|)) / 2
                 u = run[i]
                 sizes += abs(u)

@@ -43,7 +43,7 @@ from whichway_numerics.residuals import Regression
 HOLD = "hold"
 TOO_FEW = "too few samples to check"
 STEPPED = "a variable is too coarse"
-FEWEST_SAMPLES = 30
+FEWEST_TO_CHECK = 30
 LEAST_CORRELATION_Z = 3.0
 # Points of χ² with 8 degrees of freedom, at p = 0.0005 and 0.01.
 MISFIT = 28.0
@@ -57,7 +57,7 @@ MOST_SKEW_COUNTED = 2.0
 SEEN_BLUR = 1.5
 
 ASSUMPTIONS = {
-    TOO_FEW: f"There are fewer than {FEWEST_SAMPLES}.",
+    TOO_FEW: f"There are fewer than {FEWEST_TO_CHECK}.",
     STEPPED: "It has few distinct values or many tied ones, as a questionnaire item does. The "
     "sign then follows where its steps fall.",
     "no clear correlation": "A linear model has no direction without one.",
@@ -196,7 +196,7 @@ def _in_batches(columns: Callable[[StandardPairs], Columns], x: Floats, y: Float
 
 def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask]) -> Array:
     """For each row, the first reason why its sign does not apply, or else "hold"."""
-    if pairs.n < FEWEST_SAMPLES:
+    if pairs.n < FEWEST_TO_CHECK:
         return np.full(len(estimate), TOO_FEW, dtype=object)
     x, y = np.broadcast_arrays(pairs.x, pairs.y)
     forward, backward = misfit(pairs.x, pairs.y_noise), misfit(pairs.y, pairs.x_noise)

@@ -4,6 +4,7 @@ numba vectorises loops, but cannot keep a small table of sums in registers. Thes
 order of every sum is fixed, so a row's result never depends on its place in a batch.
 """
 
+import os
 from functools import partial
 from typing import Any
 
@@ -16,7 +17,8 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
-LANES = 16 if "+avx512f" in _FEATURES else 8
+# Either width runs on any processor, so tests can ask for the other.
+LANES = int(os.environ.get("WHICHWAY_LANES", 16 if "+avx512f" in _FEATURES else 8))
 WIDE = 2 * LANES
 # Adding this to a float32 below it rounds it to an integer, which its lowest bits then hold.
 ROUNDER = 2**23
@@ -37,9 +39,14 @@ register_model(_Lanes)(
 )
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any) -> Any:
+    """A pointer to a vector, or a wide integer, that starts at this element of an array."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if config.BOUNDSCHECK:
+        count = kind.count if isinstance(kind, ir.VectorType) else kind.width // 32
+        for index in (at, builder.add(at, at.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [at]), kind.as_pointer())
 
 
 def _spread(builder: Any, scalar: Any, count: int) -> Any:
@@ -54,7 +61,9 @@ def _loader(count: int, repeated: int = 0) -> Any:
     def load(_: Any, array: Any, offset: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             kind = ir.IntType(32 * repeated) if repeated else _vector(count)
-            read = builder.load(_address(context, builder, signature, arguments, kind), align=4)
+            read = builder.load(
+                _address(context, builder, array, arguments[0], arguments[1], kind), align=4
+            )
             if not repeated:
                 return read
             return builder.bitcast(_spread(builder, read, count // repeated), _vector(count))
@@ -76,7 +85,9 @@ def _repeater(count: int) -> Any:
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, _vector(value.count))
+        address = _address(
+            context, builder, array, arguments[0], arguments[1], _vector(value.count)
+        )
         builder.store(arguments[2], address, align=4)
 
     return types.void(array, types.intp, value), generate
@@ -169,10 +180,9 @@ def _transpose(
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def addresses(first: int) -> list[Any]:
             array, offset, distance = arguments[first : first + 3]
-            data = context.make_array(signature.args[first])(context, builder, array).data
             steps = (builder.mul(distance, distance.type(row)) for row in range(LANES))
-            found = (builder.gep(data, [builder.add(offset, one)]) for one in steps)
-            return [builder.bitcast(address, _vector(LANES).as_pointer()) for address in found]
+            address = partial(_address, context, builder, signature.args[first], array)
+            return [address(builder.add(offset, step), _vector(LANES)) for step in steps]
 
         held, lanes = [builder.load(address, align=4) for address in addresses(0)], range(LANES)
         for bit in (1 << power for power in range(LANES.bit_length() - 1)):
@@ -200,7 +210,7 @@ def _add_lanes(_: Any, value: Any) -> Any:
     return types.float32(value), generate
 
 
-# Offsets count float32 elements from the start of a C-contiguous array, and are not checked.
+# Offsets count float32 elements from the start of a C-contiguous array.
 load, repeat, repeat_pair = _loader(LANES), _repeater(LANES), _loader(LANES, repeated=2)
 load_eight, repeat_eight, repeat_pair_eight = _loader(8), _repeater(8), _loader(8, repeated=2)
 load_wide, repeat_wide = _loader(WIDE), _repeater(WIDE)

@@ -8,7 +8,7 @@ from scipy.special import digamma
 from whichway_core import Floats, Ints
 
 # A log costs as much as twenty products, so spacings are multiplied in runs of this many.
-RUN = 8
+FACTORS_PER_LOG = 8
 
 
 def entropy_terms(ordered: Floats, reach: int, least: float) -> Floats:
@@ -24,7 +24,9 @@ def entropy_terms(ordered: Floats, reach: int, least: float) -> Floats:
 def spacing_entropy(ordered: Floats, reach: int, least: float) -> Floats:
     """The mean of `entropy_terms`, for values of order one and a `least` of 1e-30 or more."""
     n = ordered.shape[-1]
-    runs = np.multiply.reduceat(_spacings(ordered, reach, least), np.arange(0, n, RUN), axis=-1)
+    runs = np.multiply.reduceat(
+        _spacings(ordered, reach, least), np.arange(0, n, FACTORS_PER_LOG), axis=-1
+    )
     mean: Floats = np.log(runs).sum(axis=-1) / n + _layout(n, reach)[2].mean()
     return mean
 

@@ -8,8 +8,6 @@ made-up site, and the tests of single sites see to covariates, groups and times 
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtri
 
 from whichway.data.matrix import Rows
 from whichway.engine import defaults
@@ -18,7 +16,8 @@ from whichway.engine.plan import SiteTest
 from whichway.methylation.association import as_tested
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
-from whichway_numerics.residuals import Regression
+from whichway_numerics.residuals import Regression, observed_residuals, without
+from whichway_numerics.tied_scores import tied_scores
 
 # A pooled variance is wrong where the samples that weigh most in the test have more or less data
 # than the rest. This is the difference in the log of the amount from which it matters.
@@ -43,7 +42,7 @@ class WindowTest:
         block, depths = self._own_samples(rows)
         values = as_tested(self.test, block, depths, self.scan.cohort.scale).values
         observed = ~np.isnan(values)
-        residuals = _residuals(values, observed, self.basis)
+        residuals = observed_residuals(values, self.basis)
         spread = np.sqrt(np.einsum("rn,rn->r", residuals, residuals) / observed.sum(axis=1))
         residuals /= np.where(spread > 0, spread, 1)[:, None]
         amounts = observed if depths is None else observed * depths
@@ -91,16 +90,14 @@ class WindowTest:
         if self._spread_basis.shape[1] > 1 and len(sums[0]) >= 10 * covariates.plain.shape[1]:
             fit = Regression(self._spread_basis, None if observed.all() else 1.0 * observed)
             sums = sums / fit.scale(sums)
-        ranks = pd.DataFrame(sums).rank(axis=1).to_numpy()  # scipy.stats is slow to import.
-        shares = (ranks - 0.5) / observed.sum(axis=1, keepdims=True)
-        return np.where(observed, ndtri(shares), np.nan)
+        return np.where(observed, tied_scores(sums), np.nan)
 
     def _is_uneven(self, amounts: Floats) -> Mask:
         """From each sample's number of values, or of reads, in each window."""
         if self.design.y.kind is Kind.TIME_TO_EVENT:  # There is no sandwich for it.
             return np.zeros(len(amounts), bool)
         y = self.design.y.values
-        weights = (amounts > 0) * (y - self.basis @ (y @ self.basis)) ** 2
+        weights = (amounts > 0) * without(y, self.basis) ** 2
         logs = np.log(np.maximum(amounts, 1))
         weighted = (weights * logs).sum(axis=1) / weights.sum(axis=1)
         uneven: Mask = np.abs(weighted - logs.sum(axis=1) / (amounts > 0).sum(axis=1)) > UNEVEN
@@ -130,19 +127,5 @@ def _needs_ranks(test: SiteTest) -> bool:
         return y.kind is Kind.TIME_TO_EVENT
     if test.method.statistic == test.effects:  # The user asked for the plain linear model.
         return False
-    squares = (y.values - basis @ (y.values @ basis)) ** 2
+    squares = without(y.values, basis) ** 2
     return not test.sees_means_only or np.mean(squares**2) / np.mean(squares) ** 2 > HEAVY_TAILS
-
-
-def _residuals(values: Floats, observed: Mask, basis: Floats) -> Floats:
-    """Each row's residuals over its own samples, with 0 in its gaps."""
-    filled = np.where(observed, values, 0)
-    counts = observed.sum(axis=1, keepdims=True)
-    centred = observed * (filled - filled.sum(axis=1, keepdims=True) / counts)
-    residuals: Floats = centred - (centred @ basis) @ basis.T
-    gappy = ~observed.all(axis=1)
-    if basis.shape[1] > 1 and gappy.any():
-        fit = Regression(basis, 1.0 * observed[gappy])
-        residuals[gappy] = fit.residuals(centred[gappy])
-    residuals *= observed
-    return residuals

@@ -10,7 +10,13 @@ from whichway_builtins.association.spectral.eights import (
     power_sums,
     transform,
 )
-from whichway_builtins.association.spectral.layout import WHOLE, WITHIN, Layout, Sites, Sums
+from whichway_builtins.association.spectral.layout import (
+    WHOLE,
+    WITHIN,
+    LayerArrays,
+    RankedSites,
+    Sums,
+)
 from whichway_builtins.association.spectral.observed_design import (
     ROUNDING,
     count_observed,
@@ -37,7 +43,7 @@ from whichway_numerics.compiled import compiled, prefetch_row
 
 
 @compiled
-def layer_sums(sites: Sites, layout: Layout, sums: Sums) -> None:
+def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums) -> None:
     """Fill `sums` with what this layer gives for each of the sites."""
     samples, observed, scores, residuals, bases = sites
     design, variances, contrasts = layout.design, layout.variances, layout.contrasts

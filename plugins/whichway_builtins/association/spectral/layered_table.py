@@ -10,7 +10,7 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layer_sums import layer_sums
 from whichway_builtins.association.spectral.layers import Layer
-from whichway_builtins.association.spectral.layout import WHOLE, WITHIN, Sites, Sums
+from whichway_builtins.association.spectral.layout import WHOLE, WITHIN, RankedSites, Sums
 from whichway_builtins.association.spectral.shapes import bases_for
 from whichway_builtins.association.spectral.tails import (
     from_normal,
@@ -44,12 +44,14 @@ class LayeredTable:
             rows = slice(start, start + CHUNK_SITES)
             tables.append(
                 self._table(
-                    Sites(samples[rows], observed[rows], scores[rows], residuals[rows], self.bases)
+                    RankedSites(
+                        samples[rows], observed[rows], scores[rows], residuals[rows], self.bases
+                    )
                 )
             )
         return np.concatenate(tables, axis=2)
 
-    def _table(self, sites: Sites) -> Floats:
+    def _table(self, sites: RankedSites) -> Floats:
         first = self.layers[0]
         sums = [
             _empty_sums(layer, len(sites.samples), self._skewed(layer, sites))
@@ -61,7 +63,7 @@ class LayeredTable:
             return _as_if_complete(_deviates(first, sums[0]), first)
         return _combined(self.layers, sums)
 
-    def _skewed(self, layer: Layer, sites: Sites) -> bool:
+    def _skewed(self, layer: Layer, sites: RankedSites) -> bool:
         """Whether the layer's coefficients need `with_normal_tails`."""
         if layer.layout.kind == WHOLE:  # Untied shapes have light tails, whatever the contrasts.
             return bool(len(sites.scores))

@@ -9,16 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway_builtins.association.spectral.eights import WIDTH
-from whichway_builtins.association.spectral.layout import BETWEEN, WHOLE, WITHIN, Layout
+from whichway_builtins.association.spectral.layout import BETWEEN, WHOLE, WITHIN, LayerArrays
 from whichway_builtins.association.spectral.phenotype import (
     NEAR_EMPTY,
     Contrasts,
-    orthonormal,
     predicted_variance,
 )
 from whichway_builtins.numerics.panels import in_panels
 from whichway_core import Covariates, Floats, InputError
-from whichway_numerics.basis import extend_basis
+from whichway_numerics.basis import extend_basis, gram_schmidt, orthonormal
 from whichway_numerics.groups import Grouping
 
 # Groups' means are weighted as is best at this intraclass correlation. At any other, with sizes
@@ -53,7 +52,7 @@ class Layer:
         How many of the site's shapes are measured there.
     """
 
-    layout: Layout
+    layout: LayerArrays
     dimension: int
     lost: int
     lengths: Floats
@@ -121,7 +120,7 @@ def _between(contrasts: Contrasts, covariates: Covariates, grouping: Grouping) -
         return None
     noise, predictors = grouping.spread_predictors(split, contrasts.noise)
     refitted = _refitted(nuisance, means(_foremost(contrasts)), means(noise))
-    variances = predicted_variance(columns**2, extend_basis(predictors[:, :0], predictors))
+    variances = predicted_variance(columns**2, orthonormal(predictors))
     layout = _layout(BETWEEN, grouping, np.sqrt(weights), *refitted, columns, variances)
     lost = grouping.split(covariates.smooth).between.shape[1] - 1
     return Layer(layout, len(sizes), lost, lengths, _side(freedom))
@@ -135,7 +134,7 @@ def _measurable(
     nuisance: Floats, columns: Floats, freedom: int, contrasts: Contrasts
 ) -> tuple[Floats, Floats]:
     """A layer's orthonormal contrasts and their lengths; 0 for those that it has no room for."""
-    columns, lengths = orthonormal(nuisance, columns, NEGLIGIBLE_PART)
+    columns, lengths = gram_schmidt(nuisance, columns, NEGLIGIBLE_PART)
     room = freedom // 2 if contrasts.joint else _side(freedom)
     kept = (np.cumsum(lengths > 0) <= room) & (freedom >= FEWEST_FREEDOMS)
     return columns * kept, lengths * kept
@@ -147,9 +146,7 @@ def _within_variances(columns: Floats, contrasts: Contrasts, grouping: Grouping)
     shared = kept[:, 0] > 0
     known = np.hstack([contrasts.nuisance, contrasts.noise])[shared]
     predicted = np.zeros(columns.shape)
-    predicted[shared] = predicted_variance(
-        columns[shared] ** 2 / kept[shared], extend_basis(known[:, :0], known)
-    )
+    predicted[shared] = predicted_variance(columns[shared] ** 2 / kept[shared], orthonormal(known))
     predicted /= (kept * predicted).sum(axis=0)
     prior = PREDICTION_WORTH * predicted[shared].mean(axis=0)
     ratios = (grouping.sums(columns**2) + prior) / (grouping.sums(kept * predicted) + prior)
@@ -175,7 +172,7 @@ def _refitted(nuisance: Floats, foremost: Floats, noise: Floats) -> tuple[Floats
         # A column that the layer does not hold is only rounding error there.
         inside = nuisance @ (nuisance.T @ foremost[:, : 4 * WIDTH])
         inside = inside[:, np.linalg.norm(inside, axis=0) > 1e-6]
-        nuisance = extend_basis(nuisance[:, :0], inside)[:, :room]
+        nuisance = orthonormal(inside)[:, :room]
     return nuisance, noise
 
 
@@ -187,14 +184,14 @@ def _layout(
     noise: Floats,
     columns: Floats,
     variances: Floats,
-) -> Layout:
+) -> LayerArrays:
     design = np.hstack([nuisance, noise, columns])
     first, panels = design.shape[1] - columns.shape[1], in_panels(design, WIDTH)
     size = len(panels) * WIDTH
     gram = np.zeros((size, size + WIDTH), np.float32)
     gram[: design.shape[1], : design.shape[1]] = design.T @ design
-    quiet = orthonormal(noise, columns, NEAR_EMPTY)[0]
-    return Layout(
+    quiet = gram_schmidt(noise, columns, NEAR_EMPTY)[0]
+    return LayerArrays(
         kind,
         grouping.codes.astype(np.uint32),
         grouping.sizes.astype(np.float32),

@@ -7,7 +7,7 @@ from whichway_core import Floats, Ints
 WHOLE, WITHIN, BETWEEN = range(3)
 
 
-class Layout(NamedTuple):
+class LayerArrays(NamedTuple):
     """A layer of the phenotype. Its units are groups if its `kind` is BETWEEN, and else samples.
 
     Parameters
@@ -41,7 +41,7 @@ class Layout(NamedTuple):
     last: int
 
 
-class Sites(NamedTuple):
+class RankedSites(NamedTuple):
     """Rows of `samples` by rank, of which the first `observed` have values.
 
     `scores` and `residuals` are (sites × n) where ties are to be kept, and else empty. `bases`

@@ -9,7 +9,7 @@ from whichway_builtins.association.spectral.eights import (
     subtract_row,
     transform,
 )
-from whichway_builtins.association.spectral.layout import BETWEEN, WITHIN, Layout
+from whichway_builtins.association.spectral.layout import BETWEEN, WITHIN, LayerArrays
 from whichway_builtins.association.spectral.phenotype import NEAR_EMPTY
 from whichway_builtins.numerics.lanes import (
     add,
@@ -27,7 +27,9 @@ ROUNDING = 1e-4
 
 
 @compiled
-def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) -> tuple[int, float]:
+def count_observed(
+    gaps: Ints, layout: LayerArrays, members: Floats, room: Floats
+) -> tuple[int, float]:
     """Count each group's observed `members`, and each unit's `room`: its share of a free value.
 
     Returns the number of units that have any room, and the sum of it.
@@ -54,7 +56,7 @@ def count_observed(gaps: Ints, layout: Layout, members: Floats, room: Floats) ->
 
 @compiled
 def observed_gram(
-    gaps: Ints, layout: Layout, members: Floats, lost: Floats, system: Floats
+    gaps: Ints, layout: LayerArrays, members: Floats, lost: Floats, system: Floats
 ) -> None:
     """Write the upper triangle of the design's Gram matrix among the observed into `system`.
 
@@ -96,7 +98,7 @@ def _centring_rows(gaps: Ints, groups: Ints, members: Floats, lost: Floats, tota
 
 
 @compiled
-def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> None:
+def refit(system: Floats, layout: LayerArrays, solved: Floats, products: Floats) -> None:
     """Give the shapes' `products` with contrasts that are orthonormal among the observed again.
 
     `system` holds the design's Gram matrix, and then its products with the shapes, so that
@@ -123,7 +125,7 @@ def refit(system: Floats, layout: Layout, solved: Floats, products: Floats) -> N
 
 @compiled
 def refitted_powers(
-    solved: Floats, layout: Layout, room: Floats, mixture: Floats, work: Floats, powers: Floats
+    solved: Floats, layout: LayerArrays, room: Floats, mixture: Floats, work: Floats, powers: Floats
 ) -> None:
     """Sums of the 2nd to 4th powers of the contrasts that `refit` made, up to their scale.
 

@@ -10,6 +10,7 @@ import numpy as np
 from whichway_builtins.association.spectral.phenotype import AMPLE_FREEDOM
 from whichway_core import Covariates, Floats, Ints
 from whichway_numerics.ranks import at_ranks, normal_scores
+from whichway_numerics.residuals import without
 
 # Coefficients count in full until this share of the residuals' variance is error, and then ever
 # less, up to the second share.
@@ -28,8 +29,7 @@ class RankError:
         self.caution = (TYPICAL_FREEDOM / max(n - self.fitted, 1)) ** 0.5
         if n - self.fitted < AMPLE_FREEDOM:
             for column in covariates.curved.T:
-                scores = at_ranks(column, normal_scores(n))
-                left = scores - basis @ (scores @ basis)
+                left = without(at_ranks(column, normal_scores(n)), basis)
                 self.variance = max(self.variance, float(left @ left) / max(n - self.fitted, 1))
 
     def trust(self, residuals: Floats, observed: Ints) -> Floats | None:

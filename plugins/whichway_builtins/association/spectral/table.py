@@ -8,7 +8,6 @@ import numpy as np
 from whichway_builtins.association.spectral.phenotype import (
     NEAR_EMPTY,
     Contrasts,
-    orthonormal,
     predicted_variance,
 )
 from whichway_builtins.numerics.lanes import (
@@ -26,7 +25,7 @@ from whichway_builtins.numerics.lanes import (
 )
 from whichway_builtins.numerics.panels import in_panels, padded
 from whichway_core import Floats, Ints
-from whichway_numerics.basis import extend_basis
+from whichway_numerics.basis import extend_basis, gram_schmidt
 from whichway_numerics.compiled import compiled, prefetch
 from whichway_numerics.ranks import BASIS_COLUMNS, rank_basis
 
@@ -58,7 +57,7 @@ class CoefficientTable:
 
         for_even = columns
         if contrasts.noise.size:
-            for_even = orthonormal(with_noise, columns, NEAR_EMPTY)[0]
+            for_even = gram_schmidt(with_noise, columns, NEAR_EMPTY)[0]
         self.panels = padded(np.stack([panels(columns), panels(for_even)]))
         self.weights = _weights(n)
 

@@ -24,6 +24,7 @@ from whichway_core import (
     Scores,
     Trait,
 )
+from whichway_core.binding import checked_bind
 
 # An excess kurtosis; a uniform variable's is −1.2.
 FLAT_TOPPED = -0.7
@@ -55,6 +56,7 @@ class LocationScale(PairStatistic):
     def score(self, x: Floats, y: Floats) -> Scores:
         return _scores(likelihood_ratios(x, y, Covariates.none(x.shape[1])))
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         return partial(_score_block, y.values, covariates)
 

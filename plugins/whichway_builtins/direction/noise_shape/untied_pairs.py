@@ -13,7 +13,7 @@ from whichway_builtins.direction.noise_shape.untie import take, untie, varies
 from whichway_core import Covariates, Floats, Ints, Mask
 from whichway_numerics.residuals import Regression
 
-FEWEST_SAMPLES = 4
+FEWEST_TO_UNTIE = 4
 # Enough rows to share each call's fixed cost, and few enough for the processor's cache.
 BATCH_CELLS = 48_000
 
@@ -64,7 +64,7 @@ def untied_pairs(xs: Floats, y: Floats, covariates: Covariates) -> Iterator[Unti
     y, observed = np.broadcast_to(y, xs.shape), ~np.isnan(xs)
     usable = varies(xs, observed) & varies(y, observed) & ~(np.isinf(xs) | np.isinf(y)).any(axis=1)
     counts = observed.sum(axis=1) * usable
-    for count in np.unique(counts[counts >= FEWEST_SAMPLES]):
+    for count in np.unique(counts[counts >= FEWEST_TO_UNTIE]):
         alike, size = np.flatnonzero(counts == count), max(BATCH_CELLS // count, 1)
         for rows in np.split(alike, range(size, len(alike), size)):
             seen, regression = observed[rows], None

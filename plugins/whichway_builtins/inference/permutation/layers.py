@@ -10,7 +10,7 @@ import numpy as np
 from whichway_builtins.numerics.ordering import Ordering, order_rows
 from whichway_builtins.numerics.projection import projection_of
 from whichway_core import Covariates, Floats, Phenotype
-from whichway_numerics.basis import extend_basis
+from whichway_numerics.basis import orthonormal
 from whichway_numerics.groups import Grouping
 from whichway_numerics.ranks import normal_scores
 from whichway_numerics.residuals import Regression
@@ -24,7 +24,7 @@ class Layers:
         self.of_groups = grouping.constant_within(y.values)
         self.projection = projection_of(covariates)
         predictors = grouping.spread_predictors(self.split, covariates.noise)[1]
-        self.between = Regression(extend_basis(predictors[:, :0], predictors))
+        self.between = Regression(orthonormal(predictors))
         self.within = covariates.regression()
         self.scores_within = np.concatenate([normal_scores(int(size)) for size in grouping.sizes])
 
