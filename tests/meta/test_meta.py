@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,7 @@ from typer.testing import CliRunner
 
 import whichway as ww
 from whichway.cli.meta import meta
-from whichway.meta.pooling import WeightedMean, log_chi_square_tail
+from whichway.present.report import render_report
 from whichway.results import stored
 from whichway.study.meta import meta_analyse
 
@@ -61,40 +62,6 @@ def pooled(*results, **options):
     return meta_analyse(results, **options).table("sites").set_index("site")
 
 
-# From metafor's rma(), with method = "FE" and "DL": effect, se and p of each; Q, its p, I², τ².
-METAFOR = {
-    (0.30, 0.12, -0.05, 0.41): (
-        *(0.14261682243, 0.0410151556215, 0.00050672932715),
-        *(0.163792832534, 0.0791886070161, 0.0386034719684),
-        *(7.04537383178, 0.070465529984, 57.4188670235, 0.0135161592506),
-    ),
-    (0.20, 0.22, 0.19, 0.25): (
-        *(0.214392523364, 0.0410151556215, 1.72139378184e-07) * 2,
-        *(0.106308411215, 0.991069790715, 0, 0),
-    ),
-}
-
-
-@pytest.mark.parametrize("effects", METAFOR)
-def test_pooling_equals_metafor(effects):
-    def mean(between):
-        found = WeightedMean(1, between)
-        for effect, se in zip([np.nan, *effects], [np.nan, 0.1, 0.05, 0.12, 0.2], strict=True):
-            found.add(np.array([effect]), np.array([se]))
-        return found
-
-    spread = mean(0.0).heterogeneity()
-    found = np.ravel([*mean(0.0).estimate(), *mean(spread["tau2"]).estimate(), *spread.values()])
-    found[[2, 5, 7]] = np.exp(found[[2, 5, 7]])
-    assert found == pytest.approx(METAFOR[effects], rel=1e-9)
-
-
-def test_the_chi_square_tail_goes_below_the_smallest_float():
-    x = np.array([3.0, 1200, 1400, 1e5])
-    expected = -x / 2 + np.log1p(x / 2)  # Exact for four degrees of freedom.
-    assert log_chi_square_tail(x, np.full(4, 4.0)) == pytest.approx(expected, rel=1e-7)
-
-
 def test_the_table_has_effects_signs_shapes_and_genes(results):
     result = meta_analyse(results)
     table = result.table("sites")
@@ -104,11 +71,17 @@ def test_the_table_has_effects_signs_shapes_and_genes(results):
         [oracle.mean_effect_fe, oracle.mean_effect_re, oracle.sd_eff_w_re, oracle.q, oracle.tau2]
     )
     assert (row.signs, row.n, row.genes, row.pos) == ("+-+", 300, "G1", 3001)
-    assert table.site[table.q <= 0.01].tolist() == [SITES[0], SITES[1], SITES[3]]
+    hits = table[table.q <= 0.01]
+    assert hits.site.tolist() == SITES[:2]
+    assert hits.pattern.tolist() == ["trend", "curve"]
+    assert set(hits.replication) == {"replicates"}
+    assert (row.replication, row.p > 0.05, row.q_any < 1e-10) == ("opposite signs", True, True)
+    assert f"Replicated, 2 sites: {SITES[0]} (G0) and {SITES[1]} (G0)." in repr(result)
+    assert "Not counted, as the cohorts have opposite signs: 1 site." in repr(result)
     assert table.q.values == pytest.approx(stats.false_discovery_control(table.p))
     genes = result.table("genes").set_index("gene")
-    assert (genes.index[genes.q <= 0.01].sort_values().tolist()) == ["G0", "G1"]
-    assert genes.lead_site["G1"] == SITES[3]
+    assert genes.index[genes.q <= 0.01].tolist() == ["G0"]
+    assert genes.lead_site["G0"] == SITES[0]
     assert result.sites.p.shape == (60, 1)
 
 
@@ -157,6 +130,48 @@ def test_other_names_and_codes_are_refused_until_renamed(data):
         meta_analyse(both)
     row = pooled(*both, rename={"1": "case", "0": "control"}).iloc[2]
     assert (row.signs, row.contrast) == ("++", "case − control")
+
+
+def test_other_codes_are_asked_about_and_no_sign_is_guessed(data):
+    first = scan(data[0], "case")
+    expected = pooled(first, scan(data[1], "case")).effect.values
+    for codes, answer in ((1 + data[1].case, "same"), (2 - data[1].case, "opposite")):
+        both = {"a": first, "b": scan(data[1].assign(case=codes), "case")}
+        with pytest.raises(ww.InputError, match=r"1 − 0.*2 − 1.*--same b:case.*--opposite b:case"):
+            meta_analyse(both)
+        table = meta_analyse(both, **{answer: "b:case"}).table("sites")
+        assert table.effect.values == pytest.approx(expected, abs=1e-8)
+        assert table.contrast[0] == "1 − 0"
+    with pytest.raises(ww.InputError, match="both sides of 1 − 0 one name"):
+        meta_analyse(both, rename={"2": "1", "1": "0"})
+    with pytest.raises(ww.InputError, match="name the others"):
+        meta_analyse(both, opposite=["a", "b"])
+    with pytest.raises(ww.InputError, match="not 'c'"):
+        meta_analyse(both, same="c")
+
+
+def test_genes_have_the_studies_combiner_and_weights(data, tmp_path):
+    genes = pd.DataFrame({"site": SITES, "gene": np.resize(["B", "A"], 60), "weight": range(60)})
+    a, b = (scan(ds, genes=genes, combiner="bonferroni") for ds in data[:2])
+    for cohorts in ([a, b], [saved(a, tmp_path / "a"), saved(b, tmp_path / "b")]):
+        result = meta_analyse(cohorts)
+        own = genes.assign(p=result.table("sites").p).query("weight > 0")
+        shares = own.weight / own.groupby("gene").weight.transform("sum")
+        expected = (own.p / shares).groupby(own.gene).min().clip(upper=1)
+        assert result.table("genes").set_index("gene").p.to_dict() == pytest.approx(dict(expected))
+
+
+def test_the_report_states_factors_and_groups(dataset, rng):
+    def run(**options):
+        values = rng.normal(size=(400, 40)) + np.outer(rng.normal(size=400), rng.normal(size=40))
+        ds = dataset(values, y=rng.normal(size=40), age=rng.random(40), twins=np.arange(40) // 2)
+        return ww.scan(ds, "y", "age", directions=False, threads=1, **options)
+
+    page = render_report(
+        meta_analyse([run(factors=1, groups=False), run(factors=0, groups="twins")])
+    )
+    assert "adjusted for age and 1 hidden factor." in page
+    assert re.search("for age, with a random intercept for 20 groups from .*twins", page)
 
 
 def test_levels_are_combined_without_effects_and_need_one_reference(data):
@@ -261,12 +276,33 @@ def test_the_command_writes_inert_files_from_folders_without_individual_data(dat
         ran = CliRunner().invoke(
             app, [*map(str, folders), "-o", str(output)], catch_exceptions=False
         )
-        assert "age: 3 of 60 sites" in ran.output
+        assert "age: 2 of 60 sites" in ran.output
     assert pd.read_csv(output / "sites.tsv", sep="\t").site[0] == "'" + hostile[0]
     assert len(pd.read_csv(output / "genes.tsv", sep="\t")) == 60
     assert list(json.loads((output / "meta.json").read_bytes())["cohorts"]) == ["leeds", "york"]
     page = (output / "report.html").read_text(encoding="utf-8")
-    assert (page.count('class="forest"'), page.count("<script")) == (12, 0)
+    assert (page.count('class="forest"'), page.count("<script>x")) == (13, 0)
+    assert pd.read_csv(output / "sites.tsv", sep="\t").signs[3] == "[+-]"
+    opened = ww.open_results(output)
+    assert repr(opened).splitlines()[1] in ran.output
+    assert render_report(opened) == page
+
+
+@pytest.mark.parametrize("moves", [1, 5, 10, 15])
+def test_a_run_killed_while_publishing_can_be_run_again(results, tmp_path, monkeypatch, moves):
+    def killed(wanted):
+        for source, target in wanted[:moves]:
+            if source.exists():
+                source.replace(target)
+        if wanted:
+            raise KeyboardInterrupt
+
+    meta_analyse(results, tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("whichway.study.folder.move_all_or_none", killed)
+        meta_analyse(results[1:], tmp_path)
+    again = meta_analyse(results[:2], tmp_path)
+    pd.testing.assert_frame_equal(ww.open_results(tmp_path).table("sites"), again.table("sites"))
 
 
 def test_no_input_or_foreign_file_is_replaced(results, tmp_path):

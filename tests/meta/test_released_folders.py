@@ -3,12 +3,15 @@
 format_1/ is its meta-analysis of results/format_2/ and of york/, which holds what a cohort shares.
 """
 
+import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import whichway as ww
+from whichway.present.report import render_report
 
 HERE = Path(__file__).parent
 COHORTS = {"leeds": HERE.parent / "results" / "format_2", "york": HERE / "york"}
@@ -21,3 +24,23 @@ def test_the_cohorts_can_still_be_pooled():
     for name in ("site", "phenotype", "contrast", "n", "genes"):
         assert table[name].tolist() == then[name].tolist()
     assert table.q[table.site == "cg00000008"].iloc[0] < 1e-20
+
+
+def test_the_meta_analysis_opens_whole():
+    opened = ww.open_results(HERE / "format_1")
+    for name in ("sites", "genes"):
+        stored = pd.read_parquet(HERE / "format_1" / f"{name}.parquet")
+        pd.testing.assert_frame_equal(opened.table(name), stored)
+    record = json.loads((HERE / "format_1" / "meta.json").read_bytes())
+    for term, found in record.pop("phenotypes").items():
+        assert found.items() <= opened.record["phenotypes"][term].items()
+    assert all(opened.record[key] == record[key] for key in record.keys() - {"format_version"})
+    assert opened.sites.p.shape == (24, 2)
+    assert "bp: 10 of 23 sites" in repr(opened)
+    assert "cg00000008" in render_report(opened)
+
+
+def test_a_new_meta_analysis_replaces_it(tmp_path):
+    folder = shutil.copytree(HERE / "format_1", tmp_path / "meta")
+    ww.meta_analyse(COHORTS, folder)
+    assert "replication" in ww.open_results(folder).table("sites")

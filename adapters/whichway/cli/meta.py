@@ -1,35 +1,65 @@
 """`whichway meta`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 
+def _repeated(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"{meaning}; may be repeated.")
+
+
 def meta(
-    folders: Annotated[list[Path], typer.Argument(help="Two or more result folders.")],
+    cohorts: Annotated[
+        list[Path], typer.Argument(help="Two or more result folders, or tables from other tools.")
+    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")
     ] = Path("meta"),
-    phenotype: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Combine only this; may be repeated.")
-    ] = None,
+    phenotype: Annotated[list[str] | None, _repeated("NAME", "Combine only this")] = None,
     rename: Annotated[
-        list[str] | None,
-        typer.Option(metavar="OLD=NEW", help="Another cohort's word for a phenotype or a level."),
+        list[str] | None, _repeated("OLD=NEW", "Another word for a phenotype or a level")
+    ] = None,
+    same: Annotated[
+        list[str] | None, _repeated("COHORT:PHENOTYPE", "Its effects measure what the others' do")
+    ] = None,
+    opposite: Annotated[
+        list[str] | None, _repeated("COHORT:PHENOTYPE", "Its effects measure the reverse")
+    ] = None,
+    scale: Annotated[
+        list[str] | None, _repeated("COHORT=SCALE", "A table's scale: beta, percent or M")
+    ] = None,
+    column: Annotated[
+        list[str] | None, _repeated("COHORT:ROLE=NAME", "A table's site, effect, se, t, p or n")
     ] = None,
     alpha: Annotated[float, typer.Option(help="The largest significant q-value.")] = 0.05,
 ) -> None:
-    """Combine the result folders of separate cohorts in a meta-analysis."""
+    """Combine the results of separate cohorts in a meta-analysis."""
     from whichway.cli.terminal import console
     from whichway.study.meta import meta_analyse
+
+    result = meta_analyse(
+        cohorts,
+        output,
+        phenotypes=phenotype or (),
+        rename=_pairs(rename, "--rename takes OLD=NEW, as in RA=arthritis"),
+        same=same or (),
+        opposite=opposite or (),
+        scales=_pairs(scale, "--scale takes COHORT=SCALE, as in york=beta"),
+        columns=_pairs(column, "--column takes COHORT:ROLE=NAME, as in york:se=SE_robust"),
+        alpha=alpha,
+    )
+    console().print(f"{result!r}\nOpen {output / 'report.html'}; the tables are beside it.")
+
+
+def _pairs(entries: list[str] | None, usage: str) -> dict[str, str]:
     from whichway_core import InputError
 
-    names = {}
-    for entry in rename or ():
-        old, _, new = entry.partition("=")
-        if not (old and new):
-            raise InputError(f"--rename takes OLD=NEW, as in RA=arthritis, not {entry!r}.")
-        names[old] = new
-    result = meta_analyse(folders, output, phenotypes=phenotype or (), rename=names, alpha=alpha)
-    console().print(f"{result!r}\nOpen {output / 'report.html'}; the tables are beside it.")
+    pairs = {}
+    for entry in entries or ():
+        key, _, value = entry.partition("=")
+        if not (key and value):
+            raise InputError(f"{usage}, not {entry!r}.")
+        pairs[key] = value
+    return pairs

@@ -1,44 +1,42 @@
 """From the cohorts' results to the pooled tables."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from whichway.data.arrow import from_arrow, to_arrow
-from whichway.data.links import Links
 from whichway.data.memory import release_memory
-from whichway.data.p_values import as_p
 from whichway.data.phrases import few
-from whichway.data.significance import Adjust, p_columns, q_values
+from whichway.data.significance import Adjust
 from whichway.engine import defaults
-from whichway.engine.combining import combined_log_p
-from whichway.engine.methods import registry_with
+from whichway.engine.methods import registry_with, spelt_out
 from whichway.meta import checks, wording
-from whichway.meta.pooling import AnyShape, WeightedMean
+from whichway.meta.pooling import pool_sites
+from whichway.meta.readings import read_cohorts
 from whichway.meta.sites import SharedSites, share_sites
-from whichway.meta.sources import Source
+from whichway.meta.source import Source
 from whichway.meta.terms import Member, SharedTerm, common_scale, shared_terms
+from whichway.methylation.genes import gene_columns
 from whichway.results.inflation import inflation
-from whichway.results.meta_result import CohortShare, MetaRecord, MetaResult, MetaTerm
-from whichway.results.term_table import StoredPiece, TermTable
-from whichway_core import Array, Columns, Combiner, Floats, GroupedP, InputError, Ints
+from whichway.results.meta_result import LABELS, OPPOSITE, MetaRecord, MetaResult, MetaTerm
+from whichway.results.term_table import ROWS_AT_ONCE, StoredPiece, TermTable
+from whichway_core import Combiner, InputError, Ints
 from whichway_core.errors import suggest
 
-FOREST_SITES = 12
-SITES_TO_COMPARE = 5000
+TABLES = ("sites", "genes", "forest")
+FOREST_SITES, CONTRADICTED_SITES = 12, 4
 HETEROGENEOUS_P = 0.01
 MOST_ROWS = 40_000_000
-ROWS_A_PIECE = 2**17
-NUMBERS = ("n", "log10_p", "effect", "se", "p_linear")
 
 
 def combine_cohorts(
     sources: Sequence[Source],
     phenotypes: Sequence[str],
     rename: Mapping[str, str],
+    signs: Mapping[str, int],
     alpha: float,
     adjust: Adjust,
 ) -> MetaResult:
@@ -49,7 +47,7 @@ def combine_cohorts(
         raise InputError(f"There is no adjustment {adjust!r}. {suggest(adjust, get_args(Adjust))}")
     notes: list[str] = []
     scale = common_scale(sources, notes)
-    terms = shared_terms(sources, scale, phenotypes, rename, notes)
+    terms = shared_terms(sources, scale, phenotypes, rename, signs, notes)
     for term in terms:
         checks.refuse_shared_files(term)
     sites = share_sites(sources, notes)
@@ -58,198 +56,133 @@ def combine_cohorts(
             f"{len(sites.ids):,} sites × {len(terms):,} phenotypes are over {MOST_ROWS:,} rows. "
             "Take a few at a time, with `phenotypes` (--phenotype)."
         )
-    combiner = registry_with(()).combiners.get(defaults.COMBINER)
+    of_shapes = registry_with(()).combiners.get(defaults.COMBINER)
+    of_genes = _gene_combiner(sources, notes) or of_shapes
     pieces, genes, forests, found = {}, {}, [], {}
     for term in terms:
         release_memory()
-        pooling = _Pooling(term, sources, sites)
-        columns = pooling.columns(combiner, adjust)
-        genes[term.name] = _genes(columns["log10_p"] * np.log(10), sites, combiner, adjust)
-        found[term.name] = pooling.findings(columns, genes[term.name], alpha)
-        forests += pooling.forest
-        pieces[term.name] = _pieces(columns, term, sites)
+        table = pool_sites(term, sites, of_shapes, alpha, adjust)
+        starts = range(0, len(table), ROWS_AT_ONCE)
+        pieces[term.name] = [StoredPiece.of(table.slice(at, ROWS_AT_ONCE)) for at in starts]
+        log_p = from_arrow(table["log10_p"]) * np.log(10)
+        parts = pa.table({"site": sites.ids, "log_p": to_arrow(log_p), "statistic": -log_p})
+        genes[term.name] = gene_columns(
+            of_genes, adjust, TermTable({"": [StoredPiece.of(parts)]}), "", sites.links
+        )
+        found[term.name] = _findings(term, sources, table, genes[term.name], alpha)
+        forests.append(_forest(term, sites, _sites_to_draw(table, alpha)))
+    tables = {
+        "sites": TermTable(pieces),
+        "genes": TermTable.best_first(genes.items()),
+        "forest": TermTable.of(pd.concat(forests, ignore_index=True), list(found)),
+    }
+    methods, references = wording.methods(len(sources), of_shapes, of_genes, sites.links, adjust)
     record = MetaRecord(
         settings={
             "alpha": alpha,
             "adjust": adjust,
             "tau2": "DerSimonian–Laird",
+            "combiner": spelt_out(of_genes),
             "rename": {**rename},
+            "signs": {**signs},
         },
         scale=scale,
         cohorts={
             source.name: {
-                "folder": source.folder and str(source.folder),
-                "scale": source.record["scale"],
+                "folder": source.path and str(source.path),
+                "scale": source.scale,
                 "build": source.build,
                 "version": source.record.get("versions", {}).get("whichway"),
             }
             for source in sources
         },
         phenotypes=found,
+        tables={name: {"file": name, "stage": "meta", "by_term": True} for name in tables},
         notes=notes,
-        **wording.methods(len(sources), combiner, adjust, has_genes=len(sites.links) > 0),
+        methods=methods,
+        references=references,
     )
-    tables = {"sites": TermTable(pieces), "genes": TermTable.best_first(genes.items())}
-    return MetaResult(tables, pd.concat(forests, ignore_index=True), record)
+    return MetaResult(tables, record)
 
 
-class _Pooling:
-    """One phenotype. The cohorts are read twice, since random effects need τ² first."""
-
-    def __init__(self, term: SharedTerm, sources: Sequence[Source], sites: SharedSites) -> None:
-        self.term, self.sources, self.sites = term, sources, sites
-        self.shares: dict[str, CohortShare | None] = {source.name: None for source in sources}
-        self.forest: list[pd.DataFrame] = []
-
-    def columns(self, combiner: Combiner, adjust: Adjust) -> Columns:
-        length = len(self.sites.ids)
-        fixed, shapes, n = WeightedMean(length), AnyShape(length), np.zeros(length, np.int32)
-        signs = np.full((length, len(self.sources)), ord("?"), np.uint8)
-        compared, samples = self._sites_to_compare(), {}
-        for member in self.term.members:
-            has_signs = bool(self.term.contrast)  # Unordered levels give a pattern no direction.
-            patterns = [name for name in member.source.columns if has_signs and name[:2] == "z_"]
-            own = self._read(member, [*NUMBERS, *patterns])
-            log_p, effect = own["log10_p"] * np.log(10), own["effect"]
-            signed = {name: own[name] for name in patterns if not np.isnan(own[name]).all()}
-            shapes.add(log_p, own["n"], effect, signed)
-            fixed.add(effect, own["se"])
-            n += np.where(np.isnan(log_p), 0, own["n"]).astype(np.int32)
-            column = signs[:, self.sources.index(member.source)]
-            column[effect > 0], column[effect < 0], column[effect == 0] = b"+-0"
-            samples[member] = {name: own[name][compared] for name in NUMBERS}
-            self.shares[member.source.name] = _share(member, log_p)
-        del own, signed
-        with np.errstate(invalid="ignore", divide="ignore"):
-            checks.compare_cohorts(self.term, samples)
-        log_p, cohorts = shapes.combined(combiner), shapes.count.astype(np.int32)
-        (effect, se, log_p_fixed), spread = fixed.estimate(), fixed.heterogeneity()
-        del shapes, fixed
-        random = self._random(np.nan_to_num(spread["tau2"]), log_p)
-        p_fixed, p_random = as_p(log_p_fixed), as_p(random[2])
-        return {
-            "n": n,
-            "n_cohorts": cohorts,
-            **p_columns(log_p, adjust),
-            "effect": effect,
-            "se": se,
-            "p_linear": p_fixed,
-            "q_linear": q_values(p_fixed, adjust),
-            "effect_random": random[0],
-            "se_random": random[1],
-            "p_random": p_random,
-            "q_random": q_values(p_random, adjust),
-            "cochran_q": spread["cochran_q"],
-            "p_heterogeneity": as_p(spread["log_p"]),
-            "i2": spread["i2"],
-            "tau2": spread["tau2"],
-            "signs": signs.view(f"S{len(self.sources)}")[:, 0],
-        }
-
-    def _random(self, between: Floats, log_p: Floats) -> tuple[Floats, Floats, Floats]:
-        """The second reading, which also keeps each cohort's numbers at the top sites."""
-        top = np.argsort(log_p, kind="stable")[: min(FOREST_SITES, np.sum(~np.isnan(log_p)))]
-        mean = WeightedMean(len(log_p), between)
-        for member in self.term.members:
-            own = self._read(member, NUMBERS[:4])
-            mean.add(own["effect"], own["se"])
-            labels = {"site": from_arrow(self.sites.ids.take(top)), "phenotype": self.term.name}
-            numbers = {name: column[top] for name, column in own.items()}
-            self.forest.append(pd.DataFrame(labels | {"cohort": member.source.name} | numbers))
-        return mean.estimate()
-
-    def _read(self, member: Member, names: Sequence[str]) -> Columns:
-        """At the shared sites, on the shared scale and contrast."""
-        table, rows = member.source.read(names, member.term), self.sites.rows[member.source]
-        if len(table) != len(rows) or table.num_columns < len(names):
-            raise InputError(f"The site table of {member.source.name} is incomplete. Run it again.")
-        factors = {"effect": member.sign * member.unit, "se": member.unit}
-        columns = {}
-        for name in names:
-            column = np.full(len(self.sites.ids) + 1, np.nan)  # The last takes the rows left out.
-            column[rows] = from_arrow(table[name])
-            column *= member.sign if name[:2] == "z_" else factors.get(name, 1)
-            columns[name] = column[:-1]
-        if "log10_p" in columns:  # Format 1 could hold a p-value of 0.
-            columns["log10_p"][columns["log10_p"] == -np.inf] = np.log10(np.finfo(float).tiny)
-        return columns
-
-    def _sites_to_compare(self) -> Ints:
-        cohorts = np.zeros(len(self.sites.ids) + 1, np.int32)
-        for member in self.term.members:
-            cohorts[self.sites.rows[member.source]] += 1
-        shared = np.flatnonzero(cohorts[:-1] > 1)
-        return shared[:: max(len(shared) // SITES_TO_COMPARE, 1)]
-
-    def findings(self, sites: Columns, genes: Columns, alpha: float) -> MetaTerm:
-        significant, cautions = sites["q"] <= alpha, self.term.cautions
-        if high := [
-            one.source.name for one in self.term.members if one.source.is_inflated(one.term)
-        ]:
-            cautions.append(
-                f"P-values are inflated in {few(high)}. Unless the phenotype moves many sites, "
-                "that is a bias, and pooling adds it up."
-            )
-        return MetaTerm(
-            contrast=self.term.contrast,
-            cohorts=self.shares,
-            sites_tested=int(np.sum(sites["n_cohorts"] > 0)),
-            sites_significant=int(significant.sum()),
-            sites_significant_fixed=int(np.sum(sites["q_linear"] <= alpha)),
-            sites_significant_random=int(np.sum(sites["q_random"] <= alpha)),
-            significant_and_heterogeneous=int(
-                np.sum(sites["p_heterogeneity"][significant] < HETEROGENEOUS_P)
-            ),
-            genes_tested=int(np.sum(genes["n_sites"] > 0)),
-            genes_significant=int(np.sum(genes["q"] <= alpha)),
-            inflation=inflation(sites["log10_p"] * np.log(10)),
-            notes=self.term.notes,
-            cautions=cautions,
+def _gene_combiner(sources: Sequence[Source], notes: list[str]) -> Combiner | None:
+    """That of the first cohort that has genes; None where the default must serve."""
+    with_genes = [one for one in sources if one.record and "genes" in one.sites]
+    if lacking := [one.name for one in with_genes if one.names_weights and one.weights() is None]:
+        notes.append(
+            f"The weights that {few(lacking)} gave to genes' sites were not used: they are in "
+            "links.parquet, from whichway 0.3.0 on."
         )
+    if not with_genes:
+        return None
+    first, *others = (one.record["settings"]["combiner"] for one in with_genes)
+    try:
+        combiner = registry_with(()).combiners.get(first)
+    except InputError:
+        notes.append(f"Genes have the default combiner, as {first['name']!r} is not installed.")
+        return None
+    if any(other != first for other in others):
+        notes.append(f"The cohorts' combiners differ; genes have that of {with_genes[0].name}.")
+    return combiner
 
 
-def _share(member: Member, log_p: Floats) -> CohortShare:
-    design = member.design
-    return CohortShare(
-        n=design["n"],
-        sites_tested=int(np.sum(~np.isnan(log_p))),
-        inflation=inflation(log_p),
-        statistic=design["statistic"]["name"],
-        covariates=list(design["covariates"]),
-        subset=design["subset"],
+def _sites_to_draw(table: pa.Table, alpha: float) -> Ints:
+    """The best sites, and then the strongest of those at which the cohorts contradict."""
+    log10_p, p_any, q = (from_arrow(table[name]) for name in ("log10_p", "p_any", "q"))
+    best = np.argsort(log10_p, kind="stable")[: min(FOREST_SITES, np.sum(~np.isnan(log10_p)))]
+    others = np.flatnonzero((from_arrow(table["replication"]) == OPPOSITE) & (q > alpha))
+    return pd.unique(np.append(best, others[np.argsort(p_any[others])[:CONTRADICTED_SITES]]))
+
+
+def _forest(term: SharedTerm, sites: SharedSites, chosen: Ints) -> pd.DataFrame:
+    own, names = read_cohorts(term, sites, chosen), [one.source.name for one in term.members]
+    columns = {
+        "site": np.tile(from_arrow(sites.ids.take(chosen)), len(names)),
+        "phenotype": term.name,
+        "cohort": np.repeat(names, len(chosen)),
+    }
+    numbers = {"n": own.n, "log10_p": own.log_p / np.log(10), "effect": own.effect}
+    numbers |= {"se": own.se, "p_linear": own.p_linear}
+    return pd.DataFrame(columns | {name: column.ravel() for name, column in numbers.items()})
+
+
+def _findings(
+    term: SharedTerm, sources: Sequence[Source], table: pa.Table, genes: Any, alpha: float
+) -> MetaTerm:
+    def passing(name: str, level: float = alpha) -> Any:
+        return from_arrow(table[name]) <= level
+
+    significant, labels = passing("q"), from_arrow(table["replication"])
+    if high := [one.source.name for one in term.members if one.test.is_inflated]:
+        term.cautions.append(
+            f"P-values are inflated in {few(high)}. Unless the phenotype moves many sites, "
+            "that is a bias, and pooling adds it up."
+        )
+    unshared = passing("q_any") & ~significant
+    return MetaTerm(
+        contrast=term.contrast,
+        cohorts=dict.fromkeys(one.name for one in sources)
+        | {one.source.name: _share(one) for one in term.members},
+        sites_tested=int(np.sum(passing("p", 1))),
+        sites_significant=int(significant.sum()),
+        replication={label: int(np.sum(labels[significant] == label)) for label in LABELS},
+        sites_contradicted=int(np.sum(labels[unshared] == OPPOSITE)),
+        sites_only_any=int(np.sum(labels[unshared] != OPPOSITE)),
+        sites_significant_fixed=int(passing("q_linear").sum()),
+        sites_significant_random=int(passing("q_random").sum()),
+        significant_and_heterogeneous=int(
+            np.sum(significant & passing("p_heterogeneity", HETEROGENEOUS_P))
+        ),
+        genes_tested=int(np.sum(genes["n_sites"] > 0)),
+        genes_significant=int(np.sum(genes["q"] <= alpha)),
+        inflation=inflation(from_arrow(table["log10_p"]) * np.log(10)),
+        notes=term.notes,
+        cautions=term.cautions,
     )
 
 
-def _genes(log_p: Floats, sites: SharedSites, combiner: Combiner, adjust: Adjust) -> Columns:
-    links: Links = sites.links
-    tested = ~np.isnan(log_p[links.sites])
-    genes, rows = links.genes[tested], links.sites[tested]
-    combined, leads = np.full(len(links.names), np.nan), np.full(len(links.names), "", object)
-    if len(rows):
-        starts = np.flatnonzero(np.diff(genes, prepend=-1))
-        combined[genes[starts]] = combined_log_p(
-            combiner, GroupedP(log_p[rows], log_p[rows], starts)
-        )
-        best = rows[np.lexsort([log_p[rows], genes])[starts]]
-        leads[genes[starts]] = from_arrow(sites.ids.take(best))
-    return {
-        "gene": links.names,
-        "n_sites": np.bincount(genes, minlength=len(links.names)),
-        **p_columns(combined, adjust),
-        "lead_site": leads,
-    }
-
-
-def _pieces(columns: Columns, term: SharedTerm, sites: SharedSites) -> list[StoredPiece]:
-    length = len(sites.ids)
-    named: dict[str, Array | pa.Array] = {
-        "site": sites.ids,
-        "phenotype": pa.repeat(term.name, length),
-    }
-    for name, column in columns.items():
-        named[name] = pa.array(column).cast(pa.string()) if name == "signs" else column
-        if name == "se":
-            named["contrast"] = pa.repeat(term.contrast, length)
-    named |= sites.links.places(np.arange(length))
-    table = pa.table({name: to_arrow(column) for name, column in named.items()})
-    return [StoredPiece.of(table.slice(at, ROWS_A_PIECE)) for at in range(0, length, ROWS_A_PIECE)]
+def _share(member: Member) -> dict[str, Any]:
+    log_p = member.source.sites.column(member.term, "log10_p") * np.log(10)
+    tested = int(np.sum(~np.isnan(log_p)))
+    counts = {"n": member.test.n, "sites_tested": tested, "inflation": inflation(log_p)}
+    return counts | member.test.model

@@ -1,25 +1,30 @@
 """Signs, in the records and in the numbers, that two cohorts should not be pooled as they are."""
 
-from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
-from scipy.special import bdtrc, erf
+from scipy.special import bdtrc, erf, ndtri
 
 from whichway.data.p_values import SMALLEST_P
 from whichway.data.phrases import few
-from whichway.meta.terms import Member, SharedTerm
-from whichway_core import Columns, Floats, InputError
+from whichway.meta.effects import normal_se
+from whichway.meta.readings import Readings
+from whichway.meta.source import PER_UNIT
+from whichway.meta.terms import Member, SharedTerm, question
+from whichway_core import Floats, InputError
 
 # Independent cohorts' effects differ by at least their standard errors. As shares of that:
 SAME_DATA, SHARED_PEOPLE = 0.3, 0.7
 CHANCE = 1e-9
 MEDIAN_Z = 0.6745
-# One sample's standard error, in one cohort over that in another.
+# One sample's standard error, in one cohort over that in another. M-values give 5.8 or more.
 OTHER_UNITS = 3.0
 FEWEST_SITES, MANY_SITES = 5, 200
-# With fewer samples, a standard error is too unsure to serve as a weight.
-SMALL_COHORT = 50
+# A cohort's sign at a site counts from this z on (p = 0.01), and its coding is shown by so many
+# such sites, if they outnumber the others as many times over.
+CLEAR_Z, CLEAR_SITES = 2.58, 3
+# Among ten sites or more, only a choice by significance leaves no p-value above this.
+BEST_ONLY_P, BEST_ONLY_SITES = 0.1, 10
 MOST_CAUTIONS = 3
 
 
@@ -29,11 +34,10 @@ def refuse_shared_files(term: SharedTerm) -> None:
         ours, theirs = _checksums(first), _checksums(second)
         if not ours or ours[:1] != theirs[:1]:
             continue
-        rules = {(one.design["phenotype"], *one.design["subset"]) for one in (first, second)}
+        tests = first.test, second.test
+        rules = {(one.phenotype, *one.model["subset"]) for one in tests}
         in_matrix = first.source.record["inputs"]["matrix"]["samples"]
-        if (ours == theirs and len(rules) == 1) or first.design["n"] + second.design[
-            "n"
-        ] > in_matrix:
+        if (ours == theirs and len(rules) == 1) or sum(one.n or 0 for one in tests) > in_matrix:
             raise _same_people(term, first, second, "were run on the same samples of one matrix")
 
 
@@ -48,20 +52,19 @@ def _same_people(term: SharedTerm, first: Member, second: Member, why: str) -> I
     )
 
 
-def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None:
-    """Refuse or add cautions, from each cohort's columns at the same few thousand sites."""
+def compare_cohorts(term: SharedTerm, sample: Readings) -> bool:
+    """Refuse or add cautions, from a few thousand sites. Returns whether the units agree."""
     close, scaled = [], []
-    for first, second in combinations(term.members, 2):
-        ours, theirs = samples[first], samples[second]
-        differences = _finite(
-            (ours["effect"] - theirs["effect"]) / np.hypot(ours["se"], theirs["se"])
-        )
-        ratios = _finite(np.log(ours["se"] / theirs["se"] * np.sqrt(ours["n"] / theirs["n"])))
+    effect, se, n = sample.effect, sample.se, _sizes(sample)
+    for (i, first), (j, second) in combinations(enumerate(term.members), 2):
+        differences = _finite((effect[i] - effect[j]) / np.hypot(se[i], se[j]))
+        has_sizes = not np.isnan(n[i] + n[j]).all()
+        ratios = _finite(np.log(se[i] / se[j] * (np.sqrt(n[i] / n[j]) if has_sizes else 1)))
         # A few correlated sites can all agree by chance, so their standard errors must agree too.
         is_sure = len(differences) >= MANY_SITES or _are_within(
-            ratios * first.design["n"] ** 0.5, SAME_DATA
+            ratios * (first.test.n or MANY_SITES) ** 0.5, SAME_DATA
         )
-        if _are_equal(ours["p_linear"], theirs["p_linear"]) or (
+        if _are_equal(sample.p_linear[i], sample.p_linear[j]) or (
             is_sure and _are_within(differences, SAME_DATA)
         ):
             raise _same_people(term, first, second, "agree more closely than two cohorts could")
@@ -69,13 +72,16 @@ def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None
         if _are_within(differences, SHARED_PEOPLE):
             close.append(pair)
         if len(ratios) >= FEWEST_SITES and (ratio := np.exp(abs(np.median(ratios)))) > OTHER_UNITS:
-            if None in (first.source.record["scale"], second.source.record["scale"]):
+            sizes = "for their sizes" if has_sizes else "(their sizes are not known)"
+            if unknown := [one.source.name for one in (first, second) if not one.source.scale]:
+                options = " ".join(f"--scale {name}=…" for name in unknown)
                 raise InputError(
-                    f"For {term.name!r}, the standard errors of {pair} differ {ratio:.0f}-fold for "
-                    "their sizes, and the scale is not recorded. Check the phenotype's units, and "
-                    'set ds.attrs["scale"] to "beta", "percent" or "M" before each scan.'
+                    f"For {term.name!r}, the standard errors of {pair} differ {ratio:.0f}-fold "
+                    f"{sizes}, and the scale is not recorded. Is one of M-values or percentages? "
+                    f"Find out, and give it as beta, percent or M: {options}. Check the "
+                    "phenotype's units too."
                 )
-            scaled.append(f"{pair} ({ratio:.0f}-fold)")
+            scaled.append(f"{pair}, {ratio:.0f}-fold {sizes}")
     if close:
         term.cautions.append(
             f"These agree more closely than separate cohorts should: {few(close, MOST_CAUTIONS)}. "
@@ -83,15 +89,82 @@ def compare_cohorts(term: SharedTerm, samples: Mapping[Member, Columns]) -> None
         )
     if scaled:
         term.cautions.append(
-            f"Standard errors differ more than sizes explain: {few(scaled, MOST_CAUTIONS)}. If "
+            f"Standard errors differ between {'; '.join(scaled[:MOST_CAUTIONS])}. If "
             f"{term.name!r} is in other units there, the pooled effects mean nothing, though "
             "the p-value for any shape holds."
         )
-    small = [one.source.name for one in term.members if one.design["n"] < SMALL_COHORT]
-    if small and term.contrast:
+    return not scaled
+
+
+def _sizes(sample: Readings) -> Floats:
+    """`n` or, for a table without it, the degrees of freedom that turn its t into its p-value."""
+    n = sample.n.copy()
+    for at in np.flatnonzero(np.isnan(n).all(axis=1)):
+        z, t = -ndtri(sample.p_linear[at] / 2), np.abs(sample.effect[at] / sample.se[at])
+        # The Cornish–Fisher expansion: t ≈ z + (z³ + z) / (4 df).
+        inverses = _finite((4 * (t - z) / (z**3 + z))[(z > 0.5) & (z < 3)])
+        if len(inverses) >= FEWEST_SITES:
+            low, middle, high = np.quantile(inverses, [0.25, 0.5, 0.75])
+            # Otherwise the test was a normal one, or rounding hides the difference.
+            n[at] = 1 / middle if low > high / 2 > 1e-6 else np.nan
+    return n
+
+
+def check_completeness(term: SharedTerm, sites: int) -> None:
+    """A table of a cohort's best sites holds its flukes, and hides how many were tried."""
+    cut = []
+    for member in term.members:
+        if member.source.record:  # A scan's table has all its sites.
+            continue
+        log10_p = member.source.sites.column(member.term, "log10_p")
+        if BEST_ONLY_SITES <= len(log10_p) < sites and np.nanmax(log10_p) < np.log10(BEST_ONLY_P):
+            cut.append(member.source.name)
+    problem = f"Only the most significant sites seem to be listed by {few(cut)}"
+    advice = "Ask for every site: limma's topTable needs number = Inf."
+    if len(cut) == len(term.members):
+        raise InputError(f"{problem}, so pooling would give false hits. {advice}")
+    if cut:
+        term.cautions.append(f"{problem}, so the pooled effects there are too large. {advice}")
+
+
+def check_signs(term: SharedTerm, strongest: Readings) -> None:
+    """Set each cohort's signs against the earlier cohorts', at sites that show something.
+
+    Those whose contrast is known come first. A table that then proves reversed is asked about.
+    """
+    z = strongest.effect / normal_se(strongest.effect, strongest.se, strongest.p_linear)
+    signs = np.where(np.abs(z) > CLEAR_Z, np.sign(z), 0)
+    order = np.argsort([one.is_stated + 2 * one.is_assumed for one in term.members], kind="stable")
+    confirmed, unsure = [], []
+    for place, at in enumerate(order[1:], start=1):
+        member, products = term.members[at], signs[at] * signs[order[:place]].sum(axis=0)
+        same, reverse = int(np.sum(products > 0)), int(np.sum(products < 0))
+        if reverse >= CLEAR_SITES * max(same, 1):
+            earlier = few([term.members[one].source.name for one in order[:place]], MOST_CAUTIONS)
+            problem = (
+                f"For {term.name!r}, {member.source.name} has the opposite sign to {earlier} at "
+                f"{reverse} of the {same + reverse} sites where both are clear. Is the phenotype "
+                "coded the other way round, or with another reference level?"
+            )
+            if member.is_assumed:
+                raise InputError(f"{problem} {question(member.label)}")
+            term.cautions.append(
+                problem if member.is_stated else f"{problem} {question(member.label)}"
+            )
+        elif member.is_assumed and same >= CLEAR_SITES * max(reverse, 1):
+            confirmed.append(f"{member.source.name} ({same} of {same + reverse})")
+        elif member.is_assumed and not term.contrast.startswith(PER_UNIT):
+            unsure.append(member)
+    if confirmed:
+        term.notes.append(
+            f"No contrast is recorded for {few(confirmed)}, but the signs agree with the other "
+            "cohorts' at that many clear sites."
+        )
+    if unsure:
         term.cautions.append(
-            f"With under {SMALL_COHORT} samples in {few(small)}, the pooled effects' p-values "
-            "are too small. Rely on those for any shape, p and q."
+            f"No reference level is recorded for {few([one.source.name for one in unsure])}, and "
+            f"too few sites are clear to show it. The effects were taken to be {term.contrast}: "
+            f"ask the cohort. {question(unsure[0].label)}"
         )
 
 

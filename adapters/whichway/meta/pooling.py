@@ -1,118 +1,106 @@
-"""The arithmetic of pooling, with one cohort in memory at a time. NaN is a site that it lacks."""
+"""One phenotype's pooled site table."""
 
 from collections import defaultdict
 
 import numpy as np
-from scipy.special import gammaincc, gammaln, log_ndtr
+import pyarrow as pa
 
-from whichway.data.p_values import as_z
-from whichway.engine.combining import combined_log_p
-from whichway_core import Columns, Combiner, Floats, GroupedP, Ints
+from whichway.data.arrow import to_arrow
+from whichway.data.p_values import as_p
+from whichway.data.significance import Adjust, p_columns, q_values
+from whichway.meta import checks
+from whichway.meta.effects import normal_se, null_weights, pool_effects
+from whichway.meta.readings import Readings, pattern_names, read_cohorts, sites_to_compare
+from whichway.meta.shapes import pool_shapes
+from whichway.meta.sites import SharedSites
+from whichway.meta.terms import SharedTerm
+from whichway.results.meta_result import LABELS, OPPOSITE
+from whichway_core import Columns, Combiner, Floats, Ints, Mask
 
-TREND = "z_trend"
-TREND_SHARE = 0.6
-SITES_AT_ONCE = 2**17
-
-
-def two_sided(z: Floats) -> Floats:
-    """The log of a standard normal statistic's p-value."""
-    log_p: Floats = np.log(2) + log_ndtr(-np.abs(z))
-    return log_p
-
-
-def log_chi_square_tail(statistic: Floats, freedom: Floats) -> Floats:
-    """Also where the tail is too small for a float, by its expansion there (DLMF 8.11.2)."""
-    a, x = freedom / 2, statistic / 2
-    log_p: Floats = np.log(np.maximum(gammaincc(a, x), 1e-300))
-    tiny = log_p < -650
-    a, x = a[tiny], x[tiny]
-    log_p[tiny] = a * np.log(x) - x - gammaln(a) - np.log(x - a + 1)
-    return log_p
+CELLS_AT_ONCE = 2**20
+SITES_FOR_SIGNS = 1000
+KINDS_OF_P = ("linear", "random", "any")
+COLUMNS = """site phenotype n n_cohorts p log10_p q pattern replication lead_cohort
+    effect se effect_low effect_high contrast p_linear q_linear
+    effect_random se_random random_low random_high p_random q_random
+    cochran_q p_heterogeneity i2 tau2 signs p_any q_any"""
 
 
-class WeightedMean:
-    """Effects weighted by 1 / (se² + `between`), with Cochran's Q, by Welford's updates."""
+def pool_sites(
+    term: SharedTerm, sites: SharedSites, combiner: Combiner, alpha: float, adjust: Adjust
+) -> pa.Table:
+    """Refuses cohorts whose numbers show that they do not belong together."""
+    length = len(sites.ids)
+    checks.check_completeness(term, length)
+    sample = read_cohorts(term, sites, sites_to_compare(term, sites))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        weights = _cohort_weights(term, sample, share_units=checks.compare_cohorts(term, sample))
+    blocks = defaultdict(list)
+    for chosen in np.array_split(np.arange(length), 1 + length * len(weights) // CELLS_AT_ONCE):
+        own = read_cohorts(term, sites, chosen)
+        for name, column in _pool_block(term, sites, own, weights, combiner).items():
+            blocks[name].append(column)
+    found = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
+    strongest = np.argsort(found["log_p_any"], kind="stable")[:SITES_FOR_SIGNS]
+    found |= p_columns(found.pop("log_p"), adjust) | {"p_any": as_p(found.pop("log_p_any"))}
+    found |= {f"q_{kind}": q_values(found[f"p_{kind}"], adjust) for kind in KINDS_OF_P}
+    shown = found["q_any"] <= alpha
+    checks.check_signs(term, read_cohorts(term, sites, strongest[shown[strongest]]))
+    is_judged = (found["q"] <= alpha) | (found["q_linear"] <= alpha)
+    is_judged |= shown & (found["replication"] == LABELS.index(OPPOSITE))
+    cohorts = [member.source.name for member in term.members]
+    columns = found | {
+        "site": sites.ids,
+        "phenotype": pa.repeat(term.name, length),
+        "n": pa.array(np.nan_to_num(found["n"]).astype(np.int32), mask=np.isnan(found["n"])),
+        "contrast": pa.repeat(term.contrast, length),
+        "pattern": _words(pattern_names(term), found["pattern"], is_judged & bool(term.contrast)),
+        "replication": _words(list(LABELS), found["replication"], is_judged),
+        "lead_cohort": _words(cohorts, found["lead_cohort"], is_judged),
+        "signs": pa.array(found["signs"]).cast(pa.string()),
+    }
+    places = sites.links.places(np.arange(length))
+    return pa.table({name: to_arrow(columns[name]) for name in COLUMNS.split()} | places)
 
-    def __init__(self, sites: int, between: Floats | float = 0.0) -> None:
-        self.between = between
-        self.count, self.weight, self.squared, self.mean, self.scatter = np.zeros((5, sites))
 
-    def add(self, effect: Floats, se: Floats) -> None:
-        usable = np.isfinite(effect) & (se > 0) & np.isfinite(se)
-        weight = np.divide(1, se**2 + self.between, out=np.zeros(len(se)), where=usable)
-        step = np.where(usable, effect - self.mean, 0)
-        self.count += usable
-        self.weight += weight
-        self.squared += weight**2
-        share = np.divide(weight, self.weight, out=np.zeros(len(se)), where=usable)
-        self.mean += share * step
-        self.scatter += weight * (1 - share) * step**2
-
-    def estimate(self) -> tuple[Floats, Floats, Floats]:
-        """The effect, its standard error and the log of its p-value."""
-        se = 1 / np.sqrt(np.where(self.count > 0, self.weight, np.nan))
-        effect = np.where(self.count > 0, self.mean, np.nan)
-        return effect, se, two_sided(effect / se)
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def heterogeneity(self) -> Columns:
-        """Q with its p-value, I² in percent, and DerSimonian and Laird's τ²; NaN for one cohort."""
-        freedom = np.where(self.count > 1, self.count - 1, np.nan)
-        excess = np.maximum(self.scatter - freedom, 0)
-        return {
-            "cochran_q": self.scatter + 0 * freedom,
-            "log_p": log_chi_square_tail(self.scatter, freedom),
-            "i2": 100 * excess / np.maximum(self.scatter, freedom),
-            "tau2": excess / (self.weight - self.squared / self.weight),
-        }
+def _pool_block(
+    term: SharedTerm, sites: SharedSites, own: Readings, weights: Floats, combiner: Combiner
+) -> Columns:
+    tested = ~np.isnan(own.log_p)
+    sizes = np.array([[member.test.n or np.nan] for member in term.members])
+    weights = weights[:, None] * np.sqrt(np.nan_to_num(own.n / sizes, nan=1))
+    # A test without patterns may see more than a line, and then has no sign.
+    is_signed = bool(term.contrast) and all(
+        member.test.sees_means_only or "z_trend" in member.source.sites for member in term.members
+    )
+    signs = np.full((own.n.shape[1], len(sites.rows)), ord("?"), np.uint8)
+    for member, effect in zip(term.members, own.effect, strict=True):
+        column = signs[:, list(sites.rows).index(member.source)]
+        column[effect > 0], column[effect < 0], column[effect == 0] = b"+-0"
+    return {
+        "n": np.sum(own.n, axis=0, where=tested),
+        "n_cohorts": tested.sum(axis=0, dtype=np.int32),
+        "signs": signs.view(f"S{signs.shape[1]}")[:, 0],
+        **pool_shapes(own.log_p, own.patterns, weights, combiner, is_signed=is_signed),
+        **pool_effects(own.effect, own.se, own.p_linear, own.n),
+    }
 
 
-class AnyShape:
-    """The cohorts' own tests, combined.
+def _cohort_weights(term: SharedTerm, sample: Readings, *, share_units: bool) -> Floats:
+    """The weight of each cohort's z-scores: its typical precision, against the fullest cohort's.
 
-    Fisher's method alone ignores that cohorts agree on a shape, and so loses much. Each signed
-    pattern is therefore added up across cohorts too (Stouffer's method, weighted by √n). The
-    trend is tested alone and together with each other pattern, since real shapes mostly have
-    some, and a combiner that holds under dependence joins all of these tests.
+    That is √n for like cohorts, and less for few cases, relatives or a narrow range of the
+    phenotype. It is one number, since a dead probe is precise and would outweigh live ones.
     """
+    sizes = np.array([member.test.n or np.nan for member in term.members])
+    logs = np.log(null_weights(sample.se, normal_se(sample.effect, sample.se, sample.p_linear)))
+    ratios = logs - logs[np.argmax(np.isfinite(logs).sum(axis=1))]
+    known = [row[np.isfinite(row)] for row in ratios]
+    weights: Floats = np.exp([np.median(row) if len(row) else np.nan for row in known])
+    if (not share_units or np.isnan(weights).any()) and not np.isnan(sizes).any():
+        weights = np.sqrt(sizes)
+    return np.nan_to_num(weights, nan=1)
 
-    def __init__(self, sites: int) -> None:
-        self.count, self.log_p = np.zeros((2, sites))
-        self.patterns: dict[str, Floats] = defaultdict(lambda: np.zeros((2, sites)))
 
-    def add(self, log_p: Floats, n: Floats, effect: Floats, patterns: Columns) -> None:
-        """Without a `z_trend`, a cohort's p-value and the sign of its `effect` stand for one."""
-        tested = ~np.isnan(log_p)
-        self.count += tested
-        self.log_p += np.where(tested, log_p, 0)
-        if TREND not in patterns:
-            patterns = patterns | {TREND: np.sign(effect) * as_z(log_p)}
-        for name, z in patterns.items():
-            if (usable := tested & np.isfinite(z)).any():
-                self.patterns[name][0] += np.where(usable, np.sqrt(n) * z, 0)
-                self.patterns[name][1] += np.where(usable, n, 0)
-
-    @np.errstate(invalid="ignore", divide="ignore")
-    def combined(self, combiner: Combiner) -> Floats:
-        """The log of each site's p-value. A site of one cohort keeps its own."""
-        log_p = np.where(self.count > 0, self.log_p, np.nan)
-        others = [name for name in self.patterns if name != TREND]
-        shares = [TREND_SHARE, *[(1 - TREND_SHARE) / (1 + len(others))] * (1 + len(others))]
-        several = np.flatnonzero(self.count > 1)
-        for start in range(0, len(several), SITES_AT_ONCE):
-            rows = several[start : start + SITES_AT_ONCE]
-            fisher = log_chi_square_tail(-2 * self.log_p[rows], 2 * self.count[rows])
-            trend = self._z(TREND, rows)
-            # The log of the tail of χ² on two degrees of freedom.
-            with_trend = (-(trend**2 + self._z(name, rows) ** 2) / 2 for name in others)
-            parts = np.column_stack([two_sided(trend), fisher, *with_trend])
-            known = ~np.isnan(parts)
-            counts, weights = known.sum(axis=1), np.broadcast_to(shares, parts.shape)[known]
-            groups = GroupedP(parts[known], parts[known], np.cumsum(counts) - counts, weights)
-            log_p[rows] = combined_log_p(combiner, groups)
-        return log_p
-
-    def _z(self, pattern: str, rows: Ints) -> Floats:
-        total, n = self.patterns[pattern]
-        z: Floats = total[rows] / np.sqrt(n[rows])
-        return z
+def _words(words: list[str], positions: Ints, wanted: Mask) -> pa.Array:
+    return pa.array([*words, ""], pa.string()).take(np.where(wanted, positions, len(words)))

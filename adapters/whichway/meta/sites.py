@@ -12,7 +12,7 @@ from whichway.data import site_ids
 from whichway.data.links import GeneSource, Links, link_sites
 from whichway.data.loci import POSITION_IN_ID, chromosomes
 from whichway.data.phrases import counted, few
-from whichway.meta.sources import Source
+from whichway.meta.source import Source
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
@@ -25,7 +25,7 @@ IDS_TO_JUDGE_BY = 1000
 
 @dataclass(frozen=True, eq=False)
 class SharedSites:
-    """Row i of a cohort's table is site `rows[cohort][i]` of `ids`; −1 leaves the row out."""
+    """Site i of `ids` is row `rows[cohort][i]` of a cohort's table, or −1 where that lacks it."""
 
     ids: pa.Array
     rows: dict[Source, Ints]
@@ -67,7 +67,17 @@ def share_sites(sources: Sequence[Source], notes: list[str]) -> SharedSites:
         rows[source][kept] = found
         previous = None if source in to_strip else (own, rows[source])
     _refuse_strangers(rows, len(ids), samples, by_position)
-    return SharedSites(ids, rows, _links(ids, rows, notes))
+    links = _links(ids, rows, notes)
+    # Cohorts with the same sites share one array.
+    inverses = {id(own): _inverse(own, len(ids)) for own in rows.values()}
+    return SharedSites(ids, {source: inverses[id(own)] for source, own in rows.items()}, links)
+
+
+def _inverse(sites: Ints, length: int) -> Ints:
+    """From each row's site, or −1, to each site's row, or −1."""
+    rows = np.full(length + 1, -1, np.int32)
+    rows[sites] = np.arange(len(sites))
+    return rows[:-1]
 
 
 def _text(column: "pa.ChunkedArray | pd.Series[str]") -> pa.Array:
@@ -144,17 +154,24 @@ def _refuse_strangers(
 
 
 def _links(ids: pa.Array, rows: dict[Source, Ints], notes: list[str]) -> Links:
-    """A site has the genes that any cohort gives it, and positions come from one build."""
+    """A site has the genes that any cohort gives it, and positions come from one build.
+
+    A link has the weight that the first cohort gives it, or else the mean weight.
+    """
     places = _Places(len(ids))
     pairs = [pa.table({"site": pa.array([], pa.int32()), "gene": pa.array([], pa.string())})]
     known = pa.nulls(len(ids), pa.string())
     previous: tuple[pa.Table, Ints] | None = None
+    weighted = []
     for source, own in rows.items():
+        if (links := source.weights()) is not None:
+            sites = own[pc.index_in(links["site"], _text(source.read(["site"])["site"])).to_numpy()]
+            weighted.append(links.set_column(0, "site", pa.array(sites)).filter(sites >= 0))
         table = source.read(["chr", "pos", "genes"])
         if previous and own is previous[1] and table.equals(previous[0]):
             continue
         previous = table, own
-        if "pos" in table.column_names:
+        if {"chr", "pos"} <= {*table.column_names}:
             places.add(source, table.filter(own >= 0), own[own >= 0])
         if "genes" in table.column_names:
             genes, sites = _text(table["genes"]).filter(own >= 0), own[own >= 0]
@@ -162,8 +179,7 @@ def _links(ids: pa.Array, rows: dict[Source, Ints], notes: list[str]) -> Links:
             lists = pc.split_pattern(genes.filter(is_new), ";")
             of_gene = pa.array(sites).filter(is_new).take(pc.list_parent_indices(lists))
             pairs.append(pa.table({"site": of_gene, "gene": lists.flatten()}))
-            at = np.full(len(ids), -1)
-            at[sites] = np.arange(len(sites))
+            at = _inverse(sites, len(ids))
             known = pc.coalesce(known, genes.take(pa.array(at, mask=at < 0)))
     if places.elsewhere:
         notes.append(
@@ -173,9 +189,11 @@ def _links(ids: pa.Array, rows: dict[Source, Ints], notes: list[str]) -> Links:
     pairs.append(
         pa.table({"site": np.arange(len(ids), dtype=np.int32), "gene": pa.repeat("", len(ids))})
     )
-    long = pa.concat_tables(pairs)
+    long = pa.concat_tables([*weighted, *pairs], promote_options="permissive")
     sites = long["site"].to_numpy()
-    frame = pa.table({"site": ids.take(sites), "gene": long["gene"]}).to_pandas()
+    frame = long.set_column(0, "site", ids.take(sites)).to_pandas()
+    if weighted:
+        frame["weight"] = frame["weight"].fillna(frame["weight"].mean())
     if places.first:
         frame["chr"] = pd.Categorical.from_codes(places.codes[sites], pd.Index([*places.names]))
         frame["pos"] = places.positions[sites]

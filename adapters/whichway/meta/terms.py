@@ -1,18 +1,17 @@
 """Which of the cohorts' tests measure the same thing, and what puts their effects on one scale."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from whichway.data.phrases import few, joined
-from whichway.design.record import DesignRecord
-from whichway.meta.sources import Source
+from whichway.meta.source import MINUS, PER_UNIT, UNNAMED, CohortTest, Source
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 
-MINUS, PER_UNIT = " − ", "per unit of "
-RENAME = "If they are the same under other names, say so with the option rename (--rename OLD=NEW)."
+RENAME = "If a phenotype has another name there, say so with --rename OLD=NEW."
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +22,16 @@ class Member:
     term: str
     sign: int
     unit: float
+    label: str
+    """As the options `same` and `opposite` name it."""
+    is_stated: bool
+    """Whether one of those options gave the sign."""
+    is_assumed: bool
+    """Whether nothing did, and the sign is only taken to be right."""
 
     @property
-    def design(self) -> DesignRecord:
-        return self.source.record["phenotypes"][self.term]
+    def test(self) -> CohortTest:
+        return self.source.tests[self.term]
 
 
 @dataclass(eq=False)
@@ -40,11 +45,19 @@ class SharedTerm:
     cautions: list[str] = field(default_factory=list)
 
 
+def question(label: str) -> str:
+    """Both answers are offered, since only the user knows which is true."""
+    return (
+        f"If its effects measure the same comparison, add --same {shlex.quote(label)}; if the "
+        f"reverse, add --opposite {shlex.quote(label)}."
+    )
+
+
 def common_scale(sources: Sequence[Source], notes: list[str]) -> str | None:
     """Percentages become proportions if both occur. M-values have no such conversion."""
     by_scale = defaultdict(list)
     for source in sources:
-        by_scale[source.record["scale"]].append(source.name)
+        by_scale[source.scale].append(source.name)
     known = [scale for scale in by_scale if scale]
     if len(known) > 1 and set(known) != {"beta", "percent"}:
         which = "; ".join(f"{scale} in {few(by_scale[scale])}" for scale in known)
@@ -54,9 +67,9 @@ def common_scale(sources: Sequence[Source], notes: list[str]) -> str | None:
         )
     if len(known) > 1:
         notes.append(f"The percentages of {few(by_scale['percent'])} were made proportions.")
-    if known and None in by_scale:
+    if None in by_scale:
         notes.append(
-            f"No scale is recorded for {few(by_scale[None])}: it was taken to be the same."
+            f"No scale is recorded for {few(by_scale[None])}: all cohorts were taken to share one."
         )
     return "beta" if len(known) > 1 else next(iter(known), None)
 
@@ -66,26 +79,31 @@ def shared_terms(
     scale: str | None,
     wanted: Sequence[str],
     rename: Mapping[str, str],
+    signs: Mapping[str, int],
     notes: list[str],
 ) -> list[SharedTerm]:
-    """Names match whatever their letter case. With none `wanted`, all that are shared."""
+    """Names match whatever their letter case. With none `wanted`, all that are shared.
+
+    `signs` are the user's, for "cohort:phenotype" or, if it has only one, for "cohort".
+    """
     words = _Words(rename)
+    unnamed = _phenotype_of_tables(sources, wanted, words)
     by_name: dict[str, list[tuple[Source, str]]] = defaultdict(list)
+    names: dict[str, str] = {}
     for source in sources:
-        for term in source.record["phenotypes"]:
-            same = by_name[words.term(term).casefold()]
+        for term in source.tests:
+            name = words.term(term) or unnamed
+            names.setdefault(name.casefold(), name)
+            same = by_name[name.casefold()]
             if same and same[-1][0] is source:
                 raise InputError(
                     f"{source.name} has both {same[-1][1]!r} and {term!r}, which would be pooled "
                     "with each other. Give one of them another name with `rename`."
                 )
             same.append((source, term))
-    names = {key: words.term(tests[0][1]) for key, tests in by_name.items()}
     shared = [key for key, tests in by_name.items() if len(tests) > 1]
     if not shared:
-        which = "; ".join(
-            f"{one.name}: {examples(one.record['phenotypes'])}" for one in sources[:6]
-        )
+        which = "; ".join(f"{one.name}: {examples(one.tests)}" for one in sources[:6])
         raise InputError(f"No two cohorts share a phenotype ({which}). {RENAME}")
     for name in wanted:
         if name.casefold() not in shared:
@@ -94,12 +112,44 @@ def shared_terms(
     if not wanted and (lone := [names[key] for key in by_name if key not in shared]):
         notes.append(f"Left out, as only one cohort has it: {few(lone)}.")
     keys = dict.fromkeys(name.casefold() for name in wanted) or shared
-    terms = [_shared(names[key], by_name[key], scale, words) for key in keys]
+    signs = _labelled(signs, {names[key]: by_name[key] for key in keys})
+    terms = [_shared(names[key], by_name[key], scale, words, signs) for key in keys]
     for found in terms:
         present = {member.source for member in found.members}
         if absent := [source.name for source in sources if source not in present]:
             found.cautions.append(f"{few(absent)} did not test {found.name!r}. {RENAME}")
     return terms
+
+
+def _phenotype_of_tables(sources: Sequence[Source], wanted: Sequence[str], words: "_Words") -> str:
+    """The phenotype that tables which name none are taken to test."""
+    named = wanted or [words.term(term) for one in sources for term in one.tests if term]
+    choices = list({name.casefold(): name for name in reversed(named)}.values())[::-1]
+    tables = [one.name for one in sources if UNNAMED in one.tests]
+    if tables and len(choices) > 1:
+        raise InputError(
+            f"The table of {few(tables)} does not say which phenotype it tests. Choose one of "
+            f"{examples(choices, 8)} with --phenotype."
+        )
+    return choices[0] if choices else "phenotype"
+
+
+def _labelled(
+    signs: Mapping[str, int], tests: Mapping[str, list[tuple[Source, str]]]
+) -> dict[str, int]:
+    meanings = defaultdict(list)
+    for name, pairs in tests.items():
+        for source, _ in pairs:
+            label = f"{source.name}:{name}"
+            meanings[label].append(label)
+            meanings[source.name].append(label)
+    labels = {key: found[0] for key, found in meanings.items() if len(found) == 1}
+    for key in signs:
+        if key not in labels:
+            raise InputError(
+                f"--same and --opposite take COHORT:PHENOTYPE, not {key!r}. {suggest(key, labels)}"
+            )
+    return {labels[key]: sign for key, sign in signs.items()}
 
 
 class _Words:
@@ -134,74 +184,97 @@ class _Words:
 
 
 def _shared(
-    name: str, tests: Sequence[tuple[Source, str]], scale: str | None, words: _Words
+    name: str,
+    pairs: Sequence[tuple[Source, str]],
+    scale: str | None,
+    words: _Words,
+    signs: Mapping[str, int],
 ) -> SharedTerm:
-    designs = [source.record["phenotypes"][term] for source, term in tests]
-    # Format 1 does not record the codes of a numeric phenotype of two levels.
-    model = next((at for at, one in enumerate(designs) if not _has_unknown_codes(one)), 0)
-    shared = SharedTerm(name, words.text(designs[model]["contrast"]))
-    for (source, term), design in zip(tests, designs, strict=True):
-        sign = _sign(designs[model], design, words)
-        if not sign:
+    tests = {f"{source.name}:{name}": source.tests[term] for source, term in pairs}
+    # The others are set against the first that states its contrast, and is taken as it stands.
+    first = min(tests, key=lambda label: (tests[label].contrast is None, label in signs))
+    model, where = tests[first], first.removesuffix(f":{name}")
+    if signs.get(first) == -1:
+        raise InputError(f"{where} gives {name!r} its contrast, so name the others in --opposite.")
+    contrast = f"as in {where}" if model.contrast is None else words.text(model.contrast)
+    shared = SharedTerm(name, contrast)
+    for (source, term), (label, test) in zip(pairs, tests.items(), strict=True):
+        difference = (
+            f"{name!r} is {_described(model)} in {where}, but {_described(test)} in {source.name}."
+        )
+        if not _are_comparable(model, test, words):
             raise InputError(
-                f"{name!r} is {_described(designs[model])} in {tests[model][0].name}, but "
-                f"{_described(design)} in {source.name}. {RENAME} Otherwise run the cohorts with "
-                "the same coding and `reference`, or leave it out with `phenotypes` (--phenotype)."
+                f"{difference} If these are other words for the same, say so with --rename "
+                "OLD=NEW. Otherwise run the cohorts with the same coding and `reference`, or "
+                "choose other phenotypes with --phenotype."
             )
-        unit = 0.01 if (source.record["scale"], scale) == ("percent", "beta") else 1.0
-        is_per_methylation = design["kind"] == Kind.TIME_TO_EVENT
-        shared.members.append(Member(source, term, sign, 1 / unit if is_per_methylation else unit))
+        if not (sign := signs.get(label) or _sign(model, test, words)):
+            raise InputError(
+                f"{difference} {question(label)} If it is neither, run the cohorts with the same "
+                "coding and `reference`."
+            )
+        unit = 0.01 if (source.scale, scale) == ("percent", "beta") else 1.0
+        unit = 1 / unit if "per unit of methylation" in contrast else unit
+        is_assumed = test.contrast is None and label not in (*signs, first)
+        shared.members.append(Member(source, term, sign, unit, label, label in signs, is_assumed))
     _remark(shared, words)
     return shared
 
 
-def _has_unknown_codes(design: DesignRecord) -> bool:
-    return design["kind"] == Kind.TWO_LEVEL and design["contrast"].startswith(PER_UNIT)
+def _are_comparable(model: CohortTest, test: CohortTest, words: _Words) -> bool:
+    """Whether the two can differ in nothing but their sign, as far as their files say."""
+
+    def folded(names: Sequence[str]) -> set[str]:
+        return {words(name).casefold() for name in names}
+
+    if model.kind is None or test.kind is None:
+        return (model.contrast == "") == (test.contrast == "")
+    if model.kind == test.kind == Kind.CATEGORICAL:
+        return folded(model.levels or ()) == folded(test.levels or ())
+    if model.kind == test.kind == Kind.TIME_TO_EVENT:
+        return folded([model.phenotype]) == folded([test.phenotype])
+    return model.kind == test.kind
 
 
-def _sign(model: DesignRecord, design: DesignRecord, words: _Words) -> int:
-    """1 if the design measures what the model does, −1 if its opposite, and otherwise 0."""
+def _sign(model: CohortTest, test: CohortTest, words: _Words) -> int:
+    """1 if the test's contrast reads as the model's, −1 if as its reverse, and otherwise 0.
 
-    def folded(names: Sequence[str]) -> list[str]:
-        return [name.casefold() for name in names]
-
-    if design["kind"] != model["kind"]:
-        return 0
-    if design["kind"] == Kind.CATEGORICAL:
-        first, second = ({*folded([*map(words, one["levels"] or ())])} for one in (model, design))
-        return int(first == second)
-    if design["kind"] == Kind.TIME_TO_EVENT:
-        return int(words(model["phenotype"]).casefold() == words(design["phenotype"]).casefold())
-    if _has_unknown_codes(design) and not _has_unknown_codes(model):
-        return {"1 − 0": 1}.get(model["contrast"], 0)
-    ours, theirs = (map(folded, words.contrast(one["contrast"])) for one in (model, design))
-    sign = int(model["contrast"].count(") × (") == design["contrast"].count(") × ("))
+    A contrast that is not stated is taken to be the model's, and the numbers are checked later.
+    """
+    if not (model.contrast and test.contrast):
+        return 1
+    ours, theirs = (
+        [[word.casefold() for word in factor] for factor in words.contrast(text)]
+        for text in (model.contrast, test.contrast)
+    )
+    if any(len(set(factor)) < len(factor) for factor in theirs):
+        raise InputError(
+            f"--rename holds for every cohort, and gives both sides of {test.contrast} one name. "
+            "Leave these levels out of it."
+        )
+    sign = int(len(ours) == len(theirs))
     for first_factor, factor in zip(ours, theirs, strict=False):
         sign *= 1 if factor == first_factor else -1 if factor[::-1] == first_factor else 0
     return sign
 
 
-def _described(design: DesignRecord) -> str:
-    if design["kind"] == Kind.TIME_TO_EVENT:
-        return f"the time to {design['phenotype']!r}"
-    if design["contrast"]:
-        return f"{design['kind']} ({design['contrast']})"
-    return f"{design['kind']} ({examples(design['levels'] or (), 6)})"
+def _described(test: CohortTest) -> str:
+    if test.kind == Kind.TIME_TO_EVENT:
+        return f"the time to {test.phenotype!r}"
+    details = test.contrast or examples(test.levels or (), 6)
+    kind = test.kind or ("without one effect" if test.contrast == "" else "one effect")
+    return f"{kind} ({details})" if test.contrast or test.levels else kind
 
 
 def _remark(shared: SharedTerm, words: _Words) -> None:
     members = shared.members
     if flipped := [one.source.name for one in members if one.sign < 0]:
-        shared.notes.append(f"The signs of {few(flipped)} were turned, to give {shared.contrast}.")
-    if others := sorted({one.term for one in members} - {shared.name}):
+        shared.notes.append(f"The signs of {few(flipped)} were turned, to be {shared.contrast}.")
+    if others := sorted({one.term for one in members} - {shared.name, UNNAMED}):
         shared.notes.append(f"Pooled under this name: {few(others)}.")
-    if uncoded := [one.source.name for one in members if _has_unknown_codes(one.design)]:
-        shared.cautions.append(
-            f"The two codes of {shared.name!r} are not recorded for {few(uncoded)}. Check that the "
-            "higher one means the same in every cohort."
-        )
-    covariates = [{words(name).casefold() for name in one.design["covariates"]} for one in members]
-    if uneven := sorted(set.union(*covariates) - set.intersection(*covariates)):
+    models = [one.test.model for one in members if "covariates" in one.test.model]
+    covariates = [{words(name).casefold() for name in model["covariates"]} for model in models]
+    if models and (uneven := sorted(set.union(*covariates) - set.intersection(*covariates))):
         shared.notes.append(f"Only some cohorts adjusted for {few(uneven)}.")
-    if len(subsets := {joined(one.design["subset"]) or "everyone" for one in members}) > 1:
+    if len(subsets := {joined(model["subset"]) or "everyone" for model in models}) > 1:
         shared.notes.append(f"The cohorts tested different subsets: {few(sorted(subsets))}.")

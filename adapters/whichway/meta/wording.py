@@ -1,9 +1,8 @@
 """A meta-analysis' methods, in words."""
 
-from typing import TypedDict
-
+from whichway.data.links import Links
 from whichway.data.significance import Adjust
-from whichway.meta.pooling import TREND_SHARE
+from whichway.meta.shapes import OPPOSITE_P, REPLICATION_P, TREND_SHARE
 from whichway_core import Combiner
 from whichway_core.about import about_of
 
@@ -18,29 +17,35 @@ REFERENCES = (
     "7, 177–188.",
     "Higgins JPT, Thompson SG (2002). Quantifying heterogeneity in a meta-analysis. Statistics in "
     "Medicine 21, 1539–1558.",
+    "Gail M, Simon R (1985). Testing for qualitative interactions between treatment effects and "
+    "patient subsets. Biometrics 41, 361–372.",
 )
 
 
-class Methods(TypedDict):
-    methods: list[str]
-    references: list[str]
-
-
-def methods(cohorts: int, combiner: Combiner, adjust: Adjust, *, has_genes: bool) -> Methods:
-    about = about_of(combiner)
-    effects = (
-        f"The results of {cohorts} cohorts were combined site by site. Linear effects were pooled "
-        "by their inverse variances, as fixed effects and as random effects with the "
-        "between-cohort variance τ² of DerSimonian and Laird (1986). Heterogeneity was measured "
-        "by Cochran's Q and I² (Higgins and Thompson 2002)."
-    )
-    shapes = (
-        "For dependence of any shape, the cohorts' p-values were combined by Fisher's method, and "
-        "the signed statistic of each pattern that they gave by Stouffer's, weighted by the square "
-        "root of the sample size; the trend was tested alone and jointly with each other pattern. "
-        f"These tests were joined by {about.methods}, with {TREND_SHARE:.0%} of the weight on the "
-        "trend."
-        + (" The same test combined each gene's sites." if has_genes else "")
-        + f" Q-values are {ADJUSTMENTS[adjust]}, for each phenotype."
-    )
-    return {"methods": [effects, shapes], "references": [*REFERENCES, *about.references]}
+def methods(
+    cohorts: int, of_shapes: Combiner, of_genes: Combiner, links: Links, adjust: Adjust
+) -> tuple[list[str], list[str]]:
+    """The paragraphs, and the works that they cite."""
+    shapes, genes = about_of(of_shapes), about_of(of_genes)
+    weighted = "" if links.weights is None else ", with the cohorts' weights"
+    paragraphs = [
+        f"The results of {cohorts} cohorts were combined site by site. For dependence of any "
+        "shape, the signed z-scores of each pattern were added up by Stouffer's method, each "
+        "cohort weighted by its median precision. The trend was tested alone and jointly with "
+        f"each other pattern, and these tests were joined by {shapes.methods}, with "
+        f"{TREND_SHARE:.0%} of the weight on the trend. Tests without a sign were combined by "
+        "Fisher's method. Where cohorts had opposite signs by the test of Gail and Simon (1985) "
+        f"at p ≤ {OPPOSITE_P}, a site had also to pass a t-test across cohorts. A site was said "
+        "to replicate if, without its strongest cohort, the others showed the same pattern and "
+        f"sign at one-sided p ≤ {REPLICATION_P}."
+        + (f" Each gene's sites were combined by {genes.methods}{weighted}." if len(links) else "")
+        + f" Q-values are {ADJUSTMENTS[adjust]}, for each phenotype.",
+        "Linear effects were pooled by their inverse variances, as fixed effects and as random "
+        "effects with the between-cohort variance τ² of DerSimonian and Laird (1986). Since that "
+        "overstates the evidence of small cohorts, their p-values were raised, and their "
+        "intervals widened, to those of a weighted sum of the z-scores that the cohorts' own "
+        "p-values imply. Heterogeneity was measured by Cochran's Q and I² (Higgins and Thompson "
+        "2002).",
+    ]
+    references = [*REFERENCES, *shapes.references, *(genes.references if len(links) else ())]
+    return paragraphs, list(dict.fromkeys(references))

@@ -6,14 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from whichway.data.links import Links
-from whichway.data.significance import p_columns
+from whichway.data.significance import Adjust, p_columns
 from whichway.engine.combining import combined_log_p
-from whichway.engine.plan import Plan
 from whichway.facts.association import Corrected, GenesCombined
 from whichway.facts.plugins import PluginUsed
 from whichway.methylation.scan import Scan
 from whichway.results.term_table import TermTable
-from whichway_core import Columns, Fact, GroupedP, Ints, Output
+from whichway_core import Columns, Combiner, Fact, GroupedP, Ints, Output
 
 LINKS_AT_ONCE = 2**20
 
@@ -21,7 +20,8 @@ LINKS_AT_ONCE = 2**20
 def combine_genes(scan: Scan) -> Output:
     plan, links, options = scan.plan, scan.tested.links, scan.plan.settings.association
     genes = TermTable.best_first(
-        (term, gene_columns(plan, scan.tested.parts, term, links)) for term in scan.phenotypes
+        (term, gene_columns(plan.combiner, options.adjust, scan.tested.parts, term, links))
+        for term in scan.phenotypes
     )
     facts: list[Fact] = []
     if has_genes := bool(len(links)):
@@ -38,7 +38,9 @@ def combine_genes(scan: Scan) -> Output:
     return Output({"genes": genes}, facts)
 
 
-def gene_columns(plan: Plan, parts: TermTable, term: str, links: Links) -> Columns:
+def gene_columns(
+    combiner: Combiner, adjust: Adjust, parts: TermTable, term: str, links: Links
+) -> Columns:
     """One term's results, with a row for each of `links.names`."""
     genes = len(links.names)
     log_p, counts, leads = np.full(genes, np.nan), np.zeros(genes, np.int64), np.full(genes, -1)
@@ -61,7 +63,7 @@ def gene_columns(plan: Plan, parts: TermTable, term: str, links: Links) -> Colum
             groups = GroupedP(
                 linked, linked_mid, starts, None if weights is None else weights[counted]
             )
-            log_p[gene[starts]] = combined_log_p(plan.combiner, groups)
+            log_p[gene[starts]] = combined_log_p(combiner, groups)
             counts[gene[starts]] = groups.sizes
             is_best = linked == np.repeat(np.minimum.reduceat(linked, starts), groups.sizes)
             best.append(np.stack([gene[is_best], rows[is_best]]))
@@ -72,7 +74,7 @@ def gene_columns(plan: Plan, parts: TermTable, term: str, links: Links) -> Colum
     return {
         "gene": links.names,
         "n_sites": counts,
-        **p_columns(log_p, plan.settings.association.adjust),
+        **p_columns(log_p, adjust),
         "lead_site": lead_sites,
     }
 

@@ -71,7 +71,7 @@ def run_pipeline(scan: Scan) -> Result:
         "inflation_explained": {},
     }
     written = cast(Record, write_journal(record, scan.facts))
-    return Result(scan.tables, scan.tested.links, written, site_ids=scan.cohort.site_ids)
+    return Result(scan.tables, written, scan.tested.links, site_ids=scan.cohort.site_ids)
 
 
 def _after(stage: Stage, step: Callable[[Scan], Output], scan: Scan) -> Scan:

@@ -1,40 +1,35 @@
-"""What a meta-analysis found, and the files that hold it."""
+"""What a meta-analysis found."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import pandas as pd
-import pyarrow as pa
 
-from whichway.data.phrases import counted
-from whichway.results.term_table import TermTable
-from whichway_core import InputError
-from whichway_core.errors import suggest
+from whichway.results.record import TableRecord
+from whichway.results.result import Tables
 
-if TYPE_CHECKING:
-    import xarray as xr
-
-
-class CohortShare(TypedDict):
-    """What one cohort gave to one phenotype."""
-
-    n: int
-    sites_tested: int
-    inflation: float | None
-    statistic: str
-    covariates: list[str]
-    subset: list[str]
+REPLICATES, ONE_COHORT, OPPOSITE, NO_SIGN = LABELS = (
+    "replicates",
+    "one cohort",
+    "opposite signs",
+    "repeats, sign unknown",
+)
+"""The values of the column `replication`."""
 
 
 class MetaTerm(TypedDict):
     """One phenotype. `cohorts` are in the order of the column `signs`; None for one without it."""
 
     contrast: str
-    cohorts: dict[str, CohortShare | None]
+    cohorts: dict[str, dict[str, Any] | None]
+    """Each one's `n`, `sites_tested` and `inflation`, and what is known of its model."""
     sites_tested: int
     sites_significant: int
+    replication: dict[str, int]
+    sites_contradicted: int
+    """Significant by `q_any` and not by `q`, with opposite signs; `sites_only_any` are the rest."""
+    sites_only_any: int
     sites_significant_fixed: int
     sites_significant_random: int
     significant_and_heterogeneous: int
@@ -52,13 +47,16 @@ class MetaRecord(TypedDict):
     scale: str | None
     cohorts: dict[str, dict[str, Any]]
     phenotypes: dict[str, MetaTerm]
+    tables: dict[str, TableRecord]
     notes: list[str]
     methods: list[str]
     references: list[str]
+    versions: NotRequired[dict[str, str]]
+    started: NotRequired[str]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MetaResult:
+class MetaResult(Tables):
     """The tables of a meta-analysis.
 
     Attributes
@@ -66,64 +64,25 @@ class MetaResult:
     sites, genes
         Datasets over (site or gene) × phenotype.
     forest
-        Each cohort's `n`, `effect`, `se` and `log10_p` at each phenotype's top sites, on the
+        Each cohort's `n`, `effect`, `se` and p-values at each phenotype's top sites, on the
         pooled scale and contrast.
     record
         What was combined, what was put right on the way, and the counts of hits.
     """
 
-    tables: Mapping[str, TermTable]
-    forest: pd.DataFrame
     record: MetaRecord
 
-    @property
-    def phenotypes(self) -> list[str]:
-        return list(self.record["phenotypes"])
-
-    def table(self, name: str) -> pd.DataFrame:
-        """One table in long form, as in the folder.
-
-        Parameters
-        ----------
-        name
-            "sites" or "genes".
-
-        Returns
-        -------
-        A row for each site or gene and each phenotype.
-        """
-        if name not in self.tables:
-            raise InputError(f"There is no table {name!r}. {suggest(name, self.tables)}")
-        pieces = (self.tables[name].table(term) for term in self.phenotypes)
-        frame: pd.DataFrame = pa.concat_tables(pieces).to_pandas()
-        return frame
-
     @cached_property
-    def sites(self) -> "xr.Dataset":
-        from whichway.results.datasets import site_dataset
-
-        return site_dataset(self.tables["sites"])
-
-    @cached_property
-    def genes(self) -> "xr.Dataset":
-        from whichway.results.datasets import sparse_dataset
-
-        return sparse_dataset(self.tables["genes"], None)
+    def forest(self) -> pd.DataFrame:
+        return self.table("forest")
 
     def headline(self, phenotype: str) -> str:
         """What was found for a phenotype, in a sentence."""
-        found, alpha = self.record["phenotypes"][phenotype], self.record["settings"]["alpha"]
-        hits = f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"
-        if found["genes_tested"]:
-            hits += (
-                f" and {found['genes_significant']:,} of {counted(found['genes_tested'], 'gene')}"
-            )
-        return f"{hits} are significant (q\u00a0≤\u00a0{alpha:g})."
+        from whichway.present.meta import headline
+
+        return headline(self, phenotype)
 
     def __repr__(self) -> str:
-        lines = [f"Meta-analysis of {counted(len(self.record['cohorts']), 'cohort')}"]
-        for name, found in self.record["phenotypes"].items():
-            lines.append(f"{name}: {self.headline(name)}")
-            lines += [f"  Caution: {text}" for text in found["cautions"]]
-            lines += [f"  {text}" for text in found["notes"]]
-        return "\n".join([*lines, *self.record["notes"]])
+        from whichway.present.meta import as_lines
+
+        return as_lines(self)

@@ -50,3 +50,15 @@ def _contrast(name: str, levels: list[str] | None) -> str:
     if levels is None:
         return f"per unit of {name}"
     return f"{levels[1]} − {levels[0]}" if len(levels) == 2 else ""
+
+
+def migrated_meta(record: dict[str, Any], version: int) -> dict[str, Any]:
+    """A meta-analysis of format 1 kept no forests, and did not judge replication."""
+    if version == 1:
+        names = ("sites", "genes")
+        record["tables"] = {
+            name: {"file": name, "stage": "meta", "by_term": True} for name in names
+        }
+        for found in record["phenotypes"].values():
+            found |= {"replication": {}, "sites_contradicted": 0, "sites_only_any": 0}
+    return record

@@ -1,9 +1,9 @@
-"""What a scan found."""
+"""What a scan found, and the tables that any result consists of."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -23,41 +23,15 @@ LACKING = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """The tables of a scan, each read or assembled when it is first used.
-
-    Attributes
-    ----------
-    sites, genes, directions
-        Datasets over (site or gene) × phenotype. Past two million rows, the variables of
-        `sites` are dask arrays.
-    links
-        Each site with each of its genes.
-    points
-        The data behind the plots of the top sites, coarsened so that it shows no one person.
-    record
-        What was run, on what, and what was dropped: the content of run.json.
-    findings
-        For each phenotype: counts of hits and calls, inflation, and the negative control.
-    """
+class Tables:
+    """What a scan's result and a meta-analysis share: named tables, and a record of the run."""
 
     tables: Mapping[str, TermTable]
-    link_source: Links | Callable[[], Links]
-    record: Record
-    stored_findings: dict[str, Findings] | None = None
-    site_ids: Array | None = None  # Where they are at hand, they need not be made again.
+    record: Any
 
     @property
     def phenotypes(self) -> list[str]:
         return list(self.record["phenotypes"])
-
-    @property
-    def site_count(self) -> int:
-        return self.tables["sites"].length(self.phenotypes[0])
-
-    @property
-    def gene_count(self) -> int:
-        return self.tables["genes"].length(self.phenotypes[0])
 
     def table(self, name: str) -> pd.DataFrame:
         """One table in long form, as in the result folder.
@@ -78,20 +52,56 @@ class Result:
         return frame
 
     @cached_property
-    def points(self) -> pd.DataFrame:
-        return self.table("points")
-
-    @cached_property
     def sites(self) -> "xr.Dataset":
         from whichway.results.datasets import site_dataset
 
-        return site_dataset(self.tables["sites"], self.site_ids)
+        return site_dataset(self.tables["sites"], self._site_ids())
 
     @cached_property
     def genes(self) -> "xr.Dataset":
         from whichway.results.datasets import sparse_dataset
 
         return sparse_dataset(self.tables["genes"], None)
+
+    def _site_ids(self) -> Array | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Tables):
+    """The tables of a scan, each read or assembled when it is first used.
+
+    Attributes
+    ----------
+    sites, genes, directions
+        Datasets over (site or gene) × phenotype. Past two million rows, the variables of
+        `sites` are dask arrays.
+    links
+        Each site with each of its genes.
+    points
+        The data behind the plots of the top sites, coarsened so that it shows no one person.
+    record
+        What was run, on what, and what was dropped: the content of run.json.
+    findings
+        For each phenotype: counts of hits and calls, inflation, and the negative control.
+    """
+
+    record: Record
+    link_source: Links | Callable[[], Links]
+    stored_findings: dict[str, Findings] | None = None
+    site_ids: Array | None = None  # Where they are at hand, they need not be made again.
+
+    @property
+    def site_count(self) -> int:
+        return self.tables["sites"].length(self.phenotypes[0])
+
+    @property
+    def gene_count(self) -> int:
+        return self.tables["genes"].length(self.phenotypes[0])
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        return self.table("points")
 
     @cached_property
     def directions(self) -> "xr.Dataset":
@@ -120,6 +130,9 @@ class Result:
         return self.stored_findings or {
             term: findings_of(self.tables, self.record, term) for term in self.phenotypes
         }
+
+    def _site_ids(self) -> Array | None:
+        return self.site_ids
 
     def __repr__(self) -> str:
         from whichway.present.display import as_lines

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -15,41 +16,53 @@ import pyarrow.parquet as pq
 
 from whichway.data.links import GeneSource, Links, link_sites
 from whichway.results.atomic import atomically
-from whichway.results.migration import migrated
-from whichway.results.result import Result
+from whichway.results.meta_result import MetaResult
+from whichway.results.migration import migrated, migrated_meta
+from whichway.results.result import Result, Tables
 from whichway.results.table_files import write_table
 from whichway.results.term_table import MOST_ROWS_IN_MEMORY, WHOLE, StoredPiece, TermTable
 from whichway_core import InputError
 
 FORMAT_VERSION = 3
-RECORD = "run.json"
+RECORD, META_RECORD = "run.json", "meta.json"
+# For a scan and a meta-analysis: today's version, and how an earlier record is brought up to it.
+FORMATS = {RECORD: (FORMAT_VERSION, migrated), META_RECORD: (2, migrated_meta)}
 REPORT = "report.html"
 ESSENTIAL = ("sites", "genes", "directions", "points")
 WITHOUT_TEXT = ("links", "points")
 
 
-def result_files(tables: Iterable[str]) -> list[str]:
-    """The files of a folder with these tables. The last, run.json, marks a finished run."""
-    stems = dict.fromkeys([*tables, "links"])
+def result_files(tables: Iterable[str], record: str = RECORD) -> list[str]:
+    """The files of a folder with these tables. The last, the record, marks a finished run."""
+    stems = dict.fromkeys([*tables, *["links"] * (record == RECORD)])
     text = [f"{stem}.tsv" for stem in stems if stem not in WITHOUT_TEXT]
-    return [*text, *(f"{stem}.parquet" for stem in stems), REPORT, RECORD]
+    return [*text, *(f"{stem}.parquet" for stem in stems), REPORT, record]
 
 
-def table_writers(result: Result, folder: Path, threads: int = 1) -> Iterator[Callable[[], None]]:
+def table_writers(result: Tables, folder: Path, threads: int = 1) -> Iterator[Callable[[], None]]:
     """One job for each table. They release the GIL, and so can run side by side."""
     for name, table in result.tables.items():
         stem = folder / result.record["tables"][name]["file"]
         stem.parent.mkdir(exist_ok=True)
         pieces = chain.from_iterable(map(table.tables, table.pieces))
         yield partial(write_table, pieces, stem, with_tsv=name not in WITHOUT_TEXT, threads=threads)
-    yield partial(write_table, _link_pieces(result), folder / "links")
+    if isinstance(result, Result):
+        yield partial(write_table, _link_pieces(result), folder / "links")
 
 
 def _link_pieces(result: Result) -> Iterator[pa.Table]:
-    start = 0
+    start, links = 0, result.site_links
+    # Links are stored gene after gene, and written site after site, each with its genes in order.
+    weights = (
+        None if links.weights is None else links.weights[np.argsort(links.sites, kind="stable")]
+    )
     for ids in result.tables["sites"].tables(result.phenotypes[0], ["site"]):
-        genes = result.site_links.genes_of(np.arange(start, start + len(ids)))
-        yield ids.take(pc.list_parent_indices(genes)).append_column("gene", genes.flatten())
+        genes = links.genes_of(np.arange(start, start + len(ids)))
+        piece = ids.take(pc.list_parent_indices(genes)).append_column("gene", genes.flatten())
+        if weights is not None:
+            own, weights = np.split(weights, [len(piece)])
+            piece = piece.append_column("weight", pa.array(own))
+        yield piece
         start += len(ids)
 
 
@@ -58,13 +71,15 @@ def write_text(text: str, path: Path) -> None:
         temporary.write_text(text, encoding="utf-8")
 
 
-def write_record(result: Result, folder: Path) -> None:
-    record = {"format_version": FORMAT_VERSION, **result.record, "findings": result.findings}
-    write_text(json.dumps(record, indent=2, ensure_ascii=False, default=repr), folder / RECORD)
+def write_record(result: Tables, folder: Path) -> None:
+    name = RECORD if isinstance(result, Result) else META_RECORD
+    findings = {"findings": result.findings} if isinstance(result, Result) else {}
+    record = {"format_version": FORMATS[name][0], **result.record, **findings}
+    write_text(json.dumps(record, indent=2, ensure_ascii=False, default=repr), folder / name)
 
 
-def open_results(folder: str | PathLike[str]) -> Result:
-    """Open the result that `whichway run` left in a folder.
+def open_results(folder: str | PathLike[str]) -> Result | Any:
+    """Open the result that `whichway run` or `whichway meta` left in a folder.
 
     Parameters
     ----------
@@ -73,26 +88,41 @@ def open_results(folder: str | PathLike[str]) -> Result:
 
     Returns
     -------
-    The result. A table of over two million rows stays on disk, and is read as it is used.
+    A `Result` or a `MetaResult`. A table of over two million rows stays on disk, and is read as
+    it is used.
     """
     path = Path(folder)
-    record = read_record(path)
-    findings = record.pop("findings")
+    is_meta = (path / META_RECORD).exists() and not (path / RECORD).exists()
+    record = read_record(path, META_RECORD if is_meta else RECORD)
     terms = list(record["phenotypes"])
-    try:
+    with _readable(path):
         tables = {
-            name: _open_table(file, terms if about["by_term"] else [WHOLE])
+            name: _open_table(_held(file), terms if about["by_term"] else [WHOLE])
             for name, about in record["tables"].items()
             # Only these are always there: a folder is shared without its private tables.
             if (file := path / f"{about['file']}.parquet").exists() or name in ESSENTIAL
         }
+        if is_meta:
+            return MetaResult(tables, record)
         links = _held(path / "links.parquet")
+    ids = partial(tables["sites"].table, terms[0], names=["site"])
+    return Result(tables, record, partial(_read_links, links, ids), record.pop("findings"))
+
+
+@contextmanager
+def _readable(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (OSError, pa.ArrowInvalid, KeyError) as error:
         raise InputError(
-            f"{path}: a table is missing or damaged ({error}). Run it again."
+            f"{folder}: a table is missing or damaged ({error}). Run it again."
         ) from None
-    ids = partial(tables["sites"].table, terms[0], names=["site"])
-    return Result(tables, partial(_read_links, links, ids), record, findings)
+
+
+def open_sites(folder: Path, terms: list[str]) -> TermTable:
+    """The site table alone, left on disk, for a reader of many folders."""
+    with _readable(folder):
+        return _open_table(folder / "sites.parquet", terms)
 
 
 def _held(path: Path) -> pa.Buffer | pa.NativeFile:
@@ -118,9 +148,8 @@ def _reopened(path: str, stamp: tuple[int, int]) -> _OpenFile:
     return file
 
 
-def _open_table(path: Path, terms: list[str]) -> TermTable:
+def _open_table(file: Path | pa.Buffer | pa.NativeFile, terms: list[str]) -> TermTable:
     """Each row group holds rows of one term."""
-    file = _held(path)
     metadata = pq.read_metadata(file)
     schema = metadata.schema.to_arrow_schema()
     pieces = {term: [StoredPiece.of(schema.empty_table())] for term in terms}
@@ -138,16 +167,17 @@ def _read_links(file: pa.Buffer | pa.NativeFile, ids: Callable[[], pa.Table]) ->
     return link_sites(source, [ids()["site"].combine_chunks()], "sites.parquet")
 
 
-def read_record(folder: Path) -> Any:
-    """run.json in today's format."""
+def read_record(folder: Path, name: str = RECORD) -> Any:
+    """run.json, or meta.json, in today's format."""
     try:
-        record = json.loads((folder / RECORD).read_bytes())
+        record = json.loads((folder / name).read_bytes())
         stored = record.pop("format_version")
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
-            f"{folder} holds no finished run: it has no readable {RECORD}. "
+            f"{folder} holds no finished run: it has no readable {name}. "
             "`whichway run` starts or resumes one."
         ) from None
-    if stored > FORMAT_VERSION:
+    newest, migrate = FORMATS[name]
+    if stored > newest:
         raise InputError(f"{folder} is in result format {stored}. Upgrade whichway to open it.")
-    return migrated(record, stored)
+    return migrate(record, stored)

@@ -23,6 +23,8 @@ NEEDS_QUOTES = r"""[\s"'#]|^$"""
 """`read.table` splits at any white space, quotes with either mark, and stops at #."""
 EMPTY_CELL = '""'
 """Quoted, since `read.table` takes two tabs for one."""
+SIGNS = "signs"
+"""Cells such as +-+ are put in brackets: most would otherwise be marked as formulas."""
 ROWS_A_THREAD = 2**13
 
 
@@ -67,6 +69,8 @@ def _tsv(path: Path, schema: pa.Schema, threads: int) -> Iterator[Callable[[pa.T
 
 
 def _lines(table: pa.Table) -> pa.Buffer:
+    if (at := table.schema.get_field_index(SIGNS)) >= 0 and table[at].type == pa.string():
+        table = table.set_column(at, SIGNS, pc.binary_join_element_wise("[", table[at], "]", ""))
     columns = (_cells(column.combine_chunks()) for column in table.columns)
     rows = pc.binary_join_element_wise(
         *columns, "\t", null_handling="replace", null_replacement=EMPTY_CELL

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from whichway.engine.passes import Progress
+from whichway.present.report import render_report
+from whichway.results import stored
+from whichway.results.result import Tables
 from whichway.results.stored import RECORD, read_record, result_files
 from whichway.study.config import read_study
 from whichway_core import InputError, WhichwayError
@@ -18,11 +23,13 @@ WORK = ".whichway"
 
 @dataclass(frozen=True)
 class Folder:
-    """Files are written to `staging`, run.json last, and only then moved into place."""
+    """Files are written to `staging`, the record last, and only then moved into place."""
 
     path: Path
     tables: Sequence[str]
     """Those that this run may write."""
+    record: str = RECORD
+    """The name of the record, which tells a scan's folder from a meta-analysis's."""
 
     @property
     def staging(self) -> Path:
@@ -34,6 +41,16 @@ class Folder:
         folder.mkdir(exist_ok=True)
         return folder
 
+    def write(self, result: Tables, threads: int = 1, progress: Progress | None = None) -> None:
+        """The tables, the report and the record, in place of any earlier ones."""
+        with ThreadPoolExecutor(threads) as pool:
+            jobs = [pool.submit(job) for job in stored.table_writers(result, self.staging, threads)]
+            stored.write_text(render_report(result), self.staging / stored.REPORT)
+            for job in progress.track("files", jobs, len(jobs)) if progress else jobs:
+                job.result()
+        stored.write_record(result, self.staging)
+        self.publish()
+
     def publish(self) -> None:
         """Put a complete set of staged files in place of the earlier ones, all or none.
 
@@ -42,35 +59,35 @@ class Folder:
         """
         incoming, aside = self.path / WORK / "incoming", self.work("earlier")
         moves = []
-        if names := _files_of(self.staging):
-            earlier = _files_of(self.path) or _files_of(aside)
+        if names := self._files_in(self.staging):
+            earlier = self._files_in(self.path) or self._files_in(aside)
             moves += [(self.path / name, aside / name) for name in reversed(earlier)]
             moves += [(self.staging, incoming)]
-        moves += [(incoming / name, self.path / name) for name in names or _files_of(incoming)]
+        moves += [(incoming / name, self.path / name) for name in names or self._files_in(incoming)]
         move_all_or_none(moves)
         for folder in (aside, incoming):
             shutil.rmtree(folder, ignore_errors=True)
         self.staging.mkdir(exist_ok=True)
 
     def clear_staging(self) -> None:
-        if not (self.staging / RECORD).exists():
+        if not (self.staging / self.record).exists():
             shutil.rmtree(self.staging, ignore_errors=True)
             self.staging.mkdir(exist_ok=True)
 
     def refuse_foreign_files(self) -> None:
         """A file with a result's name is replaced only where an earlier run wrote it."""
         places = (self.path, *(self.path / WORK / one for one in ("earlier", "incoming")))
-        ours = {name for place in places for name in _files_of(place)}
-        for name in result_files(self.tables):
+        ours = {name for place in places for name in self._files_in(place)}
+        for name in result_files(self.tables, self.record):
             if (path := self.path / name).is_dir() or (path.exists() and name not in ours):
                 raise InputError(
-                    f"{path} would be replaced, but no whichway run.json beside it shows that a "
-                    "run wrote it. Move it, or choose another [output] path."
+                    f"{path} would be replaced, but no whichway {self.record} beside it shows "
+                    "that a run wrote it. Move it, or choose another output path."
                 )
 
     def refuse_other_study(self, study: Path | None) -> None:
         """Study files side by side have the same output path, unless they say otherwise."""
-        if study is None or (record := _record_in(self.path)) is None:
+        if study is None or (record := self._record_in(self.path)) is None:
             return
         owner = record.get("study_file")
         if owner is None:  # Format 1 does not say whose it is.
@@ -86,27 +103,26 @@ class Folder:
             )
 
     def refuse_to_replace(self, inputs: Iterable[Path]) -> None:
-        written = {(self.path / name).resolve() for name in result_files(self.tables)}
+        written = {(self.path / name).resolve() for name in result_files(self.tables, self.record)}
         for path in inputs:
             if path.resolve() in written:
                 raise InputError(
-                    f"{path} is an input, and would be replaced. Change [output] path."
+                    f"{path} is an input, and would be replaced. Change the output path."
                 )
 
+    def _record_in(self, folder: Path) -> dict[str, Any] | None:
+        """The record that a run wrote there, if any."""
+        try:
+            record: dict[str, Any] = read_record(folder, self.record)
+            return record if record["versions"]["whichway"] else None
+        except (InputError, LookupError, TypeError):
+            return None
 
-def _record_in(folder: Path) -> dict[str, Any] | None:
-    """The run.json that a run wrote there, if any."""
-    try:
-        record: dict[str, Any] = read_record(folder)
-        return record if record["versions"]["whichway"] else None
-    except (InputError, LookupError, TypeError):
-        return None
-
-
-def _files_of(folder: Path) -> list[str]:
-    """Those that belong with the run.json there."""
-    record = _record_in(folder)
-    return result_files(one["file"] for one in record["tables"].values()) if record else []
+    def _files_in(self, folder: Path) -> list[str]:
+        """Those that belong with the record there."""
+        if (record := self._record_in(folder)) is None:
+            return []
+        return result_files((one["file"] for one in record["tables"].values()), self.record)
 
 
 def _has_model(study: Path, recorded: dict[str, Any]) -> bool:
@@ -133,15 +149,15 @@ def move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
 
 
 @contextmanager
-def claim(path: Path, tables: Sequence[str]) -> Iterator[Folder]:
+def claim(path: Path, tables: Sequence[str], record: str = RECORD) -> Iterator[Folder]:
     """Hold the folder for one run. The operating system frees the lock however the run ends."""
-    folder = Folder(path, tables)
+    folder = Folder(path, tables, record)
     folder.refuse_foreign_files()
     try:
         folder.staging.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
-            f"{path}: results cannot be written there ({error.strerror}). Change [output] path."
+            f"{path}: results cannot be written there ({error.strerror}). Change the output path."
         ) from None
     try:
         with FileLock(path / WORK / "lock", timeout=0):
@@ -153,5 +169,5 @@ def claim(path: Path, tables: Sequence[str]) -> Iterator[Folder]:
                 folder.clear_staging()
     except Timeout:
         raise WhichwayError(
-            f"{path}: another run is writing to this folder. Wait for it, or change [output] path."
+            f"{path}: another run is writing to this folder. Wait for it, or change the path."
         ) from None

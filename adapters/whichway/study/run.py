@@ -1,7 +1,6 @@
 """Running a study: from its file to its result folder."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -16,7 +15,6 @@ from whichway.engine.plan import Plan
 from whichway.io.genotypes import genotype_files
 from whichway.methylation.pipeline import run_pipeline, tables_of
 from whichway.methylation.scan import Scan
-from whichway.present.report import render_report
 from whichway.results import stored
 from whichway.results.result import Result
 from whichway.study import provenance
@@ -51,7 +49,7 @@ def run(study: str | PathLike[str] | Study, *, progress: Progress | None = None)
             folder.refuse_other_study(study.file)
             result, parts = _scan(study, plan, folder, progress)
             release_memory()
-            _write(result, folder, threads, progress)
+            folder.write(result, threads, progress)
             parts.discard()
             opened = stored.open_results(folder.path)
     except OSError as error:
@@ -102,13 +100,3 @@ def _scan(
 def _seen_from(folder: Path, file: Path) -> str:
     """Relative, so that the two can be moved together; not possible across Windows' drives."""
     return Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
-
-
-def _write(result: Result, folder: Folder, threads: int, progress: Progress | None) -> None:
-    with ThreadPoolExecutor(threads) as pool:
-        jobs = [pool.submit(job) for job in stored.table_writers(result, folder.staging, threads)]
-        stored.write_text(render_report(result), folder.staging / stored.REPORT)
-        for job in progress.track("files", jobs, len(jobs)) if progress else jobs:
-            job.result()
-    stored.write_record(result, folder.staging)
-    folder.publish()

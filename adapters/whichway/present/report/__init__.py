@@ -1,15 +1,15 @@
 """report.html: one page that needs no other file, makes no request and names no sample."""
 
-from whichway.results.result import Result
+from whichway.results.result import Tables
 
 
-def render_report(result: Result) -> str:
+def render_report(result: Tables) -> str:
     """The page that a run writes into its result folder.
 
     Parameters
     ----------
     result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
+        From `ww.scan`, `ww.run`, `ww.meta_analyse` or `ww.open_results`.
 
     Returns
     -------

@@ -2,52 +2,69 @@
 
 import base64
 import hashlib
+from typing import Any, cast
 
 from whichway.present import overview
 from whichway.present.inputs import input_files, left_out
 from whichway.present.report import terms
 from whichway.present.report.environment import environment, source
+from whichway.present.report.meta import meta_content
 from whichway.present.report.methods import methods, version
 from whichway.present.report.sections import MOST_SECTIONS, sections
 from whichway.present.report.tables import further_tables
 from whichway.present.summary import HITS_MEANING, summarise
 from whichway.results.inflation import OVERALL
-from whichway.results.result import Result
+from whichway.results.meta_result import MetaResult
+from whichway.results.result import Result, Tables
 
 
-def render(result: Result) -> str:
-    record, script = result.record, source("report.js")
+def render(result: Tables) -> str:
+    script = source("report.js")
+    if isinstance(result, MetaResult):
+        template, content = "meta.html", meta_content(result)
+    else:
+        template, content = "report.html", _scan_content(cast(Result, result))
+    return (
+        environment()
+        .get_template(template)
+        .render(
+            content,
+            style=source("report.css"),
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            result=result,
+            record=result.record,
+            date=result.record.get("started", "")[:10],
+            version=version(result.record),
+        )
+    )
+
+
+def _scan_content(result: Result) -> dict[str, Any]:
+    record = result.record
     parts, gene_names = sections(result)
     has_verdicts = any(len(part.directions) for part in parts)
     words = {word for part in parts for word in part.words}
     checked = {name: result.findings[name] for name in _checked(result)}
     patterns = (name for found in checked.values() for name in found["lambda_by_pattern"])
     statistics = (design["statistic"]["name"] for design in record["phenotypes"].values())
-    template = environment().get_template("report.html")
-    return template.render(
-        style=source("report.css"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        result=result,
-        record=record,
-        statistics=list(dict.fromkeys(statistics)),
-        summary=summarise(result),
-        hits_meaning=HITS_MEANING,
-        sections=parts,
-        most_sections=MOST_SECTIONS,
-        gene_names=gene_names,
-        further_tables=further_tables(result),
-        has_verdicts=has_verdicts,
-        checked=checked,
-        overall=OVERALL,
-        inflation_patterns=[name for name in dict.fromkeys(patterns) if name != OVERALL],
-        left_out=left_out(record),
-        files=input_files(record),
-        terms=terms.entries(record, words, has_verdicts),
-        methods=methods(result),
-        date=record.get("started", "")[:10],
-        version=version(record),
-    )
+    return {
+        "statistics": list(dict.fromkeys(statistics)),
+        "summary": summarise(result),
+        "hits_meaning": HITS_MEANING,
+        "sections": parts,
+        "most_sections": MOST_SECTIONS,
+        "gene_names": gene_names,
+        "further_tables": further_tables(result),
+        "has_verdicts": has_verdicts,
+        "checked": checked,
+        "overall": OVERALL,
+        "inflation_patterns": [name for name in dict.fromkeys(patterns) if name != OVERALL],
+        "left_out": left_out(record),
+        "files": input_files(record),
+        "terms": terms.entries(record, words, has_verdicts),
+        "methods": methods(result),
+    }
 
 
 def _checked(result: Result) -> list[str]:

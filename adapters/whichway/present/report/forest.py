@@ -8,7 +8,8 @@ import pandas as pd
 
 from whichway.present.charts.axes import round_ticks
 
-Z_95 = 1.959964
+FIXED = ("effect_low", "effect", "effect_high")
+RANDOM = ("random_low", "effect_random", "random_high")
 
 
 @dataclass(frozen=True)
@@ -29,27 +30,26 @@ class Forest:
     ticks: list[tuple[float, str]]
 
 
-def forest(site: dict[str, Any], cohorts: pd.DataFrame) -> Forest | None:
+def forest(site: dict[str, Any], cohorts: pd.DataFrame) -> Forest:
     """Each cohort's 95% interval, with a square whose area is its weight, then the pooled ones."""
-    if site["effect"] is None:
-        return None
-    labels = [*cohorts["cohort"], "Fixed", "Random"]
-    effects = np.append(cohorts["effect"], [site["effect"], site["effect_random"]])
-    errors = np.append(cohorts["se"], [site["se"], site["se_random"]])
-    ends = effects[:, None] + Z_95 * errors[:, None] * [-1, 0, 1]
+    labels = [*cohorts["cohort"], "Pooled", "Pooled, random effects"]
+    effect, se = (cohorts[name].to_numpy() for name in ("effect", "se"))
+    lows, highs = effect - 1.959964 * se, effect + 1.959964 * se
+    pooled = [[site[name] for name in names] for names in (FIXED, RANDOM)]
+    ends = np.vstack([np.column_stack([lows, effect, highs]), pooled])
     low, high = min(np.nanmin(ends), 0), max(np.nanmax(ends), 0)
 
     def place(value: Any) -> Any:
         return np.round(4 + 92 * (value - low) / (high - low), 1)
 
     digits = max(1 - int(np.floor(np.log10(site["se"]))), 0)
-    sizes = 4 + 7 * np.nanmin(errors[:-2]) / errors
+    sizes = [*(4 + 7 * np.nanmin(se) / se), 0, 0]
     lines = []
     for at, (label, own) in enumerate(zip(labels, ends, strict=True)):
         if np.isnan(own).any():
             lines.append(Interval(label, "not tested", None))
             continue
-        text = f"{own[1]:.{digits}f} ± {own[2] - own[1]:.{digits}f}".replace("-", "−")
+        text = "{1} ({0} to {2})".format(*(f"{end:.{digits}f}".replace("-", "−") for end in own))
         lines.append(
             Interval(label, text, tuple(place(own)), round(sizes[at], 1), at >= len(cohorts))
         )

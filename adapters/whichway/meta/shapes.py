@@ -1,0 +1,112 @@
+"""Pooling the cohorts' tests of any shape, and whether what they show replicates.
+
+Arrays are cohorts × sites, with NaN where a cohort lacks a site.
+"""
+
+import numpy as np
+from scipy.special import bdtr, chdtrc, ndtri, stdtr
+
+from whichway.engine.combining import combined_log_p
+from whichway.meta.effects import log_chi_square_tail, two_sided
+from whichway.results.meta_result import LABELS, NO_SIGN, ONE_COHORT, OPPOSITE, REPLICATES
+from whichway_core import Columns, Combiner, Floats, GroupedP, Mask
+
+TREND = "trend"
+# Most real shapes have some trend, and most are nothing else.
+TREND_SHARE = 0.6
+# At most this share of the hits that have one true sign are lost as contradictions.
+OPPOSITE_P = 0.01
+# The customary level of a replication, which is one-sided since the sign is given.
+REPLICATION_P = 0.05
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def pool_shapes(
+    log_p: Floats, patterns: Columns, weights: Floats, combiner: Combiner, *, is_signed: bool
+) -> Columns:
+    """`log_p`, Fisher's `log_p_any` and, as positions, `pattern`, `replication` and `lead_cohort`.
+
+    Each pattern's signed z-scores are added up (Stouffer's method), so cohorts support each other
+    only with the same shape and sign. The trend, which comes first, is tested alone and together
+    with each other pattern. Fisher's method, which ignores shape and sign, joins these tests only
+    where the patterns are not all that the cohorts' p-values see: where the test is not signed.
+    """
+    count, sites = np.sum(~np.isnan(log_p), axis=0), np.arange(log_p.shape[1])
+    fisher = _fisher(np.nansum(log_p, axis=0), count)
+    z = np.stack(list(patterns.values()))
+    weights = np.where(np.isnan(z + log_p), 0, weights)
+    z = np.where(weights > 0, z, 0)
+    pooled = np.sum(weights * z, axis=1) / np.sqrt(np.sum(weights**2, axis=1))
+    # The log of the tail of χ² on two degrees of freedom.
+    tests = [two_sided(pooled[0]), *(-(pooled[0] ** 2 + pooled[1:] ** 2) / 2)]
+    joined = _joined(np.column_stack(tests if is_signed else [*tests, fisher]), combiner)
+    joined = np.where(count > 1, joined, fisher)  # A site of one cohort keeps its own p-value.
+
+    # Strong opposite slopes agree in their side effects on other patterns, so the strongest rules.
+    strongest = np.argmax(np.sum(z**2, axis=1), axis=0)
+    is_opposite = _are_opposite(z[strongest, :, sites].T, weights[strongest, :, sites].T > 0)
+    pattern = np.where(is_opposite, strongest, np.argmax(np.nan_to_num(np.abs(pooled)), axis=0))
+    z, weights = z[pattern, :, sites].T, weights[pattern, :, sites].T
+    across = _across_cohorts((z / weights)[:, is_opposite])
+    joined[is_opposite] = np.maximum(joined[is_opposite], across)
+
+    z *= np.sign(pooled[pattern, sites])
+    lead = np.argmax(z if is_signed else np.nan_to_num(-log_p), axis=0)
+    others = np.arange(len(z))[:, None] != lead
+    without_lead = np.sum(others * weights * z, axis=0) / np.linalg.norm(others * weights, axis=0)
+    any_without_lead = _fisher(np.nansum(others * log_p, axis=0), count - 1)
+    findings = {
+        OPPOSITE: is_opposite,
+        REPLICATES: without_lead >= -ndtri(REPLICATION_P),
+        NO_SIGN: (any_without_lead <= np.log(REPLICATION_P)) & (not is_signed),
+    }
+    codes = [LABELS.index(label) for label in findings]
+    replication = np.select(list(findings.values()), codes, LABELS.index(ONE_COHORT))
+    return {
+        "log_p": joined,
+        "log_p_any": fisher,
+        "pattern": pattern.astype(np.int8),
+        "replication": replication.astype(np.int8),
+        "lead_cohort": lead.astype(np.int32),
+    }
+
+
+def _fisher(total: Floats, count: Floats) -> Floats:
+    return log_chi_square_tail(-2 * total, np.where(count > 0, 2 * count, np.nan))
+
+
+def _joined(tests: Floats, combiner: Combiner) -> Floats:
+    """Each row's log p-values as one, by a combiner that holds under dependence."""
+    known = ~np.isnan(tests)
+    log_p: Floats = np.fmin.reduce(tests, axis=1)
+    several = known.sum(axis=1) > 1
+    if several.any():
+        others = tests.shape[1] - 1
+        shares = [TREND_SHARE, *[(1 - TREND_SHARE) / others] * others]
+        known, tests = known[several], tests[several]
+        counts, weights = known.sum(axis=1), np.broadcast_to(shares, tests.shape)[known]
+        groups = GroupedP(tests[known], tests[known], np.cumsum(counts) - counts, weights)
+        log_p[several] = combined_log_p(combiner, groups)
+    return log_p
+
+
+def _are_opposite(z: Floats, tested: Mask) -> Mask:
+    """Gail and Simon's test that the true effect is above 0 in one cohort, and below in another."""
+    weaker = np.minimum(*(np.sum(np.maximum(side, 0) ** 2, axis=0) for side in (z, -z)))
+    # No smaller statistic can pass, with any number of cohorts.
+    found: Mask = weaker >= ndtri(OPPOSITE_P) ** 2
+    others, freedom = tested.sum(axis=0)[found] - 1, np.arange(len(z))[:, None]
+    chances = np.diff(bdtr(np.minimum(freedom, others), others, 0.5), axis=0)
+    found[found] = np.sum(chances * chdtrc(freedom[1:], weaker[found]), axis=0) <= OPPOSITE_P
+    return found
+
+
+def _across_cohorts(effects: Floats) -> Floats:
+    """The log p-value of a t-test in which each cohort is one observation.
+
+    Where cohorts contradict each other, more people settle nothing, and only more cohorts can.
+    """
+    count = np.sum(~np.isnan(effects), axis=0)
+    t = np.nanmean(effects, axis=0) / np.nanstd(effects, axis=0, ddof=1) * np.sqrt(count)
+    log_p: Floats = np.log(2 * stdtr(count - 1, -np.abs(t)))
+    return log_p
