@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import whichway as ww
-from whichway.study import run
 
 IN_SMALL_PARTS = """
 from whichway.data import arrays
@@ -18,7 +17,7 @@ import whichway.__main__
 
 def fail_at_the_end(study, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(run, "render_report", lambda result: 1 / 0)
+        patch.setattr("whichway.study.folder.render_report", lambda result: 1 / 0)
         ww.run(study)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whichway.data.p_values import effect_interval
 from whichway.present.charts.axes import round_ticks
 
 FIXED = ("effect_low", "effect", "effect_high")
@@ -33,8 +34,8 @@ class Forest:
 def forest(site: dict[str, Any], cohorts: pd.DataFrame) -> Forest:
     """Each cohort's 95% interval, with a square whose area is its weight, then the pooled ones."""
     labels = [*cohorts["cohort"], "Pooled", "Pooled, random effects"]
-    effect, se = (cohorts[name].to_numpy() for name in ("effect", "se"))
-    lows, highs = effect - 1.959964 * se, effect + 1.959964 * se
+    effect, se, p_linear = (cohorts[name].to_numpy() for name in ("effect", "se", "p_linear"))
+    lows, highs = effect_interval(effect, se, p_linear)
     pooled = [[site[name] for name in names] for names in (FIXED, RANDOM)]
     ends = np.vstack([np.column_stack([lows, effect, highs]), pooled])
     low, high = min(np.nanmin(ends), 0), max(np.nanmax(ends), 0)
