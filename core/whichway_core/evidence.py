@@ -10,9 +10,14 @@ and {instrument_y}.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from typing import Self
+
+import numpy as np
 
 from whichway_core.arrays import Array, Columns, Floats, Ints
-from whichway_core.data import Block, Problem
+from whichway_core.covariates import Covariates
+from whichway_core.data import Block, Phenotype, Problem
+from whichway_core.locus import Locus
 
 X_TO_Y = "x_to_y"
 Y_TO_X = "y_to_x"
@@ -33,6 +38,9 @@ class Needs(Flag):
 
     INSTRUMENTS_Y = auto()
     """The same for y. In a scan: a polygenic score or a randomised arm."""
+
+    SUMMARY_STATISTICS = auto()
+    """Published mQTLs and a GWAS. Such evidence is given `loci`, and no individual data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +87,8 @@ class Question:
     chromosomes, positions
         In a scan: each site's, as "chr7" and counted from 1; "" and 0 where not known. Its id
         is in `x.sites`.
+    loci
+        One for each row of `x`.
     """
 
     x: Block
@@ -92,11 +102,19 @@ class Question:
     phenotype: str = ""
     chromosomes: Array | None = None
     positions: Ints | None = None
+    loci: Sequence[Locus] | None = None
+
+    @classmethod
+    def of_loci(cls, loci: Sequence[Locus], sites: Array) -> Self:
+        """About these sites, with no samples."""
+        nobody, keys = np.empty(0), np.arange(len(loci), dtype=np.uint64)
+        x = Block(np.empty((len(loci), 0)), sites, nobody, keys)
+        return cls(x, Problem(Phenotype(nobody), Covariates(np.empty((0, 0)))), loci=loci)
 
     def offers(self, needs: Needs) -> bool:
         """Whether it holds every one of these inputs."""
         given = {Needs.INSTRUMENTS_X: self.instruments_x, Needs.INSTRUMENTS_Y: self.instruments_y}
-        return all(given[need] is not None for need in needs)
+        return all(given.get(need, self.loci) is not None for need in needs)
 
 
 @dataclass(frozen=True, eq=False)

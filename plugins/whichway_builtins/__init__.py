@@ -7,6 +7,7 @@ from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsO
 from whichway_builtins.direction.noise_evidence import NoiseShape
 from whichway_builtins.direction.noise_shape.location_scale import LocationScale
 from whichway_builtins.direction.noise_shape.model_check import ModelCheck
+from whichway_builtins.direction.summary_statistics import SummaryStatistics
 from whichway_builtins.dmi.statistics import Dmi, DmiDelta, MutualInformation
 from whichway_builtins.inference.analytic import Analytic
 from whichway_builtins.inference.bootstrap import Bootstrap
@@ -52,4 +53,4 @@ def whichway_combiners() -> list[Combiner]:
 
 @hookimpl
 def whichway_evidence() -> list[Evidence]:
-    return [NoiseShape(), InstrumentsOfX(), InstrumentsOfY()]
+    return [NoiseShape(), InstrumentsOfX(), InstrumentsOfY(), SummaryStatistics()]

@@ -23,4 +23,4 @@ CROSS_FITTED_INTERVAL = "split"
 SCAN_INTERVAL = {"name": INTERVAL, "resamples": 200}
 
 DIRECTION_STATISTICS = ("t_kernel", "t_skew", "t_tanh", "t_entropy", "location_scale", "dmi_delta")
-EVIDENCE = ("noise_shape", "instruments_x", "instruments_y")
+EVIDENCE = ("noise_shape", "instruments_x", "instruments_y", "summary_statistics")

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from whichway.data.documents import Document
 from whichway.data.fields import Many, Name, PluginChoice, Section
 from whichway.data.significance import Adjust
+from whichway.data.summary_options import GwasOptions, MqtlOptions
 from whichway.design.options import ModelKeys, ModelOptions, Outcome, columns_in, expanded
 from whichway.design.terms import Term, name_of
 from whichway.engine import defaults
@@ -56,6 +57,8 @@ class Settings(Document):
     regions: RegionOptions = RegionOptions()
     direction: DirectionOptions = DirectionOptions()
     genotypes: GenotypeOptions | None = None
+    mqtl: MqtlOptions | None = None
+    gwas: dict[Name, GwasOptions] = {}  # noqa: RUF012  # pydantic copies it.
 
     @field_validator("analyses")
     @classmethod

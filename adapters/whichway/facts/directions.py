@@ -135,9 +135,10 @@ class AllHits(Fact):
 
 class NeedsInstruments(Fact):
     note = (
-        "For most hits, the data's shape does not show the direction. Genotypes ([genotypes]) can "
-        "show whether a site is a cause, and a polygenic score or a randomised arm (instruments, "
-        "in [direction]) whether it is a consequence."
+        "For most hits, the data's shape does not show the direction. Genotypes ([genotypes]), or "
+        "published mQTLs with a GWAS ([mqtl], [gwas]), can show whether a site is a cause, and a "
+        "polygenic score or a randomised arm (instruments, in [direction]) whether it is a "
+        "consequence."
     )
 
 

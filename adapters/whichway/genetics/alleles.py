@@ -69,9 +69,11 @@ def match_alleles(
 
     same, flipped = (int(np.sum(is_plain & (one != 0))) for one in (signs, flipped_signs))
     if min(same, flipped) < MOST_STRAYS * (same + flipped):
-        strand, signs = ("the same", signs) if same > flipped else ("opposite", flipped_signs)
+        strand, signs = (
+            ("the same strand", signs) if same > flipped else ("the other strand", flipped_signs)
+        )
     elif mixed_strands or not same + flipped:
-        strand = "mixed" if same + flipped else "unknown"
+        strand = "mixed strands" if same + flipped else "an unknown strand"
         signs = np.where(signs * flipped_signs == 0, signs + flipped_signs, 0)
     else:
         raise InputError(
@@ -90,13 +92,15 @@ def match_alleles(
     return Matches(ours[kept], theirs[kept], signs[kept], overlap, strand)
 
 
-def require_overlap(matches: Matches, variants: int, names: tuple[str, str]) -> None:
+def require_overlap(
+    matches: Matches, variants: int, names: tuple[str, str], advice: str = ""
+) -> None:
     """Refuse two files that share almost no position, which is how another build shows."""
     if variants >= FEWEST_TO_JUDGE and matches.overlap < LEAST_OVERLAP:
         raise InputError(
             f"Only {matches.overlap:.1%} of {variants:,} variants of {names[0]} are in {names[1]}. "
             "Is one of them for another genome build, or only a list of top variants? Use whole "
-            "files of one build."
+            f"files of one build.{advice}"
         )
 
 

@@ -8,8 +8,7 @@ from whichway.genetics.alleles import match_alleles
 from whichway.genetics.linkage import variants_of
 from whichway.io.genotypes import Panel
 from whichway.io.summary_statistics import Selection, SummaryFiles
-
-GENOME_WIDE_Z = 5.4513  # p = 5e-8
+from whichway_core.locus import GENOME_WIDE_Z
 
 
 def significant_variants(options: GwasOptions) -> pd.DataFrame:

@@ -47,6 +47,8 @@ PLACES |= {
     for key in ("plugins", "stages", "seed", "threads", "analyses", "regions", "genotypes")
 }
 PLACES |= {
+    "mqtl": ("mqtl",),
+    "gwas": ("gwas",),
     "directions": ("direction", "sites"),
     "direction_statistics": ("direction", "statistics"),
     "direction_inference": ("direction", "inference"),
@@ -75,7 +77,7 @@ def scan(
         Without the last two, ids such as "chr1:910856" give the positions.
     **options
         The study file's keys: `groups`, `reference`, `subset`, `statistic`, `factors`,
-        `analyses`, `genotypes`, `instruments`, `seed` and the rest. `directions` is True for the
+        `analyses`, `genotypes`, `mqtl`, `gwas`, `seed` and the rest. `directions` is True for the
         significant sites, "all" or False; `direction_statistics` and `direction_inference` are
         the keys `statistics` and `inference` of `[direction]`.
 

@@ -53,7 +53,24 @@ class SummaryFiles:
                     f"{file.path} does not say which site a row is for. Is it a GWAS? If not, add "
                     f'columns = {{ site = "…" }}. Its columns are {examples(file.header, 12)}.'
                 )
-        return cls(options, files)
+        study = cls(options, files)
+        study._require_alleles(named.get("effect_allele"))
+        return study
+
+    def _require_alleles(self, named: str | None) -> None:
+        if (self.start["other_allele"] != "").mean() > 0.5:
+            return
+        if self.files[0].columns["effect_allele"] in self.files[0].header:
+            raise InputError(
+                f"{self.name} gives one allele of each variant, and both are needed to match it. "
+                'If it has the other, add columns = { other_allele = "…" }.'
+            )
+        if not named:
+            raise InputError(
+                f"{self.name} gives no alleles, so which one its effects are for is unclear. If "
+                "the genotypes of this study, or linkage in [mqtl], are the very files that it was "
+                'computed from, add columns = { effect_allele = "alt" }.'
+            )
 
     @property
     def name(self) -> str:
@@ -88,6 +105,10 @@ class SummaryFiles:
         return rows
 
     @property
+    def has_positions(self) -> bool:
+        return bool((self.start["pos"] > 0).mean() > 0.5)
+
+    @property
     def needs_directory(self) -> bool:
         """Whether its variants have only names, without positions or without alleles."""
         return bool(((self.start["pos"] == 0) | (self.start["other_allele"] == "")).mean() > 0.01)
@@ -117,7 +138,7 @@ def holds_summaries(path: Path) -> TextFile | Besd | None:
     with suppress(InputError):
         file = _open(path, {})
         has = file.columns.keys()
-        has_variants = has & {"effect_allele", "other_allele", "alt"} or file.layout.marks
+        has_variants = "other_allele" in has or has >= {"ref", "alt"} or file.layout.marks
         if has_variants and has & {"se", "z", "beta", "odds_ratio"}:
             return file
     return None

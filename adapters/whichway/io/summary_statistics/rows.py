@@ -83,8 +83,8 @@ class Selection:
     def look_up(self, names: pa.Array) -> pd.DataFrame:
         """The directory's row for each name, or a blank one."""
         blank = {"chr": "", "pos": 0, "effect_allele": "", "other_allele": ""}
-        known = pd.DataFrame(columns=[*blank]) if self.directory is None else self.directory
-        found = known.reindex(names.to_numpy(zero_copy_only=False)).reset_index(drop=True)
+        assert self.directory is not None
+        found = self.directory.reindex(names.to_numpy(zero_copy_only=False)).reset_index(drop=True)
         return found.fillna(blank).astype({"pos": np.int64})
 
 

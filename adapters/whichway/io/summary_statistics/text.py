@@ -198,11 +198,13 @@ def _alleles(rows: Rows, selection: Selection) -> tuple[pa.Array, pa.Array]:
         ref, alt = rows.text("ref"), rows.text("alt")
     else:
         ref, alt = alleles_in_ids(names := rows.text("variant"))
-        if selection.directory is not None:
+        if selection.directory is not None and not rows.has("effect_allele"):
             listed, lacking = selection.look_up(names), pc.equal(ref, "")
             ref = pc.if_else(lacking, pa.array(listed["other_allele"], pa.string()), ref)
             alt = pc.if_else(lacking, pa.array(listed["effect_allele"], pa.string()), alt)
     ref, alt = pc.utf8_upper(ref), pc.utf8_upper(alt)
     if not rows.has("effect_allele"):
         effect = alt if rows.file.columns["effect_allele"] == layouts.ALT else ref
-    return effect, pc.if_else(pc.equal(effect, ref), alt, ref)
+    return effect, pc.if_else(
+        pc.equal(effect, ref), alt, pc.if_else(pc.equal(effect, alt), ref, "")
+    )

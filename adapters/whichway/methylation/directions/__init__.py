@@ -5,6 +5,7 @@ hits         each term's chosen sites, with their places
 nearby       ancestry (`ancestry`), and a variant for each hit (`variants`, `screening`)
 inquiry      what the evidence is told about a term
 jobs         every kind of evidence, and the papers' `statistics`, a few hits at a time
+published    the evidence of summary statistics, which needs no sample's values
 verdicts     the engine's rule, for sites, for genes and for a term's hits together (`pooling`)
 account      the facts: what was weighed, and what would help
 """
@@ -21,6 +22,7 @@ from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.jobs import gather_findings
 from whichway.methylation.directions.nearby import open_nearby
 from whichway.methylation.directions.pooling import Pool
+from whichway.methylation.directions.published import add_published, open_studies
 from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.directions.verdicts import (
     gene_verdicts,
@@ -29,13 +31,14 @@ from whichway.methylation.directions.verdicts import (
 )
 from whichway.methylation.scan import Scan, Tested
 from whichway.results.term_table import StoredPiece, TermTable
-from whichway_core import Array, Columns, Fact, Ints, Output
+from whichway_core import Array, Columns, Ints, Output
 
 __all__ = ["call_directions", "foresee_directions"]
 
 
 def foresee_directions(scan: Scan) -> Output:
     genotypes = open_sources(scan.plan, scan.cohort, scan.designs).genotypes
+    open_studies(scan, genotypes)
     return Output(facts=[GenotypesOpened(description=genotypes.describe())] if genotypes else [])
 
 
@@ -55,7 +58,8 @@ def call_directions(scan: Scan) -> Output:
         pools = [Pool(tested.links, *term) for term in zip(inquiries, hits, strict=True)]
         findings = gather_findings(scan, tested, inquiries, hits, pools, nearby)
 
-    of_sites, of_genes, facts = {}, {}, list[Fact]()
+    facts = add_published(scan, sources.genotypes, hits, findings)
+    of_sites, of_genes = {}, {}
     for inquiry, its_hits, pool, its_findings in zip(inquiries, hits, pools, findings, strict=True):
         term, rows = inquiry.design.phenotype, its_hits.rows
         sites = site_verdicts(plan.evidence, its_findings, len(rows), inquiry)

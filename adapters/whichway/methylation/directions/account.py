@@ -99,7 +99,7 @@ def _what_would_help(inquiry: Inquiry, sites: Columns, silent: Array) -> Iterato
     if inquiry.design.y.kind not in ("continuous", "two-level"):
         return
     term, n = inquiry.design.phenotype, len(inquiry.design.samples)
-    if not (inquiry.has_genotypes or inquiry.instrument):
+    if not (inquiry.has_genotypes or inquiry.has_summaries or inquiry.instrument):
         yield facts.NeedsInstruments(term=term)
     for source in map(name_in_scan, ("instruments_x", "instruments_y")):
         needed = sites.get(f"{source}_n_needed", np.zeros(len(silent)))[silent]

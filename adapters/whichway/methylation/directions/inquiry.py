@@ -38,6 +38,7 @@ class Inquiry:
     instrument: Instrument | None
     has_genotypes: bool
     scale: str | None
+    has_summaries: bool = False
 
     @classmethod
     def of(
@@ -53,20 +54,26 @@ class Inquiry:
             genetic = replace(genetic, covariates=allowed)
         columns = sources.instruments.get(design.phenotype)
         instrument = None if columns is None else Instrument(columns[design.samples])
-        return cls(design, problem, genetic, instrument, nearby is not None, scan.cohort.scale)
+        settings, names = scan.plan.settings, {design.phenotype, design.record["phenotype"]}
+        published = bool(settings.mqtl and names & settings.gwas.keys())
+        return cls(
+            design, problem, genetic, instrument, nearby is not None, scan.cohort.scale, published
+        )
 
     @property
     def lacking(self) -> dict[str, str]:
         """For each arrow, an input that would test it and that the study does not have."""
         return {
-            X_TO_Y: "" if self.has_genotypes else "genotypes, or published mQTLs with a GWAS",
+            X_TO_Y: ""
+            if self.has_genotypes or self.has_summaries
+            else "genotypes, or published mQTLs with a GWAS",
             Y_TO_X: "" if self.instrument else "a polygenic score or a randomised arm",
         }
 
     def can_ask(self, evidence: Evidence) -> bool:
         """Whether the study has the inputs that this evidence needs."""
         has = {Needs.INSTRUMENTS_X: self.has_genotypes, Needs.INSTRUMENTS_Y: bool(self.instrument)}
-        return all(has[need] for need in evidence.needs)
+        return all(has.get(need) for need in evidence.needs)
 
     def question(self, evidence: Evidence, block: Block, **of_rows: Any) -> Question:
         """What this evidence is asked of these sites. `of_rows` are fields of `Question`."""

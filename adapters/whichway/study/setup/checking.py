@@ -13,6 +13,9 @@ from whichway.engine.execution import open_runner
 from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
 from whichway.facts.journal import worded
+from whichway.genetics.summaries import preview
+from whichway.methylation.directions.published import open_studies
+from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.pipeline import foresee, tables_of
 from whichway.methylation.scan import Scan
 from whichway.present.wording import SCALES
@@ -40,6 +43,7 @@ def check_study(study: Study) -> dict[str, list[str]]:
     with open_runner(study.scheduler, study.threads) as runner:
         scan = foresee(Scan(cohort_of(study, inputs), plan, Passes(runner)))
     designs = scan.designs
+    studies = open_studies(scan, open_sources(plan, scan.cohort, designs).genotypes)
     of_terms: dict[str, list[str]] = defaultdict(list)
     of_study: dict[str, list[str]] = defaultdict(list)
     for fact in scan.facts:
@@ -57,6 +61,7 @@ def check_study(study: Study) -> dict[str, list[str]]:
         **({"Other phenotypes": [few(others)]} if others else {}),
         f"Genes: {study.genes.path or 'no gene file'}": list(_genes(inputs)),
         **of_study,
+        **({"Summary statistics": list(preview(studies))} if studies else {}),
         "Analysis": list(_analysis(study, plan)),
     }
 

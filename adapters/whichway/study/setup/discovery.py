@@ -1,4 +1,4 @@
-"""Tell which of a user's files is the matrix, the sample table and the gene file."""
+"""Tell which of a user's files are the matrix, the samples, the genes and summary statistics."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,6 +23,7 @@ from whichway.io.samples.joining import match_table
 from whichway.io.samples.sample_table import SampleTable
 from whichway.io.sequencing.layouts import calls_among, has_calls_suffix, holds_calls, inspect
 from whichway.io.sources import Sources
+from whichway.io.summary_statistics import holds_summaries
 from whichway.io.text.files import STATISTICAL, container_of, open_lines, reading, suffix_of
 from whichway.io.text.loaded import LOADED
 from whichway.io.text.spelling import names_an_index, present
@@ -32,12 +33,26 @@ from whichway.study.sites import glimpse
 from whichway_core import InputError
 from whichway_core.errors import examples
 
-Role: TypeAlias = Literal["calls", "intervals", "genes", "positions", "other"]
+Role: TypeAlias = Literal["calls", "intervals", "genes", "positions", "mqtl", "gwas", "other"]
 
 DATA_SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".tab", ".dat", ".xlsx", ".xls", ".ods", ".parquet", ".rds"),
     *(".nc", ".nc4", ".zarr", ".gtf", ".gff", ".gff3", ".idat", ".rdata", ".rda"),
     *STATISTICAL,
+}
+# What the programs for association studies call their output.
+SUMMARY_SUFFIXES = {
+    ".besd",
+    ".vcf",
+    ".bgz",
+    ".ma",
+    ".regenie",
+    ".stats",
+    ".tbl",
+    ".linear",
+    ".logistic",
+    ".hybrid",
+    ".firth",
 }
 HEAD_BYTES = 1 << 18
 LARGEST_SAMPLE_TABLE = 50_000_000
@@ -65,6 +80,8 @@ class Found(Cohort):
     genes: Path | None
     positions: Path | None
     passed_over: list[Path]
+    mqtl: list[Path]
+    gwas: list[Path]
 
 
 def discover(
@@ -94,7 +111,15 @@ def discover(
     first = glimpse(cohort.matrix, PART_CELLS)
     genes, positions = _annotation_files([genes] if genes else gene_files, placed, first)
     rest = [f for f in (*others, *gene_files) if f not in (*used, genes, positions)]
-    return Found(**vars(cohort), first=first, genes=genes, positions=positions, passed_over=rest)
+    return Found(
+        **vars(cohort),
+        first=first,
+        genes=genes,
+        positions=positions,
+        passed_over=rest,
+        mqtl=roles["mqtl"],
+        gwas=roles["gwas"],
+    )
 
 
 def _with_other_sites(cohort: Cohort, others: list[Path]) -> Cohort:
@@ -152,6 +177,9 @@ def _data_files(path: Path) -> list[Path]:
             return [path]
         entries = sorted(entry for entry in path.iterdir() if entry.name[0] not in ".~")
     own = [e for e in entries if suffix_of(e) in DATA_SUFFIXES or has_calls_suffix(e)]
+    # FinnGen's end in .gz alone.
+    named = (e for e in entries if suffix_of(e) in SUMMARY_SUFFIXES or e.suffix == ".gz")
+    own += [e for e in named if e not in own and holds_summaries(e)]
     for folder in entries:
         with suppress(OSError, InputError):
             if folder.is_dir() and folder not in own:
@@ -164,8 +192,10 @@ def _is_binary(file: Path) -> bool:
 
 
 def _role(file: Path) -> Role:
-    if _is_binary(file):
+    if file.suffix != ".besd" and _is_binary(file):
         return "other"
+    if summaries := holds_summaries(file):
+        return "mqtl" if "site" in summaries.columns else "gwas"
     if container_of(file) != "workbook" and holds_calls(file):
         with suppress(InputError):  # A BED file of genes has the suffix, but no calls.
             inspect(file)

@@ -62,6 +62,8 @@ def write_study(
         "",
         *_genes(found, target.parent),
         "",
+        *_summaries(found, target.parent, tested or guessed),
+        "",
         ANALYSIS,
     ]
     try:
@@ -77,6 +79,8 @@ def write_study(
         "Samples": f"{found.table.path} ({len(found.matched):,} matched by {found.id_column!r})",
         "Genes": found.genes or "none found",
         "Positions": found.positions,
+        "mQTLs": examples(file.name for file in found.mqtl),
+        "GWAS": examples(file.name for file in found.gwas),
         "Not used": examples((file.name for file in found.passed_over), 8),
         "Phenotypes": ", ".join(tested) or "".join(f"{name} (a guess)" for name in guessed),
         "Covariates": ", ".join(adjusted) or "none yet",
@@ -220,6 +224,27 @@ def _genes(found: Found, folder: Path) -> Iterator[str]:
         yield '# path = "manifest.csv"    # a manifest, a site-gene table, or GTF, GFF3 or BED'
     if found.positions:
         yield f"positions = {_path(found.positions, folder)}"
+    yield '# build = "hg19"           # of the positions; needed with genotypes or mQTLs'
     yield 'combiner = "cauchy"        # or "simes", "bonferroni"'
     yield '# regions = ["promoter"]   # count only sites in these parts of a gene'
     yield '# candidates = "genes.txt" # test only these genes'
+
+
+def _summaries(found: Found, folder: Path, phenotypes: Sequence[str]) -> Iterator[str]:
+    """Switched on only where it is clear which GWAS is for which phenotype."""
+    paired = {}
+    for name in phenotypes:
+        word = re.compile(rf"(?<![a-z]){re.escape(name.lower())}(?![a-z])")
+        named = [file for file in found.gwas if word.search(file.name.lower())]
+        if len(named := named or (found.gwas if len(phenotypes) == 1 else [])) == 1:
+            paired[name] = named[0]
+    off = "" if found.mqtl and paired else "# "
+    paths = ", ".join(_path(file, folder) for file in found.mqtl) or '"assoc_meta_all.csv.gz"'
+    yield f"{off}[mqtl]   # published mQTLs and a GWAS can tell whether a site is a cause"
+    yield f"{off}path = [{paths}]" if found.mqtl[1:] else f"{off}path = {paths}"
+    yield '# linkage = "eur.bed"      # a reference panel, to tell a second mQTL from the first'
+    yield f'{off}[gwas]   # a file for each phenotype, or {{ path = "…", n = …, cases = … }}'
+    for name, file in paired.items():
+        yield f"{off}{_toml(name)} = {_path(file, folder)}   # check that it is of this trait"
+    unpaired = [_path(file, folder) for file in found.gwas if file not in paired.values()]
+    yield from (f"# bmi = {path}" for path in (unpaired if found.gwas else ['"bmi.tsv.gz"']))

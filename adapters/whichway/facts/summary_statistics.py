@@ -1,0 +1,54 @@
+"""Which published studies were used, and how far they reached."""
+
+from whichway_core import Fact
+
+# About half of an array's sites have a published mQTL, so this many hits should have one.
+HITS_FOR_ONE_MQTL = 10
+
+
+class SummariesUsed(Fact):
+    """`served` hits have a significant mQTL nearby, and `overlap` of those are in the GWAS."""
+
+    mqtl: str
+    gwas: str
+    panel: str
+    window: int
+    hits: int
+    served: int
+    overlap: float
+    paragraph = "direction"
+
+    @property
+    def method(self) -> str:
+        linkage = ", and linkage from {panel}" if self.panel else ""
+        return (
+            "For {term}, mQTLs within {window} bases of each site came from {mqtl}, and their "
+            f"effects on the phenotype from {{gwas}}{linkage}. Variants were matched on position "
+            "and both alleles."
+        )
+
+    @property
+    def note(self) -> str:
+        return (
+            "{served} of {hits:#hit} had a published mQTL, and the GWAS has {overlap:.0%} of the "
+            "variants listed for them."
+        ) * bool(self.served)
+
+    @property
+    def caution(self) -> str:
+        return (
+            "None of the {hits} hits has an mQTL nearby in {mqtl}. Check that the sites have "
+            "positions, and that its ids and genome build are theirs."
+        ) * (not self.served and self.hits >= HITS_FOR_ONE_MQTL)
+
+
+class BuildUnstated(Fact):
+    """Positions of two builds can lie near enough to be matched, but not to the base."""
+
+    source: str
+    build: str
+    caution = (
+        "The {source} are for {build}, but the sites' genome build is not stated. If it is "
+        "another, a variant under a probe is missed, and the site may be called a cause. State "
+        'it in [genes], as build = "hg19" or "hg38".'
+    )

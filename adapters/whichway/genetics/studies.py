@@ -1,0 +1,146 @@
+"""The published studies of a scan, opened and checked. Nothing large is read yet."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.summary_options import GwasOptions, MqtlOptions
+from whichway.io.genotypes import Genotypes, open_reference
+from whichway.io.summary_statistics import SummaryFiles
+from whichway_core import Floats, InputError
+from whichway_core.errors import examples, suggest
+
+CONTROLS = {
+    "0",
+    "false",
+    "no",
+    "n",
+    "control",
+    "controls",
+    "ctrl",
+    "healthy",
+    "normal",
+    "unaffected",
+}
+CASES = {"true", "yes", "y", "case", "cases", "patient", "affected", "disease"}
+
+
+@dataclass(frozen=True, eq=False)
+class Studies:
+    """`panel` gives linkage: the one that is named, or else the cohort's own genotypes."""
+
+    options: MqtlOptions
+    mqtl: SummaryFiles
+    gwas: dict[str, SummaryFiles]
+    panel: Genotypes | None
+
+    @classmethod
+    def open(
+        cls,
+        options: MqtlOptions,
+        gwas: Mapping[str, GwasOptions],
+        build: str | None,
+        genotypes: Genotypes | None = None,
+    ) -> Self:
+        """`build` is the sites'."""
+        if not gwas:
+            raise InputError('[mqtl] needs a GWAS too. Add [gwas], with a line such as bmi = "…".')
+        mqtl = SummaryFiles.open(options)
+        opened = {name: SummaryFiles.open(one) for name, one in gwas.items()}
+        builds = {"the sites' positions": build}
+        builds |= {one.name: one.build for one in (mqtl, *opened.values()) if one.has_positions}
+        if options.linkage:
+            genotypes = open_reference(options.linkage)
+            builds[str(options.linkage[0])] = min(genotypes.builds, default=None)
+        known = _one_build(builds)
+        if genotypes and known and genotypes.builds - {known}:
+            genotypes = None
+        if mqtl.needs_directory and not genotypes:
+            raise InputError(
+                f"{mqtl.name} names its variants, as in {examples(mqtl.start['name'][:2])}, but "
+                "does not give their positions and alleles. Add genotypes that do: linkage = … in "
+                "[mqtl]."
+            )
+        standard_errors(mqtl, mqtl.start, of_cases=False)
+        return cls(options, mqtl, opened, genotypes)
+
+    def require_fit(self, name: str, phenotype: str, *, of_cases: bool) -> None:
+        """Refuse a GWAS whose effects cannot be put on this phenotype's scale."""
+        gwas = self.gwas[name]
+        if not of_cases and (gwas.has_odds_ratios or _cases(gwas, gwas.start).any()):
+            raise InputError(
+                f"{gwas.name} is a GWAS of cases and controls, but {phenotype!r} is a quantity, so "
+                "their effects cannot be compared. Give a GWAS of the same trait."
+            )
+        # The mQTL study may give the frequencies that the GWAS lacks.
+        lent = gwas.start["frequency"].fillna(self.mqtl.start["frequency"].mean())
+        standard_errors(gwas, gwas.start.assign(frequency=lent), of_cases=of_cases)
+
+
+def require_named(gwas: Collection[str], phenotypes: Collection[str]) -> None:
+    """Refuse a GWAS that is given for none of the phenotypes."""
+    for name in set(gwas) - set(phenotypes):
+        raise InputError(
+            f"[gwas]: {name!r} is not one of the phenotypes. {suggest(name, phenotypes)}"
+        )
+
+
+def sign_for_cases(phenotype: str, levels: Sequence[str] | None, *, has_reference: bool) -> int:
+    """1 if an effect of the second level against the first is one of cases, and −1 if turned."""
+    first, second = (level.casefold() for level in levels or "01")
+    if first in CASES or second in CONTROLS:
+        return -1
+    if has_reference or first in CONTROLS or second in CASES or (first, second) == ("1", "2"):
+        return 1
+    raise InputError(
+        f"A GWAS gives the effect on being a case, but which of {examples(levels or ())} are the "
+        f'cases is unclear. Name the controls: reference = {{ {phenotype} = "…" }}.'
+    )
+
+
+def standard_errors(study: SummaryFiles, rows: pd.DataFrame, *, of_cases: bool) -> Floats:
+    """Each row's `Associations.se`; NaN where a row lacks what that takes.
+
+    It rests on z and n alone, so the study's units do not matter, nor whether a GWAS of cases was
+    linear or logistic.
+    """
+    z, n, f, beta = (rows[name].to_numpy(float) for name in ("z", "n", "frequency", "beta"))
+    errors: Floats = 1 / np.sqrt(n + z**2)
+    wanted = "n = …, the number of people in it"
+    if of_cases:
+        share = _cases(study, rows)
+        if share.max(initial=0) >= 1:
+            raise InputError(f"{study.name} has no fewer cases than people. n must count both.")
+        errors /= np.sqrt(np.where(share > 0, share * (1 - share), np.nan))
+        if study.has_log_odds:
+            own = np.divide(beta, z, out=np.full(len(z), np.nan), where=z != 0)
+            errors = np.where(np.isnan(errors), own * np.sqrt(2 * f * (1 - f)), errors)
+        wanted = "n = … and cases = …, the numbers of people and of cases in it"
+    if len(rows) and np.isnan(errors).all():
+        raise InputError(
+            f'{study.name} does not give its size. Write it as {{ path = "…" }}, and add {wanted}.'
+        )
+    return errors
+
+
+def _cases(study: SummaryFiles, rows: pd.DataFrame) -> Floats:
+    """The share of cases behind each row; 0 if unknown."""
+    stated = study.options.cases if isinstance(study.options, GwasOptions) else None
+    people = study.options.n or study.files[0].n or rows["n"].max()
+    usual = (stated or study.files[0].cases or 0) / people
+    return (rows["cases"] / rows["n"]).fillna(usual).fillna(0).to_numpy(float)
+
+
+def _one_build(builds: Mapping[str, str | None]) -> str | None:
+    known = {build: name for name, build in builds.items() if build}
+    if len(known) > 1:
+        which = ", but ".join(f"{name}: {build}" for build, name in known.items())
+        raise InputError(
+            f"These are for different genome builds ({which}). Use files of one build. If one has "
+            "been lifted over already, give its build = … . A GWAS of another build can be matched "
+            'by rs number instead, with columns = { chr = "", pos = "" }.'
+        )
+    return next(iter(known), None)

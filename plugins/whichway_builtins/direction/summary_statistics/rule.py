@@ -1,0 +1,196 @@
+"""From a locus to a claim. One mQTL can rule a site out, or lean; a call takes a second."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import erfc, hypot, sqrt
+
+import numpy as np
+
+from whichway_builtins.direction.summary_statistics import colocalisation
+from whichway_core import Floats
+from whichway_core.locus import GENOME_WIDE_Z, Locus
+
+Z_ONE_SIDED = 2.326  # 1%
+Z_TWO_SIDED = 2.576  # 1%
+Z_INTERVAL = 1.96
+LEAST_H4 = 0.8
+# The z that a GWAS must expect at the lead mQTL to colocalise four times in five.
+Z_TO_COLOCALISE = 5.5
+PROBE_LENGTH = 50
+# A variant in the probe with this share of the lead's z² could be the source of the signal.
+PROBE_SHARE = 0.8
+MOST_LINKED = 0.5  # r²; nearer the lead, too little of a variant is left to stand on its own.
+# The variance of a correlation between a panel and a study, beyond that of sampling the panel.
+PANEL_MISMATCH = 0.001
+# Clumps are linked by up to r = 0.25 or so, which hands that share of the lead's z to another.
+LEAST_CLUMP_SHARE = 0.25
+
+
+class Reason(StrEnum):
+    NO_MQTL = "no published mQTL nearby"
+    NOT_IN_GWAS = "mQTL not in the GWAS"
+    PROBE = "mQTL under the probe"
+    NO_TREND = "no trend for an mQTL to test"
+    NO_EFFECT = "mQTL lacks the predicted effect in the GWAS"
+    NEITHER = "mQTL has an effect in the GWAS, but not the predicted one"
+    UNDECIDED = "too little power in the GWAS"
+    APART = "GWAS signal may be another variant's"
+    TOO_STRONG = "mQTL acts too strongly on {y}"
+    ONE_MQTL = "one mQTL has the predicted effect, but could act on both separately"
+    NO_LINKAGE = "one mQTL has the predicted effect, and linkage to others is unknown"
+    UNCONFIRMED = "one mQTL has the predicted effect, but a second does not confirm it"
+    TWO_MQTLS = "two mQTLs have the predicted effect"
+
+
+LEANING = (Reason.ONE_MQTL, Reason.NO_LINKAGE, Reason.UNCONFIRMED)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`p` is the claim's: 1 without a claim, and NaN without a test.
+
+    `larger` is how many times as large a GWAS would have to be to decide.
+    """
+
+    reason: Reason
+    p: float = np.nan
+    figures: dict[str, float | str] = field(default_factory=dict)
+    larger: float = 0
+
+
+def assess(locus: Locus) -> Finding:
+    """Does the site cause y?"""
+    strength = locus.mqtl.z**2
+    if strength.max(initial=0) < GENOME_WIDE_Z**2:
+        return Finding(Reason.NO_MQTL)
+    if strength[: locus.shared].max(initial=0) < GENOME_WIDE_Z**2:
+        return Finding(Reason.NOT_IN_GWAS)
+    lead = int(strength[: locus.shared].argmax())
+    figures: dict[str, float | str] = {"variant": locus.names[lead], "f": strength[lead]}
+    if (strength[abs(locus.distances) <= PROBE_LENGTH] >= PROBE_SHARE * strength[lead]).any():
+        return Finding(Reason.PROBE, figures=figures)
+    if abs(locus.correlation) < Z_ONE_SIDED * locus.correlation_se:
+        return Finding(Reason.NO_TREND, figures=figures)
+
+    wald, h4 = Wald.of(locus, lead), shared_variant(locus)
+    figures |= wald.figures() | {"h4": h4}
+    if wald.z_shortfall > Z_ONE_SIDED:
+        if abs(wald.z) > Z_TWO_SIDED:
+            return Finding(Reason.NEITHER, 1, figures)
+        return Finding(Reason.NO_EFFECT, _upper_tail(wald.z_shortfall), figures)
+    if h4 <= LEAST_H4 or wald.z < Z_ONE_SIDED:
+        reason = Reason.APART if abs(locus.gwas.z).max() > GENOME_WIDE_Z else Reason.UNDECIDED
+        return Finding(reason, 1, figures, (Z_TO_COLOCALISE / wald.z_predicted) ** 2)
+    if abs(wald.observed) >= wald.on_site:
+        return Finding(Reason.TOO_STRONG, 1, figures)
+
+    p, (on_site, on_y) = _upper_tail(wald.z), _beside(locus, lead)
+    if not np.isfinite(on_site).any():
+        others = np.sum(strength[: locus.shared] > GENOME_WIDE_Z**2) > 1
+        return Finding(Reason.NO_LINKAGE if others else Reason.ONE_MQTL, p, figures)
+    second = int(np.nanargmax(abs(on_site)))
+    if abs(on_site[second]) < GENOME_WIDE_Z:
+        return Finding(Reason.ONE_MQTL, p, figures)
+    agreement = on_y[second] * np.sign(on_site[second] * locus.correlation)
+    figures |= {"second_variant": locus.names[second], "second_z": agreement}
+    return Finding(Reason.TWO_MQTLS if agreement > Z_ONE_SIDED else Reason.UNCONFIRMED, p, figures)
+
+
+def shared_variant(locus: Locus) -> float:
+    """H4. The GWAS counts over its whole window, since a pair that is not listed is no zero."""
+    prior = colocalisation.LOG_ODDS_SD if locus.case_share else colocalisation.EFFECT_SD
+    of_site = colocalisation.log_bayes_factors(locus.mqtl, colocalisation.EFFECT_SD)
+    of_y = colocalisation.log_bayes_factors(locus.gwas, prior)
+    return float(colocalisation.posteriors(of_site[: locus.shared], of_y)[4])
+
+
+def _beside(locus: Locus, lead: int) -> tuple[Floats, Floats]:
+    """Each shared variant's z in both studies, given the lead.
+
+    For the site it is 0 where a variant cannot be a second mQTL, and NaN where that is unknown.
+    """
+    shared = slice(locus.shared)
+    on_site, on_y, clumped = locus.mqtl.z[shared], locus.gwas.z[shared], locus.clumped[shared]
+    r, people = locus.linkage(lead) if locus.linkage else (np.full(locus.shared, np.nan), 1)
+    eligible = abs(locus.distances[shared]) > PROBE_LENGTH
+    eligible[lead] = False
+    if np.isfinite(r).any():
+        eligible &= r**2 < MOST_LINKED
+        r, doubt = np.where(eligible, r, 0), 1 / people + PANEL_MISMATCH
+        on_site, on_y = (
+            (z - r * z[lead]) / np.sqrt(1 - r**2 + doubt * z[lead] ** 2) for z in (on_site, on_y)
+        )
+    elif clumped[lead]:  # A lead that is not listed may be in any of the clumps.
+        eligible &= clumped & (abs(on_site) > LEAST_CLUMP_SHARE * abs(on_site[lead]))
+    else:
+        return r, r
+    return np.where(eligible, on_site, 0), on_y
+
+
+@dataclass(frozen=True)
+class Wald:
+    """The lead mQTL, as correlations, for the allele that raises the site.
+
+    `y_unit` turns standard deviations of y into the GWAS's scale. `ratio` is in the files' units.
+    """
+
+    on_site: float
+    on_site_se: float
+    observed: float
+    observed_se: float
+    slope: float
+    slope_se: float
+    y_unit: float
+    ratio: float
+
+    @classmethod
+    def of(cls, locus: Locus, lead: int) -> "Wald":
+        mqtl, gwas, cases = locus.mqtl, locus.gwas, locus.case_share
+        # A small shift of a site moves the log odds by the cohort's standardised difference.
+        y_unit = 1 / sqrt(cases * (1 - cases)) if cases else 1
+        observed_se = gwas.se[lead] / y_unit
+        return cls(
+            abs(mqtl.z[lead]) * mqtl.se[lead],
+            mqtl.se[lead],
+            np.sign(mqtl.z[lead]) * gwas.z[lead] * observed_se,
+            observed_se,
+            locus.correlation,
+            locus.correlation_se,
+            y_unit,
+            gwas.beta[lead] / mqtl.beta[lead],
+        )
+
+    @property
+    def z(self) -> float:
+        """The GWAS's, positive if its sign is the predicted one."""
+        return self.observed / self.observed_se * (1 if self.slope > 0 else -1)
+
+    @property
+    def z_predicted(self) -> float:
+        return abs(self.slope) * self.on_site / self.observed_se
+
+    @property
+    def predicted_se(self) -> float:
+        return hypot(self.slope * self.on_site_se, self.on_site * self.slope_se)
+
+    @property
+    def z_shortfall(self) -> float:
+        return (self.z_predicted - self.z) / hypot(1, self.predicted_se / self.observed_se)
+
+    def figures(self) -> dict[str, float]:
+        effect = self.observed / self.on_site
+        effect_se = hypot(self.observed_se, effect * self.on_site_se) / self.on_site
+        estimates = {
+            "effect": (effect * self.y_unit, effect_se * self.y_unit),
+            "observed": (self.observed, self.observed_se),
+            "predicted": (self.slope * self.on_site, self.predicted_se),
+        }
+        return {"ratio": self.ratio} | {
+            name + end: value + side * Z_INTERVAL * se
+            for name, (value, se) in estimates.items()
+            for end, side in (("", 0), ("_low", -1), ("_high", 1))
+        }
+
+
+def _upper_tail(z: float) -> float:
+    return erfc(z / sqrt(2)) / 2

@@ -1,0 +1,64 @@
+"""Summary statistics through `ww.scan` and the commands."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import whichway as ww
+from whichway.cli import app
+
+CALLS = ["site_to_phenotype", *["undetermined"] * 4]
+
+
+@pytest.fixture
+def folder(world, save, tmp_path):
+    rng = np.random.default_rng(1)
+    y, noise = rng.normal(size=1000), rng.normal(size=(5, 1000))
+    noise -= np.outer(noise @ y / (y @ y), y)
+    samples = pd.DataFrame({"id": [f"s{at}" for at in range(1000)], "bmi": y})
+    names = [f"cg0000000{at}" for at in range(5)]
+    values = pd.DataFrame(0.5 + 0.05 * (0.2 * y + noise), names, samples["id"])
+    save(values.reset_index(names="site"), "beta.tsv")
+    save(samples.assign(obese=np.where(y > 0, "case", "control")), "samples.tsv")
+    save(world.hits[["chr", "pos"]].assign(site=names, gene=list("ABCDE")), "genes.tsv")
+    mqtl, gwas = world.tables()
+    save(mqtl.assign(cpg=mqtl.cpg.map(dict(zip(world.hits.site, names, strict=True)))), "m.tsv.gz")
+    save(gwas, "g.tsv.gz")
+    world.panel(tmp_path / "eur.bed")
+    return tmp_path
+
+
+def test_from_init_to_verdicts(folder):
+    def command(*words):
+        done = CliRunner().invoke(app, list(map(str, words)))
+        assert done.exit_code == 0, done.output
+        return " ".join(done.output.split())
+
+    study = folder / "study.toml"
+    command("init", folder, "--phenotype", "bmi", "--output", study)
+    study.write_text(study.read_text().replace("# linkage = ", "linkage = "))
+    checked = command("check", study)
+    assert "effects are those of the allele effect_allele" in checked
+    assert "150 (100%), on the same strand" in checked
+    result = ww.run(study)
+    found = result.table("directions").sort_values("site")
+    assert found["call"].tolist() == CALLS
+    assert found["ruled_out"].iloc[2] == "site_to_phenotype"
+    assert (found["to_settle"].iloc[1:] != "").all()
+    files = {file["path"] for file in result.record["files"]}
+    assert {str(folder / name) for name in ("m.tsv.gz", "g.tsv.gz", "eur.bim")} <= files
+
+
+def test_cases_count_as_cases_even_where_they_are_the_first_level(folder):
+    ds = ww.load(folder / "beta.tsv", folder / "samples.tsv").assign_attrs(build="hg19")
+    options = {
+        "genes": pd.read_csv(folder / "genes.tsv", sep="\t"),
+        "mqtl": {"path": folder / "m.tsv.gz", "linkage": folder / "eur.bed"},
+        "direction_statistics": [],
+    }
+    gwas = {"path": folder / "g.tsv.gz", "cases": 100_000}
+    found = ww.scan(ds, "obese", gwas={"obese": gwas}, **options).table("directions")
+    assert found.sort_values("site")["call"].tolist() == CALLS
+    with pytest.raises(ww.InputError, match="Did you mean 'obese'"):
+        ww.scan(ds, "obese", gwas={"obes": gwas}, **options)
