@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from cohorts import BLOOD_COVARIATES, cohort, print_table
 import whichway as ww
 from whichway.data.links import Loci
 from whichway.methylation import pipeline
-from whichway.methylation.regions import windows
+from whichway.methylation.regions import find_regions, windows
 from whichway.results import stored
 from whichway.study.meta import meta_analyse
 
@@ -167,14 +168,15 @@ def genome(rng, sites, samples):
 
 
 def cost(_):
-    rng, find, spent = np.random.default_rng(4), pipeline.find_regions, []
+    rng, find, spent = np.random.default_rng(4), find_regions, []
 
     def timed(*arguments):
         start, found = time.process_time(), find(*arguments)
         spent.append(time.process_time() - start)
         return found
 
-    pipeline.find_regions = timed
+    stages = pipeline.BUILT_IN
+    pipeline.BUILT_IN = [replace(one, run=timed) if one.run is find else one for one in stages]
     for sites, samples, terms in ((2000, 100, 1), (900_000, 100, 1), (40_000, 100, 100)):
         values, places = genome(rng, sites, samples)
         ds = dataset(values, places.site, {f"y{i}": rng.normal(size=samples) for i in range(terms)})
@@ -185,7 +187,7 @@ def cost(_):
             label = f"{sites:,} sites × {samples} samples × {terms} phenotypes"
             yield [label, f"{spent[-1]:.1f} s of CPU, beside {rest:.1f} s: +{spent[-1] / rest:.0%}"]
             yield [f"{label}: phenotypes with a region", table.phenotype.nunique()]
-    pipeline.find_regions = find
+    pipeline.BUILT_IN = stages
 
 
 def sequencing(_, sites=28_000_000):

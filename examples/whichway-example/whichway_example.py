@@ -1,10 +1,12 @@
 """One plugin of each kind."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from statistics import NormalDist
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 import whichway as ww
 from whichway_core import Columns, Floats, Procedure
@@ -108,6 +110,45 @@ class MeasuredFirst:
         )
 
 
+class HitsFlagged(ww.Fact):
+    flagged: int
+    listed: int
+
+    method = "Significant sites were looked up in a list of {listed:#probe} of doubtful quality."
+
+    @property
+    def caution(self) -> str:
+        return "The list of doubtful probes has {flagged:#hit}." if self.flagged else ""
+
+
+@dataclass(frozen=True)
+class DoubtfulProbes:
+    """Significant sites that a list of doubtful probes holds, with their mean methylation."""
+
+    path: Path | None = None
+
+    name: ClassVar[str] = "doubtful_probes"
+    needs: ClassVar[tuple[str, ...]] = ("sites",)
+    gives: ClassVar[tuple[str, ...]] = ("doubtful_hits",)
+    input_files: ClassVar[tuple[str, ...]] = ("path",)
+
+    def foresee(self, scan: ww.Scan) -> ww.Output:
+        self._probes()  # A bad file then stops `whichway check`, and a run before its scan.
+        return ww.Output()
+
+    def run(self, scan: ww.Scan) -> ww.Output:
+        sites, probes = scan.table("sites"), self._probes()
+        hits = sites.loc[sites["q"] <= 0.05, ["site", "phenotype", "q"]].merge(probes, on="site")
+        hits["mean"] = scan.methylation(hits["site"]).mean(axis=1).to_numpy()
+        fact = HitsFlagged(flagged=hits["site"].nunique(), listed=len(probes))
+        return ww.Output({"doubtful_hits": hits}, [fact])
+
+    def _probes(self) -> pd.DataFrame:
+        if self.path is None:
+            raise ww.InputError("'doubtful_probes' needs a path: a CSV file of `site` and `why`.")
+        return pd.read_csv(self.path, usecols=["site", "why"], dtype=str)
+
+
 @ww.hookimpl
 def whichway_statistics() -> list[ww.Statistic]:
     return [Quadrant()]
@@ -126,3 +167,8 @@ def whichway_combiners() -> list[ww.Combiner]:
 @ww.hookimpl
 def whichway_evidence() -> list[ww.Evidence]:
     return [MeasuredFirst()]
+
+
+@ww.hookimpl
+def whichway_stages() -> list[ww.Stage]:
+    return [DoubtfulProbes()]

@@ -40,7 +40,9 @@ beta = pd.DataFrame(rng.uniform(0.4, 0.6, (3, 60)), ["cg01", "cg02", "cg03"], id
 beta.loc["cg01"] += 0.1 * y
 beta.to_csv("beta.csv")
 pd.DataFrame({"id": ids, "y": y}).to_csv("samples.csv", index=False)
+open("doubtful.csv", "w").write("site,why\\ncg01,<b>SNP</b>\\ncg02,repeat\\n")
 open("study.toml", "w").write('''
+stages = [{ name = "doubtful_probes", path = "doubtful.csv" }]
 methylation.path = "beta.csv"
 samples = { path = "samples.csv", phenotypes = ["y"] }
 association.statistic = "linear"
@@ -48,6 +50,7 @@ direction = { statistics = [], evidence = [{ name = "measured_first", years = 5 
 ''')
 print(ww.run("study.toml").table("directions").iloc[0].to_json())
 print(open("results/report.html", encoding="utf-8").read())
+print(open("results/doubtful_hits.tsv").read())
 """
 
 
@@ -77,12 +80,16 @@ def test_all_three_work_by_name(python):
     assert "sees_only_ranks" in found["checks"]
 
 
-def test_its_evidence_joins_the_verdict_and_its_words_reach_the_report(python):
+def test_its_evidence_joins_the_verdict_and_its_words_and_table_reach_the_report(python):
     row, report = python(STUDY).split("\n", 1)
     found = json.loads(row)
     assert (found["ruled_out"], found["basis"]) == ("phenotype_to_site", "measured_first")
     assert found["years_before"] == 5
     assert "As the site was measured at least 5.0 years before the phenotype began" in report
+    assert "The list of doubtful probes has 1 hit." in report
+    assert "looked up in a list of 2 probes" in report
+    assert "<h2>Doubtful hits</h2>" in report and "&lt;b&gt;SNP" in report
+    assert report.split()[-5:-3] == ["cg01", "y"]
     assert "The samples were taken before the phenotype began." in report
 
 
@@ -94,6 +101,7 @@ def test_the_command_line_lists_them(python):
         "jackknife",
         "sidak",
         "measured_first",
+        "doubtful_probes",
         "whichway_example",
     ):
         assert text in listing

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from statsmodels.stats.multitest import multipletests
 
 import whichway as ww
 
@@ -47,3 +48,12 @@ def test_it_can_be_shown_and_plotted(opened):
         assert plot(opened, "bp", ax=Figure().subplots()).has_data()
     assert ww.plots.gene(opened, "A", "bp", ax=Figure().subplots()).has_data()
     assert ww.plots.site(opened, "cg00", "bp", ax=Figure().subplots()).has_data()
+
+
+def test_the_corrections_that_it_lacks_are_worked_out(opened):
+    stored, sites = pd.read_parquet(FOLDER / "sites.parquet").dropna(subset="p"), opened.sites
+    expected = multipletests(stored["p"], method="fdr_bh")[1]
+    assert sorted(sites["q_study"].to_series().dropna()) == pytest.approx(sorted(expected))
+    expected = multipletests(stored.query("phenotype == 'bp'")["p_linear"], method="fdr_bh")[1]
+    found = sites["q_linear"].sel(phenotype="bp").to_series().dropna()
+    assert found.tolist() == pytest.approx(expected)

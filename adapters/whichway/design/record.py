@@ -27,6 +27,8 @@ class DesignRecord(TypedDict):
     inference: NotRequired[dict[str, Any]]
     sees_means_only: NotRequired[bool]
     """Whether the statistic is blind to curves and spreads."""
+    sensitivity_of: NotRequired[str]
+    """For a sensitivity analysis: the main term that it checks."""
     chance_lambda: NotRequired[float]
     """The λ that 1% of random phenotypes pass at these sites; worked out only where λ is high."""
     missing_share: NotRequired[float]

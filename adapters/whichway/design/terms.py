@@ -27,6 +27,8 @@ class Term:
     factors: int | None = None
     statistic: Any = None
     inference: Any = None
+    sensitivity: bool = False
+    """Whether it only checks a main analysis, and so counts in no `q_study`."""
     names_its_statistic: bool = False
     """Rather than inherit one, which gives way if it cannot test this kind of phenotype."""
 

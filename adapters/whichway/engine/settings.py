@@ -35,6 +35,7 @@ class Analysis(ModelKeys, TestKeys):
 
     name: Name
     phenotype: Outcome
+    sensitivity: bool = False
 
 
 class GeneTest(Section):
@@ -72,6 +73,11 @@ class Settings(Document):
     def _tests_something(self) -> Self:
         if not (self.samples.phenotypes or self.analyses):
             raise ValueError('name the columns to test in [samples], as in phenotypes = ["age"].')
+        if not self.samples.phenotypes and all(one.sensitivity for one in self.analyses):
+            raise ValueError(
+                "every analysis is a sensitivity analysis. Name the main one in [samples], as in "
+                'phenotypes = ["age"].'
+            )
         return self
 
     def terms(self, available: Sequence[str]) -> list[Term]:
@@ -99,6 +105,7 @@ class Settings(Document):
             analysis.phenotype,
             categorical=self.samples.categorical,
             numeric=self.samples.numeric,
+            sensitivity=analysis.sensitivity,
             names_its_statistic="statistic" in own,
             **keys,
         )

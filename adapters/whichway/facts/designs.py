@@ -1,5 +1,7 @@
 """The models: what was tested, in whom, and adjusted for what."""
 
+from typing import Any
+
 from whichway.data.phrases import listed
 from whichway.design.designs import Design
 from whichway.design.terms import name_of
@@ -57,3 +59,15 @@ def _covariate(name: str, levels: str | list[str], strata: str | None) -> str:
         return name
     count = levels if isinstance(levels, str) else f"{len(levels)} levels"
     return f"{name} ({count}{', as strata' if name == strata else ''})"
+
+
+class SensitivityAnalysis(Fact):
+    main: str
+    paragraph = "model"
+    method = (
+        "The analysis served to check the sensitivity of “{main}”, and did not count among the "
+        "study's tests."
+    )
+
+    def record(self) -> dict[str, Any]:
+        return {"sensitivity_of": self.main}

@@ -1,16 +1,18 @@
 """The stage that turns each term into numbers."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from whichway.data.matrix import READ_DEPTH
 from whichway.design.coding import build_designs
+from whichway.design.designs import Design
 from whichway.design.read_depth import allowing_for_depth
-from whichway.facts.designs import Modelled, covariates_in_words
+from whichway.facts.designs import Modelled, SensitivityAnalysis, covariates_in_words
 from whichway.methylation.scan import Scan
-from whichway_core import Output
+from whichway_core import Fact, Output
 
 
 def design_terms(scan: Scan) -> Output:
@@ -28,8 +30,25 @@ def design_terms(scan: Scan) -> Output:
     by_model = defaultdict(list)
     for design in designs:
         by_model[tuple(design.record["subset"]), covariates_in_words(design)].append(design)
-    facts = [
+    facts: list[Fact] = [
         Modelled(designs=alike, subset=subset, covariates=covariates)
         for (subset, covariates), alike in by_model.items()
     ]
+    facts += [
+        SensitivityAnalysis(term=one.phenotype, main=main_of(one, designs).phenotype)
+        for one in designs
+        if one.term.sensitivity
+    ]
     return Output(facts=facts, scan=replace(scan, designs=designs))
+
+
+def main_of(check: Design, designs: Sequence[Design]) -> Design:
+    """What a sensitivity analysis checks: the first main term of its column and its contrast.
+
+    One of another column, such as a logarithm of the phenotype, checks the study's first.
+    """
+
+    def unlike(main: Design) -> tuple[bool, ...]:
+        return tuple(main.record[key] != check.record[key] for key in ("phenotype", "contrast"))
+
+    return min((one for one in designs if not one.term.sensitivity), key=unlike)

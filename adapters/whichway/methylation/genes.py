@@ -32,7 +32,7 @@ def combine_genes(scan: Scan) -> Output:
             adjust=options.adjust,
             alpha=options.alpha,
             has_genes=has_genes,
-            analyses=len(scan.designs),
+            analyses=sum(not design.term.sensitivity for design in scan.designs),
         )
     )
     return Output({"genes": genes}, facts)

@@ -69,7 +69,8 @@ def scan_sites(scan: Scan) -> Output:
     links = early_links.result() if early_links else _link(cohort, parts.ids)
     release_memory()
     contrasts = {design.phenotype: design.record["contrast"] for design in scan.designs}
-    sites = site_table(parts.table, contrasts, links, options.adjust)
+    main = [design.phenotype for design in scan.designs if not design.term.sensitivity]
+    sites = site_table(parts.table, contrasts, main, links, options.adjust)
     tested = Tested(scan, tests, sites, links, parts.edges, parts.table)
     wanted = [rows for term in contrasts for rows in (tested.top(term), tested.hits(term))]
     tested.expect(np.unique(np.concatenate(wanted)))

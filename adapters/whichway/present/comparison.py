@@ -12,7 +12,7 @@ from whichway.results.result import Result
 from whichway.results.view import View
 
 MOST_PHENOTYPES = 4
-MOST_ANALYSES = 5
+MOST_ANALYSES = 8
 MOST_HITS = 10_000
 SITES_OF_EACH = 6
 
@@ -62,9 +62,11 @@ def comparisons(result: Result) -> list[Comparison]:
     """For the first few phenotypes that have several analyses, and a hit in one of them."""
     by_phenotype = defaultdict(list)
     for name, design in result.record["phenotypes"].items():
-        by_phenotype[design["phenotype"]].append(View(result, name))
+        main = result.record["phenotypes"][design.get("sensitivity_of", name)]
+        by_phenotype[main["phenotype"]].append(View(result, name))
     found = []
     for phenotype, views in by_phenotype.items():
+        views.sort(key=lambda view: "sensitivity_of" in view.design)
         first = next((view for view in views if view.found["sites_significant"]), None)
         if first and len(views) > 1:
             others = [view for view in views if view is not first]

@@ -74,8 +74,6 @@ def gene_listing(view: View, count: int) -> Listing:
     rows = view.best_genes(count)
     genes = {name: column[rows] for name, column in view.genes.items()}
     leads = view.rows_of(genes["lead_site"])
-    # In format 1, a gene has no verdict of its own.
-    verdicts = genes if "call" in genes else _verdicts_of(view, genes["lead_site"])
     columns = [
         Column("Gene", "names", list(map(str, genes["gene"]))),
         Column("p", "p", _marked(view, genes["log10_p"], leads)),
@@ -83,7 +81,7 @@ def gene_listing(view: View, count: int) -> Listing:
         Column("Sites", "number", list(map(str, genes["n_sites"].tolist()))),
         Column("Lead site", "names", list(map(str, genes["lead_site"]))),
         Column("Pattern", "text", _patterns(view, leads, genes["q"] <= view.alpha)),
-        _direction_column(view, verdicts),
+        _direction_column(view, genes),
     ]
     found = view.found
     return Listing("gene", columns, found["genes_significant"], found["genes_tested"], "genes.tsv")
@@ -92,7 +90,7 @@ def gene_listing(view: View, count: int) -> Listing:
 def site_listing(view: View, rows: Ints, total: int) -> Listing:
     sites = {name: column[rows] for name, column in view.sites.items()}
     places = zip(sites.get("chr", ()), sites.get("pos", ()), strict=True)
-    has_others = len(view.result.phenotypes) > 1 and "q_study" in sites
+    has_others = len(view.result.main_phenotypes) > 1
     has_own_p = wording.sees_shapes(view.design)
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),

@@ -17,7 +17,7 @@ def by_evidence(result: Result) -> list[str]:
         found = result.findings[name]
         return -found["sites_significant_in_study"], -found["sites_significant"]
 
-    return sorted(result.phenotypes, key=hits)
+    return sorted(result.main_phenotypes, key=hits)
 
 
 def with_hits(result: Result) -> list[str]:
@@ -27,14 +27,11 @@ def with_hits(result: Result) -> list[str]:
 
 def opening(result: Result) -> list[str]:
     """What stands once the number of phenotypes is allowed for."""
-    findings, alpha = result.findings.values(), result.record["settings"]["alpha"]
+    findings = [result.findings[name] for name in result.main_phenotypes]
+    alpha = result.record["settings"]["alpha"]
     hits = sum(found["sites_significant_in_study"] for found in findings)
     has_hits = len(with_hits(result))
-    how = (
-        f"Over all {len(findings):,} phenotypes together (q_study ≤ {alpha:g})"
-        if "q_study" in result.tables["sites"]
-        else f"Within each of {len(findings):,} phenotypes (q ≤ {alpha:g})"  # Format 1.
-    )
+    how = f"Over all {len(findings):,} phenotypes together (q_study ≤ {alpha:g})"
     what = f"{counted(hits, 'association')} with {counted(has_hits, 'phenotype')}"
     lines = [f"{how}, {what if hits else 'no site'} {'are' if hits > 1 else 'is'} significant."]
     if others := sum(

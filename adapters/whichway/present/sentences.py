@@ -31,10 +31,12 @@ def _hits(view: View) -> Iterator[str]:
     among += f" ({few(sizes)})" if sizes else ""
     samples = counted(design["n"], "sample") + among
     yield f"{joined(hits)} are significant at q ≤ {view.alpha:g}, in {samples}."
-    if (in_study := found["sites_significant_in_study"]) < found["sites_significant"]:
+    if main := design.get("sensitivity_of"):
+        yield f"This is a sensitivity analysis of {main}, and counts as no finding of its own."
+    elif (in_study := found["sites_significant_in_study"]) < found["sites_significant"]:
         yield (
-            f"Corrected over the study's {len(view.result.phenotypes):,} phenotypes (q_study), "
-            f"{counted(in_study, 'site')} {'remains' if in_study == 1 else 'remain'}."
+            f"Corrected over the study's {len(view.result.main_phenotypes):,} phenotypes "
+            f"(q_study), {counted(in_study, 'site')} {'remains' if in_study == 1 else 'remain'}."
         )
     if further := found["sites_only_without_factors"]:
         verb = "follows" if further == 1 else "follow"

@@ -88,7 +88,7 @@ class Summary:
 
 
 def summarise(result: Result) -> Summary:
-    views = [View(result, name) for name in result.phenotypes]
+    views = [View(result, name) for name in result.main_phenotypes]
     if len(views) > MOST_IN_FULL:
         ordered = [View(result, name) for name in overview.by_evidence(result)]
         shared = _shared(

@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import repeat
 
 from whichway.data.phrases import counted as counted
 from whichway.design.record import DesignRecord
@@ -65,11 +64,11 @@ def verdict_texts(verdicts: Mapping[str, Iterable[str]], phenotype: str) -> list
         "phenotype_to_site": f"{phenotype} → site",
     }
     leaning = {arrow: f"leans {text}" for arrow, text in arrows.items()}
-    # Earlier releases' tables have no `leans`.
-    columns = (verdicts.get(name, repeat("")) for name in GRADES)
+    rows = len(list(verdicts.get("call", ())))
+    columns = (verdicts.get(name, [""] * rows) for name in GRADES)
     return [
         arrows.get(call) or leaning.get(leans) or RULED_OUT.get(excluded, call)
-        for call, leans, excluded in zip(*columns, strict=False)
+        for call, leans, excluded in zip(*columns, strict=True)
     ]
 
 

@@ -1,6 +1,16 @@
-"""The record of an earlier format, in today's. Its tables are read as they are."""
+"""A result folder of an earlier format, as one of today's. Nothing else knows those formats."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from whichway.data.arrow import to_arrow
+from whichway.data.significance import q_values
+from whichway.results.term_table import Piece, TermTable
+from whichway_core import Columns, Ints
 
 FORMAT_1_LINE = "linear"  # The one test of means that its records can name.
 
@@ -38,7 +48,6 @@ def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:
         }
     for found in record["findings"].values():
         found |= {
-            "sites_significant_in_study": found["sites_significant"],
             "sites_only_without_factors": 0,
             "regions_significant": 0,
             "ruled_out": {},
@@ -62,3 +71,58 @@ def migrated_meta(record: dict[str, Any], version: int) -> dict[str, Any]:
         for found in record["phenotypes"].values():
             found |= {"replication": {}, "sites_contradicted": 0, "sites_only_any": 0}
     return record
+
+
+def migrated_tables(tables: dict[str, TermTable], record: Any) -> dict[str, TermTable]:
+    """Format 1 had no `q_linear` or `q_study`, and a gene had its lead site's verdict."""
+    sites, settings = tables["sites"], record["settings"]
+    if "q_study" in sites:
+        return tables
+    terms = list(sites.pieces)
+    p = np.concatenate([sites.column(term, "p") for term in terms])
+    q_study = dict(zip(terms, np.split(q_values(p, settings["adjust"]), len(terms)), strict=True))
+    for term, q in q_study.items():
+        record["findings"][term]["sites_significant_in_study"] = int(np.sum(q <= settings["alpha"]))
+
+    def corrected(term: str) -> Columns:
+        q_linear = q_values(sites.column(term, "p_linear"), settings["adjust"])
+        return {"q_linear": q_linear, "q_study": q_study[term]}
+
+    def called(term: str) -> Columns:
+        calls = dict(
+            zip(*tables["directions"].take(term, None, ["site", "call"]).values(), strict=True)
+        )
+        leads = tables["genes"].column(term, "lead_site")
+        return {"call": np.array([calls.get(site, "") for site in leads], object)}
+
+    return tables | {"sites": _with(sites, corrected), "genes": _with(tables["genes"], called)}
+
+
+def _with(table: TermTable, columns_of: Callable[[str], Columns]) -> TermTable:
+    pieces: dict[str, list[Piece]] = {}
+    for term, stored in table.pieces.items():
+        added = pa.table({name: to_arrow(one) for name, one in columns_of(term).items()})
+        starts = np.cumsum([0, *map(len, stored)])
+        pieces[term] = [
+            _Widened(piece, added.slice(start, len(piece)))
+            for piece, start in zip(stored, starts, strict=False)
+        ]
+    return TermTable(pieces, table.names)
+
+
+@dataclass(frozen=True, eq=False)
+class _Widened:
+    stored: Piece
+    added: pa.Table
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.unify_schemas([self.stored.schema, self.added.schema])
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def read(self, names: Sequence[str], rows: Ints | None = None) -> pa.Table:
+        added = self.added if rows is None else self.added.take(rows)
+        stored = self.stored.read([name for name in names if name not in added.column_names], rows)
+        return pa.table({n: (added if n in added.column_names else stored)[n] for n in names})

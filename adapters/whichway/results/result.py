@@ -92,6 +92,12 @@ class Result(Tables):
     site_ids: Array | None = None  # Where they are at hand, they need not be made again.
 
     @property
+    def main_phenotypes(self) -> list[str]:
+        """Those that are not sensitivity analyses."""
+        designs = self.record["phenotypes"]
+        return [name for name in designs if "sensitivity_of" not in designs[name]]
+
+    @property
     def site_count(self) -> int:
         return self.tables["sites"].length(self.phenotypes[0])
 

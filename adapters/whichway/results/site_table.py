@@ -1,8 +1,8 @@
 """The site table: a scan's parts, with the columns that can be known only once all are in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -26,17 +26,26 @@ SOURCES = {
 
 
 def site_table(
-    parts: TermTable, contrasts: Mapping[str, str], links: Links, adjust: Adjust
+    parts: TermTable,
+    contrasts: Mapping[str, str],
+    main: Sequence[str],
+    links: Links,
+    adjust: Adjust,
 ) -> TermTable:
-    """q-values depend on every part, so they are looked up as rows are read, and never stored."""
-    corrections = {
+    """q-values depend on every part, so they are looked up as rows are read, and never stored.
+
+    `q_study` is over the `main` terms, and empty for the others.
+    """
+    corrections: dict[str, dict[str, Callable[[Floats], Floats]]] = {
         term: {"q": Correction.of(_p_values(parts, [term]), adjust)} for term in contrasts
     }
-    is_alone = len(contrasts) == 1
-    overall = None if is_alone else Correction.of(_p_values(parts, list(contrasts)), adjust)
+    is_alone = len(main) == 1
+    overall = (
+        corrections[main[0]]["q"] if is_alone else Correction.of(_p_values(parts, main), adjust)
+    )
     pieces = {}
     for term, own in corrections.items():
-        own["q_study"] = overall or own["q"]
+        own["q_study"] = overall if term in main else partial(np.full_like, fill_value=np.nan)
         own["q_linear"] = Correction.of(parts.column(term, "p_linear"), adjust)
         pieces[term] = [
             _Finished(TermTable({term: run}), term, start, contrasts[term], own, links)
@@ -60,7 +69,7 @@ class _Finished:
     term: str
     start: int
     contrast: str
-    corrections: Mapping[str, Correction]
+    corrections: Mapping[str, Callable[[Floats], Floats]]
     links: Links
 
     def __len__(self) -> int:

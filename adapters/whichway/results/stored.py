@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from whichway.data.links import GeneSource, Links, link_sites
 from whichway.results.atomic import atomically
 from whichway.results.meta_result import MetaResult
-from whichway.results.migration import migrated, migrated_meta
+from whichway.results.migration import migrated, migrated_meta, migrated_tables
 from whichway.results.result import Result, Tables
 from whichway.results.table_files import write_table
 from whichway.results.term_table import MOST_ROWS_IN_MEMORY, WHOLE, StoredPiece, TermTable
@@ -105,6 +105,7 @@ def open_results(folder: str | PathLike[str]) -> Result | Any:
         if is_meta:
             return MetaResult(tables, record)
         links = _held(path / "links.parquet")
+    tables = migrated_tables(tables, record)
     ids = partial(tables["sites"].table, terms[0], names=["site"])
     return Result(tables, record, partial(_read_links, links, ids), record.pop("findings"))
 

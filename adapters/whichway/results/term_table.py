@@ -64,10 +64,15 @@ class StoredPiece:
 
 
 class TermTable:
-    """The rows of each term. A column that a term lacks reads as blank there."""
+    """The rows of each term. A column that a term lacks reads as blank there.
 
-    def __init__(self, pieces: Mapping[str, Sequence[Piece]]) -> None:
-        self.pieces = pieces
+    `shown` names the columns that users get, where a migration has added others.
+    """
+
+    def __init__(
+        self, pieces: Mapping[str, Sequence[Piece]], shown: Sequence[str] | None = None
+    ) -> None:
+        self.pieces, self.shown = pieces, shown
         schemas = [piece.schema for some in pieces.values() for piece in some]
         self.schema: pa.Schema = _united(schemas)
 
@@ -123,7 +128,7 @@ class TermTable:
 
     def whole(self) -> pa.Table:
         """Every term's rows."""
-        return pa.concat_tables(map(self.table, self.pieces))
+        return pa.concat_tables(self.table(term, names=self.shown) for term in self.pieces)
 
     def column(self, term: str, name: str) -> Array:
         """One whole column, in memory of its own."""

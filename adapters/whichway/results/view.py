@@ -154,14 +154,7 @@ class View:
 
     @cached_property
     def significant_if_linear(self) -> Mask:
-        if "q_linear" in self.sites:
-            return self.sites["q_linear"] <= self.alpha
-        # A folder in format 1 has the number of linear hits, but not their q-values.
-        found = self.found
-        hits = found["sites_significant"] - found["sites_missed_by_linear"]
-        hits += found["sites_only_linear"]
-        p_linear = np.sort(self.result.tables["sites"].column(self.phenotype, "p_linear"))
-        return np.asarray(self.sites["p_linear"] <= p_linear[:hits].max(initial=-1))
+        return self.sites["q_linear"] <= self.alpha
 
     @cached_property
     def missed_by_linear(self) -> Mask:

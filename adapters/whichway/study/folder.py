@@ -90,7 +90,7 @@ class Folder:
         if study is None or (record := self._record_in(self.path)) is None:
             return
         owner = record.get("study_file")
-        if owner is None:  # Format 1 does not say whose it is.
+        if owner is None:  # Without a name, the model tells whose results they are.
             others = [path for path in study.parent.glob("*.toml") if path.name != study.name]
             wanted = record.get("study", {}).get("samples", {})
             owner = next((path for path in others if _has_model(path, wanted)), study).resolve()

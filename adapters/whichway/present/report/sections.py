@@ -65,8 +65,8 @@ class Section:
 
 def featured(result: Result) -> list[str]:
     """The phenotypes that get a section: all of a few, and of many the best of those with hits."""
-    if len(result.phenotypes) <= MOST_SECTIONS:
-        return result.phenotypes
+    if len(result.main_phenotypes) <= MOST_SECTIONS:
+        return result.main_phenotypes
     return overview.with_hits(result)[:MOST_SECTIONS]
 
 
@@ -85,7 +85,7 @@ def _section(view: View, among: int, gene_numbers: dict[str, int]) -> Section:
         name=view.phenotype,
         found=view.found,
         design=view.design,
-        account=account_of(view) if len(view.result.phenotypes) > MOST_IN_FULL else None,
+        account=account_of(view) if len(view.result.main_phenotypes) > MOST_IN_FULL else None,
         has_cautions=bool(sentences.cautions(view)),
         effect_meaning=sentences.effect_meaning(view),
         has_groups=scatter.has_groups(view),
