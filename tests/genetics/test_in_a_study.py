@@ -29,15 +29,18 @@ def folder(world, save, tmp_path):
     return tmp_path
 
 
-def test_from_init_to_verdicts(folder):
-    def command(*words):
-        done = CliRunner().invoke(app, list(map(str, words)))
-        assert done.exit_code == 0, done.output
-        return " ".join(done.output.split())
+def command(*words):
+    done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return " ".join(done.output.split())
 
+
+def test_from_init_to_verdicts(folder):
     study = folder / "study.toml"
     command("init", folder, "--phenotype", "bmi", "--output", study)
-    study.write_text(study.read_text().replace("# linkage = ", "linkage = "))
+    text = study.read_text().replace("# linkage = ", "linkage = ")
+    quick = 'statistics = []\nevidence = "summary_statistics"\nsites = "significant"'
+    study.write_text(text.replace('sites = "significant"', quick))
     checked = command("check", study)
     assert "effects are those of the allele effect_allele" in checked
     assert "150 (100%), on the same strand" in checked
@@ -56,9 +59,27 @@ def test_cases_count_as_cases_even_where_they_are_the_first_level(folder):
         "genes": pd.read_csv(folder / "genes.tsv", sep="\t"),
         "mqtl": {"path": folder / "m.tsv.gz", "linkage": folder / "eur.bed"},
         "direction_statistics": [],
+        "evidence": "summary_statistics",
     }
     gwas = {"path": folder / "g.tsv.gz", "cases": 100_000}
     found = ww.scan(ds, "obese", gwas={"obese": gwas}, **options).table("directions")
     assert found.sort_values("site")["call"].tolist() == CALLS
     with pytest.raises(ww.InputError, match="Did you mean 'obese'"):
         ww.scan(ds, "obese", gwas={"obes": gwas}, **options)
+
+
+def test_pooled_hits_get_verdicts_without_individual_data(folder, save):
+    sites = pd.read_csv(folder / "genes.tsv", sep="\t")["site"]
+    tables = [
+        save(pd.DataFrame({"cpg": sites, "beta": 0.01 + noise, "se": 0.0022, "n": 500}), name)
+        for name, noise in (("a.tsv", np.arange(5) / 1e4), ("b.tsv", np.cos(np.arange(5)) / 1e4))
+    ]
+    words = ["meta", *tables, "-o", folder / "meta", "--phenotype", "bmi"]
+    words += ["--mqtl", folder / "m.tsv.gz", "--linkage", folder / "eur.bed"]
+    words += ["--gwas", f"bmi={{ path = '{folder / 'g.tsv.gz'}', build = 'hg19' }}"]
+    with pytest.raises(ww.InputError, match="--positions"):
+        command(*words)
+    assert "site → bmi, 1" in command(*words, "--positions", folder / "genes.tsv")
+    found = ww.open_results(folder / "meta").table("directions").sort_values("site")
+    assert found["call"].tolist() == CALLS
+    assert "two mQTLs have the predicted effect" in (folder / "meta/report.html").read_text()

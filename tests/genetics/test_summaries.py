@@ -98,13 +98,13 @@ def test_cases_give_one_effect_whether_the_gwas_was_linear_or_logistic(world, sa
 
 def test_the_cases_are_told_by_name_or_by_the_reference():
     signs = [
-        sign_for_cases("y", levels, has_reference=False)
+        sign_for_cases(levels, "")
         for levels in (None, "12", ["Case", "control"], ["control", "RA"])
     ]
     assert signs == [1, 1, -1, 1]
-    assert sign_for_cases("y", ["B", "A"], has_reference=True) == 1
-    with pytest.raises(InputError, match="reference = "):
-        sign_for_cases("y", ["A", "B"], has_reference=False)
+    assert sign_for_cases(["B", "A"], "", has_reference=True) == 1
+    with pytest.raises(InputError, match="Name them"):
+        sign_for_cases(["A", "B"], "Name them.")
 
 
 def test_indels_match_by_length_unless_two_share_their_alleles():

@@ -33,12 +33,23 @@ def meta(
     column: Annotated[
         list[str] | None, _repeated("COHORT:ROLE=NAME", "A table's site, effect, se, t, p or n")
     ] = None,
+    mqtl: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Published mQTLs, for verdicts on the hits.")
+    ] = None,
+    gwas: Annotated[list[str] | None, _repeated("PHENOTYPE=FILE", "A published GWAS")] = None,
+    linkage: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A reference panel, for the mQTLs.")
+    ] = None,
+    positions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A manifest, if the tables lack positions.")
+    ] = None,
     alpha: Annotated[float, typer.Option(help="The largest significant q-value.")] = 0.05,
 ) -> None:
     """Combine the results of separate cohorts in a meta-analysis."""
     from whichway.cli.terminal import console
     from whichway.study.meta import meta_analyse
 
+    studies = _pairs(gwas, "--gwas takes PHENOTYPE=FILE, as in bmi=bmi.tsv.gz")
     result = meta_analyse(
         cohorts,
         output,
@@ -48,9 +59,26 @@ def meta(
         opposite=opposite or (),
         scales=_pairs(scale, "--scale takes COHORT=SCALE, as in york=beta"),
         columns=_pairs(column, "--column takes COHORT:ROLE=NAME, as in york:se=SE_robust"),
+        mqtl=(_keys(mqtl) if mqtl else {}) | ({"linkage": linkage} if linkage else {}),
+        gwas={name: _keys(study) for name, study in studies.items()},
+        positions=positions,
         alpha=alpha,
     )
     console().print(f"{result!r}\nOpen {output / 'report.html'}; the tables are beside it.")
+
+
+def _keys(text: str) -> dict[str, Any]:
+    """A path, or a table of keys as a study file would have it."""
+    import tomllib
+
+    from whichway_core import InputError
+
+    try:
+        return dict(tomllib.loads(f"keys = {text}")["keys"]) if text[0] == "{" else {"path": text}
+    except tomllib.TOMLDecodeError:
+        raise InputError(
+            f'Give a file, or {{ path = "…", n = … }} in quotes, not {text}.'
+        ) from None
 
 
 def _pairs(entries: list[str] | None, usage: str) -> dict[str, str]:

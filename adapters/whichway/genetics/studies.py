@@ -67,10 +67,15 @@ class Studies:
         standard_errors(mqtl, mqtl.start, of_cases=False)
         return cls(options, mqtl, opened, genotypes)
 
+    def is_of_cases(self, name: str) -> bool:
+        """Whether this GWAS is known to be one of cases and controls."""
+        gwas = self.gwas[name]
+        return gwas.has_odds_ratios or bool(_cases(gwas, gwas.start).any())
+
     def require_fit(self, name: str, phenotype: str, *, of_cases: bool) -> None:
         """Refuse a GWAS whose effects cannot be put on this phenotype's scale."""
         gwas = self.gwas[name]
-        if not of_cases and (gwas.has_odds_ratios or _cases(gwas, gwas.start).any()):
+        if not of_cases and self.is_of_cases(name):
             raise InputError(
                 f"{gwas.name} is a GWAS of cases and controls, but {phenotype!r} is a quantity, so "
                 "their effects cannot be compared. Give a GWAS of the same trait."
@@ -88,16 +93,19 @@ def require_named(gwas: Collection[str], phenotypes: Collection[str]) -> None:
         )
 
 
-def sign_for_cases(phenotype: str, levels: Sequence[str] | None, *, has_reference: bool) -> int:
-    """1 if an effect of the second level against the first is one of cases, and −1 if turned."""
+def sign_for_cases(levels: Sequence[str] | None, fix: str, *, has_reference: bool = False) -> int:
+    """1 if an effect of the second level against the first is one of cases, and −1 if turned.
+
+    `fix` tells the user how to say which are the cases.
+    """
     first, second = (level.casefold() for level in levels or "01")
-    if first in CASES or second in CONTROLS:
+    if first in CASES or second in CONTROLS or (first, second) == ("2", "1"):
         return -1
     if has_reference or first in CONTROLS or second in CASES or (first, second) == ("1", "2"):
         return 1
     raise InputError(
         f"A GWAS gives the effect on being a case, but which of {examples(levels or ())} are the "
-        f'cases is unclear. Name the controls: reference = {{ {phenotype} = "…" }}.'
+        f"cases is unclear. {fix}"
     )
 
 

@@ -26,7 +26,7 @@ from whichway.results.term_table import ROWS_AT_ONCE, StoredPiece, TermTable
 from whichway_core import Combiner, InputError, Ints
 from whichway_core.errors import suggest
 
-TABLES = ("sites", "genes", "forest")
+TABLES = ("sites", "genes", "forest", "directions")
 FOREST_SITES, CONTRADICTED_SITES = 12, 4
 HETEROGENEOUS_P = 0.01
 MOST_ROWS = 40_000_000

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow.compute as pc
 
 from whichway.data.phrases import counted, few, joined
+from whichway.present.wording import GRADES, verdict_counts
 from whichway.results.meta_result import NO_SIGN, ONE_COHORT, OPPOSITE, REPLICATES, MetaResult
 
 FINDINGS = {
@@ -41,6 +42,10 @@ def replication_lines(result: MetaResult, phenotype: str) -> list[str]:
         lines.append(f"Not counted, as the cohorts have opposite signs: {counted(count, 'site')}.")
     if count := found["sites_only_any"]:
         lines.append(f"Significant only if shape and sign are ignored: {counted(count, 'site')}.")
+    if "directions" in result.tables:
+        grades = result.tables["directions"].take(phenotype, names=GRADES)
+        counts = [f"{text}, {n:,}" for text, n in verdict_counts(grades, phenotype).items()]
+        lines += [f"Direction: {'; '.join(counts)}."] if counts else []
     return lines
 
 

@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
+from whichway.data.documents import validate
 from whichway.data.significance import Adjust
 from whichway.meta.analysis import TABLES, combine_cohorts
+from whichway.meta.directions import Published, with_directions
 from whichway.meta.opening import Given, open_sources
 from whichway.results.meta_result import MetaResult
 from whichway.results.stored import META_RECORD, RECORD
@@ -25,6 +28,9 @@ def meta_analyse(
     opposite: str | Sequence[str] = (),
     scales: Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
+    mqtl: str | PathLike[str] | Mapping[str, Any] | None = None,
+    gwas: Mapping[str, Any] | None = None,
+    positions: str | PathLike[str] | None = None,
     alpha: float = 0.05,
     adjust: Adjust = "fdr_bh",
 ) -> MetaResult:
@@ -51,6 +57,10 @@ def meta_analyse(
         For cohorts whose files do not show it, as in `{"york": "M"}`; or "beta" or "percent".
     columns
         A table's columns, where they are not recognised, as in `{"york:se": "SE_robust"}`.
+    mqtl, gwas
+        Published summary statistics, as for `ww.scan`. With them, each hit gets a verdict.
+    positions
+        For those verdicts: a manifest, if the cohorts' results have no positions.
     alpha, adjust
         The q-value up to which a site or gene is significant, and the kind of q-value.
 
@@ -59,6 +69,9 @@ def meta_analyse(
     Fixed and random effects, heterogeneity, a p-value for any shape, and which hits replicate.
     """
     started = datetime.now(UTC).isoformat(timespec="seconds")
+    given = {"mqtl": mqtl, "gwas": gwas, "positions": positions}
+    given = {key: value for key, value in given.items() if value}
+    published = validate(Published, given) if given else None
     sources = open_sources(results, scales or {}, columns or {})
     if output is not None:
         if Path(output, RECORD).exists():
@@ -70,6 +83,7 @@ def meta_analyse(
         raise InputError(f"{both.pop()} is given as both the same and opposite.")
     signs = dict.fromkeys(_listed(same), 1) | dict.fromkeys(_listed(opposite), -1)
     result = combine_cohorts(sources, _listed(phenotypes), rename or {}, signs, alpha, adjust)
+    result = with_directions(result, published) if published else result
     result.record["versions"], result.record["started"] = versions(), started
     if output is not None:
         try:

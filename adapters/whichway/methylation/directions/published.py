@@ -74,8 +74,10 @@ def _sign(design: Design) -> int:
     if design.y.kind is not Kind.TWO_LEVEL:
         return int(design.y.kind is Kind.CONTINUOUS)
     column = design.record["phenotype"]
-    has_reference = column in design.term.reference
-    return sign_for_cases(column, design.record["levels"], has_reference=has_reference)
+    fix = f'Name the controls: reference = {{ {column} = "…" }}.'
+    return sign_for_cases(
+        design.record["levels"], fix, has_reference=column in design.term.reference
+    )
 
 
 def _listed(scan: Scan, design: Design, gwas: str, hits: Hits) -> HitList:

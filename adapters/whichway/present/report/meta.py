@@ -14,7 +14,14 @@ from whichway.present.report.forest import forest
 from whichway.present.report.methods import Methods
 from whichway.present.report.sections import MOST_SECTIONS
 from whichway.present.report.svg import as_svg
-from whichway.present.wording import SCALES, number_text, p_text, probability_text
+from whichway.present.wording import (
+    GRADES,
+    SCALES,
+    number_text,
+    p_text,
+    probability_text,
+    verdict_texts,
+)
 from whichway.results.meta_result import MetaResult
 from whichway.results.view import QUANTILES, spaced_ranks
 from whichway_core import Columns, Floats, Ints
@@ -34,6 +41,9 @@ SHOWN: dict[str, tuple[str, Any, Callable[[Any], str]]] = {
     "p_linear": ("Linear p", "p", probability_text),
     "i2": ("I², %", "number", lambda value: number_text(np.round(value))),
     "signs": ("Signs", "text", lambda signs: " ".join(signs.replace("-", "−"))),
+    "verdict": ("Direction", "text", str),
+    "reason": ("Reason", "text", str),
+    "to_settle": ("To settle it", "text", str),
     "n_sites": ("Sites", "number", str),
     "lead_site": ("Lead site", "names", str),
 }
@@ -77,22 +87,37 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
         "sites": listing(order, found["sites_significant"], "p_any"),
         "unshared": listing(unshared, 0, "q", "lead_cohort", "p_linear", "effect"),
         "genes": _listing("gene", best_genes, genes, tested, ()),
+        "directions": _directions(result, name) if "directions" in result.tables else None,
         "forests": _forests(result, name) if "forest" in result.tables else [],
         "qq": _qq(log10_p[order]),
     }
+
+
+def _directions(result: MetaResult, name: str) -> Listing | None:
+    """The hits with an answer come first."""
+    rows = result.tables["directions"].take(name)
+    if not len(rows["site"]):
+        return None
+    rows["verdict"] = np.array(verdict_texts({one: rows[one] for one in GRADES}, name), object)
+    answered = rows["leans"] + rows["ruled_out"] != ""
+    order = np.argsort(~answered, kind="stable")[:MOST_ROWS]
+    shown = {column: cells[order] for column, cells in rows.items()}
+    return _listing("site", shown, int(answered.sum()), len(answered), (), "directions.tsv")
 
 
 def _rows_to_list(wanted: int) -> int:
     return min(max(wanted, FEWEST_ROWS), MOST_ROWS)
 
 
-def _listing(noun: str, rows: Columns, hits: int, total: int, without: tuple[str, ...]) -> Listing:
+def _listing(
+    noun: str, rows: Columns, hits: int, total: int, without: tuple[str, ...], file: str = ""
+) -> Listing:
     first, *others = (
         Column(heading, kind, list(map(text, rows[name].tolist())))
         for name, (heading, kind, text) in SHOWN.items()
         if name in rows and name not in without
     )
-    return Listing(noun, [first, gene_column(rows), *others], hits, total, f"{noun}s.tsv")
+    return Listing(noun, [first, gene_column(rows), *others], hits, total, file or f"{noun}s.tsv")
 
 
 def _cohorts(shares: Mapping[str, Mapping[str, Any] | None]) -> list[dict[str, str]]:

@@ -1,0 +1,125 @@
+"""Verdicts on the pooled hits, from published mQTLs and a GWAS."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.documents import Document
+from whichway.data.fields import InputPath, Name
+from whichway.data.loci import chromosomes, loci_in_ids
+from whichway.data.summary_options import GwasOptions, MqtlOptions
+from whichway.engine import defaults, verdict
+from whichway.engine.methods import registry_with
+from whichway.facts.journal import worded
+from whichway.genetics.studies import Studies, require_named, sign_for_cases
+from whichway.genetics.summaries import HitList, ask_summaries
+from whichway.io.annotation.opening import Glimpse, open_annotation
+from whichway.io.annotation.options import GeneOptions
+from whichway.meta.source import MINUS
+from whichway.methylation.directions.words import SCAN_WORDS, VERDICT, about_in_scan
+from whichway.results.meta_result import MetaResult, MetaTerm
+from whichway.results.term_table import TermTable
+from whichway_core import InputError, Needs
+from whichway_core.about import about_of
+from whichway_core.evidence import Y_TO_X
+
+LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
+LACKING = {Y_TO_X: "a polygenic score or a randomised arm, in a cohort"}
+# It predicts the smallest effect on the log odds, and so rules out the least.
+EVEN_SHARE = 0.5
+
+
+class Published(Document):
+    """As in a study. `positions` is a manifest, for cohorts whose tables have none."""
+
+    mqtl: MqtlOptions
+    gwas: dict[Name, GwasOptions]
+    positions: InputPath | None = None
+
+
+def with_directions(result: MetaResult, published: Published) -> MetaResult:
+    """The result with a table of directions, for the phenotypes that have a GWAS."""
+    record, alpha = result.record, result.record["settings"]["alpha"]
+    require_named(published.gwas, result.phenotypes)
+    tables = {}
+    for name in published.gwas:
+        rows = np.flatnonzero(result.tables["sites"].column(name, "q") <= alpha)
+        tables[name] = result.tables["sites"].table(name, rows).to_pandas().sort_values("log10_p")
+    if not any(len(table) for table in tables.values()):
+        return result
+    build = next(filter(None, (one["build"] for one in record["cohorts"].values())), None)
+    hits, build = _placed(pd.concat(tables.values(), ignore_index=True), published, build)
+    studies = Studies.open(published.mqtl, published.gwas, build)
+    tables = {str(name): table for name, table in hits.groupby("phenotype", sort=False)}
+    terms = {n: _listed(n, one, record["phenotypes"][n], studies) for n, one in tables.items()}
+    every = (registry_with(()).evidence.get(name) for name in defaults.EVIDENCE)
+    evidence = [one for one in every if one.needs == Needs.SUMMARY_STATISTICS]
+    claims, facts = ask_summaries(studies, evidence, terms)
+
+    frames = []
+    for name, table in tables.items():
+        answers = [verdict.Answer.of(*one) for one in zip(evidence, claims[name], strict=True)]
+        decided = verdict.decide(answers, len(table), words=SCAN_WORDS, lacking=LACKING)
+        labels = table.filter(LABELS)
+        frames.append(labels[["site", "phenotype"]].assign(**decided, **labels.iloc[:, 2:]))
+    words = [*(about_in_scan(about_of(one)) for one in evidence), VERDICT]
+    said = [worded(fact.method, fact) for fact in facts if fact.method]
+    record["methods"].append(" ".join(dict.fromkeys([*said, *(one.methods for one in words)])))
+    record["references"] += [work for one in words for work in one.references]
+    record["notes"].append(words[0].description)
+    for fact in facts:
+        term = record["phenotypes"][str(fact.term)]
+        term["notes"] += [worded(fact.note, fact)] if fact.note else []
+        term["cautions"] += [worded(fact.caution, fact)] if fact.caution else []
+    record["tables"]["directions"] = {"file": "directions", "stage": "meta", "by_term": True}
+    directions = TermTable.of(pd.concat(frames, ignore_index=True), result.phenotypes)
+    return replace(result, tables={**result.tables, "directions": directions})
+
+
+def _placed(
+    hits: pd.DataFrame, published: Published, build: str | None
+) -> tuple[pd.DataFrame, str | None]:
+    """With `chr` and `pos`, "" and 0 if unknown; and their genome build."""
+    ids = hits["site"].astype("str")
+    places = hits[["chr", "pos"]] if "pos" in hits else loci_in_ids(ids)
+    if published.positions:
+        glimpse, options = Glimpse("the hits", ids, len(ids)), GeneOptions(min_listed=0)
+        annotation, about = open_annotation(None, published.positions, options, glimpse)
+        assert annotation
+        places, build = annotation.locate(ids), about["build"]
+    if not places["pos"].count():
+        raise InputError("The hits have no positions. Give their array's manifest as --positions.")
+    names = chromosomes(places["chr"].astype("str")).where(places["pos"].notna())
+    return hits.assign(chr=names.fillna(""), pos=places["pos"].fillna(0).astype(int)), build
+
+
+def _listed(name: str, hits: pd.DataFrame, term: MetaTerm, studies: Studies) -> HitList:
+    if hits["n"].isna().all():
+        raise InputError(
+            f"Verdicts need the number of samples behind each hit of {name!r}, which the tables do "
+            "not give. Add a column n, or name it with --column."
+        )
+    cohorts = [one for one in term["cohorts"].values() if one]
+    sign, share = 1, None
+    if MINUS in term["contrast"]:
+        levels = term["contrast"].split(MINUS)[::-1]
+        sign = sign_for_cases(levels, "Give them the usual names, as in --rename LEVEL=control.")
+        share = _case_share([one.get("level_sizes") for one in cohorts])
+    elif all("table" in one for one in cohorts) and studies.is_of_cases(name):
+        share = EVEN_SHARE
+        term["notes"].append("Against the GWAS, its effects were taken to be cases − controls.")
+    if term["contrast"]:
+        studies.require_fit(name, name, of_cases=share is not None)
+    t = sign * hits["effect"].astype(float) / hits["se"].astype(float)
+    return HitList(name, hits[["site", "chr", "pos"]].assign(t=t, n=hits["n"].astype(float)), share)
+
+
+def _case_share(sizes: Sequence[dict[str, int] | None]) -> float:
+    """The share that gives one cohort the information that these have together."""
+    known = np.array([[*one.values()] for one in sizes if one and len(one) == 2]).reshape(-1, 2)
+    if not len(known):
+        return EVEN_SHARE
+    variance = (known.prod(axis=1) / known.sum(axis=1)).sum() / known.sum()
+    return float(0.5 - np.sqrt(max(0.25 - variance, 0)))
