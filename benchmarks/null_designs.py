@@ -44,8 +44,9 @@ class Cell:
     def is_possible(self):
         units = self.people[-1] + 1 if self.groups == "visits" else self.n
         fewest = {"five levels": 12, "interaction": 20, "survival": 20}.get(self.phenotype, 6)
-        can_pool = self.cohorts == 1 or (self.n <= 30 and self.phenotype != "five levels")
-        return units >= fewest + 4 * (self.flaw == "covariates") and can_pool
+        can_pool = self.cohorts == 1 or (self.n == 12 and self.phenotype != "five levels")
+        has_people = self.sites != "real" or self.n <= 300
+        return units >= fewest + 4 * (self.flaw == "covariates") and can_pool and has_people
 
 
 def simulated_sites(sites, people, rng):
@@ -62,12 +63,10 @@ def simulated_sites(sites, people, rng):
 
 
 def real_sites(real, people, rng):
-    """Drawn people; a pair shares a third person's values. Too few people are made up by mixing."""
+    """People drawn at random. The two samples of a pair are each half a third person's."""
     drawn = np.resize(rng.permutation(real.shape[1]), 2 * len(people))
-    values, second = real[:, drawn[: len(people)]], real[:, drawn[len(people) :]]
-    if len(people) > real.shape[1]:  # A person drawn again keeps only a random half of the sites.
-        return np.hstack([real, rng.permuted(values[:, real.shape[1] :], axis=1)])
-    return values if people[-1] + 1 == len(people) else (values + second[:, people]) / 2
+    values, shared = np.hsplit(real[:, drawn], 2)
+    return values if people[-1] + 1 == len(people) else (values + shared[:, people]) / 2
 
 
 def phenotype(cell, signal, rng):
