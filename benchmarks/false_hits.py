@@ -35,16 +35,17 @@ HARD = [
 
 
 def crossed_cells():
-    """Few cells, in which every two features meet; chosen greedily, the cheapest first."""
+    """Few cells, in which every two features meet; chosen greedily, on real sites if possible."""
     cells = [Cell(*values) for values in product(*FEATURES.values())]
-    cells = sorted((cell for cell in cells if cell.is_possible), key=lambda cell: cell.cohorts)
+    cells = [cell for cell in cells if cell.is_possible]
+    cells.sort(key=lambda cell: (cell.cohorts, cell.sites))
     pairs = {cell: set(combinations(asdict(cell).items(), 2)) for cell in cells}
     chosen = list(HARD)
     unmet = set().union(*pairs.values()).difference(*(pairs[cell] for cell in chosen))
     while unmet:
         chosen.append(max(cells, key=lambda cell: len(pairs[cell] & unmet)))
         unmet -= pairs[chosen[-1]]
-    return chosen
+    return sorted(chosen, key=astuple)
 
 
 def real_matrix(data):

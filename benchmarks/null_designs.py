@@ -20,7 +20,7 @@ FEATURES = {
     ),
     "sites": ("simulated", "real"),
     "groups": ("none", "pairs", "visits"),
-    "flaw": ("none", "gaps", "depth", "noisy samples", "covariates"),
+    "flaw": ("none", "gaps", "zeros", "depth", "noisy samples", "covariates"),
     "cohorts": (1, 8),
 }
 
@@ -95,12 +95,15 @@ def study(cell, runs, rng, real=None, sites=1000):
     age, sex = rng.normal(size=cell.n)[people], rng.permutation(people[-1] + 1)[people] % 2
     columns, signal = {"age": age, "sex": sex, "person": people}, np.zeros(cell.n)
     extra, spread = {}, x.std(axis=1, keepdims=True)
-    if cell.flaw == "covariates":  # Both follow age, and the sites' spread differs by sex.
+    if cell.flaw == "covariates":  # Both curve with age, and the sites' spread differs by sex.
+        signal = age / 2 + age**2 / 8
         slopes, mean = rng.normal(0, 0.5, (len(x), 1)), x.mean(axis=1, keepdims=True)
-        x, signal = mean + (x - mean) * (0.5 + sex / 2) + slopes * spread * age, age / 2
+        x = mean + (x - mean) * (0.5 + sex / 2) + 2 * slopes * spread * signal
     if cell.flaw == "noisy samples":
         x = x + (rng.permutation(cell.n) < cell.n / 5) * rng.normal(0, 0.05, x.shape)
     x = np.clip(x, 0, 1)
+    if cell.flaw == "zeros":
+        x = np.maximum(x - np.quantile(x, rng.uniform(0.5, 0.9), axis=1, keepdims=True), 0)
     if cell.flaw == "gaps":
         x[rng.random(x.shape) < 0.2] = np.nan
     if cell.flaw == "depth":  # The phenotype follows the samples' depth, which varies severalfold.

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from calibration import real_sites, simulated
-from cohorts import BLOOD_COVARIATES, cohort, print_table
+from cohorts import BLOOD_COVARIATES, cohort, dataset, print_table
+from scipy.special import expit
 
 import whichway as ww
 
@@ -19,8 +19,11 @@ PLAIN = {"directions": False, "factors": 0, "groups": False}
 def known_answers(data):
     folder = data / "cohorts"
     blood = cohort(data, "blood_ra")
-    sites = ww.scan(blood, ["ra", "age"], BLOOD_COVARIATES, **PLAIN).table("sites")
-    both = sites.merge(pd.read_csv(folder / "blood_ra" / "limma.csv"))
+    sites, as_limma = (
+        ww.scan(blood, ["ra", "age"], BLOOD_COVARIATES, statistic=name, **PLAIN).table("sites")
+        for name in (None, "moderated")
+    )
+    both = as_limma.merge(pd.read_csv(folder / "blood_ra" / "limma.csv"))
     gap = np.abs(both[["effect", "p_linear"]].values / both[["coef", "p_ols"]].values - 1).max()
     yield ["Blood: largest relative difference from limma's effect and ordinary p", f"{gap:.0e}"]
     with_slide = ww.scan(
@@ -37,13 +40,21 @@ def known_answers(data):
     yield ["Brain: ELOVL2's rank among the genes", f"{rank} of {len(genes):,}"]
 
 
+def with_null_phenotypes(blood, count, rng):
+    """Phenotypes that follow the real covariates, and nothing else."""
+    z = (blood[["age", "sexF", "CD4T", "NK"]].to_dataframe().apply(lambda c: c / c.std())).values
+    signal = (z - z.mean(axis=0)) @ [0.5, 0.4, 0.3, -0.3]
+    names = [f"y{k}" for k in range(count)]
+    return blood.assign({n: ("sample", signal + rng.normal(size=len(z))) for n in names}), names
+
+
 def combiner_sizes(data):
     """The brain's sites all follow age, so a gene's sites are as correlated as sites get."""
     rng = np.random.default_rng(2)
     for name, covariates in (("blood_ra", BLOOD_COVARIATES), ("brain_age", [])):
         ds, links = cohort(data, name), pd.read_csv(data / "cohorts" / name / "sites.csv")
         if covariates:
-            ds, names = real_sites(ds, "normal", 300, rng)
+            ds, names = with_null_phenotypes(ds, 300, rng)
         else:
             noise = rng.normal(size=(300, ds.sizes["sample"]))
             names = [f"y{k}" for k in range(len(noise))]
@@ -57,6 +68,17 @@ def combiner_sizes(data):
 def squares(x, y):
     x, y = (x - x.mean()) ** 2, (y - y.mean()) ** 2
     return abs((x - x.mean()) @ y) / x.std() / y.std()
+
+
+def simulated(condition, sites, rng, n=500):
+    """Sites and a phenotype that both follow age and sex, and are otherwise independent."""
+    age, sex = rng.uniform(-1.7, 1.7, n), rng.integers(0, 2, n)
+    age = rng.normal(size=n) if "bell" in condition else age
+    curve, spread = 0.6 * age**2 * ("curved" in condition), 1 + sex * ("variance" in condition)
+    y = 0.5 * age + 0.5 * sex + curve + spread * rng.normal(size=n)
+    x = curve + spread * rng.normal(size=(sites, n))
+    x += rng.normal(0, 0.4, (sites, 1)) * age + rng.normal(0, 0.4, (sites, 1)) * sex
+    return dataset(expit(0.3 * x), y=y, age=age, sex=sex)
 
 
 def plugin_sizes():

@@ -5,8 +5,8 @@ import numpy as np
 from whichway_core import Covariates, Kind, Phenotype
 from whichway_numerics.groups import Grouping
 
-# Measured by benchmarks/default_statistic.py. From this many degrees of freedom up, ranks keep 85%
-# of a moderated t-test's power on a straight line.
+# From this many degrees of freedom up, ranks keep about 85% of a moderated t-test's power on a
+# straight line, at p = 1e-4. Measured by `benchmarks/linear_models.py DATA default`.
 ENOUGH_FREEDOM = 68
 # Ranks bend a covariate's straight effect, and each smooth term that takes the bend out costs
 # about as much power as this many samples.

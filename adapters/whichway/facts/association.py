@@ -58,9 +58,9 @@ class EffectsGuarded(CitesPlugin, Testing):
     slack: float
     settled: float
     method = (
-        "An effect's p-value was kept to at least 1/{slack:g} of that from a test of trend "
-        "({plugin.phrase}), a limit that was relaxed below {settled:g}; where this raised it, the "
-        "standard error was widened to match."
+        "An effect's p-value was raised towards that of a test of trend ({plugin.phrase}) where "
+        "it was over {slack:g} times smaller, a limit that was relaxed below {settled:g}; its "
+        "standard error was then widened to match."
     )
 
 

@@ -31,6 +31,8 @@ SLACK = 3.0
 SETTLED, HASTE = 1e-9, 4
 # Without its factors, much of a matrix may be significant. Larger p-values get no second test.
 WORTH_GUARDING = 0.01
+# A p-value of 1 would need an infinite standard error.
+LARGEST_RAISED = 0.5
 # The detail in which a statistic gives its trend's p, where that is not its `log_p`.
 LOG_P_TREND = "log_p_trend"
 
@@ -43,11 +45,17 @@ def trend_in(columns: Columns) -> Floats:
     return columns[LOG_P_TREND if LOG_P_TREND in columns else "log_p"]
 
 
-def lowest_allowed(log_p_trend: Floats) -> Floats:
-    """A trend that could not be tested supports nothing."""
-    log_p = np.fmin(log_p_trend, 0)
-    lowest: Floats = log_p + (HASTE - 1) * np.minimum(log_p - np.log(SETTLED), 0) - np.log(SLACK)
-    return lowest
+def guarded(log_p: Floats, log_p_trend: Floats) -> Floats:
+    """Least squares' log p within the slack, the trend's at twice that distance, and a line between.
+
+    Leaving a contradicted p its slack would triple the false hits where least squares is too bold
+    at every site. A trend that could not be tested supports nothing.
+    """
+    trend = np.fmin(log_p_trend, np.log(LARGEST_RAISED))
+    trend += (HASTE - 1) * np.minimum(trend - np.log(SETTLED), 0)
+    with np.errstate(invalid="ignore"):
+        beyond = trend - log_p - np.log(SLACK)
+        return np.where(beyond > 0, np.minimum(log_p + 2 * beyond, trend), log_p)
 
 
 class _Guard:
@@ -63,14 +71,13 @@ class _Guard:
         except InputError:  # Such as a phenotype whose variance lies nearly all in one group.
             return None
 
-    def __call__(self, log_p: Floats, lowest: Floats, block: Block, depths: Array | None) -> Floats:
-        """`lowest` is what each site's log p may be without this test's support."""
-        raised = np.maximum(log_p, lowest)
+    def __call__(self, log_p: Floats, known: Floats, block: Block, depths: Array | None) -> Floats:
+        """`known` is the log p of any trend that has been tested already."""
+        raised = guarded(log_p, known)
         if len(rows := np.flatnonzero(raised > log_p)) and self._scorer:
             own_depths = None if depths is None else depths[rows]
             found = self._scorer(self.as_tested(self.test, block.take(rows), own_depths))
-            allowed = lowest_allowed(trend_in(found.details))
-            raised[rows] = np.clip(allowed, log_p[rows], raised[rows])
+            raised[rows] = guarded(log_p[rows], np.fmin(known[rows], trend_in(found.details)))
         return raised
 
 
@@ -96,14 +103,14 @@ class SlopeGuards:
         if not self.guards:
             return log_p, without
         if self.is_own:
-            lowest = lowest_allowed(trend_in(tested))
-            log_p = np.maximum(log_p, lowest)
+            known = trend_in(tested)
+            log_p = guarded(log_p, known)
         else:  # A trend that the statistic gives anyway clears nearly all sites, at no cost.
-            lowest = lowest_allowed(as_log_p(tested.get("z_trend", np.zeros(len(block)))))
-            log_p = self.guards[0](log_p, lowest, block, depths)
+            known = as_log_p(tested.get("z_trend", np.zeros(len(block))))
+            log_p = self.guards[0](log_p, known, block, depths)
         if without is not None:
-            lowest = np.where(without < np.log(WORTH_GUARDING), lowest, -np.inf)
-            without = self.guards[1](without, lowest, block, depths)
+            known = np.where(without < np.log(WORTH_GUARDING), known, without)
+            without = self.guards[1](without, known, block, depths)
         return log_p, without
 
 

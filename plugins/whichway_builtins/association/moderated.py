@@ -160,30 +160,9 @@ class Moderated:
         )
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.linear_model import guards
         from whichway_builtins.association.linear_model.decoys import with_excess
-        from whichway_builtins.association.linear_model.model import Model
 
-        fewest = 0 if self.prior_freedom else 1
-        model, without_one = self._model(y, covariates, fewest), []
-        for sample in guards.able_to_decide(model, self.prior_freedom) if self.guarded else ():
-            marked = guards.without_sample(model.covariates, sample)
-            is_remote = (model.tested[:, sample] ** 2).sum() > REMOTE
-            without_one.append((Model(y, marked, fewest), is_remote))
-
-        def guarded(block: Block, test: _Test, prior_freedom: Floats) -> Floats:
-            """The larger p, where an outlying value could have decided the test."""
-            log_p, strong = test.log_p, np.flatnonzero(test.log_p < np.log(guards.DECISIVE))
-            retested = block.take(strong)
-            for smaller, is_remote in without_one if len(strong) else ():
-                others = self._test(smaller.estimate(retested), prior_freedom[strong])
-                misfit = (test.variance * test.freedom)[strong] / others.variance - others.freedom
-                fits = log_p_of_f(np.abs(misfit), np.ones_like(strong), others.freedom)
-                credit = np.log(WILD_SHARE) if is_remote else -np.inf
-                credit = np.where(fits > np.log(OUTLYING), credit, 0.0)
-                # NaN is a site that varies in that sample alone.
-                log_p[strong] = np.maximum(log_p[strong], np.nan_to_num(others.log_p) + credit)
-            return log_p
+        model = self._model(y, covariates, fewest_freedoms=0 if self.prior_freedom else 1)
 
         @np.errstate(invalid="ignore", divide="ignore")
         def score(block: Block) -> Scores:
@@ -192,16 +171,35 @@ class Moderated:
             test = self._test(found, prior_freedom)
             details = {
                 "se_moderated": np.sqrt(test.variance) * found.unit_se,
-                "log_p": with_excess(guarded(block, test, prior_freedom), self.excess),
+                "log_p": with_excess(self._log_p(model, block, test, prior_freedom), self.excess),
                 "note": NOTES[test.fault],
             }
             if self.guarded:
                 none = np.zeros(len(block))
-                ordinary = guarded(block, self._test(found, none), none)
+                ordinary = self._log_p(model, block, self._test(found, none), none)
                 details["log_p_trend"] = with_excess(ordinary, self.ordinary_excess)
             return Scores(np.sqrt(test.f), details)
 
         return score
+
+    def _log_p(self, model: "Model", block: Block, test: _Test, prior_freedom: Floats) -> Floats:
+        """If guarded, the larger p where an outlying value could have decided the test."""
+        from whichway_builtins.association.linear_model import guards
+
+        log_p, rows = test.log_p, np.flatnonzero(test.log_p < np.log(guards.DECISIVE))
+        if not (self.guarded and len(rows)):
+            return log_p
+        samples, share, able = guards.deciding_samples(model, block.take(rows), prior_freedom[rows])
+        if len(rows := rows[able]):
+            smaller = guards.without_samples(block.take(rows), samples[able])
+            others = self._test(model.estimate(smaller), prior_freedom[rows])
+            misfit = (test.variance * test.freedom)[rows] / others.variance - others.freedom
+            fits = log_p_of_f(np.abs(misfit), np.ones_like(rows), others.freedom)
+            credit = np.where(share[able] > REMOTE, np.log(WILD_SHARE), -np.inf)
+            credit = np.where(fits > np.log(OUTLYING), credit, 0.0)
+            # NaN is a site, or a phenotype, that varies in that sample alone.
+            log_p[rows] = np.maximum(log_p[rows], np.nan_to_num(others.log_p) + credit)
+        return log_p
 
     def _test(self, found: "Estimates", prior_freedom: Floats) -> _Test:
         # The prior supplies the variance that a perfect fit lacks.

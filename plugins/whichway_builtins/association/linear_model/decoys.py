@@ -48,6 +48,10 @@ class Decoys:
             rows = slice(start, start + SITES_AT_ONCE)
             each = residuals[rows].astype(np.float32) @ self.columns
             each *= each
+            # Gaps shorten a decoy. Several columns would also cease to be orthogonal.
+            if self.rank == 1 and (found.n[rows] < residuals.shape[1]).any():
+                observed = np.isfinite(block.values[rows]).astype(np.float32)
+                each /= observed @ self.columns**2 + NEGLIGIBLE
             each = each.sum(axis=0) if self.rank > 1 else each[0]
             best[rows] = own = each.argmax(axis=1)
             explained[rows] = each[np.arange(len(own)), own]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from whichway_builtins.association.linear_model.model import Model
-from whichway_core import Covariates, Ints, Phenotype
+from whichway_core import Block, Covariates, Floats, Ints, Mask, Phenotype
 from whichway_numerics.tails import log_p_of_f
 
 # A p-value that one value must not decide, and one that shows a bend.
@@ -36,17 +36,27 @@ def with_needed_curves(y: Phenotype, covariates: Covariates) -> Covariates:
     return replace(covariates, values=np.column_stack([bends, covariates.values]))
 
 
-def able_to_decide(model: Model, prior_freedom: float) -> Ints:
-    """The samples in which one wild value, by itself, would make a site significant."""
-    (rank, samples), leverage = model.tested.shape, (model.design**2).sum(axis=1)
-    freedom = np.full(samples, samples - model.design.shape[1] + min(prior_freedom, TRUSTED_PRIOR))
-    f = (model.tested**2).sum(axis=0) / rank * freedom / np.maximum(1 - leverage, 1e-9)
-    log_p = log_p_of_f(f, np.full(samples, rank), freedom)
-    # A sample that is a level by itself cannot be left out.
-    return np.flatnonzero((log_p < np.log(DECISIVE)) & (leverage < 1 - 1e-6))
+def deciding_samples(
+    model: Model, block: Block, prior_freedom: Floats
+) -> tuple[Ints, Floats, Mask]:
+    """The sample that adds most to each site's test, and its share of the phenotype's variance.
+
+    The mask says whether one wild value there, by itself, would make the site significant. Gaps
+    can leave a sample alone in its level, so each site is judged on its own samples.
+    """
+    residuals = model.residuals(block)[0]
+    fitted = residuals - model.errors(block)
+    samples = (fitted * residuals).argmax(axis=1)
+    share = fitted[np.arange(len(block)), samples] ** 2 / (fitted**2).sum(axis=1)
+    leverage = share + (model.design[samples, : model.width] ** 2).sum(axis=1)
+    rank, observed = len(model.tested), np.isfinite(block.values).sum(axis=1)
+    freedom = observed - model.design.shape[1] + np.minimum(prior_freedom, TRUSTED_PRIOR)
+    f = share / rank * freedom / np.maximum(1 - leverage, 1e-9)
+    return samples, share, log_p_of_f(f, np.full(len(block), rank), freedom) < np.log(DECISIVE)
 
 
-def without_sample(covariates: Covariates, sample: int) -> Covariates:
-    """Covariates that fit the sample exactly, which leaves it out of every test."""
-    mark = np.arange(len(covariates.values)) == sample
-    return replace(covariates, values=np.column_stack([mark, covariates.values]))
+def without_samples(block: Block, samples: Ints) -> Block:
+    """Each site with a gap in place of its one sample."""
+    values = block.values.copy()
+    values[np.arange(len(block)), samples] = np.nan
+    return block.with_values(values)

@@ -103,3 +103,10 @@ def test_levels_within_and_between_pairs_borrow_no_variance(rng, scored, with_ga
     log_p = scored(Moderated(), *design, groups=pairs)["log_p"]
     assert_allclose(log_p, scored(Linear(), *design, groups=pairs)["log_p"])
     assert np.nanmin(log_p) > np.log(1e-5)
+
+
+def test_guarded_gives_no_weight_to_a_case_that_gaps_have_left_alone(rng, scored):
+    y, x = np.arange(20) < 4, rng.normal(size=(300, 20))
+    x[0, :4] = [15, np.nan, np.nan, np.nan]
+    plain, guarded = (scored(Moderated(guarded=g), x, y)["log_p"][0] for g in (False, True))
+    assert plain < np.log(1e-10) and guarded == 0
