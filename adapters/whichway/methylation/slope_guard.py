@@ -46,7 +46,7 @@ def trend_in(columns: Columns) -> Floats:
 
 
 def guarded(log_p: Floats, log_p_trend: Floats) -> Floats:
-    """Least squares' log p within the slack, the trend's at twice that distance, and a line between.
+    """Least squares' log p within the slack, the trend's at twice that, and a line between.
 
     Leaving a contradicted p its slack would triple the false hits where least squares is too bold
     at every site. A trend that could not be tested supports nothing.
