@@ -1,8 +1,8 @@
-"""How often a scan's verdicts are right, from variants and from a score, and what they cost.
+"""How often a scan's verdicts are right, from variants and from scores, with every default.
 
-Usage: python benchmarks/causal_evidence.py DATA_FOLDER [wrong|linked|power|pooled|speed ...]
+Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [variants|scores|speed ...]
 
-It needs Debian's qtltools-example, and `speed` writes 2.6 GB to the temporary folder.
+`speed` writes 2.6 GB to the temporary folder.
 """
 
 import re
@@ -10,210 +10,189 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import starmap
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from causal_scenes import Real, Scene, standard
+from causal_scenes import Cohort, Real, standard
 from cohorts import dataset, print_table
 from threadpoolctl import threadpool_limits
 
 import whichway as ww
 
 FORWARD, BACKWARD = "site_to_phenotype", "phenotype_to_site"
-WRONG = {"cause": [BACKWARD], "consequence": [FORWARD], "bystander": [FORWARD, BACKWARD]}
+PEOPLE = 1_000
+R = 0.25  # A cause's correlation with its phenotype.
 
 
-def mixed(scene, share=0.3, error=0.0, status=False, each=8):
-    """As many causes, consequences and bystanders, each with r = 0.25."""
-    hidden = scene.gaussian()
-    y = scene.phenotype(*scene.causes(each, share, error=error), (0.5, hidden))
-    for _ in range(each):
-        scene.site("consequence", share, (0.25, y), error=error)
-        scene.site("bystander", share, (0.5, hidden), error=error)
-    return 1.0 * (y > 0) if status else y
+def genetic(cohort, count=1, typed=1.0):
+    """A locus, the share of its site that its variants explain, and their standardised sum."""
+    locus = cohort.locus(typed)
+    return locus, cohort.rng.uniform(0.15, 0.5), standard(sum(cohort.variants(locus, count)))
 
 
-# Where the phenotype has room, a scene has true causes too: they loosen the false-discovery rate.
-def reverse(scene):
-    y = scene.phenotype(*scene.causes(6))
-    for loading in np.linspace(0.2, 0.7, 24):
-        scene.site("consequence", 0.3, (loading, y))
-    return y
+# Each of these plants one site, and gives the (loading, column) that it adds to the phenotype.
+def cause(cohort, signals=1, error=0.0, typed=1.0):
+    locus, share, variants = genetic(cohort, signals, typed)
+    return [(R, cohort.site("judged", locus, (share**0.5, variants), error=error))]
 
 
-def hidden_cause(scene, skewed, on_site, on_phenotype):
-    hidden = standard(scene.rng.gamma(2, size=scene.n)) if skewed else scene.gaussian()
-    for _ in range(24):
-        scene.site("bystander", min(0.3, (1 - on_site**2) / 2), (on_site, hidden))
-    return scene.phenotype(*scene.causes(4 if on_phenotype < 0.85 else 0), (on_phenotype, hidden))
+def bystander(cohort):
+    (locus, share, variant), hidden = genetic(cohort), cohort.gaussian()
+    cohort.site("judged", locus, (share**0.5, variant), (0.65, hidden))
+    return [(0.3, hidden)]
 
 
-def snp_drives_both(scene):
-    loci = [scene.locus() for _ in range(6)]
-    for at, share in zip(loci, np.linspace(0.3, 0.9, 6), strict=True):
-        scene.site("bystander", share, at=at)
-    return scene.phenotype(*scene.causes(3), *((0.33, variant) for _, variant in loci))
+def nearby_variant(cohort):
+    locus, hidden = cohort.locus(), cohort.gaussian()
+    own, other = cohort.variants(locus, 2, most_r2=1)
+    cohort.site("judged", locus, (cohort.rng.uniform(0.15, 0.5) ** 0.5, own), (0.65, hidden))
+    return [(0.2, other), (0.25, hidden)]
 
 
-def through_phenotype(scene):
-    loci = [scene.locus() for _ in range(6)]
-    y = scene.phenotype(*scene.causes(3), *((0.33, variant) for _, variant in loci))
-    for at, loading in zip(loci, np.linspace(0.3, 0.9, 6), strict=True):
-        scene.site("consequence", 0, (loading, y), at=at)
-    return y
+def shared(cohort, signals=1, typed=1.0, on_site=0.0):
+    (locus, share, variants), hidden = genetic(cohort, signals, typed), cohort.gaussian()
+    cohort.site("judged", locus, (share**0.5, variants), (on_site, hidden))
+    return [(0.25, variants), (0.25, hidden)] if on_site else [(0.33, variants)]
 
 
-def ancestry(scene):
-    scene.origin = scene.rng.random(scene.n) < 0.4
-    origin = standard(1.0 * scene.origin)
-    for share in np.tile([0, 0.3], 20):
-        scene.site("bystander", share, (0.6, origin))
-    return scene.phenotype(*scene.causes(4), (0.6, origin))
+def mimic(cohort):
+    """The variant's second route and a hidden cause are sized to give a cause's correlations."""
+    (locus, share, variant), hidden = genetic(cohort), cohort.gaussian()
+    cohort.site("judged", locus, (share**0.5, variant), (0.65, hidden))
+    return [(R * share**0.5, variant), (R * (1 - share) / 0.65, hidden)]
 
 
-def linked_variant(scene, low, high):
-    """The second variant and a hidden cause together mimic a cause with r of about 0.25."""
-    hidden, parts = scene.gaussian(), scene.causes(3)
-    for _ in range(8):
-        locus, variant, second = scene.linked(low, high)
-        scene.site("bystander", 0.3, (0.45, hidden), at=(locus, variant))
-        parts.append((0.137 / np.mean(variant * second), second))
-    return scene.phenotype(*parts, (0.39, hidden))
+def several(cohort, plant, count, status=False, **options):
+    """One phenotype, with this many such sites."""
+    y = cohort.mix(*(part for _ in range(count) for part in plant(cohort, **options)))
+    cohort.add(1 * (y > 0) if status else y)
 
 
-def run(make, plant, scans, n=650, **options):
-    tables = []
-    for seed in range(scans):
-        scene = make(n, seed)
-        y = plant(scene)
-        table = scene.scan(y, **options)
-        causes = table[(table["truth"] == "cause") & table["causal_effect"].notna()]
-        for site, row in causes.iterrows():
-            g = scene.dosages[int(row["variant"])]
-            table.loc[site, "two_stage"] = np.cov(g, y)[0, 1] / np.cov(g, row["values"])[0, 1]
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True)
+def consequences(cohort, marked=False):
+    """Of the phenotype or, if `marked`, of a skewed cause that the phenotype follows closely."""
+    source = standard(cohort.rng.gamma(2, size=cohort.n)) if marked else cohort.gaussian()
+    for loading in np.linspace(0.2, 0.7, 10):
+        locus, share, variant = genetic(cohort)
+        cohort.site("judged", locus, (share**0.5, variant), (loading, source))
+    cohort.add(cohort.mix((0.95, source)) if marked else source)
 
 
-def percent(mask):
-    return f"{100 * np.mean(mask):.1f}"
+def ancestry(cohort):
+    if not cohort.origin.any():
+        cohort.origin = cohort.rng.random(cohort.n) < 0.4
+    origin = standard(1.0 * cohort.origin)
+    for _ in range(10):
+        locus, share, variant = genetic(cohort)
+        cohort.site("judged", locus, (share**0.5, variant), (0.4, origin))
+    cohort.add(cohort.mix((0.6, origin)))
 
 
-def wrong_arrows(make, scenes):
-    def row(name, plant, scans, judged):
-        table = run(make, plant, scans).query("truth in @judged")
-        wrong = np.array([one.call in WRONG[one.truth] for one in table.itertuples()])
-        ways = (percent(wrong & (table["call"] == arrow)) for arrow in (FORWARD, BACKWARD))
-        return name, len(table), percent(wrong), *ways
-
-    headers = ["Truth", "Hits", "Wrong arrows, %", "site → phenotype", "phenotype → site"]
-    print_table(headers, (row(*scene) for scene in scenes))
+def scene(plant, count, **options):
+    return partial(several, plant=plant, count=count, **options), count
 
 
-def wrong(make):
-    hidden = [
-        (
-            f"hidden {'skewed' if skewed else 'Gaussian'} cause, loadings {a} and {b}",
-            partial(hidden_cause, skewed=skewed, on_site=a, on_phenotype=b),
-            12,
-            ["bystander"],
-        )
-        for skewed in (False, True)
-        for a, b in ((0.5, 0.5), (0.8, 0.8), (0.95, 0.5), (0.5, 0.95), (0.95, 0.95))
-    ]
-    everything = list(WRONG)
-    scenes = [
-        ("reverse causation", reverse, 15, ["consequence"]),
-        *hidden,
-        ("a SNP drives both", snp_drives_both, 50, ["bystander"]),
-        ("the variant acts through the phenotype", through_phenotype, 50, ["consequence"]),
-        ("40% error in the site", partial(mixed, error=0.4), 15, everything),
-        ("ancestry", ancestry, 10, ["bystander"]),
-        ("case status", partial(mixed, status=True), 15, everything),
-    ]
-    wrong_arrows(make, scenes)
+SCENES = {
+    "a cause": scene(cause, 10),
+    "… with two variants": scene(cause, 10, signals=2),
+    "… with a tenth of variants typed": scene(cause, 10, typed=0.1),
+    "… of case status": scene(cause, 10, status=True),
+    "… measured with 30% error": scene(cause, 10, error=0.3),
+    "… with that error and two variants": scene(cause, 10, error=0.3, signals=2),
+    "a consequence": (consequences, 10),
+    "a hidden cause": scene(bystander, 8),
+    "a hidden, skewed cause that the phenotype marks": (partial(consequences, marked=True), 10),
+    "ancestry": (ancestry, 10),
+    "its own variant near the phenotype's, and a hidden cause": scene(nearby_variant, 8),
+    "one shared variant, a tenth of variants typed": scene(shared, 8, typed=0.1),
+    "two shared variants": scene(shared, 8, signals=2),
+    "a shared variant and a hidden cause": scene(shared, 7, on_site=0.3),
+    "… sized to mimic a cause exactly": scene(mimic, 10),
+}
 
 
-def linked(make):
-    bands = ((0.2, 0.5), (0.5, 0.8), (0.8, 0.99))
-    scenes = [
-        (
-            f"second variant, r² {low}–{high}",
-            partial(linked_variant, low=low, high=high),
-            20,
-            ["bystander"],
-        )
-        for low, high in bands
-    ]
-    wrong_arrows(make, scenes)
+def grades(table, arrow):
+    """The number of hits, and the per cent with each grade for this arrow."""
+    called = table["call"] == arrow
+    shares = called, (table["leans"] == arrow) & ~called, table["ruled_out"].isin([arrow, "both"])
+    return len(table), *(f"{100 * one.mean():.1f}" for one in shares)
 
 
-def power(make):
-    def row(n, share, alpha=0.05):
-        table = run(make, partial(mixed, share=share), 40, n, alpha=alpha)
-        causes, others = table[table["truth"] == "cause"], table[table["truth"] != "cause"]
-        fitted = causes.dropna(subset="two_stage")
-        covers = (fitted["causal_effect_low"] <= 0.25) & (fitted["causal_effect_high"] >= 0.25)
-        return (
-            *(f"{n:,}", f"{share:.0%}", f"{alpha:g}", len(causes)),
-            percent(causes["call"] == FORWARD),
-            percent(causes["ruled_out"] == FORWARD),
-            percent(others["ruled_out"] == FORWARD),
-            percent(others["call"] == FORWARD),
-            percent(covers),
-            percent(np.isclose(fitted["causal_effect"], fitted["two_stage"], 0, 1e-4)),
-        )
+def variants(real, folder, sites=200):
+    def row(seed, name):
+        (plant, count), cohort = SCENES[name], Cohort(real, PEOPLE, seed)
+        for _ in range(sites // count):
+            plant(cohort)
+        table = cohort.scan(folder)
+        return name, *grades(table, FORWARD), *grades(table, BACKWARD)[1:3]
 
-    headers = ["n", "Variant explains", "alpha", "Causes", "called", "ruled out"]
-    headers += ["Others ruled out", "called", "Interval covers", "Equals plain 2SLS"]
-    # The last is as strict as alpha = 0.05 would be among 400,000 sites.
-    settings = [(650, 0.3), (2000, 0.1), (650, 0.1), (650, 0.3, 0.00025)]
-    print_table(headers, (row(*one) for one in settings))
+    headers = ["Truth", "Hits", "Called a cause, %", "Leans so", "Ruled out"]
+    print_table([*headers, "Called a consequence", "Leans so"], starmap(row, enumerate(SCENES)))
 
 
-def pooled(make):
-    """Thirty of 500 real sites, which keep their correlation, follow the phenotype or its cause."""
+def polygenic(real, seed, folder, loci):
+    """A phenotype with causes, consequences, and bystanders of a heritable confounder.
 
-    def verdicts(seed, truth, factors):
-        scene = make(650, seed)
-        rng, score, hidden = scene.rng, scene.gaussian(), scene.gaussian()
-        y = scene.phenotype((0.1**0.5, score), (0.6, hidden))
-        sites = standard(rng.permutation(scene.real.sites)[:, :650])
-        source, loading = (y, 0.25) if truth == "consequences" else (hidden, 0.25 / 0.6)
-        signs = rng.choice([-1, 1], (30, 1))
-        sites[:30] = signs * loading * source + (1 - loading**2) ** 0.5 * sites[:30]
-        if truth == "narrow bystanders":  # Of 300 with r = 0.08, about thirty become hits.
-            sites = rng.normal(size=(2000, 650))
-            sites[:300] += 0.08 / 0.6 * hidden
-            sites = sites[np.argsort(-np.abs(standard(sites) @ y))]
-        ds = dataset(sites, y=y, score=score)
-        result = ww.scan(
-            ds,
-            "y",
-            genes={"site": ds["site"].values[:30], "gene": "G"},
-            instruments={"y": "score"},
-            statistic="linear",
-            factors=factors,
-            evidence="instruments_y",
-            direction_statistics=[],
-            threads=1,
-        )
-        gene = result.table("genes").iloc[0]
-        overall = result.record["phenotypes"]["y"].get("verdict", {}).get("call")
-        single = np.sum(result.table("directions")["call"] == BACKWARD) / 30
-        return gene["call"] == BACKWARD, overall == BACKWARD, gene["ruled_out"] == BACKWARD, single
+    A third of its `loci` act through the confounder. Returns the cohort; its column `score` is a
+    published score, with the causes' variants in it, and gwas.tsv has the same weights.
+    """
+    cohort, weights = Cohort(real, 2 * PEOPLE, seed), []
 
-    def row(truth, factors):
-        found = [verdicts(seed, truth, factors) for seed in range(100)]
-        return truth, "chosen" if factors is None else factors, *map(percent, np.transpose(found))
+    def weighted(locus, weight):
+        common = np.flatnonzero(locus.typed & (locus.dosages.std(axis=1) > 0.4))
+        dosages = locus.dosages[pick := cohort.rng.choice(common)].astype(float)
+        weights.append((locus.place + locus.offsets[pick], weight / dosages.std(), dosages))
+        return standard(dosages)
 
-    headers = ["Thirty", "Hidden factors", "Gene called, %", "All hits called", "Gene ruled out"]
-    cases = [(truth, k) for truth in ("consequences", "bystanders") for k in (0, None)]
-    rows = (row(*case) for case in [*cases, ("narrow bystanders", 0)])
-    print_table([*headers, "Single sites called"], rows)
+    sizes = cohort.rng.uniform(0.5, 1.5, loci) * (0.12 / loci) ** 0.5
+    terms = [size * weighted(cohort.locus(reach=20_000), size) for size in sizes]
+    on_y = (1 / 3) ** 0.5  # With this, the confounder is as heritable as the phenotype.
+    confounder = cohort.mix((1 / on_y, sum(terms[::3])))
+    parts = [(on_y, confounder), (1, sum(terms) - sum(terms[::3]))]
+    for _ in range(6):
+        variant = weighted(locus := cohort.locus(reach=20_000), 0.15 * 0.6)
+        parts.append((0.15, cohort.site("cause", locus, (0.6, variant))))
+    y = cohort.mix(*parts)
+    for loading in np.linspace(0.15, 0.35, 8):
+        for truth, part in (
+            ("consequence", (loading, y)),
+            ("bystander", (loading / on_y, confounder)),
+        ):
+            locus = cohort.locus(reach=20_000)
+            cohort.site(truth, locus, (0.4, cohort.variants(locus)[0]), part)
+    cohort.add(y)
+    cohort.columns["score"] = sum(beta * dosages for _, beta, dosages in weights)
+    gwas = pd.DataFrame([one[:2] for one in weights], columns=["base_pair_location", "beta"])
+    gwas = gwas.assign(chromosome=1, effect_allele="A", other_allele="G", n=500_000)
+    gwas.assign(standard_error=0.002).to_csv(folder / "gwas.tsv", sep="\t", index=False)
+    return cohort
+
+
+def scores(real, folder, cohorts=10):
+    supplied = {"instruments": {"y0": "score"}}
+    ways = {
+        "supplied": (30, supplied | {"genotypes": None}),
+        "supplied, with genotypes": (30, supplied),
+        "built from 36 loci": (30, {"gwas": {"y0": folder / "gwas.tsv"}}),
+        "built from 306 loci": (300, {"gwas": {"y0": folder / "gwas.tsv"}}),
+    }
+
+    def rows():
+        for way, (loci, options) in ways.items():
+            table = pd.concat(
+                polygenic(real, seed, folder, loci).scan(folder, **options)
+                for seed in range(cohorts)
+            )
+            yield from (
+                (way, truth, *grades(some, BACKWARD)) for truth, some in table.groupby("truth")
+            )
+
+    print_table(
+        ["Score", "Truth", "Hits", "Called a consequence, %", "Leans so", "Ruled out"], rows()
+    )
 
 
 def write_genome(scratch, variants, people):
@@ -263,16 +242,14 @@ def timed_scan(scratch, hits, variants, people, evidence):
     cpu, wall = time.process_time() - start[0], time.perf_counter() - start[1]
     table = result.table("directions")
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
-    return len(table), table["causal_effect"].notna().sum(), f"{cpu:.0f}", f"{wall:.0f}", peak
+    return len(table), table["variant_observed"].notna().sum(), f"{cpu:.0f}", f"{wall:.0f}", peak
 
 
 if __name__ == "__main__":
     data, *parts = sys.argv[1:]
-    simulations = {one.__name__: one for one in (wrong, linked, power, pooled)}
+    given = parts.pop(0) if parts and parts[0].endswith(".gz") else None
+    real = Real.load(Path(data), Path(given or f"{data}/genotypes/formats/gstt.vcf.gz"))
+    runs = {"variants": partial(variants, real), "scores": partial(scores, real), "speed": speed}
     with TemporaryDirectory() as folder, threadpool_limits(1):
-        for part in parts or [*simulations, "speed"]:
-            if part == "speed":
-                speed(Path(folder))
-            else:
-                real = Real.load(Path(data), Path(folder))
-                simulations[part](partial(Scene, real, scratch=Path(folder)))
+        for part in parts or runs:
+            runs[part](Path(folder))

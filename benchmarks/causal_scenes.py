@@ -1,6 +1,5 @@
-"""Simulated scans with real linkage and real sites' noise, for causal_evidence.py."""
+"""Simulated cohorts with real linkage and real sites' noise, for causal_evidence.py."""
 
-import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,14 +7,13 @@ import numpy as np
 import pandas as pd
 from bed_reader import to_bed
 from cohorts import dataset
+from scipy.special import expit
 
 import whichway as ww
 
-QTLTOOLS = Path("/usr/share/doc/qtltools/examples/examples.tar.xz")
-VCF = "genotypes.chr22.vcf.gz"
 REACH = 100_000
 APART = 3_000_000
-NULL_SITES = 2_000
+NULL_SITES = 1_000
 
 
 def standard(values):
@@ -24,31 +22,38 @@ def standard(values):
 
 @dataclass
 class Real:
-    """(variants × haplotypes) of 1000 Genomes' chr22, and (sites × people) of blood_ra."""
+    """(variants × haplotypes) of a phased VCF, and (sites × people) of blood_ra."""
 
     haplotypes: np.ndarray
     positions: np.ndarray
     sites: np.ndarray
 
     @classmethod
-    def load(cls, data, scratch):
-        from cyvcf2 import VCF as Reader
+    def load(cls, data: Path, vcf: Path):
+        from cyvcf2 import VCF
 
-        with tarfile.open(QTLTOOLS) as archive:
-            (scratch / VCF).write_bytes(archive.extractfile(f"./{VCF}").read())
-        rows = [(v.POS, v.genotype.array()[:, :2].ravel() > 0) for v in Reader(str(scratch / VCF))]
+        rows = [(one.POS, one.genotype.array()[:, :2].ravel() > 0) for one in VCF(str(vcf))]
         positions, haplotypes = (np.array(part) for part in zip(*rows, strict=True))
         beta = pd.read_csv(data / "cohorts/blood_ra/beta.csv.gz", index_col=0).dropna()
         return cls(haplotypes.astype(np.int8), positions, standard(beta.to_numpy()))
 
 
-class Scene:
-    """One cohort. Each site gets a stretch of chr22 of its own, dealt out independently."""
+@dataclass
+class Locus:
+    """The variants around one place, by their `offsets` from it. Only some may be `typed`."""
 
-    def __init__(self, real, n, seed, scratch):
-        self.real, self.n, self.scratch = real, n, scratch
-        self.rng = np.random.default_rng(seed)
-        self.loci, self.sites = [], {}
+    place: int
+    offsets: np.ndarray
+    dosages: np.ndarray
+    typed: np.ndarray
+
+
+class Cohort:
+    """Each locus is a stretch of the real haplotypes, dealt out independently of the others."""
+
+    def __init__(self, real, n, seed):
+        self.real, self.n, self.rng = real, n, np.random.default_rng(seed)
+        self.loci, self.sites, self.columns = [], [], {}
         self.origin = np.zeros(n, bool)
 
     def gaussian(self):
@@ -59,72 +64,69 @@ class Scene:
         values = self.real.sites[self.rng.integers(len(self.real.sites))]
         return standard(self.rng.choice(values, self.n, replace=self.n > len(values)))
 
-    def locus(self):
-        """A new locus's number, and a common variant 1 to 20 kb from its site."""
+    def locus(self, typed=1.0, reach=REACH):
         real, rng = self.real, self.rng
-        while True:
-            own = rng.integers(len(real.positions))
-            if 0.1 < real.haplotypes[own].mean() < 0.9:
-                break
-        site = real.positions[own] + rng.choice([-1, 1]) * rng.integers(1_000, 20_000)
-        first, stop = real.positions.searchsorted([site - REACH, site + REACH])
+        centre = rng.choice(real.positions[np.abs(real.haplotypes.mean(axis=1) - 0.5) < 0.35])
+        some = slice(*real.positions.searchsorted([centre - reach, centre + reach]))
         everyone = real.haplotypes.shape[1]
         # A second population descends from five haplotypes, so its frequencies have drifted.
         founders = rng.choice(rng.choice(everyone, 5), (2, self.n))
         drawn = np.where(self.origin, founders, rng.integers(everyone, size=(2, self.n)))
-        dosages = sum(real.haplotypes[first:stop].take(one, axis=1) for one in drawn)
-        self.loci.append((real.positions[first:stop] - site, dosages))
-        return len(self.loci) - 1, standard(dosages[own - first].astype(float))
+        dosages = sum(real.haplotypes[some].take(one, axis=1) for one in drawn)
+        offsets = real.positions[some] - centre
+        # The site lies in a gap, so that no variant is under its probe.
+        is_typed = (rng.random(len(offsets)) < typed) & (np.abs(offsets - 300) > 50)
+        self.loci.append(
+            Locus(APART * (len(self.loci) + 1) + 300, offsets - 300, dosages, is_typed)
+        )
+        return self.loci[-1]
 
-    def linked(self, low, high):
-        """A locus, its variant, and another whose r² with that lies in this range."""
-        while True:
-            locus, variant = self.locus()
-            dosages = self.loci[locus][1]
-            others = standard(dosages[dosages.std(axis=1) > 0.3].astype(float))
-            r = others @ variant / self.n
-            if len(fitting := np.flatnonzero((low < r**2) & (r**2 <= high))):
-                chosen = self.rng.choice(fitting)
-                return locus, variant, others[chosen] * np.sign(r[chosen])
-            self.loci.pop()
+    def variants(self, locus, count=1, most_r2=0.3):
+        """Some common variants of a locus, standardised, of which no two are closely linked."""
+        common, chosen = locus.dosages[locus.dosages.std(axis=1) > 0.4], []
+        for one in standard(self.rng.permutation(common).astype(float)):
+            if all(np.mean(one * other) ** 2 <= most_r2 for other in chosen):
+                chosen.append(one)
+            if len(chosen) == count:
+                break
+        return chosen
 
-    def site(self, truth, share, *parts, at=None, error=0.0):
-        """A site of variance 1: its variant explains `share`, and `parts` are (loading, column)."""
-        locus, variant = at or self.locus()
-        rest = 1 - share - sum(loading**2 for loading, _ in parts)
-        x = share**0.5 * variant + sum(a * part for a, part in parts) + rest**0.5 * self.noise()
-        self.sites[locus] = truth, (1 - error) ** 0.5 * x + error**0.5 * self.noise()
+    def mix(self, *parts, noise=None):
+        """Of variance 1, from (loading, column) and noise."""
+        explained = sum((loading * column for loading, column in parts), np.zeros(self.n))
+        rest = max(1 - explained.var(), 0.05) ** 0.5
+        return standard(explained + rest * (self.gaussian() if noise is None else noise))
+
+    def site(self, truth, locus, *parts, error=0.0):
+        """A site of the phenotype that is added next. Returns it without the error."""
+        x = self.mix(*parts, noise=self.noise())
+        measured = (1 - error) ** 0.5 * x + error**0.5 * self.noise()
+        self.sites.append((truth, f"y{len(self.phenotypes)}", locus.place, measured))
         return x
 
-    def causes(self, count, share=0.3, **options):
-        """The (loading, column) of some true causes, each with r = 0.25."""
-        return [(0.25, self.site("cause", share, **options)) for _ in range(count)]
+    @property
+    def phenotypes(self):
+        return [name for name in self.columns if name.startswith("y")]
 
-    def phenotype(self, *parts):
-        rest = 1 - sum(loading**2 for loading, _ in parts)
-        return sum(loading * part for loading, part in parts) + rest**0.5 * self.gaussian()
+    def add(self, y):
+        self.columns[f"y{len(self.phenotypes)}"] = y
 
-    def scan(self, y, **options):
-        """The table of directions for the planted sites, with their `truth`."""
-        loci, ids = list(self.sites), [f"S{number}" for number in range(self.n)]
-        places = [APART * (number + 1) + offsets for number, (offsets, _) in enumerate(self.loci)]
-        places = np.concatenate(places)
-        about = {"iid": ids, "chromosome": ["1"] * len(places), "bp_position": places}
-        self.dosages = np.vstack([dosages for _, dosages in self.loci])
-        about["sid"] = np.arange(len(places)).astype(str)
-        to_bed(self.scratch / "scene.bed", self.dosages.T, about, num_threads=1)
-        null = self.rng.standard_normal((NULL_SITES, self.n), np.float32)
-        ds = dataset(np.vstack([[self.sites[locus][1] for locus in loci], null]), y=y)
-        names = ds["site"].values[: len(loci)]
-        genes = {"site": names, "gene": names, "chr": "1", "pos": APART * (np.array(loci) + 1)}
-        quick = {"statistic": "linear", "factors": 0, "groups": False, "direction_statistics": []}
-        result = ww.scan(
-            ds.assign_coords(sample=ids),
-            "y",
-            genes=genes,
-            genotypes=self.scratch / "scene.bed",
-            threads=1,
-            **quick | options,
-        )
-        truth = pd.DataFrame(self.sites.values(), names, ["truth", "values"])
-        return truth.join(result.table("directions").set_index("site"), how="inner")
+    def scan(self, folder, **options):
+        """The directions of the planted sites that became hits, with their `truth`."""
+        ids = [f"S{number}" for number in range(self.n)]
+        places = np.concatenate([one.place + one.offsets[one.typed] for one in self.loci])
+        about = {"iid": ids, "bp_position": places, "sid": places.astype(str)}
+        about |= {
+            name: [value] * len(places)
+            for name, value in (("chromosome", "1"), ("allele_1", "A"), ("allele_2", "G"))
+        }
+        dosages = np.vstack([one.dosages[one.typed] for one in self.loci])
+        to_bed(folder / "cohort.bed", dosages.T, about, num_threads=1)
+        planted = pd.DataFrame(self.sites, columns=["truth", "phenotype", "pos", "values"])
+        values = np.vstack([*planted.pop("values"), self.rng.normal(size=(NULL_SITES, self.n))])
+        ds = dataset(expit(0.2 * values), **self.columns).assign_coords(sample=ids)
+        planted["site"] = planted["gene"] = ds["site"].values[: len(planted)]
+        genes = planted[["site", "gene", "pos"]].assign(chr="1")
+        options = {"genotypes": folder / "cohort.bed", "threads": 1} | options
+        self.result = ww.scan(ds, self.phenotypes, genes=genes, **options)
+        return planted[["site", "phenotype", "truth"]].merge(self.result.table("directions"))

@@ -54,10 +54,14 @@ class Instrument:
     linked
         (samples × columns) that go with the instrument and might act by a route of their own, as
         linked variants do.
+    parts
+        For an instrument that was chosen from genotypes: (samples × columns), its independent
+        variants, by which it can be tested. One without them is taken on the user's word.
     """
 
     values: Floats
     linked: Floats | None = None
+    parts: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +93,9 @@ class Question:
         is in `x.sites`.
     loci
         One for each row of `x`.
+    own_variants
+        With genotypes: for each row, (samples × columns) of all the nearby variants that may act
+        on it directly, however weakly.
     """
 
     x: Block
@@ -110,6 +117,7 @@ class Question:
         nobody, keys = np.empty(0), np.arange(len(loci), dtype=np.uint64)
         x = Block(np.empty((len(loci), 0)), sites, nobody, keys)
         return cls(x, Problem(Phenotype(nobody), Covariates(np.empty((0, 0)))), loci=loci)
+    own_variants: Sequence[Floats] | None = None
 
     def offers(self, needs: Needs) -> bool:
         """Whether it holds every one of these inputs."""

@@ -22,7 +22,8 @@ class DirectionOptions(Section):
     evidence: Many[PluginChoice] = defaults.EVIDENCE
     statistics: Many[PluginChoice] | None = None
     inference: PluginChoice | None = None
-    intervals: int = Field(default=100, ge=0)
+    # None by default: they take twenty times as long as the verdicts, in which they play no part.
+    intervals: int = Field(default=0, ge=0)
     negative_controls: Names = ()
     instruments: dict[Name, Names] = {}  # noqa: RUF012  # pydantic copies it.
 

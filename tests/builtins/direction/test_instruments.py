@@ -6,8 +6,7 @@ import statsmodels.api as sm
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
 from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsOfY
-from whichway_builtins.direction.instruments.rule import Reason, _measure, assess
-from whichway_builtins.direction.instruments.sample import Sample
+from whichway_builtins.direction.instruments.rule import Reason, Trio, assess, measure
 from whichway_core import Block, Covariates, Instrument, Kind, Phenotype, Problem, Question
 
 N = 1500
@@ -19,10 +18,11 @@ def draw(seed, n=N):
     return rng.binomial(2, 0.4, n).astype(float), *rng.normal(size=(3, n))
 
 
-def assessed(g, x, y, covariates=None, rivals=None, margin=np.inf):
-    instrument = Instrument(g.reshape(len(x), -1), rivals)
+def assessed(g, x, y, covariates=None, linked=None, margin=np.inf, chosen=False, **trio):
+    columns = g.reshape(len(x), -1)
+    instrument = Instrument(columns, linked, columns if chosen else None)
     covariates = Covariates.none(len(x)) if covariates is None else covariates
-    return assess(instrument, x, y, covariates, margin)
+    return assess(Trio(instrument, x, y, margin=margin, **trio), covariates)
 
 
 def grouped(groups):
@@ -30,12 +30,12 @@ def grouped(groups):
 
 
 SCENES = {
-    "cause": (lambda g, a, b, u: (g + a, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
-    "lowering cause": (lambda g, a, b, u: (a - g, 0.3 * (g - a) + b), Reason.AS_PREDICTED),
-    "noisy cause": (lambda g, a, b, u: (g + a + u, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
+    "cause": (lambda g, a, b, u: (g + a, 0.3 * (g + a) + b), Reason.ASSUMED),
+    "lowering cause": (lambda g, a, b, u: (a - g, 0.3 * (g - a) + b), Reason.ASSUMED),
+    "noisy cause": (lambda g, a, b, u: (g + a + u, 0.3 * (g + a) + b), Reason.ASSUMED),
     "cause of a status": (
         lambda g, a, b, u: (g + a, 1.0 * (g + a + 2 * b > 1)),
-        Reason.AS_PREDICTED,
+        Reason.ASSUMED,
     ),
     "consequence": (lambda g, a, b, u: (g + a + 0.4 * b, b), Reason.NO_EFFECT),
     "bystander": (lambda g, a, b, u: (g + a + u, b + u), Reason.NO_EFFECT),
@@ -96,7 +96,7 @@ def test_effect_and_strength_are_those_of_two_stage_least_squares(columns):
 def test_columns_that_imply_different_effects_make_no_claim():
     g, a, b, u = draw(0)
     x = g + u + a
-    assert assessed(np.column_stack([g, u]), x, 0.3 * x + b).reason is Reason.AS_PREDICTED
+    assert assessed(np.column_stack([g, u]), x, 0.3 * x + b).reason is Reason.ASSUMED
     assert assessed(np.column_stack([g, u]), x, 0.3 * x + 0.4 * u + b).reason is Reason.DISAGREE
 
 
@@ -104,9 +104,94 @@ def test_a_linked_variant_with_its_own_route_withholds_the_call():
     g, a, b, u = draw(0)
     linked = np.where(np.arange(N) % 2, g, draw(1)[0])
     x, y = g + a + u, 0.8 * linked + b + 0.7 * u
-    assert assessed(g, x, y).reason is Reason.AS_PREDICTED
-    assert assessed(g, x, y, rivals=linked[:, None]).reason is Reason.RIVAL
-    assert assessed(g, x, 0.3 * x + b, rivals=linked[:, None]).reason is Reason.AS_PREDICTED
+    assert assessed(g, x, y).reason is Reason.ASSUMED
+    assert assessed(g, x, y, linked=linked[:, None]).reason is Reason.LINKED
+    assert assessed(g, x, 0.3 * x + b, linked=linked[:, None]).reason is Reason.ASSUMED
+
+
+def two_variants(seed, n=6000):
+    (g, a, b, u), (h, error, *_) = draw(seed, n), draw(seed + 100, n)
+    return g, h, a, b, u, error
+
+
+# Each gives the instrument, x and y.
+CHOSEN = {
+    "clean cause": (lambda g, h, a, b, u, e: ([g], g + a, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
+    "noisy cause": (
+        lambda g, h, a, b, u, e: ([g], g + a + 0.7 * e, 0.4 * (g + a) + b),
+        Reason.SECOND_ROUTE,
+    ),
+    "noisy cause with two variants": (
+        lambda g, h, a, b, u, e: ([g, h], g + h + a + 0.7 * e, 0.4 * (g + h + a) + b),
+        Reason.PARTS_AGREE,
+    ),
+    "shared variant and hidden cause": (
+        lambda g, h, a, b, u, e: ([g], g + a + u, 0.4 * (g + u) + b),
+        Reason.SECOND_ROUTE,
+    ),
+    "one of two variants is shared": (
+        lambda g, h, a, b, u, e: ([g, h], g + h + a + u, 0.4 * (g + u) + b),
+        Reason.DISAGREE,
+    ),
+    "two shared variants": (
+        lambda g, h, a, b, u, e: ([g, h], g + h + a, 0.4 * (g + h) + b),
+        Reason.WHOLE,
+    ),
+    "two tags of a shared variant": (
+        lambda g, h, a, b, u, e: ([g, h], g + h + 0.6 * u + a, 0.4 * (g + h + 0.6 * u) + b),
+        Reason.SECOND_ROUTE,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CHOSEN)
+def test_variants_must_survive_a_test_for_a_second_route(name):
+    scene, expected = CHOSEN[name]
+    draws = (scene(*two_variants(seed)) for seed in range(5))
+    reasons = Counter(assessed(np.column_stack(g), x, y, chosen=True).reason for g, x, y in draws)
+    assert reasons[expected] >= 4, reasons
+
+
+def test_a_weak_variant_of_the_site_can_be_the_rest_of_the_association():
+    g, h, a, b, _, _ = two_variants(0)
+    x, y = g + h + a, 0.4 * (g + h) + b
+    assert assessed(g, x, y, chosen=True).reason is not Reason.WHOLE
+    assert assessed(g, x, y, chosen=True, own_variants=h[:, None]).reason is Reason.WHOLE
+
+
+def test_a_linked_variant_that_adds_to_the_effect_makes_a_call_lean():
+    g, h, a, b, u, _ = two_variants(0)
+    linked = np.where(np.arange(len(g)) % 2, g, h)
+    x, y = g + a + u, 0.2 * (g + a + u) + 0.2 * linked + 0.2 * u + b
+    assert assessed(g, x, y, chosen=True).reason is Reason.AS_PREDICTED
+    assert assessed(g, x, y, linked=linked[:, None], chosen=True).reason is Reason.SECOND_ROUTE
+
+
+@pytest.mark.parametrize(
+    ("variants", "acting", "expected"),
+    [(12, 12, Reason.PARTS_AGREE), (12, 4, Reason.DISAGREE), (1, 1, Reason.FEW_PARTS)],
+)
+def test_a_score_calls_only_in_parts_that_agree(variants, acting, expected):
+    rng = np.random.default_rng(0)
+    parts, (a, b, u) = rng.normal(size=(3000, variants)) / variants**0.5, rng.normal(size=(3, 3000))
+    phenotype = parts.sum(axis=1) + 2 * u + a
+    source = phenotype if acting == variants else 3 * parts[:, :acting].sum(axis=1) + 2.5 * u
+    site, score = 0.15 * source + b, parts.sum(axis=1, keepdims=True)
+
+    def reason(instrument):
+        return assess(Trio(instrument, phenotype, site, False), Covariates.none(3000)).reason
+
+    assert reason(Instrument(score)) is Reason.ASSUMED
+    assert reason(Instrument(score, parts=parts)) is expected
+
+
+def test_parts_too_many_and_weak_to_disagree_only_lean():
+    rng = np.random.default_rng(1)
+    parts, (a, b) = rng.normal(size=(3000, 400)) / 20, rng.normal(size=(2, 3000))
+    score = Instrument(parts.sum(axis=1, keepdims=True), parts=parts[:, :20])
+    phenotype = score.values[:, 0] + 2 * a
+    found = assess(Trio(score, phenotype, 0.1 * phenotype + b, False), Covariates.none(3000))
+    assert found.reason is Reason.FEW_PARTS
 
 
 def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
@@ -119,7 +204,7 @@ def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
 
     def called(margins):
         found = [assessed(g, x, y, margin=m) for y, m in zip(ys, margins, strict=True)]
-        return sum(one.reason is Reason.AS_PREDICTED and one.p <= 0.01 for one in found)
+        return sum(one.reason is Reason.ASSUMED and one.p <= 0.01 for one in found)
 
     assert called(np.full(150, np.inf)) > 50
     assert called(1 - 4.5 / z) <= 4
@@ -189,6 +274,6 @@ def test_many_columns_are_not_weighted_towards_the_outcome():
     for _ in range(30):
         z, (hidden, a, b) = rng.normal(size=(400, 40)), rng.normal(size=(3, 400))
         x, y = 0.15 * z.sum(axis=1) + hidden + 0.3 * a, hidden + 0.3 * b
-        sample = Sample.of(np.ones(400, bool), Covariates.none(400))
-        scores.append(_measure(sample, z, x, y).z_reach)
+        trio = Trio(Instrument(z), x, y)
+        scores.append(measure(trio, np.ones(400, bool), Covariates.none(400)).z_reach)
     assert abs(np.mean(scores)) < 0.5

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway.io.genotypes import Panel
-from whichway.methylation.directions.linear import filled
 from whichway_core import Floats, Ints
+from whichway_numerics.residuals import centred
 
 VARIANTS = 5_000
 FEWEST_VARIANTS = 100
@@ -57,9 +57,9 @@ def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
     for track in panel.spread:
         variants = track.variants(slice(None))
         dosages = variants.dosages(slice(None), samples)
-        centred, missing = filled(dosages), np.isnan(dosages).mean(axis=1)
-        good = (centred.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
-        unit = centred[good] / np.linalg.norm(centred[good], axis=1, keepdims=True)
+        filled, missing = centred(dosages), np.isnan(dosages).mean(axis=1)
+        good = (filled.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
+        unit = filled[good] / np.linalg.norm(filled[good], axis=1, keepdims=True)
         for stretch in (unit[some] for some in _stretches(variants.positions[good])):
             few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]
             sizes, mixes = np.linalg.eigh(few @ few.T)

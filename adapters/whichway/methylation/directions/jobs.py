@@ -72,7 +72,6 @@ def gather_findings(
         if not len(among_read):
             return
         values = read.values[np.ix_(among_read, inquiry.design.samples)]
-        pools[term].add(among_hits, values)
         choices: Iterable[tuple[int, VariantChoice]] = enumerate([VariantChoice()] * len(values))
         if nearby:
             where = its.chromosomes[among_hits], its.positions[among_hits]
@@ -81,6 +80,7 @@ def gather_findings(
             some = np.array([row for row, _ in batch])
             places.append((term, among_hits[some]))
             chosen = [choice for _, choice in batch]
+            pools[term].add(among_hits[some], values[some], [one.own for one in chosen])
             yield Job(term, read.take(among_read[some]), its.take(among_hits[some]), chosen, slow)
 
     wanted = np.unique(np.concatenate([one.rows for one in hits]))
@@ -171,6 +171,7 @@ class Task:
         )
         variants: Columns = {"variant": np.array([one.name for one in job.choices], object)}
         if inquiry.has_genotypes:
+            variants["variant_others"] = np.array([one.others for one in job.choices], object)
             variants["variant_distance"] = np.array([one.distance for one in job.choices])
             variants["variant_choice_f"] = np.array([one.f for one in job.choices])
         return Batch(job.rows.sites, [statistics, variants, *claims], {})
@@ -186,16 +187,16 @@ def _claims(evidence: Evidence, inquiry: Inquiry, block: Block, job: Job) -> Col
     wanted = np.array([WOULD_SERVE[lack] for lack in lacks[lacking]], object)
     pieces = [(lacking, as_columns(Claims(lacks[lacking], to_settle=wanted), len(lacking)))]
     if len(served):
-        hits = job.hits.take(served)
+        hits, choices = job.hits.take(served), [job.choices[row] for row in served]
+        own = [np.empty((len(block.samples), 0)) if one.own is None else one.own for one in choices]
         question = inquiry.question(
             evidence,
             block.take(served),
-            instruments_x=[job.choices[row].instrument for row in served]
-            if needs_variant
-            else None,
+            instruments_x=[one.instrument for one in choices] if needs_variant else None,
             margins=hits.margins,
             chromosomes=hits.chromosomes,
             positions=hits.positions,
+            own_variants=own if inquiry.has_genotypes else None,
         )
         pieces.append((served, ask(evidence, question)))
     return gather_columns(pieces, len(block))

@@ -13,10 +13,9 @@ from whichway.data.links import Links
 from whichway.engine.verdict import ask
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
-from whichway.methylation.directions.linear import unit_residuals
 from whichway_core import Block, Columns, Evidence, Floats, Ints, Needs
-
-SITES_AT_ONCE = 500
+from whichway_numerics.basis import orthonormal
+from whichway_numerics.residuals import unit_residuals, without
 
 
 class Pool:
@@ -37,19 +36,20 @@ class Pool:
         self._sums = np.zeros((shape[0], len(inquiry.design.samples)))
         self._correlations = np.zeros(len(hits.rows))
 
-    def add(self, which: Ints, values: Floats) -> None:
-        """Take in the (sites × samples) values of these hits."""
+    def add(self, which: Ints, values: Floats, own_variants: Sequence[Floats | None]) -> None:
+        """Take in a few hits' (sites × samples) values, less what their own variants explain."""
         if not self.sizes.any():
             return
         basis = self.inquiry.genetic.covariates.smooth
-        phenotype = unit_residuals(self.inquiry.design.y.values, basis)
-        for start in range(0, len(which), SITES_AT_ONCE):
-            some = slice(start, start + SITES_AT_ONCE)
-            sites = unit_residuals(values[some], basis)
-            self._correlations[which[some]] = correlations = sites @ phenotype
-            members = self._members[:, which[some]].tocsr()
-            touched = np.flatnonzero(np.diff(members.indptr))
-            self._sums[touched] += np.asarray(members[touched] @ (correlations[:, None] * sites))
+        sites = unit_residuals(values, basis)
+        for row, own in enumerate(own_variants):
+            if own is not None:
+                sites[row] = without(sites[row], orthonormal(unit_residuals(own.T, basis).T))
+        correlations = sites @ unit_residuals(self.inquiry.design.y.values, basis)
+        self._correlations[which] = correlations
+        members = self._members[:, which].tocsr()
+        touched = np.flatnonzero(np.diff(members.indptr))
+        self._sums[touched] += np.asarray(members[touched] @ (correlations[:, None] * sites))
 
     def claims(
         self, evidence: Sequence[Evidence], rows: slice

@@ -15,7 +15,7 @@ CELLS_IN_CACHE = 250_000
 
 @dataclass(frozen=True, eq=False)
 class VariantScores:
-    """`scores` is (targets × variants): the size of each correlation, and 0 where not usable."""
+    """`scores` is (targets × variants): each correlation, and 0 where not usable."""
 
     scores: Floats
     well_called: Mask
@@ -52,6 +52,8 @@ def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> V
     for start in range(0, count, step):
         some = slice(start, start + step)
         active = np.flatnonzero((firsts < some.stop) & (stops > start))
+        if len(active) == 1:  # Only the row of ones: no target looks here.
+            continue
         codes, weights = variants.codes[some], moved[active].T
         if codes.min() < 0:
             gaps = codes < 0
@@ -68,5 +70,5 @@ def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> V
     well_called = known >= max((1 - MOST_MISSING) * present.sum(), 1)
     least = np.maximum(LEAST_VARIANCE * known, FEWEST_COPIES) * variants.steps**2
     usable = well_called & (spread >= least)
-    products = np.abs(sums[1:] - means * over_known[1:])
+    products = sums[1:] - means * over_known[1:]
     return VariantScores(products / np.sqrt(np.where(usable, spread, np.inf)), well_called, usable)

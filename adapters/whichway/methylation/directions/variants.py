@@ -1,29 +1,31 @@
-"""Choose an instrument for each site among the variants near it, or say why there is none.
+"""Choose each site's own variants among those near it, or say why it has no instrument.
 
-The variant is chosen by its association with the site *given* the phenotype. The choice then says
-nothing of the variant and the phenotype, which is what the evidence goes on to test.
+They are chosen one by one, by their association with the site *given* the phenotype. The choice
+then says nothing of the variants and the phenotype, which is what the evidence goes on to test.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import numpy as np
 
 from whichway.io.genotypes import Panel, Variants
 from whichway.io.genotypes.panel import Track
-from whichway.methylation.directions.linear import filled, unit_residuals
-from whichway.methylation.directions.screening import VariantScores, screen
+from whichway.methylation.directions.screening import screen
 from whichway_core import Array, Floats, Instrument, Ints, Problem
 from whichway_numerics.basis import extend_basis
+from whichway_numerics.residuals import centred, unit_residuals
 
-LEAST_F = 20
+LEAST_F = 20  # About one window in a hundred has such a variant by chance.
+NOTABLE_F = 10  # Many have one by chance, but to allow for it does no harm.
+MOST_OWN = 5
 PROBE_LENGTH = 50
-NOTABLE_F = 10
 LINKED = 0.05  # r²
+SAME_SIGNAL = 0.9  # r², beyond which a variant adds only rounding and errors of typing
 OUTLYING = 4  # standard deviations
-RIVALS_TRIED = 50
-RIVALS_KEPT = 5
+LINKED_TRIED = 50
+LINKED_KEPT = 5
 GENOTYPES_AT_ONCE = 32_000_000
 SITES_AT_ONCE = 100
 
@@ -42,13 +44,18 @@ class Lack(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class VariantChoice:
-    """A site's best variant: an `instrument`, or else what it lacks."""
+    """A site's `instrument`, or else what it lacks. `name`, `distance` and `f` are the lead's.
+
+    `own` is (samples × few): every variant that may act on the site, whether fit to serve or not.
+    """
 
     instrument: Instrument | None = None
     lack: str = ""
     name: str = ""
     distance: float = np.nan
     f: float = np.nan
+    others: str = ""
+    own: Floats | None = None
 
 
 class Search:
@@ -93,59 +100,113 @@ class Search:
         first, stop = spans[0, 0], spans[-1, 1]
         variants = track.variants(slice(first, stop))
         # One outlying sample would otherwise choose whichever rare variant it carries.
-        centred = filled(values)
-        limits = OUTLYING * centred.std(axis=1, keepdims=True)
-        sites = unit_residuals(np.clip(centred, -limits, limits), self.basis)
-        spans = np.vstack([spans, [first, stop]]) - first
-        screened = screen(variants, self.samples, np.vstack([sites, self.phenotype]), spans)
-        for row, position in enumerate(positions):
-            near = np.arange(*spans[row])
-            if not len(near):
+        filled = centred(values)
+        limits = OUTLYING * filled.std(axis=1, keepdims=True)
+        sites = unit_residuals(np.clip(filled, -limits, limits), self.basis)
+        spans = spans - first
+        everywhere = np.vstack([spans, [0, stop - first]])
+        screened = screen(variants, self.samples, np.vstack([sites, self.phenotype]), everywhere)
+        selections = {}
+        for row, span in enumerate(spans):
+            near = np.arange(*span)
+            if len(near := near[screened.usable[near]]):
+                scores = screened.scores[row, near]
+                selections[row] = ForwardSelection(self, variants, near, sites[row], scores)
+        going = [row for row, one in selections.items() if one.step()]
+        while going:
+            latest = np.array([selections[row].chosen[-1] for row in going])
+            linkage = screen(variants, self.samples, latest, spans[going]).scores
+            going = [row for row, r in zip(going, linkage, strict=True) if selections[row].step(r)]
+        for row, span in enumerate(spans):
+            if row in selections:
+                yield selections[row].choice(positions[row], np.abs(screened.scores[-1]))
+            elif span[0] == span[1]:
                 yield VariantChoice(lack=Lack.NEARBY)
-            elif not screened.usable[near].any():
-                yield VariantChoice(
-                    lack=Lack.RARE if screened.well_called[near].any() else Lack.MISSING
-                )
             else:
-                near = near[screened.usable[near]]
-                best = near[screened.scores[row, near].argmax()]
-                yield self._vet(variants, screened, near, best, sites[row], position)
+                is_rare = screened.well_called[slice(*span)].any()
+                yield VariantChoice(lack=Lack.RARE if is_rare else Lack.MISSING)
 
-    def _vet(
-        self,
-        variants: Variants,
-        screened: VariantScores,
-        near: Ints,
-        best: int,
-        site: Floats,
-        position: int,
-    ) -> VariantChoice:
-        """The best variant as an instrument, if it is strong and not an artefact of the probe."""
-        on_probe = near[np.abs(variants.positions[near] - position) <= PROBE_LENGTH]
-        dosages = variants.dosages(np.r_[best, on_probe], self.samples)
-        # Only the genotyped count, or a variant would seem weaker in a partly genotyped cohort.
+
+class ForwardSelection:
+    """Of one site's variants among the usable ones `near` it.
+
+    `scores` are their correlations with the site, and `unshared` the share of each one's variance
+    that the variants so far leave. `chosen` holds what each of those added, at length 1.
+    """
+
+    def __init__(
+        self, search: Search, variants: Variants, near: Ints, site: Floats, scores: Floats
+    ) -> None:
+        self.search, self.variants, self.near, self.site = search, variants, near, site
+        self.scores, self.unshared = scores.astype(float), np.ones(len(near))
+        self.picks: list[int] = []
+        self.chosen: list[Floats] = []
+        self.f: list[float] = []
+
+    def step(self, linkage: Floats | None = None) -> bool:
+        """Add the best variant, given all variants' `linkage` with the last. Is another wanted?"""
+        if linkage is not None:
+            self.scores -= linkage[self.near] * (self.chosen[-1] @ self.site)
+            self.unshared -= linkage[self.near] ** 2
+        gains = self.scores**2 / np.where(self.unshared > 1 - SAME_SIGNAL, self.unshared, np.inf)
+        pick = int(self.near[gains.argmax()])
+        (variant,), site, freedom = self._among_genotyped(np.array([pick]))
+        for earlier in self.chosen:
+            variant, site = (_unit(one - earlier * (one @ earlier)) for one in (variant, site))
+        f = _f(variant, site, freedom - len(self.chosen))
+        if self.picks and (f <= NOTABLE_F or not gains.any()):
+            return False
+        self.picks.append(pick)
+        self.chosen.append(variant)
+        self.f.append(f)
+        return self.f[0] > LEAST_F and len(self.picks) < MOST_OWN
+
+    def choice(self, position: int, with_phenotype: Floats) -> VariantChoice:
+        """The strong variants as an instrument, unless they are artefacts of the probe."""
+        variants, picks = self.variants, np.array(self.picks)
+        dosages = variants.dosages(picks, self.search.samples).T
+        found = VariantChoice(
+            name=variants.names[picks[0]],
+            distance=float(variants.positions[picks[0]] - position),
+            f=self.f[0],
+            own=dosages if self.f[0] > NOTABLE_F else None,
+        )
+        if self.f[0] <= LEAST_F:
+            return replace(found, lack=Lack.WEAK)
+        on_probe = self.near[np.abs(variants.positions[self.near] - position) <= PROBE_LENGTH]
+        serves = np.array(self.f) > LEAST_F
+        for rank in np.flatnonzero(serves & bool(len(on_probe))):
+            (pick, *probes), site, freedom = self._among_genotyped(np.r_[picks[rank], on_probe])
+            serves[rank] = not any(_could_be_the_source(one, pick, site, freedom) for one in probes)
+        if not serves[0]:
+            return replace(found, lack=Lack.PROBE)
+        # Whoever has the lead variant takes part, with the mean in the others' gaps.
+        columns = np.column_stack([dosages[:, 0], centred(dosages.T[serves][1:]).T])
+        instrument = Instrument(columns, self._linked(with_phenotype), parts=columns)
+        return replace(
+            found, instrument=instrument, others=";".join(variants.names[picks[serves][1:]])
+        )
+
+    def _among_genotyped(self, picks: Ints) -> tuple[list[Floats], Floats, float]:
+        """These variants and the site, adjusted and at length 1, with the degrees of freedom.
+
+        Only those who have the first variant count, or it would seem weaker than it is.
+        """
+        dosages = self.variants.dosages(picks, self.search.samples)
         known = ~np.isnan(dosages[0])
-        lead, *probes = (_unit(row * known) for row in unit_residuals(dosages, self.basis))
-        site, freedom = _unit(site * known), self.freedom * float(known.mean())
-        f = _f(lead, site, freedom)
-        facts = (variants.names[best], float(variants.positions[best] - position), f)
-        if f <= LEAST_F:
-            return VariantChoice(None, Lack.WEAK, *facts)
-        if any(_could_be_the_source(probe, lead, site, freedom) for probe in probes):
-            return VariantChoice(None, Lack.PROBE, *facts)
-        rivals = self._rivals(variants, screened.scores[-1], near, best)
-        return VariantChoice(Instrument(dosages[:1].T, rivals), "", *facts)
+        rows = [_unit(row * known) for row in unit_residuals(dosages, self.search.basis)]
+        return rows, _unit(self.site * known), self.search.freedom * float(known.mean())
 
-    def _rivals(self, variants: Variants, scores: Floats, near: Ints, best: int) -> Floats:
-        """(samples × few) variants that are linked to the best, and closer to the phenotype."""
-        closer = near[scores[near] > scores[best]]
-        tried = closer[np.argsort(-scores[closer], kind="stable")[:RIVALS_TRIED]]
-        dosages = variants.dosages(np.r_[best, tried], self.samples)
-        centred = filled(dosages)
-        sizes = np.einsum("ij,ij->i", centred, centred)
-        linked = (centred[1:] @ centred[0]) ** 2 > LINKED * sizes[1:] * sizes[0]
-        rivals: Floats = dosages[1:][linked][:RIVALS_KEPT].T
-        return rivals
+    def _linked(self, with_phenotype: Floats) -> Floats:
+        """(samples × few) variants that are linked to the lead, and closer to the phenotype."""
+        closer = self.near[with_phenotype[self.near] > with_phenotype[self.picks[0]]]
+        tried = closer[np.argsort(-with_phenotype[closer], kind="stable")[:LINKED_TRIED]]
+        dosages = self.variants.dosages(np.r_[self.picks[0], tried], self.search.samples)
+        filled = centred(dosages)
+        sizes = np.einsum("ij,ij->i", filled, filled)
+        is_linked = (filled[1:] @ filled[0]) ** 2 > LINKED * sizes[1:] * sizes[0]
+        linked: Floats = dosages[1:][is_linked][:LINKED_KEPT].T
+        return linked
 
 
 def _could_be_the_source(probe: Floats, lead: Floats, site: Floats, freedom: float) -> bool:

@@ -37,7 +37,9 @@ NEARBY = About(
     description="A variant near the site is fixed at conception, so no phenotype can change it.",
     columns={
         "variant": "The nearby variant that best explains the site, given the phenotype.",
-        "variant_distance": "Its position less the site's, in base pairs.",
+        "variant_others": "Further variants with an effect of their own on the site, which served "
+        "with it.",
+        "variant_distance": "The lead variant's position less the site's, in base pairs.",
         "variant_choice_f": "Its F statistic for the site given the phenotype, by which it was "
         f"chosen. It needs over {LEAST_F}.",
     },

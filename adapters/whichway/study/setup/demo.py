@@ -40,7 +40,6 @@ path = "{GENOTYPES}"
 [direction]
 instruments = {{ dbp = "dbp_score" }}
 negative_controls = ["age"]
-intervals = 0  # Resampling the papers' statistics would take longer than all the rest.
 
 [output]
 path = "results"

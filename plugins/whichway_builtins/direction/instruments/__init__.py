@@ -10,9 +10,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.instruments.rule import Assessment, Reason, assess
-from whichway_builtins.direction.instruments.words import UNIT, Role, about, column_names
-from whichway_core import About, Claims, Kind, Needs, Question
+from whichway_builtins.direction.instruments.rule import (
+    CALLS,
+    LEANS,
+    Assessment,
+    Reason,
+    Trio,
+    assess,
+)
+from whichway_builtins.direction.instruments.words import UNIT, Role, about, column_names, to_settle
+from whichway_core import About, Array, Claims, Kind, Needs, Question
 from whichway_core.evidence import X_TO_Y, Y_TO_X
 
 OF_X = Role("x", X_TO_Y, effect="causal_effect")
@@ -49,34 +56,41 @@ def _weigh(question: Question, role: Role) -> Claims:
     y, covariates = question.problem.y, question.problem.covariates
     if y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
         return _claims([Assessment(Reason.NO_SLOPE)] * len(question.x), role)
-    margins = np.full(len(question.x), np.inf) if question.margins is None else question.margins
-    winners_curse = (
-        np.zeros(len(question.x)) if question.winners_curse is None else question.winners_curse
+    trios = (_trio(question, row, role) for row in range(len(question.x)))
+    return _claims([assess(trio, covariates) for trio in trios], role)
+
+
+def _trio(question: Question, row: int, role: Role) -> Trio:
+    x, y = question.x.values[row], question.problem.y.values
+    of_row = (
+        None if question.own_variants is None else question.own_variants[row],
+        np.inf if question.margins is None else question.margins[row],
+        0 if question.winners_curse is None else question.winners_curse[row],
     )
-    assessments = []
-    for row, x in enumerate(question.x.values):
-        if role is OF_X:
-            assert question.instruments_x is not None
-            instrument, exposure, outcome = question.instruments_x[row], x, y.values
-        else:
-            assert question.instruments_y is not None
-            instrument, exposure, outcome = question.instruments_y, y.values, x
-        assessments.append(
-            assess(instrument, exposure, outcome, covariates, margins[row], winners_curse[row])
-        )
-    return _claims(assessments, role)
+    if role is OF_X:
+        assert question.instruments_x is not None
+        return Trio(question.instruments_x[row], x, y, True, *of_row)
+    assert question.instruments_y is not None
+    return Trio(question.instruments_y, y, x, False, *of_row)
 
 
 def _claims(assessments: Sequence[Assessment], role: Role) -> Claims:
-    reasons = np.array([one.reason.value for one in assessments], object)
+    def arrow_for(*reasons: Reason) -> Array:
+        return np.array(
+            [role.arrow if one.reason in reasons else "" for one in assessments], object
+        )
+
+    columns = {
+        name: np.array([one.figures.get(figure, np.nan) for one in assessments], float)
+        for figure, name in column_names(role).items()
+    }
     return Claims(
-        np.array([role.fill(reason) for reason in reasons], object),
-        supports=np.where(reasons == Reason.AS_PREDICTED.value, role.arrow, ""),
-        rules_out=np.where(reasons == Reason.NO_EFFECT.value, role.arrow, ""),
+        np.array([role.fill(one.reason) for one in assessments], object),
+        supports=arrow_for(*CALLS),
+        leans=arrow_for(*LEANS),
+        rules_out=arrow_for(Reason.NO_EFFECT),
         p=np.array([one.p for one in assessments]),
-        columns={
-            name: np.array([one.figures.get(figure, np.nan) for one in assessments], float)
-            for figure, name in column_names(role).items()
-        }
-        | {f"{role.effect}_unit": np.full(len(reasons), role.fill(UNIT), object)},
+        to_settle=np.array([role.fill(to_settle(one)) for one in assessments], object),
+        columns=columns
+        | {f"{role.effect}_unit": np.full(len(assessments), role.fill(UNIT), object)},
     )

@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, log_ndtr, ndtr, stdtrit
+from scipy.special import chdtrc, chndtr, log_ndtr, ndtr, stdtrit
 
-from whichway_builtins.direction.instruments.sample import Sample, residual_on, span
+from whichway_builtins.direction.instruments.sample import CompleteCases
 from whichway_core import Floats
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
+from whichway_numerics.residuals import without
 
 # Error in the exposure flattens the slope, so an instrument's effect may exceed the prediction.
 # It would take an exposure that is two-thirds error to exceed it by this factor.
 MOST_EXCESS = 3
+# A confounder's variants are some of a score's. The parts' test must be able to notice this share.
+CONFOUNDED_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +32,19 @@ class Measures:
         An orthonormal basis of its columns.
     instrument_bends, exposure_bends
         Curved terms of each, so that a bent effect is not taken for a second route.
+    linked, parts, own_variants
+        Those of `Instrument` and of `Question`, or no columns.
     """
 
-    sample: Sample
+    sample: CompleteCases
     instrument: Floats
     exposure: Floats
     outcome: Floats
     instrument_bends: Floats
     exposure_bends: Floats
+    linked: Floats
+    parts: Floats
+    own_variants: Floats
 
     @cached_property
     def fitted(self) -> Floats:
@@ -91,9 +100,23 @@ class Measures:
         return -self.sign * self._z_given(self.fitted, self.exposure, self.exposure_bends)
 
     @cached_property
+    def rest(self) -> tuple[Floats, Floats, int]:
+        """The exposure and the outcome among samples with the same instrument and variants."""
+        return self._given(self.exposure, self.instrument, self.instrument_bends, self.own_variants)
+
+    @cached_property
     def z_rest(self) -> float:
-        """The outcome follows the exposure among samples with the same instrument."""
-        return self.sign * self._z_given(self.exposure, self.instrument, self.instrument_bends)
+        """The outcome follows the exposure there too."""
+        return self.sign * self._z(*self.rest)
+
+    @property
+    def reliability(self) -> float:
+        """The slope there, over `effect`: for a cause, the share of its rest that is not error.
+
+        It is near 0 where variants act on both variables, and the exposure only marks them.
+        """
+        exposure, outcome, _ = self.rest
+        return float(exposure @ outcome / (exposure @ exposure)) / self.effect
 
     @cached_property
     def z_excess(self) -> float:
@@ -108,13 +131,37 @@ class Measures:
         return float(self.fitted @ self.outcome / (self.fitted @ self.exposure))
 
     @cached_property
-    def p_columns_agree(self) -> float:
-        """Sargan's test that every column of the instrument gives the same effect."""
-        spare, noise = self.instrument.shape[1] - 1, self.outcome - self.effect * self.exposure
-        if not (spare and noise.any()):
-            return 1.0
-        stray = self.instrument @ (self.instrument.T @ noise)
-        return float(chdtrc(spare, self.sample.z(stray, noise) ** 2))
+    def heterogeneity(self) -> tuple[float, int]:
+        """Sargan's χ² and its degrees of freedom: do all columns and parts give the same effect?"""
+        columns = extend_basis(self.instrument, self.parts)
+        noise = self.outcome - self.effect * self.exposure
+        return self.sample.z(noise - without(noise, columns), noise) ** 2, columns.shape[1] - 1
+
+    @property
+    def p_agree(self) -> float:
+        """A small one says that they do not."""
+        chi2, freedom = self.heterogeneity
+        return float(chdtrc(freedom, chi2)) if freedom else 1.0
+
+    @property
+    def p_few_parts_act(self) -> float:
+        """That the parts would agree this well if only `CONFOUNDED_SHARE` reached the outcome."""
+        chi2, freedom = self.heterogeneity
+        shares = (orthonormal(self.parts).T @ self.fitted) ** 2 / (self.fitted @ self.fitted)
+        # Only what lies in single parts can disagree, and no part can disagree with itself.
+        comparable = max(shares.sum() - shares @ shares, 0)
+        noncentrality = self.z_reach**2 * comparable * (1 / CONFOUNDED_SHARE - 1)
+        return float(chndtr(chi2, freedom, noncentrality)) if freedom else 1.0
+
+    @property
+    def z_reach_without_a_part(self) -> float:
+        """The instrument reaches the outcome, even without the part that it leans on most."""
+        parts = self.parts / np.maximum(np.linalg.norm(self.parts, axis=0), NEGLIGIBLE)
+        rests = self.fitted[:, None] - parts * (self.fitted @ parts)
+        lengths = np.maximum(
+            np.linalg.norm(rests, axis=0), NEGLIGIBLE * np.linalg.norm(self.fitted)
+        )
+        return self.z_reach_given(parts[:, np.argmin(self.sign * self.outcome @ rests / lengths)])
 
     def p_cause(self, margin: float) -> float:
         """That the instrument reaches the outcome and is not the whole story, both one-sided.
@@ -134,14 +181,17 @@ class Measures:
         """One-sided, for `z_shortfall`."""
         return float(ndtr(-self.z_shortfall))
 
-    def z_rival(self, rival: Floats) -> float:
-        """A rival acts on the outcome by itself, in the way that would flatter the instrument."""
-        along = self.sign * float(np.sign(rival @ self.fitted))
-        return along * self._z_given(rival, self.instrument, self.exposure)
+    @cached_property
+    def z_linked(self) -> Floats:
+        """Each linked variant acts on the outcome by itself, so as to flatter the instrument."""
+        along = self.sign * np.sign(self.fitted @ self.linked)
+        scores = [self._z_given(one, self.instrument, self.exposure) for one in self.linked.T]
+        flattering: Floats = along * scores
+        return flattering
 
-    def z_reach_given(self, rival: Floats) -> float:
-        """The instrument reaches the outcome among samples with the same rival."""
-        return self.sign * self._z_given(self.fitted, rival)
+    def z_reach_given(self, variant: Floats) -> float:
+        """The instrument reaches the outcome among samples with the same variant."""
+        return self.sign * self._z_given(self.fitted, variant)
 
     def estimates(self) -> dict[str, float]:
         """The causal, observed and predicted effects, each with its 95% interval."""
@@ -153,7 +203,7 @@ class Measures:
         )
 
         def variance_of_correlation(first: Floats, second: Floats) -> float:
-            noise = residual_on(span(first), second)
+            noise = without(second, orthonormal(first[:, None]))
             return variance(first, noise) / float((first @ first) * (second @ second))
 
         slope = _correlation(exposure, outcome)
@@ -173,9 +223,18 @@ class Measures:
 
     def _z_given(self, column: Floats, *held: Floats) -> float:
         """The score of a column's correlation with the outcome, with others held fixed."""
-        basis, freedom = span(*held), self.sample.freedom
-        z = self.sample.z(residual_on(basis, column), residual_on(basis, self.outcome))
-        return z * float(np.sqrt(max(freedom - basis.shape[1], 0) / freedom))
+        return self._z(*self._given(column, *held))
+
+    def _given(self, column: Floats, *held: Floats) -> tuple[Floats, Floats, int]:
+        """What others leave of a column and of the outcome, and the freedom that they take."""
+        basis, both = orthonormal(np.column_stack(held)), np.column_stack([column, self.outcome])
+        rests = without(both, basis)
+        rests *= np.linalg.norm(rests, axis=0) > NEGLIGIBLE * np.linalg.norm(both, axis=0)
+        return rests[:, 0], rests[:, 1], basis.shape[1]
+
+    def _z(self, column: Floats, outcome: Floats, spent: int) -> float:
+        left = max(1 - spent / self.sample.freedom, 0)
+        return self.sample.z(column, outcome) * float(np.sqrt(left))
 
 
 def _correlation(first: Floats, second: Floats) -> float:

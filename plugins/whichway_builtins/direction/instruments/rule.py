@@ -6,8 +6,9 @@ from enum import StrEnum
 import numpy as np
 
 from whichway_builtins.direction.instruments.measures import Measures
-from whichway_builtins.direction.instruments.sample import Sample, span
-from whichway_core import Covariates, Floats, Instrument
+from whichway_builtins.direction.instruments.sample import CompleteCases
+from whichway_core import Covariates, Floats, Instrument, Mask
+from whichway_numerics.basis import orthonormal
 
 FEWEST_FREEDOMS = 30
 LEAST_F = 20
@@ -19,8 +20,13 @@ REACH_LEVEL = 0.015  # A false arrow must also get past the test of a shortfall.
 Z_REACH = 2.170
 Z_TWO_SIDED = 2.576
 Z_POWER = 0.842  # 80%
-# Higher than the level, as the rivals are the best of many.
-Z_RIVAL = 3.2
+# Higher than the level, as the linked variants are the best of many.
+Z_LINKED = 3.2
+# The tests that part a call from a lean. Failing one costs little, so they are easier to fail.
+CALL_LEVEL = 0.05
+Z_DIRECT = 1.96
+# Below this, tags of one untyped variant that acts on both would pass for agreeing variants.
+LEAST_RELIABILITY = 0.5
 
 
 class Reason(StrEnum):
@@ -31,53 +37,58 @@ class Reason(StrEnum):
     CONSTANT = "{} or a variable is constant"
     WEAK = "weak {}"
     NO_TREND = "no trend for the {} to test"
-    DISAGREE = "columns of the {} disagree"
+    DISAGREE = "parts of the {} disagree"
     NO_EFFECT = "{} lacks the predicted effect"
     NEITHER = "{} has an effect, but not the predicted one"
     UNDECIDED = "too little power with the {}"
     WHOLE = "{} explains the whole association"
     TOO_STRONG = "{} acts too strongly on the other variable"
-    RIVAL = "linked second {}"
+    LINKED = "linked second {}"
+    SECOND_ROUTE = "{} has an effect, but may have a second route"
+    FEW_PARTS = "{} has the predicted effect, but it may come from a few of its variants"
     AS_PREDICTED = "{} has the predicted effect"
+    PARTS_AGREE = "{} has the predicted effect, in independent parts that agree"
+    ASSUMED = "{} has the predicted effect, assuming that it has no other route"
+
+
+LEANS = (Reason.SECOND_ROUTE, Reason.FEW_PARTS)
+CALLS = (Reason.AS_PREDICTED, Reason.PARTS_AGREE, Reason.ASSUMED)
+
+
+@dataclass(frozen=True, eq=False)
+class Trio:
+    """What an instrument's test is made of. A sample that lacks one of the three is left out.
+
+    `own_variants`, `margin` and `winners_curse` are one row's, from a `Question`. The site is the
+    exposure or else the outcome.
+    """
+
+    instrument: Instrument
+    exposure: Floats
+    outcome: Floats
+    site_is_exposure: bool = True
+    own_variants: Floats | None = None
+    margin: float = np.inf
+    winners_curse: float = 0
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`p` is the claim's p-value: 1 without a claim, and NaN without a test."""
+    """The reason implies the claim. `p` is the claim's: 1 without one, and NaN without a test."""
 
     reason: Reason
     p: float = np.nan
     figures: dict[str, float] = field(default_factory=dict)
 
 
-def assess(
-    instrument: Instrument,
-    exposure: Floats,
-    outcome: Floats,
-    covariates: Covariates,
-    margin: float,
-    winners_curse: float = 0,
-) -> Assessment:
-    """Does the exposure cause the outcome?
-
-    Parameters
-    ----------
-    instrument, exposure, outcome
-        A sample that lacks any of them is left out.
-    covariates
-        Taken out of every column.
-    margin, winners_curse
-        As in `Question`: infinite and 0 for a pair that was not picked for its association.
-
-    Returns
-    -------
-    The reason, which implies the claim, with its p-value and the figures for the tables.
-    """
-    complete = np.isfinite(np.column_stack([instrument.values, exposure, outcome])).all(axis=1)
+def assess(trio: Trio, covariates: Covariates) -> Assessment:
+    """Does the exposure cause the outcome?"""
+    values = trio.instrument.values
+    complete = np.isfinite(np.column_stack([values, trio.exposure, trio.outcome])).all(axis=1)
     figures = {"n": float(complete.sum())}
-    if complete.sum() - covariates.smooth.shape[1] - instrument.values.shape[1] < FEWEST_FREEDOMS:
+    if complete.sum() - covariates.smooth.shape[1] - values.shape[1] < FEWEST_FREEDOMS:
         return Assessment(Reason.FEW_SAMPLES, figures=figures)
-    measures = _measure(Sample.of(complete, covariates), instrument.values, exposure, outcome)
+    measures = measure(trio, complete, covariates)
     if not (measures.instrument.size and measures.exposure.any() and measures.outcome.any()):
         return Assessment(Reason.CONSTANT, figures=figures)
 
@@ -90,50 +101,68 @@ def assess(
     if measures.z_slope < Z_ONE_SIDED:
         return Assessment(Reason.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
-    return Assessment(*_read(measures, instrument.linked, margin, winners_curse), figures)
+    if reason := _short_of_an_arrow(trio, measures):
+        return Assessment(
+            reason, measures.p_shortfall if reason is Reason.NO_EFFECT else 1, figures
+        )
+    return Assessment(_grade(trio, measures), measures.p_cause(trio.margin), figures)
 
 
-def _read(
-    measures: Measures, rivals: Floats | None, margin: float, winners_curse: float
-) -> tuple[Reason, float]:
-    if measures.p_columns_agree < LEVEL:
-        return Reason.DISAGREE, 1
-    has_effect = abs(measures.z_reach) > Z_TWO_SIDED
+def _short_of_an_arrow(trio: Trio, measures: Measures) -> Reason | None:
+    """Why the instrument does not favour its arrow, if it does not."""
+    if measures.p_agree < LEVEL:
+        return Reason.DISAGREE
     if measures.p_shortfall <= LEVEL:
-        return (Reason.NEITHER, 1) if has_effect else (Reason.NO_EFFECT, measures.p_shortfall)
+        return Reason.NEITHER if abs(measures.z_reach) > Z_TWO_SIDED else Reason.NO_EFFECT
     # What chance added to the association, it added to the instrument's effect in proportion.
-    corrected = measures.z_reach * (
-        1 - winners_curse * measures.predicted / (measures.observed or np.inf)
-    )
-    if min(measures.z_reach, corrected) < Z_REACH:
-        return Reason.UNDECIDED, 1
+    by_chance = trio.winners_curse * measures.predicted / (measures.observed or np.inf)
+    if min(measures.z_reach, measures.z_reach * (1 - by_chance)) < Z_REACH:
+        return Reason.UNDECIDED
     if measures.z_rest < Z_ONE_SIDED:
-        return Reason.WHOLE, 1
+        return Reason.WHOLE
     if measures.observed**2 >= measures.r2 or measures.z_excess > Z_ONE_SIDED:
-        return Reason.TOO_STRONG, 1
-    if rivals is not None and rivals.size:
-        for rival in measures.sample.adjust(rivals).T:
-            if measures.z_rival(rival) > Z_RIVAL and measures.z_reach_given(rival) < Z_REACH:
-                return Reason.RIVAL, 1
-    return Reason.AS_PREDICTED, measures.p_cause(margin)
+        return Reason.TOO_STRONG
+    acting = measures.linked[:, measures.z_linked > Z_LINKED]
+    if any(measures.z_reach_given(one) < Z_REACH for one in acting.T):
+        return Reason.LINKED
+    return None
 
 
-def _measure(sample: Sample, instrument: Floats, exposure: Floats, outcome: Floats) -> Measures:
-    parts = [
-        instrument,
-        exposure[:, None],
-        outcome[:, None],
-        _bends(instrument, sample),
-        _bends(exposure[:, None], sample),
+def _grade(trio: Trio, measures: Measures) -> Reason:
+    """Whether an instrument that favours its arrow survives a test for a route of its own."""
+    if trio.instrument.parts is None:
+        return Reason.ASSUMED
+    if (measures.z_linked > Z_LINKED).any():
+        return Reason.SECOND_ROUTE
+    # Only a site's variants may pass by this test: a heritable confounder gets a score past it.
+    if trio.site_is_exposure and abs(measures.z_shortfall) < Z_DIRECT:
+        return Reason.AS_PREDICTED
+    if measures.reliability < LEAST_RELIABILITY:
+        return Reason.SECOND_ROUTE
+    if measures.p_few_parts_act < CALL_LEVEL and measures.z_reach_without_a_part > Z_ONE_SIDED:
+        return Reason.PARTS_AGREE
+    return Reason.SECOND_ROUTE if trio.site_is_exposure else Reason.FEW_PARTS
+
+
+def measure(trio: Trio, complete: Mask, covariates: Covariates) -> Measures:
+    """A site's own variants are kept out of the phenotype's instrument, which may hold them."""
+    own, nothing = trio.own_variants, np.empty((len(complete), 0))
+    sample = CompleteCases.of(complete, covariates, None if trio.site_is_exposure else own)
+    values, exposure = trio.instrument.values, trio.exposure[:, None]
+    optional = trio.instrument.linked, trio.instrument.parts, own if trio.site_is_exposure else None
+    tables = [
+        *(values, exposure, trio.outcome[:, None]),
+        *(_bends(values, complete), _bends(exposure, complete)),
+        *(nothing if table is None else table for table in optional),
     ]
-    edges = np.cumsum([part.shape[1] for part in parts[:-1]])
-    columns, cause, effect, *bends = np.split(sample.adjust(np.hstack(parts)), edges, axis=1)
-    return Measures(sample, span(columns), cause[:, 0], effect[:, 0], *bends)
+    edges = np.cumsum([table.shape[1] for table in tables[:-1]])
+    columns, cause, effect, *others = np.split(sample.adjust(np.hstack(tables)), edges, axis=1)
+    return Measures(sample, orthonormal(columns), cause[:, 0], effect[:, 0], *others)
 
 
-def _bends(columns: Floats, sample: Sample) -> Floats:
+def _bends(columns: Floats, complete: Mask) -> Floats:
     """(all samples × terms): the curves that would be fitted if these were covariates."""
-    known = Covariates(columns[sample.complete].astype(float))
+    known = Covariates(columns[complete].astype(float))
     bends = np.zeros((len(columns), known.smooth.shape[1] - known.plain.shape[1]))
-    bends[sample.complete] = known.smooth[:, known.plain.shape[1] :]
+    bends[complete] = known.smooth[:, known.plain.shape[1] :]
     return bends

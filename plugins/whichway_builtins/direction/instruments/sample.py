@@ -5,44 +5,45 @@ from typing import Self
 
 import numpy as np
 
-from whichway_core import Covariates, Floats, Ints, Mask
+from whichway_core import Covariates, Floats, Mask
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis
-from whichway_numerics.residuals import Regression
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import Regression, centred
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class CompleteCases:
     """The `complete` samples. `freedom` is their number, less the covariates' columns."""
 
     complete: Mask
     regression: Regression
     freedom: int
-    groups: Ints | None
+    grouping: Grouping | None
 
     @classmethod
-    def of(cls, complete: Mask, covariates: Covariates) -> Self:
-        """The samples in this mask, which must hold at least one."""
-        basis, groups = covariates.smooth, covariates.groups
-        return cls(
-            complete,
-            Regression(basis, None if complete.all() else complete[None].astype(float)),
-            int(complete.sum()) - basis.shape[1],
-            None if groups is None else groups[complete],
-        )
+    def of(cls, complete: Mask, covariates: Covariates, also: Floats | None = None) -> Self:
+        """The samples in this mask, which must hold at least one. `also` are more covariates."""
+        basis = covariates.smooth
+        if also is not None:
+            basis = extend_basis(basis, centred(also.T.astype(float)).T)
+        grouping = covariates.grouping and covariates.take(np.flatnonzero(complete)).grouping
+        regression = Regression(basis, None if complete.all() else complete[None].astype(float))
+        return cls(complete, regression, int(complete.sum()) - basis.shape[1], grouping)
 
     def adjust(self, columns: Floats) -> Floats:
         """(complete samples × k) residuals on the covariates; 0 for a column that they determine.
 
         `columns` is (all samples × k). A gap that is left in one is filled with its mean.
         """
-        known = np.isfinite(columns) & self.complete[:, None]
-        values = np.where(known, columns, 0).astype(float)
-        means = values.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        centred = np.where(known, values - means, 0)
-        residuals = self.regression.residuals(centred.T[None])[0].T[self.complete]
-        varies = _lengths(centred) > 1e-12 * _lengths(values)
-        is_left = _lengths(residuals) > NEGLIGIBLE * _lengths(centred)
-        adjusted: Floats = residuals * (varies & is_left)
+        rows = np.where(self.complete, columns.T.astype(float), np.nan)
+        filled = centred(rows)
+        residuals = self.regression.residuals(filled[None])[0][:, self.complete]
+        raw, about_mean, left = (
+            np.linalg.norm(one, axis=1) for one in (np.nan_to_num(rows), filled, residuals)
+        )
+        adjusted: Floats = residuals.T * (
+            (about_mean > 1e-12 * raw) & (left > NEGLIGIBLE * about_mean)
+        )
         return adjusted
 
     def variance(self, weights: Floats, noise: Floats) -> float:
@@ -66,32 +67,7 @@ class Sample:
 
     def _design_effect(self, weights: Floats, noise: Floats) -> float:
         """Moulton's factor: a sum varies more where members of a group resemble each other."""
-        if self.groups is None:
+        if self.grouping is None:
             return 1.0
-        sizes = np.bincount(self.groups)
-        partners = sizes @ (sizes - 1) / len(noise)
-        if not (partners and weights.any() and noise.any()):
-            return 1.0
-        # For each column: its correlation within groups, times a sample's number of partners.
-        of_weights, of_noise = (
-            np.sum(np.bincount(self.groups, column) ** 2) / (column @ column) - 1
-            for column in (weights, noise)
-        )
-        return max(float(1 + of_weights * of_noise / partners), 1.0)
-
-
-def span(*columns: Floats) -> Floats:
-    """An orthonormal basis of these columns, or tables of columns."""
-    stacked = np.column_stack(columns)
-    return extend_basis(stacked[:, :0], stacked)
-
-
-def residual_on(basis: Floats, column: Floats) -> Floats:
-    """What is left of a column when an orthonormal basis is taken out."""
-    rest: Floats = column - basis @ (basis.T @ column)
-    return rest if np.linalg.norm(rest) > NEGLIGIBLE * np.linalg.norm(column) else 0 * rest
-
-
-def _lengths(columns: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(columns, axis=0)
-    return lengths
+        correlations = self.grouping.correlation(np.column_stack([weights, noise]))
+        return max(float(1 + self.grouping.partners()[0] * correlations.prod()), 1.0)

@@ -3,7 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from whichway_builtins.direction.instruments.rule import LEAST_F, LEVEL, REACH_LEVEL, Reason
+from whichway_builtins.direction.instruments.rule import (
+    CALL_LEVEL,
+    LEAST_F,
+    LEVEL,
+    REACH_LEVEL,
+    Assessment,
+    Reason,
+)
 from whichway_core import About
 
 DAVEY_SMITH = (
@@ -18,16 +25,21 @@ HEMANI = (
 
 DESCRIPTION = (
     "If {exposure} causes {outcome}, whatever moves {exposure} must move {outcome} too, by an "
-    "amount that their slope predicts. The {} is such a thing. The evidence assumes that it has no "
-    "other route to {outcome}."
+    "amount that their slope predicts. The {} is such a thing, unless it has a route of its own to "
+    "{outcome}."
 )
 METHODS = (
     f"Where the {{}} was strong (F > {LEAST_F} for one column), the effect of {{exposure}} on "
-    "{outcome} was estimated by two-stage least squares. It was supported where the {} had the "
+    "{outcome} was estimated by two-stage least squares. It was favoured where the {} had the "
     f"effect on {{outcome}} that their slope predicts (one-sided p ≤ {REACH_LEVEL}) without "
     "explaining the whole association, and ruled out where that effect fell short "
     f"(p ≤ {LEVEL}) and was compatible with none."
 )
+CALLING = {
+    "x": " A call from genotypes also needed the variants to say no more about {y} given {x} "
+    f"(p > {CALL_LEVEL}), or independent variants to agree.",
+    "y": "",
+}
 UNIT = "change in {outcome_scale}, per unit of {exposure_scale}"
 MEANINGS = {
     Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
@@ -37,7 +49,7 @@ MEANINGS = {
     "instrument must not be a covariate too.",
     Reason.WEAK: "The {} moves {exposure} too little to be relied on.",
     Reason.NO_TREND: "The relation has no clear slope, so it predicts no effect of the {}.",
-    Reason.DISAGREE: "The columns imply different causal effects, so some act by another route.",
+    Reason.DISAGREE: "Its variants or columns imply different effects, so some act by another route.",
     Reason.NO_EFFECT: "The {} moves {exposure}, but {outcome} does not follow. An effect of "
     "{exposure} is not what relates them, though a small one may remain.",
     Reason.NEITHER: "The effect of the {} on {outcome} is real, but too small or of the wrong sign "
@@ -47,8 +59,32 @@ MEANINGS = {
     Reason.WHOLE: "Given the {}, no clear association is left. It may act on each variable "
     "separately.",
     Reason.TOO_STRONG: "The {} moves {outcome} more than it could through {exposure}.",
-    Reason.RIVAL: "Another one, which goes with the chosen {}, accounts better for {outcome}.",
-    Reason.AS_PREDICTED: "The {} moves {outcome} as it would if {exposure} were the cause.",
+    Reason.LINKED: "Another one, which goes with the chosen {}, accounts better for {outcome}.",
+    Reason.SECOND_ROUTE: "The {} moves {outcome} in the predicted way, but not only through "
+    "{exposure} as it was measured. Either that holds error, or the {} or one linked to it acts "
+    "on each separately.",
+    Reason.FEW_PARTS: "The {} moves {outcome} as predicted. So it would if some of its variants "
+    "acted on a common cause, and the study is too small to tell.",
+    Reason.AS_PREDICTED: "The {} moves {outcome} as it would if {exposure} were the cause, and "
+    "says no more about {outcome} once {exposure} is known.",
+    Reason.PARTS_AGREE: "Independent variants each move {outcome} in proportion to their effect on "
+    "{exposure}, which routes of their own would hardly do.",
+    Reason.ASSUMED: "The {} moves {outcome} as it would if {exposure} were the cause. It was "
+    "supplied, so the call rests on its reaching {outcome} only through {exposure}: true of a "
+    "randomised arm, but often not of a published score.",
+}
+VALID = "another {}, with no route of its own to {outcome}"
+TO_SETTLE = {
+    Reason.NO_SLOPE: "a contrast of two levels, or a measurement, in place of {y}",
+    Reason.FEW_SAMPLES: "more samples with the {}",
+    Reason.CONSTANT: "an analysis without the {} among the covariates",
+    Reason.WEAK: "a stronger {}, or more samples",
+    Reason.NO_TREND: "an analysis within a range where the relation has a slope",
+    Reason.SECOND_ROUTE: "a second, independent {}, or {exposure} measured with less error",
+    Reason.FEW_PARTS: "more samples, or a randomised arm",
+    **dict.fromkeys(
+        [Reason.DISAGREE, Reason.NEITHER, Reason.WHOLE, Reason.TOO_STRONG, Reason.LINKED], VALID
+    ),
 }
 EFFECTS = {
     "effect": "The change in {outcome} for one unit of {exposure}, by two-stage least squares. "
@@ -90,6 +126,15 @@ class Role:
         return re.sub(r"(?<=\{)(exposure|outcome)", lambda found: sides[found[0]], named)
 
 
+def to_settle(found: Assessment) -> str:
+    """What would let the instrument decide."""
+    if found.reason is not Reason.UNDECIDED:
+        return TO_SETTLE.get(found.reason, "")
+    needed = float(f"{found.figures['n_needed']:.2g}")
+    amount = f"about {needed:,.0f}" if needed > found.figures["n"] else "more"
+    return f"{amount} samples with the {{}}"
+
+
 def column_names(role: Role) -> dict[str, str]:
     """The column that holds each figure."""
     return {
@@ -104,7 +149,7 @@ def about(role: Role) -> About:
     """The plugin's words."""
     return About(
         description=role.fill(DESCRIPTION),
-        methods=role.fill(METHODS),
+        methods=role.fill(METHODS + CALLING[role.exposure]),
         references=(DAVEY_SMITH, HEMANI),
         columns={name: role.fill(FIGURES[figure]) for figure, name in column_names(role).items()},
         terms={role.fill(reason): role.fill(meaning) for reason, meaning in MEANINGS.items()},

@@ -1,0 +1,83 @@
+"""A phenotype's polygenic score, from a GWAS's weights and the study's own genotypes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from whichway.data.summary_options import GwasOptions
+from whichway.genetics.scores import significant_variants, weights_in
+from whichway.io.genotypes import Genotypes, Panel, Windows
+from whichway.io.genotypes.panel import Track
+from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_MISSING
+from whichway.methylation.directions.variants import LINKED
+from whichway_core import Array, Floats, Instrument, Ints
+from whichway_numerics.residuals import centred
+
+LINKAGE_REACH = 1_000_000
+# Each part costs the test of their agreement a degree of freedom, and weak ones add little.
+MOST_PARTS = 100
+SAMPLES_FOR_A_PART = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """`terms` is (variants × all samples), the largest first: each one's weighted dosage.
+
+    It is NaN for a sample without genotypes, and 0 for a missing genotype.
+    """
+
+    terms: Floats
+    chromosomes: Array
+    positions: Ints
+
+    def instrument(self, samples: Ints) -> Instrument:
+        """Their sum, with the largest terms as its parts."""
+        count = min(MOST_PARTS, len(samples) // SAMPLES_FOR_A_PART)
+        return Instrument(
+            self.terms.sum(axis=0)[samples, None], parts=self.terms[:count, samples].T
+        )
+
+    def near(self, chromosome: str, position: int, window: int, samples: Ints) -> Floats:
+        """(samples × few): the terms that lie within a site's window."""
+        inside = (self.chromosomes == chromosome) & (np.abs(self.positions - position) <= window)
+        return self.terms[np.ix_(inside, samples)].T
+
+
+def build_score(genotypes: Genotypes, gwas: GwasOptions) -> Score | None:
+    """Of the unlinked, genome-wide significant variants that the genotypes have; None without."""
+    significant = significant_variants(gwas)
+    places = significant["chr"].to_numpy(object), significant["pos"].to_numpy()
+    with Panel.open(genotypes, Windows.around(*places, 0), 0) as panel:
+        found = [
+            (term, name, position)
+            for name, weights in weights_in(panel, significant, gwas).groupby("chr", observed=True)
+            for term, position in _clumped(panel.near[str(name)], weights)
+        ]
+    if not found:
+        return None
+    found.sort(key=lambda one: -float(one[0] @ one[0]))
+    terms, chromosomes, positions = zip(*found, strict=True)
+    known = np.where(genotypes.people >= 0, np.array(terms), np.nan)
+    return Score(known, np.array(chromosomes, object), np.array(positions))
+
+
+def _clumped(track: Track, weights: pd.DataFrame) -> Iterator[tuple[Floats, int]]:
+    """The term and position of the strongest variant, then of the next that is unlinked to it…"""
+    rows, positions, beta, z = (weights[name].to_numpy() for name in ("row", "pos", "beta", "z"))
+    samples, left = np.arange(len(track.columns)), np.ones(len(rows), bool)
+    genotyped = track.columns >= 0
+    for best in np.argsort(-np.abs(z), kind="stable"):
+        if not left[best]:
+            continue
+        near = np.flatnonzero(left & (np.abs(positions - positions[best]) <= LINKAGE_REACH))
+        dosages = track.variants(rows[near]).dosages(slice(None), samples)
+        filled, at = centred(dosages), int(near.searchsorted(best))
+        sizes, left[best] = np.einsum("ij,ij->i", filled, filled), False
+        variance = sizes[at] / genotyped.sum()
+        if variance >= LEAST_VARIANCE and np.isnan(dosages[at, genotyped]).mean() <= MOST_MISSING:
+            left[near[(filled @ filled[at]) ** 2 > LINKED * sizes * sizes[at]]] = False
+            # In a GWAS of z-scores alone, each effect is in proportion to z over the allele's SD.
+            weight = beta[best] if np.isfinite(beta).all() else z[best] / np.sqrt(variance)
+            yield filled[at] * np.float32(weight), int(positions[best])
