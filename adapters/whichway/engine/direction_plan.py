@@ -22,8 +22,14 @@ class DirectionOptions(Section):
     evidence: Many[PluginChoice] = defaults.EVIDENCE
     statistics: Many[PluginChoice] | None = None
     inference: PluginChoice | None = None
-    # None by default: they take twenty times as long as the verdicts, in which they play no part.
-    intervals: int = Field(default=0, ge=0)
+    # They take twenty times as long as the verdicts, and play no part in them. So only those who
+    # name a statistic or an inference get them unasked.
+    intervals: int = Field(
+        default_factory=lambda given: (
+            100 if given.get("statistics") or given.get("inference") else 0
+        ),
+        ge=0,
+    )
     negative_controls: Names = ()
     instruments: dict[Name, Names] = {}  # noqa: RUF012  # pydantic copies it.
 

@@ -162,7 +162,7 @@ def test_a_weak_variant_of_the_site_can_be_the_rest_of_the_association():
 def test_a_linked_variant_that_adds_to_the_effect_makes_a_call_lean():
     g, h, a, b, u, _ = two_variants(0)
     linked = np.where(np.arange(len(g)) % 2, g, h)
-    x, y = g + a + u, 0.2 * (g + a + u) + 0.2 * linked + 0.2 * u + b
+    x, y = g + a + u, 0.2 * (g + a + u) + 0.2 * linked + 0.3 * u + b
     assert assessed(g, x, y, chosen=True).reason is Reason.AS_PREDICTED
     assert assessed(g, x, y, linked=linked[:, None], chosen=True).reason is Reason.SECOND_ROUTE
 

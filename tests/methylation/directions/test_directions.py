@@ -181,6 +181,37 @@ def test_a_linked_second_variant_is_found_in_the_window(cohort):
     assert table.loc["site", "variant_reason"] == "linked second variant"
 
 
+def test_all_of_a_sites_variants_serve_but_not_their_proxies_or_the_phenotypes(cohort):
+    g, h, k = (cohort.allele() for _ in range(3))
+    proxy = np.where(np.arange(cohort.n) % 10, g, cohort.allele())
+    cohort.add("cause", x := g + 0.6 * h + cohort.noise(), proxy=proxy, g=g, h=h, of_y=k)
+    found = cohort.scan(y := 0.5 * x + 0.6 * k + cohort.noise()).loc["cause"]
+    assert tuple(found[["variant", "variant_others", "call"]]) == ("g", "h", "site_to_phenotype")
+    both = np.column_stack([np.ones(cohort.n), g, h])
+    fitted = both @ np.linalg.lstsq(both, x)[0]
+    assert found["causal_effect"] == pytest.approx(np.polyfit(fitted, y, 1)[0], rel=1e-4)
+
+
+def test_a_site_that_shares_a_variant_with_the_phenotype_only_leans(cohort):
+    g, hidden = cohort.allele(), cohort.noise()
+    cohort.add("site", g + hidden + cohort.noise(), shared=g)
+    found = cohort.scan(0.6 * g + 0.5 * hidden + cohort.noise()).loc["site"]
+    assert tuple(found[["call", "leans", "ruled_out"]]) == ("undetermined", "site_to_phenotype", "")
+    assert found["to_settle"].startswith("a second, independent variant")
+
+
+def test_a_score_that_holds_a_causes_variant_does_not_make_it_a_consequence(cohort):
+    g, rest = cohort.allele(), cohort.noise()
+    cohort.add("cause", x := g + cohort.noise(), own=g)
+    y, score = 0.5 * x + 0.6 * rest + cohort.noise(), {"score": 0.5 * g + 0.6 * rest}
+    options = {"instruments": {"y": "score"}, "evidence": "instruments_y"}
+    fooled = cohort.scan(y, score, genotypes=None, **options).loc["cause"]
+    assert fooled["call"] == "phenotype_to_site"
+    assert fooled["reason"].endswith("assuming that it has no other route")
+    assert cohort.scan(y, score, **options).loc["cause", "ruled_out"] == "phenotype_to_site"
+    assert cohort.record["verdict"]["ruled_out"] == "phenotype_to_site"
+
+
 def test_ancestry_does_not_make_variants_instruments(cohort):
     origin = 1.0 * (np.arange(cohort.n) % 2)
     for number in range(120):

@@ -13,8 +13,8 @@ import numpy as np
 from whichway.io.genotypes import Panel, Variants
 from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.screening import screen
-from whichway_core import Array, Floats, Instrument, Ints, Problem
-from whichway_numerics.basis import extend_basis
+from whichway_core import Array, Floats, Instrument, Ints, Mask, Problem
+from whichway_numerics.basis import NEGLIGIBLE, extend_basis, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals
 
 LEAST_F = 20  # About one window in a hundred has such a variant by chance.
@@ -63,9 +63,9 @@ class Search:
 
     def __init__(self, panel: Panel, window: int, samples: Ints, problem: Problem) -> None:
         self.panel, self.window, self.samples = panel, window, samples
-        covariates, y = problem.covariates.smooth, problem.y.values
-        self.phenotype = unit_residuals(y, covariates)
-        self.basis = extend_basis(covariates, y[:, None])
+        self.covariates, y = problem.covariates.smooth, problem.y.values
+        self.phenotype = unit_residuals(y, self.covariates)
+        self.basis = extend_basis(self.covariates, y[:, None])
         self.freedom = len(samples) - self.basis.shape[1]
 
     def choices(
@@ -119,7 +119,9 @@ class Search:
             going = [row for row, r in zip(going, linkage, strict=True) if selections[row].step(r)]
         for row, span in enumerate(spans):
             if row in selections:
-                yield selections[row].choice(positions[row], np.abs(screened.scores[-1]))
+                yield selections[row].choice(
+                    values[row], positions[row], np.abs(screened.scores[-1])
+                )
             elif span[0] == span[1]:
                 yield VariantChoice(lack=Lack.NEARBY)
             else:
@@ -161,7 +163,7 @@ class ForwardSelection:
         self.f.append(f)
         return self.f[0] > LEAST_F and len(self.picks) < MOST_OWN
 
-    def choice(self, position: int, with_phenotype: Floats) -> VariantChoice:
+    def choice(self, values: Floats, position: int, with_phenotype: Floats) -> VariantChoice:
         """The strong variants as an instrument, unless they are artefacts of the probe."""
         variants, picks = self.variants, np.array(self.picks)
         dosages = variants.dosages(picks, self.search.samples).T
@@ -175,6 +177,7 @@ class ForwardSelection:
             return replace(found, lack=Lack.WEAK)
         on_probe = self.near[np.abs(variants.positions[self.near] - position) <= PROBE_LENGTH]
         serves = np.array(self.f) > LEAST_F
+        serves[1:] &= self._move_the_site(dosages, values)[1:]
         for rank in np.flatnonzero(serves & bool(len(on_probe))):
             (pick, *probes), site, freedom = self._among_genotyped(np.r_[picks[rank], on_probe])
             serves[rank] = not any(_could_be_the_source(one, pick, site, freedom) for one in probes)
@@ -186,6 +189,16 @@ class ForwardSelection:
         return replace(
             found, instrument=instrument, others=";".join(variants.names[picks[serves][1:]])
         )
+
+    def _move_the_site(self, dosages: Floats, values: Floats) -> Mask:
+        """Which picks add to the earlier ones with the phenotype left out.
+
+        A variant of the phenotype alone goes with the site too, once the phenotype is held fixed.
+        """
+        adjusted = unit_residuals(np.vstack([values, dosages.T]), self.search.covariates).T
+        added, _ = gram_schmidt(adjusted[:, :0], adjusted[:, 1:], NEGLIGIBLE)
+        notable: Mask = self.search.freedom * (adjusted[:, 0] @ added) ** 2 > NOTABLE_F
+        return notable
 
     def _among_genotyped(self, picks: Ints) -> tuple[list[Floats], Floats, float]:
         """These variants and the site, adjusted and at length 1, with the degrees of freedom.

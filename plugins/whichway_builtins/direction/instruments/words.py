@@ -49,7 +49,7 @@ MEANINGS = {
     "instrument must not be a covariate too.",
     Reason.WEAK: "The {} moves {exposure} too little to be relied on.",
     Reason.NO_TREND: "The relation has no clear slope, so it predicts no effect of the {}.",
-    Reason.DISAGREE: "Its variants or columns imply different effects, so some act by another route.",
+    Reason.DISAGREE: "Its variants or columns imply different effects, so some have another route.",
     Reason.NO_EFFECT: "The {} moves {exposure}, but {outcome} does not follow. An effect of "
     "{exposure} is not what relates them, though a small one may remain.",
     Reason.NEITHER: "The effect of the {} on {outcome} is real, but too small or of the wrong sign "
