@@ -110,6 +110,7 @@ class Question:
     chromosomes: Array | None = None
     positions: Ints | None = None
     loci: Sequence[Locus] | None = None
+    own_variants: Sequence[Floats] | None = None
 
     @classmethod
     def of_loci(cls, loci: Sequence[Locus], sites: Array) -> Self:
@@ -117,7 +118,6 @@ class Question:
         nobody, keys = np.empty(0), np.arange(len(loci), dtype=np.uint64)
         x = Block(np.empty((len(loci), 0)), sites, nobody, keys)
         return cls(x, Problem(Phenotype(nobody), Covariates(np.empty((0, 0)))), loci=loci)
-    own_variants: Sequence[Floats] | None = None
 
     def offers(self, needs: Needs) -> bool:
         """Whether it holds every one of these inputs."""

@@ -1,9 +1,10 @@
 """The options of the direction stage, and the plugins that they name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from whichway.data.fields import InputPaths, Many, Name, Names, PluginChoice, Section
 from whichway.data.loci import Build
@@ -22,16 +23,18 @@ class DirectionOptions(Section):
     evidence: Many[PluginChoice] = defaults.EVIDENCE
     statistics: Many[PluginChoice] | None = None
     inference: PluginChoice | None = None
-    # They take twenty times as long as the verdicts, and play no part in them. So only those who
-    # name a statistic or an inference get them unasked.
-    intervals: int = Field(
-        default_factory=lambda given: (
-            100 if given.get("statistics") or given.get("inference") else 0
-        ),
-        ge=0,
-    )
+    intervals: int = Field(default=0, ge=0)
     negative_controls: Names = ()
     instruments: dict[Name, Names] = {}  # noqa: RUF012  # pydantic copies it.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _intervals_if_wanted(cls, given: Any) -> Any:
+        """They take twenty times as long as the verdicts, and play no part in them."""
+        is_wanted = isinstance(given, Mapping) and (
+            given.get("statistics") or given.get("inference")
+        )
+        return {"intervals": 100, **given} if is_wanted else given
 
 
 class GenotypeOptions(Section):

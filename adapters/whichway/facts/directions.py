@@ -21,14 +21,35 @@ class VariantsChosen(Weighing):
     @property
     def method(self) -> str:
         return (
-            "For each site, the variant within {window} bases that was most associated with it "
-            "given the phenotype served as its instrument, if F > {least_f} and no variant within "
-            "{probe} bases could be the source of the signal. "
+            "For each site, variants within {window} bases were chosen by forward selection, given "
+            "the phenotype. Those with F > {least_f} served as its instrument, unless a variant "
+            "within {probe} bases could be the source of the signal. "
         ) + (
             "The tests allowed for ancestry by {components:#principal component} of the genotypes."
             if self.components
             else "No component of ancestry stood out in the genotypes."
         )
+
+
+class ScoreBuilt(Weighing):
+    variants: int
+    most_r2: float
+    method = (
+        "The instrument for {term} was a polygenic score of the {variants:#genome-wide significant "
+        "variant} of its GWAS that were genotyped and unlinked (r² ≤ {most_r2}). A call needed the "
+        "variants to agree, by Sargan's test, where that test had the power to show otherwise."
+    )
+
+
+class NoScore(Fact):
+    note = (
+        "No polygenic score was built: the genotypes have none of the GWAS's genome-wide "
+        "significant variants. If you expected some, check that both are of one genome build."
+    )
+
+
+class OwnVariantsAllowedFor(Weighing):
+    method = "The phenotype's instrument was tested given each site's own variants."
 
 
 class Weighed(CitesPlugin):
@@ -125,6 +146,8 @@ class AllHits(Fact):
         outcome = self.verdict["call"], self.verdict["ruled_out"]
         if outcome == ("phenotype_to_site", "site_to_phenotype"):
             return start + "follow the instrument as consequences would."
+        if self.verdict["leans"] == "phenotype_to_site":
+            return start + "follow the instrument, but a heritable common cause could explain that."
         if outcome == ("undetermined", "phenotype_to_site"):
             return start + "do not follow the instrument, so most are not consequences."
         return ""

@@ -48,7 +48,8 @@ class Cohort:
         if self.variants:
             names, places, dosages = zip(*self.variants, strict=True)
             about = {"iid": self.ids[people], "sid": names, "bp_position": places}
-            about["chromosome"] = ["1"] * len(names)
+            same = {"chromosome": "1", "allele_1": "A", "allele_2": "G"}
+            about |= {name: [value] * len(names) for name, value in same.items()}
             to_bed(self.folder / "a.bed", np.array(dosages).T[people].copy(), about)
             options.setdefault("genotypes", self.folder / "a.bed")
         ds = xr.Dataset(
@@ -210,6 +211,42 @@ def test_a_score_that_holds_a_causes_variant_does_not_make_it_a_consequence(coho
     assert fooled["reason"].endswith("assuming that it has no other route")
     assert cohort.scan(y, score, **options).loc["cause", "ruled_out"] == "phenotype_to_site"
     assert cohort.record["verdict"]["ruled_out"] == "phenotype_to_site"
+
+
+def test_a_gwas_and_genotypes_give_a_score_whose_parts_must_agree(tmp_path):
+    cohort = Cohort(tmp_path, n=2000)
+    loci, g = np.array([cohort.allele() for _ in range(9)]), cohort.allele()
+    signs = np.resize([1, -1], 9)
+    confounder = 0.7 * signs[:3] @ loci[:3] + 1.2 * cohort.noise()
+    cohort.add("cause", cause := g + cohort.noise(), own=g)
+    y = 0.5 * confounder + 0.35 * signs[3:] @ loci[3:] + 0.35 * cause + 0.5 * cohort.noise()
+    cohort.add("consequence", 0.4 * y + cohort.noise())
+    cohort.add("bystander", 0.7 * confounder + cohort.noise())
+    places = [50_000_000 + APART * number for number in range(9)]
+    cohort.variants += [(f"v{k}", *one) for k, one in enumerate(zip(places, loci, strict=True))]
+    cohort.variants.append(("copy", places[-1] + 10, loci[-1]))
+    gwas = pd.DataFrame({"base_pair_location": [place for _, place, _ in cohort.variants]})
+    # Every other variant is listed by its other allele, so all the effects are positive.
+    counted = np.r_[1, signs, 1] > 0
+    gwas = gwas.assign(chromosome=1, beta=0.35, standard_error=0.01, n=100_000)
+    gwas["effect_allele"], gwas["other_allele"] = np.where(counted, [["A"], ["G"]], [["G"], ["A"]])
+    gwas.to_csv(tmp_path / "gwas.tsv", sep="\t", index=False)
+    options = {"gwas": {"y": tmp_path / "gwas.tsv"}, "evidence": "instruments_y"}
+    table = cohort.scan(y, **options)
+    assert verdicts(table) == {
+        "cause": ("undetermined", "phenotype_to_site"),
+        "consequence": ("phenotype_to_site", "site_to_phenotype"),
+        "bystander": ("undetermined", ""),
+    }
+    assert table.loc["bystander", "reason"] == "parts of the instrument disagree"
+    assert set(table["instrument"]) == {"a score of 10 variants"}
+    r2 = np.corrcoef(signs @ loci + g, y)[0, 1] ** 2
+    assert table.loc["consequence", "instrument_r2"] == pytest.approx(r2, rel=1e-3)
+    assert "polygenic score of the 10 genome-wide significant variants" in cohort.methods
+
+    gwas.assign(chromosome=2).to_csv(tmp_path / "gwas.tsv", sep="\t", index=False)
+    assert "a GWAS of the phenotype" in cohort.scan(y, **options).loc["cause", "to_settle"]
+    assert any("No polygenic score was built" in note for note in cohort.record["notes"])
 
 
 def test_ancestry_does_not_make_variants_instruments(cohort):

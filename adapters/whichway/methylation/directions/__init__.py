@@ -2,7 +2,8 @@
 
 sources      the genotype files and the phenotypes' instruments, checked
 hits         each term's chosen sites, with their places
-nearby       ancestry (`ancestry`), and a variant for each hit (`variants`, `screening`)
+nearby       ancestry (`ancestry`), and each hit's own variants (`variants`, `screening`)
+score        a phenotype's polygenic score, from a GWAS and the genotypes
 inquiry      what the evidence is told about a term
 jobs         every kind of evidence, and the papers' `statistics`, a few hits at a time
 published    the evidence of summary statistics, which needs no sample's values
@@ -23,6 +24,7 @@ from whichway.methylation.directions.jobs import gather_findings
 from whichway.methylation.directions.nearby import open_nearby
 from whichway.methylation.directions.pooling import Pool
 from whichway.methylation.directions.published import add_published, open_studies
+from whichway.methylation.directions.score import build_scores
 from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.directions.verdicts import (
     gene_verdicts,
@@ -53,12 +55,17 @@ def call_directions(scan: Scan) -> Output:
 
     sources = open_sources(scan.plan, scan.cohort, tested.designs)
     hits = [Hits.of(scan, tested, one.phenotype, chosen[one.phenotype]) for one in tested.designs]
+    scores = build_scores(scan, sources, (term for term, rows in chosen.items() if len(rows)))
     with open_nearby(scan, sources.genotypes, hits) as nearby:
-        inquiries = [Inquiry.of(scan, design, sources, nearby) for design in tested.designs]
+        inquiries = [
+            Inquiry.of(scan, design, sources, nearby, scores.get(design.phenotype))
+            for design in tested.designs
+        ]
         pools = [Pool(tested.links, *term) for term in zip(inquiries, hits, strict=True)]
         findings = gather_findings(scan, tested, inquiries, hits, pools, nearby)
 
     facts = add_published(scan, sources.genotypes, hits, findings)
+    facts += account.of_scores(scores)
     of_sites, of_genes = {}, {}
     for inquiry, its_hits, pool, its_findings in zip(inquiries, hits, pools, findings, strict=True):
         term, rows = inquiry.design.phenotype, its_hits.rows

@@ -1,6 +1,6 @@
 """The stage's facts: what was weighed and computed, and what would decide more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -13,8 +13,9 @@ from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.jobs import Findings
 from whichway.methylation.directions.nearby import Nearby
+from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.statistics import column_prefixes
-from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
+from whichway.methylation.directions.variants import LEAST_F, LINKED, PROBE_LENGTH, Lack
 from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan, name_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns, Fact
@@ -50,11 +51,21 @@ def of_stage(
             yield facts.FactorsKeptForShape()
         if any("p" in claims for claims in weighed):
             yield facts.ClaimsCorrected(rate=verdict.FALSE_DISCOVERY_RATE)
+            if pooled and nearby:
+                yield facts.OwnVariantsAllowedFor()
             if pooled:
                 yield facts.HitsPooled()
         if controls := scan.plan.settings.direction.negative_controls:
             yield facts.NegativeControls(names=controls)
     yield from _of_statistics(scan, findings)
+
+
+def of_scores(scores: Mapping[str, Score | None]) -> Iterator[Fact]:
+    for term, score in scores.items():
+        if score:
+            yield facts.ScoreBuilt(term=term, variants=len(score.terms), most_r2=LINKED)
+        else:
+            yield facts.NoScore(term=term)
 
 
 def _of_statistics(scan: Scan, findings: Sequence[Findings]) -> Iterator[Fact]:
@@ -90,7 +101,7 @@ def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None)
         yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=nearby.build)
     elif nearby and nearby.ancestry.variants < ancestry.FEWEST_VARIANTS and any(sites["basis"]):
         yield facts.AncestryUnknown(term=term, variants=nearby.ancestry.variants)
-    silent = (sites["call"] == verdict.UNDETERMINED) & (sites["ruled_out"] == "")
+    silent = sites["leans"] + sites["ruled_out"] == ""
     if silent.mean() > 0.5 and column not in scan.plan.settings.direction.negative_controls:
         yield from _what_would_help(inquiry, sites, silent)
 

@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from whichway.data.phrases import counted, joined
 from whichway.design.designs import Design
 from whichway.methylation.directions.nearby import Nearby
+from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.sources import DirectionSources
+from whichway.methylation.directions.variants import VariantChoice
 from whichway.methylation.scan import Scan
 from whichway_core import (
     Block,
@@ -36,13 +39,20 @@ class Inquiry:
     problem: Problem
     genetic: Problem
     instrument: Instrument | None
+    instrument_name: str
+    score: Score | None
     has_genotypes: bool
+    has_summaries: bool
     scale: str | None
-    has_summaries: bool = False
 
     @classmethod
     def of(
-        cls, scan: Scan, design: Design, sources: DirectionSources, nearby: Nearby | None
+        cls,
+        scan: Scan,
+        design: Design,
+        sources: DirectionSources,
+        nearby: Nearby | None,
+        score: Score | None,
     ) -> Self:
         """The inquiry into this design's hits."""
         genetic = design.problem(scan.plan.settings.seed)
@@ -52,23 +62,35 @@ class Inquiry:
             ancestry, people = nearby.ancestry.components, nearby.people
             allowed = _allowing(design.covariates, ancestry[design.samples], people[design.samples])
             genetic = replace(genetic, covariates=allowed)
-        columns = sources.instruments.get(design.phenotype)
-        instrument = None if columns is None else Instrument(columns[design.samples])
-        settings, names = scan.plan.settings, {design.phenotype, design.record["phenotype"]}
-        published = bool(settings.mqtl and names & settings.gwas.keys())
-        return cls(
-            design, problem, genetic, instrument, nearby is not None, scan.cohort.scale, published
-        )
+        instrument, name = None, ""
+        if columns := sources.instruments.get(design.phenotype):
+            instrument = Instrument(np.hstack([*columns.values()])[design.samples])
+            name = joined(columns)
+        elif score:
+            instrument = score.instrument(design.samples)
+            name = f"a score of {counted(len(score.terms), 'variant')}"
+        has_summaries = bool(scan.plan.settings.mqtl) and design.phenotype in sources.gwas
+        inputs = instrument, name, score, nearby is not None, has_summaries
+        return cls(design, problem, genetic, *inputs, scan.cohort.scale)
 
     @property
     def lacking(self) -> dict[str, str]:
         """For each arrow, an input that would test it and that the study does not have."""
+        has_variants = self.has_genotypes or self.has_summaries
+        score = "a GWAS of {y}" if self.has_genotypes else "a polygenic score"
         return {
-            X_TO_Y: ""
-            if self.has_genotypes or self.has_summaries
-            else "genotypes, or published mQTLs with a GWAS",
-            Y_TO_X: "" if self.instrument else "a polygenic score or a randomised arm",
+            X_TO_Y: "" if has_variants else "genotypes, or published mQTLs with a GWAS",
+            Y_TO_X: "" if self.instrument else f"{score}, or a randomised arm",
         }
+
+    def own_variants(self, choice: VariantChoice, chromosome: str, position: int) -> Floats:
+        """(samples × few): those chosen for a site, and the score's that lie near it."""
+        samples = self.design.samples
+        tables = [
+            choice.own,
+            self.score.near(chromosome, position, samples) if self.score else None,
+        ]
+        return np.hstack([np.empty((len(samples), 0)), *(one for one in tables if one is not None)])
 
     def can_ask(self, evidence: Evidence) -> bool:
         """Whether the study has the inputs that this evidence needs."""

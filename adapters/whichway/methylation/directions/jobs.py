@@ -19,7 +19,7 @@ from whichway.methylation.directions.statistics import statistic_columns
 from whichway.methylation.directions.variants import VariantChoice
 from whichway.methylation.directions.words import WOULD_SERVE
 from whichway.methylation.scan import Scan, Tested
-from whichway_core import Array, Block, Claims, Columns, Evidence, Ints, Needs
+from whichway_core import Array, Block, Claims, Columns, Evidence, Floats, Ints, Needs
 from whichway_core.arrays import gather_columns
 from whichway_core.offers import offers
 
@@ -46,6 +46,7 @@ class Job:
     rows: Rows
     hits: Hits
     choices: list[VariantChoice]
+    own_variants: list[Floats]
     with_intervals: bool
 
 
@@ -80,8 +81,10 @@ def gather_findings(
             some = np.array([row for row, _ in batch])
             places.append((term, among_hits[some]))
             chosen = [choice for _, choice in batch]
-            pools[term].add(among_hits[some], values[some], [one.own for one in chosen])
-            yield Job(term, read.take(among_read[some]), its.take(among_hits[some]), chosen, slow)
+            batched = its.take(among_hits[some])
+            own = list(map(inquiry.own_variants, chosen, batched.chromosomes, batched.positions))
+            pools[term].add(among_hits[some], values[some], own)
+            yield Job(term, read.take(among_read[some]), batched, chosen, own, slow)
 
     wanted = np.unique(np.concatenate([one.rows for one in hits]))
     jobs = (
@@ -174,6 +177,8 @@ class Task:
             variants["variant_others"] = np.array([one.others for one in job.choices], object)
             variants["variant_distance"] = np.array([one.distance for one in job.choices])
             variants["variant_choice_f"] = np.array([one.f for one in job.choices])
+        if inquiry.instrument:
+            variants["instrument"] = np.full(len(block), inquiry.instrument_name, object)
         return Batch(job.rows.sites, [statistics, variants, *claims], {})
 
 
@@ -188,7 +193,7 @@ def _claims(evidence: Evidence, inquiry: Inquiry, block: Block, job: Job) -> Col
     pieces = [(lacking, as_columns(Claims(lacks[lacking], to_settle=wanted), len(lacking)))]
     if len(served):
         hits, choices = job.hits.take(served), [job.choices[row] for row in served]
-        own = [np.empty((len(block.samples), 0)) if one.own is None else one.own for one in choices]
+        own = [job.own_variants[row] for row in served]
         question = inquiry.question(
             evidence,
             block.take(served),

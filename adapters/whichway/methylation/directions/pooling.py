@@ -36,14 +36,14 @@ class Pool:
         self._sums = np.zeros((shape[0], len(inquiry.design.samples)))
         self._correlations = np.zeros(len(hits.rows))
 
-    def add(self, which: Ints, values: Floats, own_variants: Sequence[Floats | None]) -> None:
+    def add(self, which: Ints, values: Floats, own_variants: Sequence[Floats]) -> None:
         """Take in a few hits' (sites × samples) values, less what their own variants explain."""
         if not self.sizes.any():
             return
         basis = self.inquiry.genetic.covariates.smooth
         sites = unit_residuals(values, basis)
         for row, own in enumerate(own_variants):
-            if own is not None:
+            if own.size:
                 sites[row] = without(sites[row], orthonormal(unit_residuals(own.T, basis).T))
         correlations = sites @ unit_residuals(self.inquiry.design.y.values, basis)
         self._correlations[which] = correlations

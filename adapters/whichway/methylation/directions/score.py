@@ -1,6 +1,6 @@
 """A phenotype's polygenic score, from a GWAS's weights and the study's own genotypes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,9 @@ from whichway.genetics.scores import significant_variants, weights_in
 from whichway.io.genotypes import Genotypes, Panel, Windows
 from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_MISSING
+from whichway.methylation.directions.sources import DirectionSources
 from whichway.methylation.directions.variants import LINKED
+from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Instrument, Ints
 from whichway_numerics.residuals import centred
 
@@ -31,6 +33,7 @@ class Score:
     terms: Floats
     chromosomes: Array
     positions: Ints
+    window: int
 
     def instrument(self, samples: Ints) -> Instrument:
         """Their sum, with the largest terms as its parts."""
@@ -39,13 +42,33 @@ class Score:
             self.terms.sum(axis=0)[samples, None], parts=self.terms[:count, samples].T
         )
 
-    def near(self, chromosome: str, position: int, window: int, samples: Ints) -> Floats:
-        """(samples × few): the terms that lie within a site's window."""
-        inside = (self.chromosomes == chromosome) & (np.abs(self.positions - position) <= window)
-        return self.terms[np.ix_(inside, samples)].T
+    def near(self, chromosome: str, position: int, samples: Ints) -> Floats:
+        """(samples × few): the terms that lie within a site's `window`."""
+        inside = (self.chromosomes == chromosome) & (
+            np.abs(self.positions - position) <= self.window
+        )
+        near: Floats = self.terms[np.ix_(inside, samples)].T
+        return near
 
 
-def build_score(genotypes: Genotypes, gwas: GwasOptions) -> Score | None:
+def build_scores(
+    scan: Scan, sources: DirectionSources, terms: Iterable[str]
+) -> dict[str, Score | None]:
+    """For those of the terms that have a GWAS and genotypes, and no instrument of their own."""
+    settings, genotypes = scan.plan.settings, sources.genotypes
+    if not (genotypes and settings.genotypes):
+        return {}
+    wanted = {
+        term: sources.gwas[term]
+        for term in terms
+        if term in sources.gwas and term not in sources.instruments
+    }
+    window = settings.genotypes.window
+    built = {name: _score(genotypes, settings.gwas[name], window) for name in set(wanted.values())}
+    return {term: built[name] for term, name in wanted.items()}
+
+
+def _score(genotypes: Genotypes, gwas: GwasOptions, window: int) -> Score | None:
     """Of the unlinked, genome-wide significant variants that the genotypes have; None without."""
     significant = significant_variants(gwas)
     places = significant["chr"].to_numpy(object), significant["pos"].to_numpy()
@@ -60,7 +83,7 @@ def build_score(genotypes: Genotypes, gwas: GwasOptions) -> Score | None:
     found.sort(key=lambda one: -float(one[0] @ one[0]))
     terms, chromosomes, positions = zip(*found, strict=True)
     known = np.where(genotypes.people >= 0, np.array(terms), np.nan)
-    return Score(known, np.array(chromosomes, object), np.array(positions))
+    return Score(known, np.array(chromosomes, object), np.array(positions), window)
 
 
 def _clumped(track: Track, weights: pd.DataFrame) -> Iterator[tuple[Floats, int]]:

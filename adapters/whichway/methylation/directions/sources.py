@@ -19,34 +19,41 @@ MOST_LEVELS = 20
 
 @dataclass(frozen=True, eq=False)
 class DirectionSources:
-    """`instruments` gives, for the terms that have one, (all samples × columns) with gaps."""
+    """For the terms that have one: an instrument's columns by name, and the name of a GWAS.
+
+    Each column is (all samples × codes), with gaps.
+    """
 
     genotypes: Genotypes | None
-    instruments: dict[str, Floats]
+    instruments: dict[str, dict[str, Floats]]
+    gwas: dict[str, str]
 
 
 def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> DirectionSources:
     """Join the genotype files to the samples, and find each term's instrument."""
     settings, samples = plan.settings, cohort.samples
     if plan.directions is None:
-        return DirectionSources(None, {})
+        return DirectionSources(None, {}, {})
     named, place = settings.direction.instruments, settings.place("direction", "instruments")
     known = [name for one in designs for name in (one.phenotype, one.record["phenotype"])]
     for name in named.keys() - known:
         raise InputError(f"{place}: {name!r} is not one of the phenotypes. {suggest(name, known)}")
 
-    instruments = {}
+    instruments, gwas = {}, {}
     for design in designs:
-        # A contrast or a subgroup shares its column's instrument, unless it has its own.
+        # A contrast or a subgroup shares its column's instrument and GWAS, unless it has its own.
         column = design.record["phenotype"]
         if names := named.get(design.phenotype, named.get(column, ())):
             if column in names:
                 raise InputError(f"{place}: {column!r} cannot be its own instrument.")
-            coded = [_coded(samples, name, settings.samples.categorical, place) for name in names]
-            instruments[design.phenotype] = np.hstack(coded)
+            instruments[design.phenotype] = {
+                name: _coded(samples, name, settings.samples.categorical, place) for name in names
+            }
+        if listed := [name for name in (design.phenotype, column) if name in settings.gwas]:
+            gwas[design.phenotype] = listed[0]
     options = settings.genotypes
     genotypes = open_genotypes(options.path, samples, options.id) if options else None
-    return DirectionSources(genotypes, instruments)
+    return DirectionSources(genotypes, instruments, gwas)
 
 
 def _coded(samples: pd.DataFrame, name: str, categorical: Sequence[str], place: str) -> Floats:

@@ -64,7 +64,7 @@ WOULD_SERVE: dict[str, str] = {
     Lack.WEAK: "published mQTLs with a GWAS, or more samples",
     Lack.PROBE: "the site measured by sequencing",
 }
-OUR_COLUMNS = (*LABELS, *verdict.VERDICT, *NEARBY.columns)
+OUR_COLUMNS = (*LABELS, *verdict.VERDICT, *NEARBY.columns, "instrument")
 
 
 def name_in_scan(name: str) -> str:
@@ -102,6 +102,10 @@ def about_in_scan(about: About) -> About:
 
 VERDICT = replace(
     about_in_scan(verdict.ABOUT),
+    columns={
+        **about_in_scan(verdict.ABOUT).columns,
+        "instrument": "The score or the column that served as the phenotype's instrument.",
+    },
     terms={
         **about_in_scan(verdict.ABOUT).terms,
         AT_A_HIT: "A gene is called where one of its sites is, unless other evidence objects.",
