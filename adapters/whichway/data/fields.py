@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    PlainValidator,
     StringConstraints,
     ValidationInfo,
     field_validator,
@@ -21,6 +22,8 @@ from pydantic import (
 from whichway_core.errors import suggest
 
 BACKSLASH_FIX = 'Write paths with forward slashes, as in "data/beta.csv"; Windows takes them too.'
+
+TISSUES = ("blood", "cord_blood", "saliva")
 
 Item = TypeVar("Item")
 
@@ -148,6 +151,18 @@ def _file_or_names(value: Any, info: ValidationInfo) -> Any:
     return tuple(name.strip() for name in value)
 
 
+def _tissue_or_file(value: Any, info: ValidationInfo) -> Any:
+    """True leaves the tissue to be recognised, as leaving the key out does."""
+    if value is None or isinstance(value, bool):
+        return False if value is False else None
+    if isinstance(value, str) and fold(value) in TISSUES:
+        return fold(value)
+    path = _resolved(value, info)
+    if not (path.suffix or path.is_file()):
+        raise ValueError(f"give {', '.join(TISSUES)}, a panel's file, or false.")
+    return _existing(path)
+
+
 def distinct(names: tuple[Item, ...]) -> tuple[Item, ...]:
     for position, name in enumerate(names):
         if name in names[:position]:
@@ -163,4 +178,5 @@ PluginChoice = Annotated[Any, BeforeValidator(_plugin_choice)]
 OutputPath = Annotated[Path, BeforeValidator(_resolved)]
 InputPath = Annotated[OutputPath, AfterValidator(_existing)]
 InputPaths = Annotated[tuple[Path, ...], BeforeValidator(_matching_files)]
+TissueOrFile = Annotated[bool | str | Path | None, PlainValidator(_tissue_or_file)]
 FileOrNames = Annotated[Path | tuple[str, ...], BeforeValidator(_file_or_names)]

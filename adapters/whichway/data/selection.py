@@ -89,6 +89,11 @@ class SelectedPart:
         return replace(read.take(chosen), dropped=read.dropped | dropped)
 
 
+def without_rules(part: Part) -> tuple[Part, tuple[SiteRule, ...]]:
+    """The part with all its sites, and the rules that would drop some."""
+    return (replace(part, rules=()), part.rules) if isinstance(part, SelectedPart) else (part, ())
+
+
 class SelectedMatrix:
     """`columns` gives each sample's id and its columns in `matrix`, which are averaged."""
 

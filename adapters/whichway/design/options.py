@@ -6,7 +6,10 @@ from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from whichway.data.fields import Many, Name, Names, Section, Text, distinct
+from whichway.data.fields import Many, Name, Names, Section, Text, TissueOrFile, distinct
+
+CELL_PREFIX = "cell_"
+"""Starts the name of each sample column that holds an estimated cell fraction."""
 
 
 class TimeToEvent(Section):
@@ -85,6 +88,8 @@ class ModelOptions(ModelKeys):
     phenotypes: Annotated[Many[Outcome], AfterValidator(distinct)] = ()
     categorical: Names = ()
     numeric: Names = ()
+    cells: TissueOrFile = None
+    checks: bool = True
 
     @model_validator(mode="after")
     def _one_kind_each(self) -> Self:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from whichway.data.draws import usable
 from whichway.data.matrix import Rows
 from whichway.design.variables import Variable
 from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
 from whichway.facts.structure import ChanceLambda, InflationExplained
 from whichway.methylation.scan import Scan, Tested
-from whichway.methylation.structure.first_pass import usable
 from whichway.methylation.structure.patterns import without
 from whichway.methylation.structure.scores import site_scores
 from whichway.results.inflation import (

@@ -7,17 +7,17 @@ from dataclasses import replace
 import pandas as pd
 
 from whichway.data.matrix import READ_DEPTH
-from whichway.design.coding import build_designs
 from whichway.design.designs import Design
 from whichway.design.read_depth import allowing_for_depth
 from whichway.facts.designs import Modelled, SensitivityAnalysis, covariates_in_words
+from whichway.methylation.samples.in_designs import examined_designs
 from whichway.methylation.scan import Scan
 from whichway_core import Fact, Output
 
 
 def design_terms(scan: Scan) -> Output:
     plan, samples = scan.plan, scan.cohort.samples
-    designs = build_designs(samples, plan.settings.terms([str(name) for name in samples.columns]))
+    designs, of_cells = examined_designs(scan)
     plan.check(designs)
     if READ_DEPTH in samples.columns and not scan.cohort.has_depths:
         depths = pd.to_numeric(samples[READ_DEPTH], errors="coerce").to_numpy(float)
@@ -39,7 +39,7 @@ def design_terms(scan: Scan) -> Output:
         for one in designs
         if one.term.sensitivity
     ]
-    return Output(facts=facts, scan=replace(scan, designs=designs))
+    return Output(facts=[*facts, *of_cells], scan=replace(scan, designs=designs))
 
 
 def main_of(check: Design, designs: Sequence[Design]) -> Design:

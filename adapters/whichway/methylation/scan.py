@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from whichway.data.draws import Draw
 from whichway.data.links import GeneSource, Links
 from whichway.data.matrix import Matrix, Rows
 from whichway.design.designs import Design
@@ -58,6 +59,10 @@ class Scan:
     designs: Sequence[Design] = ()
     tables: Mapping[str, TermTable] = field(default_factory=dict)
     site_tests: "Tested | None" = None
+    checked: pd.DataFrame | None = None
+    """For each of the cohort's samples: its `flag`, whether it `passed`, and any `cell_…`."""
+    draws: dict[str, Draw] = field(default_factory=dict)
+    """What the first pass has read, until the stage that wished for it has used it."""
 
     @property
     def phenotypes(self) -> list[str]:

@@ -9,6 +9,7 @@ from whichway.methylation.directions import call_directions, foresee_directions
 from whichway.methylation.genes import combine_genes
 from whichway.methylation.points import top_points
 from whichway.methylation.regions import find_regions
+from whichway.methylation.samples import examine_samples, foresee_samples
 from whichway.methylation.scan import Scan
 from whichway.methylation.sites import scan_sites
 from whichway.methylation.structure import allow_for_structure, foresee_structure
@@ -25,6 +26,7 @@ class BuiltInStage:
 
 
 BUILT_IN = (
+    BuiltInStage("samples", examine_samples, (), ("private/samples",), foresee_samples),
     BuiltInStage("designs", design_terms, foresee=design_terms),
     BuiltInStage("structure", allow_for_structure, foresee=foresee_structure),
     BuiltInStage("sites", scan_sites, gives=("sites",)),

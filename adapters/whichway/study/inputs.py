@@ -54,6 +54,7 @@ def open_inputs(
     named = (
         *opened.files,
         table and table.path,
+        study.samples.cells,
         study.methylation.exclude,
         study.genes.path,
         study.genes.positions,

@@ -8,14 +8,18 @@ from whichway.data import arrays
 from whichway.engine.checkpoints import PartStore
 from whichway.engine.execution import open_runner
 from whichway.engine.passes import Passes
-from whichway.methylation.structure import first_pass, stage
+from whichway.methylation import first_pass
+from whichway.methylation.structure import stage
 
 
 def drawn(ds, store=None):
     matrix = arrays.ArrayMatrix(ds["methylation"])
-    cohort = SimpleNamespace(whole=matrix, sample_ids=np.array(matrix.samples), scale=None)
+    ids = np.array(matrix.samples)
+    cohort = SimpleNamespace(whole=matrix, sample_ids=ids, samples=ids, scale=None)
     with open_runner(threads=2) as runner:
-        return first_pass.draw_sites(SimpleNamespace(cohort=cohort, passes=Passes(runner, store)))
+        return first_pass.draw_sites(
+            SimpleNamespace(cohort=cohort, passes=Passes(runner, store), draws={})
+        )
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ PLAUSIBLE: dict[Scale, tuple[float, float]] = {
 """Wider than each scale, since normalisation and batch correction overshoot a little."""
 
 _USUAL_CODES = (-1, -9, -99, -999, -9999, 999, 9999)
+_TELLING_QUANTILES = (0.02, 0.98)
 
 
 def refuse_totals(ids: Sequence[str] | Array, name: str) -> None:
@@ -38,7 +39,7 @@ def detect_scale(preview: Rows, screen: "Screen") -> Scale:
     telling = telling[~np.isin(telling, _USUAL_CODES)]
     if not len(telling):
         return "beta"
-    low, high = np.quantile(telling, [0.02, 0.98])
+    low, high = np.quantile(telling, _TELLING_QUANTILES)
     if high > PLAUSIBLE["percent"][1] or low < PLAUSIBLE["M"][0]:
         raise InputError(
             f"{name} holds values from {telling.min():g} to {telling.max():g}, which are not beta, "
@@ -120,3 +121,18 @@ class Screen:
                 f"{self.name}, site {rows.sites[row]!r}, sample {self.samples[checked[column]]!r}: "
                 f"{value:g} is off the {self.scale} scale. {fix}"
             )
+
+
+def scale_of(values: Floats) -> Scale:
+    """By their range alone, for values that come from no matrix file."""
+    some = values[:: values.size // 100_000 + 1]
+    if not len(finite := some[np.isfinite(some)]):
+        return "beta"
+    (low, high), (least, most) = np.quantile(finite, _TELLING_QUANTILES), PLAUSIBLE["beta"]
+    return "M" if low < least else "percent" if high > most else "beta"
+
+
+def as_betas(values: Floats, scale: str) -> Floats:
+    if scale == "M":
+        return np.asarray(1 / (1 + np.exp2(-np.clip(values, *PLAUSIBLE["M"]))))
+    return values / 100 if scale == "percent" else values

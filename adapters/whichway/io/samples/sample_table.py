@@ -9,13 +9,14 @@ from typing import Self
 import pandas as pd
 
 from whichway.design.column_types import is_absent, typed_column
+from whichway.design.options import CELL_PREFIX
 from whichway.design.variables import names_a_measure
 from whichway.io.opening import OpenedMatrix
 from whichway.io.samples.reading import read_samples
 from whichway.io.samples.series_matrix import read_characteristics
 from whichway.io.sources import Sources
 from whichway.io.text.loaded import cell_texts
-from whichway.io.text.spelling import names_samples
+from whichway.io.text.spelling import name_key, names_samples
 from whichway.io.text.tables import find_column
 from whichway_core import InputError
 
@@ -65,7 +66,7 @@ class SampleTable:
             cells = stored.apply(cell_texts).assign(sample=list(matrix.samples))
             cells.index = pd.RangeIndex(1, len(cells) + 1, name="number")
             return cls.of(study, matrix.files[0], cells, "sample")
-        if study.columns_among(()):
+        if not all(name.startswith(CELL_PREFIX) for name in study.columns_among(())):
             raise InputError(
                 f"{study.place('samples', 'path')}: give the path of the sample table, as "
                 f"{matrix.name} does not describe its samples."
@@ -78,7 +79,10 @@ class SampleTable:
     ) -> Self:
         spelling: dict[str, str] = {}
         named = study.columns_among(list(cells.columns))
+        header = {name_key(name) for name in cells.columns}
         for name, keys in named.items():
+            if name.startswith(CELL_PREFIX) and name_key(name) not in header:
+                continue  # The matrix may give it.
             found = _model_column(list(cells.columns), name, f"{study.place(*keys)}: {path}")
             if spelling.setdefault(found, name) != name:
                 raise InputError(

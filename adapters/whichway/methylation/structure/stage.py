@@ -10,9 +10,9 @@ import pandas as pd
 from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.groups import Grouping, Source, groupings_in, phenotype_columns
 from whichway.facts import structure as facts
+from whichway.methylation.first_pass import draw_sites
 from whichway.methylation.scan import Scan
 from whichway.methylation.structure.factors import protected_factors
-from whichway.methylation.structure.first_pass import draw_sites
 from whichway.methylation.structure.grouping import (
     NESTED,
     GroupChoice,

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from whichway.data.draws import Draw
 from whichway.design.designs import Design
 from whichway.design.groups import Grouping
 from whichway.design.reused_labels import told_apart
-from whichway.methylation.structure.first_pass import Draw
 from whichway.methylation.structure.noise import noise_patterns
 from whichway.methylation.structure.outliers import deviations
 from whichway.methylation.structure.patterns import Patterns, find_patterns, orthonormal, without

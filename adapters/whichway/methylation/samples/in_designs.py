@@ -1,0 +1,130 @@
+"""The checks and the cell fractions, as they enter the designs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from whichway.design.coding import build_designs
+from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.groups import phenotype_columns
+from whichway.design.options import CELL_PREFIX, columns_in, expanded
+from whichway.design.terms import Term
+from whichway.facts import samples as facts
+from whichway.methylation.scan import Scan
+from whichway_core import Fact, Floats, InputError, Ints
+from whichway_numerics.basis import extend_basis
+from whichway_numerics.residuals import centred, unit_residuals, without
+
+CELL_TYPE = re.compile(
+    r"((cell|pct|prop|frac|est)[a-z]*)?"
+    r"(cd[48]\w{0,4}|b(cells?|mem|nv)?|nk|treg|nrbc|gr|mo|neu|eos|baso?|epi|ic|fib"
+    r"|(gran|mono|neut|eosin|baso|lymph|leuk|epith)(ro|ul|o|el)*(cytes?|phils?|ial)?)"
+    r"(t?cells?|pct|percent|prop(ortion)?|frac(tion)?|count)*"
+)
+"""How tables name a cell fraction, in small letters and without signs."""
+SAME_FRACTION = 0.8
+"""The correlation at which a covariate of any name is one of the fractions."""
+FREEDOMS_PER_TYPE = 4
+"""A smaller study cannot spare the degrees of freedom, and relies on its hidden factors."""
+MOSTLY_CELLS = 0.8
+"""The share of the phenotype past which the fractions leave too little of it to test."""
+FAILED = "failed a sample check"
+
+
+def examined_designs(scan: Scan) -> tuple[list[Design], list[Fact]]:
+    """Every term's designs, among the samples that passed, and with any fractions."""
+    samples, checked = scan.cohort.samples, scan.checked
+    names = [str(name) for name in samples.columns]
+    terms = scan.plan.settings.terms(names)
+    if checked is None:
+        return build_designs(samples, terms), []
+    fractions = checked.filter(regex=f"^{CELL_PREFIX}")
+    terms = [_without_rivals(term, names, list(fractions.columns)) for term in terms]
+    passed = np.flatnonzero(checked["passed"])
+    designs = build_designs(samples.iloc[passed], terms)
+    if failed := len(samples) - len(passed):
+        designs = [_among_all(design, passed, failed) for design in designs]
+    if fractions.empty:
+        return designs, []
+    is_named = scan.plan.settings.samples.cells is not None
+    outcomes = [_with_fractions(design, fractions, names, is_named) for design in designs]
+    return [design for design, _ in outcomes], [fact for _, fact in outcomes if fact]
+
+
+def _among_all(design: Design, passed: Ints, failed: int) -> Design:
+    record = design.record.copy()
+    record["dropped_samples"] = {FAILED: failed, **record["dropped_samples"]}
+    return replace(design, samples=passed[design.samples], record=record)
+
+
+def _without_rivals(term: Term, names: list[str], fractions: list[str]) -> Term:
+    """Fractions sum to 1, so the others would determine one that is the phenotype."""
+    if term.phenotype not in fractions:
+        return term
+    covariates = (name for entry in term.covariates for name in expanded(entry, names))
+    return replace(term, covariates=[name for name in covariates if name not in fractions])
+
+
+def _with_fractions(
+    design: Design, fractions: pd.DataFrame, names: list[str], is_named: bool
+) -> tuple[Design, Fact | None]:
+    term, given = design.term, design.covariates
+    if term.factors == 0 and not is_named:
+        return design, None
+    fractions = fractions.iloc[design.samples]
+    freedom = len(fractions) - given.plain.shape[1] - phenotype_columns(design).shape[1]
+    events = freedom if design.y.events is None else int(design.y.events.sum())
+    reason = ""
+    if any(_names_cells(name, fractions) for name in columns_in([term.phenotype], names)):
+        reason = "the phenotype is a cell fraction"
+    elif _has_fractions(design, fractions):
+        reason = "the study gives some as covariates"
+    elif not is_named and min(freedom, events) < FREEDOMS_PER_TYPE * fractions.shape[1]:
+        reason = "the study is too small for them"
+    if reason:
+        return design, facts.CellsNotAdded(term=design.phenotype, reason=reason)
+    added = dict(_independent(fractions, given.plain))
+    if freedom - len(added) < FEWEST_FREEDOMS:
+        raise InputError(
+            f"{design.phenotype!r}: too few samples ({len(fractions)}) for {len(added)} cell "
+            "fractions as covariates. Leave `cells` out."
+        )
+    record = design.record.copy()
+    record["covariates"] = {**record["covariates"], **dict.fromkeys(added, "numeric")}
+    covariates = replace(given, values=np.column_stack([given.values, *added.values()]))
+    y = phenotype_columns(design)
+    before, after = (np.sum(without(y, one.plain) ** 2) for one in (given, covariates))
+    design = replace(design, covariates=covariates, record=record)
+    explained = 1 - (after / (freedom + 1 - len(added))) / (before / (freedom + 1))
+    fact = facts.MostlyCells(term=design.phenotype, share=float(explained))
+    return design, fact if explained > MOSTLY_CELLS else None
+
+
+def _names_cells(name: str, fractions: pd.DataFrame) -> bool:
+    return name in fractions or bool(CELL_TYPE.fullmatch(re.sub(r"[\W_]", "", name.lower())))
+
+
+def _has_fractions(design: Design, fractions: pd.DataFrame) -> bool:
+    """By their names or their values. One count of cells, such as a CD4 count, is not enough."""
+    numeric = [name for name, kind in design.record["covariates"].items() if kind == "numeric"]
+    constant = design.covariates.plain[:, :1]
+    ours = unit_residuals(fractions.to_numpy().T, constant)
+    likeness = np.abs(unit_residuals(design.covariates.curved.T, constant) @ ours.T)
+    by_value = np.sum(likeness.max(axis=1) > SAME_FRACTION)
+    by_name = sum(_names_cells(name, fractions) for name in numeric)
+    is_chosen = any(name in fractions for name in numeric)
+    return is_chosen or max(by_name, by_value) >= min(2, fractions.shape[1] - 1)
+
+
+def _independent(fractions: pd.DataFrame, basis: Floats) -> Iterator[tuple[str, Floats]]:
+    """All but the commonest type, which the others determine. An unknown fraction is the mean."""
+    means = fractions.mean().fillna(0)
+    for name, column in fractions.drop(columns=means.idxmax()).items():
+        values = column.fillna(means[str(name)]).to_numpy()
+        extended = extend_basis(basis, centred(values)[:, None])
+        if extended.shape != basis.shape:
+            basis = extended
+            yield str(name), values
