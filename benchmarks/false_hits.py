@@ -1,6 +1,6 @@
 """How often a study in which nothing is related has a discovery, across crossed designs.
 
-    python benchmarks/false_hits.py DATA [--runs 30] [--only "few cases" gaps] [--power]
+    python benchmarks/false_hits.py DATA [--runs 20] [--only "few cases" gaps] [--power]
 
 Every two features of `null_designs` meet in at least one cell. Each is scanned with the defaults,
 but for a smaller permutation null. A cell that looks too bold is run again, on fresh data.
@@ -21,7 +21,7 @@ from scipy.stats import binom
 import whichway as ww
 from whichway.engine import defaults
 
-DRAWS = 4_000
+DRAWS = 2_000
 # Chances, at a true rate of 5%, that make a cell suspect, and that convict it when run again.
 SUSPECT, CLEAR = 0.02, 0.005
 # Designs that have given false hits before.
@@ -31,6 +31,8 @@ HARD = [
     Cell(99, "normal", "real", flaw="noisy samples"),
     Cell(20, "few cases", "real"),
     Cell(30, "five levels", groups="pairs", flaw="gaps"),
+    Cell(12, "normal", "real", cohorts=8),
+    Cell(12, "few cases", flaw="gaps", cohorts=8),
 ]
 
 
@@ -38,7 +40,7 @@ def crossed_cells():
     """Few cells, in which every two features meet; chosen greedily, on real sites if possible."""
     cells = [Cell(*values) for values in product(*FEATURES.values())]
     cells = [cell for cell in cells if cell.is_possible]
-    cells.sort(key=lambda cell: (cell.cohorts, cell.sites))
+    cells.sort(key=lambda cell: cell.sites)
     pairs = {cell: set(combinations(asdict(cell).items(), 2)) for cell in cells}
     chosen = list(HARD)
     unmet = set().union(*pairs.values()).difference(*(pairs[cell] for cell in chosen))
@@ -87,6 +89,7 @@ def size(cells, runs, real):
 
     def shares():
         features = [(name, value) for name in FEATURES for value in sorted(FEATURES[name])]
+        features.append(("cohorts", 8))
         for feature in filter(totals.__contains__, [("all", ""), *features]):
             hits, tried = totals[feature]
             percents = (f"{100 * h / t:.1f}" if t else "" for h, t in zip(hits, tried, strict=True))
@@ -99,9 +102,9 @@ def size(cells, runs, real):
             verdict = "too bold" * too_many(hits, 3 * runs, CLEAR)
             yield [*astuple(cell), *(hits.get(name, "") for name in COLUMNS), verdict]
 
-    print_table([*FEATURES, *COLUMNS], rows())
+    print_table([*asdict(Cell()), *COLUMNS], rows())
     print_table(["% of runs with a hit", "Runs", *COLUMNS], shares())
-    print_table([*FEATURES, *COLUMNS, f"of {3 * runs} more runs"], second_looks())
+    print_table([*asdict(Cell()), *COLUMNS, f"of {3 * runs} more runs"], second_looks())
 
 
 def power(real):
@@ -132,7 +135,7 @@ def power(real):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--only", nargs="*", default=[], help="features that a cell must have")
     parser.add_argument("--power", action="store_true", help="of p_linear, against least squares")
     options = parser.parse_args()

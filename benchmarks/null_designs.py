@@ -21,7 +21,6 @@ FEATURES = {
     "sites": ("simulated", "real"),
     "groups": ("none", "pairs", "visits"),
     "flaw": ("none", "gaps", "zeros", "depth", "noisy samples", "covariates"),
-    "cohorts": (1, 8),
 }
 
 
@@ -44,9 +43,8 @@ class Cell:
     def is_possible(self):
         units = self.people[-1] + 1 if self.groups == "visits" else self.n
         fewest = {"five levels": 12, "interaction": 20, "survival": 20}.get(self.phenotype, 6)
-        can_pool = self.cohorts == 1 or (self.n == 12 and self.phenotype != "five levels")
         has_people = self.sites != "real" or self.n <= 300
-        return units >= fewest + 4 * (self.flaw == "covariates") and can_pool and has_people
+        return units >= fewest + 4 * (self.flaw == "covariates") and has_people
 
 
 def simulated_sites(sites, people, rng):
@@ -121,7 +119,9 @@ def study(cell, runs, rng, real=None, sites=1000):
     ids = [f"cg{row:08}" for row in range(len(x))]
     variables = {name: ("sample", values) for name, values in columns.items()}
     dataset = xr.Dataset(
-        {"methylation": (("site", "sample"), x), **extra, **variables}, {"site": ids}
+        {"methylation": (("site", "sample"), x), **extra, **variables},
+        {"site": ids},
+        {"scale": "beta"},
     )
     genes, places = np.divmod(np.arange(len(x)), SITES_A_GENE)
     links = {"site": ids, "gene": [f"G{gene}" for gene in genes], "chr": "1"}
