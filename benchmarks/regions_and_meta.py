@@ -2,8 +2,8 @@
 
 python benchmarks/regions_and_meta.py DATA [PART ...]
 
-The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves, size
-and many.
+The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves, size,
+replication and many.
 """
 
 import json
@@ -21,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xarray as xr
 from cohorts import BLOOD_COVARIATES, cohort, print_table
+from scipy import stats
 
 import whichway as ww
 from whichway.data.links import Loci
@@ -255,6 +256,36 @@ def size(_, sites=40_000):
         yield [f"Null cohorts of {sizes}: λ / share under 0.05 / excess at 1e-3", figures]
 
 
+def replication(_, each=300, nulls=6000):
+    """Planted sites, whose effects explain about 25 samples' variance in all cohorts together."""
+    rng = np.random.default_rng(8)
+    for sizes in ([200, 200], [400, 100], [100] * 6, [12] * 8):
+        results, slope = [], np.sqrt(25 / sum(sizes))
+        for number, n in enumerate(sizes):
+            y, noise = rng.normal(size=n), rng.normal(size=(nulls + 7 * each, n))
+            means = {
+                "line": slope * y,
+                "U": slope * y**2,
+                "wave": 2.5 * slope * np.cos(4 * np.pi * stats.norm.cdf(y)),
+                "spread": 0 * y,
+                "first cohort only": 2 * slope * y * (number == 0) * len(sizes) ** 0.5,
+                "opposite, ±0.3": 0.3 * y * (-1) ** number,
+                "opposite, ±1": y * (-1) ** number,
+            }
+            kinds = np.append(np.repeat(list(means), each), ["null"] * nulls)
+            noise[kinds == "spread"] *= np.exp(slope * y)
+            noise[kinds != "null"] += np.repeat(list(means.values()), each, axis=0)
+            ds = dataset(noise, range(len(noise)), {"y": y}).assign_attrs(scale="M")
+            results.append(ww.scan(ds, "y", **QUICK, **PLAIN))
+        table = meta_analyse(results).table("sites")
+        found = {"hits": table.q <= 0.05}
+        found["replicate"] = found["hits"] & (table.get("replication") == "replicates")
+        found["by q_any"] = table.get("q_any", table.q) <= 0.05
+        for kind, shares in pd.DataFrame(found).groupby(kinds, sort=False).mean().iterrows():
+            figures = " / ".join(f"{share:.1%}" for share in shares)
+            yield [f"{sizes}, {kind}: {' / '.join(found)}", figures]
+
+
 # A child's own peak: getrusage would count its parent's too.
 MEASURED = """import sys, time; from whichway.study.meta import meta_analyse
 meta_analyse(sys.argv[2:], sys.argv[1])
@@ -276,7 +307,8 @@ def many(_, cohorts=20, sites=900_000):
             folder.mkdir()
             table = places.filter(rng.random(sites) > 0.01)
             z, p = rng.normal(size=(4, len(table))), rng.random(len(table))
-            columns = {"n": np.full(len(p), 100), "log10_p": np.log10(p), "p_linear": p}
+            columns = {"phenotype": ["y"] * len(p)}
+            columns |= {"n": np.full(len(p), 100), "log10_p": np.log10(p), "p_linear": p}
             columns |= {"effect": 0.1 * z[0], "se": np.full(len(p), 0.1)}
             columns |= dict(zip(("z_trend", "z_curve", "z_spread", "z_mixed"), z, strict=True))
             for label, column in columns.items():
@@ -291,7 +323,19 @@ def many(_, cohorts=20, sites=900_000):
 
 PARTS = {
     part.__name__: part
-    for part in (null, power, bank1, designs, cost, sequencing, metafor, halves, size, many)
+    for part in (
+        null,
+        power,
+        bank1,
+        designs,
+        cost,
+        sequencing,
+        metafor,
+        halves,
+        size,
+        replication,
+        many,
+    )
 }
 
 if __name__ == "__main__":

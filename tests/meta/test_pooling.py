@@ -74,11 +74,12 @@ def test_a_cohorts_guarded_p_value_holds_for_the_pooled_effect():
     assert found["effect_low"] < 0
 
 
-def pooled_shape(trend, curve=None, weights=1.0):
+def pooled_shape(trend, curve=None, weights=1.0, wave=(0,)):
     trend = column(*trend)
     curve = 0 * trend if curve is None else column(*curve)
     patterns, weights = {"trend": trend, "curve": curve}, np.reshape(weights, (-1, 1)) + 0 * trend
-    found = pool_shapes(-(trend**2 + curve**2) / 2, patterns, weights, Cauchy(), is_signed=True)
+    log_p = -(trend**2 + curve**2 + column(*wave) ** 2) / 2
+    found = pool_shapes(log_p, patterns, weights, Cauchy())
     return bool(found["log_p"][0] < np.log(1e-4)), LABELS[found["replication"][0]]
 
 
@@ -91,6 +92,9 @@ def pooled_shape(trend, curve=None, weights=1.0):
         ({"trend": [9, 0.5]}, (True, "one cohort")),
         ({"trend": [9, np.nan]}, (True, "one cohort")),
         ({"trend": [9, 0], "curve": [0, 8]}, (True, "one cohort")),
+        ({"trend": [1, 0], "wave": [6, 5]}, (True, "repeats, sign unknown")),
+        ({"trend": [0, 3], "wave": [9, 0]}, (False, "one cohort")),
+        ({"trend": [9, -9], "wave": [15, 15]}, (False, "opposite signs")),
         ({"trend": [6, -6]}, (False, "opposite signs")),
         ({"trend": [15, -5], "weights": [3, 1]}, (False, "opposite signs")),
         ({"trend": [12, -12], "curve": [6, 6]}, (False, "opposite signs")),

@@ -57,7 +57,7 @@ def test_every_layout_gives_metals_effects(write, tool, style):
     assert table.se.values == pytest.approx(weights.sum(axis=0) ** -0.5)
     assert (table.q[:10] < 0.01).all() and (table.q[10:] > 0.01).all()
     assert "signs agree" in repr(result) and "Caution" not in repr(result)
-    assert f"Not stated in its {tool} table." in render_report(result)
+    assert f"Its {tool} table does not state" in render_report(result)
 
 
 def test_our_own_table_gives_what_its_folder_does(tmp_path):
@@ -103,6 +103,15 @@ def test_a_tables_size_is_found_from_its_p_values(write):
     ww.meta_analyse([small, write("b", fits(1, n=3000), "METAL")])
     with pytest.raises(ww.InputError, match="fold for their sizes"):
         ww.meta_analyse([small, write("b", fits(1, n=3000, scale=10), "METAL")])
+
+
+def test_an_inflated_table_gets_a_caution(write, rng):
+    def table(spread):
+        effect, sites = spread * rng.normal(size=500), [f"cg{row:08}" for row in range(500)]
+        return pd.DataFrame({"site": sites, "effect": effect, "se": 1.0, "n": 300})
+
+    result = ww.meta_analyse([write("a", table(1), "own"), write("b", table(1.4), "own")])
+    assert "P-values are inflated in b." in repr(result)
 
 
 def test_the_best_sites_alone_are_not_pooled_silently(write):

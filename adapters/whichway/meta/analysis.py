@@ -21,7 +21,14 @@ from whichway.meta.source import Source
 from whichway.meta.terms import Member, SharedTerm, common_scale, shared_terms
 from whichway.methylation.genes import gene_columns
 from whichway.results.inflation import inflation
-from whichway.results.meta_result import LABELS, OPPOSITE, MetaRecord, MetaResult, MetaTerm
+from whichway.results.meta_result import (
+    LABELS,
+    ONE_COHORT,
+    OPPOSITE,
+    MetaRecord,
+    MetaResult,
+    MetaTerm,
+)
 from whichway.results.term_table import ROWS_AT_ONCE, StoredPiece, TermTable
 from whichway_core import Combiner, InputError, Ints
 from whichway_core.errors import suggest
@@ -167,7 +174,7 @@ def _findings(
         sites_significant=int(significant.sum()),
         replication={label: int(np.sum(labels[significant] == label)) for label in LABELS},
         sites_contradicted=int(np.sum(labels[unshared] == OPPOSITE)),
-        sites_only_any=int(np.sum(labels[unshared] != OPPOSITE)),
+        sites_only_any=int(np.sum(labels[unshared] == ONE_COHORT)),
         sites_significant_fixed=int(passing("q_linear").sum()),
         sites_significant_random=int(passing("q_random").sum()),
         significant_and_heterogeneous=int(

@@ -152,13 +152,13 @@ def check_signs(term: SharedTerm, strongest: Readings) -> None:
                 problem if member.is_stated else f"{problem} {question(member.label)}"
             )
         elif member.is_assumed and same >= CLEAR_SITES * max(reverse, 1):
-            confirmed.append(f"{member.source.name} ({same} of {same + reverse})")
+            confirmed.append(f"{member.source.name} at {same} of {same + reverse}")
         elif member.is_assumed and not term.contrast.startswith(PER_UNIT):
             unsure.append(member)
     if confirmed:
         term.notes.append(
-            f"No contrast is recorded for {few(confirmed)}, but the signs agree with the other "
-            "cohorts' at that many clear sites."
+            "Where no contrast is recorded, the signs agree with the other cohorts' at the sites "
+            f"where both are clear: {few(confirmed)}."
         )
     if unsure:
         term.cautions.append(

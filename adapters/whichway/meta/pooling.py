@@ -14,12 +14,12 @@ from whichway.meta.readings import Readings, pattern_names, read_cohorts, sites_
 from whichway.meta.shapes import pool_shapes
 from whichway.meta.sites import SharedSites
 from whichway.meta.terms import SharedTerm
-from whichway.results.meta_result import LABELS, OPPOSITE
+from whichway.results.meta_result import LABELS, REPLICATES
 from whichway_core import Columns, Combiner, Floats, Ints, Mask
 
 CELLS_AT_ONCE = 2**20
 SITES_FOR_SIGNS = 1000
-KINDS_OF_P = ("linear", "random", "any")
+OTHER_TESTS = ("p_linear", "p_random", "p_any")
 COLUMNS = """site phenotype n n_cohorts p log10_p q pattern replication lead_cohort
     effect se effect_low effect_high contrast p_linear q_linear
     effect_random se_random random_low random_high p_random q_random
@@ -43,18 +43,19 @@ def pool_sites(
     found = {name: np.concatenate(blocks.pop(name)) for name in list(blocks)}
     strongest = np.argsort(found["log_p_any"], kind="stable")[:SITES_FOR_SIGNS]
     found |= p_columns(found.pop("log_p"), adjust) | {"p_any": as_p(found.pop("log_p_any"))}
-    found |= {f"q_{kind}": q_values(found[f"p_{kind}"], adjust) for kind in KINDS_OF_P}
+    found |= {f"q{name[1:]}": q_values(found[name], adjust) for name in OTHER_TESTS}
     shown = found["q_any"] <= alpha
     checks.check_signs(term, read_cohorts(term, sites, strongest[shown[strongest]]))
     is_judged = (found["q"] <= alpha) | (found["q_linear"] <= alpha)
-    is_judged |= shown & (found["replication"] == LABELS.index(OPPOSITE))
+    # These are no hits, and the label says why.
+    is_judged |= shown & (found["replication"] != LABELS.index(REPLICATES))
     cohorts = [member.source.name for member in term.members]
     columns = found | {
         "site": sites.ids,
         "phenotype": pa.repeat(term.name, length),
         "n": pa.array(np.nan_to_num(found["n"]).astype(np.int32), mask=np.isnan(found["n"])),
         "contrast": pa.repeat(term.contrast, length),
-        "pattern": _words(pattern_names(term), found["pattern"], is_judged & bool(term.contrast)),
+        "pattern": _words(pattern_names(term), found["pattern"], is_judged),
         "replication": _words(list(LABELS), found["replication"], is_judged),
         "lead_cohort": _words(cohorts, found["lead_cohort"], is_judged),
         "signs": pa.array(found["signs"]).cast(pa.string()),
@@ -69,10 +70,6 @@ def _pool_block(
     tested = ~np.isnan(own.log_p)
     sizes = np.array([[member.test.n or np.nan] for member in term.members])
     weights = weights[:, None] * np.sqrt(np.nan_to_num(own.n / sizes, nan=1))
-    # A test without patterns may see more than a line, and then has no sign.
-    is_signed = bool(term.contrast) and all(
-        member.test.sees_means_only or "z_trend" in member.source.sites for member in term.members
-    )
     signs = np.full((own.n.shape[1], len(sites.rows)), ord("?"), np.uint8)
     for member, effect in zip(term.members, own.effect, strict=True):
         column = signs[:, list(sites.rows).index(member.source)]
@@ -81,7 +78,7 @@ def _pool_block(
         "n": np.sum(own.n, axis=0, where=tested),
         "n_cohorts": tested.sum(axis=0, dtype=np.int32),
         "signs": signs.view(f"S{signs.shape[1]}")[:, 0],
-        **pool_shapes(own.log_p, own.patterns, weights, combiner, is_signed=is_signed),
+        **pool_shapes(own.log_p, own.patterns, weights, combiner),
         **pool_effects(own.effect, own.se, own.p_linear, own.n),
     }
 
@@ -103,4 +100,5 @@ def _cohort_weights(term: SharedTerm, sample: Readings, *, share_units: bool) ->
 
 
 def _words(words: list[str], positions: Ints, wanted: Mask) -> pa.Array:
-    return pa.array([*words, ""], pa.string()).take(np.where(wanted, positions, len(words)))
+    """Blank where they are not wanted, and at −1."""
+    return pa.array(["", *words], pa.string()).take(np.where(wanted, positions + 1, 0))

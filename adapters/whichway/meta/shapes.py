@@ -6,6 +6,7 @@ Arrays are cohorts × sites, with NaN where a cohort lacks a site.
 import numpy as np
 from scipy.special import bdtr, chdtrc, ndtri, stdtr
 
+from whichway.data.p_values import as_z
 from whichway.engine.combining import combined_log_p
 from whichway.meta.effects import log_chi_square_tail, two_sided
 from whichway.results.meta_result import LABELS, NO_SIGN, ONE_COHORT, OPPOSITE, REPLICATES
@@ -14,6 +15,10 @@ from whichway_core import Columns, Combiner, Floats, GroupedP, Mask
 TREND = "trend"
 # Most real shapes have some trend, and most are nothing else.
 TREND_SHARE = 0.6
+# Evidence without a sign counts for this much, and so adds at most that share of false hits.
+UNSIGNED_SHARE = 0.05
+# A score shows a cohort's evidence if it holds half of it, or is as large as this.
+CLEAR_PATTERN = 4.0
 # At most this share of the hits that have one true sign are lost as contradictions.
 OPPOSITE_P = 0.01
 # The customary level of a replication, which is one-sided since the sign is given.
@@ -21,15 +26,12 @@ REPLICATION_P = 0.05
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def pool_shapes(
-    log_p: Floats, patterns: Columns, weights: Floats, combiner: Combiner, *, is_signed: bool
-) -> Columns:
+def pool_shapes(log_p: Floats, patterns: Columns, weights: Floats, combiner: Combiner) -> Columns:
     """`log_p`, Fisher's `log_p_any` and, as positions, `pattern`, `replication` and `lead_cohort`.
 
     Each pattern's signed z-scores are added up (Stouffer's method), so cohorts support each other
     only with the same shape and sign. The trend, which comes first, is tested alone and together
-    with each other pattern. Fisher's method, which ignores shape and sign, joins these tests only
-    where the patterns are not all that the cohorts' p-values see: where the test is not signed.
+    with each other pattern. A `pattern` of −1 is evidence that no signed score shows.
     """
     count, sites = np.sum(~np.isnan(log_p), axis=0), np.arange(log_p.shape[1])
     fisher = _fisher(np.nansum(log_p, axis=0), count)
@@ -39,8 +41,13 @@ def pool_shapes(
     pooled = np.sum(weights * z, axis=1) / np.sqrt(np.sum(weights**2, axis=1))
     # The log of the tail of χ² on two degrees of freedom.
     tests = [two_sided(pooled[0]), *(-(pooled[0] ** 2 + pooled[1:] ** 2) / 2)]
-    joined = _joined(np.column_stack(tests if is_signed else [*tests, fisher]), combiner)
-    joined = np.where(count > 1, joined, fisher)  # A site of one cohort keeps its own p-value.
+    joined = _joined(np.column_stack(tests), combiner)
+    # A site of one cohort keeps its own p-value, and unordered levels have no other.
+    is_unsigned = np.isnan(joined)
+    joined = np.where((count == 1) | is_unsigned, fisher, joined)
+    repeated = _repeated_without_sign(log_p, z, count)
+    is_unsigned |= repeated - np.log(UNSIGNED_SHARE) < joined
+    joined = np.fmin(joined, repeated - np.log(UNSIGNED_SHARE))
 
     # Strong opposite slopes agree in their side effects on other patterns, so the strongest rules.
     strongest = np.argmax(np.sum(z**2, axis=1), axis=0)
@@ -51,21 +58,20 @@ def pool_shapes(
     joined[is_opposite] = np.maximum(joined[is_opposite], across)
 
     z *= np.sign(pooled[pattern, sites])
-    lead = np.argmax(z if is_signed else np.nan_to_num(-log_p), axis=0)
+    lead = np.argmax(np.where(is_unsigned, np.nan_to_num(-log_p), z), axis=0)
     others = np.arange(len(z))[:, None] != lead
     without_lead = np.sum(others * weights * z, axis=0) / np.linalg.norm(others * weights, axis=0)
-    any_without_lead = _fisher(np.nansum(others * log_p, axis=0), count - 1)
     findings = {
         OPPOSITE: is_opposite,
+        NO_SIGN: is_unsigned & ~np.isnan(repeated),
         REPLICATES: without_lead >= -ndtri(REPLICATION_P),
-        NO_SIGN: (any_without_lead <= np.log(REPLICATION_P)) & (not is_signed),
     }
     codes = [LABELS.index(label) for label in findings]
     replication = np.select(list(findings.values()), codes, LABELS.index(ONE_COHORT))
     return {
         "log_p": joined,
         "log_p_any": fisher,
-        "pattern": pattern.astype(np.int8),
+        "pattern": np.where(is_unsigned & ~is_opposite, -1, pattern).astype(np.int8),
         "replication": replication.astype(np.int8),
         "lead_cohort": lead.astype(np.int32),
     }
@@ -73,6 +79,18 @@ def pool_shapes(
 
 def _fisher(total: Floats, count: Floats) -> Floats:
     return log_chi_square_tail(-2 * total, np.where(count > 0, 2 * count, np.nan))
+
+
+def _repeated_without_sign(log_p: Floats, z: Floats, count: Floats) -> Floats:
+    """Fisher's log p-value for what no signed score shows, such as a wave or unordered levels.
+
+    It is NaN unless such evidence remains without its strongest cohort.
+    """
+    is_shown = np.max(z**2, axis=0) >= np.minimum(as_z(log_p) ** 2 / 2, CLEAR_PATTERN**2)
+    log_p = np.where(is_shown | np.isnan(log_p), 0, log_p)
+    total = log_p.sum(axis=0)
+    repeats = _fisher(np.minimum(total - log_p.min(axis=0), 0), count - 1) <= np.log(REPLICATION_P)
+    return np.where(repeats, _fisher(total, count), np.nan)
 
 
 def _joined(tests: Floats, combiner: Combiner) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from whichway.io.text.spelling import names_an_index, present
 from whichway.io.text.tables import find_column, read_header, read_table
 from whichway.meta.effects import two_sided
 from whichway.meta.source import UNNAMED, CohortTest, Source
+from whichway.results.inflation import judge_inflation
 from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Columns, Floats, InputError
 from whichway_core.errors import examples
@@ -83,18 +85,18 @@ def read_cohort_table(name: str, path: Path, named: Mapping[str, str]) -> Source
     ids, tests, pieces = pd.Index(table["site"].unique(), name="site"), {}, {}
     for term, rows in table.groupby(table.get("phenotype", lambda _: UNNAMED), sort=False):
         refuse_duplicate_sites(rows["site"], str(path))
-        tests[str(term)] = CohortTest(
-            str(term),
-            {"table": tool},
-            None if rows["n"].isna().all() else int(rows["n"].max()),
-            rows["contrast"].iloc[0] if "contrast" in rows else None,
-        )
         whole = rows.set_index("site").reindex(ids).reset_index()
         columns = {
             key: to_arrow(column.fillna("").to_numpy(object) if key in TEXTS else column.to_numpy())
             for key, column in whole.items()
         }
         pieces[str(term)] = [StoredPiece.of(pa.table(columns))]
+        n = None if rows["n"].isna().all() else int(rows["n"].max())
+        *_, inflated = judge_inflation(TermTable(pieces), str(term), (), cast(Any, {"n": n or 0}))
+        contrast = rows["contrast"].iloc[0] if "contrast" in rows else None
+        tests[str(term)] = CohortTest(
+            str(term), {"table": tool}, n, contrast, is_inflated=bool(inflated)
+        )
     return Source(name, tests, TermTable(pieces), _scale(table), path)
 
 
@@ -170,7 +172,7 @@ def _statistics(table: pd.DataFrame, name: str, path: Path) -> Columns:
         raise InputError(
             f"{path}: its p-values are not those of its effects and standard errors. Is one column "
             f"something else, such as an adjusted p-value or an odds ratio? Name the right one, as "
-            f"in --column {name}:p=NAME."
+            f"in --column {name}:p=NAME, or delete the p-values."
         )
     log_p = np.where(p > 0, np.log(p), log_p)  # A p-value of 0 was rounded.
     log10_p = np.asarray(table.get("log10_p", log_p / np.log(10)))

@@ -13,7 +13,7 @@ FINDINGS = {
     REPLICATES: "Replicated",
     ONE_COHORT: "Resting on one cohort",
     OPPOSITE: "Significant although a cohort has the opposite sign",
-    NO_SIGN: "Seen in several cohorts, by a test that has no sign to compare",
+    NO_SIGN: "Seen in several cohorts, in a shape whose sign cannot be compared",
 }
 NAMED_SITES = 5
 
@@ -41,7 +41,9 @@ def replication_lines(result: MetaResult, phenotype: str) -> list[str]:
     if count := found["sites_contradicted"]:
         lines.append(f"Not counted, as the cohorts have opposite signs: {counted(count, 'site')}.")
     if count := found["sites_only_any"]:
-        lines.append(f"Significant only if shape and sign are ignored: {counted(count, 'site')}.")
+        lines.append(
+            f"Not counted, as one cohort shows what the rest do not: {counted(count, 'site')}."
+        )
     if "directions" in result.tables:
         grades = result.tables["directions"].take(phenotype, names=GRADES)
         counts = [f"{text}, {n:,}" for text, n in verdict_counts(grades, phenotype).items()]
@@ -57,7 +59,7 @@ def _named(site: Mapping[str, Any]) -> str:
 def model_text(share: Mapping[str, Any]) -> str:
     """A cohort's model, as far as its files state it."""
     if "table" in share:
-        return f"Not stated in its {share['table'] or 'own'} table."
+        return f"Its {share['table'] or 'own'} table does not state the model."
     factors = [counted(share["factors"], "hidden factor")] if share.get("factors") else []
     parts = [
         f"Tested by {share['statistic']}",

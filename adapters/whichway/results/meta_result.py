@@ -28,7 +28,7 @@ class MetaTerm(TypedDict):
     sites_significant: int
     replication: dict[str, int]
     sites_contradicted: int
-    """Significant by `q_any` and not by `q`, with opposite signs; `sites_only_any` are the rest."""
+    """Significant by `q_any` and not by `q`, with opposite signs; or else with no second cohort."""
     sites_only_any: int
     sites_significant_fixed: int
     sites_significant_random: int

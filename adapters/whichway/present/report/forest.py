@@ -33,7 +33,7 @@ class Forest:
 
 def forest(site: dict[str, Any], cohorts: pd.DataFrame) -> Forest:
     """Each cohort's 95% interval, with a square whose area is its weight, then the pooled ones."""
-    labels = [*cohorts["cohort"], "Pooled", "Pooled, random effects"]
+    labels = [*cohorts["cohort"], "Fixed effects", "Random effects"]
     effect, se, p_linear = (cohorts[name].to_numpy() for name in ("effect", "se", "p_linear"))
     lows, highs = effect_interval(effect, se, p_linear)
     pooled = [[site[name] for name in names] for names in (FIXED, RANDOM)]

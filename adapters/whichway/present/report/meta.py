@@ -22,7 +22,7 @@ from whichway.present.wording import (
     probability_text,
     verdict_texts,
 )
-from whichway.results.meta_result import MetaResult
+from whichway.results.meta_result import ONE_COHORT, OPPOSITE, MetaResult
 from whichway.results.view import QUANTILES, spaced_ranks
 from whichway_core import Columns, Floats, Ints
 
@@ -73,8 +73,9 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
 
     unshared = order[:0]
     if "q_any" in table:
-        own = table.take(name, names=["q", "q_any", "p_any"])
-        unshared = np.flatnonzero((own["q_any"] <= alpha) & (own["q"] > alpha))
+        own = table.take(name, names=["q", "q_any", "p_any", "replication"])
+        fails = (own["replication"] == OPPOSITE) | (own["replication"] == ONE_COHORT)
+        unshared = np.flatnonzero(fails & (own["q_any"] <= alpha) & (own["q"] > alpha))
         unshared = unshared[np.argsort(own["p_any"][unshared])]
     genes, tested = found["genes_significant"], found["genes_tested"]
     best_genes = result.tables["genes"].take(name, np.arange(min(_rows_to_list(genes), tested)))
