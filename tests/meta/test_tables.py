@@ -105,6 +105,13 @@ def test_a_tables_size_is_found_from_its_p_values(write):
         ww.meta_analyse([small, write("b", fits(1, n=3000, scale=10), "METAL")])
 
 
+@pytest.mark.parametrize(("n", "hidden"), [(12, []), (400, ["n"])])
+def test_what_chance_or_unknown_sizes_could_explain_gets_only_a_caution(tmp_path, n, hidden):
+    for name, table in {"a": fits(0, n), "b": fits(1, n, scale=4)}.items():
+        table[["site", "effect", "se", "n"]].drop(columns=hidden).to_csv(tmp_path / f"{name}.csv")
+    assert "other units" in repr(ww.meta_analyse(sorted(tmp_path.iterdir())))
+
+
 def test_an_inflated_table_gets_a_caution(write, rng):
     def table(spread):
         effect, sites = spread * rng.normal(size=500), [f"cg{row:08}" for row in range(500)]

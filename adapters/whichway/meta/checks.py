@@ -1,5 +1,6 @@
 """Signs, in the records and in the numbers, that two cohorts should not be pooled as they are."""
 
+import shlex
 from itertools import combinations
 
 import numpy as np
@@ -17,8 +18,10 @@ from whichway_core import Floats, InputError
 SAME_DATA, SHARED_PEOPLE = 0.3, 0.7
 CHANCE = 1e-9
 MEDIAN_Z = 0.6745
-# One sample's standard error, in one cohort over that in another. M-values give 5.8 or more.
+# One sample's standard error, in one cohort over that in another.
 OTHER_UNITS = 3.0
+# The same, where sizes are unknown. M-values vary at least 5.8 times as much as betas.
+OTHER_SCALE = 5.0
 FEWEST_SITES, MANY_SITES = 5, 200
 # A cohort's sign at a site counts from this z on (p = 0.01), and its coding is shown by so many
 # such sites, if they outnumber the others as many times over.
@@ -73,8 +76,11 @@ def compare_cohorts(term: SharedTerm, sample: Readings) -> bool:
             close.append(pair)
         if len(ratios) >= FEWEST_SITES and (ratio := np.exp(abs(np.median(ratios)))) > OTHER_UNITS:
             sizes = "for their sizes" if has_sizes else "(their sizes are not known)"
-            if unknown := [one.source.name for one in (first, second) if not one.source.scale]:
-                options = " ".join(f"--scale {name}=…" for name in unknown)
+            unknown = [one.source.name for one in (first, second) if not one.source.scale]
+            # The phenotype's own spread differs by chance, the more so in small cohorts.
+            chance = np.sqrt(np.nanmedian(1 / n[i] + 1 / n[j])) if has_sizes else np.nan
+            if unknown and ratio > np.nan_to_num(OTHER_UNITS * np.exp(2 * chance), nan=OTHER_SCALE):
+                options = " ".join(f"--scale {shlex.quote(name)}=…" for name in unknown)
                 raise InputError(
                     f"For {term.name!r}, the standard errors of {pair} differ {ratio:.0f}-fold "
                     f"{sizes}, and the scale is not recorded. Is one of M-values or percentages? "
