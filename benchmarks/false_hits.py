@@ -43,7 +43,7 @@ def crossed_cells():
     cells.sort(key=lambda cell: cell.sites)
     pairs = {cell: set(combinations(asdict(cell).items(), 2)) for cell in cells}
     chosen = list(HARD)
-    unmet = set().union(*pairs.values()).difference(*(pairs[cell] for cell in chosen))
+    unmet = set().union(*pairs.values()).difference(*(pairs.get(cell, ()) for cell in chosen))
     while unmet:
         chosen.append(max(cells, key=lambda cell: len(pairs[cell] & unmet)))
         unmet -= pairs[chosen[-1]]
