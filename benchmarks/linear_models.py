@@ -1,6 +1,7 @@
 """Calibration, power and speed of the linear family of statistics.
 
-Usage: python benchmarks/linear_models.py DATA [groups small default interactions survival speed]
+Usage: python benchmarks/linear_models.py DATA [SECTION ...]
+Sections: groups small default interactions visits survival matched speed
 
 A cell "λ / excess" is the inflation, and the fold excess of p < 0.001, where nothing is related.
 """
@@ -16,6 +17,7 @@ from scipy.stats import chi2
 
 from whichway.engine.default_statistic import ranks_lose_much
 from whichway_builtins.association import Cox, CoxRanks, Linear, Moderated, Robust, Spectral
+from whichway_builtins.association.trajectory import Trajectory
 from whichway_builtins.inference.permutation import Permutation
 from whichway_core import Block, Covariates, Kind, Phenotype, Problem
 
@@ -231,6 +233,56 @@ def survival(blood):
     print_table(["Samples", "Events", *headers], rows)
 
 
+def visits(blood):
+    blood = blood / blood.std(axis=1, keepdims=True)
+
+    def row(people, each, gaps):
+        person, years = np.divmod(np.arange(people * each), each)
+        arm, (levels, slopes) = 1.0 * (person % 2), noise(2, 10_000, people)[:, :, person]
+        x = with_gaps(real_sites(blood, len(arm), 20) + levels + 0.4 * slopes * years, gaps)
+        for one in (Robust(), Linear()):
+            yield calibration([log_p(one, x, arm * years, np.c_[arm, years], groups=person)])
+        for one in (Trajectory(), Linear()):
+            yield calibration([log_p(one, x, years, groups=person)])
+        # Everyone has the same slope, so allowing for their own can only cost.
+        x = x[:1000] - 0.4 * slopes[:1000] * years + 5.5 * years / years.std() / len(arm) ** 0.5
+        for one in (Trajectory(), Linear()):
+            yield f"{np.mean(log_p(one, x, years, groups=person) < np.log(1e-4)):.2f}"
+
+    studies = [(30, 3, 0), (40, 5, 0), (40, 5, 0.2), (130, 5, 0)]
+    tests = ["`arm:years`: `robust`", "`linear`", "`years`: `trajectory`", "`linear`"]
+    print_table(
+        ["People × visits", *tests, "Power at 1e-4, one slope for all: `trajectory`", "`linear`"],
+        (["{} × {}, {:.0%} missing".format(*one), *row(*one)] for one in studies),
+    )
+
+
+def matched(blood):
+    blood = blood / blood.std(axis=1, keepdims=True)
+
+    def row(sets, size, gaps, plates):
+        n, found = sets * size, {Cox(): [], CoxRanks(): []}
+        for _ in range(20):
+            strata, age, codes = np.arange(n) // size, noise(n), rng.permutation(n) % max(plates, 1)
+            times = rng.exponential(size=n) / np.exp(noise(n)[strata] + age / 2 + noise(n)[codes])
+            y = Phenotype(times, Kind.TIME_TO_EVENT, rng.random(n) < 0.7, strata=strata)
+            x = real_sites(blood, n) + age + noise(500, n)[:, strata] + noise(500, n)[:, codes]
+            x, structure = with_gaps(x, gaps), {"groups": codes if plates else None}
+            for one, runs in found.items():
+                runs.append(log_p(one, x, y, age[:, None], **structure))
+        return map(calibration, found.values())
+
+    studies = {
+        "50 pairs": (50, 2, 0, 0),
+        "300 pairs": (300, 2, 0, 0),
+        "40 sets of 4, 20% missing": (40, 4, 0.2, 0),
+        "100 pairs, across 20 plates": (100, 2, 0, 20),
+        "3 centres of 60": (3, 60, 0, 0),
+    }
+    rows = ([name, *row(*one)] for name, one in studies.items())
+    print_table(["Strata", "`cox`", "`cox_ranks`"], rows)
+
+
 def speed(blood):
     def cost(statistic, n, width, codes, missing):
         y = Phenotype(rng.exponential(size=n), events=rng.random(n) < 0.5)
@@ -265,7 +317,8 @@ def speed(blood):
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (groups, small, default, interactions, survival, speed)}
+    every = (groups, small, default, interactions, visits, survival, matched, speed)
+    sections = {f.__name__: f for f in every}
     betas = cohort(Path(sys.argv[1]), "blood_ra")["methylation"].to_numpy()
     for section in sys.argv[2:] or sections:
         rng = np.random.default_rng(1)

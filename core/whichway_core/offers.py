@@ -28,6 +28,8 @@ class Offers:
     """`survey(y, covariates)` gives a function from a block to a few numbers for each site."""
     tuned: Callable[..., Any] | None = None
     """`tuned(columns)` gives a copy that has learnt from the survey of all sites."""
+    as_predictor: Callable[..., Any] | None = None
+    """For the statistics that give `effect`: as `bind`, but with the phenotype as the outcome."""
     allowance: Callable[..., Any] | None = None
     """`allowance(estimate, block, problem, resampled)`: how much nearer to zero, and how much
     further from it, a known bias may put the truth."""

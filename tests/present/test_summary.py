@@ -40,7 +40,7 @@ def test_each_display_gives_sizes_shapes_and_what_the_factors_took(cohort, displ
         assert f"{200 - cases} control" in text
         assert "Patterns: 2 trend" in text
         assert "7 further sites follow status only through broad patterns" in text
-        assert "Effect: case − control. p does not test it; p_linear does." in text
+        assert "methylation, case − control. p does not test it; p_linear does." in text
 
 
 def test_effects_are_explained_even_without_a_hit(cohort, capsys):
@@ -48,7 +48,7 @@ def test_effects_are_explained_even_without_a_hit(cohort, capsys):
     result = ww.scan(data, "visit", **QUICK)
     show_summary(result, Path("results"))
     shown = " ".join(capsys.readouterr().out.split())
-    assert "none is significant. Effect: pre − post." in shown
+    assert "none is significant. Effect: units of methylation, pre − post." in shown
 
 
 def test_a_shared_remark_is_made_once(cohort, displays):

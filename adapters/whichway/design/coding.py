@@ -16,9 +16,11 @@ from whichway.design.designs import Design, ModelFrame, model_frame, refuse_batc
 from whichway.design.events import EventTimes
 from whichway.design.options import TimeToEvent, expanded, parts_of
 from whichway.design.terms import Term
+from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
+from whichway.design.visits import follows_people
 from whichway_core import InputError, Ints, Kind, Mask, Phenotype
-from whichway_core.errors import examples, suggest
+from whichway_core.errors import examples
 
 Effect = tuple[str, ...]
 """The columns of a main effect or an interaction."""
@@ -38,8 +40,12 @@ def build_designs(samples: pd.DataFrame, terms: Sequence[Term]) -> list[Design]:
     Samples go in order of id, so the table's order has no effect.
     """
     order = order_by_id(samples.index.astype(str))
-    typed: dict[tuple[str, bool], Variable] = {}
-    designs = [design for term in terms for design in _Coder(samples, term, order, typed).designs()]
+    columns = TypedColumns(samples)
+    designs = [
+        replace(design, follows_people=follows_people(design, samples))
+        for term in terms
+        for design in _Coder(columns, term, order).designs()
+    ]
     name, uses = Counter(design.phenotype for design in designs).most_common(1)[0]
     if uses > 1:
         raise InputError(f"Two tests are named {name!r}. Give each analysis a name of its own.")
@@ -47,21 +53,15 @@ def build_designs(samples: pd.DataFrame, terms: Sequence[Term]) -> list[Design]:
 
 
 class _Coder:
-    """Codes one term. `typed` keeps the columns that earlier terms have used."""
+    """Codes one term."""
 
-    def __init__(
-        self,
-        samples: pd.DataFrame,
-        term: Term,
-        order: Ints,
-        typed: dict[tuple[str, bool], Variable],
-    ) -> None:
-        self.samples, self.term, self.typed = samples, term, typed
-        self.available = [str(name) for name in samples.columns]
+    def __init__(self, columns: TypedColumns, term: Term, order: Ints) -> None:
+        self.columns, self.term = columns, term
+        self.available = [str(name) for name in columns.samples.columns]
         grouping = [term.groups] if isinstance(term.groups, str) else []
         for name in (*term.categorical, *term.numeric, *term.reference, *grouping):
-            self._require(name)
-        for name in term.reference:
+            columns.require(name)
+        for name in (*term.reference, *term.ordered):
             self._variable(name)
         self.rules = [
             levels.subset_text(self._variable(name), wanted) for name, wanted in term.subset.items()
@@ -79,10 +79,10 @@ class _Coder:
             yield from self._main_effect(phenotype)
 
     def _main_effect(self, name: str) -> Iterator[Design]:
-        """The phenotype as a whole and, given a reference, each other level against that."""
+        """The phenotype as a whole, any trend over its levels, and each against any reference."""
         y, covariates, dropped = self._variable(name), *self._covariates(tested=[name])
         whole = self._frame(y, covariates)
-        found = whole.variable.levels
+        found, used = whole.variable.levels, np.isin(np.arange(len(y.values)), whole.samples)
         if name in self.term.reference and found and y.levels and found[0] != y.levels[0]:
             raise InputError(
                 f"{self.term.name!r}: no sample that can be tested has the reference level "
@@ -90,8 +90,17 @@ class _Coder:
             )
         described = partial(ModelFrame.design, term=self.term, subset=self.rules, dropped=dropped)
         yield described(whole)
+        if whole.y.kind is Kind.CATEGORICAL and self.columns.is_ordered(self.term, name):
+            ranked = self.columns.in_order(self.term, name)
+            steps = " < ".join(ranked.take(whole.samples).levels or ())
+            trend = described(
+                self._frame(Variable(name, levels.among(ranked, used).values), covariates),
+                suffix="[trend]",
+                contrast=f"per level of {name} ({steps})",
+            )
+            yield replace(trend, is_trend=True)
         if name in self.term.reference and whole.y.kind is Kind.CATEGORICAL:
-            columns = _products([levels.among(y, np.isin(np.arange(len(y.values)), whole.samples))])
+            columns = _products([levels.among(y, used)])
             for column in columns:
                 frame = self._frame_of_column(column, columns, covariates)
                 yield described(frame, suffix=column.suffix, contrast=column.meaning, whole=whole)
@@ -185,7 +194,7 @@ class _Coder:
         return covariates, dropped
 
     def _subset(self) -> Mask:
-        inside = np.ones(len(self.samples), bool)
+        inside = np.ones(len(self.columns.samples), bool)
         for name, wanted in self.term.subset.items():
             inside &= levels.in_subset(self._variable(name), wanted)
         if not inside.any():
@@ -200,21 +209,7 @@ class _Coder:
         return effect
 
     def _variable(self, name: str) -> Variable:
-        term = self.term
-        self._require(name)
-        is_label = name in (*term.categorical, *term.reference, term.strata)
-        if (name, is_label) not in self.typed:
-            self.typed[name, is_label] = Variable.of(
-                name, self.samples[name], categorical=is_label, numeric=name in term.numeric
-            )
-        variable = self.typed[name, is_label]
-        if name in term.reference:
-            return levels.with_reference(variable, term.reference[name])
-        return variable
-
-    def _require(self, name: str) -> None:
-        if name not in self.samples.columns:
-            raise InputError(f"The samples have no column {name!r}. {suggest(name, self.samples)}")
+        return self.columns.variable(self.term, name)
 
 
 def _products(mains: list[Variable]) -> list[_Column]:

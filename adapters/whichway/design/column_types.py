@@ -78,6 +78,7 @@ def typed_column(
     Float64 with NaN for numbers and for dates (in days), and otherwise a category.
     """
     order = list(cells.cat.categories) if isinstance(cells.dtype, pd.CategoricalDtype) else []
+    is_ordered = bool(order) and cells.cat.ordered
     cells = cells.astype("str")
     counts = Counter(cells[~is_absent(cells, missing)].tolist())
     is_factor = bool(order) and not numeric and 2 * len(counts) <= len(cells)
@@ -89,7 +90,7 @@ def typed_column(
     level_of = _levels(cells, counts, where, categorical)
     in_order = [cell for cell in order if cell in counts] or sorted(counts, key=_level_key)
     levels = dict.fromkeys(level_of[cell] for cell in in_order)
-    return cells.map(level_of).astype(pd.CategoricalDtype(list(levels)))
+    return cells.map(level_of).astype(pd.CategoricalDtype(list(levels), is_ordered))
 
 
 def is_absent(cells: "pd.Series[Any]", missing: Collection[str | float]) -> "pd.Series[bool]":

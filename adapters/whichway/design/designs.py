@@ -37,6 +37,10 @@ class Design:
     term: Term
     missing_share: float = 0.0
     """The share of its samples that a typical site lacks, where a first pass has shown it."""
+    is_trend: bool = False
+    """Whether `y` numbers the levels of an ordered factor."""
+    follows_people: bool = False
+    """Whether `y` is a measurement that changes over each person's several visits."""
 
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)
@@ -203,8 +207,8 @@ def _level_sizes(y: Variable) -> dict[str, int] | None:
     """None for a measurement."""
     if y.kind is Kind.CONTINUOUS:
         return None
-    values, counts = np.unique(y.values, return_counts=True)
-    return dict(zip(y.levels or [f"{value:g}" for value in values], counts.tolist(), strict=True))
+    counts = np.unique(y.values, return_counts=True)[1]
+    return dict(zip(y.as_levels().levels or (), counts.tolist(), strict=True))
 
 
 def _contrast(y: Variable) -> str:

@@ -76,6 +76,23 @@ def with_reference(variable: Variable, level: str) -> Variable:
     return Variable(variable.name, values, (variable.levels[first], *others))
 
 
+def in_order(variable: Variable, order: Sequence[str]) -> Variable:
+    """The same labels in this order, which may also list some that nobody has."""
+    assert variable.levels is not None
+    listed = [level if level in variable.levels else _plain(level) for level in order]
+    keys = [level if level in listed else _plain(level) for level in variable.levels]
+    if left := [one for one, key in zip(variable.levels, keys, strict=True) if key not in listed]:
+        raise InputError(
+            f"ordered: {variable.name!r} also holds {examples(left)}. List every level or, if "
+            "one stands for a missing value, list that in `missing`."
+        )
+    places = np.argsort([listed.index(key) for key in keys], kind="stable")
+    codes = np.append(np.argsort(places), np.nan)[
+        np.nan_to_num(variable.values, nan=-1).astype(int)
+    ]
+    return Variable(variable.name, codes, tuple(variable.levels[place] for place in places))
+
+
 def among(variable: Variable, samples: Mask) -> Variable:
     """Missing outside these samples, and with only the levels that occur among them."""
     present = np.flatnonzero(samples & ~variable.missing)

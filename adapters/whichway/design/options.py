@@ -90,6 +90,7 @@ class ModelOptions(ModelKeys):
     numeric: Names = ()
     cells: TissueOrFile = None
     checks: bool = True
+    ordered: dict[Name, Annotated[Many[Level], AfterValidator(distinct)]] = {}  # noqa: RUF012
 
     @model_validator(mode="after")
     def _one_kind_each(self) -> Self:
@@ -105,14 +106,14 @@ class ModelOptions(ModelKeys):
         named = dict.fromkeys(columns_in(self.phenotypes, available), "phenotypes")
         for name, key in self.named_columns(available):
             named.setdefault(name, key)
-        for key in ("categorical", "numeric"):
+        for key in ("categorical", "numeric", "ordered"):
             for name in getattr(self, key):
                 named.setdefault(name, key)
         return named
 
     @property
     def labels(self) -> set[str]:
-        return super().labels | set(self.categorical)
+        return super().labels | {*self.categorical, *self.ordered}
 
 
 def columns_in(entries: Iterable[str | TimeToEvent], available: Sequence[str]) -> Iterator[str]:

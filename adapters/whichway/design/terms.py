@@ -22,6 +22,7 @@ class Term:
     reference: Mapping[str, str] = field(default_factory=dict)
     categorical: Collection[str] = ()
     numeric: Collection[str] = ()
+    ordered: Mapping[str, Sequence[str]] = field(default_factory=dict)
     strata: str | None = None
     groups: str | bool | None = None
     factors: int | None = None

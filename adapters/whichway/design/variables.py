@@ -115,12 +115,22 @@ class Variable:
             return self.values[:, None]
         return np.asarray(self.values[:, None] == np.arange(1, len(self.levels)), float)
 
+    def as_levels(self) -> Self:
+        """With each distinct number as a level. It must have no gaps."""
+        if self.levels is not None:
+            return self
+        distinct, codes = np.unique(self.values, return_inverse=True)
+        return type(self)(self.name, 1.0 * codes, tuple(f"{value:g}" for value in distinct))
+
+    def is_named_like_id(self) -> bool:
+        is_named_so = UNIT_NAMES.fullmatch(name := words_of(self.name)) or ID_WORD.search(name)
+        return bool(is_named_so) and len(np.unique(self.values[~self.missing])) > 2
+
     def could_name_people(self) -> bool:
         """Whether it is named like an id, or has more values than each value has samples."""
         present = self.values[~self.missing]
         values = len(np.unique(present))
-        is_named_so = UNIT_NAMES.fullmatch(name := words_of(self.name)) or ID_WORD.search(name)
-        return values > 2 and bool(is_named_so or values**2 > len(present))
+        return self.is_named_like_id() or values**2 > len(present)
 
     def looks_like_batch(self) -> bool:
         """Whole numbers named like a batch or a pair, long like a barcode, or dealt out evenly."""

@@ -3,6 +3,7 @@
 STATISTIC = "spectral"
 SMALL_STUDY_STATISTIC = {"name": "moderated", "guarded": True}
 INTERACTION_STATISTIC = "robust"
+VISITS_STATISTIC = "trajectory"
 TIME_TO_EVENT_STATISTIC = "cox_ranks"
 
 # These screen the sites, and give `effect`, `se` and `p_linear`.

@@ -23,6 +23,23 @@ OWN_STATISTIC = {
 }
 
 
+# With fewer people, a test that counts people, not visits, could not pass a genome's threshold.
+PEOPLE_FOR_OWN_SLOPES = 30
+
+
+def _trend_statistic(design: Design) -> Any:
+    """The test of a slope that holds in this design."""
+    if _has_own_slopes(design):
+        return {"name": defaults.VISITS_STATISTIC, "bend": not design.is_trend}
+    small = defaults.SMALL_STUDY_STATISTIC if _is_small(design) else None
+    return OWN_STATISTIC.get(design.y.kind) or small or defaults.TREND_STATISTIC
+
+
+def _has_own_slopes(design: Design) -> bool:
+    people = design.covariates.grouping
+    return design.follows_people and bool(people and len(people.sizes) >= PEOPLE_FOR_OWN_SLOPES)
+
+
 def _is_small(design: Design) -> bool:
     return ranks_lose_much(design.y, design.covariates, design.missing_share)
 
@@ -114,22 +131,22 @@ class Plan:
         is_exact = method.statistic.name in defaults.EXACT
         if is_exact and method.statistic != get(defaults.SMALL_STUDY_STATISTIC):
             return SiteTest(design, method, get(effects))
-        small = defaults.SMALL_STUDY_STATISTIC if _is_small(design) else None
-        guard = OWN_STATISTIC.get(kind) or small or defaults.TREND_STATISTIC
-        return SiteTest(design, method, get(effects), get(guard))
+        return SiteTest(design, method, get(effects), get(_trend_statistic(design)))
 
     def _choice(self, design: Design) -> tuple[Any, Any]:
         """The term's statistic and inference, or else those that suit its design."""
         term, kind = design.term, design.y.kind
         named = term.statistic and self.registry.statistics.get(term.statistic)
+        if design.is_trend and not (named and Trait.MEANS_ONLY in named.traits):
+            return _trend_statistic(design), None  # A test of any shape would see no order.
         if named and (
             term.names_its_statistic or kind not in OWN_STATISTIC or accepts(named, kind)
         ):
             return named, term.inference
         if kind in OWN_STATISTIC:
             return OWN_STATISTIC[kind], None
-        if not term.inference and _is_small(design):
-            return defaults.SMALL_STUDY_STATISTIC, None
+        if not term.inference and (_has_own_slopes(design) or _is_small(design)):
+            return _trend_statistic(design), None
         return defaults.STATISTIC, term.inference
 
     def _method(self, statistic: Any, inference: Any) -> Method:

@@ -103,6 +103,7 @@ class Settings(Document):
         return Term(
             analysis.name,
             analysis.phenotype,
+            ordered=self.samples.ordered,
             categorical=self.samples.categorical,
             numeric=self.samples.numeric,
             sensitivity=analysis.sensitivity,

@@ -98,6 +98,22 @@ class LinesOnly(Fact):
     )
 
 
+class OwnSlopes(Fact):
+    statistic: str
+    note = (
+        "Tested by {statistic!r}, which lets each person have their own slope over their visits, "
+        "and finds a mean slope or a mean bend."
+    )
+
+
+class OneSlopeForAll(Fact):
+    statistic: str
+    note = (
+        "The test takes everyone's slope over their visits to be the same, so a hit may rest on a "
+        'few people. statistic = "{statistic}" lets each have their own, but needs many people.'
+    )
+
+
 class NoSingleEffect(Fact):
     column: str
     note = (

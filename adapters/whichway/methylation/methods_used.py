@@ -55,6 +55,10 @@ def _choices(scan: Scan, test: SiteTest) -> Iterator[Fact]:
     )
     if statistic == defaults.SMALL_STUDY_STATISTIC["name"] and not design.term.statistic:
         yield facts.LinesOnly(term=term, statistic=statistic)
+    if design.follows_people:
+        is_own = statistic == defaults.VISITS_STATISTIC
+        fact = facts.OwnSlopes if is_own else facts.OneSlopeForAll
+        yield fact(term=term, statistic=defaults.VISITS_STATISTIC)
     if design.y.kind is Kind.CATEGORICAL and column not in design.term.reference:
         yield facts.NoSingleEffect(term=term, column=column)
     if scan.cohort.has_depths and test.allows_for_depth(scan.cohort.scale):

@@ -16,6 +16,7 @@ from whichway.data.arrow import to_arrow
 from whichway.data.links import Links, link_sites
 from whichway.data.memory import keep_block_memory, release_memory
 from whichway.data.site_ids import DuplicateCheck
+from whichway.design.effect_words import comparison
 from whichway.engine.blocks import blaming
 from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
@@ -68,7 +69,7 @@ def scan_sites(scan: Scan) -> Output:
     release_memory()
     links = early_links.result() if early_links else _link(cohort, parts.ids)
     release_memory()
-    contrasts = {design.phenotype: design.record["contrast"] for design in scan.designs}
+    contrasts = {design.phenotype: comparison(design.record) for design in scan.designs}
     main = [design.phenotype for design in scan.designs if not design.term.sensitivity]
     sites = site_table(parts.table, contrasts, main, links, options.adjust)
     tested = Tested(scan, tests, sites, links, parts.edges, parts.table)

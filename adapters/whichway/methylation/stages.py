@@ -7,6 +7,8 @@ from whichway.methylation.batch_effects import explain_inflation
 from whichway.methylation.designs import design_terms
 from whichway.methylation.directions import call_directions, foresee_directions
 from whichway.methylation.genes import combine_genes
+from whichway.methylation.paper.cohort import describe_cohort
+from whichway.methylation.paper.hits import list_hits
 from whichway.methylation.points import top_points
 from whichway.methylation.regions import find_regions
 from whichway.methylation.samples import examine_samples, foresee_samples
@@ -35,6 +37,8 @@ BUILT_IN = (
     BuiltInStage(
         "directions", call_directions, ("genes",), ("directions", "genes"), foresee_directions
     ),
+    BuiltInStage("hits", list_hits, ("directions",), ("hits",)),
+    BuiltInStage("cohort", describe_cohort, gives=("cohort",)),
     BuiltInStage("inflation", explain_inflation, ("sites",)),
     BuiltInStage("points", top_points, ("sites",), ("points",)),
 )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from whichway.data.phrases import counted, few, joined, listed
+from whichway.design.effect_words import effect_unit
 from whichway.present.wording import basis_text, sees_shapes, verdict_counts
 from whichway.results.inflation import OVERALL
 from whichway.results.view import View
@@ -156,7 +157,7 @@ def notes(view: View) -> list[str]:
 
 def effect_meaning(view: View) -> str:
     """What `effect` measures, and which p-value tests it."""
-    if not (contrast := view.design["contrast"]):
+    if not (unit := effect_unit(view.design, view.record.get("scale"))):
         return ""
     tested = " p does not test it; p_linear does." if sees_shapes(view.design) else ""
-    return f"Effect: {contrast}.{tested}"
+    return f"Effect: {unit}.{tested}"

@@ -5,6 +5,7 @@ from whichway_builtins.association.moderated import Moderated
 from whichway_builtins.association.robust import Robust
 from whichway_builtins.association.spectral import RankTrend, Spectral
 from whichway_builtins.association.survival import Cox, CoxRanks
+from whichway_builtins.association.trajectory import Trajectory
 from whichway_core import Statistic
 
 STATISTICS: list[Statistic] = [
@@ -13,6 +14,7 @@ STATISTICS: list[Statistic] = [
     Linear(),
     Moderated(),
     Robust(),
+    Trajectory(),
     Cox(),
     CoxRanks(),
 ]

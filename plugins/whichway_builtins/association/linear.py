@@ -61,6 +61,11 @@ class Linear:
 
         return score
 
+    def as_predictor(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.outcome import as_predictor
+
+        return as_predictor(y, covariates)
+
 
 @np.errstate(invalid="ignore", divide="ignore")
 def _log_p(found: "Estimates") -> Floats:

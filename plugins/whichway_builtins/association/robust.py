@@ -16,15 +16,12 @@ class Robust:
     curve that is left out can pass for an interaction. Groups are the sandwich's clusters.
 
     A few large groups, such as plates, get an intercept each instead, unless the test compares
-    their slopes. With `own_slopes`, each may also have its own slope on the phenotype, as people
-    have over their visits, and the mean slope is tested.
+    their slopes.
 
     The detail `log_p` is the larger of two p-values, each of which holds where the other may not:
     a Wald test (HC2 or CR2, with Bell and McCaffrey's degrees of freedom) and a score test against
     flips of the residuals' signs.
     """
-
-    own_slopes: bool = False
 
     name: ClassVar[str] = "robust"
     traits: ClassVar[Trait] = LINEAR_TRAITS
@@ -42,4 +39,4 @@ class Robust:
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.sandwich import Sandwich
 
-        return Sandwich(y, covariates, self.own_slopes).score
+        return Sandwich(y, covariates).score

@@ -41,7 +41,8 @@ def with_levels(column: "pd.Series[Any]") -> "pd.Series[Any]":
         return cell_texts(column)
     levels = [*cell_texts(pd.Series(column.cat.categories)), ""]
     texts = np.array(levels)[column.cat.codes]
-    return pd.Series(pd.Categorical(texts, list(dict.fromkeys(levels))), column.index)
+    factor = pd.Categorical(texts, list(dict.fromkeys(levels)), column.cat.ordered)
+    return pd.Series(factor, column.index)
 
 
 def _read_rds(path: Path) -> pd.DataFrame:

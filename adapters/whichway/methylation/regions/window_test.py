@@ -73,8 +73,11 @@ class WindowTest:
         y, covariates = self.design.y, self.design.covariates
         if y.kind is Kind.INTERACTION:
             return None
+        statistics = self.scan.plan.registry.statistics
+        if self.test.method.statistic.name == defaults.VISITS_STATISTIC:  # Only slopes have signs.
+            slopes = statistics.get({"name": defaults.VISITS_STATISTIC, "bend": False})
+            return slopes.bind(y, covariates)
         if y.kind is Kind.TIME_TO_EVENT:  # A Cox model with every factor would overfit few events.
-            statistics = self.scan.plan.registry.statistics
             return statistics.get(defaults.TIME_TO_EVENT_STATISTIC).bind(y, covariates)
         return self.test.effects.bind(y, Covariates(self.basis[:, 1:], groups=covariates.groups))
 

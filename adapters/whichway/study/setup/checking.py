@@ -9,6 +9,7 @@ from typing import Any
 from whichway.data.phrases import counted, few, listed
 from whichway.data.selection import apply_rules
 from whichway.design.designs import Design
+from whichway.design.effect_words import comparison
 from whichway.engine.execution import open_runner
 from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
@@ -135,7 +136,7 @@ def _design(design: Design, plan: Plan) -> Iterator[str]:
     lacks_reference = record["levels"] and design.term.phenotype not in design.term.reference
     if record["contrast"]:
         can_turn = lacks_reference and design.y.kind is Kind.TWO_LEVEL
-        yield f"Effect: {record['contrast']}" + ("; a `reference` can turn it" if can_turn else "")
+        yield f"Effect: {comparison(record)}" + ("; a `reference` can turn it" if can_turn else "")
     elif lacks_reference and design.y.kind is Kind.CATEGORICAL:
         yield "One test of all levels, without an effect; a `reference` adds each level's effect"
     strata = f" within {record['strata']}" if record["strata"] else ""

@@ -21,9 +21,12 @@ SKEW_ALLOWANCE = 1 / 3
 
 
 class Sandwich:
-    """What one design's sites share: the model, the clusters, and their corrections."""
+    """What one design's sites share: the model, the clusters, and their corrections.
 
-    def __init__(self, y: Phenotype, covariates: Covariates, own_slopes: bool) -> None:
+    With `own_slopes`, each group may have its own slope on the phenotype, and their mean is tested.
+    """
+
+    def __init__(self, y: Phenotype, covariates: Covariates, *, own_slopes: bool = False) -> None:
         basis, groups = covariates.smooth, Groups.of(covariates.groups)
         if groups and len(groups.sizes) <= min(FEW_GROUPS, len(basis) / LARGE_GROUPS):
             marks = 1.0 * (groups.codes[:, None] == np.arange(len(groups.sizes)))

@@ -12,8 +12,6 @@ COX_1972 = (
     "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society, "
     "Series B 34, 187–220."
 )
-# With fewer events for each column a Cox model overfits, and its tests are inflated.
-EVENTS_PER_COLUMN = 10
 
 
 @dataclass(frozen=True)
@@ -40,13 +38,11 @@ class Cox:
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.model import measured_width
+        from whichway_builtins.association.survival.null_model import affordable_width
         from whichway_builtins.association.survival.score_test import ScoreTest
 
-        measured = measured_width(covariates)
-        affordable = (
-            len(y.values) if y.events is None else int(y.events.sum())
-        ) // EVENTS_PER_COLUMN
-        width = max(measured, min(covariates.plain.shape[1], affordable))
+        events = len(y.values) if y.events is None else int(y.events.sum())
+        measured, width = measured_width(covariates), affordable_width(covariates, events)
         test = ScoreTest(y, covariates, width)
         without_factors = test if width == measured else ScoreTest(y, covariates, measured)
 
@@ -58,6 +54,11 @@ class Cox:
             return scores
 
         return score
+
+    def as_predictor(self, y: Phenotype, covariates: Covariates) -> Scorer:
+        from whichway_builtins.association.outcome import as_predictor
+
+        return as_predictor(y, covariates)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,22 @@
 
 import numpy as np
 
+from whichway_builtins.association.linear_model.model import measured_width
 from whichway_builtins.association.survival import partial_likelihood as cox
-from whichway_core import Floats, InputError, Phenotype
+from whichway_core import Covariates, Floats, InputError, Phenotype
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis
 from whichway_numerics.groups import Grouping
 
 # Beyond one event for each column of the model.
 SPARE_EVENTS = 2
+# With fewer events for each column a Cox or logistic model overfits, and its tests are inflated.
+EVENTS_PER_COLUMN = 10
+
+
+def affordable_width(covariates: Covariates, events: int) -> int:
+    """How much of the covariates' basis to fit: the measured, then factors as the events allow."""
+    affordable = min(covariates.plain.shape[1], events // EVENTS_PER_COLUMN)
+    return max(measured_width(covariates), affordable)
 
 
 def within_strata(basis: Floats, y: Phenotype) -> Floats:
@@ -33,7 +42,7 @@ class NullModel:
         self.coefficients = np.zeros(width)
         everyone = np.ones(len(basis), bool)
         self.risk, self.factor, _, converged = cox.fit(
-            self.columns, everyone, follow, width, self.coefficients
+            self.columns, everyone, follow, width, 0.0, self.coefficients
         )
         self.hazards = cox.hazards(self.risk, follow)
         self.expected = cox.accumulated(self.risk, follow, *self.hazards)

@@ -21,6 +21,8 @@ NO_INFORMATION = 1e-9
 # Of the score test for the coefficients being fitted.
 CONVERGED = 1e-10
 MOST_STEPS = 40
+# A coefficient that runs off to infinity stops with less information than the square of this.
+LEAST_PIVOT = 1e-3
 
 
 class FollowUp(NamedTuple):
@@ -148,9 +150,16 @@ def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: I
 
 @compiled_allocating
 def fit(
-    columns: Floats, observed: Mask, follow: FollowUp, free: int, coefficients: Floats
+    columns: Floats,
+    observed: Mask,
+    follow: FollowUp,
+    free: int,
+    penalty: float,
+    coefficients: Floats,
 ) -> tuple[Floats, Floats, Floats, bool]:
     """Maximise over the first `free` of the `coefficients`, in place, by Newton's method.
+
+    `penalty` is the precision of a normal prior on each, or 0.
 
     Returns the risks, the Cholesky factor L of all the columns' information, L⁻¹ times their
     scores, and whether it converged.
@@ -160,11 +169,11 @@ def fit(
     factor, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(free)
     best = -np.inf
     for _ in range(MOST_STEPS):
-        risk[:] = 0.0
+        risk[:] = likelihood = 0.0
         for j in range(free):
+            likelihood -= penalty * coefficients[j] ** 2 / 2
             for i in range(samples):
                 risk[i] += coefficients[j] * columns[j, i]
-        likelihood = 0.0
         for i in range(samples):
             likelihood += risk[i] * (observed[i] and follow.events[i])
             risk[i] = np.exp(max(risk[i], -700.0)) if observed[i] else 0.0
@@ -181,13 +190,13 @@ def fit(
         for i in range(samples):
             root[i] = np.sqrt(max(expected[i], 0.0))
             expected[i] = (observed[i] and follow.events[i]) - expected[i]
+        factor[:] = 0.0
         for j in range(width):
-            total = 0.0
+            factor[j, j], total = penalty, -penalty * coefficients[j]
             for i in range(samples):
                 total += columns[j, i] * expected[i]
                 scaled[j, i] = columns[j, i] * root[i]
             score[j] = total
-        factor[:] = 0.0
         add_gram(scaled, samples, 1.0, factor)
         add_gram(means_at_events(columns, risk, follow, at, gone, hazard), len(at), -1.0, factor)
         factorise(factor, NO_INFORMATION)

@@ -16,8 +16,6 @@ from whichway_numerics.compiled import compiled
 FULL_FIT = 2.5758
 # So it is in small studies, which with no more samples × columns can afford to fit every site.
 SMALL_MODEL = 1000
-# A coefficient that runs off to infinity stops with less information than the square of this.
-LEAST_PIVOT = 1e-3
 NO_GROUPS = np.zeros(0, np.intp)
 
 
@@ -80,6 +78,14 @@ class ScoreTest:
         }
         return Scores(z, details)
 
+    def fit(self, block: Block, penalty: float) -> Floats:
+        """The full model at every site, as `OutcomeModel` describes it."""
+        rows = Centred.of(block)
+        spread, every = np.sqrt(rows.total / rows.observed), np.arange(len(block))
+        _, information, variance, slope = self._refitted(rows, spread, every, True, penalty).T
+        by_groups = variance / information**2
+        return np.column_stack([slope, 1 / information, by_groups, np.full(len(block), np.inf)])
+
     def _complete(self, values: Floats) -> Floats:
         """(rows × 3): the score, its information given the covariates, and its variance."""
         null = self.null
@@ -94,13 +100,16 @@ class ScoreTest:
             variance += self.unseen * information
         return np.column_stack([sums[:, 0], information, variance])
 
-    def _refitted(self, rows: Centred, spread: Floats, chosen: Ints, with_site: bool) -> Floats:
+    def _refitted(
+        self, rows: Centred, spread: Floats, chosen: Ints, with_site: bool, penalty: float = 0.0
+    ) -> Floats:
         """(chosen × 4): as `_complete`, and the site's coefficient, per unit of its spread."""
         null, found = self.null, np.full((len(chosen), 4), np.nan)
         if len(chosen):
-            model = null.columns, null.coefficients, null.follow, self.groups
+            start = 0 * null.coefficients if penalty else null.coefficients
+            model = null.columns, start, null.follow, self.groups
             values = rows.values[chosen] / spread[chosen, None]
-            _refit(*model, values, chosen, rows.gaps, rows.starts, with_site, found)
+            _refit(*model, values, chosen, rows.gaps, rows.starts, with_site, penalty, found)
             found[:, 2] += self.unseen * found[:, 1]
         return found
 
@@ -136,6 +145,7 @@ def _refit(
     gaps: Ints,
     starts: Ints,
     with_site: bool,
+    penalty: float,
     found: Floats,
 ) -> None:
     width, samples = covariates.shape
@@ -152,10 +162,10 @@ def _refit(
         for j in range(width):
             coefficients[j] = start[j]
         risk, factor, score, converged = cox.fit(
-            columns, observed, follow, width + with_site, coefficients
+            columns, observed, follow, width + with_site, penalty, coefficients
         )
         pivot = factor[width, width]
-        if not converged or not LEAST_PIVOT < pivot < np.inf:
+        if not converged or not cox.LEAST_PIVOT < pivot < np.inf:
             continue
         found[at, 0], found[at, 3] = score[width] * pivot, coefficients[width]
         found[at, 1] = found[at, 2] = pivot * pivot

@@ -6,6 +6,7 @@ from scipy.stats import norm
 
 from whichway_builtins.association.linear import Linear
 from whichway_builtins.association.robust import Robust
+from whichway_builtins.association.trajectory import Trajectory
 from whichway_core import Kind
 
 
@@ -49,8 +50,9 @@ def test_it_holds_its_size_where_people_have_their_own_slopes(
         "arm:last visit": (arm * visits[:, 3], np.c_[arm, visits, arm[:, None] * visits[:, :3]]),
         "years": (years, arm[:, None]),
     }[tested]
-    found = scored(Robust(own_slopes=tested == "years"), x, y, others, groups=people)
-    assert_calibrated(found["log_p"])
+    found = scored(Trajectory() if tested == "years" else Robust(), x, y, others, groups=people)
+    assert_calibrated(found.get("log_p_trend", found["log_p"]))
+    assert np.mean(found["log_p"] < np.log(0.05)) < 0.065
 
 
 def test_a_few_plates_do_not_limit_an_interaction_within_them(rng, scored):

@@ -1,0 +1,87 @@
+"""Each hit as a predictor: an odds ratio, a hazard ratio, or a change in the phenotype."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from whichway.data.p_values import as_z
+from whichway.design.designs import Design
+from whichway.design.effect_words import comparison, level_in_words
+from whichway.design.typed_columns import TypedColumns
+from whichway.engine import defaults
+from whichway.engine.plan import Plan, SiteTest
+from whichway.facts.paper import Regression
+from whichway_core import Columns, Floats, InputError, Ints, Kind, Phenotype, Scorer
+from whichway_core.offers import offers
+
+NOMINAL_P, NOMINAL_Z = 0.05, 1.959964
+# A coefficient for each set of m samples inflates a log odds ratio about m / (m − 1) times.
+LARGEST_MATCHED_SET = 6
+
+
+@dataclass(frozen=True, eq=False)
+class OutcomeFit:
+    scorer: Scorer
+    model: Regression
+    unit: str
+
+    @classmethod
+    def of(cls, plan: Plan, test: SiteTest, columns: TypedColumns) -> Self | None:
+        """None for unordered levels and interactions, which are no one's outcome."""
+        design, statistic, y = test.design, test.effects, test.design.y
+        if y.kind is Kind.TIME_TO_EVENT:
+            model, unit = Regression.COX, "hazard ratio"
+        elif y.kind is Kind.CONTINUOUS:
+            of_levels = "levels of " if design.is_trend else ""
+            model, unit = Regression.LINEAR, f"change in {of_levels}{design.record['phenotype']}"
+        elif y.kind is Kind.TWO_LEVEL:
+            model, unit = Regression.LOGISTIC, f"odds ratio of {_case_against_control(design)}"
+            if (sets := _matched_sets(design, columns)) is not None:
+                # Its likelihood is that of a Cox model with one time for all.
+                model, cases = Regression.CONDITIONAL, y.values == y.values.max()
+                y = Phenotype(np.ones(len(cases)), Kind.TIME_TO_EVENT, cases, strata=sets)
+                statistic = plan.registry.statistics.get(defaults.TIME_TO_EVENT_EFFECTS)
+        else:
+            return None
+        if not (bind := offers(statistic).as_predictor):
+            return None
+        try:
+            return cls(bind(y, design.covariates), model, f"{unit}, per SD of methylation")
+        except InputError:  # The covariates alone tell each set's case from its controls.
+            return None
+
+
+def outcome_columns(fit: OutcomeFit | None, measured: Columns, p_linear: Floats) -> Columns:
+    """From the columns of the fit's scorer, and the sites' `sd`."""
+    bounds, unit = np.full((3, len(p_linear)), np.nan), np.full(len(p_linear), "", object)
+    if fit:
+        slope, margin = measured["estimate"], measured["margin"]
+        # An interval must not claim a slope that the guarded test does not find.
+        is_bold = (p_linear > NOMINAL_P) & (margin < np.abs(slope))
+        z = as_z(np.log(p_linear[is_bold]))
+        margin[is_bold] = np.abs(slope[is_bold]) * NOMINAL_Z / np.maximum(z, 0.1)
+        bounds = np.array([slope, slope - margin, slope + margin]) * measured["sd"]
+        bounds = bounds if fit.model is Regression.LINEAR else np.exp(np.minimum(bounds, 700))
+        unit[:] = np.where(measured["penalised"], f"{fit.unit} (penalised)", fit.unit)
+    names = ("outcome_effect", "outcome_low", "outcome_high")
+    return {**dict(zip(names, bounds, strict=True)), "outcome_unit": unit}
+
+
+def _case_against_control(design: Design) -> str:
+    if " − " in (words := comparison(design.record)):
+        return words.replace(" − ", " against ")
+    ends = design.y.values.max(), design.y.values.min()
+    return " against ".join(level_in_words(design.record["phenotype"], f"{end:g}") for end in ends)
+
+
+def _matched_sets(design: Design, columns: TypedColumns) -> Ints | None:
+    """The covariate with the most levels, if they are small or hold one case each."""
+    names = [name for name, levels in design.record["covariates"].items() if levels != "numeric"]
+    factors = [columns.variable(design.term, name).take(design.samples) for name in names]
+    if not factors:
+        return None
+    codes = max((factor.values.astype(np.intp) for factor in factors), key=np.max)
+    cases = np.bincount(codes, design.y.values == design.y.values.max())
+    is_small = len(codes) <= LARGEST_MATCHED_SET * len(cases)
+    return codes if len(cases) > 2 and (is_small or cases.max() == 1) else None
