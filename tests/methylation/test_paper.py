@@ -64,8 +64,8 @@ def test_a_hit_has_its_interval_its_means_and_its_effect_as_a_predictor(scan, pe
     assert_allclose([*ra[OUTCOME]], odds, 1e-4)
     change = with_interval(smf.ols("bmi ~ z + age", people).fit(), "z")
     assert_allclose([*bmi[OUTCOME]], change, 1e-4)
-    assert ra["effect_unit"].endswith("percentage point), ra 1 − ra 0")
-    assert ra["outcome_unit"] == "odds ratio of ra 1 against ra 0, per SD of methylation"
+    assert ra["effect_unit"].endswith("percentage point), ra=1 − ra=0")
+    assert ra["outcome_unit"] == "odds ratio of ra=1 against ra=0, per SD of methylation"
 
 
 def test_a_levels_odds_ratio_compares_it_with_the_reference_alone(scan, people):

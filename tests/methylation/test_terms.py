@@ -64,8 +64,8 @@ def test_a_reference_adds_each_level_against_it(scan, people):
 def test_the_contrast_shows_the_sign_and_a_reference_turns_it(scan):
     usual = scan(["status", "died", "bmi"])
     turned = scan(["status", "died"], reference={"status": "control", "died": 1})
-    assert list(usual["contrast"]) == ["control − case", "died 1 − died 0", "per unit of bmi"]
-    assert list(turned["contrast"]) == ["case − control", "died 0 − died 1"]
+    assert list(usual["contrast"]) == ["control − case", "died=1 − died=0", "per unit of bmi"]
+    assert list(turned["contrast"]) == ["case − control", "died=0 − died=1"]
     assert_allclose(turned["effect"], -usual["effect"][:2])
 
 

@@ -17,7 +17,7 @@ UNITS = {
 
 
 def level_in_words(column: str, level: str) -> str:
-    return f"{column} {level}" if BARE_CODE.fullmatch(level) else level
+    return f"{column}={level}" if BARE_CODE.fullmatch(level) else level
 
 
 def comparison(record: DesignRecord) -> str:
@@ -27,6 +27,16 @@ def comparison(record: DesignRecord) -> str:
         has_codes = re.search(rf"\(({BARE_CODE.pattern}) − ", contrast, re.IGNORECASE)
         return f"{contrast} in {column}" if has_codes else contrast
     return " − ".join(level_in_words(column, level) for level in contrast.split(" − "))
+
+
+def contrast_in(words: str) -> str:
+    """The record's `contrast` again, from a table's `comparison`."""
+    words = re.sub(r"(?<=\)) in [^()]*:[^()]*$", "", words)
+    coded = rf"(.*[^<>])=({BARE_CODE.pattern})"
+    return " − ".join(
+        found[2] if (found := re.fullmatch(coded, level, re.IGNORECASE)) else level
+        for level in words.split(" − ")
+    )
 
 
 def effect_unit(record: DesignRecord, scale: str | None) -> str:

@@ -66,7 +66,7 @@ class _HitReader:
         if (factor := self.factor) and factor.levels:
             for code, level in enumerate(factor.levels):
                 own = _means(values[:, factor.values == code])
-                found[f"mean_{level_in_words(factor.name, level).replace(' ', '_')}"] = own
+                found[f"mean_{level_in_words(factor.name, level).replace('=', '_')}"] = own
                 found["mean"] = found["mean"] + 0 * own  # Or it would give away a hidden one.
         if self.outcome and len(values):
             found |= self.outcome.scorer(Block.of(values)).columns()
