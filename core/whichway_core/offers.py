@@ -29,7 +29,7 @@ class Offers:
     tuned: Callable[..., Any] | None = None
     """`tuned(columns)` gives a copy that has learnt from the survey of all sites."""
     as_predictor: Callable[..., Any] | None = None
-    """For the statistics that give `effect`: as `bind`, but with the phenotype as the outcome."""
+    """As `bind`, but with the phenotype as the outcome. Only `linear` is asked for it."""
     allowance: Callable[..., Any] | None = None
     """`allowance(estimate, block, problem, resampled)`: how much nearer to zero, and how much
     further from it, a known bias may put the truth."""

@@ -13,6 +13,7 @@ from whichway.data.arrow import to_arrow
 from whichway.data.notation import proves_decimal_comma
 from whichway.data.p_values import as_p
 from whichway.data.site_ids import looks_like_site, refuse_duplicate_sites
+from whichway.design.effect_words import contrast_in
 from whichway.io.text.cells import as_numbers
 from whichway.io.text.spelling import names_an_index, present
 from whichway.io.text.tables import find_column, read_header, read_table
@@ -93,7 +94,7 @@ def read_cohort_table(name: str, path: Path, named: Mapping[str, str]) -> Source
         pieces[str(term)] = [StoredPiece.of(pa.table(columns))]
         n = None if rows["n"].isna().all() else int(rows["n"].max())
         *_, inflated = judge_inflation(TermTable(pieces), str(term), (), cast(Any, {"n": n or 0}))
-        contrast = rows["contrast"].iloc[0] if "contrast" in rows else None
+        contrast = contrast_in(rows["contrast"].iloc[0]) if "contrast" in rows else None
         tests[str(term)] = CohortTest(
             str(term), {"table": tool}, n, contrast, is_inflated=bool(inflated)
         )

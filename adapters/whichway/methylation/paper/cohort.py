@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from whichway.data.matrix import READ_DEPTH
 from whichway.design.designs import Design
 from whichway.design.options import columns_in
 from whichway.design.typed_columns import TypedColumns
@@ -60,7 +61,7 @@ def _variables(design: Design, columns: TypedColumns, but: str) -> list[Variable
     return [
         columns.variable(design.term, name).take(design.samples)
         for name in dict.fromkeys(named)
-        if name != but and name in available
+        if name not in (but, READ_DEPTH) and name in available
     ]
 
 

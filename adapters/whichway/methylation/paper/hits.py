@@ -13,7 +13,6 @@ from whichway.data.p_values import effect_interval
 from whichway.design.designs import Design
 from whichway.design.effect_words import effect_unit, level_in_words
 from whichway.design.typed_columns import TypedColumns
-from whichway.engine.plan import SiteTest
 from whichway.facts.designs import SensitivityAnalysis
 from whichway.facts.paper import OutcomesFitted
 from whichway.methylation.paper.outcomes import NOMINAL_P, OutcomeFit, outcome_columns
@@ -29,8 +28,8 @@ VALUES_A_JOB = 100_000
 
 def list_hits(scan: Scan) -> Output:
     columns = TypedColumns(scan.cohort.samples)
-    tests = [test for test in scan.tested.tests if not test.design.term.sensitivity]
-    readers = {test.design.phenotype: _HitReader(scan, test, columns) for test in tests}
+    main = [design for design in scan.designs if not design.term.sensitivity]
+    readers = {design.phenotype: _HitReader(scan, design, columns) for design in main}
     measured = _read(scan, readers)
     table = TermTable.best_first(
         (one.phenotype, _columns(scan, one, readers.get(one.phenotype), measured))
@@ -52,10 +51,10 @@ def list_hits(scan: Scan) -> Output:
 class _HitReader:
     """Works out what needs the values of one term's hits."""
 
-    def __init__(self, scan: Scan, test: SiteTest, columns: TypedColumns) -> None:
-        self.design, self.rows = test.design, scan.tested.hits(test.design.phenotype)
-        self.factor = columns.factor(test.design)
-        self.outcome = OutcomeFit.of(scan.plan, test, columns) if len(self.rows) else None
+    def __init__(self, scan: Scan, design: Design, columns: TypedColumns) -> None:
+        self.design, self.rows = design, scan.tested.hits(design.phenotype)
+        self.factor = columns.factor(design)
+        self.outcome = OutcomeFit.of(scan.plan, design, columns) if len(self.rows) else None
 
     @np.errstate(invalid="ignore", divide="ignore")
     def __call__(self, values: Array) -> Columns:

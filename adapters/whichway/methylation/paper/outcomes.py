@@ -10,7 +10,7 @@ from whichway.design.designs import Design
 from whichway.design.effect_words import comparison, level_in_words
 from whichway.design.typed_columns import TypedColumns
 from whichway.engine import defaults
-from whichway.engine.plan import Plan, SiteTest
+from whichway.engine.plan import Plan
 from whichway.facts.paper import Regression
 from whichway_core import Columns, Floats, InputError, Ints, Kind, Phenotype, Scorer
 from whichway_core.offers import offers
@@ -27,9 +27,9 @@ class OutcomeFit:
     unit: str
 
     @classmethod
-    def of(cls, plan: Plan, test: SiteTest, columns: TypedColumns) -> Self | None:
+    def of(cls, plan: Plan, design: Design, columns: TypedColumns) -> Self | None:
         """None for unordered levels and interactions, which are no one's outcome."""
-        design, statistic, y = test.design, test.effects, test.design.y
+        y = design.y
         if y.kind is Kind.TIME_TO_EVENT:
             model, unit = Regression.COX, "hazard ratio"
         elif y.kind is Kind.CONTINUOUS:
@@ -41,10 +41,9 @@ class OutcomeFit:
                 # Its likelihood is that of a Cox model with one time for all.
                 model, cases = Regression.CONDITIONAL, y.values == y.values.max()
                 y = Phenotype(np.ones(len(cases)), Kind.TIME_TO_EVENT, cases, strata=sets)
-                statistic = plan.registry.statistics.get(defaults.TIME_TO_EVENT_EFFECTS)
         else:
             return None
-        if not (bind := offers(statistic).as_predictor):
+        if not (bind := offers(plan.registry.statistics.get(defaults.EFFECTS)).as_predictor):
             return None
         try:
             return cls(bind(y, design.covariates), model, f"{unit}, per SD of methylation")

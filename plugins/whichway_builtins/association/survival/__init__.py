@@ -55,11 +55,6 @@ class Cox:
 
         return score
 
-    def as_predictor(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.outcome import as_predictor
-
-        return as_predictor(y, covariates)
-
 
 @dataclass(frozen=True)
 class CoxRanks:
