@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 
 from whichway.data.documents import Document
-from whichway.data.fields import Many, Name, PluginChoice, Section
+from whichway.data.fields import InputPaths, Many, Name, PluginChoice, Section
 from whichway.data.significance import Adjust
 from whichway.data.summary_options import GwasOptions, MqtlOptions
 from whichway.design.options import ModelKeys, ModelOptions, Outcome, columns_in, expanded
@@ -46,6 +46,10 @@ class RegionOptions(Section):
     gap: int = Field(default=500, ge=0)
 
 
+class SetOptions(Section):
+    path: InputPaths
+
+
 class Settings(Document):
     plugins: Many[Any] = ()
     stages: Many[PluginChoice] = ()
@@ -56,6 +60,7 @@ class Settings(Document):
     analyses: Many[Analysis] = ()
     genes: GeneTest = GeneTest()
     regions: RegionOptions = RegionOptions()
+    sets: SetOptions | None = None
     direction: DirectionOptions = DirectionOptions()
     genotypes: GenotypeOptions | None = None
     mqtl: MqtlOptions | None = None

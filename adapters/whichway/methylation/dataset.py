@@ -47,6 +47,7 @@ PLACES |= {
     for key in ("plugins", "stages", "seed", "threads", "analyses", "regions", "genotypes")
 }
 PLACES |= {
+    "sets": ("sets",),
     "mqtl": ("mqtl",),
     "gwas": ("gwas",),
     "directions": ("direction", "sites"),
@@ -115,7 +116,7 @@ def _settings(keywords: dict[str, Any]) -> Settings:
             raise InputError(f"scan has no option {name!r}. {suggest(name, PLACES)}")
         if name == "directions" and not isinstance(value, str):
             value = "significant" if value else "none"
-        elif name == "genotypes" and isinstance(value, str | PathLike | list | tuple):
+        elif name in ("genotypes", "sets") and isinstance(value, str | PathLike | list | tuple):
             value = {"path": value}
         elif isinstance(value, Collection) and all(isinstance(one, str) for one in value):
             value = value if isinstance(value, str | Mapping) else list(dict.fromkeys(value))

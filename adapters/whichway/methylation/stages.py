@@ -13,6 +13,7 @@ from whichway.methylation.points import top_points
 from whichway.methylation.regions import find_regions
 from whichway.methylation.samples import examine_samples, foresee_samples
 from whichway.methylation.scan import Scan
+from whichway.methylation.sets import foresee_sets, test_sets
 from whichway.methylation.sites import scan_sites
 from whichway.methylation.structure import allow_for_structure, foresee_structure
 from whichway_core import Output
@@ -39,6 +40,7 @@ BUILT_IN = (
     ),
     BuiltInStage("hits", list_hits, ("directions",), ("hits",)),
     BuiltInStage("cohort", describe_cohort, gives=("cohort",)),
+    BuiltInStage("sets", test_sets, ("hits",), ("sets", "hits"), foresee_sets),
     BuiltInStage("inflation", explain_inflation, ("sites",)),
     BuiltInStage("points", top_points, ("sites",), ("points",)),
 )

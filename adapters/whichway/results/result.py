@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 LACKING = {
+    "sets": "Name files of sets in [sets].",
     "regions": "Regions need the sites' positions.",
 }
 

@@ -13,6 +13,7 @@ from whichway.engine.execution import available_cores, open_runner
 from whichway.engine.passes import Passes, Progress
 from whichway.engine.plan import Plan
 from whichway.io.genotypes import genotype_files
+from whichway.io.sets import set_files
 from whichway.io.summary_statistics import summary_files
 from whichway.methylation.pipeline import run_pipeline, tables_of
 from whichway.methylation.scan import Scan
@@ -75,6 +76,7 @@ def _scan(
         )
         files = [*inputs.files, *plan.input_files]
         files += genotype_files(study.genotypes.path) if study.genotypes else ()
+        files += set_files(study.sets.path) if study.sets else ()
         files += summary_files([study.mqtl, *study.gwas.values()])
         folder.refuse_to_replace(files)
         stamps = provenance.stamps(files)

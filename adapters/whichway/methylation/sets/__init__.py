@@ -1,0 +1,95 @@
+"""The stage that tests sets of genes or of sites, and says what is known of each hit."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from whichway.data.p_values import as_z
+from whichway.data.significance import p_columns
+from whichway.design.designs import Design
+from whichway.facts.sets import FewMembersFound, SetsForeseen, SetsTested
+from whichway.io.sets import columns_in, read_sets
+from whichway.methylation.scan import Scan
+from whichway.methylation.sets.collection import Collection, collection_of
+from whichway.methylation.sets.enrichment import bins_of, log_p_of_sets, rank_within
+from whichway.methylation.sets.null import DRAWS, null_scores
+from whichway.results.term_table import TermTable
+from whichway_core import Array, Columns, Fact, Floats, Output
+
+FEWEST_MEMBERS = 3
+MOST_LEADING = 10
+# Leading members are among the best tenth of their bin.
+LEADS = -np.log(0.1)
+
+
+def foresee_sets(scan: Scan) -> Output:
+    facts = []
+    for path in options.path if (options := scan.plan.settings.sets) else ():
+        members, sets = columns_in(path) or ("", "")
+        layout = f"members from {members!r}, sets from {sets!r}" if members else "studies' traits"
+        facts.append(SetsForeseen(file=path.name, layout=layout if sets else "GMT"))
+    return Output(facts=facts)
+
+
+def test_sets(scan: Scan) -> Output:
+    if (options := scan.plan.settings.sets) is None:
+        return Output()
+    collections = [collection_of(file, scan.tested) for file in read_sets(options.path)]
+    table = TermTable.best_first(
+        (design.phenotype, _tested(scan, design, collections)) for design in scan.designs
+    )
+    facts: list[Fact] = []
+    for one in collections:
+        file = one.file.path.name
+        facts.append(SetsTested(count=len(one.sets), file=file, of_genes=one.of_genes, draws=DRAWS))
+        if one.of_genes and 2 * one.found < min(one.listed, len(one.units)):
+            facts.append(FewMembersFound(file=file, found=one.found, listed=one.listed))
+    return Output({"sets": table}, facts)
+
+
+def _tested(scan: Scan, design: Design, collections: Sequence[Collection]) -> Columns:
+    log_p = scan.tested.sites.column(design.phenotype, "log10_p") * np.log(10)
+    nulls = null_scores(scan, design, collections)
+    pieces = [_columns(*pair, log_p) for pair in zip(collections, nulls, strict=True)]
+    found = {name: np.concatenate([one[name] for one in pieces]) for name in pieces[0]}
+    tests = p_columns(found.pop("log_p"), scan.plan.settings.association.adjust)
+    return {"set": found.pop("set"), "size": found.pop("size"), **tests, **found}
+
+
+def _columns(collection: Collection, scores: Array, log_p: Floats) -> Columns:
+    """`scores` are the `null_scores`, and are worked on in place, since they may be large."""
+    squares, variances = as_z(log_p[collection.rows]) ** 2, scores[:, 0].copy()
+    weights = collection.weights @ ~np.isnan(squares)
+    units = np.flatnonzero(variances > 0)
+    members = (collection.members.multiply(variances > 0).tocsr() > 0).astype(np.float32)
+    sizes = np.diff(members.indptr).astype(np.int64)
+    found, leading = np.full(len(sizes), np.nan), np.full(len(sizes), "", object)
+    if len(units):
+        scores[:, 0] = collection.weights @ np.nan_to_num(squares)
+        scores -= weights[:, None].astype(np.float32)
+        spread = np.sqrt(np.einsum("ud,ud->u", scores[:, 1:], scores[:, 1:]))
+        scores /= np.where(spread > 0, spread, 1)[:, None]
+        best_first = units[np.argsort(-scores[units, 0])]
+        # Genes with more sites, and sites that vary more, have more true hits of any kind.
+        advantage = weights if collection.of_genes else variances
+        rank_within([units[some] for some in bins_of(advantage[units])], scores)
+        found = np.where(sizes >= FEWEST_MEMBERS, log_p_of_sets(members, scores), np.nan)
+        leaders = best_first[scores[best_first, 0] > LEADS]
+        leading = _listed(members[:, leaders], collection.units[leaders], MOST_LEADING)
+    descriptions = collection.file.descriptions
+    return {
+        "set": collection.sets,
+        "size": sizes,
+        "log_p": found,
+        "leading": leading,
+        "description": np.array([descriptions.get(one, "") for one in collection.sets], object),
+        "source": np.full(len(sizes), collection.file.path.name, object),
+    }
+
+
+def _listed(table: sparse.csr_array, names: Array, most: int) -> Array:
+    """For each row, the names of its first columns."""
+    table.sort_indices()
+    rows = np.split(table.indices, table.indptr[1:-1])
+    return np.array([";".join(names[columns[:most]]) for columns in rows], object)

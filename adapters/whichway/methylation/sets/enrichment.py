@@ -1,0 +1,44 @@
+"""Whether a set's units rank higher than others that chance favours as much."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaincc
+
+from whichway.data.p_values import SMALLEST_P
+from whichway_core import Array, Floats, Ints
+
+MOST_BINS = 20
+# A rank says no more than 1 / the size of its bin.
+FEWEST_IN_A_BIN = 200
+
+
+def bins_of(advantage: Array) -> list[Ints]:
+    """Units with a like advantage, such as a gene's number of sites. Equal ones stay together."""
+    count = int(np.clip(len(advantage) // FEWEST_IN_A_BIN, 1, MOST_BINS))
+    edges = np.unique(np.quantile(advantage, np.arange(1, count) / count, method="lower"))
+    codes = np.searchsorted(edges[edges < advantage.max()], advantage)
+    return [np.flatnonzero(codes == code) for code in np.unique(codes)]
+
+
+def rank_within(bins: list[Ints], scores: Array) -> None:
+    """Replace (units × phenotypes) scores by −log of the share of their bin that is as high."""
+    for units in bins:
+        by_rank = -np.log((np.arange(len(units), 0, -1, dtype=scores.dtype) - 0.5) / len(units))
+        some = np.ascontiguousarray(scores[units].T)
+        np.put_along_axis(some, np.argsort(some, axis=1), by_rank, axis=1)
+        scores[units] = some.T
+
+
+def log_p_of_sets(members: sparse.csr_array, ranked: Array) -> Floats:
+    """The first column of `ranked` is the real phenotype's, and the others give the null."""
+    sums = (members @ ranked).astype(float)
+    real, null = sums[:, 0], sums[:, 1:]
+    mean, spread = null.mean(axis=1), null.std(axis=1, ddof=1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        spread[spread < 1e-4 * mean] = np.nan  # A set of all units has nothing to outrank.
+        skew = (((null - mean[:, None]) / spread[:, None]) ** 3).mean(axis=1)
+        # A few hundred draws often miss the skew that a sum of such scores must have.
+        shape = 4 / np.maximum(skew, 2 * spread / mean) ** 2
+        tail = gammaincc(shape, np.maximum(shape + (real - mean) / spread * np.sqrt(shape), 0))
+    log_p: Floats = np.log(np.maximum(tail, SMALLEST_P))
+    return log_p
