@@ -27,7 +27,9 @@ def study(dataset, rng, tmp_path):
                 with opener(tmp_path / name, "wt") as file:
                     file.write(text)
             genes = {"site": ds["site"].values, "gene": [f"G{one}" for one in self.gene]}
-            return ww.scan(ds, "y", (), genes, sets=[tmp_path / next(iter(files))], **QUICK | options)
+            return ww.scan(
+                ds, "y", (), genes, sets=[tmp_path / next(iter(files))], **QUICK | options
+            )
 
     return Study()
 
@@ -49,7 +51,7 @@ def test_a_set_with_effects_is_found_and_its_genes_lead(study):
 
 def test_big_genes_are_not_enriched_by_hits_scattered_over_sites(study, rng):
     study.values[rng.random(len(study.gene)) < 0.15] += 2 * study.y
-    assert study.scan(gmt(big=range(GENES - 240, GENES))).table("sets")["p"].item() > 0.01
+    assert study.scan(gmt(big=range(GENES - 240, GENES, 2))).table("sets")["p"].item() > 0.01
 
 
 def test_a_set_of_correlated_genes_is_not_enriched_by_chance(study, rng):

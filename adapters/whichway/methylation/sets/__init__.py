@@ -1,8 +1,11 @@
 """The stage that tests sets of genes or of sites, and says what is known of each hit."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from whichway.data.p_values import as_z
@@ -14,7 +17,7 @@ from whichway.methylation.scan import Scan
 from whichway.methylation.sets.collection import Collection, collection_of
 from whichway.methylation.sets.enrichment import bins_of, log_p_of_sets, rank_within
 from whichway.methylation.sets.null import DRAWS, null_scores
-from whichway.results.term_table import TermTable
+from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Array, Columns, Fact, Floats, Output
 
 FEWEST_MEMBERS = 3
@@ -33,9 +36,12 @@ def foresee_sets(scan: Scan) -> Output:
 
 
 def test_sets(scan: Scan) -> Output:
-    if (options := scan.plan.settings.sets) is None:
-        return Output()
-    collections = [collection_of(file, scan.tested) for file in read_sets(options.path)]
+    options = scan.plan.settings.sets
+    files = read_sets(options.path) if options else []
+    collections = [collection_of(file, scan.tested) for file in files]
+    hits = _with_known(scan.tables["hits"], [one for one in collections if not one.of_genes])
+    if not collections:
+        return Output({"hits": hits})
     table = TermTable.best_first(
         (design.phenotype, _tested(scan, design, collections)) for design in scan.designs
     )
@@ -45,7 +51,25 @@ def test_sets(scan: Scan) -> Output:
         facts.append(SetsTested(count=len(one.sets), file=file, of_genes=one.of_genes, draws=DRAWS))
         if one.of_genes and 2 * one.found < min(one.listed, len(one.units)):
             facts.append(FewMembersFound(file=file, found=one.found, listed=one.listed))
-    return Output({"sets": table}, facts)
+    return Output({"sets": table, "hits": hits}, facts)
+
+
+def _with_known(hits: TermTable, collections: Sequence[Collection]) -> TermTable:
+    """`known` names the sets that hold each hit, the most often reported first."""
+    pieces = {}
+    for term in hits.pieces:
+        table = hits.table(term)
+        reports = {site: Counter[str]() for site in table["site"].to_pylist()}
+        for one in collections:
+            units = np.flatnonzero(pd.Index(one.units).isin(reports))
+            found = one.members[:, units].tocoo()
+            for name, site, count in zip(
+                one.sets[found.row], one.units[units[found.col]], found.data.tolist(), strict=True
+            ):
+                reports[site][name] += count
+        known = ["; ".join(name for name, _ in some.most_common()) for some in reports.values()]
+        pieces[term] = [StoredPiece.of(table.append_column("known", pa.array(known, pa.string())))]
+    return TermTable(pieces)
 
 
 def _tested(scan: Scan, design: Design, collections: Sequence[Collection]) -> Columns:
