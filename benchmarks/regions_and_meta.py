@@ -3,7 +3,7 @@
 python benchmarks/regions_and_meta.py DATA [PART ...]
 
 The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves, size,
-replication and many.
+small, replication and many.
 """
 
 import json
@@ -21,6 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import xarray as xr
 from cohorts import BLOOD_COVARIATES, cohort, print_table
+from null_designs import Cell, runs_with_a_hit
 from scipy import stats
 
 import whichway as ww
@@ -256,6 +257,15 @@ def size(_, sites=40_000):
         yield [f"Null cohorts of {sizes}: λ / share under 0.05 / excess at 1e-3", figures]
 
 
+def small(data, runs=40):
+    rng, real = np.random.default_rng(9), cohort(data, "blood_ra").methylation.values
+    kinds = [(12, "normal"), (12, "log-normal", "real"), (12, "few cases")]
+    for cell in (Cell(*one, cohorts=8) for one in (*kinds, (30, "interaction"), (30, "survival"))):
+        found = runs_with_a_hit(cell, runs, rng, real, 500)
+        figures = " / ".join(str(found[name]) for name in ("p", "p_linear", "genes"))
+        yield [f"{cell}: null runs of {runs} with a hit by q / q_linear / genes", figures]
+
+
 def replication(_, each=300, nulls=6000):
     """Planted sites, whose effects explain about 25 samples' variance in all cohorts together."""
     rng = np.random.default_rng(8)
@@ -333,6 +343,7 @@ PARTS = {
         metafor,
         halves,
         size,
+        small,
         replication,
         many,
     )
