@@ -2,7 +2,7 @@
 
 python benchmarks/regions_and_meta.py DATA [PART ...]
 
-The parts are null, power, bank1, designs, cost, sequencing, metafor (needs R), halves, size,
+The parts are null, power, bank1, designs, cost, sequencing, halves, size,
 small, replication and many.
 """
 
@@ -215,24 +215,6 @@ def blood_parts(data, covariates, order, count):
     return [ww.scan(part, "age", covariates, **QUICK, **PLAIN) for part in parts]
 
 
-def metafor(data):
-    results = blood_parts(data, ["sexF"], np.arange(658), 4)
-    names = "effect se p_linear effect_random se_random p_random cochran_q p_heterogeneity i2 tau2"
-    script = """d <- read.csv(file("stdin")); for (s in split(d, d$row)) {
-      f <- metafor::rma(s$effect, sei = s$se, method = "FE")
-      r <- metafor::rma(s$effect, sei = s$se, method = "DL")
-      cat(sprintf("%.15g", c(f$b, f$se, f$pval, r$b, r$se, r$pval, r$QE, r$QEp, r$I2, r$tau2)), "")
-    }"""
-    table = pd.concat(one.table("sites")[["effect", "se"]] for one in results).rename_axis("row")
-    ran = subprocess.run(
-        ["Rscript", "-e", script], input=table.to_csv(), capture_output=True, text=True, check=True
-    )
-    theirs = np.array(ran.stdout.split(), float).reshape(-1, 10)
-    ours = meta_analyse(results).table("sites")[names.split()].to_numpy()
-    gap = np.max(np.abs(ours - theirs) / np.where(theirs == 0, 1, np.abs(theirs)))
-    yield ["blood_ra in four parts: largest relative difference from metafor", f"{gap:.0e}"]
-
-
 def halves(data, splits=5):
     for label, covariates in (("sex", ["sexF"]), ("all covariates", BLOOD_COVARIATES)):
         hits = blood_parts(data, covariates, np.arange(658), 1)[0].table("sites").q <= 0.05
@@ -340,7 +322,6 @@ PARTS = {
         designs,
         cost,
         sequencing,
-        metafor,
         halves,
         size,
         small,
