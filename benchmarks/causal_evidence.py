@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [variants|scores|speed ...]
 
-`speed` writes 2.6 GB to the temporary folder.
+`speed` writes 0.5 GB to the temporary folder.
 """
 
 import re
@@ -66,6 +66,22 @@ def mimic(cohort):
     return [(R * share**0.5, variant), (R * (1 - share) / 0.65, hidden)]
 
 
+def mediator(cohort):
+    """The variant acts on a gene's expression, which the site and the phenotype both follow."""
+    locus, share, variant = genetic(cohort)
+    expression = cohort.mix((share**0.5, variant))
+    cohort.site("judged", locus, (0.7, expression))
+    return [(0.33, expression)]
+
+
+def swapped(cohort):
+    """A cause, but a tenth of the genotypes are other people's."""
+    parts, tenth = cause(cohort), cohort.n // 10
+    dosages = cohort.loci[-1].dosages
+    dosages[:, :tenth] = np.roll(dosages[:, :tenth], 1, axis=1)
+    return parts
+
+
 def several(cohort, plant, count, status=False, **options):
     """One phenotype, with this many such sites."""
     y = cohort.mix(*(part for _ in range(count) for part in plant(cohort, **options)))
@@ -111,6 +127,8 @@ SCENES = {
     "two shared variants": scene(shared, 8, signals=2),
     "a shared variant and a hidden cause": scene(shared, 7, on_site=0.3),
     "… sized to mimic a cause exactly": scene(mimic, 10),
+    "a shared mediator": scene(mediator, 8),
+    "a cause, with a tenth of the genotypes swapped": scene(swapped, 10),
 }
 
 
@@ -171,7 +189,7 @@ def polygenic(real, seed, folder, loci):
     return cohort
 
 
-def scores(real, folder, cohorts=10):
+def scores(real, folder, cohorts=8):
     supplied = {"instruments": {"y0": "score"}}
     ways = {
         "supplied": (30, supplied | {"genotypes": None}),
@@ -196,7 +214,7 @@ def scores(real, folder, cohorts=10):
 
 
 def write_genome(scratch, variants, people):
-    """Random genotypes, 0.4% missing, spread over 22 chromosomes of 136 Mb."""
+    """Random genotypes, 0.4% missing, spread 600 bases apart on 22 chromosomes."""
     rng, each = np.random.default_rng(0), variants // 22 + 1
     chances = np.array([0.09, 0.004, 0.416, 0.49])  # Of PLINK's four codes.
     codes = rng.choice(4, (4, 10_000_000), p=chances).astype(np.uint8)
@@ -212,7 +230,7 @@ def write_genome(scratch, variants, people):
     (scratch / "big.fam").write_text("".join(f"0 S{i} 0 0 0 -9\n" for i in range(people)))
 
 
-def speed(scratch, hits=5_000, variants=5_000_000, people=2_000):
+def speed(scratch, hits=1_000, variants=1_000_000, people=2_000):
     write_genome(scratch, variants, people)
     rows = []
     for evidence in (["instruments_x"], ["noise_shape", "instruments_x"]):

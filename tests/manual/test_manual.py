@@ -31,10 +31,13 @@ def test_the_demo_finds_what_was_planted_and_calls_none_of_it_backwards(demo):
     assert hits["direction"].isna().mean() < 0.15
     called = hits[hits["call"] != "undetermined"]
     assert (called["call"] == called["direction"]).all()
+    assert ((hits["leans"] == "") | (hits["leans"] == hits["direction"])).all()
+    assert ((hits["to_settle"] == "") == (hits["call"] != "undetermined")).all()
     assert (hits["ruled_out"] != hits["direction"]).all()
     genes = result.table("genes").query("phenotype == 'dbp'").set_index("gene")
     assert genes.loc["CAUSE1", "call"] == "site_to_phenotype"
     assert genes.loc["CONSEQUENCE1", "call"] == "phenotype_to_site"
+    assert tuple(genes.loc["DRIVER1", ["call", "leans"]]) == ("undetermined", "site_to_phenotype")
     assert genes.loc["BYSTANDER1", "ruled_out"] == "both"
 
 

@@ -228,13 +228,14 @@ def _verdict(voices: Sequence[Voice], lacking: Mapping[str, str]) -> tuple[str, 
     ruled_out = BOTH if len(against) > 1 else "".join(against)
     grounds = [voice for voice in voices if voice.against or (leans and voice.leans == leans)]
     basis = _listed(voice.name for voice in grounds)
-    if supported:  # A call needs only its own grounds. Without one, each kind says what it lacks.
+    if supported:
         reasons = (voice.reason.removesuffix(SEPARATOR + MARKER) for voice in grounds)
         return leans, leans, ruled_out, basis, _listed(reasons), ""
     wanted = [voice.to_settle for voice in voices]
     wanted += [text for arrow, text in lacking.items() if arrow not in against]
     to_settle = THE_COMMON_CAUSE if ruled_out == BOTH else _listed(wanted) or OTHER_EVIDENCE
-    reason = _listed(voice.reason for voice in voices) if voices else NOT_ASKED
+    # An arrow needs only its own grounds. Without one, each kind says what held it back.
+    reason = _listed(one.reason for one in (grounds if leans else voices)) if voices else NOT_ASKED
     return UNDETERMINED, leans, ruled_out, basis, reason, to_settle
 
 
@@ -280,8 +281,9 @@ def _claims_q(claims: Mapping[str, Array]) -> Floats:
     return q
 
 
-def _listed(phrases: Iterable[str]) -> str:
-    return SEPARATOR.join(dict.fromkeys(filter(None, phrases)))
+def _listed(texts: Iterable[str]) -> str:
+    each = (phrase for text in texts for phrase in text.split(SEPARATOR) if phrase)
+    return SEPARATOR.join(dict.fromkeys(each))
 
 
 def _worded(texts: Array, words: Mapping[str, str]) -> Array:

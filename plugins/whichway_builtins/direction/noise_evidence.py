@@ -37,6 +37,10 @@ class NoiseShape:
         if question.problem.covariates.groups is not None:
             self._look_again(proportions, question.problem, columns)
         call, reason = columns.pop("call"), columns.pop("reason")
+        if (
+            question.term
+        ):  # In a scan's table, a forced choice would be pooled as if it were evidence.
+            del columns["score"]
         return Claims(reason, supports=np.where(call == "undetermined", "", call), columns=columns)
 
     def _look_again(self, block: Block, problem: Problem, columns: Columns) -> None:

@@ -185,6 +185,17 @@ def test_a_score_calls_only_in_parts_that_agree(variants, acting, expected):
     assert reason(Instrument(score, parts=parts)) is expected
 
 
+def test_sargans_statistic_has_the_mean_of_its_chi_square():
+    rng, found = np.random.default_rng(0), []
+    for _ in range(40):
+        parts, (a, b) = rng.normal(size=(400, 40)), rng.normal(size=(2, 400))
+        score = Instrument(parts.sum(axis=1, keepdims=True), parts=parts)
+        x = 0.1 * score.values[:, 0] + a
+        trio = Trio(score, x, 0.3 * x + b, False)
+        found.append(measure(trio, np.ones(400, bool), Covariates.none(400)).heterogeneity)
+    assert np.mean(found, axis=0) == pytest.approx([39, 39], abs=3.5)
+
+
 def test_parts_too_many_and_weak_to_disagree_only_lean():
     rng = np.random.default_rng(1)
     parts, (a, b) = rng.normal(size=(3000, 400)) / 20, rng.normal(size=(2, 3000))

@@ -118,7 +118,7 @@ def _what_would_help(inquiry: Inquiry, sites: Columns, silent: Array) -> Iterato
             about = float(f"{np.median(more):.2g}")
             yield facts.NeedsSamples(term=term, source=source, hits=len(more), samples=about)
     if inquiry.has_genotypes:
-        reasons = " ".join(sites["reason"])
+        reasons = " ".join(sites.get("variant_reason", ()))
         if reasons.count(Lack.POSITION) > len(silent) / 2:
             yield facts.NeedsPositions(term=term)
         elif reasons.count(Lack.WEAK) + reasons.count(Lack.NEARBY) > len(silent) / 2:

@@ -11,6 +11,7 @@ from whichway.engine.verdict import (
     BRIEF_VERDICT,
     OPPOSITE,
     OWN,
+    SEPARATOR,
     UNDETERMINED,
     VERDICT,
     Answer,
@@ -34,8 +35,6 @@ from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y
 
 GENES_SITES = "sites"
-# It follows the variables' own distributions, so a column of it would mislead whoever pooled it.
-FORCED_CHOICE = ("noise_shape", f"{OWN}score")
 
 
 def site_verdicts(
@@ -74,6 +73,12 @@ def gene_verdicts(
     def count(among: Mask) -> Ints:
         return np.bincount(genes[among[linked]], minlength=len(links.names))
 
+    def reason_at(among: Mask) -> Array:
+        """For each gene, that of one such site: it names what the claim assumes."""
+        reasons, chosen = np.full(len(links.names), "", object), among[linked]
+        reasons[genes[chosen]] = sites["reason"][linked[chosen]]
+        return reasons
+
     calls = [*map(name_in_scan, OPPOSITE), UNDETERMINED]
     counts = {f"n_{call}": count(sites["call"] == call) for call in calls}
     hits = count(np.ones(len(rows), bool))
@@ -89,8 +94,10 @@ def gene_verdicts(
         called = counts[f"n_{ours}"][judged] > 0
         excluded = (count(np.isin(sites["ruled_out"], [ours, BOTH])) == hits)[judged]
         leaning = (count(sites["leans"] == ours) > 0)[judged]
+        for_call = AT_A_HIT + SEPARATOR + reason_at(sites["call"] == ours)[judged]
+        for_lean = LEANS_AT_A_HIT + SEPARATOR + reason_at(sites["leans"] == ours)[judged]
         reason = np.select(
-            [called, any_call, leaning, excluded], [AT_A_HIT, "", LEANS_AT_A_HIT, AT_EVERY_HIT], ""
+            [called, any_call, leaning, excluded], [for_call, "", for_lean, AT_EVERY_HIT], ""
         )
         said = Claims(
             reason, _where(called, arrow), _where(excluded, arrow), leans=_where(leaning, arrow)
@@ -121,7 +128,6 @@ def _answer(evidence: Evidence, claims: Columns) -> Answer:
     renamed = {
         OWN + name_in_scan(name.removeprefix(OWN)) if name.startswith(OWN) else name: column
         for name, column in claims.items()
-        if (evidence.name, name) != FORCED_CHOICE
     }
     return replace(Answer.of(evidence, renamed), name=name_in_scan(evidence.name))
 

@@ -135,7 +135,12 @@ class Measures:
         """Sargan's χ² and its degrees of freedom: do all columns and parts give the same effect?"""
         columns = extend_basis(self.instrument, self.parts)
         noise = self.outcome - self.effect * self.exposure
-        return self.sample.z(noise - without(noise, columns), noise) ** 2, columns.shape[1] - 1
+        stray = noise - without(noise, columns)
+        # A sample's own noise is in its fit, and would pass for noise whose size follows the fit.
+        of_others = stray - noise * np.einsum("ij,ij->i", columns, columns)
+        variance = self.sample.variance(of_others, noise)
+        chi2 = (stray @ stray) * (of_others @ of_others) / variance if variance else 0
+        return float(chi2), columns.shape[1] - 1
 
     @property
     def p_agree(self) -> float:

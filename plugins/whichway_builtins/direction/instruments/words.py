@@ -38,7 +38,7 @@ METHODS = (
 CALLING = {
     "x": " A call from genotypes also needed the variants to say no more about {y} given {x} "
     f"(p > {CALL_LEVEL}), or independent variants to agree.",
-    "y": "",
+    "y": " A supplied instrument was assumed to reach {x} only through {y}.",
 }
 UNIT = "change in {outcome_scale}, per unit of {exposure_scale}"
 MEANINGS = {
