@@ -1,7 +1,8 @@
-"""How often a scan's verdicts are right, from variants and from scores, with every default.
+"""How often a scan's verdicts are right, from variants and from scores, and their cost.
 
-Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [variants|scores|speed ...]
+Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [PART ...]
 
+The parts are `causes` and `shared`, with every default; `others`, `scores` and `speed`.
 `speed` writes 0.5 GB to the temporary folder.
 """
 
@@ -111,25 +112,29 @@ def scene(plant, count, **options):
     return partial(several, plant=plant, count=count, **options), count
 
 
-SCENES = {
+CAUSES = {
     "a cause": scene(cause, 10),
     "… with two variants": scene(cause, 10, signals=2),
     "… with a tenth of variants typed": scene(cause, 10, typed=0.1),
     "… of case status": scene(cause, 10, status=True),
     "… measured with 30% error": scene(cause, 10, error=0.3),
-    "… with that error and two variants": scene(cause, 10, error=0.3, signals=2),
-    "a consequence": (consequences, 10),
-    "a hidden cause": scene(bystander, 8),
-    "a hidden, skewed cause that the phenotype marks": (partial(consequences, marked=True), 10),
-    "ancestry": (ancestry, 10),
+}
+SHARED = {
     "its own variant near the phenotype's, and a hidden cause": scene(nearby_variant, 8),
     "one shared variant, a tenth of variants typed": scene(shared, 8, typed=0.1),
     "two shared variants": scene(shared, 8, signals=2),
     "a shared variant and a hidden cause": scene(shared, 7, on_site=0.3),
-    "… sized to mimic a cause exactly": scene(mimic, 10),
+}
+OTHERS = {
+    "a consequence": (consequences, 10),
+    "a hidden cause": scene(bystander, 8),
+    "a hidden, skewed cause that the phenotype marks": (partial(consequences, marked=True), 10),
+    "ancestry": (ancestry, 10),
+    "a shared variant and a hidden cause, sized to mimic a cause": scene(mimic, 10),
     "a shared mediator": scene(mediator, 8),
     "a cause, with a tenth of the genotypes swapped": scene(swapped, 10),
 }
+QUICK = {"statistic": "linear", "factors": 0, "groups": False, "direction_statistics": []}
 
 
 def grades(table, arrow):
@@ -139,16 +144,16 @@ def grades(table, arrow):
     return len(table), *(f"{100 * one.mean():.1f}" for one in shares)
 
 
-def variants(real, folder, sites=200):
+def variants(real, scenes, folder, sites=200, **options):
     def row(seed, name):
-        (plant, count), cohort = SCENES[name], Cohort(real, PEOPLE, seed)
+        (plant, count), cohort = scenes[name], Cohort(real, PEOPLE, seed)
         for _ in range(sites // count):
             plant(cohort)
-        table = cohort.scan(folder)
+        table = cohort.scan(folder, **options)
         return name, *grades(table, FORWARD), *grades(table, BACKWARD)[1:3]
 
     headers = ["Truth", "Hits", "Called a cause, %", "Leans so", "Ruled out"]
-    print_table([*headers, "Called a consequence", "Leans so"], starmap(row, enumerate(SCENES)))
+    print_table([*headers, "Called a consequence", "Leans so"], starmap(row, enumerate(scenes)))
 
 
 def polygenic(real, seed, folder, loci):
@@ -189,7 +194,7 @@ def polygenic(real, seed, folder, loci):
     return cohort
 
 
-def scores(real, folder, cohorts=8):
+def scores(real, folder, cohorts=6):
     supplied = {"instruments": {"y0": "score"}}
     ways = {
         "supplied": (30, supplied | {"genotypes": None}),
@@ -201,7 +206,7 @@ def scores(real, folder, cohorts=8):
     def rows():
         for way, (loci, options) in ways.items():
             table = pd.concat(
-                polygenic(real, seed, folder, loci).scan(folder, **options)
+                polygenic(real, seed, folder, loci).scan(folder, **options | QUICK)
                 for seed in range(cohorts)
             )
             yield from (
@@ -252,10 +257,9 @@ def timed_scan(scratch, hits, variants, people, evidence):
     ds = dataset(values, y=y).assign_coords(sample=[f"S{i}" for i in range(people)])
     names = ds["site"].values
     genes = {"site": names, "gene": names, "chr": own // each + 1, "pos": own % each * 600 + 3000}
-    quick = {"statistic": "linear", "factors": 0, "groups": False, "direction_statistics": []}
     start = time.process_time(), time.perf_counter()
     result = ww.scan(
-        ds, "y", genes=genes, genotypes=scratch / "big.bed", evidence=evidence, threads=1, **quick
+        ds, "y", genes=genes, genotypes=scratch / "big.bed", evidence=evidence, threads=1, **QUICK
     )
     cpu, wall = time.process_time() - start[0], time.perf_counter() - start[1]
     table = result.table("directions")
@@ -267,7 +271,13 @@ if __name__ == "__main__":
     data, *parts = sys.argv[1:]
     given = parts.pop(0) if parts and parts[0].endswith(".gz") else None
     real = Real.load(Path(data), Path(given or f"{data}/genotypes/formats/gstt.vcf.gz"))
-    runs = {"variants": partial(variants, real), "scores": partial(scores, real), "speed": speed}
+    runs = {
+        "causes": partial(variants, real, CAUSES),
+        "shared": partial(variants, real, SHARED),
+        "others": partial(variants, real, OTHERS, sites=120, **QUICK),
+        "scores": partial(scores, real),
+        "speed": speed,
+    }
     with TemporaryDirectory() as folder, threadpool_limits(1):
         for part in parts or runs:
             runs[part](Path(folder))

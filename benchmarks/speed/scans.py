@@ -193,4 +193,6 @@ def other_stages(_):
     scored = hits.assign(score=hits["y0"] + np.random.default_rng(6).normal(0, 3, 500))
     with_score = {"directions": "all", "intervals": 0, "instruments": {"y0": "score"}}
     yield row("With an instrument too", scored, genes, **with_score)
-    yield row("With intervals too", hits.isel(site=slice(100)), genes, directions="all")
+    yield row(
+        "With intervals too", hits.isel(site=slice(100)), genes, directions="all", intervals=100
+    )
