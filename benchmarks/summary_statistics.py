@@ -182,7 +182,7 @@ def coloc(data, scratch):
     folder = data / "summary_statistics/smr_site"
     mqtl = MqtlOptions(path=folder / "sparse.besd", linkage=folder / "panel.bed")
     studies = Studies.open(mqtl, {"y": GwasOptions(path=folder / "g.ma")}, None)
-    site = {"site": ["cgSIM"], "chr": "chr22", "pos": 49_653_408, "t": 2.5, "n": 1000}
+    site = {"site": ["cgSIM"], "chr": "chr22", "pos": 49_653_300, "t": 2.5, "n": 1000}
     hits = HitList("y", pd.DataFrame(site)).placed
     with open_mqtls(studies, hits) as mqtls:
         [locus], _ = loci_of(mqtls, studies.gwas["y"], hits, None)
@@ -238,7 +238,7 @@ def write_files(scratch, rows):
                 (mqtl, ours, ",", "needed"),
                 (gwas, theirs, "\t", "none"),
             ):
-                options = pa.csv.WriteOptions(not first, delimiter=sign, quoting_style=quotes)
+                options = pa.csv.WriteOptions(include_header=not first, delimiter=sign, quoting_style=quotes)
                 pa.csv.write_csv(pa.Table.from_pandas(pd.DataFrame(columns)), stream, options)
     sites = rng.choice(rows // 500, 1000, False)
     chromosome, pos = np.divmod((500 * sites + 250) * apart + 100, 130_000_000)

@@ -141,7 +141,7 @@ def test_the_cache_serves_the_same_question_of_the_same_file_only(
 ):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(opening, "WORTH_A_CACHE", 0)
-    monkeypatch.setattr(text, "BLOCK_BYTES", 6000)
+    monkeypatch.setattr(text, "FIRST_BYTES", 6000)
     mqtl, gwas = world.tables()
     paths = save(mqtl, "m"), save(gwas, "g")
     world.verdicts(*paths, world.hits[1:])

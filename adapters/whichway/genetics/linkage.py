@@ -52,9 +52,13 @@ class Linkage:
         variants = self.track.variants(self.rows[present])
         step = -(-people // MOST_PEOPLE)
         codes = variants.codes[:, ::step]
-        dosages = centred(np.where(codes >= 0, codes / np.float32(variants.steps), np.nan))
+        gaps = np.flatnonzero(codes.min(axis=1) < 0)
+        missing, dosages = codes[gaps] < 0, codes.astype(np.float32)
+        dosages -= dosages.mean(axis=1, keepdims=True)
+        dosages[gaps] = centred(np.where(missing, np.nan, dosages[gaps]))
         sizes = np.einsum("ij,ij->i", dosages, dosages)
-        usable = (sizes >= FEWEST_COPIES) & ((codes < 0).mean(axis=1) <= MOST_MISSING)
+        usable = sizes >= FEWEST_COPIES * variants.steps**2
+        usable[gaps] &= missing.mean(axis=1) <= MOST_MISSING
         scales = np.where(usable, self.signs[present], np.nan) / np.sqrt(np.maximum(sizes, 1))
         at = int(present.searchsorted(lead))
         r[present] = dosages @ dosages[at] * scales * scales[at]

@@ -50,7 +50,7 @@ def loci_of(
         shared = variant[rows][partner[variant[rows]] >= 0]
         edges = places.get(chromosome, NONE).searchsorted([position - reach, position + reach + 1])
         window = np.asarray(by_chromosome.get(chromosome, NONE))[slice(*edges)]
-        rivals = np.setdiff1d(window[is_usable[window]], partner[shared])
+        rivals = window[is_usable[window] & ~np.isin(window, partner[shared], kind="table")]
         track = mqtls.panel.near.get(chromosome) if mqtls.panel else None
         return Locus(
             r,

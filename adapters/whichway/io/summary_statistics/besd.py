@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from whichway.data.loci import build_named_in
 from whichway.io.genotypes.contract import beside
@@ -42,8 +43,8 @@ class Besd:
         self.start, self.is_sparse = KINDS[start[0]]
         self.n = int(start[1]) if self.start > start.itemsize and start[1] > 0 else None
 
-    def pieces(self, selection: Selection) -> Iterator[pd.DataFrame]:
-        """The selected sites' rows, a few sites at a time."""
+    def pieces(self, selection: Selection) -> Iterator[pa.Table]:
+        """The selected sites' rows, a few sites at a time. No other condition is applied."""
         with parsing(self.path, "BESD"):
             sites = pd.read_csv(self.epi, sep=r"\s+", header=None, usecols=[1], dtype="str")[1]
             wanted = np.flatnonzero(selection.has_sites(sites) | (selection.sites is None))
@@ -63,7 +64,7 @@ class Besd:
                 rows, beta, se = map(np.concatenate, zip(*found, strict=True))
                 of = np.repeat(some, [len(one[0]) for one in found])
                 piece = variants.take(rows).assign(site=keys.array.take(of), beta=beta, z=beta / se)
-                yield piece.assign(n=np.nan, cases=np.nan, clumped=False)
+                yield pa.Table.from_pandas(piece.assign(n=np.nan, cases=np.nan, clumped=False))
 
     def _site(
         self, data: np.ndarray, site: int, sites: int, variants: int

@@ -48,6 +48,8 @@ class SummaryFiles:
         for file in files:
             if isinstance(file, TextFile):
                 layouts.require_usable(file.path, file.header, file.columns)
+            elif not isinstance(options, MqtlOptions):
+                raise InputError(f"{file.path} holds mQTLs, so it belongs in [mqtl].")
             if isinstance(options, MqtlOptions) and "site" not in file.columns:
                 raise InputError(
                     f"{file.path} does not say which site a row is for. Is it a GWAS? If not, add "
@@ -95,8 +97,7 @@ class SummaryFiles:
     @cached_property
     def start(self) -> pd.DataFrame:
         """The first rows, which show what the file can be matched by."""
-        everything = Selection()
-        rows = self._finished(as_rows(islice(self.files[0].pieces(everything), 1), everything))
+        rows = self._finished(as_rows(islice(self.files[0].pieces(Selection()), 1)))
         if rows.empty:
             raise InputError(
                 f"{self.name}: its first rows have no effects with standard errors, or z-scores. "
@@ -167,13 +168,13 @@ def _open(path: Path, named: dict[str, str]) -> TextFile | Besd:
 
 def _read(file: TextFile | Besd, selection: Selection) -> pa.Table:
     if isinstance(file, Besd) or file.path.stat().st_size < WORTH_A_CACHE:
-        return as_rows(file.pieces(selection), selection)
+        return as_rows(file.pieces(selection))
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "whichway"
     kept = folder / f"summaries-{_fingerprint(file, selection)}.parquet"
     with suppress(OSError, pa.ArrowException):
         os.utime(kept)
         return pq.read_table(kept, schema=ROWS, page_checksum_verification=True)
-    table = as_rows(file.pieces(selection), selection)
+    table = as_rows(file.pieces(selection))
     with suppress(OSError):  # Without a cache, the next run is only slower.
         folder.mkdir(0o700, parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder) as scratch:

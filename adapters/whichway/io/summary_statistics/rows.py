@@ -88,14 +88,14 @@ class Selection:
         return found.fillna(blank).astype({"pos": np.int64})
 
 
-def as_rows(pieces: Iterable[pd.DataFrame], selection: Selection) -> pa.Table:
-    """The `ROWS` of these pieces that have a z-score, and one as large as was asked."""
-    tables = [ROWS.empty_table()]
-    for piece in pieces:
-        size = np.abs(piece["z"].to_numpy())
-        kept = size >= selection.least_z
-        if selection.whatever_z:
-            kept |= selection.whatever_z.hold_rows(piece)
-        rows = piece[kept & np.isfinite(size)]
-        tables.append(pa.Table.from_pandas(rows[ROWS.names], preserve_index=False).cast(ROWS))
-    return pa.concat_tables(tables)
+def as_rows(pieces: Iterable[pa.Table]) -> pa.Table:
+    """One table of `ROWS`, from pieces that have those columns in any type."""
+
+    def typed(piece: pa.Table) -> pa.Table:
+        columns = [
+            piece[one.name].cast(pa.string()) if one.type == _LABEL else piece[one.name]
+            for one in ROWS
+        ]
+        return pa.table(columns, ROWS.names).cast(ROWS)
+
+    return pa.concat_tables([ROWS.empty_table(), *map(typed, pieces)])

@@ -28,9 +28,11 @@ from whichway.io.text.files import open_lines, parsing
 from whichway.io.text.layout import find_layout
 from whichway_core import Floats, InputError, Mask
 
-BLOCK_BYTES = 1 << 22
+# Each block costs some milliseconds, whatever its size. The first serves as a sample of the file.
+FIRST_BYTES, BLOCK_BYTES = 1 << 19, 1 << 24
 MISSING = MISSING_WORDS | {"#na"}
 NOT_CLUMPED = pa.array(sorted(MISSING | {"false", "f", "0", "no"}))
+QUOTE = ord('"')
 VCF_FIELDS = ["ES", "SE", "EZ", "SS", "NC", "AF"]
 VCF_FORMAT = 8  # The column that lists a row's fields. Their values are in the next.
 
@@ -61,17 +63,17 @@ class TextFile:
         self.cases = _total("case_count:|TotalCases=", about)
         self.n = _total("sample_size:|TotalCases=|TotalControls=", about)
 
-    def pieces(self, selection: Selection) -> Iterator[pd.DataFrame]:
-        """The selected sites and windows, a block of lines at a time."""
+    def pieces(self, selection: Selection) -> Iterator[pa.Table]:
+        """The selected rows, a block of lines at a time."""
         with open_lines(self.path) as lines, ThreadPoolExecutor(1) as unpacker:
             lines.skip_to(self.first_line)
 
-            def read() -> tuple[int, bytes]:
-                return lines.number, lines.read(BLOCK_BYTES)
+            def read(size: int) -> tuple[int, bytes]:
+                return lines.number, lines.read(size)
 
-            number, block = read()
+            number, block = read(FIRST_BYTES)
             while block:
-                following = unpacker.submit(read)
+                following = unpacker.submit(read, BLOCK_BYTES)
                 cells = split_cells(block, self.dialect, partial(int, number))
                 with parsing(self.path, "summary statistics"):
                     piece = _selected(Rows(self, cells), selection)
@@ -120,8 +122,13 @@ class Rows:
         if not self.has(role):
             return pa.repeat("", len(self))
         column = self.file.header.index(name := self.file.columns[role])
-        is_field = column >= len(self.file.dialect.names)
-        return self._vcf_field(name) if is_field else self.cells.text(column)
+        if column >= len(self.file.dialect.names):
+            return self._vcf_field(name)
+        # Stepping over the quotation marks is far quicker than cutting them off.
+        starts, ends = self.cells.starts[:, [column]], self.cells.ends[:, [column]]
+        letters = np.frombuffer(self.cells.data, np.uint8)
+        quoted = (letters[starts] == QUOTE) & (letters[ends - 1] == QUOTE) & (ends - starts > 1)
+        return replace(self.cells, starts=starts + quoted, ends=ends - quoted).text(0)
 
     def numbers(self, role: str) -> Floats:
         if not self.has(role):
@@ -144,7 +151,7 @@ class Rows:
         return values.values.take(pa.array(edges[:-1] + place, mask=absent)).fill_null("")
 
 
-def _selected(rows: Rows, selection: Selection) -> pd.DataFrame | None:
+def _selected(rows: Rows, selection: Selection) -> pa.Table | None:
     if selection.sites is not None:
         sites = rows.text("site").dictionary_encode()
         rows = rows.where(selection.has_sites(sites.dictionary.to_pandas())[sites.indices])
@@ -162,20 +169,29 @@ def _selected(rows: Rows, selection: Selection) -> pd.DataFrame | None:
         beta, se = rows.numbers("beta"), rows.numbers("se")
         beta = np.where(np.isnan(beta), np.log(rows.numbers("odds_ratio")), beta)
         z = np.where(se > 0, beta / se, rows.numbers("z"))
+    kept = np.abs(z) >= selection.least_z
+    if selection.whatever_z:
+        kept |= selection.whatever_z.hold_rows(places)
+    if not (kept := kept & np.isfinite(z)).any():
+        return None
+    rows, places, beta, z = rows.where(kept), places[kept], beta[kept], z[kept]
     cases, n = rows.numbers("cases"), rows.numbers("n")
     effect, other = _alleles(rows, selection)
-    return places.assign(
-        site=site_keys(rows.text("site").to_pandas()) if rows.has("site") else "",
-        name=rows.text("variant").to_pandas(),
-        effect_allele=as_labels(effect),
-        other_allele=as_labels(other),
-        clumped=~np.asarray(pc.is_in(pc.utf8_lower(rows.text("clumped")), NOT_CLUMPED)),
-        beta=beta,
-        z=z,
-        n=np.where(np.isnan(n), cases + rows.numbers("controls"), n),
-        cases=cases,
-        frequency=rows.numbers("frequency"),
-    )
+    sites = rows.text("site").dictionary_encode()
+    columns = {
+        "site": pa.array(site_keys(sites.dictionary.to_pandas())).take(sites.indices),
+        **dict(places.items()),
+        "name": rows.text("variant"),
+        "effect_allele": effect,
+        "other_allele": other,
+        "clumped": pc.invert(pc.is_in(pc.utf8_lower(rows.text("clumped")), NOT_CLUMPED)),
+        "beta": beta,
+        "z": z,
+        "n": np.where(np.isnan(n), cases + rows.numbers("controls"), n),
+        "cases": cases,
+        "frequency": rows.numbers("frequency"),
+    }
+    return pa.table(columns)
 
 
 def _places(rows: Rows, selection: Selection) -> pd.DataFrame:

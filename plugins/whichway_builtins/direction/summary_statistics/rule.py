@@ -66,14 +66,15 @@ def assess(locus: Locus) -> Finding:
     if strength[: locus.shared].max(initial=0) < GENOME_WIDE_Z**2:
         return Finding(Reason.NOT_IN_GWAS)
     lead = int(strength[: locus.shared].argmax())
+    wald, h4 = Wald.of(locus, lead), shared_variant(locus)
     figures: dict[str, float | str] = {"variant": locus.names[lead], "f": strength[lead]}
+    figures |= {"h4": h4, "ratio": locus.gwas.beta[lead] / locus.mqtl.beta[lead]}
     if (strength[abs(locus.distances) <= PROBE_LENGTH] >= PROBE_SHARE * strength[lead]).any():
         return Finding(Reason.PROBE, figures=figures)
     if abs(locus.correlation) < Z_ONE_SIDED * locus.correlation_se:
         return Finding(Reason.NO_TREND, figures=figures)
 
-    wald, h4 = Wald.of(locus, lead), shared_variant(locus)
-    figures |= wald.figures() | {"h4": h4}
+    figures |= wald.figures()
     if wald.z_shortfall > Z_ONE_SIDED:
         if abs(wald.z) > Z_TWO_SIDED:
             return Finding(Reason.NEITHER, 1, figures)
@@ -117,9 +118,12 @@ def _beside(locus: Locus, lead: int) -> tuple[Floats, Floats]:
     if np.isfinite(r).any():
         eligible &= r**2 < MOST_LINKED
         r, doubt = np.where(eligible, r, 0), 1 / people + PANEL_MISMATCH
-        on_site, on_y = (
-            (z - r * z[lead]) / np.sqrt(1 - r**2 + doubt * z[lead] ** 2) for z in (on_site, on_y)
-        )
+        spreads = [np.sqrt(1 - r**2 + doubt * z[lead] ** 2) for z in (on_site, on_y)]
+        # A lead that only tags a stronger variant, which the GWAS lacks, leaves some of its signal.
+        leftover = np.sqrt((1 - r**2) * max((locus.mqtl.z**2).max() - on_site[lead] ** 2, 0))
+        on_site = on_site - r * on_site[lead]
+        on_site = np.sign(on_site) * np.maximum(abs(on_site) - leftover, 0) / spreads[0]
+        on_y = (on_y - r * on_y[lead]) / spreads[1]
     elif clumped[lead]:  # A lead that is not listed may be in any of the clumps.
         eligible &= clumped & (abs(on_site) > LEAST_CLUMP_SHARE * abs(on_site[lead]))
     else:
@@ -131,7 +135,7 @@ def _beside(locus: Locus, lead: int) -> tuple[Floats, Floats]:
 class Wald:
     """The lead mQTL, as correlations, for the allele that raises the site.
 
-    `y_unit` turns standard deviations of y into the GWAS's scale. `ratio` is in the files' units.
+    `y_unit` turns standard deviations of y into the GWAS's scale.
     """
 
     on_site: float
@@ -141,7 +145,6 @@ class Wald:
     slope: float
     slope_se: float
     y_unit: float
-    ratio: float
 
     @classmethod
     def of(cls, locus: Locus, lead: int) -> "Wald":
@@ -157,7 +160,6 @@ class Wald:
             locus.correlation,
             locus.correlation_se,
             y_unit,
-            gwas.beta[lead] / mqtl.beta[lead],
         )
 
     @property
@@ -185,7 +187,7 @@ class Wald:
             "observed": (self.observed, self.observed_se),
             "predicted": (self.slope * self.on_site, self.predicted_se),
         }
-        return {"ratio": self.ratio} | {
+        return {
             name + end: value + side * Z_INTERVAL * se
             for name, (value, se) in estimates.items()
             for end, side in (("", 0), ("_low", -1), ("_high", 1))
