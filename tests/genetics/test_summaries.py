@@ -33,6 +33,7 @@ SWAPPED = {"effect_allele": "other_allele", "other_allele": "effect_allele"}
         (lambda t: t.assign(se=np.nan), {}, "standard errors"),
         (lambda t: t.drop(columns="n"), {}, "add n = "),
         (lambda t: t.assign(n=5), {}, "add n = "),
+        (lambda t: t.assign(n="200,000"), {}, "is not a number"),
         (lambda t: t, {"cases": 5000}, "is a quantity"),
         (lambda t: t, {"columns": {"beta": "betta"}}, "Did you mean 'beta'"),
         (lambda t: t.drop(columns=["chr", "pos"]).assign(snp="x" + t.snp), {}, "has no positions"),

@@ -12,7 +12,7 @@ from whichway_core import InputError
 # Each header, with what fills each of its columns. `e` is the effect allele, and `o` the other.
 GWAS = {
     "GWAS-SSF": "chromosome=chr base_pair_location=pos effect_allele=e other_allele=o beta=b "
-    "standard_error=se effect_allele_frequency=f p_value=zero info=hash_na",
+    "standard_error=se effect_allele_frequency=hash_na p_value=zero",
     "OpenGWAS VCF": "#CHROM=chr POS=pos ID=rs REF=o ALT=e QUAL=dot FILTER=dot INFO=dot "
     "FORMAT=format ieu-a-2=fields",
     "PLINK 2": "#CHROM=chr POS=pos ID=rs REF=ref ALT=alt A1=e TEST=test OBS_CT=n BETA=b SE=se",

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 MISSING_WORDS = frozenset(
     {"", ".", "-", "--", "–", "—", "?", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a"}
+    | {"#na"}  # The GWAS Catalog's.
 )
 """In lower case."""
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whichway.data.loci import build_named_in
-from whichway.data.notation import MISSING_WORDS
+from whichway.data.notation import MISSING_WORDS, proves_decimal_comma
 from whichway.io.genotypes.contract import build_in_header
 from whichway.io.summary_statistics import layouts
 from whichway.io.summary_statistics.rows import (
@@ -30,8 +30,7 @@ from whichway_core import Floats, InputError, Mask
 
 # Each block costs some milliseconds, whatever its size. The first serves as a sample of the file.
 FIRST_BYTES, BLOCK_BYTES = 1 << 19, 1 << 24
-MISSING = MISSING_WORDS | {"#na"}
-NOT_CLUMPED = pa.array(sorted(MISSING | {"false", "f", "0", "no"}))
+NOT_CLUMPED = pa.array(sorted(MISSING_WORDS | {"false", "f", "0", "no"}))
 QUOTE = ord('"')
 VCF_FIELDS = ["ES", "SE", "EZ", "SS", "NC", "AF"]
 VCF_FORMAT = 8  # The column that lists a row's fields. Their values are in the next.
@@ -42,7 +41,7 @@ class TextFile:
 
     def __init__(self, path: Path, named: Mapping[str, str]) -> None:
         self.path, about = path, _vcf_header(path)
-        self.is_vcf = bool(about)
+        self.is_vcf, self.decimal_comma = bool(about), False
         if about:
             names = about.splitlines()[-1].lstrip("#").split("\t")
             if len(names) != VCF_FORMAT + 2 or "##FORMAT=<ID=ES," not in about:
@@ -53,6 +52,8 @@ class TextFile:
             table = find_layout(path, [*layouts.EXPECTED, *named.values()], None)
             self.dialect = Dialect(path, table.separator, table.names)
             self.first_line = table.header_line + 1
+            cells = (cell for row in table.head for cell in row.cells)
+            self.decimal_comma = any(map(proves_decimal_comma, cells))
             about = "".join(one.read_text(errors="replace") for one in metadata_of(path))
             self.build = build_named_in([*re.findall(r"genome_assembly:.*", about), path.name])
         self.header = [*self.dialect.names, *(VCF_FIELDS if self.is_vcf else ())]
@@ -135,7 +136,7 @@ class Rows:
             return np.full(len(self), np.nan)
         column = self.file.header.index(name := self.file.columns[role])
         if column < len(self.file.dialect.names):
-            return self.cells.numbers(np.array([column]), MISSING, True)[:, 0]
+            return self.cells.numbers(np.array([column]), None, self.file.decimal_comma)[:, 0]
         return as_numbers(self._vcf_field(name), None, self.cells.place)
 
     def _vcf_field(self, name: str) -> pa.Array:
