@@ -238,7 +238,9 @@ def write_files(scratch, rows):
                 (mqtl, ours, ",", "needed"),
                 (gwas, theirs, "\t", "none"),
             ):
-                options = pa.csv.WriteOptions(include_header=not first, delimiter=sign, quoting_style=quotes)
+                options = pa.csv.WriteOptions(
+                    include_header=not first, delimiter=sign, quoting_style=quotes
+                )
                 pa.csv.write_csv(pa.Table.from_pandas(pd.DataFrame(columns)), stream, options)
     sites = rng.choice(rows // 500, 1000, False)
     chromosome, pos = np.divmod((500 * sites + 250) * apart + 100, 130_000_000)

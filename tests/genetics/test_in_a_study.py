@@ -44,7 +44,9 @@ def test_from_init_to_verdicts(folder):
     checked = command("check", study)
     assert "effects are those of the allele effect_allele" in checked
     assert "150 (100%), on the same strand" in checked
+    study.write_text(study.read_text().replace("linkage = ", 'build = "hg19"\nlinkage = '))
     result = ww.run(study)
+    assert any("genome build is not stated" in text for text in result.record["cautions"])
     found = result.table("directions").sort_values("site")
     assert found["call"].tolist() == CALLS
     assert found["ruled_out"].iloc[2] == "site_to_phenotype"

@@ -27,6 +27,8 @@ from whichway_core.evidence import Y_TO_X
 
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 LACKING = {Y_TO_X: "a polygenic score or a randomised arm, in a cohort"}
+# How the contrasts of an interaction and of a time to an event begin.
+NO_SLOPE = ("(", "log hazard")
 # It predicts the smallest effect on the log odds, and so rules out the least.
 EVEN_SHARE = 0.5
 
@@ -102,15 +104,17 @@ def _listed(name: str, hits: pd.DataFrame, term: MetaTerm, studies: Studies) -> 
             "not give. Add a column n, or name it with --column."
         )
     cohorts = [one for one in term["cohorts"].values() if one]
-    sign, share = 1, None
-    if MINUS in term["contrast"]:
-        levels = term["contrast"].split(MINUS)[::-1]
+    sign, share, contrast = 1, None, term["contrast"]
+    if not contrast or contrast.startswith(NO_SLOPE):
+        sign = 0
+    elif MINUS in contrast:
+        levels = [level.rpartition("=")[2] for level in reversed(contrast.split(MINUS, 1))]
         sign = sign_for_cases(levels, "Give them the usual names, as in --rename LEVEL=control.")
         share = _case_share([one.get("level_sizes") for one in cohorts])
     elif all("table" in one for one in cohorts) and studies.is_of_cases(name):
         share = EVEN_SHARE
         term["notes"].append("Against the GWAS, its effects were taken to be cases − controls.")
-    if term["contrast"]:
+    if sign:
         studies.require_fit(name, name, of_cases=share is not None)
     t = sign * hits["effect"].astype(float) / hits["se"].astype(float)
     return HitList(name, hits[["site", "chr", "pos"]].assign(t=t, n=hits["n"].astype(float)), share)

@@ -30,6 +30,7 @@ BESD_LISTS = (".esi", ".epi")
 COMPANIONS = (*BESD_LISTS, ".yaml", ".tbi", ".csi", ".md5")
 WORTH_A_CACHE = 5_000_000  # bytes; a smaller file is read within a second.
 MOST_CACHED = 20
+MOST_UNPLACED = 0.1  # A few rows without a position are left out, like any with a gap.
 FEWEST_PEOPLE = 20  # A smaller n counts something else, such as cohorts.
 
 
@@ -107,12 +108,13 @@ class SummaryFiles:
 
     @property
     def has_positions(self) -> bool:
-        return bool((self.start["pos"] > 0).mean() > 0.5)
+        return bool((self.start["pos"] == 0).mean() <= MOST_UNPLACED)
 
     @property
     def needs_directory(self) -> bool:
-        """Whether its variants have only names, without positions or without alleles."""
-        return bool(((self.start["pos"] == 0) | (self.start["other_allele"] == "")).mean() > 0.01)
+        """Whether many of its variants have only names, without positions or without alleles."""
+        unmatchable = (self.start["pos"] == 0) | (self.start["other_allele"] == "")
+        return bool(unmatchable.mean() > MOST_UNPLACED)
 
     def describe(self) -> str:
         """A line for `whichway check`."""
