@@ -3,8 +3,8 @@
 A relation between x and y has three explanations: x → y, y → x, and a common cause.
 
 Evidence words its text with placeholders, which become "x" for one pair and "the site" in a scan:
-{x} and {y}; {x_scale} and {y_scale}, as in "per unit of {x_scale}"; and the nouns {instrument_x}
-and {instrument_y}.
+{x} and {y}; the nouns {instrument_x} and {instrument_y}; and for an effect's unit, as in "change in
+{y_scale}, {per_x}", those two and their mirror images.
 """
 
 from collections.abc import Sequence

@@ -30,6 +30,7 @@ OWN = "own:"
 PAIR_WORDS = {
     **{word: word for word in ("x", "y", *OPPOSITE)},
     **{f"{side}_scale": side for side in "xy"},
+    **{f"per_{side}": f"per unit of {side}" for side in "xy"},
     **{f"instrument_{side}": f"instrument of {side}" for side in "xy"},
 }
 """What each placeholder becomes for one pair. A scan has words of its own."""

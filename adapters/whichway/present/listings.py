@@ -133,6 +133,14 @@ def direction_listing(view: View, count: int) -> Listing:
     sites = {name: column[rows] for name, column in (every | view.directions).items()}
     ends = (sites.get(f"causal_effect{end}", ()) for end in ("", "_low", "_high"))
     effects = list(map(wording.estimate_text, *ends))
+    units = sites.get("causal_effect_unit", [""] * len(effects))
+    heading = "Causal effect"
+    if len(distinct := set(units) - {""}) == 1:
+        heading += f": {distinct.pop()}"
+    else:
+        effects = [
+            f"{one}: {unit}" if unit else one for one, unit in zip(effects, units, strict=True)
+        ]
     variants = zip(
         sites.get("variant", ()), np.isfinite(sites.get("variant_observed", [])), strict=False
     )
@@ -143,7 +151,8 @@ def direction_listing(view: View, count: int) -> Listing:
         Column("Evidence", "text", [wording.basis_text(basis) for basis in sites["basis"]]),
         Column("Reason", "phrases", sites["reason"].tolist()),
         Column("Variant", "names", [name if weighed else "" for name, weighed in variants]),
-        Column("Causal effect", "number", effects),
+        Column(heading, "number", effects),
+        Column("To settle it", "text", list(sites.get("to_settle", ()))),
     ]
     return Listing("site", columns, int(answered[judged].sum()), len(judged), "directions.tsv")
 

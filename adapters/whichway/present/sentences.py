@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from whichway.data.phrases import counted, few, joined, listed
 from whichway.design.effect_words import effect_unit
 from whichway.present.wording import basis_text, sees_shapes, verdict_counts
+from whichway.results.findings import ARROWS
 from whichway.results.inflation import OVERALL
 from whichway.results.view import View
 
@@ -83,6 +84,11 @@ def _checks(view: View) -> Iterator[str]:
             if control["calls"]
             else "Negative control: no call was made, so there is no error rate"
         )
+        leans = view.directions.get("leans", ())
+        if leaning := Counter(
+            a for a, b in zip(leans, view.directions["call"], strict=False) if a and a != b
+        ):
+            text += f"; {leaning[ARROWS[0]]:,} of {counted(leaning.total(), 'lean')} wrong"
         if (excluded := control.get("wrongly_ruled_out")) is not None and control["sites"]:
             text += f"; the true direction was ruled out at {counted(excluded, 'site')}"
         yield f"{text}."

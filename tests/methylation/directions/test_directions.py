@@ -11,6 +11,7 @@ from bed_reader import to_bed
 import whichway as ww
 from whichway.methylation.directions import jobs, screening, variants
 from whichway.methylation.directions.hits import margins_of
+from whichway.present.report import render_report
 
 QUICK = {"direction_statistics": [], "statistic": "linear", "factors": 0, "groups": False}
 APART = 2_000_000
@@ -360,6 +361,17 @@ def test_a_plugin_keeps_its_names_and_learns_the_term_and_the_places(cohort):
 def test_a_negative_control_counts_the_variants_arrows(cohort):
     cohort.scan(plant_three(cohort)[0], negative_controls="y")
     assert cohort.result.findings["y"]["negative_control"]["wrong"] == 1
+
+
+def test_a_negative_control_counts_wrong_leans_and_the_report_states_the_effects_unit(cohort):
+    g, hidden = cohort.allele(), cohort.noise()
+    cohort.add("site", g + hidden + cohort.noise(), shared=g)
+    status = np.where(0.8 * g + 0.5 * hidden + cohort.noise() > 0.6, "ill", "fit")
+    found = cohort.scan(status, negative_controls="y").loc["site"]
+    unit = "change in the probability that y is ill, per unit of methylation"
+    assert (found["causal_effect_unit"], found["causal_effect"] > 0) == (unit, True)
+    assert "1 of 1 lean wrong" in repr(cohort.result)
+    assert f"Causal effect: {unit}" in render_report(cohort.result)
 
 
 def test_margins_measure_the_way_down_to_the_threshold():

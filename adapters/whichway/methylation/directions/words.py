@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
+from whichway.design.effect_words import UNITS, comparison
 from whichway.design.record import DesignRecord
 from whichway.engine import verdict
 from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
 from whichway_core import About
 
 NAMES = {
-    "x_to_y": "site_to_phenotype",
-    "y_to_x": "phenotype_to_site",
-    "p_x_to_y": "p_site_to_phenotype",
-    "p_y_to_x": "p_phenotype_to_site",
+    **{start + "x_to_y": start + "site_to_phenotype" for start in ("", "p_", "share_")},
+    **{start + "y_to_x": start + "phenotype_to_site" for start in ("", "p_", "share_")},
     "instruments_x": "variant",
     "instruments_y": "instrument",
 }
@@ -20,13 +19,10 @@ SCAN_WORDS = NAMES | {
     "y": "the phenotype",
     "x_scale": "methylation",
     "y_scale": "the phenotype",
+    "per_x": "per unit of methylation",
+    "per_y": "per unit of the phenotype",
     "instrument_x": "variant",
     "instrument_y": "instrument",
-}
-SCALES = {
-    "beta": "methylation (0 to 1)",
-    "percent": "methylation (0 to 100)",
-    "M": "methylation (M-value)",
 }
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 AT_A_HIT = "called at one of its sites"
@@ -78,8 +74,11 @@ def name_in_scan(name: str) -> str:
 def words_for(design: DesignRecord, scale: str | None) -> dict[str, str]:
     """What the placeholders become for one term, so that an effect can state its unit."""
     name, levels = design["phenotype"], design["levels"]
+    difference, step = UNITS.get(scale, UNITS[None])
     return SCAN_WORDS | {
-        "x_scale": SCALES.get(scale or "", SCAN_WORDS["x_scale"]),
+        "x_scale": difference,
+        "per_x": step,
+        "per_y": comparison(design),
         "y_scale": f"the probability that {name} is {levels[-1]}" if levels else name,
     }
 

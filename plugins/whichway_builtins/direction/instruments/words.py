@@ -40,7 +40,7 @@ CALLING = {
     f"(p > {CALL_LEVEL}), or independent variants to agree.",
     "y": " A supplied instrument was assumed to reach {x} only through {y}.",
 }
-UNIT = "change in {outcome_scale}, per unit of {exposure_scale}"
+UNIT = "change in {outcome_scale}, {per_exposure}"
 MEANINGS = {
     Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
     "to event do not have. A contrast of two levels has one.",
@@ -123,7 +123,7 @@ class Role:
         outcome = "y" if self.exposure == "x" else "x"
         sides = {"exposure": self.exposure, "outcome": outcome}
         named = text.replace("{}", f"{{instrument_{self.exposure}}}")
-        return re.sub(r"(?<=\{)(exposure|outcome)", lambda found: sides[found[0]], named)
+        return re.sub(r"(exposure|outcome)(?=\w*\})", lambda found: sides[found[0]], named)
 
 
 def to_settle(found: Assessment) -> str:
