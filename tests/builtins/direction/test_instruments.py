@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from statsmodels.sandbox.regression.gmm import IV2SLS
 
 from whichway_builtins.direction.instruments import InstrumentsOfX, InstrumentsOfY
-from whichway_builtins.direction.instruments.rule import Reason, Trio, assess, measure
+from whichway_builtins.direction.instruments.rule import Ruling, Trio, assess, measure
 from whichway_core import Block, Covariates, Instrument, Kind, Phenotype, Problem, Question
 
 N = 1500
@@ -30,23 +30,23 @@ def grouped(groups):
 
 
 SCENES = {
-    "cause": (lambda g, a, b, u: (g + a, 0.3 * (g + a) + b), Reason.ASSUMED),
-    "lowering cause": (lambda g, a, b, u: (a - g, 0.3 * (g - a) + b), Reason.ASSUMED),
-    "noisy cause": (lambda g, a, b, u: (g + a + u, 0.3 * (g + a) + b), Reason.ASSUMED),
+    "cause": (lambda g, a, b, u: (g + a, 0.3 * (g + a) + b), Ruling.ASSUMED),
+    "lowering cause": (lambda g, a, b, u: (a - g, 0.3 * (g - a) + b), Ruling.ASSUMED),
+    "noisy cause": (lambda g, a, b, u: (g + a + u, 0.3 * (g + a) + b), Ruling.ASSUMED),
     "cause of a status": (
         lambda g, a, b, u: (g + a, 1.0 * (g + a + 2 * b > 1)),
-        Reason.ASSUMED,
+        Ruling.ASSUMED,
     ),
-    "consequence": (lambda g, a, b, u: (g + a + 0.4 * b, b), Reason.NO_EFFECT),
-    "bystander": (lambda g, a, b, u: (g + a + u, b + u), Reason.NO_EFFECT),
-    "weak": (lambda g, a, b, u: (0.08 * g + a + u, b + u), Reason.WEAK),
-    "unrelated": (lambda g, a, b, u: (g + a, b), Reason.NO_TREND),
-    "drives both": (lambda g, a, b, u: (g + a, 0.5 * g + b), Reason.WHOLE),
-    "dominant on both": (lambda g, a, b, u: (4 * (g > 0) + a, 2 * (g > 0) + b), Reason.WHOLE),
-    "through y": (lambda g, a, b, u: (g + b + a, g + b), Reason.TOO_STRONG),
-    "opposite": (lambda g, a, b, u: (g + a + u, b + 2 * u - 0.5 * g), Reason.NEITHER),
-    "small": (lambda g, a, b, u: (0.25 * g + a, 0.15 * a + 0.04 * g + b), Reason.UNDECIDED),
-    "constant": (lambda g, a, b, u: (0 * a + 0.1, b), Reason.CONSTANT),
+    "consequence": (lambda g, a, b, u: (g + a + 0.4 * b, b), Ruling.NO_EFFECT),
+    "bystander": (lambda g, a, b, u: (g + a + u, b + u), Ruling.NO_EFFECT),
+    "weak": (lambda g, a, b, u: (0.08 * g + a + u, b + u), Ruling.WEAK),
+    "unrelated": (lambda g, a, b, u: (g + a, b), Ruling.NO_TREND),
+    "drives both": (lambda g, a, b, u: (g + a, 0.5 * g + b), Ruling.WHOLE),
+    "dominant on both": (lambda g, a, b, u: (4 * (g > 0) + a, 2 * (g > 0) + b), Ruling.WHOLE),
+    "through y": (lambda g, a, b, u: (g + b + a, g + b), Ruling.TOO_STRONG),
+    "opposite": (lambda g, a, b, u: (g + a + u, b + 2 * u - 0.5 * g), Ruling.NEITHER),
+    "small": (lambda g, a, b, u: (0.25 * g + a, 0.15 * a + 0.04 * g + b), Ruling.UNDECIDED),
+    "constant": (lambda g, a, b, u: (0 * a + 0.1, b), Ruling.CONSTANT),
 }
 
 
@@ -62,14 +62,14 @@ def test_an_effect_far_beyond_the_prediction_is_no_support():
     g, a, b, _ = draw(0, 40_000)
     found = assessed(g, 0.5 * g + a, 0.3 * g + 0.03 * a + b)
     assert found.figures["observed"] ** 2 < found.figures["r2"]
-    assert found.reason is Reason.TOO_STRONG
+    assert found.reason is Ruling.TOO_STRONG
 
 
 def test_a_bent_cause_is_not_ruled_out():
     rng = np.random.default_rng(0)
     g, a, b = rng.binomial(2, 0.05, 20_000), *rng.normal(size=(2, 20_000))
     x = 3 * g + a
-    assert assessed(g * 1.0, x, np.sin(1.05 * x) + b).reason is not Reason.NO_EFFECT
+    assert assessed(g * 1.0, x, np.sin(1.05 * x) + b).reason is not Ruling.NO_EFFECT
 
 
 @pytest.mark.parametrize("columns", [1, 3])
@@ -96,17 +96,17 @@ def test_effect_and_strength_are_those_of_two_stage_least_squares(columns):
 def test_columns_that_imply_different_effects_make_no_claim():
     g, a, b, u = draw(0)
     x = g + u + a
-    assert assessed(np.column_stack([g, u]), x, 0.3 * x + b).reason is Reason.ASSUMED
-    assert assessed(np.column_stack([g, u]), x, 0.3 * x + 0.4 * u + b).reason is Reason.DISAGREE
+    assert assessed(np.column_stack([g, u]), x, 0.3 * x + b).reason is Ruling.ASSUMED
+    assert assessed(np.column_stack([g, u]), x, 0.3 * x + 0.4 * u + b).reason is Ruling.DISAGREE
 
 
 def test_a_linked_variant_with_its_own_route_withholds_the_call():
     g, a, b, u = draw(0)
     linked = np.where(np.arange(N) % 2, g, draw(1)[0])
     x, y = g + a + u, 0.8 * linked + b + 0.7 * u
-    assert assessed(g, x, y).reason is Reason.ASSUMED
-    assert assessed(g, x, y, linked=linked[:, None]).reason is Reason.LINKED
-    assert assessed(g, x, 0.3 * x + b, linked=linked[:, None]).reason is Reason.ASSUMED
+    assert assessed(g, x, y).reason is Ruling.ASSUMED
+    assert assessed(g, x, y, linked=linked[:, None]).reason is Ruling.LINKED
+    assert assessed(g, x, 0.3 * x + b, linked=linked[:, None]).reason is Ruling.ASSUMED
 
 
 def two_variants(seed, n=6000):
@@ -116,30 +116,30 @@ def two_variants(seed, n=6000):
 
 # Each gives the instrument, x and y.
 CHOSEN = {
-    "clean cause": (lambda g, h, a, b, u, e: ([g], g + a, 0.3 * (g + a) + b), Reason.AS_PREDICTED),
+    "clean cause": (lambda g, h, a, b, u, e: ([g], g + a, 0.3 * (g + a) + b), Ruling.AS_PREDICTED),
     "noisy cause": (
         lambda g, h, a, b, u, e: ([g], g + a + 0.7 * e, 0.4 * (g + a) + b),
-        Reason.SECOND_ROUTE,
+        Ruling.SECOND_ROUTE,
     ),
     "noisy cause with two variants": (
         lambda g, h, a, b, u, e: ([g, h], g + h + a + 0.7 * e, 0.4 * (g + h + a) + b),
-        Reason.PARTS_AGREE,
+        Ruling.PARTS_AGREE,
     ),
     "shared variant and hidden cause": (
         lambda g, h, a, b, u, e: ([g], g + a + u, 0.4 * (g + u) + b),
-        Reason.SECOND_ROUTE,
+        Ruling.SECOND_ROUTE,
     ),
     "one of two variants is shared": (
         lambda g, h, a, b, u, e: ([g, h], g + h + a + u, 0.4 * (g + u) + b),
-        Reason.DISAGREE,
+        Ruling.DISAGREE,
     ),
     "two shared variants": (
         lambda g, h, a, b, u, e: ([g, h], g + h + a, 0.4 * (g + h) + b),
-        Reason.WHOLE,
+        Ruling.WHOLE,
     ),
     "two tags of a shared variant": (
         lambda g, h, a, b, u, e: ([g, h], g + h + 0.6 * u + a, 0.4 * (g + h + 0.6 * u) + b),
-        Reason.SECOND_ROUTE,
+        Ruling.SECOND_ROUTE,
     ),
 }
 
@@ -155,21 +155,21 @@ def test_variants_must_survive_a_test_for_a_second_route(name):
 def test_a_weak_variant_of_the_site_can_be_the_rest_of_the_association():
     g, h, a, b, _, _ = two_variants(0)
     x, y = g + h + a, 0.4 * (g + h) + b
-    assert assessed(g, x, y, chosen=True).reason is not Reason.WHOLE
-    assert assessed(g, x, y, chosen=True, own_variants=h[:, None]).reason is Reason.WHOLE
+    assert assessed(g, x, y, chosen=True).reason is not Ruling.WHOLE
+    assert assessed(g, x, y, chosen=True, own_variants=h[:, None]).reason is Ruling.WHOLE
 
 
 def test_a_linked_variant_that_adds_to_the_effect_makes_a_call_lean():
     g, h, a, b, u, _ = two_variants(0)
     linked = np.where(np.arange(len(g)) % 2, g, h)
     x, y = g + a + u, 0.2 * (g + a + u) + 0.2 * linked + 0.3 * u + b
-    assert assessed(g, x, y, chosen=True).reason is Reason.AS_PREDICTED
-    assert assessed(g, x, y, linked=linked[:, None], chosen=True).reason is Reason.SECOND_ROUTE
+    assert assessed(g, x, y, chosen=True).reason is Ruling.AS_PREDICTED
+    assert assessed(g, x, y, linked=linked[:, None], chosen=True).reason is Ruling.SECOND_ROUTE
 
 
 @pytest.mark.parametrize(
     ("variants", "acting", "expected"),
-    [(12, 12, Reason.PARTS_AGREE), (12, 4, Reason.DISAGREE), (1, 1, Reason.FEW_PARTS)],
+    [(12, 12, Ruling.PARTS_AGREE), (12, 4, Ruling.DISAGREE), (1, 1, Ruling.FEW_PARTS)],
 )
 def test_a_score_calls_only_in_parts_that_agree(variants, acting, expected):
     rng = np.random.default_rng(0)
@@ -181,7 +181,7 @@ def test_a_score_calls_only_in_parts_that_agree(variants, acting, expected):
     def reason(instrument):
         return assess(Trio(instrument, phenotype, site, False), Covariates.none(3000)).reason
 
-    assert reason(Instrument(score)) is Reason.ASSUMED
+    assert reason(Instrument(score)) is Ruling.ASSUMED
     assert reason(Instrument(score, parts=parts)) is expected
 
 
@@ -202,7 +202,7 @@ def test_parts_too_many_and_weak_to_disagree_only_lean():
     score = Instrument(parts.sum(axis=1, keepdims=True), parts=parts[:, :20])
     phenotype = score.values[:, 0] + 2 * a
     found = assess(Trio(score, phenotype, 0.1 * phenotype + b, False), Covariates.none(3000))
-    assert found.reason is Reason.FEW_PARTS
+    assert found.reason is Ruling.FEW_PARTS
 
 
 def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
@@ -215,7 +215,7 @@ def test_a_pair_that_chance_made_a_hit_is_not_called_a_cause():
 
     def called(margins):
         found = [assessed(g, x, y, margin=m) for y, m in zip(ys, margins, strict=True)]
-        return sum(one.reason is Reason.ASSUMED and one.p <= 0.01 for one in found)
+        return sum(one.reason is Ruling.ASSUMED and one.p <= 0.01 for one in found)
 
     assert called(np.full(150, np.inf)) > 50
     assert called(1 - 4.5 / z) <= 4
@@ -236,13 +236,13 @@ def test_one_outlying_carrier_does_not_make_a_variant_strong():
     g = 1.0 * (np.arange(N) < 8)
     a[0] = 25
     assert sm.OLS(a, sm.add_constant(g)).fit().fvalue > 40
-    assert assessed(g, a, a + b).reason is Reason.WEAK
+    assert assessed(g, a, a + b).reason is Ruling.WEAK
 
 
 def test_an_instrument_that_is_a_covariate_or_mostly_missing_says_so():
     g, a, b, _ = draw(0)
-    assert assessed(g, g + a, a + b, Covariates(g[:, None])).reason is Reason.CONSTANT
-    assert assessed(np.where(np.arange(N) < 20, g, np.nan), g + a, b).reason is Reason.FEW_SAMPLES
+    assert assessed(g, g + a, a + b, Covariates(g[:, None])).reason is Ruling.CONSTANT
+    assert assessed(np.where(np.arange(N) < 20, g, np.nan), g + a, b).reason is Ruling.FEW_SAMPLES
 
 
 def test_the_two_plugins_are_mirror_images():

@@ -33,7 +33,7 @@ from whichway.methylation.directions.verdicts import (
 )
 from whichway.methylation.scan import Scan, Tested
 from whichway.results.term_table import StoredPiece, TermTable
-from whichway_core import Array, Columns, Ints, Output
+from whichway_core import Array, Columns, Ints, Needs, Output
 
 __all__ = ["call_directions", "foresee_directions"]
 
@@ -55,7 +55,10 @@ def call_directions(scan: Scan) -> Output:
 
     sources = open_sources(scan.plan, scan.cohort, tested.designs)
     hits = [Hits.of(scan, tested, one.phenotype, chosen[one.phenotype]) for one in tested.designs]
-    scores = build_scores(scan, sources, (term for term, rows in chosen.items() if len(rows)))
+    is_wanted = any(Needs.INSTRUMENTS_Y in one.needs for one in plan.evidence)
+    scores = build_scores(
+        scan, sources, [t for t, rows in chosen.items() if is_wanted and len(rows)]
+    )
     with open_nearby(scan, sources.genotypes, hits) as nearby:
         inquiries = [
             Inquiry.of(scan, design, sources, nearby, scores.get(design.phenotype))

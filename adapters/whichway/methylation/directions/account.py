@@ -11,7 +11,7 @@ from whichway.facts import directions as facts
 from whichway.facts.plugins import PluginUsed
 from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.inquiry import Inquiry
-from whichway.methylation.directions.jobs import Findings
+from whichway.methylation.directions.jobs import Gathered
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.statistics import column_prefixes
@@ -23,7 +23,7 @@ from whichway_core.about import about_of
 
 
 def of_stage(
-    scan: Scan, findings: Sequence[Findings], nearby: Nearby | None, *, pooled: bool, factors: bool
+    scan: Scan, findings: Sequence[Gathered], nearby: Nearby | None, *, pooled: bool, factors: bool
 ) -> Iterator[Fact]:
     plan = scan.plan.directions
     assert plan
@@ -68,7 +68,7 @@ def of_scores(scores: Mapping[str, Score | None]) -> Iterator[Fact]:
             yield facts.NoScore(term=term)
 
 
-def _of_statistics(scan: Scan, findings: Sequence[Findings]) -> Iterator[Fact]:
+def _of_statistics(scan: Scan, findings: Sequence[Gathered]) -> Iterator[Fact]:
     plan, used = scan.plan.directions, []
     assert plan
 

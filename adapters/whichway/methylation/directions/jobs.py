@@ -30,7 +30,7 @@ CELLS_PER_ROUND = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class Gathered:
     """For all of a term's hits. `claims` has each kind of evidence's, or {} if not asked."""
 
     statistics: Columns
@@ -57,7 +57,7 @@ def gather_findings(
     hits: Sequence[Hits],
     pools: Sequence[Pool],
     nearby: Nearby | None,
-) -> list[Findings]:
+) -> list[Gathered]:
     """Each term's findings. The hits are read once, and added to the `pools` on the way."""
     plan, samples = scan.plan.directions, scan.cohort.sample_ids
     assert plan
@@ -104,14 +104,14 @@ def gather_findings(
         term, rows = places.popleft()
         pieces[term].append((rows, batch.columns))
 
-    def joined(term: int) -> Findings:
+    def joined(term: int) -> Gathered:
         statistics, variants, *claims = (
             gather_columns(
                 [(rows, found[part]) for rows, found in pieces[term]], len(hits[term].rows)
             )
             for part in range(2 + len(plan.evidence))
         )
-        return Findings(statistics, variants, claims)
+        return Gathered(statistics, variants, claims)
 
     return [joined(term) for term in range(len(hits))]
 
@@ -149,7 +149,7 @@ def _batched(
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Does a job. Its batch holds the parts of `Findings`, in their order."""
+    """Does a job. Its batch holds the parts of `Gathered`, in their order."""
 
     plan: DirectionPlan
     inquiries: Sequence[Inquiry]

@@ -10,7 +10,7 @@ from whichway.genetics.studies import Studies, require_named, sign_for_cases
 from whichway.genetics.summaries import HitList, ask_summaries
 from whichway.io.genotypes import Genotypes
 from whichway.methylation.directions.hits import Hits
-from whichway.methylation.directions.jobs import Findings
+from whichway.methylation.directions.jobs import Gathered
 from whichway.methylation.scan import Scan
 from whichway_core import Fact, InputError, Kind, Needs
 
@@ -33,7 +33,7 @@ def open_studies(scan: Scan, genotypes: Genotypes | None) -> Studies | None:
 
 
 def add_published(
-    scan: Scan, genotypes: Genotypes | None, hits: Sequence[Hits], findings: Sequence[Findings]
+    scan: Scan, genotypes: Genotypes | None, hits: Sequence[Hits], findings: Sequence[Gathered]
 ) -> list[Fact]:
     """Put the claims of the evidence that reads summary statistics among each term's findings."""
     assert scan.plan.directions

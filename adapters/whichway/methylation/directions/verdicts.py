@@ -19,7 +19,7 @@ from whichway.engine.verdict import (
     decide,
 )
 from whichway.methylation.directions.inquiry import Inquiry
-from whichway.methylation.directions.jobs import Findings
+from whichway.methylation.directions.jobs import Gathered
 from whichway.methylation.directions.pooling import Pool
 from whichway.methylation.directions.words import (
     AT_A_HIT,
@@ -39,12 +39,12 @@ GENES_SITES = "sites"
 
 def site_verdicts(
     evidence: Sequence[Evidence],
-    findings: Findings | None,
+    findings: Gathered | None,
     rows: int,
     inquiry: Inquiry | None = None,
 ) -> Columns:
     """The columns of the table of directions, but for its labels."""
-    findings = findings or Findings({}, {}, [])
+    findings = findings or Gathered({}, {}, [])
     answers = [_answer(*one) for one in zip(evidence, findings.claims, strict=True) if one[1]]
     variants = findings.variants or {"variant": np.empty(0, object)}
     decided = _decide(answers, rows, inquiry, [*LABELS, *variants, *findings.statistics])

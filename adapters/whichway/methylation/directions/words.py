@@ -57,7 +57,7 @@ WOULD_SERVE: dict[str, str] = {
     Lack.NEARBY: "genotypes around the site",
     Lack.MISSING: "imputed genotypes",
     Lack.RARE: "imputed genotypes",
-    Lack.WEAK: "published mQTLs with a GWAS, or more samples",
+    Lack.WEAK: "more samples, or a larger study's mQTLs with a GWAS",
     Lack.PROBE: "the site measured by sequencing",
 }
 OUR_COLUMNS = (*LABELS, *verdict.VERDICT, *NEARBY.columns, "instrument")

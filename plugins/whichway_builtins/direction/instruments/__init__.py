@@ -14,7 +14,7 @@ from whichway_builtins.direction.instruments.rule import (
     CALLS,
     LEANS,
     Assessment,
-    Reason,
+    Ruling,
     Trio,
     assess,
 )
@@ -55,7 +55,7 @@ class InstrumentsOfY:
 def _weigh(question: Question, role: Role) -> Claims:
     y, covariates = question.problem.y, question.problem.covariates
     if y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
-        return _claims([Assessment(Reason.NO_SLOPE)] * len(question.x), role)
+        return _claims([Assessment(Ruling.NO_SLOPE)] * len(question.x), role)
     trios = (_trio(question, row, role) for row in range(len(question.x)))
     return _claims([assess(trio, covariates) for trio in trios], role)
 
@@ -75,7 +75,7 @@ def _trio(question: Question, row: int, role: Role) -> Trio:
 
 
 def _claims(assessments: Sequence[Assessment], role: Role) -> Claims:
-    def arrow_for(*reasons: Reason) -> Array:
+    def arrow_for(*reasons: Ruling) -> Array:
         return np.array(
             [role.arrow if one.reason in reasons else "" for one in assessments], object
         )
@@ -88,7 +88,7 @@ def _claims(assessments: Sequence[Assessment], role: Role) -> Claims:
         np.array([role.fill(one.reason) for one in assessments], object),
         supports=arrow_for(*CALLS),
         leans=arrow_for(*LEANS),
-        rules_out=arrow_for(Reason.NO_EFFECT),
+        rules_out=arrow_for(Ruling.NO_EFFECT),
         p=np.array([one.p for one in assessments]),
         to_settle=np.array([role.fill(to_settle(one)) for one in assessments], object),
         columns=columns

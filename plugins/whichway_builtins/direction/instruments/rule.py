@@ -29,7 +29,7 @@ Z_DIRECT = 1.96
 LEAST_RELIABILITY = 0.5
 
 
-class Reason(StrEnum):
+class Ruling(StrEnum):
     """`{}` stands for the instrument."""
 
     NO_SLOPE = "{} cannot test this kind of variable"
@@ -51,8 +51,8 @@ class Reason(StrEnum):
     ASSUMED = "{} has the predicted effect, assuming that it has no other route"
 
 
-LEANS = (Reason.SECOND_ROUTE, Reason.FEW_PARTS)
-CALLS = (Reason.AS_PREDICTED, Reason.PARTS_AGREE, Reason.ASSUMED)
+LEANS = (Ruling.SECOND_ROUTE, Ruling.FEW_PARTS)
+CALLS = (Ruling.AS_PREDICTED, Ruling.PARTS_AGREE, Ruling.ASSUMED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Trio:
 class Assessment:
     """The reason implies the claim. `p` is the claim's: 1 without one, and NaN without a test."""
 
-    reason: Reason
+    reason: Ruling
     p: float = np.nan
     figures: dict[str, float] = field(default_factory=dict)
 
@@ -87,61 +87,61 @@ def assess(trio: Trio, covariates: Covariates) -> Assessment:
     complete = np.isfinite(np.column_stack([values, trio.exposure, trio.outcome])).all(axis=1)
     figures = {"n": float(complete.sum())}
     if complete.sum() - covariates.smooth.shape[1] - values.shape[1] < FEWEST_FREEDOMS:
-        return Assessment(Reason.FEW_SAMPLES, figures=figures)
+        return Assessment(Ruling.FEW_SAMPLES, figures=figures)
     measures = measure(trio, complete, covariates)
     if not (measures.instrument.size and measures.exposure.any() and measures.outcome.any()):
-        return Assessment(Reason.CONSTANT, figures=figures)
+        return Assessment(Ruling.CONSTANT, figures=figures)
 
     figures |= {"f": measures.f, "r2": measures.r2}
     # Several columns share what one would need, down to the usual rule of ten.
     if measures.f <= max(1 + (LEAST_F - 1) / measures.instrument.shape[1], LEAST_F_OF_MANY):
-        return Assessment(Reason.WEAK, figures=figures)
+        return Assessment(Ruling.WEAK, figures=figures)
 
     figures |= measures.estimates()
     if measures.z_slope < Z_ONE_SIDED:
-        return Assessment(Reason.NO_TREND, figures=figures)
+        return Assessment(Ruling.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
     if reason := _short_of_an_arrow(trio, measures):
         return Assessment(
-            reason, measures.p_shortfall if reason is Reason.NO_EFFECT else 1, figures
+            reason, measures.p_shortfall if reason is Ruling.NO_EFFECT else 1, figures
         )
     return Assessment(_grade(trio, measures), measures.p_cause(trio.margin), figures)
 
 
-def _short_of_an_arrow(trio: Trio, measures: Measures) -> Reason | None:
+def _short_of_an_arrow(trio: Trio, measures: Measures) -> Ruling | None:
     """Why the instrument does not favour its arrow, if it does not."""
     if measures.p_agree < LEVEL:
-        return Reason.DISAGREE
+        return Ruling.DISAGREE
     if measures.p_shortfall <= LEVEL:
-        return Reason.NEITHER if abs(measures.z_reach) > Z_TWO_SIDED else Reason.NO_EFFECT
+        return Ruling.NEITHER if abs(measures.z_reach) > Z_TWO_SIDED else Ruling.NO_EFFECT
     # What chance added to the association, it added to the instrument's effect in proportion.
     by_chance = trio.winners_curse * measures.predicted / (measures.observed or np.inf)
     if min(measures.z_reach, measures.z_reach * (1 - by_chance)) < Z_REACH:
-        return Reason.UNDECIDED
+        return Ruling.UNDECIDED
     if measures.z_rest < Z_ONE_SIDED:
-        return Reason.WHOLE
+        return Ruling.WHOLE
     if measures.observed**2 >= measures.r2 or measures.z_excess > Z_ONE_SIDED:
-        return Reason.TOO_STRONG
+        return Ruling.TOO_STRONG
     acting = measures.linked[:, measures.z_linked > Z_LINKED]
     if any(measures.z_reach_given(one) < Z_REACH for one in acting.T):
-        return Reason.LINKED
+        return Ruling.LINKED
     return None
 
 
-def _grade(trio: Trio, measures: Measures) -> Reason:
+def _grade(trio: Trio, measures: Measures) -> Ruling:
     """Whether an instrument that favours its arrow survives a test for a route of its own."""
     if trio.instrument.parts is None:
-        return Reason.ASSUMED
+        return Ruling.ASSUMED
     if (measures.z_linked > Z_LINKED).any():
-        return Reason.SECOND_ROUTE
+        return Ruling.SECOND_ROUTE
     # Only a site's variants may pass by this test: a heritable confounder gets a score past it.
     if trio.site_is_exposure and abs(measures.z_shortfall) < Z_DIRECT:
-        return Reason.AS_PREDICTED
+        return Ruling.AS_PREDICTED
     if measures.reliability < LEAST_RELIABILITY:
-        return Reason.SECOND_ROUTE
+        return Ruling.SECOND_ROUTE
     if measures.p_few_parts_act < CALL_LEVEL and measures.z_reach_without_a_part > Z_ONE_SIDED:
-        return Reason.PARTS_AGREE
-    return Reason.SECOND_ROUTE if trio.site_is_exposure else Reason.FEW_PARTS
+        return Ruling.PARTS_AGREE
+    return Ruling.SECOND_ROUTE if trio.site_is_exposure else Ruling.FEW_PARTS
 
 
 def measure(trio: Trio, complete: Mask, covariates: Covariates) -> Measures:

@@ -9,7 +9,7 @@ from whichway_builtins.direction.instruments.rule import (
     LEVEL,
     REACH_LEVEL,
     Assessment,
-    Reason,
+    Ruling,
 )
 from whichway_core import About
 
@@ -42,48 +42,49 @@ CALLING = {
 }
 UNIT = "change in {outcome_scale}, {per_exposure}"
 MEANINGS = {
-    Reason.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
+    Ruling.NO_SLOPE: "The test needs a slope, which unordered levels, an interaction and a time "
     "to event do not have. A contrast of two levels has one.",
-    Reason.FEW_SAMPLES: "Too few samples have the {} and both variables.",
-    Reason.CONSTANT: "The {} or a variable does not vary once the covariates are taken out. An "
+    Ruling.FEW_SAMPLES: "Too few samples have the {} and both variables.",
+    Ruling.CONSTANT: "The {} or a variable does not vary once the covariates are taken out. An "
     "instrument must not be a covariate too.",
-    Reason.WEAK: "The {} moves {exposure} too little to be relied on.",
-    Reason.NO_TREND: "The relation has no clear slope, so it predicts no effect of the {}.",
-    Reason.DISAGREE: "Its variants or columns imply different effects, so some have another route.",
-    Reason.NO_EFFECT: "The {} moves {exposure}, but {outcome} does not follow. An effect of "
+    Ruling.WEAK: "The {} moves {exposure} too little to be relied on.",
+    Ruling.NO_TREND: "The relation has no clear slope, so it predicts no effect of the {}.",
+    Ruling.DISAGREE: "Its variants or columns imply different effects, so some have another route.",
+    Ruling.NO_EFFECT: "The {} moves {exposure}, but {outcome} does not follow. An effect of "
     "{exposure} is not what relates them, though a small one may remain.",
-    Reason.NEITHER: "The effect of the {} on {outcome} is real, but too small or of the wrong sign "
+    Ruling.NEITHER: "The effect of the {} on {outcome} is real, but too small or of the wrong sign "
     "for {exposure} to be the whole cause.",
-    Reason.UNDECIDED: "The effect of the {} on {outcome} cannot be told from none, or from the "
+    Ruling.UNDECIDED: "The effect of the {} on {outcome} cannot be told from none, or from the "
     "prediction. More samples would help.",
-    Reason.WHOLE: "Given the {}, no clear association is left. It may act on each variable "
+    Ruling.WHOLE: "Given the {}, no clear association is left. It may act on each variable "
     "separately.",
-    Reason.TOO_STRONG: "The {} moves {outcome} more than it could through {exposure}.",
-    Reason.LINKED: "Another one, which goes with the chosen {}, accounts better for {outcome}.",
-    Reason.SECOND_ROUTE: "The {} moves {outcome} in the predicted way, but not only through "
+    Ruling.TOO_STRONG: "The {} moves {outcome} more than it could through {exposure}.",
+    Ruling.LINKED: "Another one, which goes with the chosen {}, accounts better for {outcome}.",
+    Ruling.SECOND_ROUTE: "The {} moves {outcome} in the predicted way, but not only through "
     "{exposure} as it was measured. Either that holds error, or the {} or one linked to it acts "
     "on each separately.",
-    Reason.FEW_PARTS: "The {} moves {outcome} as predicted. So it would if some of its variants "
+    Ruling.FEW_PARTS: "The {} moves {outcome} as predicted. So it would if some of its variants "
     "acted on a common cause, and the study is too small to tell.",
-    Reason.AS_PREDICTED: "The {} moves {outcome} as it would if {exposure} were the cause, and "
+    Ruling.AS_PREDICTED: "The {} moves {outcome} as it would if {exposure} were the cause, and "
     "says no more about {outcome} once {exposure} is known.",
-    Reason.PARTS_AGREE: "Independent variants each move {outcome} in proportion to their effect on "
+    Ruling.PARTS_AGREE: "Independent variants each move {outcome} in proportion to their effect on "
     "{exposure}, which routes of their own would hardly do.",
-    Reason.ASSUMED: "The {} moves {outcome} as it would if {exposure} were the cause. It was "
+    Ruling.ASSUMED: "The {} moves {outcome} as it would if {exposure} were the cause. It was "
     "supplied, so the call rests on its reaching {outcome} only through {exposure}: true of a "
     "randomised arm, but often not of a published score.",
 }
 VALID = "another {}, with no route of its own to {outcome}"
 TO_SETTLE = {
-    Reason.NO_SLOPE: "a contrast of two levels, or a measurement, in place of {y}",
-    Reason.FEW_SAMPLES: "more samples with the {}",
-    Reason.CONSTANT: "an analysis without the {} among the covariates",
-    Reason.WEAK: "a stronger {}, or more samples",
-    Reason.NO_TREND: "an analysis within a range where the relation has a slope",
-    Reason.SECOND_ROUTE: "a second, independent {}, or {exposure} measured with less error",
-    Reason.FEW_PARTS: "more samples, or a randomised arm",
+    Ruling.NO_SLOPE: "a contrast of two levels, or a measurement, in place of {y}",
+    Ruling.FEW_SAMPLES: "more samples with the {}",
+    Ruling.CONSTANT: "another {}, which the covariates do not determine",
+    Ruling.WEAK: "a stronger {}, or more samples",
+    Ruling.NO_TREND: "an analysis within a range where the relation has a slope",
+    Ruling.SECOND_ROUTE: "a second, independent {}, or {exposure} measured with less error",
+    Ruling.FEW_PARTS: "more samples, or a randomised arm",
     **dict.fromkeys(
-        [Reason.DISAGREE, Reason.NEITHER, Reason.WHOLE, Reason.TOO_STRONG, Reason.LINKED], VALID
+        [Ruling.DISAGREE, Ruling.NEITHER, Ruling.WHOLE, Ruling.TOO_STRONG, Ruling.LINKED],
+        VALID,
     ),
 }
 EFFECTS = {
@@ -128,7 +129,7 @@ class Role:
 
 def to_settle(found: Assessment) -> str:
     """What would let the instrument decide."""
-    if found.reason is not Reason.UNDECIDED:
+    if found.reason is not Ruling.UNDECIDED:
         return TO_SETTLE.get(found.reason, "")
     needed = float(f"{found.figures['n_needed']:.2g}")
     amount = f"about {needed:,.0f}" if needed > found.figures["n"] else "more"
