@@ -90,3 +90,69 @@ def test_refusals(beta, arguments, options, message):
     beta.iloc[[0, 1, 0]].to_csv("twice.csv")
     with pytest.raises(ww.InputError, match=message):
         ww.load(*arguments, **options)
+
+
+def test_tables_in_memory_give_what_their_files_give(beta):
+    table, genes = pd.read_csv("samples.csv"), pd.read_csv("genes.csv")
+    expected = ww.load("beta.csv", "samples.csv", "genes.csv", candidates="B", categorical="slide")
+    for matrix, samples in (
+        (beta, table),
+        (beta.T, table.set_index("id")),
+        (beta.reset_index(names="probe"), table.to_dict("list")),
+        (xr.DataArray(beta, dims=("site", "sample")), "samples.csv"),
+        ("beta.csv", table),
+    ):
+        found = ww.load(matrix, samples, genes, candidates="B", categorical="slide")
+        xr.testing.assert_allclose(
+            found.drop_vars(["slide", "site_"]), expected.drop_vars(["slide", "site_"])
+        )
+        assert list(found["slide"].values) == list(expected["slide"].values)
+    with pytest.raises(ww.InputError, match="never joined by position"):
+        ww.load(beta, table[["age"]])
+
+
+def test_a_bare_array_follows_its_table_s_order(beta):
+    table = pd.read_csv("samples.csv")[::-1]
+    for values, samples in ((beta.to_numpy(), table), (beta.to_numpy().T, table.set_index("id"))):
+        found = ww.load(values, samples, sites=beta.index)
+        np.testing.assert_array_equal(found["methylation"].loc[:, "s3"], beta["s3"])
+        assert list(found["site"].values) == list(beta.index)
+    nameless = ww.load(beta.to_numpy(), {"age": table["age"].to_numpy()})
+    np.testing.assert_array_equal(nameless["age"], table["age"])
+    for values, message in ((np.ones((36, 36)), "square"), (np.ones((5, 35)), "does not fit")):
+        with pytest.raises(ww.InputError, match=message):
+            ww.load(values, table)
+    with pytest.raises(ww.InputError, match="come with a DataFrame"):
+        ww.load(beta.to_numpy(), "samples.csv")
+
+
+def test_a_file_for_each_gene_gives_the_genes(beta, tmp_path):
+    (tmp_path / "by gene").mkdir()
+    beta[:3].to_csv("by gene/beta_FGF5.csv")
+    beta[2:6].iloc[:, ::-1].T.to_csv("by gene/beta_HLA-A.csv")
+    (tmp_path / "study.toml").write_text(
+        '[methylation]\npath = "by gene/*.csv"\n[samples]\npath = "samples.csv"\n'
+        'phenotypes = "age"\n[association]\nstatistic = "linear"\n[direction]\nsites = "none"\n'
+    )
+    ds = ww.load("by gene", "samples.csv")
+    np.testing.assert_array_equal(ds["methylation"], beta[:6])
+    for result in (ww.scan(ds, "age", statistic="linear", directions=False), ww.run("study.toml")):
+        assert result.table("genes").set_index("gene")["n_sites"].to_dict() == {
+            "FGF5": 3,
+            "HLA-A": 4,
+        }
+    for source in ("study.toml", "by gene/*.csv"):
+        assert ww.load_genes(source).groupby("gene").size().to_dict() == {"FGF5": 3, "HLA-A": 4}
+    assert ww.load("by gene", candidates="FGF5").sizes["site"] == 3
+    (beta[2:6] / 2).to_csv("by gene/beta_HLA-A.csv")
+    with pytest.raises(ww.InputError, match="duplicate sites: 'cg2'"):
+        ww.load("by gene")
+
+
+def test_sites_numbered_within_each_gene_and_files_that_are_no_genes(beta):
+    for start, name in enumerate(["ACE", "AGT"]):
+        beta[start::15].set_axis(["CpG1", "CpG2"]).to_csv(f"{name}.csv")
+        beta[start::15].to_csv(f"chr{start + 1}.csv")
+    sites = ww.load(["ACE.csv", "AGT.csv"], "samples.csv")["site"].values
+    assert list(sites) == ["ACE_CpG1", "ACE_CpG2", "AGT_CpG1", "AGT_CpG2"]
+    assert "gene" not in ww.load("chr*.csv").coords

@@ -17,6 +17,9 @@ INFINITE = "infinite values"
 DEPTH = "depth"
 """The variable (site × sample) of a Dataset or store with the number of reads behind each value."""
 
+GENE = "gene"
+"""The coordinate (site) of a Dataset with each site's genes, as "A;B", where its files told."""
+
 READ_DEPTH = "read_depth"
 """The sample column with each sample's typical number of reads, for a matrix without `DEPTH`."""
 

@@ -57,6 +57,10 @@ class LinkedByRegion(Reading):
     method = "A site counted for a gene only in these parts of it: {regions}."
 
 
+class LinkedByFile(Reading):
+    method = "A site counted for each gene whose file held it."
+
+
 class CandidatesOnly(Reading):
     count: int
     method = "Only the sites of {count:#candidate gene} were tested."

@@ -9,22 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from whichway.data.matrix import PART_CELLS
 from whichway.data.notation import missing_numbers
 from whichway.io.matrices import delimited, frames
+from whichway.io.matrices.gene_files import genes_named_by
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.matrices.scale import Screen, detect_scale, refuse_totals
 from whichway.io.matrices.source import Request, Source, changed_parts, require_within_limits
 from whichway.io.matrices.stacking import stack
 from whichway.io.sequencing import layouts, merging
-from whichway.io.text.files import container_of, is_text
-from whichway.io.text.loaded import LOADED, load_frame
+from whichway.io.text.files import container_of, is_text, suffix_of
+from whichway.io.text.loaded import LOADED, load_frame, with_row_names
 from whichway.io.text.spelling import name_key, names_an_index, names_samples
 from whichway_core import InputError
 from whichway_core.errors import examples
 
 _DEFAULTS = MatrixOptions()
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".rds")
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
@@ -47,6 +50,8 @@ def open_matrix(
     portable: bool = False,
     spool: Path | None = None,
     threads: int = 1,
+    sample_table: Path | None = None,
+    frame: pd.DataFrame | None = None,
 ) -> OpenedMatrix:
     """Open a file or store, or several matrices or files of calls, as a folder, pattern or list.
 
@@ -54,16 +59,23 @@ def open_matrix(
     columns that they come from. What cannot be read by block, here or (if `portable`) by a
     cluster's workers, is stored once as Zarr in the folder that `scratch` gives. Without
     `scratch`, reading such parts may need a nameless temporary file, made in `spool`.
+    The `sample_table` is none of several matrices, though it lies among them. A `frame` stands in
+    for the file, and `path` then only names it.
     """
     if not (paths := list(map(Path, [path] if isinstance(path, str | Path) else path))):
         raise InputError("The list of methylation files is empty.")
     name = str(paths[0]) + (f" and {len(paths) - 1:,} more" if paths[1:] else "")
-    files = [file for each in paths for file in _expand(each)]
+    files = paths if frame is not None else [file for each in paths for file in _expand(each)]
+    if sample_table and files[1:]:
+        files = [file for file in files if file.resolve() != sample_table.resolve()]
     require_within_limits(name, files=len(files))
     keys = frozenset(name_key(column) for column in id_names if not names_an_index(column))
     folder: Callable[[], Path | None] = scratch or (lambda: spool)
     request = Request(files[0], frozenset(sample_ids or ()), options, folder, keys, threads)
-    source = _open(files, request)
+    if frame is None:
+        source = _open(files, request)
+    else:
+        source = frames.open_frame(with_row_names(frame), request, "DataFrame")
     require_within_limits(name, samples=len(source.samples), sites=source.site_count)
     if not len(source.samples) or not source.site_count:
         raise InputError(f"{name} holds no {'sites' if len(source.samples) else 'samples'}.")
@@ -106,8 +118,12 @@ def _expand(path: Path) -> list[Path]:
         entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
         if found := layouts.calls_among(entries):
             return found
+        # Other folders of tables hold all sorts, so only those named for genes are taken.
+        tables = [entry for entry in entries if suffix_of(entry) in _TABLE_SUFFIXES]
+        if tables[1:] and genes_named_by(tables):
+            return tables
         raise InputError(
-            f"{path} is neither a Zarr store nor a folder of methylation calls. It holds "
+            f"{path} is neither a Zarr store nor a folder of methylation calls or genes. It holds "
             f"{examples(entry.name for entry in entries) or 'nothing'}. Name a file or a pattern."
         )
     if path.exists() or not glob.has_magic(str(path)):

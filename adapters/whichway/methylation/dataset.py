@@ -14,7 +14,7 @@ from whichway.data.documents import validate
 from whichway.data.fields import Section
 from whichway.data.links import GeneSource
 from whichway.data.loci import IDS_TO_JUDGE, are_positions, loci_in_ids
-from whichway.data.matrix import DEPTH
+from whichway.data.matrix import DEPTH, GENE
 from whichway.data.site_ids import id_series
 from whichway.design.options import ModelOptions
 from whichway.design.variables import SAMPLE_ID
@@ -75,7 +75,8 @@ def scan(
         A phenotype may also be `{"time": "years", "event": "died"}`.
     genes
         A table with the columns `site` and `gene`, and perhaps `weight`, `chr` and `pos`.
-        Without the last two, ids such as "chr1:910856" give the positions.
+        Without the last two, ids such as "chr1:910856" give the positions. By default,
+        the Dataset's coordinate `gene`, if it has one.
     **options
         The study file's keys: `groups`, `reference`, `subset`, `statistic`, `factors`,
         `analyses`, `genotypes`, `mqtl`, `gwas`, `seed` and the rest. `directions` is True for the
@@ -100,7 +101,7 @@ def scan(
         matrix,
         samples,
         ds.attrs.get("scale"),
-        _gene_source(genes, ids),
+        _gene_source(_own_genes(ds, ids) if genes is None else genes, ids),
         ids,
         DEPTH in ds,
         ds.attrs.get("build"),
@@ -124,6 +125,13 @@ def _settings(keywords: dict[str, Any]) -> Settings:
             *section, key = PLACES[name]
             (table.setdefault(section[0], {}) if section else table)[key] = value
     return validate(Settings, table)
+
+
+def _own_genes(ds: xr.Dataset, ids: Array) -> pd.DataFrame | None:
+    if GENE not in ds.coords or ds[GENE].dims != ("site",):
+        return None
+    genes = pd.Series(ds[GENE].values, dtype="str").str.split(";")
+    return pd.DataFrame({"site": ids, "gene": genes}).explode("gene")
 
 
 def _gene_source(genes: pd.DataFrame | Mapping[str, Any] | None, ids: Array) -> GeneSource | None:

@@ -7,6 +7,7 @@ from whichway.facts import reading
 from whichway.methylation.scan import Cohort
 from whichway.study.config import Study
 from whichway.study.inputs import Inputs
+from whichway.study.sites import FILE_NAMES
 from whichway_core import Fact
 
 
@@ -44,5 +45,7 @@ def reading_facts(study: Study, inputs: Inputs) -> Iterator[Fact]:
         yield reading.LinkedByDistance(flank=genes["flank"])
     if genes.get("regions"):
         yield reading.LinkedByRegion(regions=list(genes["regions"]))
+    if genes.get("format") == FILE_NAMES:
+        yield reading.LinkedByFile()
     if "candidates" in genes:
         yield reading.CandidatesOnly(count=genes["genes"])

@@ -38,16 +38,28 @@ class Inputs:
     """Whether the matrix's rows come with the number of reads behind each value."""
 
 
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Tables in memory, which stand in for the study's files. Its paths then only name them."""
+
+    methylation: pd.DataFrame | None = None
+    samples: pd.DataFrame | None = None
+
+
+_NO_FRAMES = Frames()
+
+
 def open_inputs(
     study: Sources,
     *,
     scratch: Callable[[], Path] | None = None,
     portable: bool = False,
     threads: int = 1,
+    frames: Frames = _NO_FRAMES,
 ) -> Inputs:
     """`scratch`, `portable` and `threads` are as for `open_matrix`."""
     opened, table = open_matrix_and_table(
-        study, scratch=scratch, portable=portable, threads=threads
+        study, scratch=scratch, portable=portable, threads=threads, frames=frames
     )
     joined = join(study, table, opened)
     sites = choose_sites(study, opened)
@@ -78,9 +90,10 @@ def open_matrix_and_table(
     scratch: Callable[[], Path] | None = None,
     portable: bool = False,
     threads: int = 1,
+    frames: Frames = _NO_FRAMES,
 ) -> tuple[OpenedMatrix, SampleTable | None]:
     """The table is read first where it can be, since its ids help to read the matrix."""
-    table, options = SampleTable.read(study), study.methylation.options
+    table, options = SampleTable.read(study, frames.samples), study.methylation.options
     opener = partial(
         open_matrix,
         study.methylation.path,
@@ -89,6 +102,8 @@ def open_matrix_and_table(
         scratch=scratch,
         portable=portable,
         threads=threads,
+        sample_table=study.samples.path,
+        frame=frames.methylation,
     )
     try:
         opened = opener(options=options)

@@ -1,6 +1,7 @@
 """A study's files as the Dataset and the gene table that `ww.scan` takes."""
 
 import atexit
+import glob
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,15 +17,16 @@ import xarray as xr
 
 from whichway.data.documents import validate
 from whichway.data.fields import Section
-from whichway.data.matrix import DEPTH, Matrix, Part
+from whichway.data.matrix import DEPTH, GENE, Matrix, Part
 from whichway.data.site_ids import id_series, refuse_duplicate_sites
 from whichway.data.temporary import temporary_folder
 from whichway.engine.execution import available_cores
 from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotation
 from whichway.io.sources import Genes, Methylation, Samples, Sources
+from whichway.study import in_memory
 from whichway.study.config import read_study
-from whichway.study.inputs import open_inputs
-from whichway.study.sites import for_candidates
+from whichway.study.inputs import Frames, open_inputs, open_matrix_and_table
+from whichway.study.sites import FILE_NAMES, choose_sites, for_candidates
 from whichway_core import Array, InputError
 from whichway_core.errors import suggest
 
@@ -43,9 +45,11 @@ SECTIONS: dict[str, type[Section]] = {
 
 
 def load(
-    source: File | Sequence[File] | Keys,
-    samples: File | Keys | None = None,
-    genes: File | Keys | None = None,
+    source: File | Sequence[File] | Keys | pd.DataFrame | xr.DataArray | Array,
+    samples: File | Keys | pd.DataFrame | None = None,
+    genes: File | Keys | pd.DataFrame | None = None,
+    *,
+    sites: Sequence[str] | None = None,
     **options: Any,
 ) -> xr.Dataset:
     """Read a study file, or a matrix and its sample table, into a Dataset for `ww.scan`.
@@ -54,9 +58,14 @@ def load(
     ----------
     source
         A study file or its folder; or else a matrix, or a folder, pattern or list of matrices or
-        of sequencing calls; or the keys of `[methylation]`, as a dict with its `path`.
+        of sequencing calls; or the keys of `[methylation]`, as a dict with its `path`. A
+        DataFrame is read as its file would be. A bare array has no ids: its samples are the rows
+        of the `samples` DataFrame, in their order.
     samples, genes
-        The sample table and the gene file, each as a path or as a dict of its section's keys.
+        The sample table and the gene table: each a path, a DataFrame or a dict of its section's
+        keys.
+    sites
+        The ids of a bare array's sites.
     **options
         The study file's keys, such as `id`, `categorical` or `exclude`. One that two sections
         share goes to the first of `[samples]`, `[methylation]` and `[genes]`.
@@ -65,35 +74,49 @@ def load(
     -------
     `methylation(site, sample)` for the matched samples, as a dask array if it is large; for
     counts of reads, `depth(site, sample)` too. The table's columns lie on `sample`: one that has
-    more than one reading stays text. `attrs` has the `scale`.
+    more than one reading stays text. `attrs` has the `scale`. With a file for each gene, the
+    coordinate `gene` holds their names, and `ww.scan` uses it.
     """
+    if sites is not None and not in_memory.is_array(source):
+        raise InputError(
+            "`sites` gives the ids of a bare array. To leave sites out, use `exclude`."
+        )
+    study: Sources
     if _is_study(source):
-        study: Sources = _read_alone(source, samples, genes, *options.values())
+        study, frames = _read_alone(source, samples, genes, *options.values()), Frames()
     else:
-        study = _sources({"methylation": source, "samples": samples, "genes": genes}, options)
-    inputs = open_inputs(study, scratch=_scratch, threads=available_cores())
-    sites, layers = _read(inputs.matrix)
+        given = {"methylation": source, "samples": samples, "genes": genes}
+        study, frames = _sources(given, options, sites)
+    inputs = open_inputs(study, scratch=_scratch, threads=available_cores(), frames=frames)
+    ids, layers = _read(inputs.matrix)
+    coords: dict[str, Any] = {"site": ids, "sample": np.array(inputs.matrix.samples, dtype=object)}
+    if inputs.record["genes"].get("format") == FILE_NAMES and inputs.sites.annotation:
+        named = (
+            inputs.sites.annotation(id_series(ids)).dropna(subset="gene").groupby("site")["gene"]
+        )
+        coords[GENE] = "site", named.agg(";".join).reindex(ids).to_numpy(object)
     # A covariate is often called "site", which is a dimension here.
     columns = {
-        f"{name}_" if name in (*DIMENSIONS, *layers) else name: ("sample", _plain(column))
+        f"{name}_" if name in (*coords, *layers) else name: ("sample", _plain(column))
         for name, column in inputs.samples.items()
     }
     return xr.Dataset(
         {name: (DIMENSIONS, layer) for name, layer in layers.items()} | columns,
-        coords={"site": sites, "sample": np.array(inputs.matrix.samples, dtype=object)},
+        coords=coords,
         attrs={"scale": inputs.record["matrix"]["scale"]},
     )
 
 
 def load_genes(
-    source: File, sites: xr.Dataset | Iterable[str] | None = None, **options: Any
+    source: File | Sequence[File], sites: xr.Dataset | Iterable[str] | None = None, **options: Any
 ) -> pd.DataFrame:
     """Read which sites belong to which genes.
 
     Parameters
     ----------
     source
-        A study file, or a gene file: a manifest, a site-gene table, GTF, GFF3 or BED.
+        A study file, or a gene file: a manifest, a site-gene table, GTF, GFF3 or BED; or a
+        folder, pattern or list of matrices, one for each gene.
     sites
         Site ids, or a Dataset with them. By default those of the study's matrix, or else all
         that the file lists.
@@ -108,9 +131,17 @@ def load_genes(
     ids = None
     if sites is not None:
         ids = id_series(sites["site"].values if isinstance(sites, xr.Dataset) else list(sites))
-    if _is_study(source):
-        study = _read_alone(source, *options.values())
+    is_one_file = isinstance(source, str | PathLike) and not (
+        Path(source).is_dir() or (glob.has_magic(str(source)) and not Path(source).exists())
+    )
+    if _is_study(source) or not is_one_file:
+        if _is_study(source):
+            study = _read_alone(source, *options.values())
+        else:
+            study = _sources({"methylation": source, "samples": None, "genes": None}, options)[0]
         wanted = study.genes
+        if wanted.path is None and (named := _genes_of_files(study, ids)) is not None:
+            return named
         if ids is None:
             parts = open_inputs(study, scratch=_scratch).matrix.parts()
             ids = id_series(np.concatenate([part.read().sites for part in parts]))
@@ -127,6 +158,13 @@ def load_genes(
     return annotation(ids)
 
 
+def _genes_of_files(study: Sources, ids: "pd.Series[str] | None") -> pd.DataFrame | None:
+    matrix = open_matrix_and_table(study, scratch=_scratch)[0]
+    if matrix.genes is None or (annotation := choose_sites(study, matrix).annotation) is None:
+        return None
+    return annotation(matrix.genes["site"].drop_duplicates() if ids is None else ids)
+
+
 def _is_study(source: object) -> bool:
     return isinstance(source, str | PathLike) and (
         Path(source).suffix.lower() == ".toml" or Path(source, "study.toml").is_file()
@@ -139,9 +177,11 @@ def _read_alone(source: Any, *others: object) -> Sources:
     return read_study(source)
 
 
-def _sources(given: dict[str, Any], options: Keys) -> Sources:
+def _sources(
+    given: dict[str, Any], options: Keys, sites: Sequence[str] | None = None
+) -> tuple[Sources, Frames]:
     tables = {
-        name: dict(value) if isinstance(value, Mapping) else {"path": value}
+        name: dict(value) if _are_keys(value, name) else {"path": value}
         for name, value in given.items()
     }
     home = {key: name for name in reversed(SECTIONS) for key in SECTIONS[name].model_fields}
@@ -150,7 +190,27 @@ def _sources(given: dict[str, Any], options: Keys) -> Sources:
         if key not in home:
             raise InputError(f"There is no option {key!r}. {suggest(key, home)}")
         tables[home[key]][key] = value
-    return validate(Sources, tables)
+    matrix, table, genes = (in_memory.as_frame(tables[name].get("path")) for name in given)
+    if in_memory.is_array(values := tables["methylation"].get("path")):
+        matrix, table = in_memory.labelled(np.asarray(values), table, sites, tables)
+    if genes is not None:  # It describes no one, so it may as well be a file.
+        tables["genes"]["path"] = _scratch() / "the gene table.parquet"
+        genes.to_parquet(tables["genes"]["path"])
+    # A path that exists passes the checks, and then gives way to the name that messages use.
+    held = {"methylation": (matrix, (Path("the matrix"),)), "samples": (table, Path("the table"))}
+    names = {section: name for section, (frame, name) in held.items() if frame is not None}
+    study = validate(Sources, tables | {one: tables[one] | {"path": Path()} for one in names})
+    named = {one: getattr(study, one).model_copy(update={"path": names[one]}) for one in names}
+    return study.model_copy(update=named), Frames(matrix, table)
+
+
+def _are_keys(given: Any, section: str) -> bool:
+    """Rather than a dict of a table's columns."""
+    if not isinstance(given, Mapping) or isinstance(given, xr.Dataset):
+        return False
+    return (
+        given.keys() <= SECTIONS[section].model_fields.keys() or in_memory.as_frame(given) is None
+    )
 
 
 def _plain(column: "pd.Series[Any]") -> Any:

@@ -1,6 +1,7 @@
 """Which sites a study tests, and their genes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,14 @@ from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.lists import read_list
 from whichway.io.annotation.names import dates_among
 from whichway.io.annotation.opening import Glimpse, open_annotation
+from whichway.io.annotation.table import SiteTable
 from whichway.io.opening import OpenedMatrix
 from whichway.io.sources import Genes, Sources
 from whichway_core import InputError
 from whichway_core.errors import examples, suggest
 
+FILE_NAMES = "file names"
+"""The `format` in the record of genes that come from the matrices' names."""
 ENOUGH_TO_JUDGE = 1000
 QUICK_TO_READ = 15 * PART_CELLS
 SEX_CHROMOSOMES = {"keep": [], "drop": ["chrX", "chrY"], "drop_y": ["chrY"]}
@@ -59,7 +63,7 @@ def glimpse(matrix: OpenedMatrix, most_cells: int) -> Glimpse:
 
 
 def choose_sites(study: Sources, matrix: OpenedMatrix) -> SiteChoice:
-    choice = _choose(study, glimpse(matrix, PART_CELLS))
+    choice = _choose(study, glimpse(matrix, PART_CELLS), matrix.genes)
     first, annotation = choice.first, choice.annotation
     if annotation is None or study.genes.path is None or first.is_whole:
         return choice
@@ -70,8 +74,11 @@ def choose_sites(study: Sources, matrix: OpenedMatrix) -> SiteChoice:
     return _choose(study, further) if further.is_whole else choice
 
 
-def _choose(study: Sources, first: Glimpse) -> SiteChoice:
+def _choose(study: Sources, first: Glimpse, by_file: pd.DataFrame | None = None) -> SiteChoice:
     annotation, genes = open_annotation(study.genes.path, study.genes.positions, study.genes, first)
+    if by_file is not None and study.genes.path is None:
+        annotation = replace(annotation or Annotation(), genes=_site_table(by_file))
+        genes |= {"format": FILE_NAMES, "genes": len(annotation.gene_names)}
     rules = []
     policy = study.methylation.sex_chromosomes
     record = {"sex_chromosomes": policy, "listed_to_exclude": 0}
@@ -108,6 +115,12 @@ def _choose(study: Sources, first: Glimpse) -> SiteChoice:
     return SiteChoice(first, annotation, rules, {"sites": record, "genes": genes})
 
 
+def _site_table(links: pd.DataFrame) -> SiteTable:
+    rows, site_keys = pd.factorize(keys(links["site"]))
+    sites = pd.DataFrame({"site": links["site"].groupby(rows).first(), "key": site_keys})
+    return SiteTable(Path(FILE_NAMES), sites, None, links=links[["gene"]].assign(row=rows))
+
+
 def _excluded(study: Sources, first: Glimpse) -> "pd.Series[str]":
     listed = id_series(read_list(study.methylation.exclude, columns.SITE))
     if not are_alike(listed, first.sites):
@@ -122,7 +135,7 @@ def for_candidates(
     genes: Genes, annotation: Annotation | None, record: dict[str, Any], place: str
 ) -> Annotation:
     """The annotation of the candidate genes alone; `record` gains those that it lacks."""
-    if annotation is None or genes.path is None:
+    if annotation is None or not annotation.gene_names:
         raise InputError(f"{place}: candidates need a gene file. Give its `path` in [genes].")
     wanted = read_list(genes.candidates or (), columns.GENE)
     if not wanted:
@@ -136,7 +149,7 @@ def for_candidates(
         )
     if len(unknown) == len(wanted):
         raise InputError(
-            f"{place}: {genes.path} has no site for {examples(unknown)}. "
+            f"{place}: {genes.path or 'the matrix'} has no site for {examples(unknown)}. "
             f"{suggest(unknown[0], spelling.values())}"
         )
     found = {spelling[name.lower()] for name in wanted if name.lower() in spelling}

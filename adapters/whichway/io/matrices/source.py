@@ -68,6 +68,8 @@ class Source:
     """Where the format itself tells."""
     sample_variables: pd.DataFrame | None = None
     """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
+    genes: pd.DataFrame | None = None
+    """`site` and `gene`, where there is a file for each gene."""
     known_part_count: int = 0
     sequential: bool = False
     rearranged: bool = False

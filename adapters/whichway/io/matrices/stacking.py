@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Rows
+from whichway.io.matrices.gene_files import by_gene
 from whichway.io.matrices.source import Source, changed_parts
 from whichway.io.text.spelling import counts_rows
 from whichway_core import Array, InputError, Ints
@@ -17,6 +18,7 @@ from whichway_core.errors import examples
 
 def stack(sources: dict[Path, Source], one_scale: bool) -> Source:
     """The sites of one file after another's. A sample that a file lacks is missing there."""
+    sources, genes = by_gene(sources)
     (first_file, first), *_ = sources.items()
     place_of: dict[tuple[str, int], int] = {}
     places = {}
@@ -48,6 +50,7 @@ def stack(sources: dict[Path, Source], one_scale: bool) -> Source:
         sequential=any(source.sequential for source in placed),
         details=first.details | {"columns_left_out": left_out},
         sample_variables=None,
+        genes=genes,
     )
 
 

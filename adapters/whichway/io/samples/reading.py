@@ -8,8 +8,9 @@ import pandas as pd
 from whichway.data.notation import proves_decimal_comma
 from whichway.design.column_types import DECIMAL_COMMA
 from whichway.io.samples.series_matrix import read_characteristics
+from whichway.io.text.loaded import with_row_names
 from whichway.io.text.spelling import present
-from whichway.io.text.tables import read_table
+from whichway.io.text.tables import cells_of, read_table
 from whichway_core import InputError
 
 _SLIDE = ("Sentrix_ID", "SentrixBarcode_A", "SentrixBarcode", "Slide")
@@ -17,14 +18,23 @@ _POSITION = ("Sentrix_Position", "SentrixPosition_A", "Array")
 
 
 def read_samples(
-    path: Path, *, expect: Collection[str] = (), sheet: str | None = None
+    path: Path,
+    *,
+    expect: Collection[str] = (),
+    sheet: str | None = None,
+    frame: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """Text cells as from `read_table`, one row a sample.
 
     A GEO series matrix gives its samples' characteristics. A table with an array's slide and
-    position gains the column `Sentrix`, which joins them as IDAT names and matrices do.
+    position gains the column `Sentrix`, which joins them as IDAT names and matrices do. A `frame`
+    stands in for the file, and `path` then only names it.
     """
-    if (table := read_characteristics(Path(path))) is None:
+    if frame is not None:
+        table = cells_of(with_row_names(frame), None, factors=True)
+    elif (described := read_characteristics(Path(path))) is not None:
+        table = described
+    else:
         table = read_table(path, expect=expect, sheet=sheet, factors=True)
     if table.empty:
         raise InputError(f"{path} has a header but no samples under it.")

@@ -50,14 +50,15 @@ class SampleTable:
     """The one that the study names, or else all that might hold ids."""
 
     @classmethod
-    def read(cls, study: Sources) -> Self | None:
+    def read(cls, study: Sources, frame: pd.DataFrame | None = None) -> Self | None:
         """None where the study gives no table, and its matrix is not a GEO series matrix."""
         if (path := study.samples.path) is None:
             path = study.methylation.path[0]
             cells = read_characteristics(path) if path.is_file() else None
             return None if cells is None else cls.of(study, path, cells)
         expect = [*study.columns_among(()), *filter(None, [study.samples.id])]
-        return cls.of(study, path, read_samples(path, expect=expect, sheet=study.samples.sheet))
+        cells = read_samples(path, expect=expect, sheet=study.samples.sheet, frame=frame)
+        return cls.of(study, path, cells)
 
     @classmethod
     def inside(cls, study: Sources, matrix: OpenedMatrix) -> Self | None:

@@ -23,6 +23,10 @@ def load_frame(path: Path) -> pd.DataFrame:
         return _read_statistical(path)
     with parsing(path, "Parquet"):
         frame = _read_rds(path) if container_of(path) == "rds" else pd.read_parquet(path)
+    return with_row_names(frame)
+
+
+def with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
     if isinstance(frame.index, pd.RangeIndex) and frame.index.name is None:
         return frame
     names = [name or "" for name in frame.index.names]

@@ -42,10 +42,7 @@ def read_table(
     categories.
     """
     if container_of(path := Path(path)) in LOADED:
-        frame, as_cells = load_frame(path), with_levels if factors else cell_texts
-        names = [str(name).strip() for name in frame.columns]
-        table = pd.DataFrame({i: as_cells(frame.iloc[:, i]) for i in _kept(names, columns)})
-        return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
+        return cells_of(load_frame(path), columns, factors)
     layout = find_layout(path, [*expect, *(columns or ())], sheet)
     kept = _kept(layout.names, columns)
     dialect = Dialect(path, layout.separator, layout.names, multiline=True)
@@ -65,6 +62,14 @@ def read_table(
     index = pd.Index(np.concatenate(numbers), name="line")
     texts = (pa.chunked_array(piece, pa.string()).to_pandas().array for piece in pieces)
     return _named(pd.DataFrame(dict(zip(kept, texts, strict=True)), index=index), layout.names)
+
+
+def cells_of(frame: pd.DataFrame, columns: Collection[str] | None, factors: bool) -> pd.DataFrame:
+    """As `read_table`, for a table that is loaded already."""
+    names = [str(name).strip() for name in frame.columns]
+    as_cells = with_levels if factors else cell_texts
+    table = pd.DataFrame({i: as_cells(frame.iloc[:, i]) for i in _kept(names, columns)})
+    return _named(table.set_axis(pd.RangeIndex(1, len(table) + 1, name="line")), names)
 
 
 def read_header(path: Path, *, expect: Collection[str] = (), sheet: str | None = None) -> list[str]:
