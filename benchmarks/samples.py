@@ -21,6 +21,7 @@ QUICK = {"statistic": "linear", "directions": False, "groups": False, "threads":
 MEANS = {"B": 5, "CD4T": 15, "CD8T": 8, "NK": 5, "Mono": 7, "Gran": 60, "nRBC": 8}
 MEANS |= {"Leukocytes": 35, "Epithelial": 15}
 TRIALS = 20
+SHARES = (0.2, 0.4, 0.6, 0.7, 0.8, 1.0)
 rng = np.random.default_rng(0)
 
 
@@ -187,6 +188,54 @@ def checks(data, scratch):
         yield [name, f"{failed.sum()} of {len(failed)}", "", ""]
 
 
+def limits(data):
+    """On each side of the limits: how many of melon's arrays are left out when so damaged."""
+    betas = read(data / "sample_checks/melon_beta.csv.gz")
+    sex = read(data / "sample_checks/melon_samples.csv").loc[betas.columns, "sex"].to_numpy()
+    genes = pd.read_parquet(data / "annotation/hm450_hg19.parquet")
+    genes = genes[genes["site"].isin(betas.index)]
+    damages = {
+        "missing": lambda own, _, share: own.mask(rng.random(len(own)) < share),
+        "noise": lambda own, _, share: own.mask(rng.random(len(own)) < share, rng.random(len(own))),
+        "from the other sex": lambda own, other, share: own + share * (other - own),
+    }
+    for name, damage in damages.items():
+        counts = []
+        for share in SHARES:
+            failed = 0
+            for at, column in enumerate(betas.columns[:6]):
+                other = betas.loc[:, sex != sex[at]].iloc[:, 0]
+                changed = betas.assign(**{column: damage(betas[column], other, share)})
+                failed += flags(changed, genes, {"sex": sex})[at]
+            counts.append(failed)
+        yield [name, *counts]
+
+
+def clean_genotypes(scratch, people=500, loci=40):
+    """Heavy-tailed errors, arrays of unequal noise, and 2% of genotypes miscalled."""
+    ids, places = [f"s{k}" for k in range(people)], 10**6 * np.arange(1, loci + 1)
+    genes = pd.DataFrame(
+        {"site": [f"cg{k}" for k in range(loci)], "gene": "A", "chr": "chr1", "pos": places}
+    )
+    about = {"iid": ids, "chromosome": ["1"] * loci, "bp_position": places}
+    false = found = 0
+    for _ in range(TRIALS):
+        copies, strays = rng.binomial(2, 0.3, (2, loci, people))
+        errors = 0.03 * rng.standard_t(4, copies.shape) * rng.lognormal(0, 0.3, people)
+        values = 0.3 + rng.uniform(0.02, 0.2, (loci, 1)) * copies + errors
+        called = np.where(rng.random(copies.shape) < 0.02, strays, copies)
+        to_bed(scratch / "s.bed", np.array(called.T, float), about)
+        swap(values, 0, 1)
+        failed = flags(pd.DataFrame(values, genes["site"], ids), genes, genotypes=scratch / "s.bed")
+        found, false = found + failed[:2].sum(), false + failed[2:].sum()
+    return [
+        f"{people} simulated people, {loci} loci: two swapped",
+        "",
+        f"{found} of {2 * TRIALS}",
+        false,
+    ]
+
+
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     damages = ["Clean", "5% stray values", "20% gaps", "Compressed by 20%"]
@@ -194,4 +243,7 @@ if __name__ == "__main__":
     print_table(["50 real bloods", ""], real_blood(data))
     with TemporaryDirectory() as scratch:
         headers = ["Set", "Left out when clean", "Planted, and found", "Others left out"]
-        print_table(headers, checks(data, Path(scratch)))
+        print_table(headers, [*checks(data, Path(scratch)), clean_genotypes(Path(scratch))])
+    print_table(
+        ["Of 6 arrays, left out if this share is", *(f"{s:.0%}" for s in SHARES)], limits(data)
+    )

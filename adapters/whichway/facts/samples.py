@@ -7,6 +7,7 @@ from typing import Any
 from whichway.data.phrases import joined, listed
 from whichway_core import Fact
 
+NO_X = "too few sites are known to lie on X; a manifest in [genes] gives their chromosomes"
 NO_PANEL_FITS = (
     "it lacks the sites of the panels for blood, cord blood and saliva, or fits none. Give a "
     "panel's file as `cells`."

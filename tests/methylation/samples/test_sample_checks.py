@@ -110,7 +110,7 @@ def test_a_run_reads_once_for_all_and_names_the_failures_only_in_private(
 ):
     arrays.mix("blood").swap(4, 9)
     study = arrays.write(tmp_path, 'phenotypes = ["y"]', 'sex_chromosomes = "drop"')
-    assert "left out 2 of 60" in str(check_study(read_study(study)))
+    assert "2 of 60 failed" in str(check_study(read_study(study)))
     monkeypatch.setattr(stage, "QUICK_TO_EXAMINE", 0)
     assert "samples will be checked" in str(check_study(read_study(study)))
     passes, run = [], Passes.run

@@ -1,6 +1,6 @@
 """What the matrix says of each sample, before any design is built: checks, and cell fractions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from whichway.data.site_ids import are_suffixed, id_series, keys, stems
 from whichway.design.options import CELL_PREFIX
 from whichway.engine.settings import Settings
 from whichway.facts import samples as facts
+from whichway.facts.journal import worded
 from whichway.io.cell_panels import CellPanel, by_cpg, panels_for
 from whichway.io.matrices.scale import as_betas, scale_of
 from whichway.methylation.first_pass import STRUCTURE, Wish, draw_all, structure_wish
@@ -48,20 +49,27 @@ def examine_samples(scan: Scan) -> Output:
 def foresee_samples(scan: Scan) -> Output:
     """A design that names a cell fraction cannot be built before the matrix has given it."""
     cohort, settings = scan.cohort, scan.plan.settings
-    is_file = cohort.site_ids is None and cohort.estimated_sites
-    is_quick = is_file and len(cohort.samples) * is_file <= QUICK_TO_EXAMINE
-    panels = _panels(scan)
+    values = len(cohort.samples) * (cohort.estimated_sites or np.inf)
+    is_quick = cohort.site_ids is None and values <= QUICK_TO_EXAMINE
     if _fractions_named(scan) or is_quick:
         output = _examined(scan, with_genotypes=False)
-        said = [facts.Foreseen(text=one.method) for one in output.facts if one.method]
-        return replace(output, facts=[*said, *output.facts])
+        return replace(output, facts=[said for one in output.facts for said in _for_check(one)])
     cells = settings.samples.cells
     return Output(
         facts=[
             facts.ChecksForeseen(wanted=settings.samples.checks),
-            facts.CellsForeseen(sought=bool(panels), named=_in_words(cells) if cells else ""),
+            facts.CellsForeseen(
+                sought=bool(_panels(scan)), named=_in_words(cells) if cells else ""
+            ),
         ]
     )
+
+
+def _for_check(fact: Fact) -> Iterator[Fact]:
+    for template in filter(None, [fact.method, fact.note]):
+        yield facts.Foreseen(text=worded(template, fact))
+    if isinstance(fact, facts.SamplesChecked) and fact.sex_unchecked:
+        yield facts.Foreseen(text=f"Sex is not checked, since {fact.sex_unchecked}.")
 
 
 def _examined(scan: Scan, with_genotypes: bool) -> Output:

@@ -7,7 +7,7 @@ from whichway.data.arrow import to_arrow
 from whichway.data.draws import Draw
 from whichway.data.loci import chromosomes
 from whichway.data.site_ids import PROBE_PREFIX, id_series
-from whichway.facts.samples import Check, SamplesChecked
+from whichway.facts.samples import NO_X, Check, SamplesChecked
 from whichway.io.genotypes import open_genotypes
 from whichway.methylation.samples import identity, sex
 from whichway.methylation.samples.failed_arrays import failed_arrays
@@ -106,7 +106,7 @@ class _Checker:
         on_x = (loci["chr"] == "chrX").to_numpy()
         autosomal = loci["chr"].str.fullmatch(r"chr\d+", na=False).to_numpy()
         if on_x.sum() < sex.FEWEST_X_SITES:
-            self.sex_unchecked = "too few sites are known to lie on X"
+            self.sex_unchecked = NO_X
             return
         by_x = sex.female_by_x(*(betas[np.ix_(rows, self.left)] for rows in (on_x, autosomal)))
         if by_x is None:

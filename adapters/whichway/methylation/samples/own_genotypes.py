@@ -30,6 +30,9 @@ TAIL_FREEDOM = 4
 """Of the t distribution that errors are taken to follow, so that outliers prove little."""
 STRAY_SHARE = 0.01
 """Of values that say nothing of their genotype, as where that was miscalled."""
+LIKE_A_STRANGER = 1 / 3
+"""A sample must misfit its genotypes by this share of how it misfits other people's. A noisy
+array fits none well, but its own far better."""
 FALSE_ALARMS = 0.01
 """The chance that a study without mix-ups loses a sample. A likelihood ratio passes k with a
 chance of at most 1/k, so the limit is the number of samples over this."""
@@ -54,7 +57,9 @@ def of_someone_else(
     others = np.concatenate([special.logsumexp(block, axis=1) for block in blocks])
     # A stranger's fit is 1. Strangers and the study's own people are taken to be equally likely.
     anyone = np.logaddexp(0, others - np.log(len(fits))) - np.log(2)
-    return anyone - np.sum(fits * held, axis=1) > np.log(len(fits) / FALSE_ALARMS), len(pairs)
+    own, typical = np.sum(fits * held, axis=1), fits @ held.mean(axis=0)
+    is_unlikely = anyone - own > np.log(len(fits) / FALSE_ALARMS)
+    return is_unlikely & (own < LIKE_A_STRANGER * typical), len(pairs)
 
 
 def _governed(
