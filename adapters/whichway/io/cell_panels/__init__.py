@@ -11,7 +11,7 @@ from whichway.data.site_ids import id_series, keys, looks_like_site, stems
 from whichway.design.column_types import typed_column
 from whichway.design.options import CELL_PREFIX
 from whichway.io.annotation import columns
-from whichway.io.matrices.scale import as_betas, scale_of
+from whichway.io.matrices.scale import as_betas, refuse_totals, scale_of
 from whichway.io.text.spelling import present
 from whichway.io.text.tables import read_table
 from whichway_core import InputError
@@ -88,7 +88,13 @@ def read_panel(path: Path) -> CellPanel:
             f"{path} is no panel of cell types. It needs a row for each site: its id, then the "
             f"mean methylation of each of 2 to {MOST_CELL_TYPES} types."
         )
-    profiles = pd.DataFrame({n: typed_column(table[n], where=str(path)) for n in types})
+    refuse_totals(table[site].tolist(), str(path))
+    try:
+        profiles = pd.DataFrame({n: typed_column(table[n], where=str(path)) for n in types})
+    except InputError as error:  # Its advice names keys that apply to the sample table alone.
+        raise InputError(
+            f"{str(error).partition('. ')[0]}. Correct it, or leave it blank."
+        ) from None
     if words := [name for name in types if profiles[name].dtype != float]:
         raise InputError(f"{path}: {examples(words)} is not a cell type's methylation. Remove it.")
     names = [CELL_PREFIX + re.sub(r"\W+", "_", name).removeprefix(CELL_PREFIX) for name in types]

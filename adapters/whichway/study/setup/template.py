@@ -10,6 +10,7 @@ from textwrap import shorten
 import pandas as pd
 
 from whichway.data.site_ids import looks_like_site
+from whichway.design.options import CELL_PREFIX
 from whichway.design.variables import BATCH_WORDS, Variable
 from whichway.io.text.spelling import names_an_index
 from whichway.io.text.tables import find_column
@@ -98,9 +99,13 @@ def _columns(found: Found, given: Sequence[str]) -> list[str]:
     """The table's spelling of each name; one option may list several, with commas."""
     names = (n for text in given for n in ([text] if text in found.matched else text.split(",")))
     where = str(found.table.path)
-    return list(
-        dict.fromkeys(find_column(found.matched.columns, name, where=where) for name in names)
+    spelt = (
+        name
+        if name.startswith(CELL_PREFIX)
+        else find_column(found.matched.columns, name, where=where)
+        for name in names
     )
+    return list(dict.fromkeys(spelt))
 
 
 def _guess_phenotype(samples: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
