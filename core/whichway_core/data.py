@@ -114,7 +114,8 @@ class Problem:
     """Everything about a test but the sites.
 
     `strata` codes the groups within which samples are exchangeable; they are covariates too,
-    unless `y` holds them.
+    unless `y` holds them. `thorough` is for pairs, where every p-value is read and so is worth
+    more random draws than a site's in a scan.
     """
 
     y: Phenotype
@@ -122,6 +123,7 @@ class Problem:
     strata: Ints | None = None
     seed: int = DEFAULT_SEED
     threads: int = 1
+    thorough: bool = False
 
 
 @dataclass(frozen=True, eq=False)

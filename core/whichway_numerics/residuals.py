@@ -64,9 +64,11 @@ class Regression:
         self.weights = weights
         self.spread = None if spread_basis is None else Regression(spread_basis, weights)
         if weights is not None:
-            distinct = weights[:1] if (weights == weights[0]).all() else weights
-            grams = np.stack([_gram(basis, row) for row in distinct])
-            self.inverse = np.linalg.inv(grams + RIDGE * np.eye(basis.shape[1]))
+            # Neighbouring rows often have the same weights, as a site's permutations do.
+            is_new = np.append(True, (weights[1:] != weights[:-1]).any(axis=1))
+            grams = np.stack([_gram(basis, row) for row in weights[is_new]])
+            inverses = np.linalg.inv(grams + RIDGE * np.eye(basis.shape[1]))
+            self.inverse = inverses[is_new.cumsum() - 1] if len(inverses) > 1 else inverses
 
     def fit(self, values: Floats) -> Floats:
         """Fitted values for (rows × samples), or for (rows × variables × samples)."""

@@ -1,7 +1,7 @@
 """Every pair of a table's columns: each column in turn is y, for a block of the others."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -138,7 +138,7 @@ def _tested(turns: Sequence[_Turn], registry: Registry, count: int, seed: int) -
 
 def _test_turn(turn: _Turn, linear: Method, method: Method, seed: int) -> Columns:
     """As in a scan, the linear model tells which rows leave something to test."""
-    problem = turn.design.problem(seed, available_cores())
+    problem = replace(turn.design.problem(seed, available_cores()), thorough=True)
     fit = linear.bind(problem)(turn.block)
     note = np.where(fit["n"] < FEWEST_SAMPLES, "too few samples", fit["note"]).astype(object)
     rows = np.flatnonzero(~np.isnan(fit["log_p"]) & (fit["n"] >= FEWEST_SAMPLES))

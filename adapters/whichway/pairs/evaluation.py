@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def evaluate(pair: Pair, method: Method, seed: int, *, infer: bool = True) -> Es
                 f"Test its dependence with {defaults.STATISTIC!r}."
             )
     with blaming(method.label if infer else f"The statistic {statistic.name!r}"):
-        procedure = method.bind(design.problem(seed, available_cores()), infer=infer)
+        problem = replace(design.problem(seed, available_cores()), thorough=True)
+        procedure = method.bind(problem, infer=infer)
         columns = checked_columns(procedure(block), 1)
     title = f"{statistic.name} with {method.inference.name}" if infer else statistic.name
     return _estimate(title, apart_from(OURS, columns, statistic.name), pair, design)

@@ -9,6 +9,7 @@ from whichway_builtins.inference.permutation.about import (
     about_per_site,
     about_shared_null,
 )
+from whichway_builtins.inference.permutation.effort import Effort
 from whichway_core import About, InputError, Problem, Procedure, Statistic, Trait
 
 FEWEST_DRAWS = 1_000
@@ -18,13 +19,14 @@ FEWEST_DRAWS = 1_000
 class Permutation:
     """One shared null for a rank-based statistic; early-stopping permutations for any other.
 
-    `draws` sizes the shared null. Otherwise a site gets at most `permutations`, and stops once
-    `stop_after` of them reach its statistic.
+    `draws` sizes the shared null. Otherwise a site stops once `stop_after` permutations reach its
+    statistic, and one that they seldom reach is followed into the tail. With `permutations`, it
+    gets at most that many plain ones instead.
     """
 
     draws: int = 20_000
-    permutations: int = 9_999
-    stop_after: int = 20
+    permutations: int | None = None
+    stop_after: int | None = None
 
     name: ClassVar[str] = "permutation"
     requires: ClassVar[Trait] = Trait.DEPENDENCE
@@ -32,7 +34,8 @@ class Permutation:
     about: ClassVar[About] = PERMUTATION
 
     def __post_init__(self) -> None:
-        if self.draws < FEWEST_DRAWS or min(self.permutations, self.stop_after) < 1:
+        counts = [count for count in (self.permutations, self.stop_after) if count is not None]
+        if self.draws < FEWEST_DRAWS or min(counts, default=1) < 1:
             raise InputError(
                 f"'permutation' needs draws of at least {FEWEST_DRAWS:,}, and permutations and "
                 "stop_after of at least 1."
@@ -40,8 +43,9 @@ class Permutation:
 
     def about_for(self, statistic: Statistic, problem: Problem) -> About:
         """`about`, with a methods phrase that says what is done for this statistic and problem."""
-        shared = Trait.RANK_BASED in statistic.traits
-        return about_shared_null(problem) if shared else about_per_site(problem)
+        if Trait.RANK_BASED in statistic.traits:
+            return about_shared_null(problem)
+        return about_per_site(problem, self._effort(problem))
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
         return self.bind_many(statistic, [problem])[0]
@@ -53,7 +57,7 @@ class Permutation:
             return bind_ranked(statistic, problems, self.draws)
         from whichway_builtins.inference.permutation.per_site import PerSiteTest
 
-        return [
-            PerSiteTest(statistic, problem, self.permutations, self.stop_after)
-            for problem in problems
-        ]
+        return [PerSiteTest(statistic, problem, self._effort(problem)) for problem in problems]
+
+    def _effort(self, problem: Problem) -> Effort:
+        return Effort.of(self.stop_after, self.permutations, problem)

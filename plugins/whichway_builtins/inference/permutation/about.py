@@ -2,8 +2,13 @@
 
 from dataclasses import replace
 
+from whichway_builtins.inference.permutation.effort import Effort
 from whichway_core import About, Problem
 
+ANDRIEU = (
+    "Andrieu C, Doucet A, Holenstein R (2010). Particle Markov chain Monte Carlo methods. "
+    "Journal of the Royal Statistical Society B 72, 269–342."
+)
 AU = (
     "Au SK, Beck JL (2001). Estimation of small failure probabilities in high dimensions by "
     "subset simulation. Probabilistic Engineering Mechanics 16, 263–277."
@@ -42,7 +47,7 @@ def about_shared_null(problem: Problem) -> About:
     )
 
 
-def about_per_site(problem: Problem) -> About:
+def about_per_site(problem: Problem, effort: Effort) -> About:
     """The words for permutations of each site, naming only the steps that this problem takes."""
     adjusted = bool(problem.covariates)
     shuffled = "residuals" if adjusted else "values"
@@ -50,9 +55,15 @@ def about_per_site(problem: Problem) -> About:
         shuffled += " within strata"
     if problem.covariates.grouping:
         shuffled += ", keeping each group of samples together"
-    return replace(
-        PERMUTATION,
-        methods=f"up to {{permutations:,}} permutations of each site's {shuffled}, stopping once "
-        "{stop_after:,} had reached the observed statistic",
-        references=(FREEDMAN, BESAG) if adjusted else (BESAG,),
+    methods = (
+        f"up to {effort.permutations:,} permutations of each site's {shuffled}, stopping once "
+        f"{effort.stop_after:,} had reached the observed statistic"
     )
+    references = [FREEDMAN, BESAG] if adjusted else [BESAG]
+    if effort.follows_tail:
+        methods += (
+            ", and where fewer did, by subset simulation conditioned on the observed order, "
+            "extrapolated below 1e-8"
+        )
+        references += [AU, ANDRIEU]
+    return replace(PERMUTATION, methods=methods, references=tuple(references))

@@ -1,33 +1,66 @@
 """Permutations of each site's own residuals, for a statistic whose null depends on the site."""
 
 import math
+from collections import deque
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
+from whichway_builtins.inference.permutation.effort import TAIL, Effort
 from whichway_builtins.inference.permutation.shared_null import BATCH_CELLS, lowered
 from whichway_builtins.inference.permutation.shuffles import Shuffles
+from whichway_builtins.inference.permutation.site_tail import Draws, SiteTail
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_builtins.numerics.projection import projection_of
-from whichway_core import Block, Columns, Floats, InputError, Problem, Statistic
+from whichway_core import Block, Columns, Floats, InputError, Ints, Problem, Statistic
 from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import centred
 
 FEWEST_ORDERS = 1_000
+LARGEST = 1e300
+SITES_TOGETHER = 256
+CHAINS_PER_STOP, MOST_CHAINS = 2, 200
+
+
+@dataclass(eq=False)
+class _ShuffledSite:
+    """A site as `fit` + `scale` × `residuals`, of which the last are exchangeable under the null.
+
+    `reached` of the `done` permutations have equalled or passed its `statistic`.
+    """
+
+    row: int
+    observed: Ints
+    fit: Floats
+    scale: Floats
+    residuals: Floats
+    shuffles: Shuffles
+    generator: np.random.Generator
+    statistic: float
+    reached: int = 0
+    done: int = 0
+
+    def fill(self, values: Floats, residuals: Floats) -> None:
+        """Rebuild rows of the site, which are NaN so far, from rows of shuffled residuals."""
+        columns = self.observed if len(self.observed) < values.shape[1] else slice(None)
+        values[:, columns] = self.fit + self.scale * residuals
 
 
 class PerSiteTest:
     """Freedman and Lane's (1983) permutations with Besag and Clifford's (1991) early stopping."""
 
-    def __init__(
-        self, statistic: Statistic, problem: Problem, permutations: int, stop_after: int
-    ) -> None:
+    def __init__(self, statistic: Statistic, problem: Problem, effort: Effort) -> None:
         self.score = statistic.bind(problem.y, problem.covariates)
-        self.problem = problem
-        self.permutations = permutations
-        self.stop_after = stop_after
+        self.problem, self.effort = problem, effort
+        n, width = problem.covariates.with_noise.shape
+        self.shuffles = Shuffles(problem, np.arange(n))
+        # A row with gaps has a Gram matrix of its own.
+        self.most_rows = max(BATCH_CELLS // max(n, width**2 // 8), 1)
         if grouping := problem.covariates.grouping:
             self.split = grouping.split(problem.covariates.smooth)
             self.projection = projection_of(problem.covariates)
-            orders = Shuffles(problem, np.arange(len(grouping.codes))).log_group_orders
+            orders = self.shuffles.log_group_orders
             if grouping.constant_within(problem.y.values) and orders < math.log(FEWEST_ORDERS):
                 raise InputError(
                     f"The phenotype has one value in each of {len(grouping.sizes)} groups, and too "
@@ -37,74 +70,154 @@ class PerSiteTest:
 
     def __call__(self, block: Block) -> Columns:
         scores = self.score(block)
-        thresholds = lowered(scores.estimate)
-        reached, done = np.full((2, len(block)), np.nan)
-        for row in np.flatnonzero(~np.isnan(scores.estimate)):
-            site = block.take(slice(row, row + 1))
-            reached[row], done[row] = self._count(site, thresholds[row])
-        # A test that ran to the end counts the observed order too; one that stopped need not.
-        own = reached < self.stop_after
-        return {
-            **scores.columns(),
-            "log_p": np.log((reached + own) / (done + own)),
-            "log_mid_p": np.log((reached + own - 0.5) / (done + own)),
-            "p_flag": np.where(reached == 0, "floor", "").astype(object),
-            "permutations": done,
-        }
+        log_p, log_mid_p, done = np.full((3, len(block)), np.nan)
+        flags = np.full(len(block), "", object)
+        rows, step = np.flatnonzero(~np.isnan(scores.estimate)), min(SITES_TOGETHER, self.most_rows)
+        for start in range(0, len(rows), step):
+            sites = self._sites(block, rows[start : start + step], _finite(scores.estimate))
+            self._count(block, sites)
+            for site in sites:
+                row = site.row
+                log_p[row], log_mid_p[row], flags[row] = self._log_p(block, site)
+                done[row] = site.done
+        found = {"log_p": log_p, "log_mid_p": log_mid_p, "p_flag": flags, "permutations": done}
+        return {**scores.columns(), **found}
 
-    def _count(self, site: Block, threshold: float) -> tuple[int, int]:
-        """How many permutations reach the threshold, and how many were tried."""
-        observed = np.flatnonzero(~np.isnan(site.values[0]))
-        fit, scale, residuals = (part[observed] for part in self._decompose(site.values))
-        shuffles = Shuffles(self.problem, observed)
-        generator = np.random.default_rng(int(site.keys[0]))
-        reached = done = 0
-        while done < self.permutations:
-            size = min(
-                max(done, 2 * self.stop_after),
-                max(BATCH_CELLS // len(observed), 1),
-                self.permutations - done,
-            )
-            values = np.full((size, site.values.shape[1]), np.nan)
-            values[:, observed] = fit + scale * residuals[shuffles.draw(size, generator)]
-            copies = site.take(np.zeros(size, np.intp)).with_values(values)
-            # A permutation with no finite statistic counts against the site.
-            running = reached + np.cumsum(~(self.score(copies).estimate < threshold))
-            if running[-1] >= self.stop_after:
-                return self.stop_after, done + 1 + int(np.searchsorted(running, self.stop_after))
-            reached, done = running[-1], done + size
-        return reached, done
+    def _log_p(self, block: Block, site: _ShuffledSite) -> tuple[float, float, str]:
+        """The logs of the p-value and of the mid-p-value, and a flag."""
+        reached, done, effort = site.reached, site.done, self.effort
+        if reached == effort.stop_after:
+            # Anywhere down to the next value that stopping can give, so that null p are uniform.
+            least = reached / (done + 1)
+            log_p = math.log(reached / done - site.generator.random() * (reached / done - least))
+            return log_p, log_p, ""
+        if effort.follows_tail and reached < TAIL * done:
+            log_p, flag = self._tail(block, site)
+            # One that went on must come out below any that stopped, and above one order in all.
+            log_p = min(log_p, math.log(TAIL * done / (done + 1)))
+            log_p = max(log_p, -math.lgamma(len(site.observed) + 1))
+            return log_p, log_p, flag
+        # A test that ran to the end counts the observed order too.
+        log_p, log_mid_p = np.log((reached + np.array([1, 0.5])) / (done + 1))
+        return log_p, log_mid_p, "" if reached else "floor"
+
+    def _count(self, block: Block, sites: list[_ShuffledSite]) -> None:
+        """Permute the sites side by side, a few times each, until all have stopped."""
+        stop_after, permutations, _ = self.effort
+        waiting = deque(sites)
+        while waiting:
+            batch: list[_ShuffledSite] = []
+            edges = [0]
+            while waiting and edges[-1] < self.most_rows:
+                batch.append(site := waiting.popleft())
+                # Few enough that little is drawn past the stop.
+                size = max(stop_after - site.reached, site.done // 3)
+                edges.append(edges[-1] + min(size, permutations - site.done, self.most_rows))
+            values = np.full((edges[-1], block.values.shape[1]), np.nan)
+            for site, (start, stop) in zip(batch, pairwise(edges), strict=True):
+                shuffled = site.residuals[site.shuffles.draw(stop - start, site.generator)]
+                site.fill(values[start:stop], shuffled)
+            rows = np.repeat([site.row for site in batch], np.diff(edges))
+            sought = lowered(np.repeat([site.statistic for site in batch], np.diff(edges)))
+            reaches = (self._statistics(block, rows, values) >= sought).tolist()
+            for site, (start, stop) in zip(batch, pairwise(edges), strict=True):
+                for reached in reaches[start:stop]:
+                    site.reached, site.done = site.reached + reached, site.done + 1
+                    if site.reached == stop_after or site.done == permutations:
+                        break
+                else:
+                    waiting.append(site)
+
+    def _tail(self, block: Block, site: _ShuffledSite) -> tuple[float, str]:
+        observed = site.shuffles.noise_like(site.residuals, site.generator)
+        # Residuals are dealt out by size, so that a small move changes the site little.
+        by_size = site.residuals[site.shuffles.ranked(observed)]
+
+        def score(noise: Floats) -> Floats:
+            if len(noise) > self.most_rows:
+                return np.concatenate([score(half) for half in np.array_split(noise, 2)])
+            residuals = np.empty((len(noise), len(site.observed)))
+            residuals[np.arange(len(noise))[:, None], site.shuffles.ranked(noise)] = by_size
+            values = np.full((len(noise), block.values.shape[1]), np.nan)
+            site.fill(values, residuals)
+            return self._statistics(block, np.full(len(noise), site.row), values)
+
+        tail = SiteTail(score, Draws(observed, np.array([site.statistic])), site.generator)
+        found = tail.log_p(min(CHAINS_PER_STOP * self.effort.stop_after, MOST_CHAINS))
+        site.done += tail.calls
+        return found
+
+    def _statistics(self, block: Block, rows: Ints, values: Floats) -> Floats:
+        """Of permutations of these rows."""
+        copies = Block(values, block.sites[rows], block.samples, block.keys[rows])
+        return _finite(self.score(copies).estimate)
+
+    def _sites(self, block: Block, rows: Ints, statistics: Floats) -> list[_ShuffledSite]:
+        sites = []
+        gappy = np.isnan(block.values[rows]).any(axis=1)
+        # Apart, since a fit that allows for gaps rounds differently.
+        for some in filter(len, (rows[~gappy], rows[gappy])):
+            values = block.values[some].astype(float)
+            for row, own, *parts in zip(some, values, *self._decompose(values), strict=True):
+                observed = np.flatnonzero(~np.isnan(own))
+                shuffles = self.shuffles
+                if len(observed) < len(own):
+                    shuffles = Shuffles(self.problem, observed)
+                fit, scale, residuals = (part[observed] for part in parts)
+                generator = np.random.default_rng(int(block.keys[row]))
+                sites.append(
+                    _ShuffledSite(
+                        row,
+                        observed,
+                        fit,
+                        scale,
+                        residuals,
+                        shuffles,
+                        generator,
+                        statistics[row],
+                    )
+                )
+        return sites
 
     def _decompose(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """One site as fit + scale × residuals, the residuals being exchangeable under the null."""
+        """The fit, scale and residuals of each row."""
         covariates, observed = self.problem.covariates, ~np.isnan(values)
         if not covariates and covariates.noise is None:
-            return np.zeros(values.size), np.ones(values.size), values[0]
+            return np.zeros(values.shape), np.ones(values.shape), values
         if covariates.grouping:
-            return self._decompose_in_groups(values, covariates.grouping)
-        regression = covariates.regression(1.0 * observed)
-        residuals = regression.residuals(values)
-        scale = regression.scale(residuals)[0]
-        regained = _regained(observed.sum(), covariates.smooth.shape[1])
-        return regression.fit(values)[0], scale, regained * residuals[0] / scale
+            residuals, regained = self._residuals_in_groups(values, covariates.grouping)
+            return values - residuals, np.ones(values.shape), regained
+        regression = covariates.regression(None if observed.all() else 1.0 * observed)
+        fit = regression.fit(values)
+        scale = regression.scale(values - fit)
+        regained = _regained(observed.sum(axis=1, keepdims=True), covariates.smooth.shape[1])
+        return fit, scale, regained * (values - fit) / scale
 
-    def _decompose_in_groups(
-        self, values: Floats, grouping: Grouping
-    ) -> tuple[Floats, Floats, Floats]:
-        """With slopes within and between groups, since one for both would mix their variances."""
-        observed, spread = ~np.isnan(values[0]), np.nanstd(values) or 1.0
-        standard = np.nan_to_num((values - np.nanmean(values)) / spread).astype(np.float32)
-        ordering = order_rows(values, np.zeros(1, np.uint64))
-        residuals = spread * self.projection.residuals(standard, ordering)[0].astype(np.float64)
-        counts, sums = grouping.sums(np.column_stack([observed, np.nan_to_num(residuals)])).T
-        means, groups = (sums / np.maximum(counts, 1))[grouping.codes], np.count_nonzero(counts)
-        between = _regained(int(groups), self.split.between.shape[1]) * means
-        within = _regained(observed.sum() - groups, self.split.within.shape[1]) * (
-            residuals - means
+    def _residuals_in_groups(self, values: Floats, grouping: Grouping) -> tuple[Floats, Floats]:
+        """As they are, and regained. One slope within and between groups would mix variances."""
+        observed, spread = ~np.isnan(values), np.nanstd(values, axis=1, keepdims=True)
+        standard = (centred(values) / np.where(spread > 0, spread, 1)).astype(np.float32)
+        ordering = order_rows(values, np.zeros(len(values), np.uint64))
+        residuals = spread * self.projection.residuals(standard, ordering)
+        counts, sums = (
+            grouping.sums(one.T).T for one in (1.0 * observed, np.nan_to_num(residuals))
         )
-        return values[0] - residuals, np.ones(values.size), between + within
+        means = (sums / np.maximum(counts, 1))[:, grouping.codes]
+        samples, groups = (np.count_nonzero(one, 1, keepdims=True) for one in (observed, counts))
+        between = _regained(groups, self.split.between.shape[1]) * means
+        within = _regained(samples - groups, self.split.within.shape[1]) * (residuals - means)
+        return residuals, between + within
 
 
-def _regained(dimension: int, lost: int) -> float:
+def _finite(statistics: Floats) -> Floats:
+    """A permutation whose statistic is NaN counts against its site."""
+    finite: Floats = np.nan_to_num(
+        statistics.astype(float), nan=LARGEST, posinf=LARGEST, neginf=-LARGEST
+    )
+    return finite
+
+
+def _regained(dimension: Ints, lost: int) -> Floats:
     """The refit shrinks permuted residuals a second time; this factor undoes the first."""
-    return math.sqrt(dimension / max(dimension - lost, 1))
+    factor: Floats = np.sqrt(dimension / np.maximum(dimension - lost, 1))
+    return factor

@@ -43,6 +43,12 @@ def lowered(statistics: Floats) -> Floats:
     return below
 
 
+def next_move(move: float, acceptance: float) -> float:
+    """The share of the noise to redraw at the next level, whose higher threshold accepts less."""
+    change = 0.75 * np.clip(acceptance / WANTED_ACCEPTANCE, 0.5, 1.5) ** 1.5
+    return float(min(move * change, 1.0))
+
+
 @dataclass(frozen=True)
 class Sampler:
     """Uniform noise in batches that depend on n and the seed alone, never on the threads."""
@@ -209,11 +215,8 @@ class SharedNull:
 
         sampler.map(explore, batches)
         log_mass = level.log_mass + math.log(len(survivors) / len(level.statistics))
-        # Higher thresholds accept less, hence the steady shrinking.
-        change = 0.75 * np.clip(accepted.mean() / WANTED_ACCEPTANCE, 0.5, 1.5) ** 1.5
-        return _Level(
-            statistics.ravel(), log_mass, recall, min(level.next_move * change, 1.0), remembered
-        )
+        move = next_move(level.next_move, accepted.mean())
+        return _Level(statistics.ravel(), log_mass, recall, move, remembered)
 
 
 def _walk(

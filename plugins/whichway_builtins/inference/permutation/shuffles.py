@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammaln
 
-from whichway_core import Ints, Problem
+from whichway_core import Floats, Ints, Problem
 
 
 class Shuffles:
@@ -25,8 +25,10 @@ class Shuffles:
         )
         makeup = np.zeros((self.groups.max() + 1, self.strata.max() + 1), np.intp)
         np.add.at(makeup, (self.groups, self.strata), 1)
-        self.kinds = np.unique(makeup, axis=0, return_inverse=True)[1].ravel()
+        rows = makeup.view(f"V{makeup[0].nbytes}").ravel()  # Far quicker than `axis=0`.
+        self.kinds = np.unique(rows, return_inverse=True)[1]
         self.places = np.lexsort((self.strata, self.groups, self.kinds[self.groups]))
+        self.seats = np.argsort(self.places)
 
     @property
     def log_group_orders(self) -> float:
@@ -35,10 +37,29 @@ class Shuffles:
 
     def draw(self, count: int, generator: np.random.Generator) -> Ints:
         """(count × samples): for each place, the sample that moves there."""
-        keys = self.strata + generator.random((count, len(self.strata)))
+        groups = len(self.kinds) if len(self.kinds) > 1 else 0
+        return self.ranked(generator.random((count, len(self.places) + groups)))[:, self.seats]
+
+    def ranked(self, noise: Floats) -> Ints:
+        """The samples as in `places`, but with those that may change places ordered by noise.
+
+        Each row of uniform `noise` has a value for each sample, and then one for each group.
+        """
+        n = len(self.places)
+        keys = self.strata + noise[:, :n]
         if len(self.kinds) > 1:
-            order = np.argsort(self.kinds + generator.random((count, len(self.kinds))), axis=1)
+            order = np.argsort(self.kinds + noise[:, n:], axis=1)
             keys += (self.strata.max() + 1) * np.argsort(order, axis=1)[:, self.groups]
-        shuffles = np.empty(keys.shape, np.intp)
-        shuffles[:, self.places] = np.argsort(keys, axis=1)
-        return shuffles
+        return keys.argsort(axis=1)
+
+    def noise_like(self, values: Floats, generator: np.random.Generator) -> Floats:
+        """One row of noise that orders the samples by these values, and groups by their sums."""
+
+        def ordered_like(sizes: Floats, cells: Ints) -> Floats:
+            noise, tie_breakers = generator.random((2, len(sizes)), np.float32)
+            noise[np.lexsort((tie_breakers, sizes, cells))] = noise[np.lexsort((noise, cells))]
+            return np.asarray(noise)
+
+        of_samples = ordered_like(values, self.groups * (self.strata.max() + 1) + self.strata)
+        of_groups = ordered_like(np.bincount(self.groups, values).astype(float), self.kinds)
+        return np.concatenate([of_samples, of_groups])[None]
