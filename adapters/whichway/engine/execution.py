@@ -1,4 +1,4 @@
-"""Running tasks: on this machine's threads, or on a Dask cluster."""
+"""Running tasks: on this machine's threads or processes, or on a Dask cluster."""
 
 import logging
 import sys
@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -22,6 +22,8 @@ Outcome = TypeVar("Outcome")
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 600
+# So that no process outlives a run that was killed.
+IDLE_SECONDS = 120
 JOBS_PER_THREAD = 3
 SCHEDULER_LOST = "The Dask scheduler went away. Restart it, then run again to resume."
 
@@ -45,6 +47,7 @@ class Runner:
     executor: Executor
     threads: int
     client: Any = None
+    cleanup: ExitStack = field(default_factory=ExitStack)
 
     def map(
         self, task: Callable[[Job], Outcome], jobs: Iterable[Job | Future[Outcome]]
@@ -63,6 +66,18 @@ class Runner:
     def here(self, task: Callable[[], Outcome]) -> Future[Outcome]:
         """Start work that stays on this machine: on a free thread, or else at once."""
         return self.executor.submit(task) if self.client is None else finished(task())
+
+    def in_processes(
+        self, task: Callable[[Job], Outcome], count: int
+    ) -> Callable[[list[Job]], list[Outcome]]:
+        """Maps the task over jobs in processes of this machine, which replace any earlier ones."""
+        from loky import ProcessPoolExecutor  # Python's own would run the user's script again.
+
+        shipped = partial(_run_shipped, cloudpickle.dumps(task))
+        self.cleanup.close()
+        pool = ProcessPoolExecutor(count, timeout=IDLE_SECONDS)
+        self.cleanup.callback(pool.shutdown, kill_workers=True)
+        return lambda jobs: list(pool.map(shipped, jobs))
 
     def slots(self) -> int:
         if self.client is None:
@@ -117,6 +132,7 @@ def open_runner(scheduler: str | None = None, threads: int | None = None) -> Ite
         if client is None:
             threads = threads or available_cores()
             runner = Runner(ThreadPoolExecutor(threads), threads)
+            stack.enter_context(runner.cleanup)
             stack.callback(runner.executor.shutdown, wait=False, cancel_futures=True)
         else:
             runner = Runner(client.get_executor(pure=False), threads or 1, client)

@@ -23,7 +23,7 @@ from whichway.engine.plan import SiteTest
 from whichway.facts.association import SitesDropped
 from whichway.methylation.association import Association, Survey
 from whichway.methylation.methods_used import methods_used
-from whichway.methylation.pilot import warn_if_slow
+from whichway.methylation.pilot import paced
 from whichway.methylation.scan import Cohort, Scan, Tested
 from whichway.results import term_table
 from whichway.results.site_table import site_table
@@ -130,9 +130,7 @@ def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:
     rows = matrix.part_count * sites_per_part(len(matrix.samples)) * len(tests)
     on_disk = passes.checkpoints if rows > term_table.MOST_ROWS_IN_MEMORY else None
     for number, some in enumerate(_passes(scan, tests)):
-        task = Association.of(scan, some)
-        if not number:
-            warn_if_slow(scan, task, len(tests))
+        task = paced(scan, Association.of(scan, some), len(tests), first=not number)
         edges, name = [0], f"sites{number}"
         dropped: Counter[str] = Counter()
         for index, batch in enumerate(passes.run(name, task, matrix.parts(), matrix.part_count)):

@@ -1,11 +1,15 @@
+import os
+import threading
 from itertools import permutations
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import binom, gamma
+from scipy.stats import binom, gamma, hypergeom, kstest
 
 import whichway as ww
+from whichway.methylation import pilot
+from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.permutation.shared_null import Sampler, _walk, draw_nulls
 
 
@@ -119,3 +123,80 @@ def test_strata_remove_what_they_share(rng, dataset, statistic):
     inference = {"name": "permutation", "permutations": 99, "stop_after": 6}
     p = ww.scan(ds, "y", strata="batch", statistic=statistic, inference=inference, directions=False)
     assert 0.01 < (p.sites["p"] <= 0.05).mean() < 0.09
+
+
+class Product(ww.PairStatistic):
+    name, traits = "product", ww.Trait.DEPENDENCE
+
+    def score(self, x, y):
+        return ww.Scores(np.vecdot(x, y))
+
+
+def permuted(x, y, groups=None, statistic=None):
+    problem = ww.Problem(ww.Phenotype(y), ww.Covariates(np.empty((len(y), 0)), groups=groups))
+    return Permutation().bind(statistic or Product(), problem)(ww.Block.of(x))
+
+
+def test_null_sites_are_uniform_and_cost_few_permutations(rng):
+    found = permuted(rng.exponential(size=(1_500, 40)), rng.normal(size=40))
+    assert kstest(np.exp(found["log_p"]), "uniform").pvalue > 0.01
+    assert found["permutations"].mean() < 45
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_the_tail_follows_fishers_exact_test(size):
+    y, overlaps = 1.0 * (np.arange(80) < 40), np.array([27, 29, 31, 32, 33, 38])
+    x = 1.0 * ((np.arange(80) < overlaps[:, None]) | (np.arange(80) >= 40 + overlaps[:, None]))
+    groups = np.arange(80 * size) // size
+    found = permuted(x[:, groups], y[groups], groups)
+    errors = found["log_p"] - hypergeom(80, 40, 40).logsf(overlaps - 1)
+    assert np.abs(errors[:-1]).max() < np.log(6)
+    assert abs(errors[:-1].mean()) < np.log(2)
+    assert found["p_flag"][-1] == "extrapolated"
+    assert 0 < errors[-1] < np.log(1e-9) - (found["log_p"] - errors)[-1]
+
+
+def test_a_meeting_of_two_outliers_that_the_chains_overlook_is_no_hit(rng):
+    class Meeting(Product):
+        """Near normal, unless the first three samples hold the three largest values."""
+
+        def score(self, x, y):
+            return ww.Scores(np.vecdot(x, y) + 1e3 * (x[:, :3].min(axis=1) > 9))
+
+    x = rng.normal(size=(5, 30))
+    x[:, :3] = 10, 11, 12
+    y = np.append(np.zeros(3), rng.normal(size=27))
+    exact = 6 / (30 * 29 * 28)
+    assert permuted(x, y, statistic=Meeting())["log_p"].min() > np.log(exact / 30)
+
+
+def test_a_site_gets_the_same_p_value_in_any_block(rng):
+    y, x = rng.normal(size=50), rng.normal(size=(8, 50))
+    x[:2] += 0.6 * y
+    x[1::3, 4] = np.nan
+    problem = ww.Problem(ww.Phenotype(y), ww.Covariates(rng.normal(size=(50, 2))))
+    test, block = Permutation().bind(Product(), problem), ww.Block.of(x)
+    alone = [test(block.take(slice(row, row + 1)))["log_p"][0] for row in range(8)]
+    assert_array_equal(alone, test(block)["log_p"])
+
+
+def test_a_slow_scan_uses_processes_and_says_what_is_quicker(rng, dataset, monkeypatch, caplog):
+    class Portable(ww.PairStatistic):
+        name, traits = "portable", ww.Trait.DEPENDENCE
+
+        def score(self, x, y):
+            return ww.Scores(np.vecdot(x, y), {"process": np.full(len(x), os.getpid())})
+
+    def sites(statistic):
+        return ww.scan(ds, "y", statistic=statistic, directions=False, threads=2).table("sites")
+
+    ds, stuck = dataset(rng.normal(size=(40, 30)), y=rng.normal(size=30)), Portable()
+    stuck.lock = threading.Lock()
+    monkeypatch.setattr(pilot, "WORTH_A_PROCESS", 1e-9)
+    monkeypatch.setattr(pilot, "WORTH_AN_ESTIMATE", 0)
+    monkeypatch.setattr(pilot, "SECONDS_A_SLICE", 0.002)
+    here, away = sites(stuck), sites(Portable())
+    assert set(here["process"]) == {os.getpid()}
+    assert os.getpid() not in set(away["process"])
+    assert_array_equal(here["p"], away["p"])
+    assert "RANK_BASED" in caplog.text

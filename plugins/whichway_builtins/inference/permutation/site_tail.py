@@ -22,9 +22,14 @@ from whichway_core import Floats, Ints
 STEPS = 10
 """Moves in a chain. One draw in this many passes to the next level."""
 FEWEST_CHAINS = 10
+# For a second try, where so few have misjudged how far out their last threshold lies.
+MORE_CHAINS = 50
 FIRST_MOVE = 0.4
 # Above this, p-values are counted; the last threshold lies far enough below it for that.
-DEEPEST_P, LAST_THRESHOLD = 1e-8, 1e-9
+DEEPEST_P, LAST_THRESHOLD = 1e-8, 1e-10
+# A site that seems this many times rarer again needs little precision.
+PAST_DOUBT = 10
+LONG_WALK = 100
 # A statistic with few distinct values may gain much less than tenfold from a level.
 MOST_LEVELS = 25
 
@@ -59,36 +64,44 @@ class SiteTail:
     def log_p(self, fewest_chains: int) -> tuple[float, str]:
         """The natural log of the p-value, and its flag."""
         sought = lowered(self.observed.statistics)[0]
-        thresholds = self._thresholds(sought)
-        is_beyond = bool(thresholds) and thresholds[-1].log_mass < math.log(LAST_THRESHOLD)
-        # Each level adds its error, so a deeper site gets more chains, unless it is past doubt.
-        chains = max(fewest_chains, FEWEST_CHAINS * (1 if is_beyond else len(thresholds)))
-        log_mass, statistics = self._split(thresholds, chains)
-        log_p = log_mass + math.log(np.mean(statistics >= sought))
-        if is_beyond and log_p < math.log(DEEPEST_P):
-            return min(log_p, _extrapolated(thresholds, log_mass, sought)), "extrapolated"
-        return log_p, "" if np.sum(statistics >= sought) > 1 else "floor"
+        for chains in (FEWEST_CHAINS, MORE_CHAINS):
+            thresholds = self._thresholds(sought, chains)
+            is_beyond = bool(thresholds) and thresholds[-1].log_mass < math.log(LAST_THRESHOLD)
+            if not is_beyond or (fall := _fall(thresholds, sought)) < math.log(PAST_DOUBT):
+                break
+            # Only the mass above the last threshold is needed, so the walk up there can be long.
+            ancestor = self._walk(self.observed, thresholds[-1], LONG_WALK)[-1]
+            log_mass = self._split(ancestor, thresholds, max(fewest_chains, chains))[0]
+            if log_mass < math.log(DEEPEST_P):
+                return log_mass - fall, "extrapolated"
+        # Each level adds its error, so a deeper site gets more chains.
+        chains = max(fewest_chains, FEWEST_CHAINS * len(thresholds))
+        log_mass, statistics = self._split(self.observed, thresholds, chains)
+        reached = np.sum(statistics >= sought)
+        return log_mass + math.log(reached / len(statistics)), "" if reached > 1 else "floor"
 
-    def _thresholds(self, sought: float) -> list[Threshold]:
+    def _thresholds(self, sought: float, chains: int) -> list[Threshold]:
         """Rising thresholds below `sought`, from a small run that the observed order is not in."""
         found: list[Threshold] = []
-        draws, log_mass, move = self._plain(FEWEST_CHAINS * STEPS), 0.0, FIRST_MOVE
+        draws, log_mass, move = self._plain(chains * STEPS), 0.0, FIRST_MOVE
         while len(found) < MOST_LEVELS and (value := _next_value(draws.statistics)) < sought:
             survivors = np.flatnonzero(draws.statistics >= value)
             log_mass += math.log(len(survivors) / len(draws.statistics))
             found.append(Threshold(value, log_mass, move))
             if log_mass < math.log(LAST_THRESHOLD):
                 break
-            starts = draws.take(np.resize(self.generator.permutation(survivors), FEWEST_CHAINS))
+            starts = draws.take(np.resize(self.generator.permutation(survivors), chains))
             steps = self._walk(starts, found[-1], STEPS)
             changed = np.diff([step.noise for step in steps], axis=0).any(axis=2)
             draws, move = _joined(steps), next_move(move, changed.mean())
         return found
 
-    def _split(self, thresholds: list[Threshold], chains: int) -> tuple[float, Floats]:
+    def _split(
+        self, ancestor: Draws, thresholds: list[Threshold], chains: int
+    ) -> tuple[float, Floats]:
         """The log of the null's mass above the last threshold, and statistics drawn from there."""
         # A move is as likely as its reverse, so walking on from a draw gives its ancestors.
-        ancestor, lineage = self.observed, []
+        lineage = []
         for threshold in reversed(thresholds):
             place = int(self.generator.integers(STEPS))
             *before, start = self._walk(ancestor, threshold, place + 1)
@@ -143,11 +156,15 @@ def _next_value(statistics: Floats) -> float:
     return float(below[below > ordered[0]].min(initial=np.inf))
 
 
-def _extrapolated(thresholds: list[Threshold], log_mass: float, sought: float) -> float:
-    """The tail carried on as a power law, which few statistics' tails are heavier than."""
-    first, near, far = thresholds[0], thresholds[len(thresholds) // 2], thresholds[-1]
-    log_near, log_far, log_sought = np.log(
-        np.subtract([near.value, far.value, sought], first.value)
-    )
-    power = (near.log_mass - far.log_mass) / (log_far - log_near)
-    return float(log_mass - power * (log_sought - log_far))
+def _fall(thresholds: list[Threshold], sought: float) -> float:
+    """How far the log of the tail falls from the last threshold to `sought`, at least.
+
+    A tail that has been steepening is carried on as an exponential, and any other as a power law.
+    """
+    (first, log_first, _), (last, log_last, _) = thresholds[0], thresholds[-1]
+    middle, log_middle, _ = thresholds[len(thresholds) // 2]
+    rate = (log_middle - log_last) / (last - middle)
+    if rate > (log_first - log_middle) / (middle - first):
+        return rate * (sought - last)
+    power = (log_middle - log_last) / math.log((last - first) / (middle - first))
+    return power * math.log((sought - first) / (last - first))
