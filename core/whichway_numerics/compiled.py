@@ -53,9 +53,6 @@ def compiled(function: Function) -> Function:
     return cast(Function, call)
 
 
-compiled_part = compiled_allocating = compiled
-
-
 def _cached(function: Any) -> Any:
     # numba names a cache file after the function, and by itself would not notice a change to
     # anything that the function uses from another file.

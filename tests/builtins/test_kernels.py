@@ -31,3 +31,17 @@ def test_a_row_scores_the_same_alone_and_in_a_ragged_block(statistic, groups, rn
     alone = [score(block.take(slice(row, row + 1))).estimate[0] for row in rows]
     assert np.isfinite(together[0])
     assert_allclose(alone, together[rows], rtol=1e-9)
+
+
+@each_statistic
+def test_arrays_of_the_wrong_size_are_refused(statistic, rng):
+    y = phenotype(statistic, rng)
+    score = statistic.bind(y, ww.Covariates.none(N))
+    for width in (N - 40, N + 40):
+        with pytest.raises(ww.InputError, match=f"has {N} samples"):
+            score(ww.Block.of(rng.random((3, width))))
+    with pytest.raises(ww.InputError, match="key for each"):
+        score(ww.Block.of(rng.random((3, N)), np.zeros(2, np.uint64)))
+    for wrong in (ww.Covariates.none(N - 1), ww.Covariates(np.empty((N, 0)), groups=np.arange(9))):
+        with pytest.raises(ww.InputError, match=f"the phenotype has {N}"):
+            statistic.bind(y, wrong)

@@ -5,6 +5,7 @@ import numpy as np
 from whichway_core import Floats
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis
 from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import without
 
 MOST_DECIMALS = 6
 
@@ -38,7 +39,7 @@ class Span:
 
     def _only_rounding(self, centred: Floats, step: float) -> bool:
         """Fractions that sum to 1 no longer quite do once they are saved to a few decimals."""
-        left = np.std(centred - self.basis @ (centred @ self.basis))
+        left = np.std(without(centred, self.basis))
         if left > 0.2 * np.std(centred):
             return False
         weights = np.linalg.lstsq(self._centred(self.columns), centred)[0]

@@ -7,6 +7,7 @@ import numpy as np
 
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_core import About, Block, Covariates, Floats, Phenotype, Scorer, Scores, Trait
+from whichway_core.binding import checked_bind
 from whichway_numerics.tails import log_p_of_f
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Linear:
         methods="a linear model",
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.model import Model
 

@@ -22,6 +22,7 @@ from whichway_core import (
     Scores,
     Trait,
 )
+from whichway_core.binding import checked_bind
 from whichway_numerics.tails import log_p_of_f
 
 if TYPE_CHECKING:
@@ -159,6 +160,7 @@ class Moderated:
             pooled_freedom=float(freedom.sum()),
         )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.decoys import with_excess
 

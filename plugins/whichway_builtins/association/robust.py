@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from whichway_builtins.association.linear import LINEAR_TRAITS
 from whichway_core import About, Covariates, Phenotype, Scorer, Trait
+from whichway_core.binding import checked_bind
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Robust:
         ),
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.sandwich import Sandwich
 

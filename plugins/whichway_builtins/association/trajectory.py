@@ -7,6 +7,7 @@ import numpy as np
 
 from whichway_builtins.association.robust import Robust
 from whichway_core import About, Block, Covariates, Phenotype, Scorer, Scores, Trait
+from whichway_core.binding import checked_bind
 
 # The slope's share of the test's size. The rest goes to the bend.
 SLOPE_SHARE = 0.8
@@ -35,6 +36,7 @@ class Trajectory:
         references=Robust.about.references,
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.sandwich import Sandwich
         from whichway_numerics.basis import orthonormal

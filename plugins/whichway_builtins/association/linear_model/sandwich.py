@@ -10,6 +10,7 @@ from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
 from whichway_numerics.compiled import compiled
 from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import without
 from whichway_numerics.tails import log_p_of_f
 
 # Groups as few and as large as this each get an intercept, if that leaves enough of the tested
@@ -107,7 +108,7 @@ def _compares_slopes(y: Floats, covariates: Covariates, codes: Ints) -> bool:
 
 def _left(values: Floats, basis: Floats) -> float:
     """The sum of squares about the fit on an orthonormal basis."""
-    return float(np.sum((values - basis @ (values @ basis)) ** 2))
+    return float(np.sum(without(values, basis) ** 2))
 
 
 def _log_p_of_flips(square: Floats, fourth: Floats) -> Floats:

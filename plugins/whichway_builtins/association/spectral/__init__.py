@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from whichway_core import About, Covariates, Phenotype, Scorer, Trait
+from whichway_core.binding import checked_bind
 
 PATTERNS = {
     "trend": "The site's level rises or falls with the phenotype, or differs between its groups.",
@@ -43,6 +44,7 @@ class Spectral:
         patterns=PATTERNS,
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.spectral.scorer import SpectralScorer
 
@@ -66,6 +68,7 @@ class RankTrend:
         "variances",
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.spectral.trend import TrendScorer
 

@@ -73,24 +73,9 @@ def contrasts_of(y: Phenotype, covariates: Covariates, straight: bool = False) -
 def _freedom(scores: Floats, covariates: Covariates) -> int:
     """The degrees of freedom that are left where the phenotype mostly varies."""
     units, grouping = covariates.units, covariates.grouping
-    if grouping and grouping.deviations(scores).var() < MOSTLY_BETWEEN * scores.var():
+    if grouping and grouping.share_within(scores) < MOSTLY_BETWEEN:
         units = len(grouping.sizes)
     return units - int(covariates.smooth.shape[1])
-
-
-def orthonormal(known: Floats, columns: Floats, shortest: float) -> tuple[Floats, Floats]:
-    """Gram–Schmidt on `columns`, after the orthonormal `known`, with each column in its place.
-
-    Returns the new columns and the length that each had. One below `shortest` becomes zero.
-    """
-    new = columns - known @ (known.T @ columns)
-    lengths = np.zeros(columns.shape[1])
-    for k in range(len(lengths)):
-        new[:, k] -= new[:, :k] @ (new[:, k] @ new[:, :k])
-        length = np.linalg.norm(new[:, k])
-        lengths[k] = length if length > shortest else 0
-        new[:, k] /= lengths[k] or np.inf
-    return new, lengths
 
 
 def predicted_variance(squares: Floats, basis: Floats) -> Floats:

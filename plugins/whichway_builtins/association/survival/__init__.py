@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from whichway_core import About, Block, Covariates, Phenotype, Scorer, Scores, Trait
+from whichway_core.binding import checked_bind
 
 SURVIVAL_TRAITS = (
     Trait.DEPENDENCE | Trait.ANALYTIC | Trait.TIME_TO_EVENT | Trait.GROUPED | Trait.MEANS_ONLY
@@ -36,6 +37,7 @@ class Cox:
         references=(COX_1972,),
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.model import measured_width
         from whichway_builtins.association.survival.null_model import affordable_width
@@ -75,6 +77,7 @@ class CoxRanks:
         references=(COX_1972,),
     )
 
+    @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.survival.rank_test import RankTest
 

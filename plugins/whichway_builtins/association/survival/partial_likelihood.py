@@ -14,7 +14,7 @@ from whichway_builtins.association.linear_model.kernels import (
     solve_forward,
 )
 from whichway_core import Floats, InputError, Ints, Mask, Phenotype
-from whichway_numerics.compiled import compiled_allocating
+from whichway_numerics.compiled import compiled
 
 # For columns of mean square 1. A level without events drifts towards no information at all.
 NO_INFORMATION = 1e-9
@@ -54,7 +54,7 @@ def follow_up(y: Phenotype) -> FollowUp:
     return FollowUp(enter, leave, events, slots % (len(times) + 1) == 0)
 
 
-@compiled_allocating
+@compiled
 def _sums_by_time(values: Floats, risk: Floats, follow: FollowUp, sums: Floats) -> None:
     """Of risk × value: `sums[0]` over those at risk in each slot, `sums[1]` over its events."""
     sums[:] = 0.0
@@ -70,7 +70,7 @@ def _sums_by_time(values: Floats, risk: Floats, follow: FollowUp, sums: Floats) 
         sums[0, time] = running
 
 
-@compiled_allocating
+@compiled
 def hazards(risk: Floats, follow: FollowUp) -> tuple[Ints, Floats, Floats]:
     """For each event: its slot, the share of its ties gone before, and its hazard."""
     sums, ties = np.empty((2, len(follow.origin))), np.zeros(len(follow.origin), np.int64)
@@ -90,7 +90,7 @@ def hazards(risk: Floats, follow: FollowUp) -> tuple[Ints, Floats, Floats]:
     return at, gone, hazard
 
 
-@compiled_allocating
+@compiled
 def accumulated(risk: Floats, follow: FollowUp, at: Ints, gone: Floats, steps: Floats) -> Floats:
     """Each sample's risk times the sum of the events' `steps` while it was at risk.
 
@@ -111,7 +111,7 @@ def accumulated(risk: Floats, follow: FollowUp, at: Ints, gone: Floats, steps: F
     return totals
 
 
-@compiled_allocating
+@compiled
 def means_at_events(
     columns: Floats, risk: Floats, follow: FollowUp, at: Ints, gone: Floats, hazard: Floats
 ) -> Floats:
@@ -125,7 +125,7 @@ def means_at_events(
     return means
 
 
-@compiled_allocating
+@compiled
 def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: Ints) -> float:
     """The sum of squares of the groups' shares in the score of `values` (Lin and Wei 1989)."""
     at, gone, hazard = hazards(risk, follow)
@@ -148,7 +148,7 @@ def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: I
     return variance
 
 
-@compiled_allocating
+@compiled
 def fit(
     columns: Floats,
     observed: Mask,

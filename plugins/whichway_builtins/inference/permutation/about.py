@@ -24,7 +24,7 @@ PERMUTATION = About(
     methods="a permutation test",
     columns={
         "p_flag": "Marks a p-value that lies beyond the permutations that were drawn.",
-        "permutations": "How many permutations the site was given.",
+        "permutations": "How many permutations of the site were scored.",
     },
     terms={
         "extrapolated": "The p-value continues the slope of the null's tail. It ranks sites "
