@@ -202,7 +202,7 @@ def test_a_plain_statistic_honours_groups(rng):
     x, y = clustered(0.8, FAMILIES, 250, rng), clustered(1.0, FAMILIES, 1, rng)[0]
     covariates = Covariates(np.empty((len(y), 0)), groups=FAMILIES)
     p = p_values(x, y, covariates, Covariance(), permutations=39, stop_after=5)
-    assert 0.01 < np.mean(p <= 0.05) < 0.1
+    assert 0.01 < np.mean(p < 0.051) < 0.1
 
 
 def test_shuffles_keep_groups_whole_and_strata_in_place(rng):

@@ -24,7 +24,7 @@ STEPS = 10
 FEWEST_CHAINS = 10
 # For a second try, where so few have misjudged how far out their last threshold lies.
 MORE_CHAINS = 50
-FIRST_MOVE = 0.4
+FIRST_MOVE, FEWEST_MOVED = 0.4, 2
 # Above this, p-values are counted; the last threshold lies far enough below it for that.
 DEEPEST_P, LAST_THRESHOLD = 1e-8, 1e-10
 # A site that seems this many times rarer again needs little precision.
@@ -54,12 +54,13 @@ class Threshold(NamedTuple):
 
 @dataclass
 class SiteTail:
-    """`score` gives the statistic for each row of noise. `calls` counts those rows."""
+    """`score` gives the statistic for each row of noise. It counts `calls` and `refused` moves."""
 
     score: Callable[[Floats], Floats]
     observed: Draws
     generator: np.random.Generator
     calls: int = 0
+    refused: int = 0
 
     def log_p(self, fewest_chains: int) -> tuple[float, str]:
         """The natural log of the p-value, and its flag."""
@@ -91,9 +92,10 @@ class SiteTail:
             if log_mass < math.log(LAST_THRESHOLD):
                 break
             starts = draws.take(np.resize(self.generator.permutation(survivors), chains))
-            steps = self._walk(starts, found[-1], STEPS)
-            changed = np.diff([step.noise for step in steps], axis=0).any(axis=2)
-            draws, move = _joined(steps), next_move(move, changed.mean())
+            refused = self.refused
+            draws = _joined(self._walk(starts, found[-1], STEPS))
+            move = next_move(move, 1 - (self.refused - refused) / len(draws.noise))
+            move = max(move, FEWEST_MOVED / draws.noise.shape[1])
         return found
 
     def _split(
@@ -127,6 +129,7 @@ class SiteTail:
             fresh = self._noise(len(draws.noise)) / np.float32(threshold.move)
             moved = self._scored(np.where(fresh < 1, fresh, draws.noise))
             kept = moved.statistics >= threshold.value
+            self.refused += int(np.sum(~kept))
             draws = Draws(
                 np.where(kept[:, None], moved.noise, draws.noise),
                 np.where(kept, moved.statistics, draws.statistics),
