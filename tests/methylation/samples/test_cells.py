@@ -135,3 +135,9 @@ def test_a_study_with_its_own_panel_few_candidates_and_the_markers_excluded(arra
     assert error(samples.loc[arrays.ids].reset_index(), arrays) < 0.01
     assert len(result.table("sites")) == 4
     assert "panel.csv" in str(result.record["files"])
+
+
+def test_an_empty_array_that_is_kept_has_no_fractions(arrays):
+    arrays.mix("blood").betas[3] = np.nan
+    assert np.flatnonzero(arrays.scan(checks=False)["cell_B"].isna()).tolist() == [3]
+    assert (arrays.design["n"], list(arrays.design["covariates"])) == (60, ADDED)

@@ -58,11 +58,13 @@ def _variables(design: Design, columns: TypedColumns, but: str) -> list[Variable
     available, record = [str(name) for name in columns.samples.columns], design.record
     named = [*columns_in([design.term.phenotype], available), *record["covariates"]]
     named += [name for name, why in record["dropped_covariates"].items() if "redundant" in why]
-    return [
+    variables = [
         columns.variable(design.term, name).take(design.samples)
         for name in dict.fromkeys(named)
         if name not in (but, READ_DEPTH) and name in available
     ]
+    # Only an estimated cell fraction can have a gap, where `checks = false` keeps an empty array.
+    return [variable for variable in variables if not variable.missing.any()]
 
 
 def _rows(variable: Variable, groups: list[Mask]) -> Iterator[Row]:
