@@ -2,7 +2,7 @@
 
 With a few cases or a skewed phenotype, skewed and two-mode sites reach a small p far more often
 than normal ones. In a small study no site can show that by itself, but all of them together can.
-A decoy is the phenotype, shuffled. It is tested beside the real one, so that no effect counts.
+A decoy is the phenotype, shuffled, and tested in its place.
 """
 
 import numpy as np
@@ -14,7 +14,11 @@ from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.tails import log_p_of_f
 
 # At a discovery threshold, 5% of the decoys have a hit by chance: enough to see it double.
-DECOY_COLUMNS = 400
+DECOYS, MOST_COLUMNS = 400, 800
+# A decoy that shares more of the phenotype's variance would find its real effects.
+TOO_ALIKE = 0.5
+# A site with more of its variance in one sample is left to the guard against wild values.
+ONE_VALUE = 0.75
 # The p-values at which the excess is measured. At the first there is taken to be none.
 LOG_LEVELS = -np.log(10) * np.arange(2, 16)
 # An excess counts from this many standard errors.
@@ -29,10 +33,12 @@ class Decoys:
     def __init__(self, model: Model) -> None:
         self.model = model
         (self.rank, samples), rng = model.tested.shape, np.random.default_rng(0)
-        orders = rng.permuted(np.tile(np.arange(samples), (DECOY_COLUMNS // self.rank, 1)), axis=1)
+        count, nuisance = min(DECOYS, MOST_COLUMNS // self.rank), model.design[:, : model.width]
+        orders = rng.permuted(np.tile(np.arange(samples), (count, 1)), axis=1)
         shuffled = orthonormal(model.terms)[orders][:, :, : self.rank]
-        decoys, lengths = np.linalg.qr(shuffled - model.design @ (model.design.T @ shuffled))
+        decoys, lengths = np.linalg.qr(shuffled - nuisance @ (nuisance.T @ shuffled))
         decoys = decoys[np.abs(np.diagonal(lengths, 0, 1, 2)).min(axis=1) > NEGLIGIBLE]
+        decoys = decoys[((model.tested @ decoys) ** 2).sum(axis=(1, 2)) < TOO_ALIKE * self.rank]
         # Few samples have few splits, and each counts once.
         marks = ((rng.normal(size=samples) @ decoys) ** 2).sum(axis=1)
         decoys = decoys[np.unique(marks.round(9), return_index=True)[1]]
@@ -41,7 +47,7 @@ class Decoys:
 
     def best(self, block: Block, found: Estimates) -> Columns:
         """Each site's best decoy, and the sums of squares that it explains and leaves."""
-        residuals = self.model.errors(block)
+        residuals = np.nan_to_num(self.model.residuals(block)[0], posinf=0, neginf=0)
         total = np.einsum("rn,rn->r", residuals, residuals)
         best, explained = np.zeros(len(block), np.int16), np.zeros(len(block), np.float32)
         for start in range(0, len(block) if self.count else 0, SITES_AT_ONCE):
@@ -55,7 +61,8 @@ class Decoys:
             each = each.sum(axis=0) if self.rank > 1 else each[0]
             best[rows] = own = each.argmax(axis=1)
             explained[rows] = each[np.arange(len(own)), own]
-        freedom = found.n - self.model.design.shape[1] - self.rank
+        explained[np.abs(residuals).max(axis=1) ** 2 > ONE_VALUE * total] = 0
+        freedom = found.n - self.model.design.shape[1]
         return {
             "grouped": np.full(len(block), self.model.mixed is not None),
             "decoy_freedom": np.where(found.fault, 0, freedom).astype(np.int32),
