@@ -15,8 +15,8 @@ from whichway_numerics.tails import log_p_of_f
 
 # At a discovery threshold, 5% of the decoys have a hit by chance: enough to see it double.
 DECOYS, MOST_COLUMNS = 400, 800
-# A decoy that shares more of the phenotype's variance would find its real effects.
-TOO_ALIKE = 0.5
+# Allows for single precision, where a decoy is the phenotype itself.
+ROUNDING = 1.001
 # A site with more of its variance in one sample is left to the guard against wild values.
 ONE_VALUE = 0.75
 # The p-values at which the excess is measured. At the first there is taken to be none.
@@ -38,7 +38,6 @@ class Decoys:
         shuffled = orthonormal(model.terms)[orders][:, :, : self.rank]
         decoys, lengths = np.linalg.qr(shuffled - nuisance @ (nuisance.T @ shuffled))
         decoys = decoys[np.abs(np.diagonal(lengths, 0, 1, 2)).min(axis=1) > NEGLIGIBLE]
-        decoys = decoys[((model.tested @ decoys) ** 2).sum(axis=(1, 2)) < TOO_ALIKE * self.rank]
         # Few samples have few splits, and each counts once.
         marks = ((rng.normal(size=samples) @ decoys) ** 2).sum(axis=1)
         decoys = decoys[np.unique(marks.round(9), return_index=True)[1]]
@@ -62,6 +61,8 @@ class Decoys:
             best[rows] = own = each.argmax(axis=1)
             explained[rows] = each[np.arange(len(own)), own]
         explained[np.abs(residuals).max(axis=1) ** 2 > ONE_VALUE * total] = 0
+        # A decoy that does no better than the phenotype may only be showing a real effect.
+        explained[explained < ROUNDING * found.correlation**2 * total] = 0
         freedom = found.n - self.model.design.shape[1]
         return {
             "grouped": np.full(len(block), self.model.mixed is not None),
