@@ -1,7 +1,7 @@
 """Calibration, power and speed of the linear family of statistics.
 
 Usage: python benchmarks/linear_models.py DATA [SECTION ...]
-Sections: groups small default interactions visits survival matched speed
+Sections: groups default interactions visits survival matched speed
 
 A cell "λ / excess" is the inflation, and the fold excess of p < 0.001, where nothing is related.
 """
@@ -83,26 +83,6 @@ def groups(blood):
     )
 
 
-def small(blood):
-    def runs(n, kind):
-        for _ in range(25):
-            x, y, covariate = real_sites(blood, n, 8), np.arange(n) % 2, None
-            if kind == "1 against 3":
-                y = np.arange(n) % 4 == 0
-            elif kind == "strong covariate":
-                covariate = (y + noise(n))[:, None]
-                x = x + 3 * x.std(axis=1, keepdims=True) * covariate.T
-            elif kind != "two levels":
-                y = noise(n) if kind == "normal" else np.exp(0.7 * noise(n))
-            yield log_p(Moderated(guarded=True), x, y, covariate)
-
-    kinds = ["two levels", "1 against 3", "normal", "skewed", "strong covariate"]
-    sizes = (6, 8, 12, 20, 40, 68)
-    print_table(
-        ["n", *kinds], ([n, *(calibration(list(runs(n, k))) for k in kinds)] for n in sizes)
-    )
-
-
 def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=600):
     """The default's power on a straight line where limma's is 0.8, over 0.8; and
     whether the default is `moderated`."""
@@ -113,20 +93,16 @@ def share_of_limmas_power(y, covariates, missing, prior_freedom, alpha, sites=60
     errors = with_gaps(errors, missing) * np.sqrt(
         prior_freedom / rng.chisquare(prior_freedom, (sites, 1))
     )
-    survey = Moderated().survey(y, covariates)(Block.of(errors))
-    limma, default = (
-        Moderated(guarded=guarded).tuned(survey).bind(y, covariates) for guarded in (False, True)
-    )
+    limma = Moderated().tuned(Moderated().survey(y, covariates)(Block.of(errors)))
+    limma = limma.bind(y, covariates)
 
     def power(procedure, slope):
         found = procedure(Block.of(errors + slope * y.values))
         return np.mean(getattr(found, "details", found)["log_p"] < np.log(alpha))
 
-    if power(limma, 1e4) < 0.8:
+    if ranks_lose_much(y, covariates, missing):
         return np.nan, True
     slope = brentq(lambda slope: power(limma, slope) - 0.8, 0, 1e4, rtol=3e-3)
-    if ranks_lose_much(y, covariates, missing):
-        return power(default, slope) / 0.8, True
     return power(Permutation().bind(Spectral(), Problem(y, covariates)), slope) / 0.8, False
 
 
@@ -144,11 +120,11 @@ def default(blood):
     def row(n, *test):
         draws = [[share_of_limmas_power(*one, *test) for one in designs(n)] for _ in range(5)]
         for share, is_moderated in np.mean(draws, axis=0):
-            yield f"*{share:.2f}*" if is_moderated else f"{share:.2f}"
+            yield "–" if is_moderated else f"{share:.2f}"
 
     names = ["continuous", "two levels", "1 against 4", "30% missing", "3 covariates", "pairs"]
     for prior_freedom, alpha in [(4, 1e-7), (1e6, 1e-4), (1e6, 1e-7)]:
-        print(f"\nPrior freedom {prior_freedom:g}, α = {alpha:g}; `moderated` is in italics.")
+        print(f"\nPrior freedom {prior_freedom:g}, α = {alpha:g}; a dash is `moderated`.")
         print_table(
             ["n", *names],
             ([n, *row(n, prior_freedom, alpha)] for n in (6, 12, 30, 60, 72, 104, 140, 240)),
@@ -317,7 +293,7 @@ def speed(blood):
 
 
 if __name__ == "__main__":
-    every = (groups, small, default, interactions, visits, survival, matched, speed)
+    every = (groups, default, interactions, visits, survival, matched, speed)
     sections = {f.__name__: f for f in every}
     betas = cohort(Path(sys.argv[1]), "blood_ra")["methylation"].to_numpy()
     for section in sys.argv[2:] or sections:

@@ -30,11 +30,9 @@ def rows(rng):
         y = rng.normal(size=N)
         x = 0.28 * y / y.std() + 0.96 * rng.normal(size=(PAIRS, N))
         # Every site is affected, so hidden factors would be the effect itself.
-        sites = ww.scan(dataset(damage(x, rng), y=y), "y", directions=False, factors=0).sites
-        yield [
-            f"{name} (ρ = 0.28)",
-            *(f"{(sites[p] < ALPHA).mean():.2f}" for p in ("p", "p_linear")),
-        ]
+        ds = dataset(damage(x, rng), y=y)
+        scans = (ww.scan(ds, "y", directions=False, factors=0, statistic=test) for test in tests)
+        yield [f"{name} (ρ = 0.28)", *(f"{(one.sites['p'] < ALPHA).mean():.2f}" for one in scans)]
 
 
 if __name__ == "__main__":

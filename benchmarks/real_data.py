@@ -19,21 +19,20 @@ PLAIN = {"directions": False, "factors": 0, "groups": False}
 def known_answers(data):
     folder = data / "cohorts"
     blood = cohort(data, "blood_ra")
-    sites, as_limma = (
-        ww.scan(blood, ["ra", "age"], BLOOD_COVARIATES, statistic=name, **PLAIN).table("sites")
-        for name in (None, "moderated")
-    )
-    both = as_limma.merge(pd.read_csv(folder / "blood_ra" / "limma.csv"))
+
+    def sites(statistic, *more):
+        terms = ["ra", "age"], [*BLOOD_COVARIATES, *more]
+        return ww.scan(blood, *terms, categorical=more, statistic=statistic, **PLAIN).table("sites")
+
+    both = sites("moderated").merge(pd.read_csv(folder / "blood_ra" / "limma.csv"))
     gap = np.abs(both[["effect", "p_linear"]].values / both[["coef", "p_ols"]].values - 1).max()
     yield ["Blood: largest relative difference from limma's effect and ordinary p", f"{gap:.0e}"]
-    with_slide = ww.scan(
-        blood, ["ra", "age"], [*BLOOD_COVARIATES, "slide"], categorical="slide", **PLAIN
-    ).table("sites")
-    for name, table in (("", sites), (", with slide as a covariate", with_slide)):
-        for phenotype, rows in table.groupby("phenotype"):
-            counts = [(rows[p] < 0.05 / len(rows)).sum() for p in ("p", "p_linear")]
+    for name, more in (("", []), (", with slide as a covariate", ["slide"])):
+        tables = [sites(statistic, *more) for statistic in (None, "linear")]
+        for phenotype in ("age", "ra"):
+            p = [table.loc[table["phenotype"] == phenotype, "p"] for table in tables]
             label = f"Blood: {phenotype} sites at Bonferroni, `spectral` / linear{name}"
-            yield [label, "{} / {}".format(*counts)]
+            yield [label, "{} / {}".format(*((one < 0.05 / len(one)).sum() for one in p))]
     links = pd.read_csv(folder / "brain_age" / "sites.csv")
     genes = ww.scan(cohort(data, "brain_age"), "age", genes=links, **PLAIN).table("genes")
     rank = genes.index[genes["gene"] == "ELOVL2"][0] + 1
