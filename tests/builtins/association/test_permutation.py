@@ -156,18 +156,20 @@ def test_the_tail_follows_fishers_exact_test(size):
     assert 0 < errors[-1] < np.log(1e-9) - (found["log_p"] - errors)[-1]
 
 
-def test_a_meeting_of_two_outliers_that_the_chains_overlook_is_no_hit(rng):
+def test_a_meeting_of_outliers_that_the_chains_overlook_is_no_hit(rng):
     class Meeting(Product):
         """Near normal, unless the first three samples hold the three largest values."""
 
         def score(self, x, y):
-            return ww.Scores(np.vecdot(x, y) + 1e3 * (x[:, :3].min(axis=1) > 9))
+            return ww.Scores(np.where(x[:, :3].min(axis=1) > 9, 1e3, np.vecdot(x, y)))
 
     x = rng.normal(size=(5, 30))
     x[:, :3] = 10, 11, 12
     y = np.append(np.zeros(3), rng.normal(size=27))
     exact = 6 / (30 * 29 * 28)
-    assert permuted(x, y, statistic=Meeting())["log_p"].min() > np.log(exact / 30)
+    log_p = permuted(x, y, statistic=Meeting())["log_p"]
+    assert np.median(log_p) > np.log(exact / 5)
+    assert log_p.min() > np.log(exact / 100)
 
 
 def test_a_site_gets_the_same_p_value_in_any_block(rng):

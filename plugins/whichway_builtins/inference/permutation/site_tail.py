@@ -22,7 +22,7 @@ from whichway_core import Floats, Ints
 STEPS = 10
 """Moves in a chain. One draw in this many passes to the next level."""
 FEWEST_CHAINS = 10
-# For a second try, where so few have misjudged how far out their last threshold lies.
+# For a second try, where so few got stuck, or misjudged how far out they were.
 MORE_CHAINS = 50
 FIRST_MOVE, FEWEST_MOVED = 0.4, 2
 # Above this, p-values are counted; the last threshold lies far enough below it for that.
@@ -66,7 +66,9 @@ class SiteTail:
         """The natural log of the p-value, and its flag."""
         sought = lowered(self.observed.statistics)[0]
         for chains in (FEWEST_CHAINS, MORE_CHAINS):
-            thresholds = self._thresholds(sought, chains)
+            thresholds, is_stuck = self._thresholds(sought, chains)
+            if is_stuck:
+                continue
             is_beyond = bool(thresholds) and thresholds[-1].log_mass < math.log(LAST_THRESHOLD)
             if not is_beyond or (fall := _fall(thresholds, sought)) < math.log(PAST_DOUBT):
                 break
@@ -81,8 +83,11 @@ class SiteTail:
         reached = np.sum(statistics >= sought)
         return log_mass + math.log(reached / len(statistics)), "" if reached > 1 else "floor"
 
-    def _thresholds(self, sought: float, chains: int) -> list[Threshold]:
-        """Rising thresholds below `sought`, from a small run that the observed order is not in."""
+    def _thresholds(self, sought: float, chains: int) -> tuple[list[Threshold], bool]:
+        """Rising thresholds below `sought`, and whether they ended because all draws were tied.
+
+        They come from a small run that the observed order takes no part in.
+        """
         found: list[Threshold] = []
         draws, log_mass, move = self._plain(chains * STEPS), 0.0, FIRST_MOVE
         while len(found) < MOST_LEVELS and (value := _next_value(draws.statistics)) < sought:
@@ -96,7 +101,7 @@ class SiteTail:
             draws = _joined(self._walk(starts, found[-1], STEPS))
             move = next_move(move, 1 - (self.refused - refused) / len(draws.noise))
             move = max(move, FEWEST_MOVED / draws.noise.shape[1])
-        return found
+        return found, bool(draws.statistics.max() < sought and np.isinf(value))
 
     def _split(
         self, ancestor: Draws, thresholds: list[Threshold], chains: int
