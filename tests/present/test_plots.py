@@ -115,7 +115,7 @@ def test_mistakes_are_named(result, cohort):
         (ww.plots.qq, [two], "Say which phenotype"),
         (ww.plots.qq, [result, "Y"], "Did you mean 'y'"),
         (ww.plots.qq, [result.sites], "not a Dataset"),
-        (ww.plots.gene, [result, "gene12"], "Did you mean 'GENE12'"),
+        (ww.plots.gene, [result, "GENE12x"], "Did you mean 'GENE12'"),
         (ww.plots.site, [result, "cg9"], "top sites, which for 'y' are 'cg0000000"),
         (ww.plots.region, [two, 0, "y"], "no region number 0"),
         (ww.plots.verdicts, [result, "variant"], "No variant was weighed"),

@@ -12,6 +12,7 @@ import typer
 import whichway
 from whichway.cli.check import check
 from whichway.cli.convert import convert
+from whichway.cli.figures import figures
 from whichway.cli.init import init
 from whichway.cli.meta import meta
 from whichway.cli.pair import pair, pairwise
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (demo, init, check, run, meta, pair, pairwise, convert, plugins):
+for command in (demo, init, check, run, figures, meta, pair, pairwise, convert, plugins):
     app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 

@@ -127,7 +127,7 @@ class _Coder:
             f"Not tested, as a combination of levels has too few samples: {examples(faults, 12)}."
         )
         for column, frame in frames.items():
-            yield replace(frame, y=Phenotype(frame.y.values, Kind.INTERACTION)).design(
+            design = replace(frame, y=Phenotype(frame.y.values, Kind.INTERACTION)).design(
                 self.term,
                 suffix=column.suffix,
                 contrast=column.meaning,
@@ -135,6 +135,7 @@ class _Coder:
                 dropped=dropped,
                 cautions=[skipped] if faults else [],
             )
+            yield replace(design, mains=tuple(mains))
 
     def _time_to_event(self, names: TimeToEvent) -> Design:
         covariates, dropped = self._covariates(tested=[names.time, names.event])

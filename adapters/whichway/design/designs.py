@@ -37,6 +37,8 @@ class Design:
     term: Term
     missing_share: float = 0.0
     """The share of its samples that a typical site lacks, where a first pass has shown it."""
+    mains: tuple[Variable, ...] = ()
+    """An interaction's variables, for every sample of the table."""
     is_trend: bool = False
     """Whether `y` numbers the levels of an ordered factor."""
     follows_people: bool = False

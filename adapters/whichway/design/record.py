@@ -29,6 +29,7 @@ class DesignRecord(TypedDict):
     """Whether the statistic is blind to curves and spreads."""
     sensitivity_of: NotRequired[str]
     """For a sensitivity analysis: the main term that it checks."""
+    plotted: NotRequired[dict[str, Any]]
     chance_lambda: NotRequired[float]
     """The λ that 1% of random phenotypes pass at these sites; worked out only where λ is high."""
     missing_share: NotRequired[float]

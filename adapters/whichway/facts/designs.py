@@ -71,3 +71,13 @@ class SensitivityAnalysis(Fact):
 
     def record(self) -> dict[str, Any]:
         return {"sensitivity_of": self.main}
+
+
+class PlottedAcross(Fact):
+    """The variable of an interaction that its points' `y` holds."""
+
+    name: str
+    levels: list[str] | None
+
+    def record(self) -> dict[str, Any]:
+        return {"plotted": {"name": self.name, "levels": self.levels}}

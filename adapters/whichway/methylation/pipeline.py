@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import cast
 
+from whichway.design.designs import Design
 from whichway.engine.blocks import blaming
 from whichway.engine.plan import Plan
 from whichway.facts.journal import write_journal
@@ -51,6 +53,13 @@ def foresee(scan: Scan) -> Scan:
         if look := offers(stage).foresee:
             scan = _after(stage, look, scan)
     return scan
+
+
+def designs_of(scan: Scan) -> Sequence[Design]:
+    """As a run has them when it starts to test the sites."""
+    for stage in takewhile(lambda one: "sites" not in one.gives, BUILT_IN):
+        scan = _after(stage, stage.run, scan)
+    return scan.designs
 
 
 def run_pipeline(scan: Scan) -> Result:

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whichway.data.loci import chromosomes
 from whichway.design.record import DesignRecord
 from whichway.results.findings import Findings
 from whichway.results.ranking import best_first, strongest
@@ -64,10 +65,17 @@ class View:
         """With just these rows of the matrix."""
         return replace(self, chosen=rows)
 
+    def of_site(self, site: str) -> Self:
+        if not len(
+            rows := self._rows_where("site", lambda ids: pc.equal(pc.utf8_lower(ids), site.lower()))
+        ):
+            raise InputError(f"The result has no site {site!r}.")
+        return self.of_rows(rows[:1])
+
     def of_gene(self, gene: str) -> Self:
         """With all the sites of this gene, and no others."""
         links = self.result.site_links
-        if not len(found := np.flatnonzero(links.names == gene)):
+        if not len(found := np.flatnonzero([name.upper() == gene.upper() for name in links.names])):
             raise InputError(f"The result has no gene {gene!r}. {suggest(gene, links.names)}")
         return self.of_rows(links.sites_of(int(found[0])))
 
@@ -76,12 +84,15 @@ class View:
         if loci := self.result.site_links.loci:
             rows: Ints = np.flatnonzero((loci.positions >= start) & (loci.positions <= end))
             names = loci.columns(rows)["chr"].to_numpy(zero_copy_only=False)
+        elif "pos" not in self.result.tables["sites"]:
+            raise InputError("Regions need the sites' positions, which this result lacks.")
         else:  # A result folder has its positions in the table of sites alone.
             rows = self._rows_where(
                 "pos", lambda pos: pc.and_(pc.greater_equal(pos, start), pc.less_equal(pos, end))
             )
             names = self.result.tables["sites"].take(self.phenotype, rows, ["chr"])["chr"]
-        return self.of_rows(rows[names == chromosome])
+        spelt = chromosomes(pd.Series([chromosome, *names], dtype="str")).to_numpy()
+        return self.of_rows(rows[spelt[1:] == spelt[0]])
 
     def of_best_genes(self, count: int) -> Self:
         """With just the lead sites of the best genes."""

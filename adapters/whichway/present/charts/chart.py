@@ -12,6 +12,8 @@ HIT = "#1d5fa8"
 MISSED = "#d95f0e"
 GREY = "#9aa5b1"
 PALE = "#c5cdd6"
+LEVELS = (HIT, MISSED, "#1b8a6b", "#8e5aa8", "#a6761d", INK)
+"""For a factor's levels."""
 
 CELLS = (480, 160)
 """Across and up. Of the opaque dots in one cell, one is drawn."""

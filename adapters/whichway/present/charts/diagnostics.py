@@ -1,9 +1,11 @@
 """Charts that set p-values against something else: chance, a linear test, gene size."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import betaincinv
 
-from whichway.present.charts.axes import Axis, evidence_axis, heights
+from whichway.design.effect_words import comparison
+from whichway.present.charts.axes import Axis, evidence_axis, heights, plain, value_axis
 from whichway.present.charts.chart import (
     GREY,
     HIT,
@@ -15,15 +17,18 @@ from whichway.present.charts.chart import (
     Dots,
     Line,
     Mark,
+    Name,
     dot_size,
     jitter,
     level,
 )
+from whichway.present.charts.scatter import methylation_label
 from whichway.present.wording import sees_shapes
 from whichway.results.view import View, spaced_ranks
-from whichway_core import Floats, InputError, Ints
+from whichway_core import Floats, InputError, Ints, Kind
 
 FEWEST_GENES_IN_A_BIN = 20
+CANDIDATES_FOR_A_NAME = 40
 
 
 def qq(view: View) -> Chart:
@@ -71,6 +76,39 @@ def linear_comparison(view: View) -> Chart:
         )
     ]
     return Chart(x, y, [Line(x.ends, y.ends, PALE, 0.8), *dots, *significance_line(view, x)])
+
+
+def volcano(view: View) -> Chart:
+    require_tests(view)
+    effect, evidence = view.sites["effect"], heights(view.sites["log10_p"])
+    if np.isnan(effect).all():
+        raise InputError(f"{view.phenotype!r} has no single effect. Give it a `reference` level.")
+    reach = np.nanmax(np.abs(effect))
+    x, size = value_axis(effect_label(view), np.array([-reach, reach]), 5), dot_size(len(effect))
+    dots = [
+        Dots(effect[chosen], evidence[chosen], colour, size)
+        for chosen, colour in ((~view.significant, GREY), (view.significant, HIT))
+    ]
+    y, names = evidence_axis(float(np.nanmax(evidence))), hit_names(view, effect, evidence)
+    return Chart(x, y, [*dots, *significance_line(view, x)], names)
+
+
+def effect_label(view: View) -> str:
+    if view.design["kind"] == Kind.TIME_TO_EVENT:
+        return "Log hazard ratio"
+    return plain(f"{methylation_label(view)}, {comparison(view.design)}", 38)
+
+
+def hit_names(view: View, x: Floats, y: Floats) -> list[Name]:
+    """Significant genes, at their lead sites. Only where none is: significant sites."""
+    genes = view.best_genes(min(view.found["genes_significant"], CANDIDATES_FOR_A_NAME))
+    if len(genes):
+        rows, names = view.rows_of(view.genes["lead_site"][genes]), view.genes["gene"][genes]
+    else:
+        rows = view.best_sites(CANDIDATES_FOR_A_NAME, view.significant)
+        names = view.sites["site"][rows]
+    first = np.flatnonzero(~pd.Index(rows).duplicated())
+    return [Name(x[rows[at]], y[rows[at]], plain(names[at], 20)) for at in first]
 
 
 def gene_size(view: View) -> Chart:

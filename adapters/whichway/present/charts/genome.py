@@ -1,10 +1,13 @@
 """Sites along the genome, along one gene, and along one region."""
 
 import re
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
+from whichway.data.p_values import effect_interval
 from whichway.present.charts.axes import (
     Axis,
     evidence_axis,
@@ -16,25 +19,32 @@ from whichway.present.charts.axes import (
 from whichway.present.charts.chart import (
     GREY,
     HIT,
+    LEVELS,
     MISSED,
     PALE,
     Band,
     Chart,
     Dots,
+    Line,
     Mark,
     Name,
     dot_size,
+    jitter,
     level,
     strokes,
 )
-from whichway.present.charts.diagnostics import require_tests, significance_line
+from whichway.present.charts.diagnostics import (
+    effect_label,
+    hit_names,
+    require_tests,
+    significance_line,
+)
+from whichway.present.charts.scatter import has_groups, level_names, methylation_label
 from whichway.results.view import View
-from whichway_core import Floats, InputError, Ints, Mask
+from whichway_core import Columns, Floats, InputError, Ints, Kind, Mask
 
-CANDIDATES_FOR_A_NAME = 40
 MOST_STEMS = 100
 UNPLACED = "?"
-Z_95 = 1.96
 
 
 def manhattan(view: View) -> Chart:
@@ -50,54 +60,76 @@ def manhattan(view: View) -> Chart:
         Dots(x[chosen], evidence[chosen], colour, size + 0.8 * (colour == HIT))
         for chosen, colour in ((~hit & shaded, GREY), (~hit & ~shaded, PALE), (hit, HIT))
     ]
-    names = [Name(x[row], evidence[row], plain(name, 20)) for row, name in _hit_names(view).items()]
+    names = hit_names(view, x, evidence)
     y = evidence_axis(float(np.nanmax(evidence)))
     return Chart(axis, y, [*dots, *significance_line(view, axis)], names)
 
 
-def _hit_names(view: View) -> dict[int, str]:
-    """Significant genes, at their lead sites. Only where none is: significant sites."""
-    genes = view.best_genes(min(view.found["genes_significant"], CANDIDATES_FOR_A_NAME))
-    if len(genes):
-        rows, names = view.rows_of(view.genes["lead_site"][genes]), view.genes["gene"][genes]
-    else:
-        rows = view.best_sites(CANDIDATES_FOR_A_NAME, view.significant)
-        names = view.sites["site"][rows]
-    first = ~pd.Index(rows).duplicated()
-    return dict(zip(rows[first].tolist(), names[first], strict=True))
-
-
 def gene(view: View, name: str) -> Chart:
-    lead = view.genes["lead_site"][view.genes["gene"] == name]
     view = view.of_gene(name)
     if not len(view.tested):
         raise InputError(f"No site of {name!r} was tested for {view.phenotype!r}.")
+    return evidence_along(view)
+
+
+def evidence_along(view: View) -> Chart:
     evidence = heights(view.sites["log10_p"])
     axis, x = _along(view, np.arange(1.0, len(evidence) + 1))
     stems = strokes((x, x), (np.zeros(len(x)), evidence), PALE, 0.8)
     marks: list[Mark] = [stems] if len(x) < MOST_STEMS else []
-    names = [Name(x[row], evidence[row], plain(lead[0], 20)) for row in view.rows_of(lead)]
+    names = [
+        Name(x[at], evidence[at], plain(view.sites["site"][at], 20)) for at in view.best_sites(1)
+    ]
     y = evidence_axis(float(np.nanmax(evidence)))
     return Chart(axis, y, marks + _dots(view, x, evidence), names)
 
 
 def region(view: View, rank: int) -> Chart:
-    """The effect at each site of a region and of its surroundings, with 95% intervals."""
+    """The effects in a region, which is shaded, and in its surroundings."""
     if not 0 <= rank < len(view.regions.get("chr", ())):
         raise InputError(f"The result has no region number {rank} for {view.phenotype!r}.")
     chromosome, start, end = (view.regions[name][rank] for name in ("chr", "start", "end"))
     reach = max(int(end - start), 200)
-    view = view.of_stretch(chromosome, int(start) - reach, int(end) + reach)
-    axis, x = _along(view, view.rows + 1.0)
-    effect, half = view.sites["effect"], Z_95 * view.sites["se"]
-    y = value_axis("Effect", np.concatenate([[0], effect - half, effect + half]), 5)
-    inside = np.array([start, end]) + np.ptp(axis.ends) * np.array([-0.015, 0.015])
-    marks: list[Mark] = [
-        Band(inside, np.full(2, y.low), np.full(2, y.high), MISSED, 0.12),
-        level(axis, 0),
-        strokes((x, x), (effect - half, effect + half), GREY, 0.8),
-    ]
+    chart = effects(view.of_stretch(chromosome, int(start) - reach, int(end) + reach))
+    inside = np.array([start, end]) + np.ptp(chart.x.ends) * np.array([-0.015, 0.015])
+    band = Band(inside, np.full(2, chart.y.low), np.full(2, chart.y.high), MISSED, 0.12)
+    return replace(chart, marks=[band, *chart.marks])
+
+
+def effects(view: View) -> Chart:
+    """The effect at each site, with its 95% interval."""
+    axis, x = _along(view, np.arange(1.0, len(view.rows) + 1))
+    effect = view.sites["effect"]
+    low, high = effect_interval(effect, view.sites["se"], view.sites["p_linear"])
+    y = value_axis(effect_label(view), np.concatenate([[0], low, high]), 5)
+    marks: list[Mark] = [level(axis, 0), strokes((x, x), (low, high), GREY, 0.8)]
     return Chart(axis, y, marks + _dots(view, x, effect))
+
+
+def profile(view: View, points: list[Columns]) -> Chart:
+    """Each site's samples, and the means of each level or third of the phenotype."""
+    axis, x = _along(view, np.arange(1.0, len(points) + 1))
+    frame = pd.concat(pd.DataFrame(one).assign(x=at) for at, one in zip(x, points, strict=True))
+    column = plain(view.design["phenotype"], 16)
+    if view.design["kind"] == Kind.INTERACTION:
+        groups = frame["line"]
+    elif has_groups(view):
+        names = level_names(view.design)
+        groups = frame["y"].map(lambda y: names[int(y)] if names else f"{column} = {y:g}")
+    else:
+        third = (3 * frame["y"].rank(pct=True, method="min")).clip(upper=2).astype(int)
+        groups = third.map(lambda k: f"{column}: {('lowest', 'middle', 'highest')[k]} third")
+    labels = groups.iloc[np.argsort(frame["y"].to_numpy(), kind="stable")].unique()
+    dots, means = [], []
+    for number, (label, colour) in enumerate(zip(labels, cycle(LEVELS), strict=False)):
+        own = frame[(groups == label).to_numpy()]
+        shift = (number + 0.5 + 0.8 * jitter(len(own))) / len(labels) - 0.5
+        across = own["x"].to_numpy() + 0.016 * np.ptp(axis.ends) * shift
+        dots.append(Dots(across, own["methylation"].to_numpy(), colour, 1.6, opacity=0.3))
+        mean = own.groupby("x")["methylation"].mean()
+        means.append(Line(mean.index.to_numpy(), mean.to_numpy(), colour, 1.2, plain(label)))
+    y = value_axis(methylation_label(view), frame["methylation"].to_numpy())
+    return Chart(axis, y, [*dots, *means])
 
 
 def _dots(view: View, x: Floats, y: Floats) -> list[Mark]:

@@ -1,11 +1,14 @@
 """One site against the phenotype, sample by sample."""
 
+from itertools import cycle
+
 import numpy as np
 
 from whichway.design.record import DesignRecord
 from whichway.present.charts.axes import Axis, plain, value_axis
 from whichway.present.charts.chart import (
     HIT,
+    LEVELS,
     MISSED,
     Band,
     Chart,
@@ -17,7 +20,7 @@ from whichway.present.charts.chart import (
 )
 from whichway.present.charts.smoother import smooth
 from whichway.results.view import View
-from whichway_core import Floats, InputError, Kind
+from whichway_core import Columns, Floats, InputError, Kind
 from whichway_core.errors import examples
 
 UNITS = {"beta": "Beta value", "percent": "Methylation, %", "M": "M-value"}
@@ -27,26 +30,44 @@ LETTERS_ON_AN_AXIS = 28
 
 
 def site(view: View, name: str) -> Chart:
-    points, design = view.points[view.points["site"] == name], view.design
-    if points.empty:
-        kept = examples(view.points["site"].unique(), 12) or "none"
+    """From the coarse points that a result keeps."""
+    kept = view.points[view.points["site"] == name]
+    if kept.empty:
+        names = examples(view.points["site"].unique(), 12) or "none"
         raise InputError(
             f"The result has no points for {name!r}: it keeps those of the top sites, which for "
-            f"{view.phenotype!r} are {kept}. To plot another, scan it alone."
+            f"{view.phenotype!r} are {names}. `whichway figures --site` draws any other."
         )
-    phenotype, values = points["y"].to_numpy(), points["methylation"].to_numpy()
-    unit = UNITS.get(view.record.get("scale") or "", "Methylation")
-    across = plain(design["phenotype"])
-    up = unit + (", adjusted" if is_adjusted(view) else "")
+    points = {str(column): cells.to_numpy() for column, cells in kept.items()}
+    points["methylation"] = _spread_out(points["methylation"], 1)
+    if not has_groups(view):
+        points["y"] = _spread_out(points["y"], 0)
+    is_cause = view.direction_of(np.array([name], object), "call")[0] == "site_to_phenotype"
+    return exact(view, points, adjusted=True, turned=is_cause)
+
+
+def exact(view: View, points: Columns, adjusted: bool, *, turned: bool = False) -> Chart:
+    """From the columns `y`, `methylation` and `line`. If `turned`, methylation goes across."""
+    phenotype, values = points["y"], points["methylation"]
+    across = plain(view.design.get("plotted", {}).get("name", view.design["phenotype"]))
+    up = methylation_label(view) + (", adjusted" if adjusted and is_adjusted(view) else "")
+    if view.design["kind"] == Kind.INTERACTION:
+        return _lines(view, points, across, up)
     if has_groups(view):
-        return _groups(phenotype, values, _levels(design), across, up)
-    if view.direction_of(np.array([name], object), "call")[0] == "site_to_phenotype":
+        return _groups(phenotype, values, level_names(view.design), across, up)
+    if turned:
         return _curve(values, phenotype, up, across)
     return _curve(phenotype, values, across, up)
 
 
+def methylation_label(view: View) -> str:
+    return UNITS.get(view.record.get("scale") or "", "Methylation")
+
+
 def has_groups(view: View) -> bool:
-    return view.design["kind"] not in (Kind.CONTINUOUS, Kind.INTERACTION)
+    if view.design["kind"] == Kind.INTERACTION:
+        return bool(view.design.get("plotted", {}).get("levels"))
+    return view.design["kind"] != Kind.CONTINUOUS
 
 
 def is_adjusted(view: View) -> bool:
@@ -54,7 +75,7 @@ def is_adjusted(view: View) -> bool:
     return bool(view.design["covariates"] or (structure and structure["factors"]))
 
 
-def _levels(design: DesignRecord) -> list[str] | None:
+def level_names(design: DesignRecord) -> list[str] | None:
     if design["kind"] == Kind.TIME_TO_EVENT:
         return EVENTS
     if design["levels"] is None and len(design["level_sizes"] or ()) > 2:  # A contrast.
@@ -73,13 +94,13 @@ def _spread_out(values: Floats, seed: int) -> Floats:
     return spread
 
 
-def _samples(x: Floats, y: Floats) -> Dots:
+def _samples(x: Floats, y: Floats, colour: str = HIT) -> Dots:
     size, opacity = (4, 0.7) if len(x) < 100 else (2.8, 0.45) if len(x) < 1500 else (1.8, 0.25)
-    return Dots(x, y, HIT, size, opacity=opacity)
+    return Dots(x, y, colour, size, opacity=opacity)
 
 
 def _curve(x: Floats, y: Floats, across: str, up: str) -> Chart:
-    samples = _samples(_spread_out(x, 0), _spread_out(y, 1))
+    samples = _samples(x, y)
     marks: list[Mark] = [samples]
     axis = value_axis(up, samples.y)
     if np.ptp(x) > 0:
@@ -95,19 +116,44 @@ def _curve(x: Floats, y: Floats, across: str, up: str) -> Chart:
 
 
 def _groups(x: Floats, y: Floats, levels: list[str] | None, across: str, up: str) -> Chart:
-    """Levels are numbered where their names have no room."""
     values, groups = np.unique(x, return_inverse=True)
-    samples = _samples(groups + 0.55 * jitter(len(x)), _spread_out(y, 1))
+    samples = _samples(groups + 0.55 * jitter(len(x)), y)
     places = np.arange(len(values), dtype=float)
     means, sds = np.transpose([(y[groups == k].mean(), y[groups == k].std()) for k in places])
     names = [levels[int(value)] if levels else f"{value:g}" for value in values]
-    labels = [plain(name, max(LETTERS_ON_AN_AXIS // len(names), 2)) for name in names]
-    if len(set(labels)) < len(labels) or len(names) > MOST_LEVELS_NAMED:
-        labels, across = [str(int(value) + 1) for value in values], f"{across}, level number"
     marks: list[Mark] = [
         samples,
         strokes((places, places), (means - sds, means + sds), MISSED, 1.4),
         strokes((places - 0.33, places + 0.33), (means, means), MISSED, 1.8),
     ]
-    axis = Axis(across, -0.6, len(values) - 0.4, dict(zip(places, labels, strict=True)))
+    axis = _level_axis(across, names)
     return Chart(axis, value_axis(up, np.concatenate([samples.y, means - sds, means + sds])), marks)
+
+
+def _lines(view: View, points: Columns, across: str, up: str) -> Chart:
+    """An interaction: a straight line, or the levels' means, for each level of the others."""
+    x, y, names = points["y"], points["methylation"], view.design.get("plotted", {}).get("levels")
+    axis = _level_axis(across, names) if names else value_axis(across, x, 7)
+    x = np.unique(x, return_inverse=True)[1].astype(float) if names else x
+    lines = points.get("line", np.full(len(x), ""))
+    labels, dots, fits = np.unique(lines), [], []
+    for number, (label, colour) in enumerate(zip(labels, cycle(LEVELS), strict=False)):
+        own = lines == label
+        shift = 0.6 * ((number + 0.5) / len(labels) - 0.5) if names else 0
+        room = 0.45 / len(labels) if names else 0
+        dots.append(_samples(x[own] + shift + room * jitter(int(own.sum())), y[own], colour))
+        at = np.unique(x[own])
+        if names:
+            fit = np.array([y[own & (x == one)].mean() for one in at])
+        else:
+            fit = np.polyval(np.polyfit(x[own], y[own], min(len(at) - 1, 1)), at)
+        fits.append(Line(at + shift, fit, colour, 1.8, plain(label, 24)))
+    return Chart(axis, value_axis(up, y), [*dots, *fits])
+
+
+def _level_axis(label: str, names: list[str]) -> Axis:
+    """Levels are numbered where their names have no room."""
+    texts = [plain(name, max(LETTERS_ON_AN_AXIS // len(names), 2)) for name in names]
+    if len(set(texts)) < len(texts) or len(names) > MOST_LEVELS_NAMED:
+        texts, label = [str(one + 1) for one in range(len(names))], f"{label}, level number"
+    return Axis(label, -0.6, len(names) - 0.4, {float(at): one for at, one in enumerate(texts)})

@@ -1,4 +1,8 @@
-"""The report's plots, on matplotlib's Axes, to restyle or to put into a figure of your own."""
+"""The report's plots, on matplotlib's Axes, to restyle or to put into a figure of your own.
+
+Each takes a `result` of `ww.scan`, `ww.run` or `ww.open_results`; a `phenotype`, unless there is
+only one; and the `ax` to draw on, by default a new figure's. It returns that Axes.
+"""
 
 from matplotlib.axes import Axes
 
@@ -16,6 +20,7 @@ __all__ = [
     "region",
     "site",
     "verdicts",
+    "volcano",
 ]
 
 
@@ -23,40 +28,18 @@ def qq(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) 
     """Observed against expected p-values, with λ, for the scan's test and the linear one.
 
     The band holds each rank's p-value 95% of the time, for independent null sites.
-
-    Parameters
-    ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
     """
     return paint(diagnostics.qq(View.of(result, phenotype)), ax)
 
 
 def manhattan(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Every site along the genome or, without positions, in the matrix's order.
-
-    Parameters
-    ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
-    """
+    """Every site along the genome or, without positions, in the matrix's order."""
     return paint(genome.manhattan(View.of(result, phenotype)), ax, (9, 3.5))
+
+
+def volcano(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Each site's p-value against its effect."""
+    return paint(diagnostics.volcano(View.of(result, phenotype)), ax)
 
 
 def gene(
@@ -66,18 +49,8 @@ def gene(
 
     Parameters
     ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
     gene
         The gene's name.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
     """
     return paint(genome.gene(View.of(result, phenotype), gene), ax, (5, 3))
 
@@ -89,18 +62,8 @@ def region(
 
     Parameters
     ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
     rank
         The region's place among the phenotype's regions; 0 is the best.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
     """
     return paint(genome.region(View.of(result, phenotype), rank), ax, (5, 3))
 
@@ -114,18 +77,8 @@ def site(
 
     Parameters
     ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
     site
         One of the phenotype's 12 top sites, whose points the result keeps.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
     """
     return paint(scatter.site(View.of(result, phenotype), site), ax, (4.5, 3.5))
 
@@ -139,18 +92,8 @@ def verdicts(
 
     Parameters
     ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
     source
         "variant" tests site → phenotype, and "instrument" the reverse.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
     """
     return paint(evidence.verdicts(View.of(result, phenotype), source), ax)
 
@@ -158,38 +101,10 @@ def verdicts(
 def linear_comparison(
     result: Result, phenotype: str | None = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Each site's p-value against its linear one, coloured by which scan finds it.
-
-    Parameters
-    ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
-    """
+    """Each site's p-value against its linear one, coloured by which scan finds it."""
     return paint(diagnostics.linear_comparison(View.of(result, phenotype)), ax)
 
 
 def gene_size(result: Result, phenotype: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Gene p-values against the number of sites, with the 90th percentile for each doubling.
-
-    Parameters
-    ----------
-    result
-        From `ww.scan`, `ww.run` or `ww.open_results`.
-    phenotype
-        May be left out where the result has only one.
-    ax
-        Where to draw; by default on a new figure.
-
-    Returns
-    -------
-    The matplotlib Axes.
-    """
+    """Gene p-values against the number of sites, with the 90th percentile for each doubling."""
     return paint(diagnostics.gene_size(View.of(result, phenotype)), ax)
