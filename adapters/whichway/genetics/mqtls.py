@@ -80,7 +80,10 @@ def open_mqtls(studies: Studies, sites: pd.DataFrame) -> Iterator[Mqtls]:
         panel = panel or open_panel(sites[sites["site"].isin(of_site)])
         rows["variant"] = rows.groupby(VARIANT, observed=True, sort=False).ngroup()
         variants = rows.loc[~rows["variant"].duplicated(), [*VARIANT, "name", "frequency"]]
-        listed = variants_of(panel) if panel else None
+        # A panel has many more variants than the mQTLs, which only a GWAS without positions needs.
+        needs_all = any(one.needs_directory for one in studies.gwas.values())
+        among = None if needs_all else windows_around(variants, 0)
+        listed = variants_of(panel, among) if panel else None
         yield Mqtls(studies, rows, of_site, variants.reset_index(drop=True), panel, listed)
 
 

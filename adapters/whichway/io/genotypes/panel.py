@@ -38,11 +38,17 @@ class Track:
         """How many the file has, whether or not they are among the samples."""
         return len(self.file.people[0])
 
-    def listed(self) -> pd.DataFrame:
-        """`chr pos name effect_allele other_allele`. Dosages count the effect allele."""
-        alleles = self.alleles.rename_columns(["other_allele", "effect_allele"]).to_pandas()
-        table: pd.DataFrame = alleles.apply(lambda column: column.str.upper())
-        return table.assign(chr=self.chromosome, pos=self.positions, name=self.names.to_pandas())
+    def listed(self, among: Windows | None = None) -> pd.DataFrame:
+        """`chr pos name effect_allele other_allele`, and the `row` that `variants` takes.
+
+        Dosages count the effect allele.
+        """
+        rows = np.arange(len(self.positions))
+        rows = rows[among.hold(self.chromosome, self.positions)] if among else rows
+        alleles = self.alleles.take(rows).rename_columns(["other_allele", "effect_allele"])
+        table: pd.DataFrame = alleles.to_pandas().apply(lambda column: column.str.upper())
+        names = self.names.take(rows).to_pandas()
+        return table.assign(chr=self.chromosome, pos=self.positions[rows], name=names, row=rows)
 
     def variants(self, which: slice | Ints) -> Variants:
         """Read these. One without a name is named by its position."""
