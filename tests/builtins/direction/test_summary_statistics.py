@@ -19,7 +19,8 @@ def study(z, se, frequency=0.3):
 
 def locus(on_site, on_y, r=(1, 0), correlation=0.2, people=500):
     """The site is a cause if `on_y` is 0.4 times `on_site`."""
-    count = len(on_site)
+    count, linkage = len(on_site), np.outer(r, r) * 1.0  # They are linked through the first alone.
+    np.fill_diagonal(linkage, 1)
     return Locus(
         correlation,
         0.03,
@@ -30,7 +31,7 @@ def locus(on_site, on_y, r=(1, 0), correlation=0.2, people=500):
         np.arange(count).astype(str),
         1000 + np.arange(count),
         np.zeros(count, bool),
-        lambda _: (np.array(r, float), people),
+        lambda row: (linkage[row], people),
     )
 
 
@@ -58,6 +59,9 @@ def test_colocalisation_equals_coloc(prior):
         # The second variant only echoes the lead: through linkage, or a small panel's error in it.
         (locus([40, 24], [16, 9.6], r=(1, 0.6)), Reason.ONE_MQTL),
         (locus([100, 60], [40, 24], r=(1, 0.48), people=100), Reason.ONE_MQTL),
+        # With a panel of other people, every echo looks like a signal. Three may be real.
+        (locus([40, *[20] * 6], [16, *[8] * 6], r=(1, *[0] * 6)), Reason.OTHER_LINKAGE),
+        (locus([40, 20, 20, 1], [16, 8, 8, 0], r=(1, 0, 0, 0)), Reason.TWO_MQTLS),
         # Both only tag a stronger variant, which the GWAS lacks.
         (locus([32, 28, 40], [12.8, 11.2], r=(1, 0.4)), Reason.ONE_MQTL),
         # Linkage that differs a little between two huge studies makes no second causal variant.

@@ -1,6 +1,6 @@
 """Evidence from published mQTLs and a GWAS, which needs no genotypes of the cohort.
 
-`rule` reads each locus, with the help of `colocalisation`.
+`rule` reads each locus, with the help of `colocalisation` and `second_mqtl`.
 """
 
 from dataclasses import dataclass

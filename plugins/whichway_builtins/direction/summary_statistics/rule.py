@@ -7,7 +7,7 @@ from math import erfc, hypot, sqrt
 import numpy as np
 
 from whichway_builtins.direction.summary_statistics import colocalisation
-from whichway_core import Floats
+from whichway_builtins.direction.summary_statistics.second_mqtl import panel_fits, second_mqtl
 from whichway_core.locus import GENOME_WIDE_Z, Locus
 
 Z_ONE_SIDED = 2.326  # 1%
@@ -19,11 +19,6 @@ Z_TO_COLOCALISE = 5.5
 PROBE_LENGTH = 50
 # A variant in the probe with this share of the lead's z² could be the source of the signal.
 PROBE_SHARE = 0.8
-MOST_LINKED = 0.5  # r²; nearer the lead, too little of a variant is left to stand on its own.
-# The variance of a correlation between a panel and a study, beyond that of sampling the panel.
-PANEL_MISMATCH = 0.001
-# Clumps are linked by up to r = 0.25 or so, which hands that share of the lead's z to another.
-LEAST_CLUMP_SHARE = 0.25
 
 
 class Reason(StrEnum):
@@ -38,11 +33,12 @@ class Reason(StrEnum):
     TOO_STRONG = "mQTL acts too strongly on {y}"
     ONE_MQTL = "one mQTL has the predicted effect, but could act on both separately"
     NO_LINKAGE = "one mQTL has the predicted effect, and linkage to others is unknown"
+    OTHER_LINKAGE = "one mQTL has the predicted effect, but the panel does not fit the others"
     UNCONFIRMED = "one mQTL has the predicted effect, but a second does not confirm it"
     TWO_MQTLS = "two mQTLs have the predicted effect"
 
 
-LEANING = (Reason.ONE_MQTL, Reason.NO_LINKAGE, Reason.UNCONFIRMED)
+LEANING = (Reason.ONE_MQTL, Reason.NO_LINKAGE, Reason.OTHER_LINKAGE, Reason.UNCONFIRMED)
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,8 @@ def assess(locus: Locus) -> Finding:
     wald, h4 = Wald.of(locus, lead), shared_variant(locus)
     figures: dict[str, float | str] = {"variant": locus.names[lead], "f": strength[lead]}
     figures |= {"h4": h4, "ratio": locus.gwas.beta[lead] / locus.mqtl.beta[lead]}
-    if (strength[abs(locus.distances) <= PROBE_LENGTH] >= PROBE_SHARE * strength[lead]).any():
+    in_probe = abs(locus.distances) <= PROBE_LENGTH
+    if (strength[in_probe] >= PROBE_SHARE * strength[lead]).any():
         return Finding(Reason.PROBE, figures=figures)
     if abs(locus.correlation) < Z_ONE_SIDED * locus.correlation_se:
         return Finding(Reason.NO_TREND, figures=figures)
@@ -85,15 +82,16 @@ def assess(locus: Locus) -> Finding:
     if abs(wald.observed) >= wald.on_site:
         return Finding(Reason.TOO_STRONG, 1, figures)
 
-    p, (on_site, on_y) = _upper_tail(wald.z), _beside(locus, lead)
-    if not np.isfinite(on_site).any():
-        others = np.sum(strength[: locus.shared] > GENOME_WIDE_Z**2) > 1
-        return Finding(Reason.NO_LINKAGE if others else Reason.ONE_MQTL, p, figures)
-    second = int(np.nanargmax(abs(on_site)))
-    if abs(on_site[second]) < GENOME_WIDE_Z:
+    p = _upper_tail(wald.z)
+    second = second_mqtl(locus, lead, ~in_probe[: locus.shared])
+    if second is None and np.sum(strength[: locus.shared] > GENOME_WIDE_Z**2) > 1:
+        return Finding(Reason.NO_LINKAGE, p, figures)
+    if second is None or abs(second.on_site) < GENOME_WIDE_Z:
         return Finding(Reason.ONE_MQTL, p, figures)
-    agreement = on_y[second] * np.sign(on_site[second] * locus.correlation)
-    figures |= {"second_variant": locus.names[second], "second_z": agreement}
+    if second.by_panel and not panel_fits(locus, lead, second):
+        return Finding(Reason.OTHER_LINKAGE, p, figures)
+    agreement = second.on_y * np.sign(second.on_site * locus.correlation)
+    figures |= {"second_variant": locus.names[second.row], "second_z": agreement}
     return Finding(Reason.TWO_MQTLS if agreement > Z_ONE_SIDED else Reason.UNCONFIRMED, p, figures)
 
 
@@ -103,32 +101,6 @@ def shared_variant(locus: Locus) -> float:
     of_site = colocalisation.log_bayes_factors(locus.mqtl, colocalisation.EFFECT_SD)
     of_y = colocalisation.log_bayes_factors(locus.gwas, prior)
     return float(colocalisation.posteriors(of_site[: locus.shared], of_y)[4])
-
-
-def _beside(locus: Locus, lead: int) -> tuple[Floats, Floats]:
-    """Each shared variant's z in both studies, given the lead.
-
-    For the site it is 0 where a variant cannot be a second mQTL, and NaN where that is unknown.
-    """
-    shared = slice(locus.shared)
-    on_site, on_y, clumped = locus.mqtl.z[shared], locus.gwas.z[shared], locus.clumped[shared]
-    r, people = locus.linkage(lead) if locus.linkage else (np.full(locus.shared, np.nan), 1)
-    eligible = abs(locus.distances[shared]) > PROBE_LENGTH
-    eligible[lead] = False
-    if np.isfinite(r).any():
-        eligible &= r**2 < MOST_LINKED
-        r, doubt = np.where(eligible, r, 0), 1 / people + PANEL_MISMATCH
-        spreads = [np.sqrt(1 - r**2 + doubt * z[lead] ** 2) for z in (on_site, on_y)]
-        # A lead that only tags a stronger variant, which the GWAS lacks, leaves some of its signal.
-        leftover = np.sqrt((1 - r**2) * max((locus.mqtl.z**2).max() - on_site[lead] ** 2, 0))
-        on_site = on_site - r * on_site[lead]
-        on_site = np.sign(on_site) * np.maximum(abs(on_site) - leftover, 0) / spreads[0]
-        on_y = (on_y - r * on_y[lead]) / spreads[1]
-    elif clumped[lead]:  # A lead that is not listed may be in any of the clumps.
-        eligible &= clumped & (abs(on_site) > LEAST_CLUMP_SHARE * abs(on_site[lead]))
-    else:
-        return r, r
-    return np.where(eligible, on_site, 0), on_y
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,11 @@ REASONS = {
         "has it, no other can be shown to be a second signal.",
         "a reference panel that has the lead mQTL, as linkage in [mqtl]",
     ),
+    Reason.OTHER_LINKAGE: (
+        "The lead mQTL colocalises with the GWAS, with the predicted effect. But with the panel's "
+        "linkage, no few variants explain the mQTL study, so a second signal may be an artefact.",
+        "a larger reference panel, of the mQTL study's ancestry",
+    ),
     Reason.UNCONFIRMED: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect, but a second mQTL "
         "shows none. The GWAS is too small for it, or the lead acts by a route of its own.",
