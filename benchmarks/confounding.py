@@ -1,30 +1,35 @@
-"""False discoveries and power with default settings, where the user's model is incomplete.
+"""Hits kept and false hits with default settings, where the user's model is incomplete.
 
-python benchmarks/confounding.py DATA [null] [power] [real] [cautions] [speed]
+python benchmarks/confounding.py DATA [signatures panels batches broad null real pairs sweeps speed]
 """
 
 import argparse
-import subprocess
-import tempfile
 import time
-from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from cohorts import cohort, dataset, print_table
-from scipy.special import expit, ndtri
+from scipy.special import expit, ndtri, stdtr
+from scipy.stats import false_discovery_control
 
 import whichway as ww
 
-RELEASED = {"factors": 0, "groups": False}
+NOTHING = {"factors": 0, "groups": False}
 CELLS = ["CD4T", "CD8T", "Mono", "Bcell", "NK", "Neu"]
 
 
-def scan(ds, phenotypes, covariates=(), **options):
+def scan(ds, phenotypes="y", covariates=(), **options):
     return ww.scan(ds, phenotypes, covariates, directions=False, threads=1, **options)
+
+
+def column(result, name):
+    return result.sites[name].values.ravel()
+
+
+def structure(result):
+    return result.record["phenotypes"][result.phenotypes[0]]["structure"]
 
 
 def calibration(p):
@@ -120,44 +125,6 @@ NULLS = {
 }
 
 
-def compared(name, studies):
-    """A row of the null table, from (dataset, phenotypes) pairs."""
-    before = [scan(ds, names, statistic="linear", **RELEASED) for ds, names in studies]
-    after = [scan(ds, names) for ds, names in studies]
-    pooled = [
-        np.concatenate([result.sites[column].values.ravel() for result in results])
-        for results, column in ((before, "p"), (after, "p"), (after, "p_linear"))
-    ]
-    return [name, f"{len(pooled[1]):,}", *map(calibration, pooled)]
-
-
-def null_rows(arguments, rng):
-    for name, make in NULLS.items():
-        if arguments.only in name:
-            made = (make(rng) for _ in range(arguments.repeats * (6 if "500 sites" in name else 1)))
-            yield compared(name, [(dataset(expit(0.3 * x), **columns), "y") for x, columns in made])
-    if arguments.only in (name := "36 people of `brain_age` on two arrays, no column"):
-        yield compared(name, [real_pairs(arguments.data, rng) for _ in range(arguments.repeats)])
-    blood = cohort(arguments.data, "blood_ra")
-    slides = pd.factorize(blood["slide"].values)[0]
-    cells = standard(blood[CELLS].to_dataframe().to_numpy())
-    causes = {
-        "nothing": lambda: rng.normal(size=len(slides)),
-        "the slide": lambda: rng.normal(size=slides.max() + 1)[slides],
-        "neutrophils": lambda: cells[:, -1],
-        "a random mix of cells": lambda: cells @ rng.normal(size=len(CELLS)),
-    }
-    with_ids = blood[["methylation"]].assign_coords(sample=sample_ids(arguments.data))
-    for ids, ds in (("Sentrix ids", with_ids), ("plain ids", blood[["methylation"]])):
-        for what, cause in causes.items():
-            if arguments.only in (name := f"`blood_ra` ({ids}), a phenotype that follows {what}"):
-                ys = {
-                    f"y{k}": ("sample", following(cause(), 0.5, rng))
-                    for k in range(10 * arguments.repeats)
-                }
-                yield compared(name, [(ds.assign(ys), list(ys))])
-
-
 def real_pairs(data, rng, count=36):
     """The arrays of some people who have two, with random phenotypes of the person."""
     people = pd.read_csv(data / "cohorts/brain_age/people_inferred.csv", index_col=0)["person"]
@@ -172,6 +139,7 @@ def sample_ids(data, name="blood_ra"):
     return list(pd.read_csv(data / "cohorts" / name / "beta.csv.gz", index_col=0, nrows=0))
 
 
+@cache
 def real_factors(data, count=30):
     """`blood_ra`'s leading components, and its sites' loadings over their own noise."""
     x = standard(
@@ -183,185 +151,280 @@ def real_factors(data, count=30):
     return factors, loadings / np.sqrt(1 - np.sum(loadings**2, axis=1, keepdims=True))
 
 
-def planted(shape, size, y, noise, signs):
-    if shape == "spread":
-        return noise * np.exp(0.7 * size * signs * y)
-    return noise + size * signs * (standard(y**2) * 1.1 if shape == "curve" else y)
+def null_studies(data, rng):
+    """Each null study's name, and a function that gives a dataset and its phenotypes."""
+
+    def simulated(make):
+        x, columns = make(rng)
+        return dataset(expit(0.3 * x), **columns), "y"
+
+    for name, make in NULLS.items():
+        yield name, lambda make=make: simulated(make)
+    yield "36 people of `brain_age` on two arrays, no column", lambda: real_pairs(data, rng)
+    blood = cohort(data, "blood_ra")
+    slides = pd.factorize(blood["slide"].values)[0]
+    cells = standard(blood[CELLS].to_dataframe().to_numpy())
+    causes = {
+        "nothing": lambda: rng.normal(size=len(slides)),
+        "the slide": lambda: rng.normal(size=slides.max() + 1)[slides],
+        "neutrophils": lambda: cells[:, -1],
+        "a random mix of cells": lambda: cells @ rng.normal(size=len(CELLS)),
+    }
+
+    def real(ds, cause):
+        ys = {f"y{k}": ("sample", following(cause(), 0.5, rng)) for k in range(10)}
+        return ds.assign(ys), list(ys)
+
+    with_ids = blood[["methylation"]].assign_coords(sample=sample_ids(data))
+    for ids, ds in (("Sentrix ids", with_ids), ("plain ids", blood[["methylation"]])):
+        for what, cause in causes.items():
+            yield f"`blood_ra` ({ids}), following {what}", lambda d=ds, c=cause: real(d, c)
 
 
-SIZES = {"line": 5.5, "curve": 7, "spread": 7}
-# Samples, sites, share affected, shape, size in standard errors, all one way, confounded.
-POWER = [
-    *((658, 8000, share, *size, False, True) for size in SIZES.items() for share in (0.01, 0.3)),
-    *((300, 3000, 0.3, *size, True, True) for size in SIZES.items()),
-    (300, 3000, 0.3, "line", 3.5, False, True),
-    (300, 3000, 0.3, "line", 15, True, True),
-    (658, 500, 0.3, "line", 5.5, False, True),
-    (120, 20000, 0.1, "line", 6.5, False, True),
-    *((200, 5000, share, shape, 5.5, True, False) for shape in SIZES for share in (0.01, 0.3)),
-    (12, 5000, 0.05, "line", 6, False, False),
-    (30, 5000, 0.3, "line", 4.5, True, False),
-]
-
-
-def given_true_factors(ds, factors):
-    """The hits with the true factors in the place of estimated ones.
-
-    As measured covariates they would also get smooth terms, which cost power.
-    """
-
-    def supply(_, designs):
-        return [replace(designs[0], covariates=ww.Covariates(factors, factors.shape[1]))]
-
-    with patch("whichway.methylation.pipeline.allow_for_structure", supply):
-        return hits_of(scan(ds, "y"))
-
-
-def hits_of(result):
-    return result.sites["q"].values.ravel() <= 0.05
-
-
-def power_rows(arguments, rng):
-    all_factors, all_loadings = real_factors(arguments.data)
-    for n, sites, share, shape, size, one_sided, is_confounded in POWER:
-        name = f"{sites:,} × {n}, {share:.0%} {shape}{', one way' * one_sided}, z = {size}"
-        name += ", real factors" if is_confounded else ", clean"
-        if arguments.only not in name:
-            continue
-        counts = np.zeros((3, 2))
-        truth = np.arange(sites) < share * sites
-        for _ in range(arguments.repeats):
-            factors = all_factors[
-                rng.permutation(len(all_factors))[:n], : min(n // 10, 30) * is_confounded
+def null_rows(run):
+    for name, make in null_studies(run.data, run.rng):
+        if run.wants(name):
+            studies = [make() for _ in range(run.repeats)]
+            before = [scan(*study, statistic="linear", **NOTHING) for study in studies]
+            after = [scan(*study) for study in studies]
+            pooled = [
+                np.concatenate([column(result, p) for result in results])
+                for results, p in ((before, "p"), (after, "p"), (after, "p_linear"))
             ]
-            y = (
-                following(factors[:, :4].sum(axis=1), 0.3, rng)
-                if is_confounded
-                else rng.normal(size=n)
-            )
-            x = rng.normal(size=(sites, n))
-            signs = 1 if one_sided else rng.choice([-1, 1], (truth.sum(), 1))
-            x[truth] = planted(shape, size / n**0.5, standard(y), x[truth], signs)
-            # Drawn for each factor apart, so that no two sites are copies.
-            picks = rng.integers(len(all_loadings), size=(sites, factors.shape[1]))
-            x += np.take_along_axis(all_loadings[:, : factors.shape[1]], picks, axis=0) @ factors.T
-            ds = dataset(expit(0.3 * x), y=y).assign_coords(sample=[f"s{k:04}" for k in range(n)])
-            before, after = (hits_of(scan(ds, "y", **options)) for options in (RELEASED, {}))
-            for row, hits in zip(
-                counts, (before, given_true_factors(ds, factors), after), strict=True
-            ):
-                row += hits[truth].sum(), hits[~truth].sum()
-        power = counts[:, 0] / truth.sum() / arguments.repeats
-        false = counts[:, 1] / np.maximum(counts.sum(axis=1), 1)
-        cells = [f"{one:.2f} / {other:.3f}" for one, other in zip(power, false, strict=True)]
-        yield [name, *cells, f"{power[2] / power[1]:.0%}"]
+            hits = np.mean([(r.sites["q"] <= 0.05).sum("site").mean() for r in after])
+            yield [name, f"{len(pooled[1]):,}", *map(calibration, pooled), f"{hits:.1f}"]
 
 
-def real_rows(arguments):
+def background(data, n, sites, rng):
+    """Noise under `blood_ra`'s strongest components, with their loadings resampled."""
+    factors, loadings = real_factors(data)
+    factors = standard(factors[rng.permutation(len(factors))[:n], : min(n // 10, 12)])
+    picks = rng.integers(len(loadings), size=(sites, factors.shape[1]))
+    x = np.take_along_axis(loadings[:, : factors.shape[1]], picks, axis=0) @ factors.T
+    return x + rng.normal(size=x.shape), factors
+
+
+def signature(run, n, sites, share, reliability, shift, sizes="varied", z=6):
+    """An exposure moves some sites, and may follow the cell mix. It is reported with error."""
+    x, factors = background(run.data, n, sites, run.rng)
+    exposure = following(factors[:, :2].sum(axis=1), shift, run.rng)
+    truth = np.arange(sites) < share * sites
+    effects = {
+        "varied": run.rng.normal(size=truth.sum()),
+        "equal": run.rng.choice([-1, 1], truth.sum()),
+        "one way": np.ones(truth.sum()),
+    }[sizes]
+    x[truth] += z / n**0.5 * effects[:, None] * exposure
+    return x, following(exposure, reliability, run.rng), factors, truth
+
+
+def panel(run, sites, per_gene):
+    """Each gene's sites rise and fall together, and one gene follows the phenotype."""
+    n, genes = 300, np.arange(sites) // per_gene
+    levels, y = run.rng.normal(size=(genes.max() + 1, n)), run.rng.normal(size=n)
+    levels[0] = following(y, 0.2, run.rng)
+    return levels[genes] + run.rng.normal(size=(sites, n)), y, np.empty((n, 0)), genes == 0
+
+
+def least_squares(x, y, factors):
+    """The hits and slopes, given the true covariates."""
+    basis = np.linalg.qr(np.column_stack([np.ones(len(y)), factors]))[0]
+    x, y, freedom = x - x @ basis @ basis.T, y - basis @ (y @ basis), len(y) - basis.shape[1] - 1
+    r = x @ y / np.linalg.norm(x, axis=1) / np.linalg.norm(y)
+    p = 2 * stdtr(freedom, -np.abs(r) * np.sqrt(freedom / (1 - r * r)))
+    return false_discovery_control(p) <= 0.05, x @ y / (y @ y)
+
+
+KEPT = ["True hits, true covariates", "Kept by `q_linear`", "False", "Kept by `q`", "False"]
+KEPT += ["Effects", "Listed"]
+
+
+def kept(studies, **options):
+    """`Listed` counts the true hits of `q_without_factors` too."""
+    sums = np.zeros(8)
+    for x, y, factors, truth in studies:
+        oracle, slopes = least_squares(x, y, factors)
+        result = scan(dataset(x, y=y).assign_attrs(scale="M"), **options)
+        linear, default, without = (
+            column(result, name) <= 0.05 for name in ("q_linear", "q", "q_without_factors")
+        )
+        sums += [
+            *(hits[truth].sum() for hits in (oracle, linear, default)),
+            *(hits[~truth].sum() / max(hits.sum(), 1) for hits in (linear, default)),
+            column(result, "effect")[truth] @ slopes[truth] / (slopes[truth] @ slopes[truth]),
+            np.sum(oracle & truth & (linear | without)),
+            1,
+        ]
+    oracle, linear, default, false_linear, false, effects, listed, _ = sums / sums[-1]
+    shares = [f"{count / oracle:.0%}" for count in (linear, default, listed)]
+    rates = [f"{rate:.3f}" for rate in (false_linear, false)]
+    return [f"{oracle:.0f}", shares[0], rates[0], shares[1], rates[1], f"{effects:.2f}", shares[2]]
+
+
+def signature_rows(run):
+    cases = [(400, s, r, "varied") for s in (0.005, 0.02, 0.05) for r in (0.6, 0.8, 1)]
+    cases += [(400, 0.05, 0.7, sizes) for sizes in ("equal", "one way")]
+    cases += [(400, s, r, "varied") for s in (0.1, 0.2) for r in (0.7, 1)]
+    cases += [(100, s, 0.7, "varied") for s in (0.005, 0.02, 0.05, 0.1)]
+    for n, share, reliability, sizes in cases:
+        for shift in (0, 0.2):
+            row = [n, f"{share:.1%}, {sizes}", reliability, "yes" if shift else "no"]
+            if run.wants(" ".join(map(str, row))):
+                made = run.times(signature, n, run.sites, share, reliability, shift, sizes)
+                yield row + kept(made)
+
+
+def broad_rows(run):
+    for n, sites, sizes, z, shift in [
+        (300, 3000, "equal", 5.5, 0.3),
+        (300, 3000, "equal", 3.5, 0.3),
+        (300, 3000, "one way", 5.5, 0.3),
+        (300, 3000, "one way", 15, 0.3),
+        (658, 500, "equal", 5.5, 0.3),
+        (30, 5000, "one way", 4.5, 0),
+    ]:
+        if run.wants(name := f"{sites:,} × {n}, {sizes}, z = {z}"):
+            yield [name, *kept(run.times(signature, n, sites, 0.3, 1, shift, sizes, z))]
+
+
+def panel_rows(run):
+    for sites, per_gene in ((400, 20), (400, 40), (1000, 50), (2000, 20), (2000, 5)):
+        genes = {"site": [f"cg{k:08}" for k in range(sites)]}
+        genes["gene"] = [f"G{k // per_gene}" for k in range(sites)]
+        for known in (genes, None):
+            name = f"{sites:,} sites, {per_gene} a gene, genes {'given' if known else 'unknown'}"
+            if run.wants(name):
+                yield [name, *kept(run.times(panel, sites, per_gene), genes=known)]
+
+
+def batched(run, count, strays, moved):
+    """Half the batches hold the cases and differ at some sites, but for the stray samples."""
+    n, sites = 240, 5000
+    batch = np.arange(n) * count // n
+    y = 1.0 * (batch < count / 2)
+    effects = run.rng.normal(size=(sites, count)) * 0.3
+    effects[:, : count // 2] += run.rng.normal(size=(sites, 1)) * (count < 10 or strays > 0)
+    effects[run.rng.random(sites) > moved] = 0
+    flipped = run.rng.choice(n, strays, replace=False)
+    y[flipped] = 1 - y[flipped]
+    return dataset(
+        expit(0.3 * (effects[:, batch] + run.rng.normal(size=(sites, n)))), y=y, plate=batch
+    )
+
+
+def batch_rows(run):
+    for count in (2, 6, 20):
+        for moved in (1, 0.03):
+            if run.wants(name := f"{count} plates, moving {moved:.0%} of the sites"):
+                cells = []
+                for strays in (60, 15, 5, 2, 1, 0):
+                    results = [scan(ds) for ds in run.times(batched, count, strays, moved)]
+                    hits = np.mean([np.sum(column(one, "q") <= 0.05) for one in results])
+                    said = all(one.record["phenotypes"]["y"]["cautions"] for one in results)
+                    cells.append(f"{hits:.1f}" + " !" * said)
+                yield [name, *cells]
+
+
+def real_rows(run):
     blood, brain = (
-        cohort(arguments.data, name).assign_coords(sample=sample_ids(arguments.data, name))
+        cohort(run.data, name).assign_coords(sample=sample_ids(run.data, name))
         for name in ("blood_ra", "brain_age")
     )
     studies = {
         "`brain_age`, age": (brain, "age", []),
         "`brain_age`, age among adults": (brain.isel(sample=brain["age"].values >= 18), "age", []),
         "`blood_ra`, age given sex": (blood, "age", ["sexF"]),
-        "`blood_ra`, age": (blood, "age", []),
-        "`blood_ra`, age given sex, no slides": (
-            blood.drop_vars(["slide", "sample"]),
-            "age",
-            ["sexF"],
-        ),
         "`blood_ra`, `ra` given age and sex": (blood, "ra", ["age", "sexF"]),
     }
     for name, study in studies.items():
-        before, after = (scan(*study, **options) for options in (RELEASED, {}))
-        old, new = hits_of(before), hits_of(after)
-        found = after.record["phenotypes"][study[1]]["structure"]
-        groups = found["groups"]["count"] if found["groups"] else "–"
-        kept = f"{found['kept_pattern']:.0%}" if found["kept_pattern"] else "–"
-        yield [name, old.sum(), new.sum(), (old & new).sum(), groups, found["factors"], kept]
+        if run.wants(name):
+            before, after = (scan(*study, **options) for options in (NOTHING, {}))
+            old, new = (np.sum(column(one, "q") <= 0.05) for one in (before, after))
+            found, inflation = structure(after), after.findings[study[1]]["lambda"]
+            groups = found["groups"]["count"] if found["groups"] else "–"
+            closest = f"{found['kept_pattern']:.0%}" if found["kept_pattern"] else "–"
+            yield [name, old, new, f"{inflation:.2f}", groups, found["factors"], closest]
 
 
-def caution_rows(arguments, rng):
-    blood, count = cohort(arguments.data, "blood_ra")[["methylation"]], 25 * arguments.repeats
-    names = [f"y{k}" for k in range(count)]
-
-    def share(ds, draw, **options):
-        found = scan(ds.assign({y: ("sample", draw()) for y in names}), names, **options).findings
-        return f"{sum(bool(one['inflated_patterns']) for one in found.values())} of {count}"
-
-    choices = ({}, RELEASED, {"statistic": "spectral"}, {"statistic": "linear", **RELEASED})
-    for size in (3, 5, 10):
-        ds, arms = dataset(rng.random((1000, 2 * size))), np.arange(2.0 * size) % 2
-        draw = partial(rng.permutation, arms)
-        yield [f"pure noise, {size} a group", *(share(ds, draw, **one) for one in choices)]
-    draw = partial(rng.normal, size=blood.sizes["sample"])
-    yield ["`blood_ra`, null phenotypes", *(share(blood, draw, **one) for one in choices)]
+def timed(ds, covariates=(), **options):
+    scan(ds.isel(site=slice(400), sample=slice(200)), "y", covariates, **options)
+    start = time.process_time()
+    result = scan(ds, "y", covariates, **options)
+    return result, time.process_time() - start
 
 
-SVA = """
-suppressMessages({library(sva); library(limma)})
-numbers <- matrix(readBin(commandArgs(TRUE), "double", 20001 * 500), ncol = 500, byrow = TRUE)
-model <- model.matrix(~ numbers[1, ])
-x <- numbers[-1, ]
-spent <- system.time({
-  capture.output(found <- sva(x, model, model[, 1]))
-  eBayes(lmFit(x, cbind(model, found$sv)))
-})
-cat(spent[["user.self"]] + spent[["sys.self"]])
-"""
+def factored(sites, n, rng):
+    x = rng.standard_normal((sites, n), np.float32)
+    x += (
+        0.25 * rng.standard_normal((sites, 8), np.float32) @ rng.standard_normal((8, n), np.float32)
+    )
+    return x
 
 
-def speed_rows(rng):
-    """Processor seconds on one thread, for 500 samples with 20 factors and 20 planted sites."""
-    for sites in (500_000, 20_000):
-        y, factors = rng.normal(size=500), rng.standard_normal((500, 20), np.float32)
-        x = rng.standard_normal((sites, 500), np.float32)
-        x += 0.25 * rng.standard_normal((sites, 20), np.float32) @ factors.T
-        x[:20] += y
-        ds = dataset(
-            x, y=y, twins=np.arange(500) // 2, **{f"c{k}": rng.random(500) for k in range(10)}
-        )
-        covariates = [f"c{k}" for k in range(10)] if sites > 20_000 else []
-        models = {"nothing allowed for": RELEASED, "default": {}, "250 pairs": {"groups": "twins"}}
-        for name, options in models.items():
-            scan(ds.isel(site=slice(500)), "y", covariates, **options)
-            start = time.process_time()
-            scan(ds, "y", covariates, **options)
-            yield [f"{sites:,} × 500, {name}", f"{time.process_time() - start:.1f}"]
-    with tempfile.NamedTemporaryFile() as file:
-        np.vstack([y, x]).tofile(file.name)
-        seconds = subprocess.check_output(["Rscript", "-", file.name], input=SVA, text=True)
-    yield ["20,000 × 500, sva and limma", f"{float(seconds):.0f}"]
+def pair_rows(run):
+    for n, pairs, likeness in (
+        (4500, 0, 0),
+        (18_000, 0, 0),
+        (10_000, 5000, 0.3),
+        (13_000, 100, 0.9),
+    ):
+        if run.wants(name := f"{n:,} samples, {pairs:,} pairs at r = {likeness}"):
+            x, y = factored(2000, n, run.rng), run.rng.normal(size=n)
+            first, second = slice(0, 2 * pairs, 2), slice(1, 2 * pairs, 2)
+            x[:, second] = likeness * x[:, first] + (1 - likeness**2) ** 0.5 * x[:, second]
+            y[second] = y[first]
+            result, seconds = timed(dataset(x, y=y), statistic="linear")
+            groups = structure(result)["groups"]
+            found = n - groups["count"] if groups else 0
+            yield [name, found, f"{result.findings['y']['lambda']:.2f}", f"{seconds:.1f}"]
 
+
+def speed_rows(run):
+    n, names = 504, [f"c{k}" for k in range(10)]
+    x = factored(300_000, n, run.rng)
+    ds = dataset(x, **{name: run.rng.normal(size=n) for name in ["y", *names]})
+    for name, options in {"nothing allowed for": NOTHING, "default": {}}.items():
+        yield [f"300,000 × 504, {name}", f"{timed(ds, names, **options)[1]:.1f}"]
+
+
+class Run:
+    def __init__(self, arguments):
+        vars(self).update(vars(arguments))
+        self.rng = np.random.default_rng(arguments.seed)
+
+    def wants(self, name):
+        return not self.only or any(part in name for part in self.only)
+
+    def times(self, make, *arguments):
+        return (make(self, *arguments) for _ in range(self.repeats))
+
+
+TABLES = {
+    "signatures": (["n", "Sites moved", "Reliability", "Cells shift", *KEPT], signature_rows),
+    "panels": (["Panel", *KEPT], panel_rows),
+    "broad": (["30% of the sites moved", *KEPT], broad_rows),
+    "batches": (["Stray samples", "60", "15", "5", "2", "1", "0"], batch_rows),
+    "null": (
+        ["Study", "Tests", "`linear`, nothing allowed for", "`p`", "`p_linear`", "Hits a run"],
+        null_rows,
+    ),
+    "real": (
+        ["Study", "Hits, nothing allowed for", "Hits", "λ", "Groups", "Factors", "Kept pattern"],
+        real_rows,
+    ),
+    "pairs": (["Study", "Pairs found", "λ", "Processor seconds"], pair_rows),
+    "speed": (["Scan", "Processor seconds"], speed_rows),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("tables", nargs="*", default=["null", "power", "real", "cautions"])
+    parser.add_argument("tables", nargs="+", choices=list(TABLES))
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--repeats", type=int, default=4)
-    parser.add_argument("--only", default="", help="part of a row's name")
-    arguments = parser.parse_args()
-    rng = np.random.default_rng(arguments.seed)
-    if "null" in arguments.tables:
-        headers = [
-            "Study",
-            "Tests",
-            "`linear`, nothing allowed for",
-            "Default `p`",
-            "Default `p_linear`",
-        ]
-        print_table(headers, null_rows(arguments, rng))
-    if "power" in arguments.tables:
-        headers = ["Study", "Nothing allowed for", "True factors", "Default", "Power kept"]
-        print_table(headers, power_rows(arguments, rng))
-    if "real" in arguments.tables:
-        headers = ["Study", "Hits before", "Default", "Both", "Groups", "Factors", "Kept pattern"]
-        print_table(headers, real_rows(arguments))
-    if "cautions" in arguments.tables:
-        headers = ["Study", "Default", "Nothing allowed for", "`spectral`", "`linear`, nothing"]
-        print_table(headers, caution_rows(arguments, rng))
-    if "speed" in arguments.tables:
-        print_table(["Scan", "Processor seconds"], speed_rows(rng))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--sites", type=int, default=20_000, help="of the signatures' studies")
+    parser.add_argument("--only", nargs="*", help="parts of rows' names")
+    options = parser.parse_args()
+    for table in options.tables:
+        headers, rows = TABLES[table]
+        print_table(headers, rows(Run(options)))

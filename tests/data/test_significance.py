@@ -14,8 +14,6 @@ def test_q_values_are_those_of_statsmodels(rng, monkeypatch, adjust, count):
     q = significance.q_values(np.insert(p, 0, np.nan), adjust)
     assert np.isnan(q[0])
     assert_allclose(q[1:], multipletests(p, method=adjust)[1], rtol=1e-12)
-    limit = significance.Correction.of(p.copy(), adjust).largest_passing(0.05)
-    assert ((p <= limit) == (q[1:] <= 0.05)).all()
 
 
 def test_a_family_without_tests_has_no_q_values():

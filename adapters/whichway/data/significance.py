@@ -54,10 +54,6 @@ class Correction:
         q: Floats = np.append(self.steps, np.nan)[step]
         return q
 
-    def largest_passing(self, alpha: float) -> float:
-        """The largest p-value whose q is at most alpha, or −1 if there is none."""
-        return float(self.limits[self.steps <= alpha].max(initial=-1))
-
 
 def _scaled(p: Floats, ranks: Ints, tests: int, adjust: Adjust) -> Floats:
     if adjust == "bonferroni":

@@ -9,7 +9,9 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway_core import Floats, Ints, Kind
-from whichway_numerics.groups import Grouping as Codes
+from whichway_numerics.basis import NEGLIGIBLE, orthonormal
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import without
 
 _PERSON = (
     "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|child|animal"
@@ -31,7 +33,7 @@ SENTRIX_ID = re.compile(r"(?<!\d)(\d{9,12})_R\d\dC\d\d")
 ANSWERS = {"0", "1", "0.0", "1.0", "yes", "no", "y", "n", "true", "false"}
 
 
-class Source(StrEnum):
+class Origin(StrEnum):
     NAMED = "named"
     PEOPLE = "people"
     BATCHES = "batches"
@@ -39,23 +41,19 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping(Codes):
+class SampleGroups(Grouping):
     """Groups of samples, with `names` that say where they came from."""
 
-    source: Source
+    origin: Origin
     names: tuple[str, ...]
 
-    def take(self, samples: Ints) -> "Grouping":
-        return Grouping(renumbered(self.codes[samples]), self.source, self.names)
+    def take(self, samples: Ints) -> "SampleGroups":
+        return SampleGroups(renumbered(self.codes[samples]), self.origin, self.names)
 
     @property
     def members(self) -> int:
         """How many samples share their group with another."""
         return int(self.sizes[self.sizes > 1].sum())
-
-    def within(self, columns: Floats) -> Floats:
-        """(samples × k) columns less their groups' means."""
-        return columns - self.means(columns)[self.codes]
 
 
 def letters_of(name: object) -> str:
@@ -73,7 +71,7 @@ def codes_of(labels: "pd.Series[str]") -> Ints:
     return renumbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
 
 
-def groupings_in(samples: pd.DataFrame) -> list[Grouping]:
+def groupings_in(samples: pd.DataFrame) -> list[SampleGroups]:
     """The repeating columns that are named for people or batches, and the slides of Sentrix ids."""
     found, barcodes = [], {"the sample ids": samples.index.to_series()}
     for name, column in samples.items():
@@ -82,25 +80,29 @@ def groupings_in(samples: pd.DataFrame) -> list[Grouping]:
         if is_people and set(column.dropna().astype(str).str.lower()) <= ANSWERS:
             continue
         if is_people or BATCH_COLUMN.fullmatch(letters):
-            source = Source.PEOPLE if is_people else Source.BATCHES
-            found.append(Grouping(codes_of(column), source, (repr(name),)))
+            origin = Origin.PEOPLE if is_people else Origin.BATCHES
+            found.append(SampleGroups(codes_of(column), origin, (repr(name),)))
         if not pd.api.types.is_numeric_dtype(column):
             barcodes[repr(name)] = column
     for name, column in barcodes.items():
         slides = column.astype(str).str.extract(SENTRIX_ID, expand=False)
         if slides.notna().mean() > 0.5:
-            found.append(Grouping(codes_of(slides), Source.BATCHES, (f"the slides in {name}",)))
+            found.append(SampleGroups(codes_of(slides), Origin.BATCHES, (f"the slides in {name}",)))
             break
     return [grouping for grouping in found if grouping.members]
 
 
-def is_adjusted_for(grouping: Grouping, design: Design) -> bool:
+def is_adjusted_for(grouping: SampleGroups, design: Design) -> bool:
     """Whether the covariates, strata among them, already give each group its own mean."""
     # One irregular value for each group stands for any that they might have.
     sizes = grouping.sizes
     probe = np.where(sizes > 1, np.sin(np.sqrt(2 + np.arange(len(sizes))) * 1e3), 0)[grouping.codes]
-    basis = design.covariates.plain
-    return bool(np.linalg.norm(probe - basis @ (probe @ basis)) <= 1e-6 * np.linalg.norm(probe))
+    left = without(probe, design.covariates.plain)
+    if design.y.strata is not None:
+        strata = Grouping(renumbered(design.y.strata))
+        basis = orthonormal(strata.deviations(design.covariates.values))
+        left = without(strata.deviations(probe[:, None])[:, 0], basis)
+    return bool(np.linalg.norm(left) <= NEGLIGIBLE * np.linalg.norm(probe))
 
 
 def phenotype_columns(design: Design) -> Floats:
@@ -111,14 +113,20 @@ def phenotype_columns(design: Design) -> Floats:
     return np.asarray(values - values.mean(), float)
 
 
-def leaves_no_freedom(grouping: Grouping, design: Design) -> bool:
+def freedom_of(design: Design) -> int:
+    """The degrees of freedom that the covariates and the phenotype leave."""
+    used = design.covariates.plain.shape[1] + phenotype_columns(design).shape[1]
+    return int(len(design.samples) - used)
+
+
+def leaves_no_freedom(grouping: SampleGroups, design: Design) -> bool:
     """Whether the phenotype varies only between groups, and these are too few to test it."""
     plain = design.covariates.plain
     model = np.hstack([plain, phenotype_columns(design)])
     if len(grouping.sizes) > model.shape[1]:
         return False
     model = model / np.linalg.norm(model, axis=0)
-    within = grouping.within(model)
+    within = grouping.deviations(model)
     whole, inside, covariates_inside = (
         np.linalg.matrix_rank(part, 1e-8) for part in (model, within, within[:, : plain.shape[1]])
     )

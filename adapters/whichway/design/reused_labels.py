@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from whichway.design.groups import PERSON_COLUMN, Grouping, codes_of, letters_of, renumbered
+from whichway.design.groups import PERSON_COLUMN, SampleGroups, codes_of, letters_of, renumbered
 from whichway_core import Floats, InputError, Ints, Mask
 
 LIFELONG = re.compile(
@@ -27,8 +27,8 @@ MOST_SAMPLES = 600
 
 
 def told_apart(
-    labels: Grouping, table: pd.DataFrame, residuals: Floats | None, may_ask: bool
-) -> Grouping:
+    labels: SampleGroups, table: pd.DataFrame, residuals: Floats | None, may_ask: bool
+) -> SampleGroups:
     """The people that the labels stand for.
 
     Parameters
@@ -59,7 +59,9 @@ def told_apart(
     return labels
 
 
-def _divisions(labels: Grouping, table: pd.DataFrame) -> Iterator[tuple[str, Ints, Grouping]]:
+def _divisions(
+    labels: SampleGroups, table: pd.DataFrame
+) -> Iterator[tuple[str, Ints, SampleGroups]]:
     """Each column that divides some labels, its levels, and the parts; the coarsest first."""
     found = []
     for name, column in table.items():
@@ -68,14 +70,14 @@ def _divisions(labels: Grouping, table: pd.DataFrame) -> Iterator[tuple[str, Int
             codes = renumbered(labels.codes * len(levels) + levels)
             if codes.max() > labels.codes.max():
                 names = (f"{labels.names[0]} within each {name!r}",)
-                found.append((str(name), levels, Grouping(codes, labels.source, names)))
+                found.append((str(name), levels, SampleGroups(codes, labels.origin, names)))
     return iter(sorted(found, key=lambda one: (len(one[2].sizes), one[1].max())))
 
 
-def _by_lifelong_traits(labels: Grouping, table: pd.DataFrame) -> Grouping:
+def _by_lifelong_traits(labels: SampleGroups, table: pd.DataFrame) -> SampleGroups:
     traits = [name for name in table.columns if LIFELONG.fullmatch(letters_of(name))]
 
-    def changing(groups: Grouping) -> list[str]:
+    def changing(groups: SampleGroups) -> list[str]:
         known = table[traits].replace("", None)
         counts = (known.groupby(groups.codes).nunique() > 1).sum()
         return list(counts.index[counts > max(MOST_SLIPS * np.sum(labels.sizes > 1), 1)])
@@ -88,7 +90,7 @@ def _by_lifelong_traits(labels: Grouping, table: pd.DataFrame) -> Grouping:
     raise _question(labels, f"{changed[0]!r} differs between samples with the same label")
 
 
-def _question(labels: Grouping, doubt: str) -> InputError:
+def _question(labels: SampleGroups, doubt: str) -> InputError:
     column = labels.names[0]
     return InputError(
         f"Does each label in {column} stand for one person? It seems not: {doubt}. If people are "

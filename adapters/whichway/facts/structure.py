@@ -1,17 +1,14 @@
 """What was found of the samples' structure."""
 
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
-from whichway.data.phrases import few
-from whichway.design.groups import Grouping, Source
+from whichway.design.groups import Origin, SampleGroups
 from whichway_core import Fact
 
 CONFOUNDER_ADJUSTMENT = (
     "Wang J, Zhao Q, Hastie T, Owen AB (2017). Confounder adjustment in multiple hypothesis "
     "testing. Annals of Statistics 45, 1863–1894."
 )
-# From here on, the factors take so much of the phenotype that the reader should weigh it.
-MUCH = 0.5
 
 
 class GroupsRecord(TypedDict):
@@ -30,6 +27,8 @@ class Structure(TypedDict):
     sites: int
     """How many sites the first pass used."""
     groups: GroupsRecord | None
+    batches: NotRequired[list[str]]
+    """Those that were made covariates."""
     factors: int
     phenotype_explained: float
     """The share of the phenotype that the factors explain."""
@@ -40,9 +39,9 @@ class Structure(TypedDict):
     outliers: int
 
 
-def groups_record(grouping: Grouping) -> GroupsRecord:
+def groups_record(grouping: SampleGroups) -> GroupsRecord:
     return {
-        "source": str(grouping.source),
+        "source": str(grouping.origin),
         "found_in": list(grouping.names),
         "count": len(grouping.sizes),
         "largest": int(grouping.sizes.max()),
@@ -67,6 +66,7 @@ class Modelling(Fact):
 
 class Grouped(Modelling):
     groups: GroupsRecord
+    samples: int
     method = "Samples were grouped by {sources}, with a random effect a group."
 
     @property
@@ -75,14 +75,42 @@ class Grouped(Modelling):
         return [one.replace("the matrix", "their resemblance in the matrix") for one in found_in]
 
     @property
+    def shared(self) -> int:
+        """How many groups have several samples."""
+        return self.groups["count"] - (self.samples - self.groups["samples_in_groups"])
+
+    @property
     def note(self) -> str:
-        is_found = self.groups["source"] != Source.NAMED
-        return f"Allowed for {GROUPS}." + " The key `groups` overrides this." * is_found
+        if self.groups["source"] != Origin.MATRIX:
+            is_found = self.groups["source"] != Origin.NAMED
+            return f"Allowed for {GROUPS}." + " The key `groups` overrides this." * is_found
+        return (
+            "{groups[samples_in_groups]} samples look like repeats of {shared:#person}, or like "
+            "members of as many families or batches (up to {groups[largest]} each). That was "
+            "allowed for: private/samples.tsv says who, and the key `groups` overrides it."
+        ).replace("{shared:#person}", "one person" if self.shared == 1 else "{shared} people")
+
+
+class BatchRemoved(Modelling):
+    column: str
+    share: float
+    """Of the phenotype, given the other covariates."""
+    takes_most: bool
+    method = "Each batch in {column} had a mean of its own."
+    note = "Adjusted for the batches in {column}."
+
+    @property
+    def caution(self) -> str:
+        return self.takes_most * (
+            "The batches in {column} explain {share:.0%} of {term}. Only differences within "
+            "batches count, so real effects may be missed; to find them, measure more samples "
+            "that differ in {term} in one batch."
+        )
 
 
 class BatchLeftToFactors(Fact):
     column: str
-    note = "People are the groups, so only factors or covariates allow for {column}."
+    note = "A test has one set of groups, so only factors or covariates allow for {column}."
 
 
 class GroupsInCovariates(Fact):
@@ -96,8 +124,9 @@ class GroupsInCovariates(Fact):
 class ConfoundedByGroups(Fact):
     column: str
     caution = (
-        "{term} hardly varies within the groups of {column}, and this could not be allowed for: "
-        "any hit may be a difference between those groups."
+        "{term} hardly varies within the groups of {column}, so this study cannot tell the two "
+        "apart: any hit may be a difference between those groups. Confirm hits in samples where "
+        "they are mixed."
     )
 
 
@@ -111,9 +140,9 @@ class FactorsRemoved(Modelling):
     def method(self) -> str:
         fewest = "{counts[0]} to " * (len(self.counts) > 1)
         return (
-            f"The model also held {fewest}{{most:#hidden factor}}: principal components of the "
-            "normal scores of sites drawn from the whole matrix, with the phenotype's own effects "
-            "protected by robust regression."
+            f"The model also held {fewest}{{most:#hidden factor}}: the principal components of the "
+            "normal scores of sites drawn from the whole matrix, one a locus, without the "
+            "patterns that moved few sites or all but equalled the phenotype."
         )
 
     @property
@@ -122,29 +151,24 @@ class FactorsRemoved(Modelling):
 
     @property
     def likes(self) -> list[str]:
-        by_column: dict[str, list[str]] = {}
-        for one in self.found["resemblances"]:
-            by_column.setdefault(one["column"], []).append(str(one["factor"]))
-        return [
-            f"{column} (factor{'s' * (len(numbers) > 1)} {few(numbers)})"
-            for column, numbers in by_column.items()
-        ] or ["no sample column"]
+        columns = dict.fromkeys(one["column"] for one in self.found["resemblances"])
+        return list(columns) or ["no sample column"]
+
+    note = "Adjusted for {found[factors]:#hidden factor}, resembling {likes:few} (see factors.tsv)."
+
+
+class TooFewLoci(Fact):
+    needed: int
+    sites: int
 
     @property
     def note(self) -> str:
-        return "Adjusted for {found[factors]:#hidden factor}, resembling {likes:few}." + (
-            " They explain {found[phenotype_explained]:.0%} of {term}, so a broad real effect "
-            "would go with them: see p_without_factors."
-        ) * (self.found["phenotype_explained"] >= MUCH)
-
-
-class TooFewSites(Fact):
-    needed: int
-    usable: int
-    note = (
-        "No hidden factors were estimated: that takes {needed} sites, and the matrix has {usable} "
-        "that can be used. Give batches and cell mix as covariates, or the whole matrix."
-    )
+        has = "has {sites} that can be used" if self.sites < self.needed else "covers fewer"
+        return (
+            "No hidden factors were estimated: that takes {needed} sites in different genes or "
+            f"places, and the matrix {has}. Give batches and cell mix as covariates, or the whole "
+            "matrix."
+        )
 
 
 class TooFewSamples(Fact):
@@ -155,9 +179,19 @@ class TooFewSamples(Fact):
 class PatternKept(Modelling):
     share: float
     method = "A broad pattern that all but equalled the phenotype was left in."
-    note = (
+    caution = (
         "One broad pattern all but is {term} (it explains {share:.0%}), so it was kept in the "
-        "data. If a batch follows {term} that closely, its effects are among the hits."
+        "data, and its sites are one finding. It could be a batch: if samples were collected or "
+        "processed in order of {term}, add that column as a covariate."
+    )
+
+
+class SignatureKept(Modelling):
+    count: int
+    breadth: float
+    note = (
+        "Kept {count:#narrow pattern} that {term} follows, on at most {breadth:.1%} of the sites. "
+        "Such sites rise and fall together, as a signature's do, or those of a rare cell type."
     )
 
 
@@ -182,7 +216,7 @@ class GroupsForeseen(Fact):
             if self.sought:
                 return "Groups: no column names any; replicates will be looked for in the matrix."
             return "Groups: none."
-        if self.groups["source"] == Source.BATCHES:
+        if self.groups["source"] == Origin.BATCHES:
             return (
                 f"Groups: {GROUPS}, if their samples prove alike and the matrix shows no "
                 "replicates."
@@ -224,3 +258,41 @@ class InflationExplained(Fact):
 
     def record(self) -> dict[str, Any]:
         return {"inflation_explained": {self.phenotype: self.columns}}
+
+
+class MostlyWithoutFactors(Fact):
+    further: int
+    hits: int
+    caution = (
+        "Most of the signal is gone with the hidden factors: {further} further sites follow {term} "
+        "without them, against {hits} with them. Data cannot tell a confounder, such as cell mix, "
+        "from a broad real effect. See in factors.tsv what they resemble; if {term} itself acts "
+        "on so many sites, report q_without_factors."
+    )
+
+
+class HitsNeedFactors(Fact):
+    count: int
+    hits: int
+    _said = (
+        "{count} of the {hits:#hit} would show nothing without the hidden factors "
+        "(p_without_factors above 0.05). Add an analysis with another number of `factors`, and "
+        "trust the hits that stay."
+    )
+
+    @property
+    def caution(self) -> str:
+        """Cell mix hides a few true hits in any study, which is worth only a note."""
+        return self._said * (self.count > self.hits / 2)
+
+    @property
+    def note(self) -> str:
+        return "" if self.caution else self._said
+
+
+class Deflated(Fact):
+    inflation: float
+    caution = (
+        "λ is {inflation:.2f}, well below 1: the p-values are too large, and real effects may be "
+        "missed. Compare with an analysis that has fewer `factors`, and check the groups."
+    )

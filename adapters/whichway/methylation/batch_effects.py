@@ -14,8 +14,6 @@ from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
 from whichway.facts.structure import ChanceLambda, InflationExplained
 from whichway.methylation.scan import Scan, Tested
-from whichway.methylation.structure.patterns import without
-from whichway.methylation.structure.scores import site_scores
 from whichway.results.inflation import (
     FEWEST_SITES,
     OVERALL,
@@ -26,6 +24,7 @@ from whichway.results.inflation import (
 from whichway_core import Block, Covariates, Fact, Floats, InputError, Output
 from whichway_core.about import about_of
 from whichway_numerics.basis import extend_basis
+from whichway_numerics.residuals import without
 
 SAMPLED_SITES = 2_000
 SAMPLED_CELLS = 10_000_000
@@ -78,8 +77,10 @@ def chance_lambda(values: Floats, covariates: Covariates) -> float:
     Sites that are correlated rise and fall together, so their λ scatters far more than that of
     independent ones.
     """
+    from whichway_numerics.tied_scores import tied_scores
+
     known, gaps = covariates.plain, np.isnan(values).T
-    residuals = without(site_scores(values), known)
+    residuals = without(tied_scores(values.astype(np.float32)).T, known)
     sizes = np.abs(residuals)
     sizes = np.where(gaps, 0, sizes - np.mean(sizes, axis=0, where=~gaps))
     noise = known if covariates.noise is None else extend_basis(known, covariates.noise)

@@ -16,6 +16,7 @@ from whichway.methylation.scan import Scan
 from whichway.methylation.sets import foresee_sets, test_sets
 from whichway.methylation.sites import scan_sites
 from whichway.methylation.structure import allow_for_structure, foresee_structure
+from whichway.methylation.without_factors import compare_without_factors
 from whichway_core import Output
 
 
@@ -29,9 +30,11 @@ class BuiltInStage:
 
 
 BUILT_IN = (
-    BuiltInStage("samples", examine_samples, (), ("private/samples",), foresee_samples),
+    BuiltInStage("samples", examine_samples, foresee=foresee_samples),
     BuiltInStage("designs", design_terms, foresee=design_terms),
-    BuiltInStage("structure", allow_for_structure, foresee=foresee_structure),
+    BuiltInStage(
+        "structure", allow_for_structure, (), ("factors", "private/samples"), foresee_structure
+    ),
     BuiltInStage("sites", scan_sites, gives=("sites",)),
     BuiltInStage("genes", combine_genes, ("sites",), ("genes",)),
     BuiltInStage("regions", find_regions, ("sites",), ("regions",)),
@@ -41,6 +44,7 @@ BUILT_IN = (
     BuiltInStage("hits", list_hits, ("directions",), ("hits",)),
     BuiltInStage("cohort", describe_cohort, gives=("cohort",)),
     BuiltInStage("sets", test_sets, ("hits",), ("sets", "hits"), foresee_sets),
+    BuiltInStage("without_factors", compare_without_factors, ("sites",), ("without_factors",)),
     BuiltInStage("inflation", explain_inflation, ("sites",)),
     BuiltInStage("points", top_points, ("sites",), ("points",)),
 )

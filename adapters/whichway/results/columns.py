@@ -15,6 +15,7 @@ LEADING = (
     "p_linear",
     "q_linear",
     "p_without_factors",
+    "q_without_factors",
     "pattern",
     "note",
 )

@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whichway.data.arrow import from_arrow
-from whichway.data.significance import Correction
 from whichway.results.inflation import inflation, judge_inflation
 from whichway.results.record import Record
 from whichway.results.term_table import TermTable
@@ -48,7 +47,7 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
     """It holds one whole column of the sites at a time, at most."""
     settings, sites = record["settings"], tables["sites"]
     alpha = settings["alpha"]
-    counts, untested, patterns = _count_sites(sites, term, alpha, settings["adjust"])
+    counts, untested, patterns = _count_sites(sites, term, alpha)
     genes = tables["genes"].take(term, names=["n_sites", "q"])
     directions = tables["directions"].table(term)
     calls = from_arrow(directions["call"])
@@ -96,18 +95,16 @@ def declared_patterns(record: Record, term: str) -> dict[str, str]:
 
 
 def _count_sites(
-    sites: TermTable, term: str, alpha: float, adjust: Any
+    sites: TermTable, term: str, alpha: float
 ) -> tuple[Counter[str], Counter[str], Counter[str]]:
     """Counts by name, why sites were not tested, and the patterns of the significant ones."""
-    without_factors = Correction.of(sites.column(term, "p_without_factors"), adjust)
-    limit = without_factors.largest_passing(alpha)
-    numbers = ["q", "q_study", "q_linear", "p_without_factors"]
+    numbers = ["q", "q_study", "q_linear", "q_without_factors"]
     words = ["note", "pattern", *(["p_flag"] if "p_flag" in sites else [])]
     counts: Counter[str] = Counter()
     untested: Counter[str] = Counter()
     patterns: Counter[str] = Counter()
     for table in sites.tables(term, [*numbers, *words]):
-        q, q_study, q_linear, p_without = (from_arrow(table[name]) for name in numbers)
+        q, q_study, q_linear, q_without = (from_arrow(table[name]) for name in numbers)
         significant, linear = q <= alpha, q_linear <= alpha
         masks = {
             "tested": ~np.isnan(q),
@@ -115,7 +112,7 @@ def _count_sites(
             "in_study": q_study <= alpha,
             "missed_by_linear": significant & ~linear,
             "only_linear": linear & ~significant,
-            "only_without_factors": (p_without <= limit) & ~significant & ~linear,
+            "only_without_factors": (q_without <= alpha) & ~significant & ~linear,
         }
         counts.update({name: int(np.count_nonzero(mask)) for name, mask in masks.items()})
         counts["on_floor"] += _tally(table["p_flag"]).get("floor", 0) if "p_flag" in words else 0

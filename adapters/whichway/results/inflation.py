@@ -13,7 +13,7 @@ from whichway_core import Floats
 FEWEST_SITES = 100
 # With fewer samples a pattern's z-score is too far from normal to be judged by its median.
 FEWEST_TO_JUDGE = 40
-INFLATED = 1.1
+INFLATED, DEFLATED = 1.1, 0.85
 OVERALL = "overall"
 """Stands for the p-values themselves, where they are inflated and no pattern is."""
 
@@ -28,6 +28,18 @@ def inflation(log_p: Floats) -> float | None:
     if len(tested) < FEWEST_SITES:
         return None
     return float((as_z(np.array(_median(tested))) / _MEDIAN_Z) ** 2)
+
+
+def deflation(log_p: Floats, samples: int) -> float | None:
+    """λ, if it is well below 1 and below what chance gives so many sites."""
+    found = inflation(log_p) if samples >= FEWEST_TO_JUDGE else None
+    limit = min(DEFLATED, 1 / _by_chance(int(np.count_nonzero(~np.isnan(log_p)))))
+    return found if found and found < limit else None
+
+
+def _by_chance(sites: int) -> float:
+    """The λ that so many independent sites seldom pass."""
+    return float(np.exp(_STANDARD_ERRORS * _SCATTER / np.sqrt(max(sites, 1))))
 
 
 def z_inflation(z: Floats) -> float | None:
@@ -60,8 +72,7 @@ def judge_inflation(
         for name in patterns
         if f"z_{name}" in sites and (value := z_inflation(sites.column(term, f"z_{name}")))
     }
-    independent = np.exp(_STANDARD_ERRORS * _SCATTER / np.sqrt(max(tested, 1)))
-    limit = max(INFLATED, independent, design.get("chance_lambda", 0))
+    limit = max(INFLATED, _by_chance(tested), design.get("chance_lambda", 0))
     judged = by_pattern if design["n"] >= FEWEST_TO_JUDGE else {}
     inflated = [name for name, value in judged.items() if value > limit]
     if not inflated and overall and overall > limit:

@@ -22,6 +22,7 @@ SOURCES = {
     "q": "log_p",
     "q_study": "log_p",
     "q_linear": "p_linear",
+    "q_without_factors": "p_without_factors",
 }
 
 
@@ -46,7 +47,8 @@ def site_table(
     pieces = {}
     for term, own in corrections.items():
         own["q_study"] = overall if term in main else partial(np.full_like, fill_value=np.nan)
-        own["q_linear"] = Correction.of(parts.column(term, "p_linear"), adjust)
+        for name in ("q_linear", "q_without_factors"):
+            own[name] = Correction.of(parts.column(term, SOURCES[name]), adjust)
         pieces[term] = [
             _Finished(TermTable({term: run}), term, start, contrasts[term], own, links)
             for start, run in runs(parts.pieces[term])
@@ -99,8 +101,8 @@ class _Finished:
                 )
             elif name == "log10_p":
                 columns[name] = numbers["log_p"] / np.log(10)
-            elif name == "q_linear":
-                columns[name] = self.corrections[name](numbers["p_linear"])
+            elif name in ("q_linear", "q_without_factors"):
+                columns[name] = self.corrections[name](numbers[SOURCES[name]])
             elif name in SOURCES and p is not None:
                 columns[name] = p if name == "p" else self.corrections[name](p)
         return pa.table({name: to_arrow(columns[name]) for name in names})

@@ -3,13 +3,12 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import ndtri
-from scipy.stats import rankdata
+from scipy.stats import false_discovery_control
 from statsmodels.duration.hazard_regression import PHReg
 
 import whichway as ww
-from whichway.methylation.structure import patterns
-from whichway.methylation.structure.scores import site_scores
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.breadth import share_moved
 from whichway.methylation.structure.shapes import _martingale_residuals
 from whichway_core import Kind, Phenotype
 
@@ -17,13 +16,78 @@ UNADJUSTED = {"factors": 0, "groups": False}
 CALIBRATED = pytest.approx(1, abs=0.16)
 
 
-def test_scores_are_those_of_the_observed_ranks(rng):
-    x = rng.normal(size=(30, 41)).round(1).astype(np.float32)
-    x[rng.random(x.shape) < 0.2] = np.nan
-    ranks = rankdata(x, axis=1, nan_policy="omit")
-    expected = ndtri((ranks - 0.5) / np.isfinite(x).sum(axis=1, keepdims=True))
-    expected -= np.nanmean(expected, axis=1, keepdims=True)
-    assert_allclose(site_scores(x).T, np.nan_to_num(expected), atol=2e-3)
+@pytest.mark.parametrize("share", [0.01, 0.1, 0.3, 1])
+def test_breadth_is_the_share_of_sites_moved(rng, share):
+    t = rng.normal(size=20_000) * np.where(rng.random(20_000) < share, 5, 1)
+    assert share_moved(t) == pytest.approx(share, rel=0.3)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.05])
+def test_a_signature_reported_with_error_stays(scanned, dataset, confounded, rng, share):
+    x, exposure, factors = confounded()
+    moved = int(share * len(x))
+    x[:moved] += 0.9 * exposure
+    ds = dataset(x, y=exposure + 0.7 * rng.normal(size=120), a=factors[:, 0], b=factors[:, 1])
+    scan = scanned(ds)
+    oracle = scanned(ds.assign(c=("sample", factors[:, 2])), "y", ["a", "b", "c"], **UNADJUSTED)
+    assert scan.hits[:moved].sum() >= 0.9 * oracle.hits[:moved].sum() > moved / 2
+    assert scan.hits[moved:].sum() <= 0.15 * moved
+    table = scan.result.table("factors")
+    assert list(table["action"]) == ["removed: broad"] * 3 + ["kept: narrow"]
+    assert share <= table["breadth"].iloc[-1] < 2.5 * share and table["explains"].iloc[-1] > 0.5
+
+
+def test_a_gene_is_no_pattern_however_much_of_a_panel_it_is(scanned, dataset, rng):
+    x, y = rng.normal(size=(600, 100)), rng.normal(size=100)
+    x[:250] += y + rng.normal(size=100)
+    ds = dataset(x, y=y)
+    assert not scanned(ds).hits[:250].any()
+    named = {"site": ds["site"].values[:250], "gene": ["A"] * 250}
+    placed = named | {"gene": [""] * 250, "chr": ["chr1"] * 250, "pos": np.arange(1, 251)}
+    for genes in (named, placed):
+        assert scanned(ds, genes=genes).hits[:250].mean() > 0.95
+
+
+@pytest.mark.parametrize(("plates", "moved"), [(2, 1000), (2, 30), (12, 30)])
+def test_a_known_batch_comes_out_at_any_share(scanned, dataset, rng, plates, moved):
+    plate = np.arange(120) * plates // 120
+    x, y = rng.normal(size=(1000, 120)), 1.0 * (plate < plates / 2)
+    x[:moved] += 2 * y
+    y[[0, -1]] = 0, 1
+    scan = scanned(dataset(x, y=y, plate=plate))
+    assert not scan.hits.any() and scan.found["batches"] == ["'plate'"]
+    assert "The batches in 'plate' explain 9" in scan.record["cautions"][0]
+
+
+def test_a_pattern_that_a_batch_explains_comes_out_without_groups(scanned, dataset, rng):
+    plate, x = np.arange(120) // 60, rng.normal(size=(1000, 120))
+    x[:30] += 3 * plate
+    scan = scanned(dataset(x, y=plate + 0.6 * rng.normal(size=120), plate=plate), groups=False)
+    (row,) = scan.result.table("factors").itertuples()
+    assert (row.action, row.resembles) == ("removed: a batch", "plate") and scan.hits.sum() <= 1
+
+
+def test_what_goes_with_the_factors_is_listed_and_can_be_refitted(scanned, dataset, confounded):
+    x, y, _ = confounded()
+    scan = scanned(dataset(x, y=y))
+    sites, samples = scan.result.table("sites"), scan.result.table("samples")
+    assert_allclose(sites["q_without_factors"], false_discovery_control(sites["p_without_factors"]))
+    further = sites[(sites["q_without_factors"] <= 0.05) & (sites["q"] > 0.05)]
+    assert {*scan.result.table("without_factors")["site"]} == {*further["site"]}
+    assert f"{len(further)} further sites follow y without them" in scan.record["cautions"][0]
+    names = list(scan.result.table("factors")["factor"])
+    assert list(samples) == ["sample", "used", "flag", "group", *names]
+    refitted = scanned(dataset(x, y=y, **samples[names]), "y", names, **UNADJUSTED)
+    assert_allclose(refitted.p, scan.p, rtol=1e-3)
+
+
+def test_a_hit_that_needs_the_factors_is_cautioned(scanned, dataset, confounded, rng):
+    x, y, factors = confounded(sites=600)
+    x[0] = y - 0.7 * factors[:, 0] - 0.4 * factors[:, 1]
+    x[0] -= factors[:, 0] * (x[0] @ y) / (factors[:, 0] @ y) + 0.3 * rng.normal(size=120)
+    assert "1 of the 1 hit would show nothing" in " ".join(
+        scanned(dataset(x, y=y)).record["cautions"]
+    )
 
 
 @pytest.mark.parametrize("missing", [0, 0.2])
@@ -35,7 +99,7 @@ def test_hidden_confounders_give_no_hits(scanned, dataset, confounded, rng, miss
     assert before.hits.sum() > 300 and before.found is None
     assert after.hits.sum() <= 1 and after.inflation == CALIBRATED
     assert after.found["factors"] == 3
-    assert after.missing_share == pytest.approx(missing, abs=0.03)
+    assert after.record["missing_share"] == pytest.approx(missing, abs=0.03)
     assert {one["column"] for one in after.found["resemblances"]} == {"cells"}
     assert "3 hidden factors, resembling cells" in after.notes
     assert_allclose(after.result.sites["p_without_factors"].values.ravel(), before.p, rtol=1e-4)
@@ -79,7 +143,7 @@ def test_a_pattern_that_all_but_is_the_phenotype_stays(scanned, dataset, rng, ki
     x = rng.normal(size=(600, n)) + rng.choice([-1.5, 1.5], (600, 1)) * cause
     scan = scanned(dataset(x, y=y))
     assert scan.hits.mean() > 0.95
-    assert "all but is y" in scan.notes
+    assert "all but is y" in scan.record["cautions"][0]
 
 
 def test_a_region_is_not_a_factor(scanned, dataset, rng):
@@ -94,7 +158,7 @@ def test_too_few_sites_get_no_factors_unless_asked(scanned, dataset, confounded)
     ds = dataset(x, y=y)
     scan = scanned(ds)
     assert np.array_equal(scan.p, scanned(ds, **UNADJUSTED).p)
-    assert "takes 300 sites, and the matrix has 200" in scan.notes
+    assert "the matrix has 200 that can be used" in scan.notes
     assert scanned(ds, factors=5).found["factors"] == 5
     with pytest.raises(ww.InputError, match="room for 59 hidden factors at most, not 100"):
         scanned(ds, factors=100)
@@ -106,7 +170,8 @@ def test_three_extreme_samples_give_no_hits(scanned, dataset, rng):
     y[:3] = 6
     scan = scanned(ds := dataset(x, y=y))
     assert scanned(ds, **UNADJUSTED).hits.sum() > 200
-    assert scan.found["outliers"] == 3
+    samples = scan.result.table("samples")
+    assert list(samples["flag"][~samples["used"]]) == ["extreme at most sites"] * 3
     assert_allclose(scan.p, scanned(dataset(x[:, 3:], y=y[3:]), **UNADJUSTED).p, rtol=1e-4)
 
 
@@ -148,7 +213,7 @@ def test_martingale_residuals_give_the_cox_score(rng):
 def test_large_cohorts_get_the_same_factors_by_iteration(scanned, dataset, confounded, monkeypatch):
     x, y, _ = confounded(sites=600)
     exact = scanned(ds := dataset(x, y=y))
-    monkeypatch.setattr(patterns, "LARGEST_EXACT", 10)
+    monkeypatch.setattr(limits, "LARGEST_EXACT", 10)
     assert_allclose(scanned(ds).p, exact.p, rtol=0.01)
 
 

@@ -4,12 +4,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import whichway as ww
-from whichway.design.coding import build_designs
 from whichway.design.groups import groupings_in
-from whichway.design.terms import Term
+from whichway.facts.journal import worded
+from whichway.methylation import pipeline
+from whichway.methylation.stages import BuiltInStage
 from whichway.methylation.structure import foresee_structure
 from whichway.methylation.structure.relatives import find_relatives
-from whichway.methylation.structure.whitening import Whitening
 
 CALIBRATED = pytest.approx(1, abs=0.2)
 
@@ -36,7 +36,7 @@ def related(rng):
 )
 def test_columns_are_known_by_their_whole_names(name, source):
     found = groupings_in(pd.DataFrame({name: np.arange(12) // 2}))
-    assert [one.source for one in found] == [source] * bool(source)
+    assert [one.origin for one in found] == [source] * bool(source)
 
 
 def test_a_column_of_answers_names_no_people():
@@ -53,6 +53,9 @@ def test_the_matrix_shows_its_groups(scanned, dataset, related, rng, sizes):
     assert scanned(ds, groups=False).inflation > 1.25
     assert scan.found["groups"]["source"] == "matrix" and scan.inflation == CALIBRATED
     assert_allclose(scan.p, scanned(ds, groups="truth").p, rtol=1e-3)
+    several = [size for size in sizes if size > 1]
+    assert f"{sum(several)} samples look like repeats of {len(several)} people" in scan.notes
+    assert np.array_equal(scan.result.table("samples")["group"] - 1, pd.factorize(groups)[0])
 
 
 def test_the_arms_of_an_experiment_are_no_groups(scanned, dataset, rng):
@@ -70,9 +73,9 @@ def test_people_columns_are_joined_and_gaps_stand_alone(scanned, dataset, relate
 
 
 def test_slides_count_only_if_their_samples_are_alike(scanned, dataset, related, rng):
-    slides = np.arange(96) // 12
+    slides = np.arange(96) // 8
     ids = [f"GSM{k}_78002460{slide:02}_R0{k % 6 + 1}C01" for k, slide in enumerate(slides)]
-    x, y = related(slides, sites=200)
+    x, y = related(slides, sites=200)[0], np.arange(96.0) % 8
     scan = scanned(dataset(x, y=y).assign_coords(sample=ids))
     assert scan.found["groups"]["found_in"] == ["the slides in the sample ids"]
     clean = dataset(rng.normal(size=x.shape), y=y).assign_coords(sample=ids)
@@ -85,8 +88,7 @@ def test_people_come_before_the_slides_that_they_cross(scanned, dataset, related
     x += 0.7 * rng.normal(size=(len(x), 6))[:, slide]
     scan = scanned(dataset(x, y=y + 0.5 * slide, donor=person, slide=slide))
     assert scan.found["groups"]["found_in"] == ["'donor'"]
-    assert scan.found["factors"] == 5 and scan.inflation == CALIBRATED
-    assert "only factors or covariates allow for 'slide'" in scan.notes
+    assert scan.found["batches"] == ["'slide'"] and scan.inflation == CALIBRATED
 
 
 @pytest.mark.parametrize("groups", [None, "subject"])
@@ -109,16 +111,22 @@ def test_factors_leave_freedom_between_few_groups(scanned, dataset, rng):
     factors = rng.normal(size=(6, 5))[plate] + rng.normal(size=(120, 5))
     x = 2 * rng.normal(size=(600, 5)) @ factors.T + rng.normal(size=(600, 120))
     scan = scanned(dataset(x, y=rng.normal(size=6)[plate], plate=plate), groups="plate")
-    assert 0 < scan.found["factors"] < 5
+    actions = {*scan.result.table("factors")["action"]}
+    assert actions == {"removed: broad", "kept: too few samples"} and np.isfinite(scan.p).all()
 
 
-def test_check_says_what_will_be_done():
-    samples = pd.DataFrame({"y": np.arange(40.0), "subject": np.arange(40) // 2})
-    (design,) = build_designs(samples, [Term("y", "y")])
-    groups, factors = foresee_structure(samples, design)
-    assert groups == "Groups: 20 groups of up to 2 samples, from 'subject'."
-    assert factors.startswith("Hidden factors: up to 4")
-    assert "none, since they take 300 sites" in foresee_structure(samples, design, 200)[1]
+def test_check_says_what_will_be_done(dataset, rng, monkeypatch):
+    said = []
+
+    def listen(scan):
+        said.extend(worded(fact.note, fact) for fact in foresee_structure(scan).facts)
+        return ww.Output()
+
+    monkeypatch.setattr(pipeline, "BUILT_IN", (*pipeline.BUILT_IN, BuiltInStage("listen", listen)))
+    columns = {"y": np.arange(40.0), "subject": np.arange(40) // 2}
+    ww.scan(dataset(rng.random((5, 40)), **columns), "y", statistic="linear", directions=False)
+    assert said[0] == "Groups: 20 groups of up to 2 samples, from 'subject'."
+    assert said[1].startswith("Hidden factors: up to 4")
 
 
 @pytest.mark.filterwarnings("error")
@@ -182,6 +190,6 @@ def test_pairs_are_found_among_far_more_samples_than_sites(rng, pairs, likeness)
     x = rng.standard_normal((2500, 250), np.float32)
     x[1 : 2 * pairs : 2] *= (1 - likeness**2) ** 0.5
     x[1 : 2 * pairs : 2] += likeness * x[: 2 * pairs : 2]
-    codes = find_relatives(x, Whitening(np.ones(2500)), np.ones((2500, 1)))
+    codes = find_relatives(x, np.full((2500, 1), 0.02))
     assert np.mean(codes[1 : 2 * pairs : 2] == codes[: 2 * pairs : 2]) > 0.98
     assert codes.max() + 1 == pytest.approx(2500 - pairs, abs=0.02 * pairs)

@@ -31,3 +31,10 @@ def test_small_studies_of_noise_are_not_inflated(scanned, dataset, rng, size):
 def test_a_negative_control_counts_what_was_wrongly_ruled_out():
     ruled_out = {"site_to_phenotype": 5, "phenotype_to_site": 2, "both": 1}
     assert control_errors(np.array(["undetermined"] * 8), ruled_out)["wrongly_ruled_out"] == 3
+
+
+def test_a_low_lambda_is_cautioned(scanned, dataset, confounded):
+    x, y, factors = confounded()
+    own = y - factors @ np.linalg.lstsq(factors, y)[0]
+    x -= 0.3 * np.outer(x @ own, own) / (own @ own)
+    assert "well below 1" in " ".join(scanned(dataset(x, y=y)).record["cautions"])

@@ -40,10 +40,7 @@ def examine_samples(scan: Scan) -> Output:
     output = _examined(scan, with_genotypes=True)
     for name in (CHECKS, MARKERS):
         scan.draws.pop(name, None)
-    if output.scan is None:
-        return output
-    table = output.scan.checked.rename(columns={"passed": "used"}).reset_index(names="sample")
-    return replace(output, tables={"private/samples": table})
+    return output
 
 
 def foresee_samples(scan: Scan) -> Output:

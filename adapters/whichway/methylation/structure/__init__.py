@@ -1,8 +1,8 @@
-"""The samples' structure: groups, hidden factors, noise levels and outliers.
+"""The samples' structure: groups, batches, hidden factors, noise levels and outliers.
 
-A first pass draws sites from the whole matrix (`first_pass`). Terms with the same samples share
-what those show (`views`). Each term then gets its groups (`grouping`), and covariates that leave
-its phenotype's own effects alone (`factors`, `noise`, `outliers`).
+Terms with the same samples share what the first pass's sites show (`views`, `patterns`,
+`relatives`). Each term then gets its groups (`grouping`), its known batches (`batches`) and the
+patterns that are not its own (`factors`). All thresholds stand in `limits`.
 """
 
 from whichway.methylation.structure.stage import allow_for_structure, foresee_structure

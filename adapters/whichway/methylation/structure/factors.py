@@ -1,189 +1,231 @@
-"""One term's hidden factors: the broad patterns, freed of the phenotype's own effects.
+"""Which patterns come out of one term's tests.
 
-Plain principal components would swallow a phenotype that moves many sites. So the factors come
-from the residuals on the phenotype's shapes, and as much of each shape is added back as most
-sites agree on (Wang, Zhao, Hastie and Owen 2017). The sites that disagree are the findings.
+An exposure that is reported with error leaves a pattern that follows the phenotype just as a
+confounder does, so no fit can tell the two apart. Three questions decide, in this order:
+
+1. Does a known batch explain the pattern? Then it comes out.
+2. Does it move few sites? Then it is a signature, and stays.
+3. Is it all but the phenotype itself? Then it stays; any other comes out.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from enum import StrEnum
 
 import numpy as np
 
-from whichway.methylation.structure.patterns import WEAKEST, Patterns, noise_edge, orthonormal
-from whichway_core import Floats, Ints
-from whichway_numerics.basis import extend_basis
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.patterns import Patterns
+from whichway_core import Array, Floats, Ints, Mask
+from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import without
 
-# Shares of the phenotype that factors explain. In blood, cell mix explains up to half of a
-# disease or of age; in brain, one pattern explains over 90% of age.
-ALL_BUT = 0.85
-MOSTLY = 0.65
-BESIDE_KEPT = 0.2
-FOLLOWS = 0.08
-SEPARATED = 0.995
-# The variance of the z-scores of the sites that the phenotype moves, and a share of them that is
-# too small to sway the factors.
-MOVED_VARIANCE = 12.0
-NEGLIGIBLE_SHARE = 0.02
-LARGEST_Z = 10
-STRONG_Z = 3.5
-MANY_STRONG = 0.1
-# What the strong sites may add to the phenotype's variance over all sites, where noise gives 1.
-SLIGHT = 0.7
-MOST_STEPS = 30
-# Typical differences between z-scores: to end the fit, and to prefer plain components.
-SETTLED = 0.005
-AS_GOOD = 0.15
+
+class Action(StrEnum):
+    BATCH = "removed: a batch"
+    BROAD = "removed: broad"
+    NARROW = "kept: narrow"
+    PHENOTYPE = "kept: all but the phenotype"
+    NO_ROOM = "kept: too few samples"
 
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """(samples × k) `columns`, which explain the share `explained` of the phenotype.
+    """Patterns as (samples × k) `scores`, over all the samples in which they were found.
 
-    `kept` is the share that was explained with the patterns that all but are the phenotype, if
-    there were any. `z` (shapes × sites) measures the effects that are left.
+    Each `explains` a share of the phenotype, and those that are removed explain the share
+    `together`. `closest` is what they would explain with those that all but are the phenotype.
     """
 
-    columns: Floats
-    explained: float
-    kept: float | None
-    z: Floats
+    scores: Floats
+    breadths: Floats
+    explains: Floats
+    actions: Array
+    together: float
+    closest: float
 
-
-def protected_factors(
-    patterns: Patterns, samples: Ints, nuisance: Floats, shapes: Floats, most: int
-) -> Factors:
-    """The factors that a phenotype's tests should adjust for.
-
-    Parameters
-    ----------
-    patterns, samples
-        The broad patterns, and the places of the phenotype's samples among theirs.
-    nuisance, shapes
-        (samples × k) columns: the intercept and covariates, and the functions of the phenotype.
-    most
-        The largest number of factors.
-    """
-    whitening, scores = patterns.whitening.take(samples), patterns.scores[samples]
-    known, clear = orthonormal(whitening.apply(nuisance)), whitening.apply(scores)
-    tested = extend_basis(known, whitening.apply(shapes), 1e-3)[:, known.shape[1] :]
-    others = orthonormal(clear, np.hstack([known, tested]))
-    basis = np.hstack([tested, others])
-    coordinates = patterns.coordinates(basis, samples)
-    effects, loadings = np.split(coordinates, [tested.shape[1]])
-
-    sites = effects.shape[1]
-    variances, turn = np.linalg.eigh((loadings @ loadings.T).astype(float) / sites)
-    edge = noise_edge(len(samples) - known.shape[1] - tested.shape[1], sites)
-    chosen = np.flatnonzero(variances > (0 if patterns.fixed else edge))[::-1][:most]
-    loadings = turn[:, chosen].T.astype(np.float32) @ loadings
-    slopes = _agreed_slopes(effects, loadings, variances[chosen])
-    columns, share = whitening.undo(others @ turn[:, chosen] + tested @ slopes), _explained(slopes)
-    if share > ALL_BUT or (share > MOSTLY and _is_a_function(columns, slopes, shapes[:, 0])):
-        used = _beside_the_phenotype(slopes)
-        z = _z_scores(effects, loadings[used], slopes[:, used])
-        return Factors(columns[:, used], _explained(slopes[:, used]), share, z)
-
-    z = _z_scores(effects, loadings, slopes)
-    strong = np.abs(z) > STRONG_Z
-    plain = orthonormal(clear[:, :most], known)
-    if strong.mean(axis=1).max(initial=0) > MANY_STRONG:
-        # The phenotype's own effects make a pattern, which protection has left in the data.
-        own = np.linalg.norm(orthonormal(clear, known).T @ tested, axis=0).max() ** 2
-        return Factors(columns, share, float(own) if own > ALL_BUT else None, z)
-    # A phenotype that follows the clear patterns may follow faint ones too. Too few sites measure
-    # those to protect it, so they are taken only if its effects are too slight to be among them.
-    if patterns.faint.size and share > FOLLOWS and np.mean(strong * z * z, axis=1).max() < SLIGHT:
-        return Factors(np.hstack([scores, patterns.faint[samples]])[:, :most], share, None, z)
-    # Where protection changes nothing, terms get the same columns, and so share the tests' work.
-    contrasts = basis.T @ (tested - plain @ (plain.T @ tested))
-    contrasts /= np.maximum(np.linalg.norm(contrasts, axis=0), 1e-9)
-    change = np.mean((contrasts.T.astype(np.float32) @ coordinates - z) ** 2, axis=1)
-    is_as_many = scores[:, :most].shape[1] == plain.shape[1] <= 1.1 * len(chosen)
-    is_as_good = is_as_many and change.max(initial=0) < AS_GOOD**2
-    return Factors(scores[:, :most] if is_as_good else columns, share, None, z)
-
-
-def _is_a_function(columns: Floats, slopes: Floats, phenotype: Floats) -> bool:
-    """Whether the factors' closest mix is tied to the phenotype in a way that its shapes miss.
-
-    It may part two levels cleanly, as purity does tumours, however much it varies within one. Or
-    it may follow a measurement in steps or waves, so that neighbours in the phenotype are alike.
-    """
-    pattern = columns @ np.linalg.svd(slopes, full_matrices=False)[2][0]
-    # One sample for each value: a person's replicates are neighbours, and alike, in any case.
-    if len(in_order := np.unique(phenotype, return_index=True)[1]) > 2:
-        return bool(1 - np.mean(np.diff(pattern[in_order]) ** 2) / 2 / pattern.var() > ALL_BUT)
-    cases = phenotype == phenotype[0]
-    ahead = np.searchsorted(np.sort(pattern[~cases]), pattern[cases]).mean() / np.sum(~cases)
-    return bool(max(ahead, 1 - ahead) >= SEPARATED)
-
-
-def _beside_the_phenotype(slopes: Floats) -> Ints:
-    """The factors that are left when those closest to the phenotype stay in the data."""
-    used = np.argsort(np.sum(slopes**2, axis=0))
-    while _explained(slopes[:, used]) > BESIDE_KEPT:
-        used = used[:-1]
-    return np.sort(used)
-
-
-def _explained(slopes: Floats) -> float:
-    """The largest share of any of the phenotype's shapes that the factors explain."""
-    odds = np.linalg.norm(slopes, 2) ** 2 if slopes.size else 0.0
-    return float(odds / (1 + odds))
-
-
-def _z_scores(effects: Floats, loadings: Floats, slopes: Floats) -> Floats:
-    slopes = slopes.astype(np.float32)
-    z: Floats = (effects - slopes @ loadings) / np.sqrt(1 + np.sum(slopes**2, 1, keepdims=True))
-    return z
+    @property
+    def removed(self) -> Mask:
+        return _are_removed(self.actions)
 
 
 @dataclass(frozen=True, eq=False)
-class _Moved:
-    """For each shape: the share of sites that it moves, and their z-scores' mean and variance."""
+class FactorChoice:
+    """The choice for a phenotype whose samples are at these `places` among the patterns'.
 
-    share: Floats
-    mean: Floats
-    variance: Floats
-
-    @classmethod
-    def of(cls, z: Floats, chances: Floats) -> Self:
-        """While few sites are moved, they are taken to scatter widely about 0."""
-        share = chances.mean(axis=1, keepdims=True)
-        total = share + NEGLIGIBLE_SHARE
-        mean = np.mean(chances * z, axis=1, keepdims=True) / total
-        square = np.mean(chances * z * z, axis=1, keepdims=True) + NEGLIGIBLE_SHARE * MOVED_VARIANCE
-        variance = np.maximum(square / total - mean**2, 2)
-        return cls(np.clip(share - NEGLIGIBLE_SHARE, 1e-6, 0.9), mean, variance)
-
-    def log_odds(self, z: Floats) -> tuple[Floats, Floats]:
-        """That a site is moved, and how fast this rises with z."""
-        pull = (z - self.mean) / self.variance
-        prior = np.log(self.share / (1 - self.share) / np.sqrt(self.variance))
-        return prior + (z * z - pull * (z - self.mean)) / 2, z - pull
-
-
-def _agreed_slopes(effects: Floats, loadings: Floats, variances: Floats) -> Floats:
-    """(shapes × factors): the regression of effects on loadings, over the sites without an effect.
-
-    Each site is weighed by its chance of being one of those. The loadings hold noise of variance
-    1, which would flatten the slopes; the second term of the score undoes that, by Stein's lemma.
+    `nuisance` and `shapes` are its intercept and covariates, and the functions of it that a site
+    may truly follow.
     """
-    sites, signal = effects.shape[1], np.maximum(variances - 1, WEAKEST - 1)
-    slopes: Floats = effects @ loadings.T / sites / signal
-    moved = _Moved(*np.array([0.3, 0, MOVED_VARIANCE], np.float32).reshape(3, 1, 1))
-    for _ in range(MOST_STEPS if slopes.size else 0):
-        z = _z_scores(effects, loadings, slopes)
-        clipped = np.clip(z, -LARGEST_Z, LARGEST_Z)
-        log_odds, rise = moved.log_odds(clipped)
-        weights = 1 / (1 + np.exp(log_odds))
-        spread = np.sqrt(1 + np.sum(slopes**2, axis=1, keepdims=True))
-        score = spread * ((weights * z) @ loadings.T) / sites
-        score += slopes * np.mean(weights * (1 - z * rise * (1 - weights)), axis=1, keepdims=True)
-        step = score / signal / np.maximum(weights.mean(axis=1, keepdims=True), 0.1)
-        moved = _Moved.of(clipped, 1 - weights)
+
+    patterns: Patterns
+    places: Ints
+    nuisance: Floats
+    shapes: Floats
+    batches: Sequence[Grouping]
+
+    def factors(self, most: int, is_asked: bool) -> Factors:
+        """At most so many come out; if the user asked for them, faint ones make up the number."""
+        patterns, fit = self.patterns, _Fit(self.patterns, self.places, self.nuisance, self.shapes)
+        scores, breadths, broad = patterns.scores, patterns.own_breadths, ~patterns.narrow
+        closest = fit.explained(scores[:, broad])
+        if is_close := fit.is_phenotype(scores[:, broad]):
+            # The phenotype's own pattern is the one that varies least once it is known.
+            turn = np.eye(len(broad))
+            turn[np.ix_(broad, broad)] = fit.residual_axes(scores[:, broad])
+            scores, breadths = scores @ turn, patterns.breadths(turn)
+        explains = fit.each_explains(scores)
+        actions = np.where(broad, Action.BROAD, Action.NARROW).astype(object)
+        actions[self._are_batches(scores[self.places])] = Action.BATCH
+        if is_close:
+            actions[fit.own_patterns(scores, actions == Action.BROAD)] = Action.PHENOTYPE
+        if is_asked:
+            count = max(most - _are_removed(actions).sum(), 0)
+            faint = patterns.faint[:, :count]
+            scores = np.hstack([scores, faint])
+            breadths = np.append(breadths, np.full(faint.shape[1], np.nan))
+            explains = np.append(explains, fit.each_explains(faint))
+            actions = np.append(actions, [Action.BROAD] * faint.shape[1])
+        by_need = np.argsort(actions != Action.BATCH, kind="stable")
+        actions[by_need[_are_removed(actions[by_need])][most:]] = Action.NO_ROOM
+        removed, hidden = _are_removed(actions), actions == Action.BROAD
+        if hidden.any() and max(closest, explains.max() - fit.by_chance) > limits.FOLLOWS:
+            scores = scores.copy()
+            scores[:, hidden] = fit.protected(scores[:, hidden])
+        return Factors(
+            scores, breadths, explains, actions, fit.explained(scores[:, removed]), closest
+        )
+
+    def _are_batches(self, scores: Floats) -> Mask:
+        """Whether a batch explains most of what the phenotype leaves of each pattern."""
+        found = np.zeros(scores.shape[1], bool)
+        if not self.batches:
+            return found
+        model = orthonormal(np.hstack([self.nuisance, self.shapes]))
+        before = np.sum(without(scores, model) ** 2, axis=0) / (len(model) - model.shape[1])
+        for batch in self.batches:
+            within = gram_schmidt(model[:, :0], batch.deviations(model), NEGLIGIBLE)[0]
+            if (freedom := len(model) - len(batch.sizes) - within.any(axis=0).sum()) > len(
+                batch.sizes
+            ):
+                after = np.sum(without(batch.deviations(scores), within) ** 2, axis=0) / freedom
+                found |= after < (1 - limits.NESTED) * before
+        return found
+
+
+def _are_removed(actions: Array) -> Mask:
+    removed: Mask = (actions == Action.BROAD) | (actions == Action.BATCH)
+    return removed
+
+
+class _Fit:
+    """Patterns against a phenotype's shapes, given its covariates, where noise is white."""
+
+    def __init__(self, patterns: Patterns, places: Ints, nuisance: Floats, shapes: Floats) -> None:
+        self.patterns, self.places, self.phenotype = patterns, places, shapes[:, 0]
+        self.whitening = patterns.pilot.whitening.take(places)
+        self.known = orthonormal(self.whitening.apply(nuisance))
+        self.tested = orthonormal(self.whitening.apply(shapes), self.known, 1e-3)
+        self.freedom = len(places) - self.known.shape[1]
+        self.by_chance = self.tested.shape[1] / self.freedom
+
+    def each_explains(self, scores: Floats) -> Floats:
+        free = self._free(scores)
+        shares: Floats = np.sum((self.tested.T @ free) ** 2, axis=0) / np.sum(free**2, axis=0)
+        return shares
+
+    def explained(self, scores: Floats, reliabilities: Floats | float = 1.0) -> float:
+        """The squared canonical correlation with the shapes, beyond chance."""
+        free = self._free(scores)
+        fitted = self.tested.T @ free / np.sqrt(reliabilities)
+        shares = fitted @ np.linalg.pinv(free.T @ free, 1e-9, hermitian=True) @ fitted.T
+        left = 1 - np.linalg.eigvalsh(shares).max(initial=0)
+        chance = self.freedom / max(self.freedom - scores.shape[1] - self.tested.shape[1] + 1, 1)
+        return float(np.clip(1 - left * chance, 0, 1))
+
+    def is_phenotype(self, scores: Floats) -> bool:
+        """Whether a mix of these patterns, were it measured without error, all but is it."""
+        share = self.explained(scores, self.patterns.reliabilities(scores))
+        return share > limits.ALL_BUT or (share > limits.MOSTLY and self._parts_cases(scores))
+
+    def own_patterns(self, scores: Floats, among: Mask) -> Mask:
+        """Those that stay in the data, where together they all but are the phenotype.
+
+        If one pattern is, the others may be its confounders. If even they are most of it, as with
+        age in the brain, it acts on everything, and only those that hardly follow it come out.
+        """
+        explains = self.each_explains(scores)
+        own = among & (explains > limits.ALL_BUT * self.patterns.reliabilities(scores))
+        own[np.argmax(explains * among)] |= among.any()
+        if self.explained(scores[:, among & ~own]) > limits.MOSTLY:
+            while self.explained(scores[:, among & ~own]) > 1 - limits.ALL_BUT:
+                own[np.argmax(explains * (among & ~own))] = True
+        return own
+
+    def residual_axes(self, scores: Floats) -> Floats:
+        residuals = without(self._free(scores), self.tested)
+        axes: Floats = np.linalg.eigh(residuals.T @ residuals)[1][:, ::-1]
+        return axes
+
+    def protected(self, scores: Floats) -> Floats:
+        """The factors, freed of any of the phenotype's own effects that leaked into them.
+
+        They keep as much of each shape as most sites agree on, by robust regression of the sites'
+        effects on their loadings (Wang, Zhao, Hastie and Owen 2017).
+        """
+        free = self._free(scores)
+        rest, leaked = without(free, self.tested), self.tested.T @ free
+        others = orthonormal(rest)
+        sizes = others.T @ rest
+        slopes = leaked @ np.linalg.pinv(sizes)
+        padded = np.zeros((len(scores), len(slopes) + len(sizes)))
+        padded[self.places] = self.whitening.weights(np.hstack([self.tested, others]))
+        along = self.patterns.pilot.whitening.undo_weights(padded).astype(np.float32)
+        effects, loadings = np.split(along.T @ self.patterns.whitened, [len(slopes)])
+        change = _agreed_slopes(effects, loadings, slopes) - slopes
+        # Where protection changes little, terms keep the same columns and share the tests' work.
+        if np.max(_z_squared(change, slopes, loadings), initial=0) < limits.SAME_Z**2:
+            return scores
+        found = np.full(scores.shape, np.nan)
+        found[self.places] = scores[self.places] + self.whitening.undo(self.tested @ change @ sizes)
+        # With no majority of unmoved sites, the fit makes the factors into the phenotype.
+        is_sound = self.explained(found) < max(
+            self.explained(scores) + limits.FOLLOWS, limits.MOSTLY
+        )
+        return found if is_sound else scores
+
+    def _parts_cases(self, scores: Floats) -> bool:
+        """Whether a mix parts two levels cleanly, as purity does tumours however much it varies."""
+        if len(np.unique(self.phenotype)) != 2:
+            return False
+        cases, columns = self.phenotype == self.phenotype.max(), scores[self.places]
+        mix = columns @ np.linalg.lstsq(columns - columns.mean(axis=0), 1.0 * cases)[0]
+        return bool(np.quantile(mix[cases], 0.02) > np.quantile(mix[~cases], 0.98))
+
+    def _free(self, scores: Floats) -> Floats:
+        return without(self.whitening.apply(scores[self.places]), self.known)
+
+
+def _agreed_slopes(effects: Floats, loadings: Floats, slopes: Floats) -> Floats:
+    """The (shapes × factors) regression of effects on loadings, by Welsch's weights, from these."""
+    own, crossed = loadings @ loadings.T, loadings @ effects.T
+    for _ in range(limits.STEPS):
+        left = effects - slopes.astype(np.float32) @ loadings
+        scale = 2 * np.median(np.abs(left[:, : limits.PILOT_SITES]), axis=1, keepdims=True)
+        weights = np.exp(-((left / scale) ** 2) / 2)
+        left *= weights / weights.mean(axis=1, keepdims=True)
+        # The loadings' noise would flatten the slopes. The sum loadings + slopesᵀ effects shares
+        # none with the residuals, and so serves as their instrument.
+        score = left @ loadings.T + left @ effects.T @ slopes
+        step = score @ np.linalg.pinv(own + crossed @ slopes)
         slopes = slopes + step
-        if np.max((step / spread) ** 2 @ variances) < SETTLED**2:
+        if np.max(_z_squared(step, slopes, loadings), initial=0) < (limits.SAME_Z / 10) ** 2:
             break
     return slopes
+
+
+def _z_squared(change: Floats, slopes: Floats, loadings: Floats) -> Floats:
+    """For each shape, the mean square by which this change of the slopes moves a site's z."""
+    moved = change.astype(np.float32) @ loadings[:, : limits.PILOT_SITES]
+    squares: Floats = np.mean(moved**2, axis=1) / (1 + np.sum(slopes**2, axis=1))
+    return squares

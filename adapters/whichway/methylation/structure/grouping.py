@@ -1,6 +1,6 @@
 """Choosing the one grouping of a term's samples that its tests allow for.
 
-People come first, since no factor can stand in for them; batches can be left to the factors.
+People come first, since no covariate can stand in for them.
 """
 
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ import pandas as pd
 from whichway.design.designs import Design
 from whichway.design.groups import (
     PEOPLE_COLUMN,
-    Grouping,
-    Source,
+    Origin,
+    SampleGroups,
     codes_of,
     is_adjusted_for,
     leaves_no_freedom,
@@ -21,51 +21,42 @@ from whichway.design.groups import (
     renumbered,
 )
 from whichway.design.reused_labels import told_apart
+from whichway.methylation.structure import limits
 from whichway.methylation.structure.components import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
-
-FEWEST_BATCHES = 4
-# Larger groups cost power, so they count only if the matrix shows that their samples are alike.
-SMALL_GROUP = 6
-# Where a smaller share of the samples has a relative, batches matter more.
-FEW_RELATIVES = 0.05
-# A share of the phenotype's variance, or of a grouping's pairs, that is nearly all.
-NESTED = 0.8
-# The share of a batch's pairs; replicates that lie on one slide of eight make a seventh.
-LARGE_PIECES = 0.2
-LARGEST_GROWTH = 3
 
 
 @dataclass(eq=False)
 class GroupChoice:
     """`grouping` covers the samples of the view, or without one those of the design.
 
-    `left` are the batches that were passed over for it. `confounded` are the groupings that the
-    phenotype cannot be told from. `in_covariates` says that the named groups are fixed effects.
+    The others cover the design's. `left` are the batches that were passed over, and `confounded`
+    the groupings that the phenotype cannot be told from. `in_covariates` says that the named
+    groups are fixed effects.
     """
 
-    grouping: Grouping | None = None
-    left: list[Grouping] = field(default_factory=list)
-    confounded: list[Grouping] = field(default_factory=list)
+    grouping: SampleGroups | None = None
+    left: list[SampleGroups] = field(default_factory=list)
+    confounded: list[SampleGroups] = field(default_factory=list)
     in_covariates: bool = False
 
 
 def choose_groups(
-    design: Design, samples: pd.DataFrame, columns: list[Grouping], view: DrawView | None
+    design: Design, samples: pd.DataFrame, columns: list[SampleGroups], view: DrawView | None
 ) -> GroupChoice:
     """The term's named groups, or else the best of the `columns` and the matrix's relatives."""
     wanted = design.term.groups
     covered = design.samples if view is None else view.samples
     places = np.arange(len(covered)) if view is None else view.places(design)
 
-    def people(labels: Grouping, may_ask: bool) -> Grouping:
+    def people(labels: SampleGroups, may_ask: bool) -> SampleGroups:
         if view is None:
             return told_apart(labels, samples.iloc[covered], None, may_ask)
         return view.people(labels, samples, may_ask)
 
     if isinstance(wanted, str):
-        named = Grouping(codes_of(samples[wanted]), Source.NAMED, (repr(wanted),)).take(covered)
+        named = SampleGroups(codes_of(samples[wanted]), Origin.NAMED, (repr(wanted),)).take(covered)
         if PEOPLE_COLUMN.fullmatch(letters_of(wanted)):
             named = people(named, may_ask=False)
         if not (own := named.take(places)).members:
@@ -77,48 +68,49 @@ def choose_groups(
     if wanted is False:
         return GroupChoice()
     candidates = [column.take(covered) for column in columns]
-    candidates = [people(one, True) if one.source is Source.PEOPLE else one for one in candidates]
+    candidates = [people(one, True) if one.origin is Origin.PEOPLE else one for one in candidates]
     if view is not None and view.relatives is not None:
-        candidates.append(Grouping(view.relatives, Source.MATRIX, ("the matrix",)))
+        candidates.append(SampleGroups(view.relatives, Origin.MATRIX, ("the matrix",)))
     return _best_of(candidates, design, places, view)
 
 
 def _best_of(
-    candidates: list[Grouping], design: Design, places: Ints, view: DrawView | None
+    candidates: list[SampleGroups], design: Design, places: Ints, view: DrawView | None
 ) -> GroupChoice:
     choice = GroupChoice()
-    people: list[Grouping] = []
-    batches: list[Grouping] = []
+    people: list[SampleGroups] = []
+    batches: list[SampleGroups] = []
     for candidate in candidates:
         own = candidate.take(places)
         if not own.members or repr(design.record["phenotype"]) in own.names:
             continue
         if is_adjusted_for(own, design) or _are_the_levels(own, design):
             continue
-        is_batch = own.source is Source.BATCHES
-        needs_evidence = is_batch or own.sizes.max() > SMALL_GROUP
-        if needs_evidence and view is not None and not view.are_alike(candidate.codes):
+        is_batch, share = own.origin is Origin.BATCHES, share_between(own, design)
+        # A batch that the phenotype follows counts even if it moves too few sites to show.
+        is_cheap = share > limits.FOLLOWS if is_batch else own.sizes.max() <= limits.SMALL_GROUP
+        if not (is_cheap or view is None or view.are_alike(candidate)):
             continue
-        if leaves_no_freedom(own, design):
-            if own.source is not Source.MATRIX:
+        if leaves_no_freedom(own, design) or _count(own) < limits.FEWEST_GROUPS + is_batch:
+            if own.origin is not Origin.MATRIX and share > limits.MOSTLY:
                 choice.confounded.append(own)
-        elif len(own.sizes) >= (FEWEST_BATCHES if is_batch else 3):
+        else:
             (batches if is_batch else people).append(candidate)
-    nested = [one for one in batches if share_between(one.take(places), design) > NESTED]
+    nested = [one for one in batches if share_between(one.take(places), design) > limits.NESTED]
+    choice.confounded += [one.take(places) for one in nested]
     # The finest batches, unless the phenotype is dealt out by coarser ones.
     batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
     person = _joined([one for one in people if not _are_parts_of(one, batch)])
     if batch is None or person is None:
         choice.grouping = batch or person
-    elif person.members < FEW_RELATIVES * len(batch.codes) or (nested and _lies_in(person, batch)):
-        choice.grouping = batch
     else:
-        choice.grouping = person
-        (choice.confounded if nested else choice.left).append(batch)
+        are_few = person.members < limits.FEW * len(batch.codes)
+        choice.grouping = batch if are_few or (nested and _lies_in(person, batch)) else person
+    choice.left = [one.take(places) for one in batches if one is not choice.grouping]
     return choice
 
 
-def _refuse_too_few(groups: Grouping, design: Design) -> None:
+def _refuse_too_few(groups: SampleGroups, design: Design) -> None:
     name, column = repr(design.phenotype), groups.names[0]
     if _count(groups) == 1:
         raise InputError(
@@ -132,34 +124,33 @@ def _refuse_too_few(groups: Grouping, design: Design) -> None:
         )
 
 
-def _count(grouping: Grouping) -> int:
+def _count(grouping: SampleGroups) -> int:
     return len(grouping.sizes)
 
 
-def share_between(grouping: Grouping, design: Design) -> float:
+def share_between(grouping: SampleGroups, design: Design) -> float:
     """The share of the phenotype's variance that lies between the groups, beyond chance."""
-    y = phenotype_columns(design)
-    within = np.sum(grouping.deviations(y) ** 2) / max(len(y) - _count(grouping), 1)
-    return float(1 - within / y.var(axis=0, ddof=1).sum())
+    return grouping.share_between(phenotype_columns(design))
 
 
-def _are_the_levels(found: Grouping, design: Design) -> bool:
+def _are_the_levels(found: SampleGroups, design: Design) -> bool:
     """Whether the matrix's clusters are the phenotype's levels, give or take a few samples."""
     levels = len(design.record["level_sizes"] or ())
-    are_as_few = found.source is Source.MATRIX and np.sum(found.sizes > 1) <= levels
-    return bool(are_as_few and share_between(found, design) > NESTED)
+    are_as_few = found.origin is Origin.MATRIX and np.sum(found.sizes > 1) <= levels
+    return bool(are_as_few and share_between(found, design) > limits.NESTED)
 
 
-def _are_parts_of(found: Grouping, batch: Grouping | None) -> bool:
+def _are_parts_of(found: SampleGroups, batch: SampleGroups | None) -> bool:
     """Whether what the matrix shows is the batches themselves, whole or in large pieces."""
-    if batch is None or found.source is not Source.MATRIX:
+    if batch is None or found.origin is not Origin.MATRIX:
         return False
-    is_large = _pairs(found.codes, batch.codes) >= LARGE_PIECES * _pairs(batch.codes)
+    # Pairs of replicates on a slide of eight make up a seventh of its pairs.
+    is_large = _pairs(found.codes, batch.codes) >= (1 - limits.NESTED) * _pairs(batch.codes)
     return is_large and _lies_in(found, batch)
 
 
-def _lies_in(inner: Grouping, outer: Grouping) -> bool:
-    return _pairs(inner.codes, outer.codes) >= NESTED * _pairs(inner.codes)
+def _lies_in(inner: SampleGroups, outer: SampleGroups) -> bool:
+    return _pairs(inner.codes, outer.codes) >= limits.NESTED * _pairs(inner.codes)
 
 
 def _pairs(codes: Ints, others: Ints | int = 0) -> int:
@@ -168,17 +159,17 @@ def _pairs(codes: Ints, others: Ints | int = 0) -> int:
     return int(sizes @ (sizes - 1)) // 2
 
 
-def _joined(groupings: list[Grouping]) -> Grouping | None:
+def _joined(groupings: list[SampleGroups]) -> SampleGroups | None:
     """Samples that any of these links are one group, as are the visits of a family's members."""
     if not groupings:
         return None
-    joined, *others = sorted(groupings, key=lambda one: (one.source is Source.MATRIX, _count(one)))
+    joined, *others = sorted(groupings, key=lambda one: (one.origin is Origin.MATRIX, _count(one)))
     for other in others:
         size = _count(joined) + _count(other)
         linked = components(joined.codes, _count(joined) + other.codes, size)
         codes = renumbered(linked[joined.codes])
         # Crossed columns, such as donor and recipient, would chain everyone together.
-        largest = LARGEST_GROWTH * max(joined.sizes.max(), other.sizes.max())
+        largest = limits.LARGEST_GROWTH * max(joined.sizes.max(), other.sizes.max())
         if codes.max() + 1 < _count(joined) and np.bincount(codes).max() <= largest:
-            joined = Grouping(codes, joined.source, joined.names + other.names)
+            joined = SampleGroups(codes, joined.origin, joined.names + other.names)
     return joined

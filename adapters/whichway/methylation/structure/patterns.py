@@ -1,206 +1,187 @@
-"""The broad patterns in a matrix: its principal components above the level of noise.
+"""The patterns in a matrix: its principal components above the level of noise.
 
 No phenotype enters here, so terms with the same samples and covariates share this work.
 Matrices are (samples × sites), in single precision.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.breadth import share_moved, varimax
 from whichway.methylation.structure.whitening import Whitening
 from whichway_core import Floats, Ints, Mask
+from whichway_numerics.basis import extend_basis, orthonormal
+from whichway_numerics.residuals import without
 
-FEWEST_PILOT_SITES, PILOT_SITES = 1_000, 3_000
-PILOT_CELLS = 20_000_000
-PILOT_ROUNDS = 2
-# Pure noise passes the Marchenko–Pastur edge by this many Tracy–Widom units once in 5,000.
-EDGE_MARGIN = 4.0
-# A pattern that adds less to a site's variance along it cannot move λ much.
-WEAKEST = 1.2
-# With few sites, patterns as strong as the noise hide below its edge. Real cohorts have ever
-# weaker ones, so where more than a few show, some of the next are taken too.
-WIDE_EDGE = 2.5
-FEW_PATTERNS = 4
-FAINT_FOR_EACH = 4
-LEAST_OWN_VARIANCE = 0.05
-ROUNDING = 1e-4
-PRIOR_FREEDOM = 8
-LARGEST_EXACT = 1_500
-POWER_STEPS = 6
-# A pattern at fewer sites is a region or a few related genes, which may be the very finding.
-BROAD_SITES = 60
-BROAD_SHARE = 0.04
-VARIMAX_STEPS = 15
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """What a few sites tell: the samples' `whitening`, and rough `scores` of the patterns."""
+
+    nuisance: Floats
+    whitening: Whitening
+    scores: Floats
+
+    @classmethod
+    def fit(cls, sites: Floats, nuisance: Floats, groups: Ints | None) -> "Pilot":
+        """Noise and patterns are each needed to measure the other, so they take turns.
+
+        Parameters
+        ----------
+        sites
+            Normal scores, in random order of sites, with NaN in their gaps.
+        nuisance, groups
+            The intercept and the covariates, and codes of the samples that are not independent.
+        """
+        some = np.ascontiguousarray(sites[:, : limits.PILOT_SITES])
+        pilot = cls(nuisance, Whitening(np.ones(len(sites)), groups), nuisance[:, :0])
+        for _ in range(2):
+            pilot = pilot.reweighed(some)
+            variances, vectors = pilot.components(pilot.whitened(some))
+            clear = variances > noise_edge(pilot.freedom, some.shape[1])
+            pilot = cls(nuisance, pilot.whitening, pilot.whitening.undo(vectors[:, clear]))
+        return pilot.reweighed(some)
+
+    @cached_property
+    def known(self) -> Floats:
+        return orthonormal(self.whitening.apply(self.nuisance))
+
+    @cached_property
+    def basis(self) -> Floats:
+        return extend_basis(self.known, self.whitening.apply(self.scores))
+
+    @property
+    def freedom(self) -> int:
+        return int(len(self.known) - self.known.shape[1])
+
+    def reweighed(self, sites: Floats) -> "Pilot":
+        whitening = self.whitening.refitted(without(self.whitened(sites), self.basis), self.basis)
+        return Pilot(self.nuisance, whitening, self.scores)
+
+    def whitened(self, sites: Floats) -> Floats:
+        """The sites with their gaps filled, and with independent noise of variance 1."""
+        whitened = self.whitening.apply(self._filled(sites))
+        total = np.einsum("ij,ij->j", whitened, whitened)
+        left = total - np.sum((self.basis.T.astype(np.float32) @ whitened) ** 2, axis=0)
+        # Patterns that were chosen from these very sites take more than one freedom each.
+        overfit = self.scores.shape[1] * len(sites) / min(sites.shape[1], limits.PILOT_SITES)
+        freedom = len(sites) - self.basis.shape[1]
+        freedom = max(freedom - overfit, freedom / 2, 1)
+        usual = max(left.mean(), 1e-4 * total.mean(), 1e-12) / freedom  # Copies leave no noise.
+        variances = (left + limits.PRIOR_FREEDOM * usual) / (freedom + limits.PRIOR_FREEDOM)
+        whitened /= np.sqrt(np.maximum(variances, limits.QUIETEST**2 * usual), dtype=np.float32)
+        return whitened
+
+    def components(self, whitened: Floats) -> tuple[Floats, Floats]:
+        """The variances and vectors of the strongest components beside the covariates."""
+        n, sites = whitened.shape
+        # Twice the factors, since the narrow patterns among them stay in the data.
+        most = min(2 * limits.MOST_FACTORS, self.freedom // 2, sites // limits.FREEDOMS_PER_COLUMN)
+        if n <= limits.LARGEST_EXACT:
+            gram = without(without(whitened @ whitened.T, self.known).T, self.known)
+            squares, vectors = np.linalg.eigh(gram)
+        else:  # Subspace iteration, from the patterns found so far.
+            start = np.hstack([self.basis[:, self.known.shape[1] :], whitened[:, :most]])
+            vectors = without(start[:, :most].astype(np.float32), self.known)
+            for _ in range(2):
+                vectors = without(whitened @ np.linalg.qr(whitened.T @ vectors)[0], self.known)
+            squares, turn = np.linalg.eigh(vectors.T @ vectors)
+            vectors = vectors @ turn / np.sqrt(np.maximum(squares, 1e-12))
+        strongest = slice(None, -1 - most, -1)
+        return squares[strongest].astype(float) / sites, vectors[:, strongest].astype(float)
+
+    def _filled(self, sites: Floats) -> Floats:
+        """Gaps at their fitted values: at the mean, they would shrink gappy samples' scores."""
+        gappy = np.flatnonzero(np.isnan(sites.sum(axis=0)))
+        if not len(gappy):
+            return sites
+        basis = orthonormal(np.hstack([self.nuisance, self.scores])).astype(np.float32)
+        some, filled = sites.take(gappy, axis=1), sites.copy()
+        gaps = np.isnan(some)
+        some[gaps] = 0
+        for _ in range(2):
+            np.copyto(some, basis @ (basis.T @ some), where=gaps)
+        filled[:, gappy] = some
+        return filled
 
 
 @dataclass(frozen=True, eq=False)
 class Patterns:
-    """(samples × k) `scores` of the patterns, strongest first, and the matrix that shows them.
+    """The `whitened` sites are about (samples × k) `scores` times (k × sites) `loadings`.
 
-    Once whitened, each site of `sites` has noise of variance 1. `faint` are the scores of further
-    patterns that do not stand clear of it. If `fixed`, the user chose the number, and all count.
+    The broad patterns come first, by strength, and then the `narrow` ones. A loading's `errors`
+    have this (k × k) covariance. `faint` are the scores of the next components, within the noise.
     """
 
     scores: Floats
-    sites: Floats
-    whitening: Whitening
+    loadings: Floats
+    errors: Floats
+    narrow: Mask
     faint: Floats
-    fixed: bool
+    whitened: Floats
+    pilot: Pilot
 
-    def coordinates(self, whitened: Floats, samples: Ints) -> Floats:
-        """(k × sites): each site along these whitened columns over some of the samples."""
-        padded = np.zeros((whitened.shape[1], len(self.sites)), np.float32)
-        padded[:, samples] = self.whitening.take(samples).weights(whitened).T
-        return padded @ self.sites
+    @classmethod
+    def find(cls, whitened: Floats, pilot: Pilot) -> "Patterns":
+        variances, vectors = pilot.components(whitened)
+        count = np.sum(variances > noise_edge(pilot.freedom, whitened.shape[1]))
+        variances, faint = variances[:count], vectors[:, count:]
+        scores = vectors[:, :count] * np.sqrt(variances)
+        loadings = (scores / variances).T.astype(np.float32) @ whitened
+        ratio = pilot.freedom / whitened.shape[1]
+        errors = np.diag((1 + ratio / _signal(variances, ratio)) ** 2 / variances)
+        # Rotating the loadings leaves the scores free to correlate, as cell mix and smoking do.
+        turn = varimax(loadings)
+        is_narrow = _breadths(loadings, errors, turn) <= limits.NARROW
+        broad = scores @ turn[:, ~is_narrow]
+        by_strength = np.linalg.eigh(broad.T @ broad)[1][:, ::-1]
+        turn = np.hstack([turn[:, ~is_narrow] @ by_strength, turn[:, is_narrow]])
+        # Signs are arbitrary, so that of the largest loadings is made positive.
+        turn *= np.where(np.sum((turn.T @ loadings) ** 3, axis=1) < 0, -1, 1)
+        return cls(
+            pilot.whitening.undo(scores @ turn),
+            turn.T.astype(np.float32) @ loadings,
+            turn.T @ errors @ turn,
+            np.sort(is_narrow),
+            pilot.whitening.undo(faint),
+            whitened,
+            pilot,
+        )
+
+    @cached_property
+    def own_breadths(self) -> Floats:
+        return self.breadths(np.eye(len(self.narrow)))
+
+    def breadths(self, turn: Floats) -> Floats:
+        """The share of the sites that each of these combinations of the patterns moves."""
+        return _breadths(self.loadings, self.errors, turn)
+
+    def reliabilities(self, scores: Floats) -> Floats:
+        """How much of each of these combinations of `scores` is no error of measurement."""
+        variances = np.sum(self.pilot.whitening.apply(scores) ** 2, axis=0)
+        ratio = self.pilot.freedom / self.whitened.shape[1]
+        signal = _signal(variances, ratio)
+        shares: Floats = (1 - ratio / signal**2) / (1 + ratio / signal)
+        return np.maximum(shares, limits.MOSTLY)
 
 
 def noise_edge(freedom: int, sites: int) -> float:
     """The variance that a pattern must pass, where noise has variance 1."""
     root = np.sqrt(freedom) + np.sqrt(sites)
-    margin = EDGE_MARGIN * root * (freedom**-0.5 + sites**-0.5) ** (1 / 3)
-    return max(float(root**2 + margin) / sites, WEAKEST)
+    margin = limits.EDGE_MARGIN * root * (freedom**-0.5 + sites**-0.5) ** (1 / 3)
+    return max(float(root**2 + margin) / sites, 1 + limits.WEAKEST)
 
 
-def orthonormal(columns: Floats, beside: Floats | None = None) -> Floats:
-    """An orthonormal basis of what the columns add to the orthonormal basis `beside`."""
-    columns = columns / np.maximum(np.linalg.norm(columns, axis=0), 1e-30)
-    if beside is not None:
-        columns = columns - beside @ (beside.T @ columns)
-    squares, turn = np.linalg.eigh(columns.T @ columns)
-    kept = squares > 1e-9
-    basis: Floats = columns @ (turn[:, kept] / np.sqrt(squares[kept]))
-    return basis
+def _signal(variances: Floats, ratio: float) -> Floats:
+    """A component's true variance, given samples over sites: the spiked model's, inverted."""
+    excess = np.maximum(variances - 1 - ratio, 2 * ratio**0.5)
+    signal: Floats = (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio, 0))) / 2
+    return signal
 
 
-def find_patterns(
-    sites: Floats,
-    gaps: Mask | None,
-    nuisance: Floats,
-    groups: Ints | None,
-    most: int,
-    fixed: bool = False,
-) -> Patterns:
-    """Weigh samples and sites by their noise, and find the patterns that stand above it.
-
-    Parameters
-    ----------
-    sites
-        (samples × sites) scores in random order of sites, 0 at the `gaps`.
-    nuisance
-        The intercept and the covariates, which no pattern repeats.
-    groups
-        Codes of the samples that are not independent.
-    most, fixed
-        The largest number of patterns, and whether to give that many however weak they are.
-    """
-    whitening = Whitening(np.ones(len(sites)), groups)
-    scores: Floats = np.empty((len(sites), 0))
-    for width in [PILOT_SITES] * PILOT_ROUNDS + [sites.shape[1]]:
-        some = sites[:, :width]
-        if gaps is not None:
-            some = _refilled(some, gaps[:, :width], np.hstack([nuisance, scores]))
-        pilot = some[:, : min(PILOT_SITES, max(PILOT_CELLS // len(some), FEWEST_PILOT_SITES))]
-        residuals, basis = _residuals(pilot, whitening, np.hstack([nuisance, scores]))
-        whitening = whitening.refitted(residuals / _own_spread(residuals, basis, 0), basis)
-        del residuals
-        whitened = whitening.apply(some)
-        known = orthonormal(whitening.apply(nuisance))
-        basis = np.hstack([known, orthonormal(whitening.apply(scores), known)])
-        spread = _own_spread(
-            whitened, basis, scores.shape[1] * len(sites) / min(some.shape[1], PILOT_SITES)
-        )
-        whitened /= spread
-        variances, vectors = _leading_vectors(whitened, known, most)
-        edge = noise_edge(len(sites) - known.shape[1], whitened.shape[1])
-        count = int(np.sum(variances > edge))
-        scores = whitening.undo(vectors[:, :count])
-    faint = FAINT_FOR_EACH * max(count - FEW_PATTERNS, 0) if edge > WIDE_EDGE else 0
-    clear, weaker = (
-        (vectors, vectors[:, :0]) if fixed else np.hsplit(vectors, [count, count + faint])[:2]
-    )
-    if clear.size and not fixed:
-        loadings = clear.T.astype(np.float32) @ whitened
-        clear = clear @ _broad_directions(loadings, len(sites) - known.shape[1])
-    scaled = np.divide(some, spread, out=whitened)
-    return Patterns(whitening.undo(clear), scaled, whitening, whitening.undo(weaker), fixed)
-
-
-def _leading_vectors(whitened: Floats, known: Floats, most: int) -> tuple[Floats, Floats]:
-    """The variances and vectors of the strongest components beside the basis `known`."""
-    n, sites = whitened.shape
-    most = min(most, (n - known.shape[1]) // 2, sites // 4)
-    if most < 1:
-        return np.empty(0), np.empty((n, 0))
-    if n <= LARGEST_EXACT:
-        from scipy.linalg import eigh
-
-        gram = without(without(whitened @ whitened.T, known).T, known)
-        variances, vectors = eigh(gram / sites, subset_by_index=(n - most, n - 1))
-    else:
-        vectors = whitened[:, : 2 * most].astype(float)
-        for _ in range(POWER_STEPS):
-            vectors = orthonormal(vectors, known).astype(np.float32)
-            vectors = np.linalg.qr(whitened @ (vectors.T @ whitened).T)[0].astype(float)
-        vectors = orthonormal(vectors, known)
-        loadings = vectors.T.astype(np.float32) @ whitened
-        variances, turn = np.linalg.eigh(loadings @ loadings.T / sites)
-        vectors = vectors @ turn
-    return variances[::-1][:most].astype(float), vectors[:, ::-1][:, :most].astype(float)
-
-
-def without(sites: Floats, basis: Floats) -> Floats:
-    """The residuals on an orthonormal basis."""
-    single = basis.astype(np.float32)
-    fit: Floats = single @ (single.T @ sites)
-    return np.subtract(sites, fit, out=fit)
-
-
-def _residuals(sites: Floats, whitening: Whitening, columns: Floats) -> tuple[Floats, Floats]:
-    basis = orthonormal(whitening.apply(columns))
-    return without(whitening.apply(sites), basis), basis
-
-
-def _own_spread(whitened: Floats, basis: Floats, overfit: float) -> Floats:
-    """Each site's spread beside `basis`, whose choice from these sites used up `overfit`."""
-    total = np.einsum("ij,ij->j", whitened, whitened)
-    left = total - np.sum((basis.T.astype(np.float32) @ whitened) ** 2, axis=0)
-    freedom = len(whitened) - basis.shape[1]
-    freedom = max(freedom - overfit, freedom / 2)
-    variance = (left + PRIOR_FREEDOM * left.mean() / freedom) / (freedom + PRIOR_FREEDOM)
-    # Copies of sites or of samples can leave nothing but rounding error.
-    floor = max(LEAST_OWN_VARIANCE * variance.mean(), ROUNDING * total.mean() / freedom, 1e-12)
-    spread: Floats = np.sqrt(np.maximum(variance, floor), dtype=np.float32)
-    return spread
-
-
-def _refilled(sites: Floats, gaps: Mask, columns: Floats) -> Floats:
-    """Gaps at their fitted values: at the mean, they would shrink the scores of gappy samples."""
-    basis = orthonormal(columns).astype(np.float32)
-    filled = sites
-    for _ in range(2):
-        fit = basis @ (basis.T @ filled)
-        fit *= gaps
-        filled = np.add(fit, sites, out=fit)
-    return filled
-
-
-def _broad_directions(loadings: Floats, freedom: int) -> Floats:
-    """(k × broad) combinations of the patterns, without those that only a few sites show."""
-    count, sites = loadings.shape
-    correlations = loadings / np.sqrt(freedom + np.sum(loadings**2, axis=0))
-    # Varimax parts narrow patterns of equal strength, which principal components mix.
-    turn = np.eye(count, dtype=np.float32)
-    for _ in range(VARIMAX_STEPS):
-        turned = turn.T @ correlations
-        squares = turned * turned
-        squares -= squares.mean(axis=1, keepdims=True)
-        left, _, right = np.linalg.svd(correlations @ (turned * squares).T)
-        turn = left @ right
-    squares = (turn.T @ correlations) ** 2
-    signal = squares.sum(axis=1) - np.sum(1 / (freedom + np.sum(loadings**2, axis=0)))
-    breadth = np.maximum(signal, 0) ** 2 / np.sum(squares**2, axis=1)
-    broad = turn[:, breadth >= min(BROAD_SITES, BROAD_SHARE * sites)].astype(float)
-    kept = broad.T @ loadings
-    directions: Floats = broad @ np.linalg.eigh(kept @ kept.T)[1][:, ::-1]
-    return directions
+def _breadths(loadings: Floats, errors: Floats, turn: Floats) -> Floats:
+    scaled = turn / np.sqrt(np.sum(turn * (errors @ turn), axis=0))
+    return np.array([share_moved(t) for t in scaled.T.astype(np.float32) @ loadings])

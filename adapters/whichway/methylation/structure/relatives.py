@@ -11,30 +11,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from whichway.design.groups import renumbered
+from whichway.methylation.structure import limits
 from whichway.methylation.structure.components import components
-from whichway.methylation.structure.patterns import noise_edge, orthonormal, without
-from whichway.methylation.structure.whitening import Whitening
+from whichway.methylation.structure.patterns import noise_edge
 from whichway_core import Floats, Ints, Mask
-
-FEWEST_SAMPLES = 12
-LARGEST_SIDE = 2_000
-MOST_CELLS = 16_000_000
-MOST_LEVELLED = 50
-BLOCK_CELLS = 4_000_000
-FALSE_LINKS = 1e-4
-WEAKEST_LINK = 0.05
-# A link of this strength inflates little unless there are many, and chance gives a few.
-WEAK_LINK = 0.2
-CLEAR_Z = 8
-MANY = 0.1
-FAMILIES = 0.15
-LIKELY_Z = 2.5
-LEAST_DENSITY = 0.4
-NEARLY_ALL = 0.9
-TIGHT = 0.8
-LARGE = 5
-# Fewer clusters than this are more likely the arms of an experiment than people.
-FEWEST_CLUSTERS = 6
+from whichway_numerics.residuals import without
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +31,30 @@ class _Links:
         return _Links(self.first[kept], self.second[kept], self.strength[kept], self.z[kept])
 
 
-def find_relatives(sites: Floats, whitening: Whitening, nuisance: Floats) -> Ints | None:
+def find_relatives(whitened: Floats, known: Floats) -> Ints | None:
     """Codes of the groups of samples that resemble each other, or None if there are none.
 
     Parameters
     ----------
-    sites, whitening
-        (samples × sites) scores, and what gives their noise about the same size everywhere.
-    nuisance
-        The intercept and the covariates.
+    whitened
+        (samples × sites) scores, whose noise has about the same size everywhere.
+    known
+        An orthonormal basis of the intercept and the covariates.
     """
-    n, known = len(sites), orthonormal(whitening.apply(nuisance))
-    if n - known.shape[1] < FEWEST_SAMPLES - 1:
+    n, freedom = len(known), len(known) - known.shape[1]
+    if freedom < 2 * limits.FEWEST_CLUSTERS - 1:
         return None
-    sites = sites[:, : None if n <= LARGEST_SIDE else np.clip(MOST_CELLS // n, 1_000, LARGEST_SIDE)]
-    variances, vectors = _spectrum(sites, whitening, known)
-    freedom, width = n - known.shape[1], sites.shape[1]
+    if n > limits.LARGEST_EXACT:  # Every pair is compared, so larger studies get fewer sites.
+        width = max(min(limits.LINK_CELLS // n, limits.PILOT_SITES), limits.PILOT_SITES // 2)
+        whitened = whitened[:, :width]
+    width = whitened.shape[1]
+    variances, vectors = _spectrum(whitened, known)
     noise = np.median(variances) * min(width / n, 1)
     broad = int(np.sum(variances > noise * noise_edge(freedom, width)))
 
     def levelled(count: int) -> Floats:
-        """The variances with the strongest patterns brought down to the next."""
-        lowered: Floats = np.minimum(variances, variances[min(broad, count, MOST_LEVELLED)])
+        """The variances with up to so many of the strongest patterns brought down to the next."""
+        lowered: Floats = np.minimum(variances, variances[min(broad, count, limits.MOST_FACTORS)])
         return lowered
 
     def root(weights: Floats) -> Floats:
@@ -79,44 +62,41 @@ def find_relatives(sites: Floats, whitening: Whitening, nuisance: Floats) -> Int
         parts = [vectors * np.sqrt(weights), known * np.sqrt(weights.sum() / freedom)]
         return np.hstack(parts, dtype=np.float32)
 
-    ridge = levelled(n // 5).mean() * min(max(n / width, 0.1), 1)
-    # The precision matrix is I − columns columnsᵀ.
-    columns = root(levelled(n // 5) / (levelled(n // 5) + ridge))
+    # The precision matrix is I − columns columnsᵀ, with a ridge where the sites are few.
+    level = levelled(2 * n // limits.SAMPLES_PER_FACTOR)
+    columns = root(level / (level + level.mean() * np.clip(n / width, 0.1, 1)))
     leverages = np.sum(columns**2, axis=1)
     # The ridge shrinks a correlation by the mean leverage, which is small in a large study.
     links = _links(columns, (1 - leverages) * leverages.mean(), width)
     sure = _sure(links, n)
     degrees = np.bincount(np.concatenate([links.first[sure], links.second[sure]]), minlength=n)
     share = np.mean(degrees > 0)
-    if share < 0.5 and (codes := _large_clusters(vectors[:, :broad])) is not None:
+    if share < limits.MOSTLY and (codes := _large_clusters(vectors[:, :broad])) is not None:
         return codes
-    if share < MANY:
-        return _groups([links.take(sure & (links.strength > WEAK_LINK) & (links.z > CLEAR_Z))], n)
+    if share < limits.FOLLOWS:
+        clear = _sure(links, n, 1.25) & (links.strength > limits.STRONG_LINK)
+        return _groups([links.take(clear)], n)
     # Where groups are the rule, a wrong link costs less than a missed one.
     best = np.zeros(n, links.z.dtype)
     np.maximum.at(best, np.concatenate([links.first, links.second]), np.tile(links.z, 2))
     is_best = (links.z == best[links.first]) & (links.z == best[links.second])
-    found = [links.take(sure | (is_best & (share > 2 * MANY)))]
-    if np.mean(degrees > 1) > share * FAMILIES:
+    found = [links.take(sure | (is_best & (share > 2 * limits.FOLLOWS)))]
+    if np.mean(degrees > 1) > share * limits.FOLLOWS:
         # The members of a family explain each other away in part, so plain correlation counts too.
-        columns = root(levelled(n // 10))
+        columns = root(levelled(n // limits.SAMPLES_PER_FACTOR))
         plain = _links(columns, np.sum(columns**2, axis=1), width)
         if (sure := _sure(plain, n)).any():
             found.append(plain.take(sure & (plain.z > 0.6 * np.median(plain.z[sure]))))
     return _groups(found, n)
 
 
-def _spectrum(sites: Floats, whitening: Whitening, known: Floats) -> tuple[Floats, Floats]:
+def _spectrum(whitened: Floats, known: Floats) -> tuple[Floats, Floats]:
     """All principal components of the residuals, strongest first, by way of the shorter side."""
-    n, width = sites.shape
-
-    def adjusted(columns: Floats) -> Floats:
-        return without(whitening.apply(columns), known)
-
-    if n <= width:  # Adjusting both sides of the product spares two copies of the sites.
-        product = adjusted(adjusted(sites @ sites.T).T)
+    n, width = whitened.shape
+    if n <= width:  # Adjusting both sides of the product spares a copy of the sites.
+        product = without(without(whitened @ whitened.T, known).T, known)
     else:
-        residuals = adjusted(sites)
+        residuals = without(whitened, known)
         product = residuals.T @ residuals
     squares, vectors = np.linalg.eigh(product)
     kept = slice(None, -1 - min(n - known.shape[1], width), -1)
@@ -130,7 +110,7 @@ def _large_clusters(vectors: Floats) -> Ints | None:
     Of Ward's tree, the smallest branches are taken whose 0/1 columns the patterns explain.
     """
     n, count = vectors.shape
-    if count < FEWEST_CLUSTERS - 1 or n > LARGEST_SIDE:
+    if count < limits.FEWEST_CLUSTERS - 1 or n > limits.LARGEST_EXACT:
         return None
     from scipy.cluster.hierarchy import ward
 
@@ -140,12 +120,12 @@ def _large_clusters(vectors: Floats) -> Ints | None:
         members.append(members[left] + members[right])
         sums.append(sums[left] + sums[right])
         size, below = len(members[-1]), clusters[left] + clusters[right]
-        is_pattern = size < n / 3 and sums[-1] @ sums[-1] > TIGHT * size * (1 - size / n)
+        is_pattern = size < n / 3 and sums[-1] @ sums[-1] > limits.NESTED * size * (1 - size / n)
         is_one = not below or (len(below) == 1 and len(below[0]) > size * 2 / 3)
         clusters.append([members[-1]] if is_pattern and is_one else below)
-    large = [len(cluster) for cluster in clusters[-1] if len(cluster) >= LARGE]
+    large = [len(cluster) for cluster in clusters[-1] if len(cluster) >= limits.SMALL_GROUP - 1]
     # A cluster that is really several would leave patterns over.
-    if len(large) < max(FEWEST_CLUSTERS, count / 2) or sum(large) < NEARLY_ALL * n:
+    if len(large) < max(limits.FEWEST_CLUSTERS, count / 2) or sum(large) < limits.ALL_BUT * n:
         return None
     codes = np.arange(n)
     for cluster in clusters[-1]:
@@ -162,19 +142,20 @@ def _links(columns: Floats, diagonal: Floats, sites: int) -> _Links:
     middle = np.median(strangers)
     spread = max(np.median(np.abs(strangers - middle)) / ndtri(0.75), 0.5 / np.sqrt(sites + n))
     # Chance gives each sample no more than a few candidates.
-    likely, found = max(LIKELY_Z, -ndtri(min(3 / n, 0.5))), []
-    step = max(BLOCK_CELLS // n, 1)
+    least, found = max(-ndtri(min(3 / n, 0.005)) * spread, limits.WEAKEST_LINK), []
+    step = max(limits.BLOCK_CELLS // n, 256)
     for start in range(0, n, step):
-        block = scaled[start : start + step] @ scaled[start:].T - middle
-        rows, others = np.nonzero(block > max(likely * spread, WEAKEST_LINK))
+        block = scaled[start : start + step] @ scaled[start:].T
+        standing = np.flatnonzero(block > np.float32(middle + least))
+        rows, others = np.divmod(standing, block.shape[1])
         rows, others = rows[rows < others], others[rows < others]
-        found.append((start + rows, start + others, block[rows, others]))
+        found.append((start + rows, start + others, block[rows, others] - middle))
     first, second, strength = map(np.concatenate, zip(*found, strict=True))
     return _Links(first, second, strength, strength / spread)
 
 
-def _sure(links: _Links, n: int) -> Mask:
-    sure: Mask = links.z > -ndtri(FALSE_LINKS / (n * (n - 1) / 2))
+def _sure(links: _Links, n: int, margin: float = 1) -> Mask:
+    sure: Mask = links.z > -margin * ndtri(limits.FALSE_LINKS / (n * (n - 1) / 2))
     return sure
 
 
@@ -190,10 +171,10 @@ def _groups(found: list[_Links], n: int) -> Ints | None:
         sizes = np.bincount(codes)
         counts = np.bincount(codes[first], minlength=len(sizes))
         # A chain of acquaintances is no family: it loses its weakest links until it falls apart.
-        loose = (counts < LEAST_DENSITY * sizes * (sizes - 1) / 2)[codes[first]]
+        loose = (counts < limits.LEAST_DENSITY * sizes * (sizes - 1) / 2)[codes[first]]
         if not loose.any():
             break
         kept = ~loose | (z > np.quantile(z[loose], 0.05))
         first, second, z = first[kept], second[kept], z[kept]
-    is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < FEWEST_CLUSTERS
+    is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < limits.FEWEST_CLUSTERS
     return None if sizes.max() == 1 or is_experiment else codes

@@ -1,26 +1,13 @@
 """Which sample column each hidden factor resembles, so that a reader can tell what it is."""
 
-from typing import TypedDict
-
 import numpy as np
 import pandas as pd
 
-from whichway.design.groups import codes_of
+from whichway.design.groups import codes_of, groupings_in, renumbered
 from whichway.design.variables import Variable
+from whichway.methylation.structure import limits
 from whichway_core import Floats, InputError, Ints
-
-SAMPLES_PER_LEVEL = 4
-LEAST_SHARE = 0.2
-# A share must also pass this many times what chance would give one numeric column.
-BEYOND_CHANCE = 12
-
-
-class Resemblance(TypedDict):
-    factor: int
-    """Counted from 1, the strongest first."""
-    column: str
-    share: float
-    """How much of the factor's variance the column explains."""
+from whichway_numerics.groups import Grouping
 
 
 class SampleColumns:
@@ -38,27 +25,28 @@ class SampleColumns:
             elif not variable.missing.all():
                 middle = np.nanmean(variable.values)
                 numbers[str(name)] = np.nan_to_num(variable.values - middle)
+        for slides in groupings_in(samples):
+            if not slides.names[0].startswith(("'", '"')):  # They are no column of their own.
+                self.labels[slides.names[0]] = slides.codes
         self.names = list(numbers)
         self.numbers = np.array(list(numbers.values())).reshape(len(numbers), len(samples)).T
 
-    def resembling(self, factors: Floats, samples: Ints, tested: str) -> list[Resemblance]:
-        """The column, other than the `tested`, that explains most of each factor, if it is much."""
-        n, names = len(samples), list(self.names)
+    def resembling(self, factors: Floats, samples: Ints, tested: str) -> list[str]:
+        """For each factor, the column other than the `tested` that explains most of it, or ""."""
+        n, names = len(samples), ["", *self.names]
         factors = _unit(factors)
-        shares = [(_unit(self.numbers[samples]).T @ factors) ** 2]
+        # No column at all competes too, with what the best of many would explain by chance.
+        least = max(2 * limits.FOLLOWS, min(12 / n, limits.NESTED))
+        shares = [np.full((1, factors.shape[1]), least)]
+        shares.append((_unit(self.numbers[samples]).T @ factors) ** 2)
         for name, codes in self.labels.items():
-            _, codes, sizes = np.unique(codes[samples], return_inverse=True, return_counts=True)
-            if 1 < len(sizes) <= n / SAMPLES_PER_LEVEL:
-                sums = np.column_stack([np.bincount(codes, factor) for factor in factors.T])
-                within = 1 - (1 / sizes) @ sums**2
-                shares.append(1 - within[None] * (n - 1) / (n - len(sizes)))
+            levels = Grouping(renumbered(codes[samples]))
+            if 1 < len(levels.sizes) <= n / 2:
+                within = np.sum(levels.deviations(factors) ** 2, axis=0, keepdims=True)
+                shares.append(1 - within * (n - 1) / (n - len(levels.sizes)))
                 names.append(name)
         table = np.concatenate(shares) * (np.array(names, object) != tested)[:, None]
-        return [
-            {"factor": number, "column": names[own.argmax()], "share": round(float(own.max()), 2)}
-            for number, own in enumerate(table.T, start=1)
-            if own.max(initial=0) >= max(LEAST_SHARE, min(BEYOND_CHANCE / n, 0.7))
-        ]
+        return [names[best] for best in table.argmax(axis=0)]
 
 
 def _unit(columns: Floats) -> Floats:

@@ -4,10 +4,9 @@ import numpy as np
 
 from whichway.design.designs import Design
 from whichway.design.groups import phenotype_columns
+from whichway.methylation.structure import limits
 from whichway_core import Floats, Kind, Phenotype
 from whichway_numerics.ranks import at_ranks, rank_basis
-
-SAMPLES_PER_SHAPE = 10
 
 
 def phenotype_shapes(design: Design) -> Floats:
@@ -17,7 +16,8 @@ def phenotype_shapes(design: Design) -> Floats:
         return np.column_stack([_martingale_residuals(y), 1.0 * np.asarray(y.events)])
     if y.kind is not Kind.CONTINUOUS:
         return phenotype_columns(design)
-    count = min(max(n // SAMPLES_PER_SHAPE, 2), len(np.unique(y.values)) - 1)
+    count = np.clip(n // limits.SAMPLES_PER_FACTOR, 2, limits.MOST_CURVES)
+    count = min(count, len(np.unique(y.values)) - 1)
     return at_ranks(y.values, rank_basis(n)[:, :count])
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -9,31 +10,16 @@ import pandas as pd
 
 from whichway.data.draws import Draw
 from whichway.design.designs import Design
-from whichway.design.groups import Grouping
+from whichway.design.groups import SampleGroups
 from whichway.design.reused_labels import told_apart
-from whichway.methylation.structure.noise import noise_patterns
-from whichway.methylation.structure.outliers import deviations
-from whichway.methylation.structure.patterns import Patterns, find_patterns, orthonormal, without
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.patterns import Patterns, Pilot
 from whichway.methylation.structure.relatives import find_relatives
-from whichway.methylation.structure.scores import site_scores
-from whichway.methylation.structure.whitening import Whitening
-from whichway_core import Floats, Ints, Mask
-
-FEWEST_SITES = 300
-FEWEST_SITES_FOR_GROUPS = 100
-SAMPLES_PER_FACTOR = 10
-MOST_FACTORS = 64
-# Room among the patterns for those that turn out to be the phenotype or its covariates.
-SPARE_PATTERNS = 12
-MOST_SEPARATE = 8
-LEAST_SHARE = 0.25
-LIKENESS_SITES = 4_000
-# By how much the variance between groups must exceed that within.
-ALIKE = 0.05
-
-
-def most_factors(samples: int) -> int:
-    return min(samples // SAMPLES_PER_FACTOR, MOST_FACTORS)
+from whichway.methylation.structure.sample_noise import deviations, residual_sizes
+from whichway_core import Floats, Ints
+from whichway_numerics.basis import orthonormal
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import without
 
 
 class DrawView:
@@ -41,13 +27,11 @@ class DrawView:
 
     def __init__(self, draw: Draw, samples: Ints, nuisance: Floats, threads: int) -> None:
         self.samples, self.nuisance, self._threads = samples, nuisance, threads
-        values = draw.of(samples)
-        self.site_count = len(values)
-        self._values = values
-        self._patterns: dict[object, Patterns] = {}
-        self._noise: Patterns | None = None
+        self._values = draw.of(samples)
+        self.site_count = len(self._values)
+        self._people: dict[object, SampleGroups] = {}
         self._alike: dict[bytes, bool] = {}
-        self._people: dict[object, Grouping] = {}
+        self._latest: tuple[bytes, GroupedView] | None = None
 
     def places(self, design: Design) -> Ints:
         """Where the design's samples are among these."""
@@ -56,65 +40,87 @@ class DrawView:
         return places
 
     @cached_property
-    def gaps(self) -> Mask | None:
-        gaps = np.isnan(self._values)
-        return np.ascontiguousarray(gaps.T) if gaps.any() else None
-
-    @cached_property
     def missing_shares(self) -> Floats:
-        return np.zeros(len(self.samples)) if self.gaps is None else self.gaps.mean(axis=1)
+        shares: Floats = np.isnan(self._values).sum(axis=0) / max(self.site_count, 1)
+        return shares
 
     @cached_property
     def scores(self) -> Floats:
-        return site_scores(self._values, self._threads)
+        """(samples × sites) normal scores, which no skewness sways, with NaN in the gaps."""
+        from whichway_numerics.tied_scores import tied_scores
+
+        scores = np.empty(self._values.shape[::-1], np.float32)
+        step = max(limits.BLOCK_CELLS // len(scores), 1)
+
+        def fill(start: int) -> None:
+            block = self._values[start : start + step]
+            scores[:, start : start + step] = (tied_scores(block) + 0 * block).T
+
+        with ThreadPoolExecutor(self._threads) as pool:
+            list(pool.map(fill, range(0, self.site_count, step)))
+        return scores
 
     @cached_property
     def deviations(self) -> Floats:
-        return deviations(self._values)
+        return deviations(self._values[: limits.PILOT_SITES // 2])
 
     @cached_property
     def relatives(self) -> Ints | None:
-        if self.site_count < FEWEST_SITES_FOR_GROUPS:
+        if self.site_count < limits.FEWEST_SITES:
             return None
-        patterns = self.patterns(None, None)
-        return find_relatives(patterns.sites, patterns.whitening, self.nuisance)
+        alone = self.grouped(None)
+        return find_relatives(alone.whitened, alone.pilot.known)
 
-    def people(self, labels: Grouping, table: pd.DataFrame, may_ask: bool) -> Grouping:
+    @cached_property
+    def _residuals(self) -> Floats:
+        some = np.nan_to_num(self.scores[:, : limits.PILOT_SITES])
+        return without(some, orthonormal(self.nuisance))
+
+    def people(self, labels: SampleGroups, table: pd.DataFrame, may_ask: bool) -> SampleGroups:
         """The people that a column's labels stand for."""
         if (key := (labels.names, may_ask)) not in self._people:
-            residuals = without(self.scores[:, :LIKENESS_SITES], orthonormal(self.nuisance))
-            seen = residuals if self.site_count else None
+            seen = self._residuals if self.site_count else None
             self._people[key] = told_apart(labels, table.iloc[self.samples], seen, may_ask)
         return self._people[key]
 
-    def are_alike(self, codes: Ints) -> bool:
+    def are_alike(self, groups: Grouping) -> bool:
         """Whether samples of one group resemble each other; taken to be so if sites are too few."""
-        if self.site_count >= FEWEST_SITES_FOR_GROUPS and codes.tobytes() not in self._alike:
-            basis, sites = orthonormal(self.nuisance), self.scores[:, :LIKENESS_SITES]
-            ratio = (
-                Whitening(np.ones(len(codes)), codes).refitted(without(sites, basis), basis).ratio
-            )
-            sizes = np.bincount(codes)
-            chance = 4 * np.sqrt(2 / (np.sum(sizes > 1) * sites.shape[1]))
-            self._alike[codes.tobytes()] = ratio * sizes[sizes > 1].mean() > max(chance, ALIKE)
-        return self._alike.get(codes.tobytes(), True)
+        key = groups.codes.tobytes()
+        if self.site_count >= limits.FEWEST_SITES and key not in self._alike:
+            # Residuals are correlated by the fit itself, as those of pure noise show.
+            basis = orthonormal(self.nuisance)
+            own = np.sum(groups.sums(basis) ** 2) - basis.shape[1]
+            expected = -own / (len(basis) - basis.shape[1])
+            excess = groups.correlation(self._residuals) * groups.partners() - expected
+            chance = 4 * excess.std() / np.sqrt(len(excess))
+            self._alike[key] = excess.mean() > max(chance, limits.ALIKE)
+        return self._alike.get(key, True)
 
-    def patterns(self, groups: Ints | None, count: int | None) -> Patterns:
-        """`count` is the number of factors that was asked for, if any."""
-        key = (None if groups is None else groups.tobytes(), count)
-        if key not in self._patterns:
-            # Each holds a copy of the scores, so only the latest is kept.
-            self._patterns, self._noise = {}, None
-            most = (count or most_factors(len(self.samples))) + SPARE_PATTERNS
-            self._patterns[key] = find_patterns(
-                self.scores, self.gaps, self.nuisance, groups, most, bool(count)
-            )
-        return self._patterns[key]
+    def grouped(self, groups: Ints | None) -> "GroupedView":
+        """Each holds a copy of the sites, so only the latest is kept."""
+        key = b"" if groups is None else groups.tobytes()
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, GroupedView(self.scores, self.nuisance, groups)
+        return self._latest[1]
 
-    def noise(self, groups: Ints | None, count: int | None) -> Patterns:
-        patterns = self.patterns(groups, count)
-        self._noise = self._noise or noise_patterns(patterns, self.gaps, self.nuisance)
-        return self._noise
+
+class GroupedView:
+    """The same sites, once it is settled which samples belong together."""
+
+    def __init__(self, scores: Floats, nuisance: Floats, groups: Ints | None) -> None:
+        self._scores, self.pilot = scores, Pilot.fit(scores, nuisance, groups)
+
+    @cached_property
+    def whitened(self) -> Floats:
+        return self.pilot.whitened(self._scores)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return Patterns.find(self.whitened, self.pilot)
+
+    @cached_property
+    def residual_sizes(self) -> Floats:
+        return residual_sizes(self._scores[:, : limits.PILOT_SITES], self.patterns)
 
 
 def views_of(
@@ -123,7 +129,7 @@ def views_of(
     """Each view with the designs that it serves.
 
     A design is viewed on its own samples and covariates. Where that would take many views, as
-    when each phenotype lacks different samples, they share one of the whole cohort.
+    when each phenotype lacks different samples, all but small subsets share one of the cohort.
     """
     by_model = defaultdict(list)
     for design in designs:
@@ -131,7 +137,7 @@ def views_of(
     everyone, sharing = np.argsort(draw.columns), []
     for alike in by_model.values():
         samples, plain = alike[0].samples, alike[0].covariates.plain
-        if len(by_model) > MOST_SEPARATE and len(samples) >= LEAST_SHARE * len(everyone):
+        if len(by_model) > limits.MOST_VIEWS and len(samples) >= len(everyone) / 4:
             sharing += alike
         else:
             yield DrawView(draw, samples, plain, threads), alike

@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from whichway.methylation.structure import limits
 from whichway_core import Floats, Ints
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-# A sample that the patterns fit by itself tells little about its own noise.
-LEAST_FREEDOM = 0.25
-QUIETEST = 0.3
-LARGEST_RATIO = 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +41,18 @@ class Whitening:
         """What to multiply raw sites by for their coordinates on these whitened columns."""
         return self._scale_means(columns / self._spread_as(columns), -0.5)
 
+    def undo_weights(self, columns: Floats) -> Floats:
+        """What to multiply whitened sites by, in place of raw ones by these columns."""
+        return self._scale_means(columns, 0.5) * self._spread_as(columns)
+
     def refitted(self, residuals: Floats, basis: Floats) -> Self:
         """A better whitening, from whitened (samples × sites) residuals on `basis`."""
         freedom = 1 - np.sum(basis**2, axis=1)
         variance = np.einsum("ij,ij->i", residuals, residuals).astype(float)
         typical = variance.sum() / freedom.sum()
-        borrowed = np.maximum(LEAST_FREEDOM - freedom, 0)
+        borrowed = np.maximum(limits.LEAST_FREEDOM - freedom, 0)
         spread = self.spread * np.sqrt((variance / typical + borrowed) / (freedom + borrowed))
-        spread = np.maximum(spread / np.median(spread), QUIETEST)
+        spread = np.maximum(spread / np.median(spread), limits.QUIETEST)
         return replace(self, spread=spread, ratio=self._refitted_ratio(residuals, basis))
 
     def _refitted_ratio(self, residuals: Floats, basis: Floats) -> float:
@@ -73,7 +73,7 @@ class Whitening:
         between, within = split(residuals * self._spread_as(residuals)) / freedoms
         size = sizes[shared].mean()
         ratio = ((1 + size * self.ratio) * between / max(within, 1e-9) - 1) / size
-        return float(np.clip(ratio, 0, LARGEST_RATIO))
+        return float(np.clip(ratio, 0, 100))  # Exact copies would make it infinite.
 
     @cached_property
     def _sums(self) -> "csr_array":

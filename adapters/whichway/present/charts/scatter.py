@@ -72,7 +72,10 @@ def has_groups(view: View) -> bool:
 
 def is_adjusted(view: View) -> bool:
     structure = view.design.get("structure")
-    return bool(view.design["covariates"] or (structure and structure["factors"]))
+    return bool(
+        view.design["covariates"]
+        or (structure and (structure["factors"] or structure.get("batches")))
+    )
 
 
 def level_names(design: DesignRecord) -> list[str] | None:

@@ -1,0 +1,72 @@
+"""The facts of what was done about one term's structure."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from whichway.design.designs import Design
+from whichway.facts import structure as facts
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.adjustment import Adjustment
+from whichway.methylation.structure.factors import Action
+from whichway.methylation.structure.grouping import GroupChoice
+from whichway_core import Fact
+
+
+def facts_of(done: Adjustment, resembles: list[str], counts: list[int]) -> Iterator[Fact]:
+    """`resembles` has an entry for each of its factors, and `counts` those of all terms."""
+    design, factors, groups, term = done.design, done.factors, done.groups, done.design.phenotype
+    actions = factors.actions if factors else np.empty(0, object)
+    is_kept = factors and Action.PHENOTYPE in actions
+    found = facts.Structure(
+        sites=done.sites,
+        groups=facts.groups_record(groups) if groups else None,
+        batches=[batch.column for batch in done.batches],
+        factors=design.covariates.hidden,
+        phenotype_explained=round(factors.together, 2) if factors else 0.0,
+        kept_pattern=round(factors.closest, 2) if factors and is_kept else None,
+        resemblances=[
+            {"factor": number, "column": column}
+            for number, column in enumerate(resembles, start=1)
+            if column and factors and factors.removed[number - 1]
+        ],
+        noise_levels=int(design.covariates.noise is not None),
+        outliers=len(done.outliers),
+    )
+    yield facts.StructureFound(term=term, found=found, missing_share=design.missing_share)
+    if found["groups"]:
+        yield facts.Grouped(term=term, groups=found["groups"], samples=len(design.samples))
+    yield from done.batches
+    yield from choice_facts(design, done.choice, found["batches"])
+    if found["factors"]:
+        yield facts.FactorsRemoved(term=term, found=found, counts=counts)
+    elif design.term.factors is None and not factors:
+        yield facts.TooFewLoci(term=term, needed=limits.FEWEST_LOCI, sites=done.sites)
+    elif design.term.factors is None and len(design.samples) < limits.SAMPLES_PER_FACTOR:
+        yield facts.TooFewSamples(term=term, each=limits.SAMPLES_PER_FACTOR)
+    if found["kept_pattern"] is not None:
+        yield facts.PatternKept(term=term, share=found["kept_pattern"])
+    if factors:
+        chance = limits.MOST_CURVES / len(design.samples)
+        following = (actions == Action.NARROW) & (factors.explains > limits.FOLLOWS + chance)
+        if following.any():
+            breadth = float(factors.breadths[following].max())
+            yield facts.SignatureKept(term=term, count=int(following.sum()), breadth=breadth)
+    if found["noise_levels"]:
+        yield facts.NoiseLevels(term=term)
+    if found["outliers"]:
+        yield facts.Outliers(term=term, count=found["outliers"])
+
+
+def choice_facts(design: Design, choice: GroupChoice, removed: list[str]) -> Iterator[Fact]:
+    """`removed` names the batches that are covariates."""
+    term = design.phenotype
+    left, confounded = (
+        [one.names[0] for one in some if one.names[0] not in removed]
+        for some in (choice.left, choice.confounded)
+    )
+    yield from (facts.BatchLeftToFactors(term=term, column=column) for column in left)
+    if choice.in_covariates:
+        yield facts.GroupsInCovariates(term=term, column=design.term.groups)
+    if confounded:
+        yield facts.ConfoundedByGroups(term=term, column=confounded[0])

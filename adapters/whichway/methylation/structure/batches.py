@@ -1,0 +1,65 @@
+"""Known batches as covariates, whatever share of the phenotype they explain."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.groups import SampleGroups, freedom_of, phenotype_columns
+from whichway.facts.structure import BatchRemoved
+from whichway.methylation.structure import limits
+from whichway.methylation.structure.shapes import phenotype_shapes
+from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
+from whichway_numerics.residuals import without
+
+
+def needs_own_means(batch: SampleGroups, design: Design) -> bool:
+    """Whether a random effect will not do for it.
+
+    That takes many batches, and it would credit the phenotype with any shift that their order
+    shares with it.
+    """
+    if (count := np.sum(batch.sizes > 1)) < limits.MANY_BATCHES:
+        return bool(count > 1)
+    follows = batch.share_between(phenotype_columns(design)) > limits.MOSTLY
+    return bool(follows and count <= limits.MOST_BATCHES)
+
+
+def with_batches(
+    design: Design, batches: Iterable[SampleGroups]
+) -> tuple[Design, list[BatchRemoved]]:
+    """Give each of these batches, over the design's samples, a mean of its own.
+
+    One is passed over if the covariates hold it already, if it takes over half of the freedom, or
+    if it would leave nothing of the phenotype or of one of its levels.
+    """
+    removed = []
+    for batch in batches:
+        known, y = design.covariates.plain, phenotype_columns(design)
+        # Samples without a label, each a batch of one, stay together.
+        columns = np.asarray(batch.codes[:, None] == np.flatnonzero(batch.sizes > 1), float)
+        new, lengths = gram_schmidt(known, columns, NEGLIGIBLE * len(known) ** 0.5)
+        added = int(np.count_nonzero(lengths))
+        wider, left = np.hstack([known, new[:, lengths > 0]]), freedom_of(design) - added
+        if not added or left < max(added, FEWEST_FREEDOMS):
+            continue
+        if orthonormal(y, wider).shape[1] < orthonormal(y, known).shape[1]:
+            continue
+        tested = y if design.y.events is None else phenotype_shapes(design)[:, :1]
+        before, after = (
+            np.sum(without(tested, basis) ** 2) / (len(y) - basis.shape[1])
+            for basis in (known, wider)
+        )
+        share = round(float(max(1 - after / before, 0)), 2)
+        removed.append(
+            BatchRemoved(
+                term=design.phenotype,
+                column=batch.names[0],
+                share=share,
+                takes_most=share > limits.MOSTLY,
+            )
+        )
+        values = np.hstack([design.covariates.values, columns[:, lengths > 0]])
+        design = replace(design, covariates=replace(design.covariates, values=values))
+    return design, removed
