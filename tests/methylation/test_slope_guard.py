@@ -48,13 +48,11 @@ def test_an_interaction_with_unequal_variances_is_guarded(rng, dataset):
 
 def test_p_without_factors_is_guarded_and_keeps_what_went_with_them(rng, dataset):
     y, x = rng.lognormal(size=99), rng.lognormal(size=(2000, 99))
-    x[:1000] = rng.normal(size=(1000, 99)) + rng.normal(0, 3, (1000, 1)) * (
-        y + rng.normal(0, 1.5, 99)
-    )
+    x[:500] = rng.normal(size=(500, 99)) + rng.normal(0, 3, (500, 1)) * (y + rng.normal(0, 1.5, 99))
     guarded, exact = both(dataset(x, y=y), "y", factors=1, **CHEAP)
-    assert exact["p_without_factors"][1000:].min() < 1e-6
-    assert guarded["p_without_factors"][1000:].min() > 2e-5
-    assert np.mean(guarded["p_without_factors"][:1000] < 1e-4) > 0.7
+    assert exact["p_without_factors"][500:].min() < 1e-6
+    assert guarded["p_without_factors"][500:].min() > 2e-5
+    assert np.mean(guarded["p_without_factors"][:500] < 1e-4) > 0.7
 
 
 @pytest.mark.parametrize("n", [4, 12, 3000])
