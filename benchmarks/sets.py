@@ -78,7 +78,7 @@ def gometh(where: Map, sites: pd.DataFrame):
     chance = pd.Series(marked).groupby(bins).transform("mean").to_numpy() + 1e-6
     p = np.ones(len(where.sets))
     for number, genes in enumerate(where.sets.values()):
-        if len(genes) and marked[genes].sum() > 2 * chance[genes].sum():
+        if stats.poisson.sf(marked[genes].sum() - 1, chance[genes].sum()) < 0.01:
             odds = chance[genes].mean() / np.delete(chance, genes).mean()
             law = stats.nchypergeom_wallenius(len(marked), len(genes), marked.sum(), odds)
             p[number] = 1 - law.pmf(np.arange(marked[genes].sum())).sum()

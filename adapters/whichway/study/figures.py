@@ -73,7 +73,7 @@ def write_figures(study: Study, folder: Path, wanted: Wanted) -> Iterator[Path]:
         if view.design["contrast"]:
             yield save(view, "volcano", [[Panel(diagnostics.volcano(view))]], wide=False)
         for kind, name, part in some:
-            draw = _site if kind == "site" else _stretch
+            draw = _site if len(part.rows) == 1 else _stretch
             yield save(view, f"{kind}_{name}", draw(name, part, designs[view.phenotype], values))
 
 

@@ -124,7 +124,7 @@ def profile(view: View, points: list[Columns]) -> Chart:
     for number, (label, colour) in enumerate(zip(labels, cycle(LEVELS), strict=False)):
         own = frame[(groups == label).to_numpy()]
         shift = (number + 0.5 + 0.8 * jitter(len(own))) / len(labels) - 0.5
-        across = own["x"].to_numpy() + 0.016 * np.ptp(axis.ends) * shift
+        across = own["x"].to_numpy() + max(0.012, 0.12 / len(points)) * np.ptp(axis.ends) * shift
         dots.append(Dots(across, own["methylation"].to_numpy(), colour, 1.6, opacity=0.3))
         mean = own.groupby("x")["methylation"].mean()
         means.append(Line(mean.index.to_numpy(), mean.to_numpy(), colour, 1.2, plain(label)))
