@@ -141,7 +141,7 @@ def test_other_codes_are_asked_about_and_no_sign_is_guessed(data):
             meta_analyse(both)
         table = meta_analyse(both, **{answer: "b:case"}).table("sites")
         assert table.effect.values == pytest.approx(expected, abs=1e-8)
-        assert table.contrast[0] == "1 − 0"
+        assert table.contrast[0] == "case=1 − case=0"
     with pytest.raises(ww.InputError, match="both sides of 1 − 0 one name"):
         meta_analyse(both, rename={"2": "1", "1": "0"})
     with pytest.raises(ww.InputError, match="name the others"):

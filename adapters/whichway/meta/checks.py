@@ -32,20 +32,13 @@ MOST_CAUTIONS = 3
 
 
 def refuse_shared_files(term: SharedTerm) -> None:
-    """By the checksums of the runs' inputs, of which the first is the matrix."""
-    for first, second in combinations(term.members, 2):
-        ours, theirs = _checksums(first), _checksums(second)
-        if not ours or ours[:1] != theirs[:1]:
-            continue
-        tests = first.test, second.test
-        rules = {(one.phenotype, *one.model["subset"]) for one in tests}
-        in_matrix = first.source.record["inputs"]["matrix"]["samples"]
-        if (ours == theirs and len(rules) == 1) or sum(one.n or 0 for one in tests) > in_matrix:
+    """Two runs on one matrix, by its checksum, that together used more samples than it has."""
+    runs = [one for one in term.members if one.source.record.get("files")]
+    for first, second in combinations(runs, 2):
+        ours, theirs = (one.source.record["files"][0]["sha256"] for one in (first, second))
+        used = (first.test.n or 0) + (second.test.n or 0)
+        if ours == theirs and used > first.source.record["inputs"]["matrix"]["samples"]:
             raise _same_people(term, first, second, "were run on the same samples of one matrix")
-
-
-def _checksums(member: Member) -> list[str]:
-    return [file["sha256"] for file in member.source.record.get("files", ())]
 
 
 def _same_people(term: SharedTerm, first: Member, second: Member, why: str) -> InputError:

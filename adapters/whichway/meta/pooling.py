@@ -54,7 +54,7 @@ def pool_sites(
         "site": sites.ids,
         "phenotype": pa.repeat(term.name, length),
         "n": pa.array(np.nan_to_num(found["n"]).astype(np.int32), mask=np.isnan(found["n"])),
-        "contrast": pa.repeat(term.contrast, length),
+        "contrast": pa.repeat(term.comparison, length),
         "pattern": _words(pattern_names(term), found["pattern"], is_judged),
         "replication": _words(list(LABELS), found["replication"], is_judged),
         "lead_cohort": _words(cohorts, found["lead_cohort"], is_judged),

@@ -3,6 +3,8 @@
 Arrays are cohorts × sites, with NaN where a cohort lacks a site.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy.special import bdtr, chdtrc, ndtri, stdtr
 
@@ -111,12 +113,20 @@ def _joined(tests: Floats, combiner: Combiner) -> Floats:
 def _are_opposite(z: Floats, tested: Mask) -> Mask:
     """Gail and Simon's test that the true effect is above 0 in one cohort, and below in another."""
     weaker = np.minimum(*(np.sum(np.maximum(side, 0) ** 2, axis=0) for side in (z, -z)))
-    # No smaller statistic can pass, with any number of cohorts.
-    found: Mask = weaker >= ndtri(OPPOSITE_P) ** 2
-    others, freedom = tested.sum(axis=0)[found] - 1, np.arange(len(z))[:, None]
-    chances = np.diff(bdtr(np.minimum(freedom, others), others, 0.5), axis=0)
-    found[found] = np.sum(chances * chdtrc(freedom[1:], weaker[found]), axis=0) <= OPPOSITE_P
+    limits = np.array([_gail_simon_limit(cohorts) for cohorts in range(len(z) + 1)])
+    found: Mask = weaker >= limits[tested.sum(axis=0)]
     return found
+
+
+@cache
+def _gail_simon_limit(cohorts: int) -> float:
+    """At worst, one cohort has all the effect, and a binomial number of the rest stray across 0."""
+    if cohorts < 2:
+        return np.inf
+    limits, strays = np.linspace(0, 2 * cohorts + 20, 2000), np.arange(cohorts)[:, None]
+    chances = np.diff(bdtr(strays, cohorts - 1, 0.5), axis=0)
+    tails = np.sum(chances * chdtrc(strays[1:], limits), axis=0)
+    return float(np.interp(-OPPOSITE_P, -tails, limits))
 
 
 def _across_cohorts(effects: Floats) -> Floats:

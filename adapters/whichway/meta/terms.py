@@ -5,8 +5,10 @@ import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from whichway.data.phrases import few, joined
+from whichway.design.effect_words import comparison
 from whichway.meta.source import MINUS, PER_UNIT, UNNAMED, CohortTest, Source
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
@@ -43,6 +45,13 @@ class SharedTerm:
     members: list[Member] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+
+    @property
+    def comparison(self) -> str:
+        """The contrast as a scan's tables word it."""
+        kind = Kind.INTERACTION if ") × (" in self.contrast else None
+        design: Any = {"contrast": self.contrast, "phenotype": self.name, "kind": kind}
+        return comparison(design)
 
 
 def question(label: str) -> str:

@@ -82,6 +82,7 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
     return {
         "name": name,
         "found": found,
+        "comparison": table.take(name, np.arange(1), ["contrast"])["contrast"][0],
         "headline": meta.headline(result, name),
         "replication": meta.replication_lines(result, name),
         "cohorts": _cohorts(found["cohorts"]),
