@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_product, row_mean
+from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_product
 from whichway_core import Floats
+from whichway_numerics.compiled import compiled
 
 LEAST_KEPT = 0.25
 
@@ -16,18 +17,40 @@ def contrast_variance(
     pairs: StandardPairs, curves: tuple[Floats, Floats], slopes: tuple[Floats, Floats]
 ) -> Floats:
     """Of the contrast, from its influence function, given g and g′ at x and at y."""
-    x, y, rho = pairs.x, pairs.y, pairs.rho
-    rho_influence = x * y - rho * (x**2 + y**2) / 2
+    x, y, rho = pairs.x, pairs.y, pairs.rho[:, 0]
+    forward, backward = np.empty((2, *x.shape))
+    # The same code for both, so that swapping x and y changes no digit.
+    _influences(x, y, curves[1], slopes[1], rho, forward)
+    _influences(y, x, curves[0], slopes[0], rho, backward)
+    forward -= backward
+    return mean_product(forward, forward)[:, 0] / pairs.n
 
-    def influence(u: Floats, v: Floats, g_v: Floats, slope_v: Floats) -> Floats:
-        """Of ρ·E[u·g(v)], where both means and both variances are estimated too."""
-        moment = mean_product(u, g_v)
-        shifts = u * row_mean(g_v) + v * mean_product(u, slope_v)
-        scales = (u**2 - 1) * moment + (v**2 - 1) * mean_product(u * v, slope_v)
-        return rho * (u * g_v - moment - shifts - scales / 2) + moment * rho_influence
 
-    total = influence(x, y, curves[1], slopes[1]) - influence(y, x, curves[0], slopes[0])
-    # As in the jackknife, leaving a remote sample out moves more than its first-order influence.
-    leverage = (1 + (x**2 + y**2 - 2 * rho * (x * y)) / (1 - rho**2)) / (pairs.n + 1)
-    total /= np.maximum(1 - leverage, LEAST_KEPT)
-    return mean_product(total, total)[:, 0] / pairs.n
+@compiled
+def _influences(
+    first: Floats, second: Floats, curves: Floats, slopes: Floats, correlations: Floats, out: Floats
+) -> None:
+    """Each sample's on ρ·E[u·g(v)], where means and variances are estimated too.
+
+    The rows of `first` are u, and those of `second` are v. Either may have one row.
+    """
+    n = out.shape[1]
+    share = 1 / n
+    for row in range(len(out)):
+        us, own, rho = first[row % len(first)], row % len(second), correlations[row]
+        vs, g, slope, found = second[own], curves[own], slopes[own], out[row]
+        moment = by_u_mean = by_v_mean = by_v_scale = 0.0
+        for i in range(n):
+            moment, by_u_mean = moment + us[i] * g[i] * share, by_u_mean + g[i] * share
+            by_v_mean += us[i] * slope[i] * share
+            by_v_scale += us[i] * vs[i] * slope[i] * share
+        for i in range(n):
+            u, v = us[i], vs[i]
+            shifts = u * by_u_mean + v * by_v_mean
+            scales = (u * u - 1) * moment + (v * v - 1) * by_v_scale
+            on_rho = u * v - rho * (u * u + v * v) / 2
+            influence = rho * (u * g[i] - moment - shifts - scales / 2) + moment * on_rho
+            # As in the jackknife, leaving a remote sample out moves more than its influence.
+            distance = (u * u + v * v - 2 * rho * u * v) * (1 / (1 - rho * rho))
+            kept = 1 - (1 + distance) * (1 / (n + 1))
+            found[i] = influence / (kept if kept > LEAST_KEPT else LEAST_KEPT)

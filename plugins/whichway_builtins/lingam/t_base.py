@@ -205,7 +205,8 @@ def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask
     none_fits = better > np.maximum(MISFIT, SHARE_OF_REVERSE * worse)
     # Where one way fits, try the ranks in the other: the difference may come from the scales.
     if (only_scale := ~both_fit & ~none_fits).any():
-        worse_way = np.where((forward > backward)[:, None], [x, y], [y, x])[:, only_scale]
+        xs, ys, from_x = x[only_scale], y[only_scale], (forward > backward)[only_scale, None]
+        worse_way = np.where(from_x, xs, ys), np.where(from_x, ys, xs)
         only_scale[only_scale] = ~(misfit_of_ranks(*worse_way) > DOUBT_ON_RANKS)
     gaussian = both_fit | only_scale
     if gaussian.any():
