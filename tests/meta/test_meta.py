@@ -174,6 +174,16 @@ def test_the_report_states_factors_and_groups(dataset, rng):
     assert re.search("for age, with a random intercept for 20 groups from .*twins", page)
 
 
+def test_the_report_states_batches_that_a_run_found(dataset, rng):
+    def run():
+        plate = np.arange(40) % 2
+        values = rng.normal(size=(400, 40)) + np.outer(rng.normal(size=400), plate)
+        ds = dataset(values, y=rng.normal(size=40), plate=np.array(["p1", "p2"])[plate])
+        return ww.scan(ds, "y", directions=False, threads=1)
+
+    assert "adjusted for plate" in render_report(meta_analyse([run(), run()]))
+
+
 def test_levels_are_combined_without_effects_and_need_one_reference(data):
     first, second, other = (
         scan(ds, "level", reference={"level": level}) for ds, level in zip(data, "aab", strict=True)

@@ -33,9 +33,11 @@ class CohortTest:
     @classmethod
     def of(cls, design: DesignRecord, *, is_inflated: bool) -> Self:
         structure = design.get("structure") or {}
+        batches = [name.strip("'") for name in structure.get("batches", ())]
+        added = [*design.get("added_covariates", ()), *batches]
         model = {
             "statistic": design["statistic"]["name"],
-            "covariates": [*(design["covariates"] | design.get("added_covariates", {}))],
+            "covariates": list(dict.fromkeys([*design["covariates"], *added])),
             "factors": structure.get("factors", 0),
             "groups": structure.get("groups"),
             "strata": design.get("strata"),
