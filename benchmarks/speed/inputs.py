@@ -75,6 +75,33 @@ def in_memory(sites, samples, missing=0.0, dominant=0.0):
     ), genes
 
 
+def ordinary_study(sites=300_000, samples=504, hits=300):
+    """What the defaults are for: slides, eight hidden factors, gaps at a fifth of the sites."""
+    rng, table = np.random.default_rng(7), sample_table(samples)[["y0", *COVARIATES]]
+    slides = np.arange(samples) // 12
+    ids = [
+        f"{200_000_000_000 + one}_R{k % 6 + 1:02}C{k % 12 // 6 + 1:02}"
+        for k, one in enumerate(slides)
+    ]
+    hidden = rng.normal(size=(8, samples))
+    table["y0"] += 0.3 * hidden[0]
+    causes = np.vstack([hidden, table[COVARIATES].to_numpy().T])
+    values = np.empty((sites, samples))
+    for rows in np.array_split(np.arange(sites), max(sites * samples // CHUNK_CELLS, 1)):
+        logits = rng.standard_normal((len(rows), samples)) + rng.normal(0, 5, (len(rows), 1))
+        logits += rng.normal(0, 0.2, (len(rows), len(causes))) @ causes
+        logits += rng.normal(0, 0.3, (len(rows), slides[-1] + 1))[:, slides]
+        logits[rows % (sites // hits) == 0] += 0.4 * table["y0"].to_numpy()
+        values[rows] = expit(0.3 * logits).round(6)
+    gaps = rng.choice(sites, sites // 5, replace=False)
+    values[gaps, rng.integers(samples, size=len(gaps))] = np.nan
+    genes = with_positions(gene_table(sites))
+    variables = {name: ("sample", column.to_numpy()) for name, column in table.items()}
+    coordinates = {"site": np.sort(genes["site"].to_numpy()), "sample": ids}
+    ds = xr.Dataset({"methylation": (("site", "sample"), values), **variables}, coordinates)
+    return ds, genes
+
+
 def as_files(scratch: Path, sites, samples):
     """A folder with beta.csv, samples.csv and genes.csv, kept for later runs."""
     folder = scratch / f"{sites}x{samples}"
