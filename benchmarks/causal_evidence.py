@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [PART ...]
 
-The parts are `causes` and `shared`, with every default; `others`, `scores` and `speed`.
-`speed` writes 0.5 GB to the temporary folder.
+The parts are `causes` and `shared`, with every default; `others`, `scores`, `age`, `cost` and
+`speed`, which writes 0.5 GB to the temporary folder.
 """
 
 import re
@@ -19,7 +19,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from causal_scenes import Cohort, Real, standard
+from cohorts import cohort as cohort_named
 from cohorts import dataset, print_table
+from scipy.special import expit
 from threadpoolctl import threadpool_limits
 
 import whichway as ww
@@ -218,6 +220,32 @@ def scores(real, folder, cohorts=6):
     )
 
 
+def age(data, _):
+    """Age is never the effect."""
+    table = ww.scan(cohort_named(data, "brain_age"), "age", threads=1).table("directions")
+    rows = [(arrow, *grades(table, arrow)) for arrow in (BACKWARD, FORWARD)]
+    print_table(["brain_age", "Hits", "Called, %", "Leans so", "Ruled out"], rows)
+
+
+def cost(_, hits=300, people=500):
+    """What directions add to a scan with ten covariates, no genotypes, and gaps in some sites."""
+    rng = np.random.default_rng(0)
+    y, *others = rng.normal(size=(11, people))
+    values = expit(0.3 * rng.normal(size=(hits, people)) + 0.12 * y).astype(np.float32)
+    values[::5, 0] = np.nan
+    covariates = {f"c{number}": column for number, column in enumerate(others)}
+    ds = dataset(values, y=y, **covariates)
+
+    def seconds(directions):
+        start = time.process_time()
+        options = QUICK | {"direction_statistics": None, "directions": directions}
+        ww.scan(ds, "y", list(covariates), threads=1, **options)
+        return time.process_time() - start
+
+    without, including = np.min([[seconds(False), seconds(True)] for _ in range(3)], axis=0)
+    print_table(["Hits", "Directions, CPU s"], [(hits, f"{including - without:.2f}")])
+
+
 def write_genome(scratch, variants, people):
     """Random genotypes, 0.4% missing, spread 600 bases apart on 22 chromosomes."""
     rng, each = np.random.default_rng(0), variants // 22 + 1
@@ -276,6 +304,8 @@ if __name__ == "__main__":
         "shared": partial(variants, real, SHARED),
         "others": partial(variants, real, OTHERS, sites=120, **QUICK),
         "scores": partial(scores, real),
+        "age": partial(age, Path(data)),
+        "cost": cost,
         "speed": speed,
     }
     with TemporaryDirectory() as folder, threadpool_limits(1):

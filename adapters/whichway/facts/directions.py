@@ -135,6 +135,16 @@ class AncestryUnknown(Fact):
     )
 
 
+class InstrumentAssumed(Fact):
+    instrument: str
+    calls: int
+    note = (
+        "Calling {calls:#site} a consequence assumes that {instrument} reaches methylation only "
+        "through {term}. A randomised arm does; a published score often does not, so give its "
+        "GWAS ([gwas]) instead."
+    )
+
+
 class AllHits(Fact):
     """The verdict on a term's hits, taken together."""
 

@@ -210,6 +210,7 @@ def test_a_score_that_holds_a_causes_variant_does_not_make_it_a_consequence(coho
     fooled = cohort.scan(y, score, genotypes=None, **options).loc["cause"]
     assert fooled["call"] == "phenotype_to_site"
     assert fooled["reason"].endswith("assuming that it has no other route")
+    assert "assumes that score reaches methylation only through y" in repr(cohort.result)
     assert cohort.scan(y, score, **options).loc["cause", "ruled_out"] == "phenotype_to_site"
     assert cohort.record["verdict"]["ruled_out"] == "phenotype_to_site"
 
@@ -324,7 +325,7 @@ def test_a_weak_instrument_decides_for_a_set_of_sites(cohort, consequences, expe
     assert verdicts(cohort.result.table("genes").set_index("gene")) == {"G": expected}
     assert (cohort.record["verdict"]["call"], cohort.record["verdict"]["ruled_out"]) == expected
     assert "Taken together" in cohort.record["notes"][0]
-    assert "samples would decide" in cohort.record["notes"][1]
+    assert "samples would decide" in cohort.record["notes"][-1]
 
 
 def test_a_gene_with_opposite_calls_is_undetermined(cohort):

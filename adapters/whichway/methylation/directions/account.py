@@ -20,6 +20,7 @@ from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns, Fact
 from whichway_core.about import about_of
+from whichway_core.evidence import Y_TO_X
 
 
 def of_stage(
@@ -101,6 +102,9 @@ def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None)
         yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=nearby.build)
     elif nearby and nearby.ancestry.variants < ancestry.FEWEST_VARIANTS and any(sites["basis"]):
         yield facts.AncestryUnknown(term=term, variants=nearby.ancestry.variants)
+    calls = int(np.sum(sites["call"] == name_in_scan(Y_TO_X)))
+    if calls and inquiry.instrument and not inquiry.score:
+        yield facts.InstrumentAssumed(term=term, instrument=inquiry.instrument_name, calls=calls)
     silent = sites["leans"] + sites["ruled_out"] == ""
     if silent.mean() > 0.5 and column not in scan.plan.settings.direction.negative_controls:
         yield from _what_would_help(inquiry, sites, silent)
