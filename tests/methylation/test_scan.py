@@ -85,9 +85,8 @@ def test_directions_cover_the_hits_and_intervals_the_strongest(ds):
     table = found.table("directions")
     assert sorted(table["site"]) == ["cg00000", "cg00001", "cg00002"]
     assert list(table["t_skew_low"].notna()) == [True, True, False]
-    assert (
-        found.genes["n_phenotype_to_site"].item() == sum(table["call"] == "phenotype_to_site") > 0
-    )
+    assert found.genes["leans"].item() == "phenotype_to_site"
+    assert found.genes["n_undetermined"].item() == 3
     assert found.findings["bp"]["negative_control"]["wrong"] == 0
     xr.testing.assert_equal(found.directions, plain.directions)
 

@@ -25,7 +25,7 @@ SOMETIMES = {
     "interaction": "the interaction",
     "event": "Cox",
     "instrument": "two-stage least squares",
-    "variant": "the variant within",
+    "variant": "chosen by forward selection",
     "genes": "Cauchy",
     "regions": "Regions",
     "several": "over all . analyses",

@@ -134,7 +134,7 @@ def test_a_verdict_comes_with_its_evidence_and_its_terms(instrumented, words):
     terms = words(instrumented, "terms")
     assert "instrument lacks the predicted effect The instrument moves the phenotype" in terms
     assert "weak instrument" not in terms
-    assert "score" not in terms
+    assert "forced choice" not in terms
 
 
 def test_a_plugin_explains_its_own_evidence(cohort, words):
