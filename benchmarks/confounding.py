@@ -1,6 +1,6 @@
 """Hits kept and false hits with default settings, where the user's model is incomplete.
 
-python benchmarks/confounding.py DATA [signatures panels batches broad null real pairs sweeps speed]
+python benchmarks/confounding.py DATA [signatures panels batches broad null real pairs speed]
 """
 
 import argparse

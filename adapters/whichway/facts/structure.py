@@ -159,13 +159,14 @@ class FactorsRemoved(Modelling):
 
 class TooFewLoci(Fact):
     needed: int
+    loci: int
     sites: int
 
     @property
     def note(self) -> str:
         has = "has {sites} that can be used" if self.sites < self.needed else "covers fewer"
         return (
-            "No hidden factors were estimated: that takes {needed} sites in different genes or "
+            "No hidden factors were estimated: that takes {needed} sites in {loci} genes or "
             f"places, and the matrix {has}. Give batches and cell mix as covariates, or the whole "
             "matrix."
         )

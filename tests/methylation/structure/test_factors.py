@@ -115,6 +115,14 @@ def test_many_sites_can_be_found_beside_confounders(scanned, dataset, confounded
     assert hits[450:].sum() <= 0.07 * hits.sum()
 
 
+def test_effects_of_one_sign_do_not_leak_into_a_factor_of_one_sign(scanned, dataset, rng):
+    y, factor = rng.normal(size=(2, 150))
+    x = rng.normal(size=(1000, 150)) + rng.uniform(0.3, 1, (1000, 1)) * (factor + y / 2)
+    x[:300] += 0.5 * y
+    hits = scanned(dataset(x, y=y)).hits
+    assert hits[:300].mean() > 0.9 and hits[300:].sum() < 0.1 * hits.sum()
+
+
 @pytest.mark.parametrize("pattern", ["curve", "spread"])
 def test_common_curves_and_spreads_are_not_taken_for_structure(scanned, dataset, rng, pattern):
     x, y = rng.normal(size=(800, 150)), rng.normal(size=150)

@@ -41,7 +41,9 @@ def facts_of(done: Adjustment, resembles: list[str], counts: list[int]) -> Itera
     if found["factors"]:
         yield facts.FactorsRemoved(term=term, found=found, counts=counts)
     elif design.term.factors is None and not factors:
-        yield facts.TooFewLoci(term=term, needed=limits.FEWEST_LOCI, sites=done.sites)
+        yield facts.TooFewLoci(
+            term=term, needed=limits.FEWEST_SITES, loci=limits.FEWEST_LOCI, sites=done.sites
+        )
     elif design.term.factors is None and len(design.samples) < limits.SAMPLES_PER_FACTOR:
         yield facts.TooFewSamples(term=term, each=limits.SAMPLES_PER_FACTOR)
     if found["kept_pattern"] is not None:

@@ -89,7 +89,7 @@ class FactorChoice:
         by_need = np.argsort(actions != Action.BATCH, kind="stable")
         actions[by_need[_are_removed(actions[by_need])][most:]] = Action.NO_ROOM
         removed, hidden = _are_removed(actions), actions == Action.BROAD
-        if hidden.any() and max(closest, explains.max() - fit.by_chance) > limits.FOLLOWS:
+        if hidden.any() and np.any(explains[~removed] > fit.by_chance + limits.FOLLOWS):
             scores = scores.copy()
             scores[:, hidden] = fit.protected(scores[:, hidden])
         return Factors(
@@ -211,7 +211,10 @@ def _agreed_slopes(effects: Floats, loadings: Floats, slopes: Floats) -> Floats:
     own, crossed = loadings @ loadings.T, loadings @ effects.T
     for _ in range(limits.STEPS):
         left = effects - slopes.astype(np.float32) @ loadings
-        scale = 2 * np.median(np.abs(left[:, : limits.PILOT_SITES]), axis=1, keepdims=True)
+        # The weights start as wide as the residuals are, and narrow as the fit settles.
+        noise = np.sqrt(1 + np.sum(slopes**2, axis=1, keepdims=True), dtype=np.float32)
+        usual = np.median(np.abs(left[:, : limits.PILOT_SITES]), axis=1, keepdims=True)
+        scale = np.maximum(usual, 1.5 * noise)
         weights = np.exp(-((left / scale) ** 2) / 2)
         left *= weights / weights.mean(axis=1, keepdims=True)
         # The loadings' noise would flatten the slopes. The sum loadings + slopesᵀ effects shares

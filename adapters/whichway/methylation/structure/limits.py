@@ -5,10 +5,10 @@ docs/validation/confounding.md shows what happens on each side of them.
 
 # How much there must be, and how much is worth the time.
 
-FEWEST_LOCI = 300
-"""With fewer, each site's own noise makes up too much of a factor."""
-FEWEST_SITES = 100
-"""With fewer, the likeness of two samples is mostly chance."""
+FEWEST_SITES = 300
+"""A smaller matrix is a panel, in which one unlabelled gene could pass for a broad pattern."""
+FEWEST_LOCI = 100
+"""With fewer independent sites, a factor or the likeness of two samples is mostly chance."""
 LOCUS_BASES = 10_000
 """Neighbouring sites rise and fall together over a few thousand bases."""
 PILOT_SITES = 2_000

@@ -57,7 +57,7 @@ def _median_squares(sites: Floats, basis: Floats) -> Floats:
     distances.sort(axis=1)
     counts = np.sum(~gaps, axis=1)
     middle = distances[np.arange(len(sites)), counts // 2]
-    middle = np.where(counts >= limits.FEWEST_SITES, middle, np.median(middle[counts > 0]))
+    middle = np.where(counts >= limits.FEWEST_LOCI, middle, np.median(middle[counts > 0]))
     squares: Floats = middle**2 / np.maximum(1 - np.sum(basis**2, axis=1), limits.LEAST_FREEDOM)
     return squares
 

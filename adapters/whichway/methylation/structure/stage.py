@@ -70,7 +70,7 @@ def foresee_structure(scan: Scan) -> Output:
                 asked=term.factors,
                 most=most,
                 sites=scan.cohort.estimated_sites,
-                needed=limits.FEWEST_LOCI,
+                needed=limits.FEWEST_SITES,
             )
             if most or term.factors is not None
             else facts.TooFewSamples(term=name, each=limits.SAMPLES_PER_FACTOR),
@@ -84,8 +84,8 @@ def _adjusted(scan: Scan, designs: list[Design]) -> list[Adjustment]:
     batches = [one for one in groupings if one.origin is Origin.BATCHES]
     known = {design.phenotype: _with_known_batches(design, groupings) for design in designs}
     is_first = first_of_each_locus(draw.sites, scan.cohort.genes)
-    has_loci = is_first.sum() >= limits.FEWEST_LOCI
-    if has_loci and not is_first.all():
+    is_large = is_first.sum() >= limits.FEWEST_LOCI and len(is_first) >= limits.FEWEST_SITES
+    if is_large and not is_first.all():
         draw = Draw(draw.sites[is_first], draw.values[is_first], draw.columns)
     found = {}
     batched = [design for design, _ in known.values()]
@@ -93,7 +93,7 @@ def _adjusted(scan: Scan, designs: list[Design]) -> list[Adjustment]:
         for design in viewed:
             done = with_groups(design, view, choose_groups(design, table, groupings, view))
             if (asked := design.term.factors) is None:
-                is_possible = has_loci and view.site_count >= limits.FEWEST_LOCI
+                is_possible = is_large and view.site_count >= limits.FEWEST_LOCI
             else:
                 is_possible = 0 < asked <= view.site_count / limits.FREEDOMS_PER_COLUMN
             done = with_patterns(done, view, batches) if is_possible else done

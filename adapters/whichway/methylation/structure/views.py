@@ -66,7 +66,7 @@ class DrawView:
 
     @cached_property
     def relatives(self) -> Ints | None:
-        if self.site_count < limits.FEWEST_SITES:
+        if self.site_count < limits.FEWEST_LOCI:
             return None
         alone = self.grouped(None)
         return find_relatives(alone.whitened, alone.pilot.known)
@@ -86,7 +86,7 @@ class DrawView:
     def are_alike(self, groups: Grouping) -> bool:
         """Whether samples of one group resemble each other; taken to be so if sites are too few."""
         key = groups.codes.tobytes()
-        if self.site_count >= limits.FEWEST_SITES and key not in self._alike:
+        if self.site_count >= limits.FEWEST_LOCI and key not in self._alike:
             # Residuals are correlated by the fit itself, as those of pure noise show.
             basis = orthonormal(self.nuisance)
             own = np.sum(groups.sums(basis) ** 2) - basis.shape[1]
