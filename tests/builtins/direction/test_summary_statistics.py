@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from whichway_builtins.direction.summary_statistics import colocalisation
-from whichway_builtins.direction.summary_statistics.rule import Reason, assess
+from whichway_builtins.direction.summary_statistics.rule import MqtlReason, assess
 from whichway_core.locus import Associations, Locus
 
 # coloc 5.2.3's coloc.abf with sdY = 1, where the second study is "quant", and where it is "cc".
@@ -46,26 +46,26 @@ def test_colocalisation_equals_coloc(prior):
 @pytest.mark.parametrize(
     ("case", "reason"),
     [
-        (locus([40, 20], [16, 8]), Reason.TWO_MQTLS),
-        (locus([-40, 20], [16, -8], correlation=-0.2), Reason.TWO_MQTLS),
-        (locus([40, 20], [16, -8]), Reason.UNCONFIRMED),
-        (locus([40, 20], [0, 0]), Reason.NO_EFFECT),
-        (locus([40, 20], [-16, -8]), Reason.NEITHER),
-        (locus([40, 20], [4, 2]), Reason.NEITHER),
-        (locus([7, 0], [2, 0]), Reason.UNDECIDED),
-        (locus([7, 0], [16, 0]), Reason.TOO_STRONG),
-        (locus([40, 20], [16, 8], correlation=0.03), Reason.NO_TREND),
-        (locus([3, 0, 40], [1, 0]), Reason.NOT_IN_GWAS),
+        (locus([40, 20], [16, 8]), MqtlReason.TWO_MQTLS),
+        (locus([-40, 20], [16, -8], correlation=-0.2), MqtlReason.TWO_MQTLS),
+        (locus([40, 20], [16, -8]), MqtlReason.UNCONFIRMED),
+        (locus([40, 20], [0, 0]), MqtlReason.NO_EFFECT),
+        (locus([40, 20], [-16, -8]), MqtlReason.NEITHER),
+        (locus([40, 20], [4, 2]), MqtlReason.NEITHER),
+        (locus([7, 0], [2, 0]), MqtlReason.UNDECIDED),
+        (locus([7, 0], [16, 0]), MqtlReason.TOO_STRONG),
+        (locus([40, 20], [16, 8], correlation=0.03), MqtlReason.NO_TREND),
+        (locus([3, 0, 40], [1, 0]), MqtlReason.NOT_IN_GWAS),
         # The second variant only echoes the lead: through linkage, or a small panel's error in it.
-        (locus([40, 24], [16, 9.6], r=(1, 0.6)), Reason.ONE_MQTL),
-        (locus([100, 60], [40, 24], r=(1, 0.48), people=100), Reason.ONE_MQTL),
+        (locus([40, 24], [16, 9.6], r=(1, 0.6)), MqtlReason.ONE_MQTL),
+        (locus([100, 60], [40, 24], r=(1, 0.48), people=100), MqtlReason.ONE_MQTL),
         # With a panel of other people, every echo looks like a signal. Three may be real.
-        (locus([40, *[20] * 6], [16, *[8] * 6], r=(1, *[0] * 6)), Reason.OTHER_LINKAGE),
-        (locus([40, 20, 20, 1], [16, 8, 8, 0], r=(1, 0, 0, 0)), Reason.TWO_MQTLS),
+        (locus([40, *[20] * 6], [16, *[8] * 6], r=(1, *[0] * 6)), MqtlReason.OTHER_LINKAGE),
+        (locus([40, 20, 20, 1], [16, 8, 8, 0], r=(1, 0, 0, 0)), MqtlReason.TWO_MQTLS),
         # Both only tag a stronger variant, which the GWAS lacks.
-        (locus([32, 28, 40], [12.8, 11.2], r=(1, 0.4)), Reason.ONE_MQTL),
+        (locus([32, 28, 40], [12.8, 11.2], r=(1, 0.4)), MqtlReason.ONE_MQTL),
         # Linkage that differs a little between two huge studies makes no second causal variant.
-        (locus([100, 99], [39.6, 40], r=(1, 0.99)), Reason.ONE_MQTL),
+        (locus([100, 99], [39.6, 40], r=(1, 0.99)), MqtlReason.ONE_MQTL),
     ],
 )
 def test_each_kind_of_locus(case, reason):

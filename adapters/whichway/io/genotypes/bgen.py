@@ -12,7 +12,7 @@ from whichway.data.loci import build_named_in
 from whichway.io.genotypes.contract import (
     STEPS,
     Codes,
-    Listing,
+    VariantListing,
     as_codes,
     beside,
     from_probabilities,
@@ -46,7 +46,7 @@ class Bgen:
             )
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         with self._open() as file:
 
@@ -60,7 +60,7 @@ class Bgen:
             with parsing(self.path, "BGEN"):
                 places = {"chr": file.chroms(), "name": file.rsids(), "pos": file.positions()}
                 table = with_alleles(pd.DataFrame(places), windows, lambda row: file[row].alleles)
-            yield Listing(numbered([table]), read)
+            yield VariantListing(numbered([table]), read)
 
     def _open(self) -> Any:
         try:

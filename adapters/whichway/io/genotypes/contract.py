@@ -38,7 +38,7 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Listing:
+class VariantListing:
     """Some variants of one file: tables of `chr`, `pos`, `name`, `ref`, `alt`, `row`, `ordinal`.
 
     `ordinal` is the variant's place in the file, or −1 where that is not known. Commas separate
@@ -57,7 +57,7 @@ class GenotypeFile(Protocol):
     build: str | None
     steps: int
 
-    def listing(self, windows: Windows, spread: int) -> AbstractContextManager[Listing]:
+    def listing(self, windows: Windows, spread: int) -> AbstractContextManager[VariantListing]:
         """At least the variants in the windows, and those that `is_spread` picks."""
 
 

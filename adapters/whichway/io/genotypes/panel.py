@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from whichway.io.genotypes.contract import GenotypeFile, Listing, Reader, Variants, is_spread
+from whichway.io.genotypes.contract import GenotypeFile, Reader, VariantListing, Variants, is_spread
 from whichway.io.genotypes.opening import Genotypes
 from whichway.io.genotypes.windows import Windows
 from whichway_core import InputError, Ints
@@ -95,7 +95,7 @@ class Panel:
 
 
 def _sort_out(
-    listing: Listing, windows: Windows, spread: int
+    listing: VariantListing, windows: Windows, spread: int
 ) -> tuple[dict[str, list[pa.Table]], pd.DataFrame | None]:
     """Each chromosome's variants in the windows, and an even sample: None if none has a place."""
     near, sampled, listed = defaultdict(list), [], 0

@@ -13,7 +13,7 @@ from whichway.data.loci import build_named_in
 from whichway.io.genotypes.contract import (
     STEPS,
     Codes,
-    Listing,
+    VariantListing,
     as_codes,
     beside,
     build_in_header,
@@ -46,7 +46,7 @@ class Bed:
         self.build = build_named_in([path.name])
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         from bed_reader import open_bed
 
@@ -80,7 +80,7 @@ class Bed:
                 )
 
         with open_bed(self.path, people, variants, num_threads=1) as bed:
-            yield Listing(
+            yield VariantListing(
                 numbered(pieces()), lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T
             )
 
@@ -101,7 +101,7 @@ class Pgen:
             self.build = build_in_header(stream.read(HEADER_BYTES).decode(errors="replace"), path)
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         import pgenlib
 
@@ -137,7 +137,7 @@ class Pgen:
             return as_codes(dosages)
 
         with pvar, pgen:
-            yield Listing(numbered(pieces()), read)
+            yield VariantListing(numbered(pieces()), read)
 
 
 def _people(path: Path) -> list[list[str]]:

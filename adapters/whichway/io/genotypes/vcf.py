@@ -13,7 +13,7 @@ import pandas as pd
 from whichway.io.genotypes.contract import (
     STEPS,
     Codes,
-    Listing,
+    VariantListing,
     as_codes,
     build_in_header,
     from_probabilities,
@@ -45,7 +45,7 @@ class Vcf:
         self.people, self.build = spellings(names), build_in_header(header, path)
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[Listing]:
+    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         indexed = any(Path(f"{self.path}{suffix}").exists() for suffix in (".tbi", ".csi"))
         large = self.path.stat().st_size > WORTH_AN_INDEX
@@ -74,7 +74,7 @@ class Vcf:
                 return codes
 
             columns = ["chr", "pos", "name", "ref", "alt", "row", "ordinal"]
-            yield Listing([pd.DataFrame(places, columns=columns)], read)
+            yield VariantListing([pd.DataFrame(places, columns=columns)], read)
 
     def _open(self) -> Any:
         try:

@@ -77,7 +77,7 @@ class TextFile:
                 following = unpacker.submit(read, BLOCK_BYTES)
                 cells = split_cells(block, self.dialect, partial(int, number))
                 with parsing(self.path, "summary statistics"):
-                    piece = _selected(Rows(self, cells), selection)
+                    piece = _selected(SummaryLines(self, cells), selection)
                 if piece is not None:
                     yield piece
                 number, block = following.result()
@@ -103,7 +103,7 @@ def _total(keys: str, text: str) -> int | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SummaryLines:
     """Some lines of a file, whose cells are read by role, and only when asked for."""
 
     file: TextFile
@@ -112,9 +112,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.cells.lines)
 
-    def where(self, kept: Mask) -> "Rows":
+    def where(self, kept: Mask) -> "SummaryLines":
         parts = {name: getattr(self.cells, name)[kept] for name in ("starts", "ends", "lines")}
-        return Rows(self.file, replace(self.cells, **parts))
+        return SummaryLines(self.file, replace(self.cells, **parts))
 
     def has(self, *roles: str) -> bool:
         return all(self.file.columns.get(role) in self.file.header for role in roles)
@@ -152,7 +152,7 @@ class Rows:
         return values.values.take(pa.array(edges[:-1] + place, mask=absent)).fill_null("")
 
 
-def _selected(rows: Rows, selection: Selection) -> pa.Table | None:
+def _selected(rows: SummaryLines, selection: Selection) -> pa.Table | None:
     if selection.sites is not None:
         sites = rows.text("site").dictionary_encode()
         rows = rows.where(selection.has_sites(sites.dictionary.to_pandas())[sites.indices])
@@ -195,7 +195,7 @@ def _selected(rows: Rows, selection: Selection) -> pa.Table | None:
     return pa.table(columns)
 
 
-def _places(rows: Rows, selection: Selection) -> pd.DataFrame:
+def _places(rows: SummaryLines, selection: Selection) -> pd.DataFrame:
     """From the file's columns, or else the ids, or else the directory."""
     if rows.has("chr", "pos"):
         positions = np.nan_to_num(rows.numbers("pos")).astype(np.int64)
@@ -206,7 +206,7 @@ def _places(rows: Rows, selection: Selection) -> pd.DataFrame:
     return places
 
 
-def _alleles(rows: Rows, selection: Selection) -> tuple[pa.Array, pa.Array]:
+def _alleles(rows: SummaryLines, selection: Selection) -> tuple[pa.Array, pa.Array]:
     """The effect allele, and the other."""
     effect, other = (pc.utf8_upper(rows.text(role)) for role in ("effect_allele", "other_allele"))
     if rows.has("effect_allele", "other_allele"):

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from whichway_builtins.direction.summary_statistics import words
-from whichway_builtins.direction.summary_statistics.rule import LEANING, Finding, Reason, assess
+from whichway_builtins.direction.summary_statistics.rule import LEANING, Finding, MqtlReason, assess
 from whichway_core import About, Array, Claims, Needs, Question
 from whichway_core.evidence import X_TO_Y
 
@@ -26,7 +26,7 @@ class SummaryStatistics:
         assert question.loci is not None
         findings = [assess(locus) for locus in question.loci]
 
-        def arrow_for(*reasons: Reason) -> Array:
+        def arrow_for(*reasons: MqtlReason) -> Array:
             return np.array([X_TO_Y if one.reason in reasons else "" for one in findings], object)
 
         columns = {
@@ -39,9 +39,9 @@ class SummaryStatistics:
         units = [words.CASE_UNIT if locus.case_share else words.UNIT for locus in question.loci]
         return Claims(
             np.array([one.reason.value for one in findings], object),
-            supports=arrow_for(Reason.TWO_MQTLS),
+            supports=arrow_for(MqtlReason.TWO_MQTLS),
             leans=arrow_for(*LEANING),
-            rules_out=arrow_for(Reason.NO_EFFECT),
+            rules_out=arrow_for(MqtlReason.NO_EFFECT),
             p=np.array([one.p for one in findings]),
             to_settle=np.array([_to_settle(one) for one in findings], object),
             columns=columns | {f"{words.EFFECT}_unit": np.array(units, object)},
@@ -49,6 +49,6 @@ class SummaryStatistics:
 
 
 def _to_settle(finding: Finding) -> str:
-    if finding.reason is Reason.UNDECIDED and finding.larger > 1:
+    if finding.reason is MqtlReason.UNDECIDED and finding.larger > 1:
         return f"a GWAS about {float(f'{max(finding.larger, 2):.1g}'):,.0f} times as large"
     return words.REASONS[finding.reason][1]

@@ -21,7 +21,7 @@ PROBE_LENGTH = 50
 PROBE_SHARE = 0.8
 
 
-class Reason(StrEnum):
+class MqtlReason(StrEnum):
     NO_MQTL = "no published mQTL nearby"
     NOT_IN_GWAS = "mQTL not in the GWAS"
     PROBE = "mQTL under the probe"
@@ -38,7 +38,12 @@ class Reason(StrEnum):
     TWO_MQTLS = "two mQTLs have the predicted effect"
 
 
-LEANING = (Reason.ONE_MQTL, Reason.NO_LINKAGE, Reason.OTHER_LINKAGE, Reason.UNCONFIRMED)
+LEANING = (
+    MqtlReason.ONE_MQTL,
+    MqtlReason.NO_LINKAGE,
+    MqtlReason.OTHER_LINKAGE,
+    MqtlReason.UNCONFIRMED,
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Finding:
     `larger` is how many times as large a GWAS would have to be to decide.
     """
 
-    reason: Reason
+    reason: MqtlReason
     p: float = np.nan
     figures: dict[str, float | str] = field(default_factory=dict)
     larger: float = 0
@@ -58,41 +63,45 @@ def assess(locus: Locus) -> Finding:
     """Does the site cause y?"""
     strength = locus.mqtl.z**2
     if strength.max(initial=0) < GENOME_WIDE_Z**2:
-        return Finding(Reason.NO_MQTL)
+        return Finding(MqtlReason.NO_MQTL)
     if strength[: locus.shared].max(initial=0) < GENOME_WIDE_Z**2:
-        return Finding(Reason.NOT_IN_GWAS)
+        return Finding(MqtlReason.NOT_IN_GWAS)
     lead = int(strength[: locus.shared].argmax())
     wald, h4 = Wald.of(locus, lead), shared_variant(locus)
     figures: dict[str, float | str] = {"variant": locus.names[lead], "f": strength[lead]}
     figures |= {"h4": h4, "ratio": locus.gwas.beta[lead] / locus.mqtl.beta[lead]}
     in_probe = abs(locus.distances) <= PROBE_LENGTH
     if (strength[in_probe] >= PROBE_SHARE * strength[lead]).any():
-        return Finding(Reason.PROBE, figures=figures)
+        return Finding(MqtlReason.PROBE, figures=figures)
     if abs(locus.correlation) < Z_ONE_SIDED * locus.correlation_se:
-        return Finding(Reason.NO_TREND, figures=figures)
+        return Finding(MqtlReason.NO_TREND, figures=figures)
 
     figures |= wald.figures()
     if wald.z_shortfall > Z_ONE_SIDED:
         if abs(wald.z) > Z_TWO_SIDED:
-            return Finding(Reason.NEITHER, 1, figures)
-        return Finding(Reason.NO_EFFECT, _upper_tail(wald.z_shortfall), figures)
+            return Finding(MqtlReason.NEITHER, 1, figures)
+        return Finding(MqtlReason.NO_EFFECT, _upper_tail(wald.z_shortfall), figures)
     if h4 <= LEAST_H4 or wald.z < Z_ONE_SIDED:
-        reason = Reason.APART if abs(locus.gwas.z).max() > GENOME_WIDE_Z else Reason.UNDECIDED
+        reason = (
+            MqtlReason.APART if abs(locus.gwas.z).max() > GENOME_WIDE_Z else MqtlReason.UNDECIDED
+        )
         return Finding(reason, 1, figures, (Z_TO_COLOCALISE / wald.z_predicted) ** 2)
     if abs(wald.observed) >= wald.on_site:
-        return Finding(Reason.TOO_STRONG, 1, figures)
+        return Finding(MqtlReason.TOO_STRONG, 1, figures)
 
     p = _upper_tail(wald.z)
     second = second_mqtl(locus, lead, ~in_probe[: locus.shared])
     if second is None and np.sum(strength[: locus.shared] > GENOME_WIDE_Z**2) > 1:
-        return Finding(Reason.NO_LINKAGE, p, figures)
+        return Finding(MqtlReason.NO_LINKAGE, p, figures)
     if second is None or abs(second.on_site) < GENOME_WIDE_Z:
-        return Finding(Reason.ONE_MQTL, p, figures)
+        return Finding(MqtlReason.ONE_MQTL, p, figures)
     if second.by_panel and not panel_fits(locus, lead, second):
-        return Finding(Reason.OTHER_LINKAGE, p, figures)
+        return Finding(MqtlReason.OTHER_LINKAGE, p, figures)
     agreement = second.on_y * np.sign(second.on_site * locus.correlation)
     figures |= {"second_variant": locus.names[second.row], "second_z": agreement}
-    return Finding(Reason.TWO_MQTLS if agreement > Z_ONE_SIDED else Reason.UNCONFIRMED, p, figures)
+    return Finding(
+        MqtlReason.TWO_MQTLS if agreement > Z_ONE_SIDED else MqtlReason.UNCONFIRMED, p, figures
+    )
 
 
 def shared_variant(locus: Locus) -> float:

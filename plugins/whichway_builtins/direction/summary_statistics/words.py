@@ -1,6 +1,6 @@
 """The evidence of summary statistics in its own words."""
 
-from whichway_builtins.direction.summary_statistics.rule import LEAST_H4, PROBE_LENGTH, Reason
+from whichway_builtins.direction.summary_statistics.rule import LEAST_H4, PROBE_LENGTH, MqtlReason
 from whichway_core import About
 
 NAME = "summary_statistics"
@@ -21,60 +21,60 @@ SECOND_MQTL = "a second mQTL, from a larger study"
 EXPERIMENT = "an experiment that edits {x}"
 # For each reason: what it means, and what would settle a hit that has it.
 REASONS = {
-    Reason.NO_MQTL: (
+    MqtlReason.NO_MQTL: (
         "The mQTL study lists no genome-wide significant variant near {x}.",
         "a larger mQTL study that covers {x}",
     ),
-    Reason.NOT_IN_GWAS: (
+    MqtlReason.NOT_IN_GWAS: (
         "None of the significant mQTLs could be matched to a variant of the GWAS.",
         "a GWAS with more imputed variants",
     ),
-    Reason.PROBE: (
+    MqtlReason.PROBE: (
         f"The signal may come from a variant within {PROBE_LENGTH} bases of {{x}}, which can "
         "change the measurement without changing the methylation.",
         "{x} measured by sequencing",
     ),
-    Reason.NO_TREND: ("The relation has no clear slope, so it predicts nothing of a GWAS.", ""),
-    Reason.NO_EFFECT: (
+    MqtlReason.NO_TREND: ("The relation has no clear slope, so it predicts nothing of a GWAS.", ""),
+    MqtlReason.NO_EFFECT: (
         "The mQTL moves {x}, but in the GWAS {y} does not follow. An effect of {x} is not what "
         "relates them, though a small one may remain.",
         "",
     ),
-    Reason.NEITHER: (
+    MqtlReason.NEITHER: (
         "The mQTL is associated with {y}, but too weakly or with the wrong sign for {x} to be the "
         "whole cause.",
         EXPERIMENT,
     ),
-    Reason.UNDECIDED: (
+    MqtlReason.UNDECIDED: (
         "The GWAS can neither show the predicted effect of the mQTL nor exclude it.",
         "more samples",
     ),
-    Reason.APART: (
+    MqtlReason.APART: (
         "The GWAS has a signal near {x}, but it does not clearly colocalise with the mQTL.",
         "a GWAS conditioned on its own lead variant",
     ),
-    Reason.TOO_STRONG: ("The mQTL moves {y} more than it could through {x}.", EXPERIMENT),
-    Reason.ONE_MQTL: (
+    MqtlReason.TOO_STRONG: ("The mQTL moves {y} more than it could through {x}.", EXPERIMENT),
+    MqtlReason.ONE_MQTL: (
         "The mQTL colocalises with the GWAS, with the predicted effect. So would one variant that "
         "acts on each by a route of its own, and there is no second mQTL to tell.",
         SECOND_MQTL,
     ),
-    Reason.NO_LINKAGE: (
+    MqtlReason.NO_LINKAGE: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect. Without a panel that "
         "has it, no other can be shown to be a second signal.",
         "a reference panel that has the lead mQTL, as linkage in [mqtl]",
     ),
-    Reason.OTHER_LINKAGE: (
+    MqtlReason.OTHER_LINKAGE: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect. But with the panel's "
         "linkage, no few variants explain the mQTL study, so a second signal may be an artefact.",
         "a larger reference panel, of the mQTL study's ancestry",
     ),
-    Reason.UNCONFIRMED: (
+    MqtlReason.UNCONFIRMED: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect, but a second mQTL "
         "shows none. The GWAS is too small for it, or the lead acts by a route of its own.",
         "a larger GWAS",
     ),
-    Reason.TWO_MQTLS: (
+    MqtlReason.TWO_MQTLS: (
         "Two separate mQTLs move {y} as they would if {x} were the cause. They would too if both "
         "acted through a shared mediator, such as a gene's expression.",
         "",
