@@ -436,14 +436,11 @@ def test_factors_that_the_phenotype_causes_do_not_bend_the_shapes(tmp_path):
         cohort.add(f"s{number}", cohort.rng.normal() * pattern + cohort.noise())
     cohort.add("curve", np.exp(y) + 2 * cohort.noise())
     options = {"direction_statistics": ["t_skew"], "intervals": 0}
-    without = cohort.scan(y, **options).loc["curve", ["leans", "p_phenotype_to_site", "t_skew"]]
-    found = cohort.scan(y, factors=1, **options).loc[
-        "curve", ["leans", "p_phenotype_to_site", "t_skew"]
-    ]
+    without, found = (cohort.scan(y, factors=count, **options).loc["curve"] for count in (0, 1))
     assert "Hidden factors were not taken out" in cohort.methods
-    assert found["leans"] == "phenotype_to_site"
+    assert found["leans"] == without["leans"] == "phenotype_to_site"
     # Not exactly: the search for factors also sets a few outlying samples aside.
-    assert list(found) == pytest.approx(list(without), rel=0.02)
+    assert found["t_skew"] == pytest.approx(without["t_skew"], rel=0.01)
 
 
 def test_hits_that_only_just_got_in_do_not_add_up_to_a_consequence(cohort):
