@@ -39,6 +39,7 @@ def test_the_demo_finds_what_was_planted_and_calls_none_of_it_backwards(demo):
     assert genes.loc["CONSEQUENCE1", "call"] == "phenotype_to_site"
     assert tuple(genes.loc["DRIVER1", ["call", "leans"]]) == ("undetermined", "site_to_phenotype")
     assert genes.loc["BYSTANDER1", "ruled_out"] == "both"
+    assert all(len(set(said)) == len(said) for said in genes["reason"].str.split("; "))
 
 
 def test_the_demo_never_replaces_an_edited_study(tmp_path):

@@ -178,9 +178,9 @@ def decide(
 
     for name in ("call", "leans", "ruled_out"):
         verdict[name] = np.array([words.get(arrow, arrow) for arrow in verdict[name]], object)
-    return (
-        verdict | {n: _worded(verdict[n], words) for n in ("reason", "to_settle")} | own | details
-    )
+    for name in ("reason", "to_settle"):  # Two phrases may prove the same once they are worded.
+        verdict[name] = np.array([_listed([one]) for one in _worded(verdict[name], words)], object)
+    return verdict | own | details
 
 
 def fill(text: str, words: Mapping[str, str]) -> str:
