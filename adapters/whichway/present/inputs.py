@@ -12,18 +12,18 @@ CHECKSUM_DIGITS = 12
 
 def left_out(record: Record) -> list[str]:
     """What was dropped before any phenotype was looked at."""
-    inputs = record.get("inputs", {})
+    inputs, counts = record.get("inputs", {}), record.get("unmatched", {})
     samples, lines = inputs.get("samples", {}), []
     unmatched = {
-        "in the matrix but not the sample table": len(samples.get("only_in_matrix", ())),
-        "in the sample table but not the matrix": len(samples.get("only_in_table", ())),
+        "in the matrix but not the sample table": counts.get("only_in_matrix", 0),
+        "in the sample table but not the matrix": counts.get("only_in_table", 0),
         "without an id": samples.get("without_id", 0),
     }
     if any(unmatched.values()):
         lines.append(f"Samples left out ({listed({k: n for k, n in unmatched.items() if n})}).")
-    if repeated := samples.get("repeated"):
+    if repeated := counts.get("repeated"):
         policy = REPEATS.get(samples["repeats"], samples["repeats"])
-        lines.append(f"Repeated samples: {counted(len(repeated), 'set')} ({policy}).")
+        lines.append(f"Repeated samples: {counted(repeated, 'set')} ({policy}).")
     if columns := inputs.get("matrix", {}).get("columns_left_out"):
         lines.append(f"Matrix columns not used ({listed(Counter(columns.values()))}).")
     if record["dropped"]:

@@ -25,10 +25,12 @@ def migrated(record: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def _from_format_2(record: dict[str, Any], *, has_regions: bool) -> dict[str, Any]:
-    """Format 2 had fixed tables, and no remarks on the study as a whole."""
+    """Format 2 had fixed tables, no remarks on the study as a whole, and ids in its record."""
     names = ["sites", "genes", "directions", *["regions"] * has_regions, "points"]
     tables = {name: {"file": name, "stage": name, "by_term": name != "points"} for name in names}
-    return record | {"tables": tables, "notes": [], "cautions": []}
+    ids = record.get("inputs", {}).get("samples", {})
+    counts = {why: len(ids.get(why, ())) for why in ("only_in_matrix", "only_in_table", "repeated")}
+    return record | {"tables": tables, "notes": [], "cautions": [], "unmatched": counts}
 
 
 def _from_format_1(record: dict[str, Any]) -> dict[str, Any]:

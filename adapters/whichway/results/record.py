@@ -57,6 +57,8 @@ class Record(TypedDict):
     study: NotRequired[dict[str, Any]]
     study_file: NotRequired[str]
     inputs: NotRequired[dict[str, Any]]
+    unmatched: NotRequired[dict[str, int]]
+    """How many ids are in one file only, and how many people are repeated."""
     files: NotRequired[list[Checksum]]
     versions: NotRequired[dict[str, str]]
     started: NotRequired[str]

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from whichway.engine.passes import Progress
 from whichway.present.report import render_report
 from whichway.results import stored
+from whichway.results.record import PRIVATE
 from whichway.results.result import Tables
 from whichway.results.stored import RECORD, read_record, result_files
 from whichway.study.config import read_study
@@ -39,6 +40,12 @@ class Folder:
         """A folder of whichway's own, for what a run keeps between attempts."""
         folder = self.path / WORK / name
         folder.mkdir(exist_ok=True)
+        return folder
+
+    def converted(self) -> Path:
+        """Where a matrix is kept in a quicker form. It holds everyone's values."""
+        folder = self.path / PRIVATE / WORK
+        folder.mkdir(parents=True, exist_ok=True)
         return folder
 
     def write(self, result: Tables, threads: int = 1, progress: Progress | None = None) -> None:

@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -24,7 +23,7 @@ from whichway.study.cohort import cohort_of, reading_facts
 from whichway.study.config import Study, read_study
 from whichway.study.folder import Folder, claim
 from whichway.study.inputs import open_inputs
-from whichway.study.shareable import shareable_study
+from whichway.study.shareable import UNMATCHED, shareable_study, with_inputs
 from whichway_core import InputError, WhichwayError
 
 
@@ -47,7 +46,7 @@ def run(study: str | PathLike[str] | Study, *, progress: Progress | None = None)
     plan, threads = Plan.resolve(study), study.threads or available_cores()
     limit_heaps(threads)
     try:
-        with claim(study.output.path, tables_of(plan)) as folder:
+        with claim(study.output.path, [*tables_of(plan), UNMATCHED]) as folder:
             folder.refuse_other_study(study.file)
             result, parts = _scan(study, plan, folder, progress)
             release_memory()
@@ -70,7 +69,7 @@ def _scan(
     with open_runner(study.scheduler, study.threads) as runner:
         inputs = open_inputs(
             study,
-            scratch=partial(folder.work, "converted"),
+            scratch=folder.converted,
             portable=runner.client is not None,
             threads=study.threads or available_cores(),
         )
@@ -87,13 +86,11 @@ def _scan(
         passes, facts = Passes(runner, parts, progress), tuple(reading_facts(study, inputs))
         scan = Scan(cohort_of(study, inputs), plan, passes, facts)
         release_memory()
-        result = run_pipeline(scan)
+        result = with_inputs(run_pipeline(scan), inputs.record)
     record = result.record
-    record["study"], record["inputs"] = shareable_study(study, inputs.samples), inputs.record
+    record["study"] = shareable_study(study, inputs.samples)
     record["files"], record["versions"] = checksums.result(), provenance.versions()
     record["started"] = started
-    # Cohorts share this record, so it lists only the samples that were left out or repeated.
-    record["inputs"]["samples"]["respelt"] = len(inputs.record["samples"]["respelt"])
     if study.file:
         record["study_file"] = _seen_from(folder.path.resolve(), study.file.resolve())
     if provenance.stamps(files) != stamps:

@@ -24,6 +24,8 @@ def test_a_cluster_gives_the_local_numbers(files, cluster):
     local = files.tables()
     ww.run(files.study(f'scheduler = "{cluster.scheduler_address}"', matrix="beta.csv.gz"))
     assert files.tables() == local
+    (converted,) = files.results.rglob("*.zarr")
+    assert converted.is_relative_to(files.results / "private")
 
 
 def test_a_cluster_finds_the_local_factors(files, cluster):
