@@ -40,6 +40,14 @@ def test_files_are_told_apart_by_content(beta, transposed):
     assert open_inputs(study).matrix.samples == IDS
 
 
+def test_patterns_interactions_and_fractions_are_taken_as_in_a_study(beta):
+    beta.to_csv("beta.csv")
+    init(phenotype=["Age:slide"], covariate=["sl*, cell_NK"])
+    samples = read_study("study.toml").samples
+    assert (samples.phenotypes, samples.covariates) == (("age:slide",), ("slide", "cell_NK"))
+    assert samples.categorical == ("slide",)
+
+
 def test_sequencing_files_and_a_bed_file(beta):
     Path("calls").mkdir()
     for name in IDS:

@@ -10,7 +10,7 @@ from textwrap import shorten
 import pandas as pd
 
 from whichway.data.site_ids import looks_like_site
-from whichway.design.options import CELL_PREFIX
+from whichway.design.options import CELL_PREFIX, expanded, parts_of
 from whichway.design.variables import BATCH_WORDS, Variable
 from whichway.io.text.spelling import names_an_index
 from whichway.io.text.tables import find_column
@@ -37,6 +37,9 @@ sites = "significant"      # or "all", "none"
 
 # [genotypes]              # variants near a site can tell which way its relation runs
 # path = "cohort.bed"      # PLINK, VCF, pgen or BGEN
+
+# [sets]                   # pathways, or the sites of earlier studies
+# path = "go.gmt"
 
 [output]
 path = "results"
@@ -96,16 +99,15 @@ def write_study(
 
 
 def _columns(found: Found, given: Sequence[str]) -> list[str]:
-    """The table's spelling of each name; one option may list several, with commas."""
+    """The table's spelling of each name, pattern or interaction; commas part several."""
     names = (n for text in given for n in ([text] if text in found.matched else text.split(",")))
-    where = str(found.table.path)
-    spelt = (
-        name
-        if name.startswith(CELL_PREFIX)
-        else find_column(found.matched.columns, name, where=where)
-        for name in names
-    )
-    return list(dict.fromkeys(spelt))
+    columns, where = list(found.matched), str(found.table.path)
+
+    def spelt(name: str) -> str:
+        return name if name.startswith(CELL_PREFIX) else find_column(columns, name, where=where)
+
+    entries = (entry for name in names for entry in expanded(name.strip(), columns))
+    return list(dict.fromkeys(":".join(map(spelt, parts_of(one, columns))) for one in entries))
 
 
 def _guess_phenotype(samples: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
@@ -183,7 +185,8 @@ def _samples(
     yield f"phenotypes = {_toml(tested or guessed)}{hint}"
     hint = "" if covariates else "   # such as age, sex, cell fractions and batch"
     yield f"covariates = {_toml(covariates)}{hint}"
-    batches = [n for n in covariates if _looks_like_batch(n, found.matched[n])]
+    table = found.matched
+    batches = [n for n in covariates if n in table and _looks_like_batch(n, table[n])]
     yield f"categorical = {_toml(batches)}   # columns whose numbers are labels, not measurements"
     yield "# missing = [-9]           # codes for a missing value, beside blanks and NA"
     yield '# reference = { smoking = "never" }   # the level that the others are compared with'
