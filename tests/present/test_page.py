@@ -195,7 +195,7 @@ def study(cohort, tmp_path_factory):
 
 def test_a_run_writes_a_page_without_ids_or_paths(study):
     page = (study / "results" / "report.html").read_text(encoding="utf-8")
-    assert "PERSON1" in (study / "results" / "run.json").read_text(encoding="utf-8")
+    assert "PERSON1" in (study / "results" / "private" / "unmatched.tsv").read_text()
     assert "PERSON" not in page
     assert "private_folder" not in page
     assert "in the matrix but not the sample table: 1" in page
