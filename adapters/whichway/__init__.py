@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from whichway.study.run import run as run
     from whichway_core import *  # noqa: F403
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
