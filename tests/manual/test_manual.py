@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import whichway as ww
 from whichway.cli import app
+from whichway.study.config import Study
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -72,5 +74,22 @@ def test_each_example_runs(demo, page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_manual_names_every_key_of_a_study():
+    def keys(kind):
+        for name, field in getattr(kind, "model_fields", {}).items():
+            yield from (name, *keys(field.annotation))
+        for part in get_args(kind):
+            yield from keys(part)
+
+    pages = (ROOT / "docs" / name for name in ("study-file.md", "summary-statistics.md"))
+    code = " ".join(re.findall(r"`[^`\n]+`", "".join(page.read_text() for page in pages)))
+    assert {"sensitivity", "linkage", "entry"} <= set(keys(Study))
+    assert set(keys(Study)) <= set(re.findall(r"\w+", code))
