@@ -101,7 +101,7 @@ def write_study(
 def _columns(found: Found, given: Sequence[str]) -> list[str]:
     """The table's spelling of each name, pattern or interaction; commas part several."""
     names = (n for text in given for n in ([text] if text in found.matched else text.split(",")))
-    columns, where = list(found.matched), str(found.table.path)
+    columns, where = list(found.matched.columns), str(found.table.path)
 
     def spelt(name: str) -> str:
         return name if name.startswith(CELL_PREFIX) else find_column(columns, name, where=where)
