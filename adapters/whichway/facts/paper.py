@@ -5,7 +5,7 @@ from enum import StrEnum
 from whichway_core import Fact
 
 
-class Regression(StrEnum):
+class OutcomeModel(StrEnum):
     LINEAR = "linear regression"
     LOGISTIC = "logistic regression"
     CONDITIONAL = "conditional logistic regression within the matched sets"
@@ -13,7 +13,7 @@ class Regression(StrEnum):
 
 
 class OutcomesFitted(Fact):
-    model: Regression
+    model: OutcomeModel
     has_groups: bool
     has_factors: bool
     penalised: bool
@@ -26,7 +26,7 @@ class OutcomesFitted(Fact):
             "covariates"
         )
         if self.has_factors:
-            is_capped = self.model is not Regression.LINEAR
+            is_capped = self.model is not OutcomeModel.LINEAR
             text += " and hidden factors" + is_capped * " (while each column had ten events)"
         text += ", to give its effect per standard deviation with a Wald interval"
         text += ", from a variance clustered by group." if self.has_groups else "."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from whichway.io.genotypes import Panel, Windows
+from whichway.io.genotypes import Panel, Stretches
 from whichway.io.genotypes.panel import Track
 from whichway_core import Floats, Ints
 from whichway_numerics.residuals import centred
@@ -18,7 +18,7 @@ MOST_MISSING = 0.1
 MOST_PEOPLE = 5_000
 
 
-def variants_of(panel: Panel, among: Windows | None = None) -> pd.DataFrame:
+def variants_of(panel: Panel, among: Stretches | None = None) -> pd.DataFrame:
     """The `LISTED` columns of its variants near the sites, with each one's `row` in its track."""
     tables = [one.listed(among) for one in panel.near.values()]
     empty = pd.DataFrame(columns=[*LISTED, "row"]).astype({"pos": int, "row": int})

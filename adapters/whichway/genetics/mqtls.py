@@ -12,7 +12,7 @@ from whichway.data.summary_options import GwasOptions
 from whichway.genetics.alleles import Matches, match_alleles, require_overlap
 from whichway.genetics.linkage import directory_of, variants_of
 from whichway.genetics.studies import Studies
-from whichway.io.genotypes import Panel, Windows
+from whichway.io.genotypes import Panel, Stretches
 from whichway.io.summary_statistics import Selection, SummaryFiles
 from whichway.io.summary_statistics.rows import site_keys
 from whichway_core import InputError, Ints
@@ -91,7 +91,7 @@ def match_gwas(
     mqtl: SummaryFiles,
     variants: pd.DataFrame,
     gwas: SummaryFiles,
-    windows: Windows,
+    windows: Stretches,
     listed: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, Matches]:
     """A GWAS's rows in the windows, by position, and their matches with an mQTL's variants."""
@@ -111,8 +111,8 @@ def match_gwas(
     return rows, found
 
 
-def windows_around(places: pd.DataFrame, reach: int) -> Windows:
-    return Windows.around(places["chr"].to_numpy(object), places["pos"].to_numpy(), reach)
+def windows_around(places: pd.DataFrame, reach: int) -> Stretches:
+    return Stretches.around(places["chr"].to_numpy(object), places["pos"].to_numpy(), reach)
 
 
 def oriented(rows: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from whichway.meta import checks, wording
 from whichway.meta.pooling import pool_sites
 from whichway.meta.readings import read_cohorts
 from whichway.meta.sites import SharedSites, share_sites
-from whichway.meta.source import Source
+from whichway.meta.source import CohortResults
 from whichway.meta.terms import Member, SharedTerm, common_scale, shared_terms
 from whichway.methylation.genes import gene_columns
 from whichway.results.inflation import inflation
@@ -40,7 +40,7 @@ MOST_ROWS = 40_000_000
 
 
 def combine_cohorts(
-    sources: Sequence[Source],
+    sources: Sequence[CohortResults],
     phenotypes: Sequence[str],
     rename: Mapping[str, str],
     signs: Mapping[str, int],
@@ -112,7 +112,7 @@ def combine_cohorts(
     return MetaResult(tables, record)
 
 
-def _gene_combiner(sources: Sequence[Source], notes: list[str]) -> Combiner | None:
+def _gene_combiner(sources: Sequence[CohortResults], notes: list[str]) -> Combiner | None:
     """That of the first cohort that has genes; None where the default must serve."""
     with_genes = [one for one in sources if one.record and "genes" in one.sites]
     if lacking := [one.name for one in with_genes if one.names_weights and one.weights() is None]:
@@ -154,7 +154,7 @@ def _forest(term: SharedTerm, sites: SharedSites, chosen: Ints) -> pd.DataFrame:
 
 
 def _findings(
-    term: SharedTerm, sources: Sequence[Source], table: pa.Table, genes: Any, alpha: float
+    term: SharedTerm, sources: Sequence[CohortResults], table: pa.Table, genes: Any, alpha: float
 ) -> MetaTerm:
     def passing(name: str, level: float = alpha) -> Any:
         return from_arrow(table[name]) <= level

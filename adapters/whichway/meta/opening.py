@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from whichway.meta.source import CohortTest, Source
+from whichway.meta.source import CohortResults, CohortTest
 from whichway.meta.tables import ROLES, read_cohort_table
 from whichway.results import stored
 from whichway.results.result import Result
@@ -29,7 +29,7 @@ def open_sources(
     results: Iterable[Given] | Mapping[str, Given],
     scales: Mapping[str, str],
     columns: Mapping[str, str],
-) -> list[Source]:
+) -> list[CohortResults]:
     """Named by the mapping's keys, or else by as much of their paths as tells them apart."""
     if isinstance(results, Result | str | PathLike):
         results = [results]
@@ -59,11 +59,11 @@ def require_among(given: Iterable[str], known: Sequence[str], option: str) -> No
             raise InputError(f"--{option}: there is no {name!r}. {suggest(name, known)}")
 
 
-def _open(name: str, origin: Result | Path, columns: Mapping[str, str]) -> Source:
+def _open(name: str, origin: Result | Path, columns: Mapping[str, str]) -> CohortResults:
     if isinstance(origin, Result):
         record = {**origin.record, "findings": origin.findings}
         weights = partial(_weights_in_memory, origin)
-        return Source(
+        return CohortResults(
             name,
             _tests(record),
             origin.tables["sites"],
@@ -84,7 +84,7 @@ def _open(name: str, origin: Result | Path, columns: Mapping[str, str]) -> Sourc
     record = stored.read_record(origin)
     sites = stored.open_sites(origin, list(record["phenotypes"]))
     weights = partial(_stored_weights, origin / "links.parquet")
-    return Source(name, _tests(record), sites, record["scale"], origin, record, weights)
+    return CohortResults(name, _tests(record), sites, record["scale"], origin, record, weights)
 
 
 def _tests(record: Mapping[str, Any]) -> dict[str, CohortTest]:
@@ -107,7 +107,7 @@ def _stored_weights(path: Path) -> pa.Table | None:
     return pq.read_table(path) if path.exists() and "weight" in pq.read_schema(path).names else None
 
 
-def _with_scale(source: Source, word: str) -> Source:
+def _with_scale(source: CohortResults, word: str) -> CohortResults:
     if (scale := SCALES.get(word.casefold())) is None:
         raise InputError(f"--scale: a scale is beta, percent or M, not {word!r}.")
     if source.scale not in (None, scale):

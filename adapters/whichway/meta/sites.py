@@ -12,7 +12,7 @@ from whichway.data import site_ids
 from whichway.data.links import GeneSource, Links, link_sites
 from whichway.data.loci import POSITION_IN_ID, chromosomes
 from whichway.data.phrases import counted, few
-from whichway.meta.source import Source
+from whichway.meta.source import CohortResults
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
@@ -28,11 +28,11 @@ class SharedSites:
     """Site i of `ids` is row `rows[cohort][i]` of a cohort's table, or −1 where that lacks it."""
 
     ids: pa.Array
-    rows: dict[Source, Ints]
+    rows: dict[CohortResults, Ints]
     links: Links
 
 
-def share_sites(sources: Sequence[Source], notes: list[str]) -> SharedSites:
+def share_sites(sources: Sequence[CohortResults], notes: list[str]) -> SharedSites:
     """Every site of any cohort, in order of first appearance.
 
     Where only some cohorts have EPIC v2's suffixes, these are dropped, and of replicate probes
@@ -44,7 +44,7 @@ def share_sites(sources: Sequence[Source], notes: list[str]) -> SharedSites:
     by_position = [one for one in sources if samples[one].str.match(POSITION_IN_ID).mean() > 0.5]
     _refuse_other_builds(by_position)
     ids = keys = pa.array([], pa.string())
-    rows: dict[Source, Ints] = {}
+    rows: dict[CohortResults, Ints] = {}
     previous: tuple[pa.Array, Ints] | None = None
     for source in sources:
         own = _text(source.read(["site"])["site"])
@@ -86,13 +86,13 @@ def _text(column: "pa.ChunkedArray | pd.Series[str]") -> pa.Array:
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _sample_of_ids(source: Source) -> "pd.Series[str]":
+def _sample_of_ids(source: CohortResults) -> "pd.Series[str]":
     ids = source.read(["site"])["site"]
     rows = np.arange(0, len(ids), max(len(ids) // IDS_TO_JUDGE_BY, 1))
     return site_ids.id_series(ids.take(rows))
 
 
-def _keys(source: Source, ids: pa.Array) -> pa.Array:
+def _keys(source: CohortResults, ids: pa.Array) -> pa.Array:
     keys = _text(site_ids.keys(site_ids.id_series(ids)))
     if not keys.equals(ids) and len(pc.unique(keys)) < len(keys):
         twice = site_ids.id_series(ids)[site_ids.id_series(keys).duplicated(keep=False)]
@@ -102,7 +102,9 @@ def _keys(source: Source, ids: pa.Array) -> pa.Array:
     return keys
 
 
-def _without_suffixes(source: Source, ids: pa.Array, notes: list[str]) -> tuple[Ints, pa.Array]:
+def _without_suffixes(
+    source: CohortResults, ids: pa.Array, notes: list[str]
+) -> tuple[Ints, pa.Array]:
     """The rows that are kept, and their ids. The choice must not depend on a probe's result."""
     stems = pc.replace_substring_regex(ids, f"(?i){site_ids.REPLICATE_SUFFIX}", "")
     codes = stems.dictionary_encode().indices.to_numpy()
@@ -119,7 +121,7 @@ def _without_suffixes(source: Source, ids: pa.Array, notes: list[str]) -> tuple[
     return kept, stems.take(kept)
 
 
-def _refuse_other_builds(by_position: Sequence[Source]) -> None:
+def _refuse_other_builds(by_position: Sequence[CohortResults]) -> None:
     builds = {source.build: source.name for source in by_position if source.build}
     if len(builds) > 1:
         which = ", ".join(f"{build} in {name}" for build, name in builds.items())
@@ -130,10 +132,10 @@ def _refuse_other_builds(by_position: Sequence[Source]) -> None:
 
 
 def _refuse_strangers(
-    rows: dict[Source, Ints],
+    rows: dict[CohortResults, Ints],
     sites: int,
-    samples: dict[Source, "pd.Series[str]"],
-    by_position: Sequence[Source],
+    samples: dict[CohortResults, "pd.Series[str]"],
+    by_position: Sequence[CohortResults],
 ) -> None:
     """A cohort that shares next to none of its sites with the rest names them in another way."""
     cohorts = np.zeros(sites, np.int32)
@@ -153,7 +155,7 @@ def _refuse_strangers(
             )
 
 
-def _links(ids: pa.Array, rows: dict[Source, Ints], notes: list[str]) -> Links:
+def _links(ids: pa.Array, rows: dict[CohortResults, Ints], notes: list[str]) -> Links:
     """A site has the genes that any cohort gives it, and positions come from one build.
 
     A link has the weight that the first cohort gives it, or else the mean weight.
@@ -210,7 +212,7 @@ class _Places:
         self.build: str | None = None
         self.elsewhere: list[str] = []
 
-    def add(self, source: Source, table: pa.Table, sites: Ints) -> None:
+    def add(self, source: CohortResults, table: pa.Table, sites: Ints) -> None:
         positions, held = table["pos"].to_numpy().astype(float), self.positions[sites]
         distances = np.abs(positions - held)[~np.isnan(positions + held)]
         has_moved = np.sum(distances > SAME_PLACE) > MOST_MOVED * len(distances)

@@ -58,7 +58,7 @@ class CohortTest:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class CohortResults:
     """`sites` has the columns of a scan's site table, and the same sites for every test."""
 
     name: str

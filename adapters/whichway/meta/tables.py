@@ -18,7 +18,7 @@ from whichway.io.text.cells import as_numbers
 from whichway.io.text.spelling import names_an_index, present
 from whichway.io.text.tables import find_column, read_header, read_table
 from whichway.meta.effects import two_sided
-from whichway.meta.source import UNNAMED, CohortTest, Source
+from whichway.meta.source import UNNAMED, CohortResults, CohortTest
 from whichway.results.inflation import judge_inflation
 from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Columns, Floats, InputError
@@ -62,7 +62,7 @@ MOST_MISMATCH = 1.5
 MOST_ZEROS = 0.05
 
 
-def read_cohort_table(name: str, path: Path, named: Mapping[str, str]) -> Source:
+def read_cohort_table(name: str, path: Path, named: Mapping[str, str]) -> CohortResults:
     """`named` gives the columns of some roles; "" leaves a role without one."""
     expect = [*named.values(), *USUAL["effect"], *USUAL["se"], *USUAL["p"]]
     header = [one or f"column {at + 1}" for at, one in enumerate(read_header(path, expect=expect))]
@@ -98,7 +98,7 @@ def read_cohort_table(name: str, path: Path, named: Mapping[str, str]) -> Source
         tests[str(term)] = CohortTest(
             str(term), {"table": tool}, n, contrast, is_inflated=bool(inflated)
         )
-    return Source(name, tests, TermTable(pieces), _scale(table), path)
+    return CohortResults(name, tests, TermTable(pieces), _scale(table), path)
 
 
 def _choose(

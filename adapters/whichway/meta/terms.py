@@ -9,7 +9,7 @@ from typing import Any
 
 from whichway.data.phrases import few, joined
 from whichway.design.effect_words import comparison
-from whichway.meta.source import MINUS, PER_UNIT, UNNAMED, CohortTest, Source
+from whichway.meta.source import MINUS, PER_UNIT, UNNAMED, CohortResults, CohortTest
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 
@@ -20,7 +20,7 @@ RENAME = "If a phenotype has another name there, say so with --rename OLD=NEW."
 class Member:
     """One cohort's test. Its effects are multiplied by `sign * unit`."""
 
-    source: Source
+    source: CohortResults
     term: str
     sign: int
     unit: float
@@ -62,7 +62,7 @@ def question(label: str) -> str:
     )
 
 
-def common_scale(sources: Sequence[Source], notes: list[str]) -> str | None:
+def common_scale(sources: Sequence[CohortResults], notes: list[str]) -> str | None:
     """Percentages become proportions if both occur. M-values have no such conversion."""
     by_scale = defaultdict(list)
     for source in sources:
@@ -84,7 +84,7 @@ def common_scale(sources: Sequence[Source], notes: list[str]) -> str | None:
 
 
 def shared_terms(
-    sources: Sequence[Source],
+    sources: Sequence[CohortResults],
     scale: str | None,
     wanted: Sequence[str],
     rename: Mapping[str, str],
@@ -97,7 +97,7 @@ def shared_terms(
     """
     words = _Words(rename)
     unnamed = _phenotype_of_tables(sources, wanted, words)
-    by_name: dict[str, list[tuple[Source, str]]] = defaultdict(list)
+    by_name: dict[str, list[tuple[CohortResults, str]]] = defaultdict(list)
     names: dict[str, str] = {}
     for source in sources:
         for term in source.tests:
@@ -130,7 +130,9 @@ def shared_terms(
     return terms
 
 
-def _phenotype_of_tables(sources: Sequence[Source], wanted: Sequence[str], words: "_Words") -> str:
+def _phenotype_of_tables(
+    sources: Sequence[CohortResults], wanted: Sequence[str], words: "_Words"
+) -> str:
     """The phenotype that tables which name none are taken to test."""
     named = wanted or [words.term(term) for one in sources for term in one.tests if term]
     choices = list({name.casefold(): name for name in reversed(named)}.values())[::-1]
@@ -144,7 +146,7 @@ def _phenotype_of_tables(sources: Sequence[Source], wanted: Sequence[str], words
 
 
 def _labelled(
-    signs: Mapping[str, int], tests: Mapping[str, list[tuple[Source, str]]]
+    signs: Mapping[str, int], tests: Mapping[str, list[tuple[CohortResults, str]]]
 ) -> dict[str, int]:
     meanings = defaultdict(list)
     for name, pairs in tests.items():
@@ -194,7 +196,7 @@ class _Words:
 
 def _shared(
     name: str,
-    pairs: Sequence[tuple[Source, str]],
+    pairs: Sequence[tuple[CohortResults, str]],
     scale: str | None,
     words: _Words,
     signs: Mapping[str, int],

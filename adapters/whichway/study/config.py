@@ -19,7 +19,7 @@ class StudyGenes(Genes, GeneTest):
     """Where the genes come from, and how they are tested."""
 
 
-class Output(Section):
+class OutputOptions(Section):
     path: OutputPath = Field(default=Path("results"), validate_default=True)
 
 
@@ -30,7 +30,7 @@ class Study(Settings, Sources):
     scheduler: Name | None = None
     samples: Samples
     genes: StudyGenes = StudyGenes()
-    output: Output = Field(default_factory=dict, validate_default=True)
+    output: OutputOptions = Field(default_factory=dict, validate_default=True)
 
     @field_validator("scheduler")
     @classmethod

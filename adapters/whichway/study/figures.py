@@ -18,7 +18,7 @@ from whichway.methylation.pipeline import designs_of
 from whichway.methylation.points import points_of
 from whichway.methylation.scan import Scan
 from whichway.present.charts import diagnostics, genome, scatter
-from whichway.present.plots.figures import Panel, save_figure
+from whichway.present.plots.figures import Subplot, save_figure
 from whichway.present.wording import p_text
 from whichway.results.result import Result
 from whichway.results.stored import open_results
@@ -60,7 +60,7 @@ def write_figures(study: Study, folder: Path, wanted: Wanted) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     taken: set[str] = set()
 
-    def save(view: View, name: str, rows: list[list[Panel]], *, wide: bool = True) -> Path:
+    def save(view: View, name: str, rows: list[list[Subplot]], *, wide: bool = True) -> Path:
         stem = re.sub(r"[^\w-]+", "_", f"{view.phenotype}_{name}").strip("_")[:120]
         while stem.lower() in taken:
             stem += "_"
@@ -68,10 +68,10 @@ def write_figures(study: Study, folder: Path, wanted: Wanted) -> Iterator[Path]:
         return save_figure(rows, folder / stem, wide=wide)
 
     for view, some in subjects.items():
-        yield save(view, "manhattan", [[Panel(genome.manhattan(view))]])
-        yield save(view, "qq", [[Panel(diagnostics.qq(view))]], wide=False)
+        yield save(view, "manhattan", [[Subplot(genome.manhattan(view))]])
+        yield save(view, "qq", [[Subplot(diagnostics.qq(view))]], wide=False)
         if view.design["contrast"]:
-            yield save(view, "volcano", [[Panel(diagnostics.volcano(view))]], wide=False)
+            yield save(view, "volcano", [[Subplot(diagnostics.volcano(view))]], wide=False)
         for kind, name, part in some:
             draw = _site if len(part.rows) == 1 else _stretch
             yield save(view, f"{kind}_{name}", draw(name, part, designs[view.phenotype], values))
@@ -131,14 +131,14 @@ def _read(sites: set[str], part: Part) -> Rows:
     return read_where(part, lambda ids: np.flatnonzero(pd.Index(ids).isin(sites)))
 
 
-def _site(name: str, view: View, design: Design, values: dict[str, Floats]) -> list[list[Panel]]:
+def _site(name: str, view: View, design: Design, values: dict[str, Floats]) -> list[list[Subplot]]:
     row = {key: column[0] for key, column in view.sites.items()}
     genes = f" ({row['genes'].replace(';', ', ')})" if row.get("genes") else ""
     p = p_text(row["log10_p"])
     titles = [row["site"] + genes, f"Adjusted, p {p if p.startswith('<') else '= ' + p}"]
     return [
         [
-            Panel(
+            Subplot(
                 scatter.exact(view, points_of(values[row["site"]], design, adjust), adjust), title
             )
             for adjust, title in zip((False, True), titles, strict=True)
@@ -146,7 +146,9 @@ def _site(name: str, view: View, design: Design, values: dict[str, Floats]) -> l
     ]
 
 
-def _stretch(name: str, view: View, design: Design, values: dict[str, Floats]) -> list[list[Panel]]:
+def _stretch(
+    name: str, view: View, design: Design, values: dict[str, Floats]
+) -> list[list[Subplot]]:
     points = [points_of(values[site], design, adjust=False) for site in view.sites["site"]]
     below = genome.effects(view) if view.design["contrast"] else genome.evidence_along(view)
-    return [[Panel(genome.profile(view, points), name)], [Panel(below)]]
+    return [[Subplot(genome.profile(view, points), name)], [Subplot(below)]]

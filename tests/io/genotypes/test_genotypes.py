@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from bed_reader import to_bed
 
-from whichway.io.genotypes import Panel, Windows, open_genotypes, vcf
+from whichway.io.genotypes import Panel, Stretches, open_genotypes, vcf
 from whichway_core import InputError
 
 PEOPLE = [f"P{number}" for number in range(7)]
@@ -15,7 +15,7 @@ POSITIONS = np.tile(np.arange(1, 11) * 1000, 2)
 NAMES = [f"rs{number}" for number in range(20)]
 DOSAGES = np.random.default_rng(0).integers(0, 3, (20, 7)).astype(float)
 DOSAGES[4, 0] = np.nan
-WINDOWS = Windows.around(np.array(["chr1", "chrX"], object), np.array([5000, 9500]), 1000)
+WINDOWS = Stretches.around(np.array(["chr1", "chrX"], object), np.array([5000, 9500]), 1000)
 HEADER = """##fileformat=VCFv4.2
 ##FILTER=<ID=bad,Description="">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="">

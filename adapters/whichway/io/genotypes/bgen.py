@@ -20,7 +20,7 @@ from whichway.io.genotypes.contract import (
     spellings,
     with_alleles,
 )
-from whichway.io.genotypes.windows import Windows
+from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import Floats, InputError, Ints
 
@@ -46,7 +46,7 @@ class Bgen:
             )
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         with self._open() as file:
 

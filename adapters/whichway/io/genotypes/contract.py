@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.windows import Windows
+from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import reading
 from whichway_core import Array, Floats, Ints
 
@@ -57,7 +57,7 @@ class GenotypeFile(Protocol):
     build: str | None
     steps: int
 
-    def listing(self, windows: Windows, spread: int) -> AbstractContextManager[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> AbstractContextManager[VariantListing]:
         """At least the variants in the windows, and those that `is_spread` picks."""
 
 
@@ -127,7 +127,7 @@ def numbered(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
 
 
 def with_alleles(
-    piece: pd.DataFrame, windows: Windows, alleles: Callable[[int], list[str]], start: int = 0
+    piece: pd.DataFrame, windows: Stretches, alleles: Callable[[int], list[str]], start: int = 0
 ) -> pd.DataFrame:
     """Add `ref` and `alt` inside the windows only, where each variant's take a call to look up."""
     refs, alts = np.full((2, len(piece)), "", object)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from whichway.io.genotypes.contract import GenotypeFile, Reader, VariantListing, Variants, is_spread
 from whichway.io.genotypes.opening import Genotypes
-from whichway.io.genotypes.windows import Windows
+from whichway.io.genotypes.windows import Stretches
 from whichway_core import InputError, Ints
 
 # An imputed genome has millions of variants near the hits, so each takes only a few bytes.
@@ -38,7 +38,7 @@ class Track:
         """How many the file has, whether or not they are among the samples."""
         return len(self.file.people[0])
 
-    def listed(self, among: Windows | None = None) -> pd.DataFrame:
+    def listed(self, among: Stretches | None = None) -> pd.DataFrame:
         """`chr pos name effect_allele other_allele`, and the `row` that `variants` takes.
 
         Dosages count the effect allele.
@@ -69,7 +69,7 @@ class Panel:
 
     @classmethod
     @contextmanager
-    def open(cls, genotypes: Genotypes, windows: Windows, spread: int) -> Iterator["Panel"]:
+    def open(cls, genotypes: Genotypes, windows: Stretches, spread: int) -> Iterator["Panel"]:
         """List the variants in the windows, and up to `spread` more from everywhere."""
         panel, share = cls({}, []), max(spread // len(genotypes.files), 1)
         with ExitStack() as stack:
@@ -95,7 +95,7 @@ class Panel:
 
 
 def _sort_out(
-    listing: VariantListing, windows: Windows, spread: int
+    listing: VariantListing, windows: Stretches, spread: int
 ) -> tuple[dict[str, list[pa.Table]], pd.DataFrame | None]:
     """Each chromosome's variants in the windows, and an even sample: None if none has a place."""
     near, sampled, listed = defaultdict(list), [], 0

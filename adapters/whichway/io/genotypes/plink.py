@@ -20,7 +20,7 @@ from whichway.io.genotypes.contract import (
     numbered,
     with_alleles,
 )
-from whichway.io.genotypes.windows import Windows
+from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import InputError, Ints
 
@@ -46,7 +46,7 @@ class Bed:
         self.build = build_named_in([path.name])
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         from bed_reader import open_bed
 
@@ -101,7 +101,7 @@ class Pgen:
             self.build = build_in_header(stream.read(HEADER_BYTES).decode(errors="replace"), path)
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         import pgenlib
 

@@ -20,7 +20,7 @@ from whichway.io.genotypes.contract import (
     is_spread,
     spellings,
 )
-from whichway.io.genotypes.windows import Windows
+from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import parsing
 from whichway_core import Floats, InputError, Ints, Mask
 
@@ -45,7 +45,7 @@ class Vcf:
         self.people, self.build = spellings(names), build_in_header(header, path)
 
     @contextmanager
-    def listing(self, windows: Windows, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
         """See `GenotypeFile`."""
         indexed = any(Path(f"{self.path}{suffix}").exists() for suffix in (".tbi", ".csi"))
         large = self.path.stat().st_size > WORTH_AN_INDEX
@@ -87,13 +87,13 @@ class Vcf:
         return VCF(str(self.path))
 
 
-def _in_order(file: Any, windows: Windows, spread: int) -> Iterator[tuple[int, Any]]:
+def _in_order(file: Any, windows: Stretches, spread: int) -> Iterator[tuple[int, Any]]:
     for ordinal, variant in enumerate(file):
         if _is_near(variant, windows) or is_spread(np.array([ordinal]), spread)[0]:
             yield ordinal, variant
 
 
-def _through_index(file: Any, windows: Windows, spread: int) -> Iterator[tuple[int, Any]]:
+def _through_index(file: Any, windows: Stretches, spread: int) -> Iterator[tuple[int, Any]]:
     """The windows, and for the spread the first variant after each of many even steps."""
 
     def starting(spelling: str, first: int, last: int | str = "") -> Iterator[Any]:
@@ -116,7 +116,7 @@ def _through_index(file: Any, windows: Windows, spread: int) -> Iterator[tuple[i
                     yield (0 if variant.POS in spread_at else -1), variant
 
 
-def _is_near(variant: Any, windows: Windows) -> bool:
+def _is_near(variant: Any, windows: Stretches) -> bool:
     return bool(windows.hold(windows.name_for(variant.CHROM), np.array([variant.POS]))[0])
 
 

@@ -17,7 +17,7 @@ PLINK_CODES = {"chr23": "chrX", "chr24": "chrY", "chr25": "chrX", "chr26": "chrM
 
 
 @dataclass(frozen=True)
-class Windows:
+class Stretches:
     """For each chromosome: (stretches × 2) first and last positions, sorted and apart."""
 
     spans: dict[str, Ints]

@@ -34,7 +34,7 @@ _ARRAY_OR_GEO_ID = re.compile(r"\d{9,}_R\d\dC\d\d|GSM\d+")
 
 
 @dataclass(frozen=True)
-class _Column:
+class _MatrixColumn:
     position: int
     role: str
     owner: str
@@ -79,23 +79,25 @@ def plan_columns(head: Head) -> tuple[Recipe, list[str], dict[str, Any]]:
     return recipe, [column.owner for column in values], details
 
 
-def _role(head: Head, position: int) -> _Column:
+def _role(head: Head, position: int) -> _MatrixColumn:
     name = head.names[position]
     found = _ROLE_LAST.fullmatch(name) or _ROLE_FIRST.fullmatch(name)
     if found is None or name in head.request.sample_ids:
-        return _Column(position, "value", name)
+        return _MatrixColumn(position, "value", name)
     role = next(role for role in _ROLES if found[role])
     owner = found["owner"] or ""
     # Alone, "pval" is a test's result; "Detection Pval" never is.
     is_statistic = role in ("detection", "total") and not owner and name[:3].lower() != "det"
     is_statistic = is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names
     is_name = role == "beta" and found.re is _ROLE_FIRST and not head.request.is_sample(owner)
-    return _Column(position, *(("value", name) if is_statistic or is_name else (role, owner)))
+    return _MatrixColumn(position, *(("value", name) if is_statistic or is_name else (role, owner)))
 
 
-def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], list[_Column]]:
+def _value_columns(
+    head: Head, columns: list[_MatrixColumn]
+) -> tuple[list[_MatrixColumn], list[_MatrixColumn]]:
     """The columns that stand for samples and, if they are signals, each one's partner."""
-    by_role: dict[str, list[_Column]] = {role: [] for role in ("value", *_ROLES)}
+    by_role: dict[str, list[_MatrixColumn]] = {role: [] for role in ("value", *_ROLES)}
     for column in columns:
         if column.owner:
             by_role[column.role].append(column)
@@ -108,12 +110,12 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], l
     if not partners:  # Then "meth" and "beta" are just parts of samples' names.
         both = methylated + by_role["beta"]
         alike = [column for column in both if not plain or head.request.is_sample(column.owner)]
-        named = [_Column(c.position, "value", head.names[c.position]) for c in methylated]
+        named = [_MatrixColumn(c.position, "value", head.names[c.position]) for c in methylated]
         return sorted(plain + (alike or named), key=lambda column: column.position), []
     owners = {loose_key(column.owner) for column in methylated}
     if any(loose_key(column.owner) in owners for column in plain):
         return plain, []
-    waiting: dict[str, list[_Column]] = {}
+    waiting: dict[str, list[_MatrixColumn]] = {}
     for column in partners:
         waiting.setdefault(loose_key(column.owner), []).append(column)
     twins = {c: rest.pop(0) for c in methylated if (rest := waiting.get(loose_key(c.owner)))}
@@ -126,7 +128,10 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], l
 
 
 def _detection_columns(
-    head: Head, values: list[_Column], partners: list[_Column], columns: list[_Column]
+    head: Head,
+    values: list[_MatrixColumn],
+    partners: list[_MatrixColumn],
+    columns: list[_MatrixColumn],
 ) -> list[int]:
     """By name. One that names no sample belongs to the sample right before it."""
     found = [-1] * len(values)
@@ -157,7 +162,9 @@ def _detection_columns(
     return found
 
 
-def _are_reads(head: Head, sites: tuple[int, ...], signals: list[_Column], detected: bool) -> bool:
+def _are_reads(
+    head: Head, sites: tuple[int, ...], signals: list[_MatrixColumn], detected: bool
+) -> bool:
     """Reads take no offset: it would turn differences in depth into differences in methylation."""
     path, names = head.request.path, " ".join(head.names[c.position] for c in signals).lower()
     cells = [(c.role, cell) for c in signals for cell in head.column(c.position) if is_number(cell)]

@@ -20,7 +20,7 @@ from whichway.io.matrices.text_parts import TextPart, ids_in
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.cells import Dialect, split_cells
 from whichway.io.text.files import container_of, open_lines
-from whichway.io.text.layout import Layout, Record, commonest_length, find_layout, split_line
+from whichway.io.text.layout import Layout, TextRow, commonest_length, find_layout, split_line
 from whichway.io.text.tables import TAIL_BYTES, require_whole_ending, table_blocks
 from whichway_core import Floats, InputError
 
@@ -79,7 +79,7 @@ def _above_values(cells: list[str], width: int) -> list[str]:
     return cells if len(cells) == width - 1 else cells[1:]
 
 
-def _could_be_header(request: Request, width: int, record: Record) -> bool:
+def _could_be_header(request: Request, width: int, record: TextRow) -> bool:
     """Mostly words, or else nothing but samples' ids, which may be whole numbers."""
     names = _above_values(record.cells, width)
     first = record.cells[0] if len(names) < len(record.cells) else ""
@@ -91,7 +91,7 @@ def _could_be_header(request: Request, width: int, record: Record) -> bool:
     return 2 * len(numbers) < len(cells) or (only_ids and not request.is_sample(first))
 
 
-def _is_labels(record: Record) -> bool:
+def _is_labels(record: TextRow) -> bool:
     """A row of groups or units under the header."""
     cells = record.cells[:200]
     words = [cell for cell in cells[1:] if not is_missing(cell)]

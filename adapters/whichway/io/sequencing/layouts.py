@@ -27,7 +27,7 @@ _PREAMBLE_LINES = 100
 
 
 @dataclass(frozen=True)
-class Layout:
+class CallLayout:
     """`columns` names a file's first columns, and up to `spare` more may follow.
 
     `pos` counts from 1, and `start` from 0. A layout with a `header` is known by that alone.
@@ -51,28 +51,28 @@ class Layout:
         )
 
 
-COVERAGE = Layout("Bismark coverage", "chr start end percent methylated unmethylated")
+COVERAGE = CallLayout("Bismark coverage", "chr start end percent methylated unmethylated")
 _BED9 = "chr start end {} n strand n n list"
 _MODKIT = "depth percent methylated n n n n n n"
 LAYOUTS = (
     COVERAGE,
-    Layout("Bismark cytosine report", "chr pos strand methylated unmethylated context", 4),
-    Layout("bedMethyl", _BED9.format("code") + " n list list " + _MODKIT),
-    Layout("bedMethyl", _BED9.format("code") + " " + _MODKIT, 20),
-    Layout("bedMethyl", _BED9.format("_") + " depth percent", 6),
-    Layout("methylKit", "_ chr pos strand depth percent percent_unmethylated"),
-    Layout("DSS", "chr pos depth methylated", header="chr pos n x"),
-    Layout("BISCUIT", "chr start end fraction depth"),
-    Layout("BISCUIT", "chr start end fraction depth both_strands"),
-    Layout("BISCUIT", "chr start end strand context _ _ fraction depth"),
-    Layout("pb-CpG-tools", "chr start end _ haplotype depth methylated n", 2),
+    CallLayout("Bismark cytosine report", "chr pos strand methylated unmethylated context", 4),
+    CallLayout("bedMethyl", _BED9.format("code") + " n list list " + _MODKIT),
+    CallLayout("bedMethyl", _BED9.format("code") + " " + _MODKIT, 20),
+    CallLayout("bedMethyl", _BED9.format("_") + " depth percent", 6),
+    CallLayout("methylKit", "_ chr pos strand depth percent percent_unmethylated"),
+    CallLayout("DSS", "chr pos depth methylated", header="chr pos n x"),
+    CallLayout("BISCUIT", "chr start end fraction depth"),
+    CallLayout("BISCUIT", "chr start end fraction depth both_strands"),
+    CallLayout("BISCUIT", "chr start end strand context _ _ fraction depth"),
+    CallLayout("pb-CpG-tools", "chr start end _ haplotype depth methylated n", 2),
 )
 
 
 @dataclass(frozen=True)
 class CallFile:
     path: Path
-    layout: Layout
+    layout: CallLayout
     width: int
     first_line: int
     zero_based: bool | None

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from whichway.data.summary_options import MqtlOptions, SummaryOptions
-from whichway.io.genotypes import Windows, genotype_files
+from whichway.io.genotypes import Stretches, genotype_files
 from whichway.io.summary_statistics import layouts
 from whichway.io.summary_statistics.besd import Besd
 from whichway.io.summary_statistics.rows import ROWS, Selection, as_rows
@@ -128,7 +128,7 @@ class SummaryFiles:
 
     def _finished(self, table: pa.Table) -> pd.DataFrame:
         rows: pd.DataFrame = table.to_pandas()
-        rows["chr"] = rows["chr"].map(Windows({}).name_for).astype("category")
+        rows["chr"] = rows["chr"].map(Stretches({}).name_for).astype("category")
         rows["n"] = rows["n"].where(rows["n"] >= FEWEST_PEOPLE)
         stated = self.options.n or self.files[0].n
         rows["n"] = rows["n"].fillna(np.float32(stated or rows["n"].median()))

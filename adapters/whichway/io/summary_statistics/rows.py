@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from whichway.data.site_ids import keys, stems
-from whichway.io.genotypes import Windows
+from whichway.io.genotypes import Stretches
 from whichway_core import Mask
 
 _LABEL = pa.dictionary(pa.int32(), pa.string())
@@ -68,9 +68,9 @@ class Selection:
     """
 
     sites: tuple[str, ...] | None = None
-    windows: Windows | None = None
+    windows: Stretches | None = None
     least_z: float = 0
-    whatever_z: Windows | None = None
+    whatever_z: Stretches | None = None
     directory: pd.DataFrame | None = None
 
     @cached_property

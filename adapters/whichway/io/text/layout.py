@@ -29,7 +29,7 @@ _MOST_LINES_A_ROW = 100
 
 
 @dataclass(frozen=True)
-class Record:
+class TextRow:
     """A line's number, the byte offset at which it starts, and its stripped cells."""
 
     line: int
@@ -45,7 +45,7 @@ class Layout:
     separator: str
     header_line: int
     names: list[str]
-    head: list[Record]
+    head: list[TextRow]
     """The first rows under the header, unchecked."""
     section: str
     """The marker that the table follows, such as "[data]", or ""."""
@@ -98,7 +98,7 @@ def find_layout(path: Path, expect: Collection[str], sheet: str | None) -> Layou
     if not texts:
         raise InputError(f"{path} holds no table: it has only blank lines and comments.")
     separator = _find_separator(texts)
-    records = [Record(line, offset, split_line(text, separator)) for line, offset, text in head]
+    records = [TextRow(line, offset, split_line(text, separator)) for line, offset, text in head]
     records = [record for record in records if any(record.cells)] or records
     named = _named_header(records, expect)
     position = _first_full_row(records) if named is None else named
@@ -151,7 +151,7 @@ def _find_separator(texts: list[str]) -> str:
     return " " if agreement[" "] > 0.6 else best if agreement[best] > 0.25 else "\t"
 
 
-def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
+def _named_header(records: list[TextRow], expect: Collection[str]) -> int | None:
     """The whole row with most of the expected names, if any has one."""
     wanted, width = {name_key(name) for name in expect} - {""}, _usual_width(records)
     rows = [record.cells for record in records[:50]] if wanted else []
@@ -160,7 +160,7 @@ def _named_header(records: list[Record], expect: Collection[str]) -> int | None:
     return max(found, key=lambda at: (hits[at], len(rows[at]) >= width), default=None)
 
 
-def _first_full_row(records: list[Record]) -> int:
+def _first_full_row(records: list[TextRow]) -> int:
     """The position of the header: the first row that is neither a comment nor a title."""
     width = _usual_width(records)
     has_numbers = [any(is_number(c) or c == "NA" for c in row.cells[1:200]) for row in records]
@@ -183,7 +183,7 @@ def _looks_full(cells: list[str], width: int) -> bool:
     return len(cells) >= width - 1 and (filled > width / 2 or any(cells[width - 1 :]))
 
 
-def _usual_width(records: list[Record]) -> int:
+def _usual_width(records: list[TextRow]) -> int:
     """How many cells the rows have, without columns at the end that are always empty."""
     width = commonest_length(records)
     rows = [record.cells for record in records if len(record.cells) == width]
@@ -192,12 +192,12 @@ def _usual_width(records: list[Record]) -> int:
     return width
 
 
-def commonest_length(records: list[Record]) -> int:
+def commonest_length(records: list[TextRow]) -> int:
     rows = [record for record in records if not is_comment(record.cells[0])] or records
     return Counter(len(record.cells) for record in reversed(rows)).most_common(1)[0][0]
 
 
-def _names(header: Record, rows: list[Record], path: Path) -> list[str]:
+def _names(header: TextRow, rows: list[TextRow], path: Path) -> list[str]:
     """One for each cell of a row. R writes no header cell above its row names."""
     names = [header.cells[0].removeprefix("#").strip() or header.cells[0], *header.cells[1:]]
     while len(names) > 1 and not names[-1]:

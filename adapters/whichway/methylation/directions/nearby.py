@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway.data.memory import release_memory
-from whichway.io.genotypes import Genotypes, Panel, Windows
+from whichway.io.genotypes import Genotypes, Panel, Stretches
 from whichway.methylation.directions import ancestry
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.variants import Lack, Search, VariantChoice
@@ -53,7 +53,7 @@ def open_nearby(
     chromosomes = np.concatenate([one.chromosomes for one in hits])
     positions = np.concatenate([one.positions for one in hits])
     placed = (chromosomes != "") & (other_build is None)
-    windows = Windows.around(chromosomes[placed], positions[placed], options.window)
+    windows = Stretches.around(chromosomes[placed], positions[placed], options.window)
     with Panel.open(genotypes, windows, ancestry.VARIANTS) as panel:
         people = genotypes.people
         found = ancestry.estimate_ancestry(panel, people)

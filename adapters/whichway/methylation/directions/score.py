@@ -8,7 +8,7 @@ import pandas as pd
 
 from whichway.data.summary_options import GwasOptions
 from whichway.genetics.scores import significant_variants, weights_in
-from whichway.io.genotypes import Genotypes, Panel, Windows
+from whichway.io.genotypes import Genotypes, Panel, Stretches
 from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_MISSING
 from whichway.methylation.directions.sources import DirectionSources
@@ -72,7 +72,7 @@ def _score(genotypes: Genotypes, gwas: GwasOptions, window: int) -> Score | None
     """Of the unlinked, genome-wide significant variants that the genotypes have; None without."""
     significant = significant_variants(gwas)
     places = significant["chr"].to_numpy(object), significant["pos"].to_numpy()
-    with Panel.open(genotypes, Windows.around(*places, 0), 0) as panel:
+    with Panel.open(genotypes, Stretches.around(*places, 0), 0) as panel:
         found = [
             (term, name, position)
             for name, weights in weights_in(panel, significant, gwas).groupby("chr", observed=True)

@@ -11,7 +11,7 @@ from whichway.design.effect_words import comparison, level_in_words
 from whichway.design.typed_columns import TypedColumns
 from whichway.engine import defaults
 from whichway.engine.plan import Plan
-from whichway.facts.paper import Regression
+from whichway.facts.paper import OutcomeModel
 from whichway_core import Columns, Floats, InputError, Ints, Kind, Phenotype, Scorer
 from whichway_core.offers import offers
 
@@ -23,7 +23,7 @@ LARGEST_MATCHED_SET = 6
 @dataclass(frozen=True, eq=False)
 class OutcomeFit:
     scorer: Scorer
-    model: Regression
+    model: OutcomeModel
     unit: str
 
     @classmethod
@@ -31,15 +31,15 @@ class OutcomeFit:
         """None for unordered levels and interactions, which are no one's outcome."""
         y = design.y
         if y.kind is Kind.TIME_TO_EVENT:
-            model, unit = Regression.COX, "hazard ratio"
+            model, unit = OutcomeModel.COX, "hazard ratio"
         elif y.kind is Kind.CONTINUOUS:
             of_levels = "levels of " if design.is_trend else ""
-            model, unit = Regression.LINEAR, f"change in {of_levels}{design.record['phenotype']}"
+            model, unit = OutcomeModel.LINEAR, f"change in {of_levels}{design.record['phenotype']}"
         elif y.kind is Kind.TWO_LEVEL:
-            model, unit = Regression.LOGISTIC, f"odds ratio of {_case_against_control(design)}"
+            model, unit = OutcomeModel.LOGISTIC, f"odds ratio of {_case_against_control(design)}"
             if (sets := _matched_sets(design, columns)) is not None:
                 # Its likelihood is that of a Cox model with one time for all.
-                model, cases = Regression.CONDITIONAL, y.values == y.values.max()
+                model, cases = OutcomeModel.CONDITIONAL, y.values == y.values.max()
                 y = Phenotype(np.ones(len(cases)), Kind.TIME_TO_EVENT, cases, strata=sets)
         else:
             return None
@@ -61,7 +61,7 @@ def outcome_columns(fit: OutcomeFit | None, measured: Columns, p_linear: Floats)
         z = as_z(np.log(p_linear[is_bold]))
         margin[is_bold] = np.abs(slope[is_bold]) * NOMINAL_Z / np.maximum(z, 0.1)
         bounds = np.array([slope, slope - margin, slope + margin]) * measured["sd"]
-        bounds = bounds if fit.model is Regression.LINEAR else np.exp(np.minimum(bounds, 700))
+        bounds = bounds if fit.model is OutcomeModel.LINEAR else np.exp(np.minimum(bounds, 700))
         unit[:] = np.where(measured["penalised"], f"{fit.unit} (penalised)", fit.unit)
     names = ("outcome_effect", "outcome_low", "outcome_high")
     return {**dict(zip(names, bounds, strict=True)), "outcome_unit": unit}

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from whichway.io.genotypes import Genotypes, Panel, Windows
+from whichway.io.genotypes import Genotypes, Panel, Stretches
 from whichway_core import Floats, Ints, Mask
 from whichway_numerics.residuals import centred
 
@@ -66,7 +66,7 @@ def _governed(
     betas: Floats, tried: pd.DataFrame, genotypes: Genotypes, samples: Ints
 ) -> Iterator[tuple[Floats, Floats]]:
     """The values of each site that has a strong variant, and that variant's copies."""
-    windows = Windows.around(tried["chr"].to_numpy(object), tried["pos"].to_numpy(int), REACH)
+    windows = Stretches.around(tried["chr"].to_numpy(object), tried["pos"].to_numpy(int), REACH)
     with Panel.open(genotypes, windows, 0) as panel:
         for name, track in panel.near.items():
             found = []

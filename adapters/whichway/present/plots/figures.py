@@ -16,12 +16,12 @@ DOTS_AN_INCH = 600
 
 
 @dataclass(frozen=True)
-class Panel:
+class Subplot:
     chart: Chart
     title: str = ""
 
 
-def save_figure(rows: Sequence[Sequence[Panel]], stem: Path, *, wide: bool) -> Path:
+def save_figure(rows: Sequence[Sequence[Subplot]], stem: Path, *, wide: bool) -> Path:
     """As PDF, with text that can be edited, and as PNG. Gives the PDF's path."""
     size = TWO_COLUMNS if wide else ONE_COLUMN, 3.1 if len(rows) == 1 else 2.3 * len(rows)
     with rc_context({"font.size": 8, "pdf.fonttype": 42, "axes.linewidth": 0.6}):

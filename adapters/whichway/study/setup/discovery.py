@@ -61,7 +61,7 @@ NOT_METHYLATION = re.compile(r"det(ection)?[._-]?p|p[._-]?val|bead", re.IGNORECA
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class MatchedFiles:
     """A matrix's files or pattern, and its table. `guesses` settle what was unclear."""
 
     methylation: list[Path]
@@ -73,7 +73,7 @@ class Cohort:
 
 
 @dataclass(frozen=True, eq=False)
-class Found(Cohort):
+class Found(MatchedFiles):
     """`passed_over` gives each other file that might serve."""
 
     first: Glimpse
@@ -122,7 +122,7 @@ def discover(
     )
 
 
-def _with_other_sites(cohort: Cohort, others: list[Path]) -> Cohort:
+def _with_other_sites(cohort: MatchedFiles, others: list[Path]) -> MatchedFiles:
     """Add the matrices that are laid out alike and hold other sites, such as one for each gene."""
     first, files = cohort.matrix, list(cohort.methylation)
     seen, layout = set(first.preview.sites), ("orientation", "sample_column", "scale")
@@ -248,7 +248,7 @@ def _pair(
     tables: Sequence[Path | None],
     faults: list[InputError],
     where: Sequence[Path],
-) -> Cohort:
+) -> MatchedFiles:
     """The first matrix and table that share their sample ids; None is the matrix's own table."""
     tried, doubtful = [], None
     for methylation in matrices:
@@ -278,7 +278,7 @@ def rests_on_row_numbers(guess: UndecidedError) -> bool:
     return names_an_index(guess.likeliest)
 
 
-def _joined(methylation: list[Path], samples: Path | None) -> Cohort | None:
+def _joined(methylation: list[Path], samples: Path | None) -> MatchedFiles | None:
     """Where a run would refuse, take the likeliest reading and try again."""
     keys: dict[str, dict[str, object]] = {
         "methylation": {"path": methylation},
@@ -297,4 +297,4 @@ def _joined(methylation: list[Path], samples: Path | None) -> Cohort | None:
                 raise
             guesses[guess.key], keys[guess.section][guess.key] = guess, guess.likeliest
     matched = table.typed(id_column, pairs.values())
-    return Cohort(methylation, matrix, table, id_column, matched, guesses)
+    return MatchedFiles(methylation, matrix, table, id_column, matched, guesses)
