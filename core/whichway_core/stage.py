@@ -17,7 +17,8 @@ class Fact(_Fields):
     It also sets any of the templates `method`, `note` and `caution`, which the run's journal fills
     in from the fields: `{share:.0%}` as usual, a list as "a, b and c", `{names:few}` as the first
     of them, and `{count:#site}` as "1 site" or "2 sites". Results are shared, so a fact holds no
-    sample's id or value.
+    sample's id or value. In a note or a caution, put the study file's keys and the tables' columns
+    in backticks, in a later sentence of their own: the report leaves such advice out.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import whichway as ww
-from whichway.methylation.paper.small_counts import hidden_cells
+from whichway.data.small_counts import hidden_cells
 
 N = 240
 PLAIN = {"factors": 0, "groups": False, "directions": False, "statistic": "linear"}

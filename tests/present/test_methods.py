@@ -13,7 +13,7 @@ from whichway.present.report.methods import methods
 N = 120
 SOMETIMES = {
     "fits": "models were fitted in both directions",
-    "statistics": "the output gives",
+    "statistics": "without entering the verdict",
     "intervals": "bootstrap",
     "smooth": "had up to . smooth terms",
     "strata": "dorm",

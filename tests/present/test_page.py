@@ -25,9 +25,9 @@ def text(result, words):
 def test_the_parts_come_in_order(result, text):
     parts = [
         *sentences.headlines(View(result, "y")),
-        *("QQ plot", "Manhattan plot", "Lead site", "Along the top genes", "Top sites"),
-        *("Which way", "What a linear scan would have missed", "λ, this scan", "against gene size"),
-        *("Negative controls", "The evidence supports", "was analysed with", "References"),
+        *("QQ plot", "Manhattan plot", "Top sites", "Lead site", "Along the top genes"),
+        *("Which way", "What a linear scan would have missed", "Table 1", "λ, this scan"),
+        *("Negative controls", "against gene size", "The evidence supports", "was analysed with"),
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
@@ -42,7 +42,7 @@ def test_extrapolated_p_values_are_marked(result, text):
 
 
 def test_direction_statistics_are_numbers_and_never_arrows(result):
-    blocks = re.findall(r"(?s)<details>.*?</details>", render_report(result))
+    blocks = re.findall(r"(?s)<summary>Direction statistics.*?</details>", render_report(result))
     assert blocks
     assert all("dmi_delta" in block and "→" not in block for block in blocks)
 
@@ -114,7 +114,7 @@ def test_doubted_sites_are_not_offered_as_missed(result, words):
     def missed(inflated):
         found = result.findings["y"] | {"inflated_patterns": inflated}
         text = words(replace(result, stored_findings={"y": found}))
-        return text, text[text.index("What a linear scan") : text.index("λ is near 1")]
+        return text, text[text.index("What a linear scan") : text.index("Table 1")]
 
     text, part = missed(["spread"])
     assert "cg00000001" in part
@@ -126,11 +126,15 @@ def test_doubted_sites_are_not_offered_as_missed(result, words):
 
 def test_a_verdict_comes_with_its_evidence_and_its_terms(instrumented, words):
     text = words(instrumented)
+    row = instrumented.table("directions").set_index("site").loc["cg1"]
+    assert "Direction: y → site at 1 site; not a consequence at 1 site." in text
     assert (
-        "Direction: y → site at 1 site; not a consequence at 1 site. Evidence: instrument" in text
-    )
-    assert re.search(r"B \S+ \S+ 1 cg1 not a consequence", text)
-    assert "By the instrument" in text
+        "not a consequence one arrow ruled out at 1 site: cg1 in B The instrument score moves y, "
+        f"so if y changed the site, it would correlate {row.instrument_predicted:.2f} with the "
+        f"site; it correlates {row.instrument_observed:.2f} (95% interval"
+    ) in text
+    assert "Does y change the site? By the instrument" in text
+    assert "expected if y → site holds" in text
     terms = words(instrumented, "terms")
     assert "instrument lacks the predicted effect The instrument moves the phenotype" in terms
     assert "weak instrument" not in terms
@@ -155,7 +159,7 @@ def test_a_plugin_explains_its_own_evidence(cohort, words):
         cohort(3), "y", statistic="linear", evidence=[Earlier()], direction_statistics=[]
     )
     text = words(result)
-    assert "earlier Blood came first. drawn first Before the phenotype." in text
+    assert "Earlier. Blood came first. drawn first Before the phenotype." in text
     assert re.search(r"Time ruled one out \[\d\]\.", text)
     assert "Doe J (2001)" in text
 
@@ -229,4 +233,4 @@ def test_a_reopened_folder_gives_the_same_page_without_loading_matplotlib(study)
 
 def test_a_plugin_whose_p_value_underflows_to_zero(result, edited, words):
     result = edited(result, "sites", log10_p=[-np.inf], p_linear=[0.0])
-    assert "p < 1e-300† · linear p < 1e-300" in words(edited(result, "genes", log10_p=[-np.inf]))
+    assert "p < 1e-300† · q" in words(edited(result, "genes", log10_p=[-np.inf]))

@@ -1,3 +1,4 @@
+import html
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,10 @@ def displays(capsys, words):
     def show(result):
         show_summary(result, Path("results"))
         shown = capsys.readouterr().out, repr(result), result._repr_html_()
-        return [*(" ".join(text.split()) for text in shown), words(result, "findings")]
+        return [
+            *(" ".join(html.unescape(text).split()) for text in shown),
+            words(result, "findings"),
+        ]
 
     return show
 
@@ -40,7 +44,10 @@ def test_each_display_gives_sizes_shapes_and_what_the_factors_took(cohort, displ
         assert f"{200 - cases} control" in text
         assert "Patterns: 2 trend" in text
         assert "7 further sites follow status only through broad patterns" in text
-        assert "methylation, case − control. p does not test it; p_linear does." in text
+        assert "Methylation is higher in case than in control at" in text
+        assert (
+            "methylation, case − control. It is a straight line's, while p tests any shape." in text
+        )
 
 
 def test_effects_are_explained_even_without_a_hit(cohort, capsys):
@@ -118,8 +125,8 @@ def test_many_phenotypes_lead_with_the_study_and_fit_a_screen(many, displays, ca
     assert set(real["phenotype"]) == {"y"}
     assert len(lucky) > 1
     for text in displays(many):
-        assert f"(q_study ≤ 0.05), {len(real)} association" in text
-        assert f"{len(lucky)} other phenotypes have a hit only if taken alone" in text
+        assert f"together, {len(real)} hit" in text
+        assert f"{len(lucky)} other phenotypes have only hits that do not hold" in text
     show_summary(many, Path("results"))
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) <= 20

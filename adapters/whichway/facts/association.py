@@ -110,7 +110,7 @@ class OneSlopeForAll(Fact):
     statistic: str
     note = (
         "The test takes everyone's slope over their visits to be the same, so a hit may rest on a "
-        'few people. statistic = "{statistic}" lets each have their own, but needs many people.'
+        'few people. `statistic = "{statistic}"` lets each have their own, but needs many people.'
     )
 
 
@@ -118,7 +118,7 @@ class NoSingleEffect(Fact):
     column: str
     note = (
         "With three or more levels there is no single effect. For one for each level, give "
-        'reference = {{ {column} = "…" }}.'
+        '`reference = {{ {column} = "…" }}`.'
     )
 
 

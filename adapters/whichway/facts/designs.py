@@ -1,10 +1,11 @@
 """The models: what was tested, in whom, and adjusted for what."""
 
+from itertools import groupby
 from typing import Any
 
-from whichway.data.phrases import listed
+from whichway.data.phrases import joined, listed
+from whichway.data.small_counts import shown_sizes
 from whichway.design.designs import Design
-from whichway.design.terms import name_of
 from whichway_core import Fact, Kind
 
 MOST_LEVELS_LISTED = 8
@@ -14,19 +15,27 @@ class Modelled(Fact):
     """Designs that share their samples' rule and their covariates."""
 
     designs: list[Design]
+    analysis: str
+    """The name of a further analysis, which is described by itself."""
     subset: tuple[str, ...]
     covariates: tuple[str, ...]
+    as_before: bool
+    """Whether the covariates are those of the sentence before."""
     paragraph = "model"
 
     @property
     def method(self) -> str:
-        among = "Among the samples with {subset}, each" if self.subset else "Each"
-        given = "adjusted for {covariates}" if self.covariates else "without covariates"
-        return f"{among} site was tested against {{tested:few}}, {given}."
+        start = "in the analysis “{analysis}”, " * bool(self.analysis)
+        start += "among the samples with {subset}, " * bool(self.subset) + "each"
+        given = "adjusted likewise" if self.as_before else "adjusted for {covariates}"
+        given = given if self.covariates else "without covariates"
+        return f"{start.capitalize()} site was tested against {{tested:few}}, {given}."
 
     @property
     def tested(self) -> list[str]:
-        return list(map(_tested, self.designs))
+        return [
+            _tested(list(alike)) for _, alike in groupby(self.designs, lambda one: one.term.name)
+        ]
 
 
 def covariates_in_words(design: Design) -> tuple[str, ...]:
@@ -38,19 +47,19 @@ def covariates_in_words(design: Design) -> tuple[str, ...]:
     )
 
 
-def _tested(design: Design) -> str:
-    record, name = design.record, design.phenotype
-    what = {
-        Kind.INTERACTION: f"the interaction {record['phenotype']}, beside its main effects",
-        Kind.TIME_TO_EVENT: f"the time to the event {record['phenotype']}",
-    }.get(design.y.kind, record["phenotype"])
-    facts = [] if name == name_of(design.term.phenotype) else [f"“{name}”"]
-    facts.append(f"n = {record['n']:,}")
-    if "[" in name:
-        facts.append(record["contrast"])
-    elif record["level_sizes"]:
-        sizes = record["level_sizes"]
+def _tested(designs: list[Design]) -> str:
+    """One term, with any contrasts of its levels."""
+    first = designs[0]
+    record, term, what = first.record, first.term, first.record["phenotype"]
+    if first.y.kind is Kind.INTERACTION:
+        what = f"the interaction {what}, beside its main effects"
+    elif not isinstance(term.phenotype, str):
+        what = f"the time to the event {term.phenotype.event}, given by {term.phenotype.time}"
+    facts = [f"n = {record['n']:,}"]
+    if sizes := shown_sizes(record["level_sizes"]):
         facts.append(listed(sizes) if len(sizes) <= MOST_LEVELS_LISTED else f"{len(sizes)} levels")
+    if contrasts := [one.record["contrast"] for one in designs if one.phenotype != term.name]:
+        facts.append("also " * (len(contrasts) < len(designs)) + f"as {joined(contrasts)}")
     return f"{what} ({'; '.join(facts)})"
 
 

@@ -41,6 +41,11 @@ class ScoreBuilt(Weighing):
     )
 
 
+class InstrumentGiven(Weighing):
+    name: str
+    method = "The instrument was {name}."
+
+
 class NoScore(Fact):
     note = (
         "No polygenic score was built: the genotypes have none of the GWAS's genome-wide "
@@ -101,7 +106,7 @@ class StatisticsBeside(Weighing):
     @property
     def method(self) -> str:
         limit = " Intervals were computed for at most {intervals:#top site} of each phenotype."
-        return "Beside the verdict, the output gives {listed}." + limit * any(
+        return "Also computed, without entering the verdict, were {listed}." + limit * any(
             len(one) > 1 for one in self.used
         )
 
@@ -168,10 +173,10 @@ class AllHits(Fact):
 
 class NeedsInstruments(Fact):
     note = (
-        "For most hits, the data's shape does not show the direction. Genotypes ([genotypes]), or "
-        "published mQTLs with a GWAS ([mqtl], [gwas]), can show whether a site is a cause, and a "
-        "polygenic score or a randomised arm (instruments, in [direction]) whether it is a "
-        "consequence."
+        "For most hits, the data's shape does not show the direction. Genotypes, or published "
+        "mQTLs with a GWAS, can show whether a site is a cause, and a polygenic score or a "
+        "randomised arm whether it is a consequence. Give them as `[genotypes]`, `[mqtl]` and "
+        "`[gwas]`, or as `instruments` in `[direction]`."
     )
 
 
@@ -181,13 +186,13 @@ class NeedsSamples(Fact):
     samples: float
     note = (
         "For {hits:#undecided hit} the {source} is strong, but the study too small. About "
-        "{samples:,.0f} samples would decide half of them; `{source}_n_needed` gives each one's "
+        "{samples:,.0f} samples would decide half of them. `{source}_n_needed` gives each one's "
         "number."
     )
 
 
 class NeedsPositions(Fact):
-    note = "Genotypes need the sites' positions: give chr and pos with the genes."
+    note = "Genotypes need the sites' positions. Give `chr` and `pos` with the genes."
 
 
 class NeedsVariants(Fact):

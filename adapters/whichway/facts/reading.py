@@ -41,7 +41,7 @@ class SexChromosomes(Reading):
     @property
     def method(self) -> str:
         return {
-            "keep": "Any sites on the sex chromosomes were kept.",
+            "keep": "Sites on the sex chromosomes were not excluded.",
             "drop": "Sites on the X and Y chromosomes were left out.",
             "drop_y": "Sites on the Y chromosome were left out.",
         }[self.policy]

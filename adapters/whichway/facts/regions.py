@@ -28,5 +28,5 @@ class RegionsSought(Fact):
 class RegionsNeedReference(Fact):
     note = (
         "No regions were sought: they add up signed effects, which three or more levels have only "
-        "against a `reference` level."
+        "against a reference level. Give one as `reference`."
     )

@@ -65,7 +65,7 @@ class SamplesChecked(Fact):
     def caution(self) -> str:
         text = (
             "Sample checks left out {failed} of {total} samples ({reasons}). The table `samples`, "
-            "in private/, names them. Correct any mix-up; checks = false keeps them."
+            "in private/, names them. Correct any mix-up; `checks = false` keeps them."
         )
         return text if self.failed else ""
 
@@ -127,7 +127,7 @@ class MostlyCells(Fact):
     caution = (
         "Cell fractions explain {share:.0%} of the phenotype, so this study can hardly tell the "
         "two apart, and adjusting for them hides most differences. If the cell types themselves "
-        "are what you compare, set cells = false and factors = 0."
+        "are what you compare, set `cells = false` and `factors = 0`."
     )
 
 

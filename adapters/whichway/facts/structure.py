@@ -67,7 +67,7 @@ class Modelling(Fact):
 class Grouped(Modelling):
     groups: GroupsRecord
     samples: int
-    method = "Samples were grouped by {sources}, with a random effect a group."
+    method = "Samples were grouped by {sources}, with a random intercept for each group."
 
     @property
     def sources(self) -> list[str]:
@@ -87,7 +87,7 @@ class Grouped(Modelling):
         return (
             "{groups[samples_in_groups]} samples look like repeats of {shared:#person}, or like "
             "members of as many families or batches (up to {groups[largest]} each). That was "
-            "allowed for: private/samples.tsv says who, and the key `groups` overrides it."
+            "allowed for. `private/samples.tsv` says who, and the key `groups` overrides it."
         ).replace("{shared:#person}", "one person" if self.shared == 1 else "{shared} people")
 
 
@@ -96,7 +96,7 @@ class BatchRemoved(Modelling):
     share: float
     """Of the phenotype, given the other covariates."""
     takes_most: bool
-    method = "Each batch in {column} had a mean of its own."
+    method = "Batch ({column}) was included as a fixed effect."
     note = "Adjusted for the batches in {column}."
 
     @property
@@ -141,8 +141,8 @@ class FactorsRemoved(Modelling):
         fewest = "{counts[0]} to " * (len(self.counts) > 1)
         return (
             f"The model also held {fewest}{{most:#hidden factor}}: the principal components of the "
-            "normal scores of sites drawn from the whole matrix, one a locus, without the "
-            "patterns that moved few sites or all but equalled the phenotype."
+            "normal scores of sites drawn from the whole matrix, one from each locus, without the "
+            "patterns that moved few sites or were nearly identical to the phenotype."
         )
 
     @property
@@ -154,7 +154,7 @@ class FactorsRemoved(Modelling):
         columns = dict.fromkeys(one["column"] for one in self.found["resemblances"])
         return list(columns) or ["no sample column"]
 
-    note = "Adjusted for {found[factors]:#hidden factor}, resembling {likes:few} (see factors.tsv)."
+    note = "Adjusted for {found[factors]:#hidden factor}, resembling {likes:few}."
 
 
 class TooFewLoci(Fact):
@@ -179,7 +179,7 @@ class TooFewSamples(Fact):
 
 class PatternKept(Modelling):
     share: float
-    method = "A broad pattern that all but equalled the phenotype was left in."
+    method = "A broad pattern that was nearly identical to the phenotype was not adjusted for."
     caution = (
         "One broad pattern all but is {term} (it explains {share:.0%}), so it was kept in the "
         "data, and its sites are one finding. It could be a batch: if samples were collected or "
@@ -267,8 +267,9 @@ class MostlyWithoutFactors(Fact):
     caution = (
         "Most of the signal is gone with the hidden factors: {further} further sites follow {term} "
         "without them, against {hits} with them. Data cannot tell a confounder, such as cell mix, "
-        "from a broad real effect. See in factors.tsv what they resemble; if {term} itself acts "
-        "on so many sites, report q_without_factors."
+        "from a broad real effect. See what the factors resemble: if {term} itself acts on so "
+        "many sites, report the results without them. `factors.tsv` and `q_without_factors` have "
+        "both."
     )
 
 
@@ -277,8 +278,8 @@ class HitsNeedFactors(Fact):
     hits: int
     _said = (
         "{count} of the {hits:#hit} would show nothing without the hidden factors "
-        "(p_without_factors above 0.05). Add an analysis with another number of `factors`, and "
-        "trust the hits that stay."
+        "(p above 0.05). Trust those that stay in an analysis with another number of factors. The "
+        "key is `factors`."
     )
 
     @property
@@ -295,5 +296,5 @@ class Deflated(Fact):
     inflation: float
     caution = (
         "λ is {inflation:.2f}, well below 1: the p-values are too large, and real effects may be "
-        "missed. Compare with an analysis that has fewer `factors`, and check the groups."
+        "missed. Compare with an analysis that has fewer hidden factors, and check the groups."
     )

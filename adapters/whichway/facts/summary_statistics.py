@@ -50,5 +50,5 @@ class BuildUnstated(Fact):
     caution = (
         "The {source} are for {build}, but the sites' genome build is not stated. If it is "
         "another, a variant under a probe is missed, and the site may be called a cause. State "
-        'it in [genes], as build = "hg19" or "hg38".'
+        'it in `[genes]`, as `build = "hg19"` or "hg38".'
     )

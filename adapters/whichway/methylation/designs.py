@@ -9,6 +9,7 @@ import pandas as pd
 from whichway.data.matrix import READ_DEPTH
 from whichway.design.designs import Design
 from whichway.design.read_depth import allowing_for_depth
+from whichway.design.terms import name_of
 from whichway.facts.designs import Modelled, SensitivityAnalysis, covariates_in_words
 from whichway.methylation.samples.in_designs import examined_designs
 from whichway.methylation.scan import Scan
@@ -29,11 +30,24 @@ def design_terms(scan: Scan) -> Output:
         ]
     by_model = defaultdict(list)
     for design in designs:
-        by_model[tuple(design.record["subset"]), covariates_in_words(design)].append(design)
-    facts: list[Fact] = [
-        Modelled(designs=alike, subset=subset, covariates=covariates)
-        for (subset, covariates), alike in by_model.items()
-    ]
+        term = design.term
+        analysis = "" if term.name == name_of(term.phenotype) else term.name
+        by_model[analysis, tuple(design.record["subset"]), covariates_in_words(design)].append(
+            design
+        )
+    facts: list[Fact] = []
+    before = None
+    for (analysis, subset, covariates), alike in by_model.items():
+        facts.append(
+            Modelled(
+                designs=alike,
+                analysis=analysis,
+                subset=subset,
+                covariates=covariates,
+                as_before=covariates == before,
+            )
+        )
+        before = covariates
     facts += [
         SensitivityAnalysis(term=one.phenotype, main=main_of(one, designs).phenotype)
         for one in designs

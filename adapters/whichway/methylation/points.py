@@ -15,7 +15,7 @@ from whichway.design.variables import Variable
 from whichway.facts.designs import PlottedAcross
 from whichway.methylation.scan import Scan
 from whichway.results.term_table import WHOLE, StoredPiece, TermTable
-from whichway_core import Array, Columns, Floats, Kind, Output
+from whichway_core import Array, Columns, Floats, Ints, Kind, Output
 from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.ranks import at_ranks, rank_basis
 from whichway_numerics.residuals import without
@@ -28,11 +28,12 @@ PHENOTYPE_TERMS = 4
 PEOPLE_A_VALUE = 10
 FEWEST_PEOPLE_A_VALUE = 3
 METHYLATION_STEPS = 60
+KIND_OF_ARROW = ["call", "leans", "basis"]
 
 
 def top_points(scan: Scan) -> Output:
     tested = scan.tested
-    top = {term: tested.top(term) for term in scan.phenotypes}
+    top = {term: _shown(scan, term) for term in scan.phenotypes}
     read: dict[int, tuple[str, Floats]] = {}
     for rows, found in tested.fetch(np.unique(np.concatenate(list(top.values())))):
         read.update(zip(rows, zip(found.sites, found.values, strict=True), strict=True))
@@ -48,6 +49,15 @@ def top_points(scan: Scan) -> Output:
                 PlottedAcross(term=design.phenotype, name=across.name, levels=_names(across))
             )
     return Output({"points": TermTable({WHOLE: [StoredPiece.of(pa.concat_tables(pieces))]})}, facts)
+
+
+def _shown(scan: Scan, term: str) -> Ints:
+    """The best sites, and the best hit of each kind of arrow, which the report gives a card."""
+    top, hits = scan.tested.top(term), scan.tested.hits(term)
+    verdicts = pd.DataFrame(scan.tables["directions"].take(term, names=["site", *KIND_OF_ARROW]))
+    best = verdicts[verdicts["leans"] != ""].drop_duplicates(KIND_OF_ARROW)["site"]
+    ids = pd.Index(scan.tested.sites.take(term, hits, ["site"])["site"])
+    return np.append(top, np.setdiff1d(hits[ids.isin(best)], top))
 
 
 def points_of(values: Floats, design: Design, adjust: bool) -> Columns:

@@ -46,5 +46,5 @@ BUILT_IN = (
     BuiltInStage("sets", test_sets, ("hits",), ("sets", "hits"), foresee_sets),
     BuiltInStage("without_factors", compare_without_factors, ("sites",), ("without_factors",)),
     BuiltInStage("inflation", explain_inflation, ("sites",)),
-    BuiltInStage("points", top_points, ("sites",), ("points",)),
+    BuiltInStage("points", top_points, ("directions",), ("points",)),
 )

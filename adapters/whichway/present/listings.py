@@ -1,25 +1,34 @@
 """Genes, sites, regions and verdicts as tables of text, for every kind of display."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
+from whichway.data.p_values import effect_interval
 from whichway.present import wording
+from whichway.results.findings import ARROWS
 from whichway.results.view import View
 from whichway_core import Array, Columns, Floats, Ints, Mask
 
 NAME_SEPARATOR = ", "
 BRIEF = ("Gene", "Site", "p", "q", "Sites", "Effect", "Pattern", "Direction")
+EFFECTS = dict(zip(ARROWS, ("causal_effect", "reverse_effect"), strict=True))
+RATIOS = ("odds ratio", "hazard ratio")
+CellKind = Literal["names", "place", "phrases", "text", "number", "p"]
 
 
 @dataclass(frozen=True)
 class Column:
-    """A cell of "names" or of "phrases" may hold several, and a search finds each."""
+    """A cell of "names" or of "phrases" may hold several, and a search finds each.
+
+    A "place" is a position or a stretch, which a search for any overlapping one finds.
+    """
 
     heading: str
-    kind: Literal["names", "phrases", "text", "number", "p"]
+    kind: CellKind
     cells: list[str]
 
 
@@ -65,12 +74,12 @@ def best_listing(view: View, most: int, if_none: int) -> Listing:
         count = min(genes, most) or if_none
         return gene_listing(view.of_best_genes(count), count).only(BRIEF)
     best = view.of_best_sites(min(sites, most) or if_none)
-    listing = site_listing(best, best.tested, view.found["sites_tested"])
+    listing = site_listing(best, best.tested, view.found["sites_tested"], intervals=False)
     return replace(listing.only(BRIEF), significant=sites)
 
 
 def gene_listing(view: View, count: int) -> Listing:
-    """A gene has its lead site's pattern, and its mark, since that site dominates its p-value."""
+    """A gene has its lead site's effect, pattern and mark, since that site rules its p-value."""
     rows = view.best_genes(count)
     genes = {name: column[rows] for name, column in view.genes.items()}
     leads = view.rows_of(genes["lead_site"])
@@ -80,31 +89,56 @@ def gene_listing(view: View, count: int) -> Listing:
         Column("q", "p", probabilities(genes["q"])),
         Column("Sites", "number", list(map(str, genes["n_sites"].tolist()))),
         Column("Lead site", "names", list(map(str, genes["lead_site"]))),
+        Column("Effect", "number", _numbers(view.sites["effect"][leads])),
         Column("Pattern", "text", _patterns(view, leads, genes["q"] <= view.alpha)),
-        _direction_column(view, genes),
+        Column("Direction", "text", wording.verdict_texts(genes, view.phenotype)),
     ]
     found = view.found
     return Listing("gene", columns, found["genes_significant"], found["genes_tested"], "genes.tsv")
 
 
-def site_listing(view: View, rows: Ints, total: int) -> Listing:
+def site_listing(view: View, rows: Ints, total: int, *, intervals: bool = True) -> Listing:
     sites = {name: column[rows] for name, column in view.sites.items()}
     places = zip(sites.get("chr", ()), sites.get("pos", ()), strict=True)
-    has_others = len(view.result.main_phenotypes) > 1
-    has_own_p = wording.sees_shapes(view.design)
+    effect = Column("Effect", "number", _numbers(sites["effect"]))
+    if intervals:
+        ends = effect_interval(sites["effect"], sites["se"], sites["p_linear"])
+        effect = _estimates("Effect (95% interval)", sites["effect"], *ends)
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),
         gene_column(sites),
         Column("p", "p", _marked(view, sites["log10_p"], rows)),
         Column("q", "p", probabilities(sites["q"])),
-        Column("Study q", "p", probabilities(sites["q_study"]) if has_others else []),
-        Column("Effect", "number", _numbers(sites["effect"])),
-        Column("Linear p", "p", probabilities(sites["p_linear"]) if has_own_p else []),
+        effect,
+        *_of_hits(view, sites["site"]),
         Column("Pattern", "text", _patterns(view, rows, view.significant[rows])),
-        _direction_column(view, _verdicts_of(view, sites["site"])),
-        Column("Position", "text", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places]),
+        direction_column(view, sites["site"]),
+        Column("Position", "place", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places]),
     ]
     return Listing("site", columns, int(view.significant[rows].sum()), total, "sites.tsv")
+
+
+def _of_hits(view: View, sites: Array) -> list[Column]:
+    """What only a hit has: a ratio, the sensitivity analyses that it holds in, and its sets."""
+    if not (hits := view.table("hits")):
+        return []
+    rows = pd.DataFrame(hits).set_index("site").reindex(sites)
+    ends, ratio = (rows[f"outcome_{end}"] for end in ("effect", "low", "high")), ratio_name(hits)
+    texts = rows.reindex(columns=["holds_in", "known"]).astype(object).fillna("")
+    return [
+        *([_estimates(f"{ratio.capitalize()} per SD", *ends)] if ratio else []),
+        Column("Holds in", "text", list(texts["holds_in"])),
+        Column("Known for", "names", list(map(names_text, texts["known"]))),
+    ]
+
+
+def ratio_name(hits: Columns) -> str:
+    """Of what their outcomes are, where those are ratios."""
+    return next((one for one in RATIOS if hits["outcome_unit"][0].startswith(one)), "")
+
+
+def _estimates(heading: str, *ends: Iterable[float]) -> Column:
+    return Column(heading, "number", list(map(wording.estimate_text, *ends)))
 
 
 def region_listing(view: View, count: int) -> Listing | None:
@@ -113,7 +147,7 @@ def region_listing(view: View, count: int) -> Listing | None:
     regions = {name: column[:count] for name, column in view.regions.items()}
     places = zip(regions["chr"], regions["start"], regions["end"], strict=True)
     columns = [
-        Column("Region", "names", [f"{name}:{start}-{end}" for name, start, end in places]),
+        Column("Region", "place", [f"{name}:{start}-{end}" for name, start, end in places]),
         gene_column(regions),
         Column("p", "p", [wording.p_text(value) for value in regions["log10_p"].tolist()]),
         Column("q", "p", probabilities(regions["q"])),
@@ -124,37 +158,32 @@ def region_listing(view: View, count: int) -> Listing | None:
     return Listing("region", columns, hits, total, "regions.tsv")
 
 
-def direction_listing(view: View, count: int) -> Listing:
-    """The sites with an answer come first, and count as the hits."""
-    every = _verdicts_of(view, view.directions["site"])
-    answered = (every["call"] != wording.UNDETERMINED) | (every["leans"] + every["ruled_out"] != "")
-    judged = np.flatnonzero(every["call"] != "")
-    rows = judged[np.argsort(~answered[judged], kind="stable")][:count]
-    sites = {name: column[rows] for name, column in (every | view.directions).items()}
-    ends = (sites.get(f"causal_effect{end}", ()) for end in ("", "_low", "_high"))
-    effects = list(map(wording.estimate_text, *ends))
-    units = sites.get("causal_effect_unit", [""] * len(effects))
-    heading = "Causal effect"
-    if len(distinct := set(units) - {""}) == 1:
-        heading += f": {distinct.pop()}"
-    else:
-        effects = [
-            f"{one}: {unit}" if unit else one for one, unit in zip(effects, units, strict=True)
-        ]
-    variants = zip(
-        sites.get("variant", ()), np.isfinite(sites.get("variant_observed", [])), strict=False
-    )
+def direction_listing(view: View, rows: Ints, count: int, *, answered: bool) -> Listing:
+    """The first of these rows of the verdicts."""
+    sites = {name: column[rows[:count]] for name, column in view.directions.items()}
+    effects = [
+        arrow_effect(dict(zip(sites, cells, strict=True)))
+        for cells in zip(*sites.values(), strict=True)
+    ]
     columns = [
         Column("Site", "names", list(map(str, sites["site"]))),
         gene_column(sites),
-        _direction_column(view, sites),
-        Column("Evidence", "text", [wording.basis_text(basis) for basis in sites["basis"]]),
+        direction_column(view, sites["site"][: count * answered]),
         Column("Reason", "phrases", sites["reason"].tolist()),
-        Column("Variant", "names", [name if weighed else "" for name, weighed in variants]),
-        Column(heading, "number", effects),
-        Column("To settle it", "text", list(sites.get("to_settle", ()))),
+        Column("To settle it", "phrases", list(sites.get("to_settle", ()))),
+        Column("Effect along the arrow", "phrases", effects),
     ]
-    return Listing("site", columns, int(answered[judged].sum()), len(judged), "directions.tsv")
+    return Listing("hit", columns, 0, len(rows), "directions.tsv")
+
+
+def arrow_effect(cells: Mapping[str, Any]) -> str:
+    """For a row of the verdicts: the size of its arrow, where the evidence for that gave one."""
+    name = EFFECTS.get(cells.get("leans") or cells["call"], "")
+    bases = cells.get("basis", "").split("; ")
+    if name not in cells or not any(f"{one}_observed" in cells for one in bases):
+        return ""
+    size = wording.estimate_text(*(cells.get(name + end, np.nan) for end in ("", "_low", "_high")))
+    return size and f"{cells.get(f'{name}_unit') or 'per unit'}: {size}"
 
 
 def probabilities(p: Floats) -> list[str]:
@@ -168,8 +197,11 @@ def _numbers(values: Floats) -> list[str]:
 
 
 def gene_column(table: Columns) -> Column:
-    cells = [(names or "").replace(";", NAME_SEPARATOR) for names in table.get("genes", ())]
-    return Column("Genes", "names", cells)
+    return Column("Genes", "names", list(map(names_text, table.get("genes", ()))))
+
+
+def names_text(names: str | None) -> str:
+    return (names or "").replace("; ", ";").replace(";", NAME_SEPARATOR)
 
 
 def _patterns(view: View, rows: Ints, significant: Mask) -> list[str]:
@@ -178,13 +210,9 @@ def _patterns(view: View, rows: Ints, significant: Mask) -> list[str]:
     return patterns
 
 
-def _verdicts_of(view: View, sites: Array) -> Columns:
-    return {name: view.direction_of(sites, name) for name in (*wording.GRADES, "basis")}
-
-
-def _direction_column(view: View, table: Columns) -> Column:
-    texts = wording.verdict_texts(table, view.phenotype)
-    return Column("Direction", "text", texts)
+def direction_column(view: View, sites: Array) -> Column:
+    grades = {name: view.direction_of(sites, name) for name in wording.GRADES}
+    return Column("Direction", "text", wording.verdict_texts(grades, view.phenotype))
 
 
 def _marked(view: View, log10_p: Floats, rows: Ints) -> list[str]:

@@ -5,44 +5,46 @@ import numpy as np
 from whichway.data.phrases import counted
 from whichway.present.listings import NAME_SEPARATOR, Column, Listing
 from whichway.present.wording import GRADES, verdict_counts
+from whichway.results.findings import Findings
+from whichway.results.inflation import OVERALL
 from whichway.results.result import Result
 
 MOST_NAMED = 2
 
 
+def held(found: Findings) -> int:
+    """The hits that stand a correction over all phenotypes. Both q-values rank sites alike."""
+    return min(found["sites_significant"], found["sites_significant_in_study"])
+
+
 def by_evidence(result: Result) -> list[str]:
-    """The phenotypes, first those with the most hits over the whole study."""
+    """The phenotypes, first those with the most hits that hold over the whole study."""
 
     def hits(name: str) -> tuple[int, int]:
         found = result.findings[name]
-        return -found["sites_significant_in_study"], -found["sites_significant"]
+        return -held(found), -found["sites_significant"]
 
     return sorted(result.main_phenotypes, key=hits)
 
 
 def with_hits(result: Result) -> list[str]:
     """Those with a hit over the whole study, the most first."""
-    return [n for n in by_evidence(result) if result.findings[n]["sites_significant_in_study"]]
+    return [n for n in by_evidence(result) if held(result.findings[n])]
 
 
 def opening(result: Result) -> list[str]:
     """What stands once the number of phenotypes is allowed for."""
     findings = [result.findings[name] for name in result.main_phenotypes]
     alpha = result.record["settings"]["alpha"]
-    hits = sum(found["sites_significant_in_study"] for found in findings)
-    has_hits = len(with_hits(result))
-    how = f"Over all {len(findings):,} phenotypes together (q_study ≤ {alpha:g})"
-    what = f"{counted(hits, 'association')} with {counted(has_hits, 'phenotype')}"
-    lines = [f"{how}, {what if hits else 'no site'} {'are' if hits > 1 else 'is'} significant."]
-    if others := sum(
-        found["sites_significant"] > 0
-        for found in findings
-        if not found["sites_significant_in_study"]
-    ):
+    hits, holding = sum(map(held, findings)), len(with_hits(result))
+    what = f"{counted(hits, 'hit')} of {counted(holding, 'phenotype')}" if hits else "no hit"
+    how = f"Corrected over all {len(findings):,} phenotypes together"
+    lines = [f"{how}, {what} {'hold' if hits > 1 else 'holds'}."]
+    if others := sum(found["sites_significant"] > 0 for found in findings) - holding:
         lines.append(
             f"{counted(others, 'other phenotype' if hits else 'phenotype')} "
-            f"{'has' if others == 1 else 'have'} a hit only if taken alone (q ≤ {alpha:g}), which "
-            f"chance gives to as many as {alpha:.0%} of unrelated ones."
+            f"{'has' if others == 1 else 'have'} only hits that do not hold, which chance gives to "
+            f"as many as {alpha:.0%} of unrelated ones."
         )
     return lines
 
@@ -65,17 +67,27 @@ def overview_listing(result: Result) -> Listing:
     columns = [
         Column("Phenotype", "names", names),
         counts("Samples", [design["n"] for design in designs]),
-        Column("Hits", "number", [f"{one['sites_significant_in_study']:,}" for one in found]),
-        counts("If alone", [one["sites_significant"] for one in found]),
+        Column("Hits", "number", [f"{one['sites_significant']:,}" for one in found]),
+        Column("Hold", "number", [f"{held(one):,}" for one in found]),
         counts("Genes", [one["genes_significant"] for one in found]),
         counts("Regions", [one["regions_significant"] for one in found]),
-        Column("λ", "number", [f"{one['lambda']:.2f}" if one["lambda"] else "" for one in found]),
-        Column("Strongest", "phrases", _strongest(result, leading) + blanks),
+        Column("λ", "number", list(map(_inflation, found))),
+        Column("Strongest", "names", _strongest(result, leading) + blanks),
         Column("Patterns", "phrases", patterns + blanks),
         Column("Direction", "phrases", verdicts + blanks),
         Column("Statistic", "text", statistics * (len(set(statistics)) > 1)),
     ]
     return Listing("phenotype", columns, len(leading), len(names), "run.json")
+
+
+def _inflation(found: Findings) -> str:
+    """λ, and that of any pattern that is inflated."""
+    sizes = found["lambda_by_pattern"]
+    marked = [
+        "inflated" if name == OVERALL else f"{name} inflated: {sizes[name]:.2f}"
+        for name in found["inflated_patterns"]
+    ]
+    return ", ".join([f"{found['lambda']:.2f}", *marked]) if found["lambda"] else ""
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -1,11 +1,14 @@
-"""One phenotype's findings, notes and cautions as sentences. They need no table of sites."""
+"""One phenotype's findings, notes and cautions as sentences."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from whichway.data.phrases import counted, few, joined, listed
-from whichway.design.effect_words import effect_unit
-from whichway.present.wording import basis_text, sees_shapes, verdict_counts
+from whichway.data.small_counts import shown_sizes
+from whichway.design.effect_words import level_in_words
+from whichway.present.effects import effect_lines
+from whichway.present.overview import held
+from whichway.present.wording import verdict_counts
 from whichway.results.findings import ARROWS
 from whichway.results.inflation import OVERALL
 from whichway.results.view import View
@@ -14,11 +17,18 @@ MOST_WRONG = 0.1
 
 
 def headlines(view: View) -> list[str]:
-    """What was found, in what shape, which way it runs, and how the checks came out."""
-    return [*_hits(view), *_shapes(view), *_directions(view), *_checks(view)]
+    """What was found, how large it is, which way it runs, and how the checks came out."""
+    return [
+        _hits(view),
+        *effect_lines(view),
+        *_directions(view),
+        *_shapes(view),
+        *_limits(view),
+        *_checks(view),
+    ]
 
 
-def _hits(view: View) -> Iterator[str]:
+def _hits(view: View) -> str:
     found, design = view.found, view.design
     hits = [f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"]
     if found["genes_tested"]:
@@ -26,25 +36,30 @@ def _hits(view: View) -> Iterator[str]:
     if found["regions_significant"]:
         hits.append(counted(found["regions_significant"], "region"))
     sizes = [
-        f"{size:,} {level}" if level[:1].isalpha() else f"{size:,} at {level}"
-        for level, size in (design["level_sizes"] or {}).items()
+        f"{size:,} {level_in_words(design['phenotype'], level)}"
+        if level[:1].isalpha()
+        else f"{size:,} with {design['phenotype']}={level}"
+        for level, size in shown_sizes(design["level_sizes"]).items()
     ]
     among = f" with {joined(design['subset'])}" if design["subset"] else ""
     among += f" ({few(sizes)})" if sizes else ""
     samples = counted(design["n"], "sample") + among
-    yield f"{joined(hits)} are significant at q ≤ {view.alpha:g}, in {samples}."
-    if main := design.get("sensitivity_of"):
-        yield f"This is a sensitivity analysis of {main}, and counts as no finding of its own."
-    elif (in_study := found["sites_significant_in_study"]) < found["sites_significant"]:
+    return f"{joined(hits)} are significant at q ≤ {view.alpha:g}, in {samples}."
+
+
+def _limits(view: View) -> Iterator[str]:
+    found = view.found
+    if (kept := held(found)) < found["sites_significant"]:
         yield (
-            f"Corrected over the study's {len(view.result.main_phenotypes):,} phenotypes "
-            f"(q_study), {counted(in_study, 'site')} {'remains' if in_study == 1 else 'remain'}."
+            f"Corrected over all the study's {len(view.result.main_phenotypes):,} phenotypes, "
+            f"{kept:,} of the {counted(found['sites_significant'], 'hit')} would hold."
         )
-    if further := found["sites_only_without_factors"]:
-        verb = "follows" if further == 1 else "follow"
+    further = found["sites_only_without_factors"]
+    if further and not any(f"{further:,} further sites" in one for one in view.design["cautions"]):
         yield (
-            f"{counted(further, 'further site')} {verb} {design['phenotype']} only through broad "
-            "patterns, which the hidden factors take out (see p_without_factors)."
+            f"{counted(further, 'further site')} {'follows' if further == 1 else 'follow'} "
+            f"{view.design['phenotype']} only through broad patterns, which the hidden factors "
+            "take out."
         )
 
 
@@ -69,11 +84,7 @@ def _directions(view: View) -> Iterator[str]:
     if not verdicts:
         return
     said = [f"{text} at {counted(count, 'site')}" for text, count in verdicts.items()]
-    bases = Counter(
-        basis_text(one) for basis in view.directions.get("basis", ()) for one in basis.split("; ")
-    )
-    grounds = joined(f"{name} ({count:,})" for name, count in bases.most_common() if name)
-    yield f"Direction: {'; '.join(said)}." + (f" Evidence: {grounds}." if grounds else "")
+    yield f"Direction: {'; '.join(said)}."
 
 
 def _checks(view: View) -> Iterator[str]:
@@ -129,7 +140,8 @@ def _inflation(view: View) -> Iterator[str]:
         if best := next((entry for entry in explained if entry["pattern"] == pattern), None):
             yield (
                 f"Inflated: {size}. It falls to {best['after']:.2f} with the unused column "
-                f"{best['column']!r} as a covariate. If that is a batch, add it and rerun."
+                f"{best['column']!r} as a covariate. If that is a batch, the analysis should be "
+                "repeated with it."
             )
         else:
             unexplained.append(size)
@@ -159,11 +171,3 @@ def notes(view: View) -> list[str]:
     if untested := view.found["sites_not_tested"]:
         lines.append(f"Sites not tested ({listed(untested)}).")
     return lines
-
-
-def effect_meaning(view: View) -> str:
-    """What `effect` measures, and which p-value tests it."""
-    if not (unit := effect_unit(view.design, view.record.get("scale"))):
-        return ""
-    tested = " p does not test it; p_linear does." if sees_shapes(view.design) else ""
-    return f"Effect: {unit}.{tested}"

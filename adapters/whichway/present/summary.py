@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from whichway.data.phrases import counted, few
 from whichway.present import overview, sentences
 from whichway.present.comparison import Comparison, comparisons
+from whichway.present.effects import effect_meaning
 from whichway.present.listings import Listing, best_listing
 from whichway.results.result import Result
 from whichway.results.view import View
@@ -18,18 +19,10 @@ BEST, BEST_IF_NONE = 8, 3
 OVERVIEW_ROWS = 12
 MOST_REMARKS = 4
 NUMBERS_AND_PLURALS = r"\b\d+\b|[.,]|s\b|\band\b|\s"
-BRIEF_OVERVIEW = (
-    "Phenotype",
-    "Samples",
-    "Hits",
-    "If alone",
-    "Genes",
-    "λ",
-    "Strongest",
-    "Direction",
-)
+BRIEF_OVERVIEW = ("Phenotype", "Samples", "Hits", "Hold", "Genes", "λ", "Strongest", "Direction")
 HITS_MEANING = (
-    "Hits are sites at q_study, over all phenotypes; the other counts are at q, within one."
+    "A hit is a site that is significant within its phenotype. It holds if it stays so when all "
+    "phenotypes are corrected together."
 )
 
 
@@ -113,7 +106,8 @@ def account_of(view: View, said_elsewhere: Collection[str] = ()) -> Account:
     below = f"And {more:,} more in {best.file}." if more > 0 else ""
     if best and not best.significant:
         below = f"These are the best {best.noun}s, but none is significant."
-    has_effects = best.noun == "site" and len(best) > 0
+    if best and best.noun == "gene" and view.design["contrast"]:
+        below += " A gene's effect and pattern are its lead site's."
     cautions, notes = (
         [line for line in lines(view) if line not in said_elsewhere]
         for lines in (sentences.cautions, sentences.notes)
@@ -122,8 +116,8 @@ def account_of(view: View, said_elsewhere: Collection[str] = ()) -> Account:
         view.phenotype,
         sentences.headlines(view),
         best,
-        below,
-        sentences.effect_meaning(view) if best.significant or has_effects else "",
+        below.strip(),
+        effect_meaning(view) if best else "",
         Remarks(cautions, notes),
     )
 

@@ -1,6 +1,7 @@
 """Numbers and verdicts as text, spelt the same in the terminal, the report and notebooks."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -17,6 +18,8 @@ FOOTNOTES = {
     "†": "Extrapolated beyond the permutations: very small, but the exponent is approximate.",
     "‡": "At the limit of the permutations: the true p-value may be smaller.",
 }
+CLEAR_SLOPE = 0.05
+"""The linear p up to which an effect's sign is stated: its 95% interval then excludes 0."""
 UNDETERMINED = "undetermined"
 GRADES = ("call", "leans", "ruled_out")
 RULED_OUT = {
@@ -57,12 +60,13 @@ def estimate_text(estimate: float, low: float, high: float) -> str:
     return number_text(estimate) and number_text(estimate) + interval
 
 
+def arrow_texts(phenotype: str) -> dict[str, str]:
+    return dict(zip(ARROWS, (f"site → {phenotype}", f"{phenotype} → site"), strict=True))
+
+
 def verdict_texts(verdicts: Mapping[str, Iterable[str]], phenotype: str) -> list[str]:
     """From columns of `GRADES`: the arrow that is called or leans, or else what is ruled out."""
-    arrows = {
-        "site_to_phenotype": f"site → {phenotype}",
-        "phenotype_to_site": f"{phenotype} → site",
-    }
+    arrows = arrow_texts(phenotype)
     leaning = {arrow: f"leans {text}" for arrow, text in arrows.items()}
     rows = len(list(verdicts.get("call", ())))
     columns = (verdicts.get(name, [""] * rows) for name in GRADES)
@@ -83,6 +87,16 @@ def verdict_counts(directions: Columns, phenotype: str) -> dict[str, int]:
 
 def basis_text(basis: str) -> str:
     return basis.replace("_", " ").replace("; ", ", ")
+
+
+def for_readers(remark: str) -> str:
+    """A note or a caution, for someone without the study file or the tables.
+
+    Their keys and columns stand in backticks. A later sentence that has one is advice to the
+    analyst, and is left out.
+    """
+    first, *later = re.split(r"(?<=\.) (?=[A-Z`])", remark)
+    return " ".join([first.replace("`", ""), *(one for one in later if "`" not in one)])
 
 
 def sees_shapes(design: DesignRecord) -> bool:

@@ -42,6 +42,11 @@ def _by_chance(sites: int) -> float:
     return float(np.exp(_STANDARD_ERRORS * _SCATTER / np.sqrt(max(sites, 1))))
 
 
+def inflation_limit(tested: int, design: DesignRecord) -> float:
+    """Above this, a λ is inflated."""
+    return max(INFLATED, _by_chance(tested), design.get("chance_lambda", 0))
+
+
 def z_inflation(z: Floats) -> float | None:
     """λ of z-scores that are standard normal under the null."""
     sizes = np.abs(z[~np.isnan(z)])
@@ -72,7 +77,7 @@ def judge_inflation(
         for name in patterns
         if f"z_{name}" in sites and (value := z_inflation(sites.column(term, f"z_{name}")))
     }
-    limit = max(INFLATED, _by_chance(tested), design.get("chance_lambda", 0))
+    limit = inflation_limit(tested, design)
     judged = by_pattern if design["n"] >= FEWEST_TO_JUDGE else {}
     inflated = [name for name, value in judged.items() if value > limit]
     if not inflated and overall and overall > limit:

@@ -141,9 +141,13 @@ class View:
 
     @cached_property
     def regions(self) -> Columns:
-        """Best first; it has no columns where none were sought."""
-        table = self.result.tables.get("regions")
-        return table.take(self.phenotype) if table and table.length(self.phenotype) else {}
+        return self.table("regions")
+
+    def table(self, name: str) -> Columns:
+        """Its rows of a table that a result may lack; with no rows, there are no columns."""
+        table = self.result.tables.get(name)
+        has_rows = table and self.phenotype in table.pieces and table.length(self.phenotype)
+        return table.take(self.phenotype) if table and has_rows else {}
 
     @cached_property
     def ranked(self) -> dict[str, Ranked]:

@@ -137,7 +137,7 @@ def test_case_status_with_some_people_not_genotyped_and_no_wasted_methods(cohort
     assert table.loc["cause", "variant_n"] == 750
     assert table.loc["bystander", "ruled_out"] == "site_to_phenotype"
     assert table[["t_kernel", "t_kernel_low", "p_site_to_phenotype"]].isna().all(axis=None)
-    for word in ("location-scale", "Beside the verdict", "Intervals"):
+    for word in ("location-scale", "without entering the verdict", "Intervals"):
         assert word not in cohort.methods
 
 
@@ -372,7 +372,7 @@ def test_a_negative_control_counts_wrong_leans_and_the_report_states_the_effects
     unit = "change in the probability that y is ill, per unit of methylation"
     assert (found["causal_effect_unit"], found["causal_effect"] > 0) == (unit, True)
     assert "1 of 1 lean wrong" in repr(cohort.result)
-    assert f"Causal effect: {unit}" in render_report(cohort.result)
+    assert f"{unit}: " in render_report(cohort.result)
 
 
 def test_margins_measure_the_way_down_to_the_threshold():

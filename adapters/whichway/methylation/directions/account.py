@@ -98,6 +98,8 @@ def _was_weighed(claims: Columns) -> bool:
 
 def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> Iterator[Fact]:
     term, column = inquiry.design.phenotype, inquiry.design.record["phenotype"]
+    if inquiry.instrument and not inquiry.score and any(sites.get("instrument", ())):
+        yield facts.InstrumentGiven(term=term, name=inquiry.instrument_name)
     if nearby and nearby.other_build:
         yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=nearby.build)
     elif nearby and nearby.ancestry.variants < ancestry.FEWEST_VARIANTS and any(sites["basis"]):

@@ -40,7 +40,7 @@ NEARBY = About(
         f"chosen. It needs over {LEAST_F}.",
     },
     terms={
-        Lack.POSITION: "The site's chromosome and position are not known. Give them in [genes].",
+        Lack.POSITION: "The site's chromosome and position are not known. Give them in `[genes]`.",
         Lack.BUILD: "The genotypes' positions do not match the sites'. Lift one of them over.",
         Lack.NEARBY: "The genotype files have no variant within the window around the site.",
         Lack.MISSING: "Every nearby variant lacks over a quarter of its genotypes, or failed a "

@@ -2,5 +2,5 @@
 
 hits       the significant sites, with all that is known of them
 outcomes   each hit as a predictor of the phenotype
-cohort     who was studied: Table 1, less its `small_counts`
+cohort     who was studied: Table 1, less its small counts
 """

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import READ_DEPTH
+from whichway.data.small_counts import FEWEST_SHOWN, hidden_cells, is_small
 from whichway.design.designs import Design
 from whichway.design.options import columns_in
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
-from whichway.methylation.paper.small_counts import FEWEST_SHOWN, hidden_cells, is_small
 from whichway.methylation.scan import Scan
 from whichway_core import Floats, Mask, Output
 

@@ -21,7 +21,8 @@ from whichway.present.charts.chart import (
     level,
     strokes,
 )
-from whichway.present.wording import GRADES, verdict_texts
+from whichway.present.wording import GRADES, arrow_texts, basis_text, verdict_texts
+from whichway.results.findings import ARROWS
 from whichway.results.view import View
 from whichway_core import Floats, InputError, Ints
 
@@ -30,6 +31,7 @@ COLUMNS = [f"_{what}{end}" for what in ("predicted", "observed") for end in ENDS
 MOST_HITS = 300
 MOST_INTERVALS = 40
 MOST_NAMED = 6
+LEANING = ("#f2b27e", "#8fb8e0")
 
 
 def sources(view: View) -> list[str]:
@@ -37,6 +39,49 @@ def sources(view: View) -> list[str]:
     names = [name.removesuffix("_observed") for name in view.directions]
     whole = [n for n in dict.fromkeys(names) if all(n + one in view.directions for one in COLUMNS)]
     return [name for name in whole if len(_weighed(view, name))]
+
+
+def sources_at(view: View, row: int) -> list[str]:
+    return [name for name in sources(view) if row in _weighed(view, name)]
+
+
+def _tests(view: View, source: str) -> str | None:
+    """The arrow that it tests, where its columns tell: a variant moves the site."""
+    if source == "variant" or f"{source}_variant" in view.directions:
+        return ARROWS[0]
+    return ARROWS[1] if source == "instrument" else None
+
+
+def _cause_and_effect(view: View, source: str) -> tuple[str, str]:
+    sides = "the site", view.phenotype
+    unknown = "the supposed cause", "its supposed effect"
+    return {ARROWS[0]: sides, ARROWS[1]: sides[::-1], None: unknown}[_tests(view, source)]
+
+
+def question(view: View, source: str) -> tuple[str, str]:
+    """What the source asks, and how it answers."""
+    cause, effect = _cause_and_effect(view, source)
+    asked = f"Does {cause} change {effect}?"
+    return asked, f"By the {basis_text(source)}: what moves {cause} should then move {effect} too."
+
+
+def in_words(view: View, source: str, row: int) -> str:
+    """What it showed at one hit."""
+    cause, effect = _cause_and_effect(view, source)
+    if published := view.directions.get(f"{source}_variant", np.full(row + 1, ""))[row]:
+        mover, where = f"The published mQTL {published}", " in the GWAS"
+    else:
+        name = view.directions.get(source, np.full(row + 1, ""))[row]
+        mover, where = f"The {basis_text(source)} {name}".strip(), ""
+    predicted = view.directions[f"{source}_predicted"][row]
+    low, observed, high = (view.directions[f"{source}_observed{end}"][row] for end in ENDS)
+    # A GWAS has small correlations, and narrow intervals.
+    digits = 2 if high - low > 0.05 else 3 if high - low > 0.005 else 4
+    return (
+        f"{mover} moves {cause}, so if {cause} changed {effect}, it would correlate "
+        f"{predicted:.{digits}f} with {effect}; it correlates {observed:.{digits}f}{where} (95% "
+        f"interval {low:.{digits}f} to {high:.{digits}f})."
+    )
 
 
 def verdicts(view: View, source: str) -> Chart:
@@ -48,18 +93,18 @@ def verdicts(view: View, source: str) -> Chart:
     low, observed, high = _interval(view, f"{source}_observed", rows)
     x = value_axis("Predicted correlation", np.append(predicted, 0))
     y = value_axis("Observed correlation", np.concatenate([[0], low, high, predicted]))
-    marks: list[Mark] = [Line(x.ends, x.ends), level(x, 0)]
+    arrow = arrow_texts(plain(view.phenotype, 14)).get(_tests(view, source) or "", "the arrow")
+    marks: list[Mark] = [
+        Line(x.ends, x.ends, label=f"expected if {arrow} holds"),
+        level(x, 0, "if it does not"),
+    ]
     if len(rows) <= MOST_INTERVALS:
         marks.append(strokes((predicted, predicted), (low, high), PALE, 1))
     grades = {name: view.direction_of(view.directions["site"][rows], name) for name in GRADES}
-    calls, ruled_out = grades["call"], grades["ruled_out"]
+    arrows = [grades[grade] == one for grade in ("call", "leans") for one in ARROWS]
     texts = np.array(verdict_texts(grades, plain(view.phenotype, 14)))
-    colours = np.select(
-        [calls == "site_to_phenotype", calls == "phenotype_to_site", ruled_out != ""],
-        [MISSED, HIT, INK],
-        GREY,
-    )
-    for colour in (GREY, INK, HIT, MISSED):
+    colours = np.select([*arrows, grades["ruled_out"] != ""], [MISSED, HIT, *LEANING, INK], GREY)
+    for colour in (GREY, INK, *LEANING, HIT, MISSED):
         chosen = colours == colour
         label = " or ".join(dict.fromkeys(texts[chosen]))
         marks.append(Dots(predicted[chosen], observed[chosen], colour, 4.5, label))
@@ -73,20 +118,15 @@ def verdicts(view: View, source: str) -> Chart:
     return Chart(x, y, marks, names)
 
 
-def site_evidence(view: View, site: str) -> Chart | None:
-    """The two 95% intervals of each source behind the verdict or, with no verdict, of all."""
-    row = np.flatnonzero(view.directions["site"] == site)
-    names = [name for name in sources(view) if np.isin(row, _weighed(view, name)).any()]
-    if basis := view.direction_of(np.array([site], object), "basis")[0]:
-        names = [name for name in names if name in basis.split("; ")]
-    if not names:
-        return None
+def site_evidence(view: View, row: int, names: list[str]) -> Chart:
+    """The two 95% intervals of each of these sources, at one hit."""
+    rows, labels = np.array([row]), [name.split("_")[0] for name in names]
     places = -np.arange(len(names), dtype=float)
-    y = Axis("", places[-1] - 0.5, 0.5, dict(zip(places, map(plain, names), strict=True)))
+    y = Axis("", places[-1] - 0.5, 0.5, dict(zip(places, map(plain, labels), strict=True)))
     marks: list[Mark] = [Line(np.zeros(2), y.ends, dashed=True)]
     reach = [np.zeros(1)]
     for what, shift, colour in (("predicted", 0.16, GREY), ("observed", -0.16, INK)):
-        low, middle, high = np.hstack([_interval(view, f"{name}_{what}", row) for name in names])
+        low, middle, high = np.hstack([_interval(view, f"{name}_{what}", rows) for name in names])
         marks += [
             strokes((low, high), (places + shift, places + shift), colour, 1.2),
             Dots(middle, places + shift, colour, 4.5, what),

@@ -29,8 +29,8 @@ MOST_LEVELS_NAMED = 12
 LETTERS_ON_AN_AXIS = 28
 
 
-def site(view: View, name: str) -> Chart:
-    """From the coarse points that a result keeps."""
+def site(view: View, name: str, turned: bool | None = None) -> Chart:
+    """From the coarse points that a result keeps. By default the cause goes across."""
     kept = view.points[view.points["site"] == name]
     if kept.empty:
         names = examples(view.points["site"].unique(), 12) or "none"
@@ -43,7 +43,7 @@ def site(view: View, name: str) -> Chart:
     if not has_groups(view):
         points["y"] = _spread_out(points["y"], 0)
     is_cause = view.direction_of(np.array([name], object), "call")[0] == "site_to_phenotype"
-    return exact(view, points, adjusted=True, turned=is_cause)
+    return exact(view, points, adjusted=True, turned=is_cause if turned is None else turned)
 
 
 def exact(view: View, points: Columns, adjusted: bool, *, turned: bool = False) -> Chart:

@@ -7,6 +7,7 @@ only one; and the `ax` to draw on, by default a new figure's. It returns that Ax
 from matplotlib.axes import Axes
 
 from whichway.present.charts import diagnostics, evidence, genome, scatter
+from whichway.present.charts.axes import plain
 from whichway.present.plots.painting import paint
 from whichway.results.result import Result
 from whichway.results.view import View
@@ -95,7 +96,10 @@ def verdicts(
     source
         "variant" tests site → phenotype, and "instrument" the reverse.
     """
-    return paint(evidence.verdicts(View.of(result, phenotype), source), ax)
+    view = View.of(result, phenotype)
+    axes = paint(evidence.verdicts(view, source), ax)
+    axes.set_title(plain(evidence.question(view, source)[0], 60), parse_math=False, pad=34)
+    return axes
 
 
 def linear_comparison(

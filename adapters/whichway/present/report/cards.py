@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from whichway.present.charts import evidence, genome, scatter
+from whichway.present.charts import genome, scatter
 from whichway.present.listings import Listing, site_listing
 from whichway.present.report.svg import as_svg
-from whichway.present.wording import basis_text, estimate_text
+from whichway.present.wording import estimate_text
 from whichway.results.view import View
 from whichway_core import Ints
 
@@ -23,7 +23,6 @@ class Card:
     picture: Markup
     cells: dict[str, str]
     significant: bool = True
-    evidence: Markup | None = None
     statistics: list[tuple[str, str, str]] = field(default_factory=list)
 
 
@@ -51,25 +50,15 @@ def region_cards(view: View, regions: Listing) -> list[Card]:
 def site_cards(view: View, count: int) -> list[Card]:
     rows = _varied(view, count)
     listing = site_listing(view, rows, len(rows))
-    sites = view.sites["site"][rows]
-    bases, reasons = (view.direction_of(sites, name) for name in ("basis", "reason"))
-    cards = []
-    for rank, site in enumerate(sites):
-        cards.append(
-            Card(
-                as_svg(scatter.site(view, site), f"{site} against {view.phenotype}"),
-                listing.row(rank) | {"Evidence": basis_text(bases[rank]), "Reason": reasons[rank]},
-                rank < listing.significant,
-                _evidence(view, site),
-                _statistics(view, site),
-            )
+    return [
+        Card(
+            as_svg(scatter.site(view, site), f"{site} against {view.phenotype}", 160),
+            listing.row(rank),
+            rank < listing.significant,
+            _statistics(view, site),
         )
-    return cards
-
-
-def _evidence(view: View, site: str) -> Markup | None:
-    chart = evidence.site_evidence(view, site)
-    return as_svg(chart, f"Evidence on {site}", 26 * len(chart.y.ticks)) if chart else None
+        for rank, site in enumerate(view.sites["site"][rows])
+    ]
 
 
 def _varied(view: View, count: int) -> Ints:
@@ -84,11 +73,11 @@ def _varied(view: View, count: int) -> Ints:
 
 
 def _statistics(view: View, site: str) -> list[tuple[str, str, str]]:
-    """Whatever has room for an interval, as numbers: only the call is ever shown as an arrow."""
+    """The direction statistics, as numbers: only the call is ever shown as an arrow."""
     rows = np.flatnonzero(view.directions["site"] == site)
     cells = {name: column[rows[0]] for name, column in view.directions.items() if len(rows)}
     statistics = []
-    for name in cells:
+    for name in (one for one in cells if one in view.record["plugins"]):
         ends = [cells[end] for end in (f"{name}_low", f"{name}_high") if end in cells]
         if len(ends) == 2 and (estimate := estimate_text(cells[name], *ends)):
             notes = (cells.get(f"{name}_{kind}") for kind in ("assumptions", "note"))

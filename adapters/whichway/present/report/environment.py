@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from whichway.data.phrases import counted, few, joined
+from whichway.present.wording import for_readers
 
 
 @cache
@@ -20,6 +21,7 @@ def environment() -> Environment:
     made.filters |= {
         "counted": counted,
         "few": few,
+        "for_readers": for_readers,
         "joined": joined,
         "thousands": "{:,}".format,
         "fixed": lambda value: "–" if value is None else f"{value:.2f}",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from whichway.data.phrases import joined
+from whichway.data.small_counts import shown_sizes
 from whichway.present import meta
 from whichway.present.charts.chart import HIT
 from whichway.present.charts.diagnostics import qq_chart
@@ -124,7 +125,9 @@ def _listing(
 
 def _cohorts(shares: Mapping[str, Mapping[str, Any] | None]) -> list[dict[str, str]]:
     def texts(share: Mapping[str, Any]) -> dict[str, str]:
-        sizes = joined(f"{n:,} {level}" for level, n in (share.get("level_sizes") or {}).items())
+        sizes = joined(
+            f"{n:,} {level}" for level, n in shown_sizes(share.get("level_sizes")).items()
+        )
         samples = f"{share['n']:,} samples" if share["n"] else "Samples not stated"
         sizes = f" ({sizes})" if sizes else ""
         inflation = f"; λ = {share['inflation']:.2f}" if share["inflation"] else ""

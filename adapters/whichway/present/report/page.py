@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from itertools import chain
 from typing import Any, cast
 
 from whichway.present import overview
@@ -10,10 +11,11 @@ from whichway.present.report import terms
 from whichway.present.report.environment import environment, source
 from whichway.present.report.meta import meta_content
 from whichway.present.report.methods import methods, version
+from whichway.present.report.samples import study_bars
 from whichway.present.report.sections import MOST_SECTIONS, sections
 from whichway.present.report.tables import further_tables
 from whichway.present.summary import HITS_MEANING, summarise
-from whichway.results.inflation import OVERALL
+from whichway.results.inflation import FEWEST_TO_JUDGE, OVERALL, inflation_limit
 from whichway.results.meta_result import MetaResult
 from whichway.results.result import Result, Tables
 
@@ -43,13 +45,16 @@ def render(result: Tables) -> str:
 def _scan_content(result: Result) -> dict[str, Any]:
     record = result.record
     parts, gene_names = sections(result)
-    has_verdicts = any(len(part.directions) for part in parts)
+    has_verdicts = any(part.verdicts for part in parts)
     words = {word for part in parts for word in part.words}
     checked = {name: result.findings[name] for name in _checked(result)}
-    patterns = (name for found in checked.values() for name in found["lambda_by_pattern"])
-    statistics = (design["statistic"]["name"] for design in record["phenotypes"].values())
+    # A pattern's λ is shown only where it is judged, so that every high one is marked.
+    patterns = {
+        name: found["lambda_by_pattern"]
+        for name, found in checked.items()
+        if record["phenotypes"][name]["n"] >= FEWEST_TO_JUDGE
+    }
     return {
-        "statistics": list(dict.fromkeys(statistics)),
         "summary": summarise(result),
         "hits_meaning": HITS_MEANING,
         "sections": parts,
@@ -58,8 +63,13 @@ def _scan_content(result: Result) -> dict[str, Any]:
         "further_tables": further_tables(result),
         "has_verdicts": has_verdicts,
         "checked": checked,
-        "overall": OVERALL,
-        "inflation_patterns": [name for name in dict.fromkeys(patterns) if name != OVERALL],
+        "limits": {
+            name: inflation_limit(found["sites_tested"], record["phenotypes"][name])
+            for name, found in checked.items()
+        },
+        "by_pattern": patterns,
+        "patterns": [one for one in dict.fromkeys(chain(*patterns.values())) if one != OVERALL],
+        "study_bars": study_bars(record),
         "left_out": left_out(record),
         "files": input_files(record),
         "terms": terms.entries(record, words, has_verdicts),

@@ -1,6 +1,6 @@
 """What the page shows of each phenotype, within a budget of time and size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -9,11 +9,15 @@ from markupsafe import Markup
 
 from whichway.design.record import DesignRecord
 from whichway.present import listings, overview, sentences
-from whichway.present.charts import diagnostics, evidence, genome, scatter
-from whichway.present.listings import Listing
+from whichway.present.charts import diagnostics, genome, scatter
+from whichway.present.effects import effect_meaning
+from whichway.present.listings import Column, Listing
 from whichway.present.report import cards
 from whichway.present.report.cards import Card
+from whichway.present.report.samples import Samples, samples_of
 from whichway.present.report.svg import as_svg
+from whichway.present.report.tables import built_in_listing
+from whichway.present.report.verdicts import Verdicts, verdicts_of
 from whichway.present.summary import MOST_IN_FULL, Account, account_of
 from whichway.present.wording import p_text, sees_shapes
 from whichway.results.findings import Findings
@@ -25,6 +29,7 @@ from whichway.results.view import View
 MOST_SECTIONS = 12
 GENE_ROWS = 30_000
 SITE_ROWS = 4_000
+MOST_CARDS = 9
 
 FurtherGenes = list[tuple[str, str, list[int]]]
 """Runs of genes that share the text of p and q, as numbers in the page's one list of names."""
@@ -46,20 +51,22 @@ class Section:
     further_genes: FurtherGenes
     sites: Listing
     regions: Listing | None
-    directions: Listing
+    verdicts: Verdicts | None
+    sets: Listing | None
+    without_factors: Listing | None
+    samples: Samples
     missed: Listing | None
     pictures: dict[str, Markup]
-    verdict_pictures: dict[str, Markup]
     gene_cards: list[Card]
     region_cards: list[Card]
     site_cards: list[Card]
 
     @property
     def words(self) -> set[str]:
-        reasons = [one.cells for one in self.directions.columns if one.heading == "Reason"]
-        statistics = [text for card in self.site_cards for one in card.statistics for text in one]
-        phrases = [*(card.cells["Reason"] for card in self.site_cards), *statistics]
-        phrases += [*self.found["undetermined_reasons"], *(reasons[0] if reasons else ())]
+        tables = (self.verdicts.answered, self.verdicts.undetermined) if self.verdicts else ()
+        reasons = (one for table in tables for one in table.columns if one.heading == "Reason")
+        phrases = [text for card in self.site_cards for one in card.statistics for text in one]
+        phrases += [text for column in reasons for text in column.cells]
         return {word for phrase in set(phrases) for word in phrase.split("; ")}
 
 
@@ -80,27 +87,26 @@ def _section(view: View, among: int, gene_numbers: dict[str, int]) -> Section:
     site_rows = SITE_ROWS // among
     genes = listings.gene_listing(view, GENE_ROWS // among)
     regions = listings.region_listing(view, site_rows // 8)
-    rows_of_cards = 3 if among == 1 else 2 if among <= MOST_IN_FULL else 1
+    rows_of_cards = 2 if among == 1 else 1
     return Section(
         name=view.phenotype,
         found=view.found,
         design=view.design,
         account=account_of(view) if len(view.result.main_phenotypes) > MOST_IN_FULL else None,
         has_cautions=bool(sentences.cautions(view)),
-        effect_meaning=sentences.effect_meaning(view),
+        effect_meaning=effect_meaning(view),
         has_groups=scatter.has_groups(view),
         is_adjusted=scatter.is_adjusted(view),
         genes=genes,
         further_genes=_further_genes(view, len(genes), gene_numbers),
         sites=listings.site_listing(view, view.best_sites(site_rows), view.found["sites_tested"]),
         regions=regions,
-        directions=listings.direction_listing(view, site_rows // 2),
+        verdicts=verdicts_of(view, site_rows // 2, MOST_CARDS if among <= MOST_IN_FULL else 3),
+        sets=built_in_listing(view, "sets", site_rows // 4),
+        without_factors=built_in_listing(view, "without_factors", site_rows // 4),
+        samples=samples_of(view),
         missed=_missed(view, site_rows // 4) if sees_shapes(view.design) else None,
         pictures=_pictures(view),
-        verdict_pictures={
-            source: as_svg(evidence.verdicts(view, source), f"Each hit's {source}", 220)
-            for source in evidence.sources(view)
-        },
         gene_cards=cards.gene_cards(view, genes),
         region_cards=cards.region_cards(view, regions) if regions else [],
         site_cards=cards.site_cards(view, cards.IN_A_ROW * rows_of_cards),
@@ -123,7 +129,9 @@ def _missed(view: View, count: int) -> Listing:
     doubted = pd.Index(view.sites["pattern"]).isin(inflated) | (OVERALL in inflated)
     rows = view.best_sites(count, missed & ~doubted)
     total = view.found["sites_missed_by_linear"] - int(np.sum(missed & doubted))
-    return listings.site_listing(view, rows, total)
+    listing = listings.site_listing(view, rows, total).only(("Site", "Genes", "p", "Pattern"))
+    linear = Column("Linear p", "p", listings.probabilities(view.sites["p_linear"][rows]))
+    return replace(listing, columns=[*listing.columns, linear])
 
 
 def _pictures(view: View) -> dict[str, Markup]:

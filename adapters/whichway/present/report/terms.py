@@ -3,10 +3,25 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from whichway.present.wording import RULED_OUT, UNDETERMINED
+from whichway.present.wording import RULED_OUT, UNDETERMINED, basis_text
 from whichway.results.record import Record
 
+BASICS = {
+    "hit": "A site that is significant for a phenotype: its q is at most {alpha:g}.",
+    "q": "The p-value, corrected for the number of sites, genes, regions or sets that were tested.",
+    "lead site": "A gene's site with the smallest p-value.",
+    "linear scan": "The same analysis, testing only for a straight line.",
+    "λ": "How much smaller the middle p-value is than chance would give; 1 means not at all. Many "
+    "true effects raise it, as do a missing covariate and sites that were chosen beforehand.",
+    "hidden factor": "A pattern that moves many sites together, such as a batch or the mix of "
+    "cells. It is found in the data, and allowed for like a covariate.",
+}
 VERDICTS = {
+    "variant": "A genetic variant near the site that changes its methylation: an mQTL.",
+    "instrument": "Something that moves the phenotype, and that methylation cannot change, such "
+    "as a polygenic score or a randomised arm.",
+    "negative control": "A phenotype that methylation cannot cause, such as age. Any verdict that "
+    "it does is wrong, which shows how far to trust the others.",
     "site → phenotype": "The evidence supports the site as a cause, and none rules that out.",
     "phenotype → site": "The evidence supports the site as a consequence, and none rules that out.",
     "leans": "The evidence favours this arrow, but something else could explain it. The reason "
@@ -19,6 +34,9 @@ VERDICTS = {
     UNDETERMINED: "Nothing is ruled out; the reason says why.",
 }
 
+TITLED = ("evidence", "rule")
+"""The kinds of plugin whose names are words; a statistic's name is its label on the page."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -29,7 +47,7 @@ class Entry:
 
 def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[Entry]:
     """Each plugin that was used, with those of its `words` that no earlier one explains."""
-    found, explained = [], set[str]()
+    found, explained = [], {*BASICS, *VERDICTS}
     for name, plugin in record["plugins"].items():
         offered = (plugin["columns"] | plugin["terms"]).items()
         meanings = plugin["patterns"] | {
@@ -37,5 +55,7 @@ def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[
         }
         explained |= meanings.keys()
         if plugin["description"] or meanings:
-            found.append(Entry(name, plugin["description"], meanings))
-    return [Entry("Direction", "", VERDICTS)] * has_verdicts + found
+            title = basis_text(name).capitalize() if plugin["kind"] in TITLED else name
+            found.append(Entry(title, plugin["description"], meanings))
+    basics = {word: text.format_map(record["settings"]) for word, text in BASICS.items()}
+    return [Entry("", "", basics | (VERDICTS if has_verdicts else {})), *found]

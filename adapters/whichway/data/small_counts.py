@@ -1,5 +1,7 @@
 """Choosing the counts of a shared table that must be hidden."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from whichway_core import Ints, Mask
@@ -10,6 +12,11 @@ FEWEST_SHOWN = 5
 
 def is_small(counts: Ints) -> Mask:
     return (counts > 0) & (counts < FEWEST_SHOWN)
+
+
+def shown_sizes(sizes: Mapping[str, int] | None) -> Mapping[str, int]:
+    """None of the levels' sizes if one is small, since the total would give it away."""
+    return sizes if sizes and not is_small(np.array([*sizes.values()])).any() else {}
 
 
 def hidden_cells(counts: Ints) -> Mask:

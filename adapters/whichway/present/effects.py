@@ -1,0 +1,103 @@
+"""Whether methylation rises or falls at the hits, by how much, and what backs that up."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from whichway.data.p_values import effect_interval
+from whichway.data.phrases import counted, few
+from whichway.design.effect_words import comparison, effect_unit
+from whichway.present.listings import ratio_name
+from whichway.present.wording import CLEAR_SLOPE, estimate_text, number_text, sees_shapes
+from whichway.results.view import View
+from whichway_core import Kind
+
+# For each scale: the factor to the unit of a sentence, and that unit.
+SPOKEN = {
+    "beta": (100, "percentage points"),
+    "percent": (1, "percentage points"),
+    "M": (1, "M-values"),
+}
+
+
+def effect_lines(view: View) -> list[str]:
+    return [*_slopes(view), *_sensitivity(view), *_sets(view)]
+
+
+def effect_meaning(view: View) -> str:
+    """What a table's effects measure."""
+    if not (unit := effect_unit(view.design, view.record.get("scale"))):
+        return ""
+    tested = " It is a straight line's, while p tests any shape." * sees_shapes(view.design)
+    return f"Effect: {unit}.{tested}"
+
+
+def _slopes(view: View) -> Iterator[str]:
+    if not (view.design["contrast"] and view.found["sites_significant"]):
+        return
+    table, term = view.result.tables["sites"], view.phenotype
+    rows = np.flatnonzero(table.column(term, "q") <= view.alpha)
+    hits = table.take(term, rows, ["effect", "p_linear", "log10_p"])
+    sloped = np.flatnonzero(hits["p_linear"] <= CLEAR_SLOPE)
+    if not len(sloped):
+        yield "Methylation neither rises nor falls on average at any hit."
+        return
+    up = int(np.sum(hits["effect"][sloped] > 0))
+    sides = zip((up, len(sloped) - up), _ways(view), strict=True)
+    (most, (phrase, _)), (others, (_, word)) = sorted(sides, key=lambda side: -side[0])
+    text = f"{phrase} at {counted(most, 'hit')}" + f", and {word} at {others:,}" * bool(others)
+    flat = len(rows) - len(sloped)
+    yield text + f"; at {flat:,} more it has no clear slope" * bool(flat) + "."
+    yield _size(view.of_rows(rows[sloped[[np.argmin(hits["log10_p"][sloped])]]]))
+
+
+def _ways(view: View) -> list[tuple[str, str]]:
+    """A positive effect and a negative one, each in full and in a word."""
+    name, compared = view.design["phenotype"], comparison(view.design)
+    words, start, end = ("rises", "falls"), "Methylation", f" with {name}"
+    if view.design["kind"] == Kind.TIME_TO_EVENT:
+        start, end = "The hazard", " with methylation"
+    elif view.design["kind"] == Kind.INTERACTION:
+        words, start, end = ("positive", "negative"), "The interaction is", ""
+    elif " − " in compared:
+        words, start = ("higher", "lower"), "Methylation is"
+        end = " in " + compared.replace(" − ", " than in ", 1)
+    return [(f"{start} {word}{end}", word) for word in words]
+
+
+def _size(view: View) -> str:
+    """Of the view's one site."""
+    site, hits = view.sites, view.table("hits")
+    name, gene = site["site"][0], (site.get("genes", [""])[0] or "").partition(";")[0]
+    factor, unit = SPOKEN.get(view.record.get("scale") or "", (1, "units"))
+    low, high = effect_interval(site["effect"], site["se"], site["p_linear"])
+    effect, low, high = (factor * one[0] for one in (site["effect"], low, high))
+    said, compared = [], comparison(view.design)
+    if view.design["kind"] != Kind.TIME_TO_EVENT:
+        interval = f"(95% interval {number_text(low)} to {number_text(high)})"
+        per = compared if compared.startswith("per ") else f"for {compared}"
+        said.append(f"{'+' * bool(effect > 0)}{number_text(effect)} {unit} {per} {interval}")
+    for row in np.flatnonzero(hits["site"] == name) if hits else ():
+        if ratio_name(hits):
+            ends = (hits[f"outcome_{end}"][row] for end in ("effect", "low", "high"))
+            said.append(f"{hits['outcome_unit'][row]}: {estimate_text(*ends)}")
+    where = f"The strongest of these is {name}" + f" in {gene}" * bool(gene)
+    return f"{where}: {'; '.join(said)}." if said else f"{where}."
+
+
+def _sensitivity(view: View) -> Iterator[str]:
+    designs = view.record["phenotypes"]
+    checks = [name for name in designs if designs[name].get("sensitivity_of") == view.phenotype]
+    if checks and len(holds := view.table("hits").get("holds_in", ())):
+        count = sum(one == f"{len(checks)} of {len(checks)}" for one in holds)
+        yield (
+            f"Sensitivity: {count:,} of {counted(len(holds), 'hit')} held (p ≤ {CLEAR_SLOPE}, with "
+            f"the same sign) in {few([f'“{name}”' for name in checks], 4)}."
+        )
+
+
+def _sets(view: View) -> Iterator[str]:
+    if sets := view.table("sets"):
+        best, tested = sets["set"][sets["q"] <= view.alpha], int(np.isfinite(sets["q"]).sum())
+        named = f": {few(list(best), 3)}" * bool(len(best))
+        yield f"Enriched: {len(best):,} of {counted(tested, 'set')}{named}."

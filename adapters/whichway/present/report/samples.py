@@ -1,0 +1,90 @@
+"""Who was studied, and what their samples share. Only counts and shares: no one person shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from whichway.data.phrases import counted
+from whichway.present.charts.axes import plain, value_axis
+from whichway.present.charts.chart import HIT, MISSED, Chart, Dots, Mark, Name
+from whichway.present.listings import Column, Listing
+from whichway.present.report.svg import as_svg
+from whichway.present.report.tables import built_in_listing
+from whichway.results.record import Record
+from whichway.results.view import View
+
+Bar = tuple[str, float, str]
+"""A label, a share of the width, and the figure as text."""
+LABELS = ("phenotype", "characteristic", "level", "summary")
+
+
+@dataclass(frozen=True)
+class Samples:
+    table_one: Listing | None
+    counts: list[Bar]
+    patterns: Markup | None
+    pattern_table: Listing | None
+
+
+def samples_of(view: View) -> Samples:
+    patterns = built_in_listing(view, "factors")
+    picture = as_svg(_patterns(view), "The patterns in the matrix", 150) if patterns else None
+    return Samples(_table_one(view), _counts(view), picture, patterns)
+
+
+def study_bars(record: Record) -> dict[str, list[Bar]]:
+    """For the whole study: the samples that failed each check, and the mix of cells."""
+    entries = dict[str, Any](record)
+    failed = entries.get("sample_checks", {}).get("failed", {})
+    total = max(design["n"] for design in record["phenotypes"].values()) + sum(failed.values())
+    means = entries.get("cells", {}).get("means", {})
+    return {
+        "Samples that failed each check": [
+            (check, count / total, f"{count:,}") for check, count in failed.items()
+        ],
+        "Cell types, as estimated: the mean share": [
+            (name, share, f"{share:.1%}") for name, share in means.items()
+        ],
+    }
+
+
+def _table_one(view: View) -> Listing | None:
+    if not (rows := view.table("cohort")):
+        return None
+    labels = zip(rows["characteristic"], rows["level"], rows["summary"], strict=True)
+    names = [f"{name}{f' = {level}' * bool(level)}, {summary}" for name, level, summary in labels]
+    columns = [Column(one, "number", list(rows[one])) for one in rows if one not in LABELS]
+    return Listing("row", [Column("", "text", names), *columns], 0, len(names), "cohort.tsv")
+
+
+def _counts(view: View) -> list[Bar]:
+    design = view.design
+    counts = {f"left out: {why}": count for why, count in design["dropped_samples"].items()}
+    total, structure = design["n"] + sum(counts.values()), design.get("structure") or {}
+    counts["analysed"] = design["n"]
+    if groups := structure.get("groups"):
+        shared = groups["count"] - design["n"] + groups["samples_in_groups"]
+        kind = "look like repeats or relatives" if groups["source"] == "matrix" else "are related"
+        counts[f"of these, {kind}, in {counted(shared, 'group')}"] = groups["samples_in_groups"]
+    if outliers := structure.get("outliers"):
+        counts["of these, extreme at most sites"] = outliers
+    return [(label, count / total, f"{count:,}") for label, count in counts.items()]
+
+
+def _patterns(view: View) -> Chart:
+    rows = view.table("factors")
+    x, y = (100 * np.nan_to_num(rows[name]) for name in ("breadth", "explains"))
+    removed = np.array([action.startswith("removed") for action in rows["action"]])
+    marks: list[Mark] = [
+        Dots(x[chosen], y[chosen], colour, 5, label)
+        for chosen, colour, label in ((removed, HIT, "taken out"), (~removed, MISSED, "left in"))
+    ]
+    likes = [(at, like) for at in np.argsort(-y) if (like := rows["resembles"][at])]
+    return Chart(
+        value_axis("Sites that it moves, %", np.append(x, 0)),
+        value_axis("Phenotype explained, %", np.append(y, [0, 10]), 4),
+        marks,
+        [Name(x[at], y[at], plain(like, 14)) for at, like in likes],
+    )
