@@ -43,8 +43,8 @@ SHOWN: dict[str, tuple[str, Any, Callable[[Any], str]]] = {
     "i2": ("I², %", "number", lambda value: number_text(np.round(value))),
     "signs": ("Signs", "text", lambda signs: " ".join(signs.replace("-", "−"))),
     "verdict": ("Direction", "text", str),
-    "reason": ("Reason", "text", str),
-    "to_settle": ("To settle it", "text", str),
+    "reason": ("Reason", "phrases", str),
+    "to_settle": ("To settle it", "phrases", str),
     "n_sites": ("Sites", "number", str),
     "lead_site": ("Lead site", "names", str),
 }
@@ -97,15 +97,14 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
 
 
 def _directions(result: MetaResult, name: str) -> Listing | None:
-    """The hits with an answer come first."""
+    """Calls come first, then leans, then what is ruled out."""
     rows = result.tables["directions"].take(name)
     if not len(rows["site"]):
         return None
     rows["verdict"] = np.array(verdict_texts({one: rows[one] for one in GRADES}, name), object)
-    answered = rows["leans"] + rows["ruled_out"] != ""
-    order = np.argsort(~answered, kind="stable")[:MOST_ROWS]
+    order = np.lexsort([rows["ruled_out"] == "", rows["leans"] == ""])[:MOST_ROWS]
     shown = {column: cells[order] for column, cells in rows.items()}
-    return _listing("site", shown, int(answered.sum()), len(answered), (), "directions.tsv")
+    return _listing("site", shown, 0, len(rows["site"]), (), "directions.tsv")
 
 
 def _rows_to_list(wanted: int) -> int:
