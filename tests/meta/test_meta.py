@@ -150,6 +150,20 @@ def test_other_codes_are_asked_about_and_no_sign_is_guessed(data):
         meta_analyse(both, same="c")
 
 
+def test_other_codes_in_an_interaction_are_asked_about_too(data):
+    a, b = scan(data[0], "age:case"), scan(data[1].assign(case=2 - data[1].case), "age:case")
+    with pytest.raises(ww.InputError, match=r"1 − 0.*2 − 1.*--opposite b:age:case"):
+        meta_analyse({"a": a, "b": b})
+    table = meta_analyse({"a": a, "b": b}, opposite="b").table("sites")
+    assert table.contrast[0] == "(per unit of age) × (1 − 0) in age:case"
+
+
+def test_a_u_is_still_a_u_in_a_cohort_whose_phenotype_is_reversed(data):
+    both = {"a": scan(data[0]), "b": scan(data[1].assign(age=-data[1].age))}
+    turned, expected = meta_analyse(both, opposite="b").table("sites"), pooled(*map(scan, data[:2]))
+    assert turned.log10_p[:2].values == pytest.approx(expected.log10_p[:2].values, rel=0.05)
+
+
 def test_genes_have_the_studies_combiner_and_weights(data, tmp_path):
     genes = pd.DataFrame({"site": SITES, "gene": np.resize(["B", "A"], 60), "weight": range(60)})
     a, b = (scan(ds, genes=genes, combiner="bonferroni") for ds in data[:2])

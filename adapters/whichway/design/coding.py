@@ -12,13 +12,18 @@ import pandas as pd
 
 from whichway.data.matrix import order_by_id
 from whichway.design import levels
-from whichway.design.designs import Design, ModelFrame, model_frame, refuse_batch_numbers
+from whichway.design.designs import (
+    Design,
+    ModelFrame,
+    contrast_of,
+    model_frame,
+    refuse_batch_numbers,
+)
 from whichway.design.events import EventTimes
 from whichway.design.options import TimeToEvent, expanded, parts_of
 from whichway.design.terms import Term
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
-from whichway.design.visits import follows_people
 from whichway_core import InputError, Ints, Kind, Mask, Phenotype
 from whichway_core.errors import examples
 
@@ -41,11 +46,7 @@ def build_designs(samples: pd.DataFrame, terms: Sequence[Term]) -> list[Design]:
     """
     order = order_by_id(samples.index.astype(str))
     columns = TypedColumns(samples)
-    designs = [
-        replace(design, follows_people=follows_people(design, samples))
-        for term in terms
-        for design in _Coder(columns, term, order).designs()
-    ]
+    designs = [design for term in terms for design in _Coder(columns, term, order).designs()]
     name, uses = Counter(design.phenotype for design in designs).most_common(1)[0]
     if uses > 1:
         raise InputError(f"Two tests are named {name!r}. Give each analysis a name of its own.")
@@ -227,7 +228,7 @@ def _products(mains: list[Variable]) -> list[_Column]:
 def _parts(main: Variable) -> list[tuple[object, str, str, str]]:
     """(values, name, suffix, meaning) of a measurement, or of each level but the first."""
     if main.levels is None:
-        return [(main.values, main.name, "", f"per unit of {main.name}")]
+        return [(main.values, main.name, "", contrast_of(main.take(np.flatnonzero(~main.missing))))]
     if len(main.levels) < 2:
         return [(0 * main.values, main.name, "", "")]
     return [

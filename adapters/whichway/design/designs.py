@@ -41,8 +41,8 @@ class Design:
     """An interaction's variables, for every sample of the table."""
     is_trend: bool = False
     """Whether `y` numbers the levels of an ordered factor."""
-    follows_people: bool = False
-    """Whether `y` is a measurement that changes over each person's several visits."""
+    has_own_slopes: bool = False
+    """Whether the matrix shows that people's slopes on `y` differ, over their several visits."""
 
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)
@@ -106,7 +106,7 @@ class ModelFrame:
             "kind": str(self.y.kind),
             "levels": list(levels) if levels else None,
             "level_sizes": (whole or self).level_sizes,
-            "contrast": _contrast(self.variable) if contrast is None else contrast,
+            "contrast": contrast_of(self.variable) if contrast is None else contrast,
             "subset": list(subset),
             "n": len(self.samples),
             "dropped_samples": self.lost,
@@ -213,11 +213,11 @@ def _level_sizes(y: Variable) -> dict[str, int] | None:
     return dict(zip(y.as_levels().levels or (), counts.tolist(), strict=True))
 
 
-def _contrast(y: Variable) -> str:
+def contrast_of(y: Variable) -> str:
     """What the linear model's effect measures."""
     if y.levels:
         return f"{y.levels[1]} − {y.levels[0]}" if len(y.levels) == 2 else ""
-    low, high = y.values.min(), y.values.max()
+    low, high = y.values.min(initial=np.inf), y.values.max(initial=-np.inf)
     is_step = y.kind is Kind.TWO_LEVEL and high - low == 1
     return f"{high:g} − {low:g}" if is_step else f"per unit of {y.name}"
 

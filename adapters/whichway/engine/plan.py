@@ -23,21 +23,12 @@ OWN_STATISTIC = {
 }
 
 
-# With fewer people, a test that counts people, not visits, could not pass a genome's threshold.
-PEOPLE_FOR_OWN_SLOPES = 30
-
-
 def _trend_statistic(design: Design) -> Any:
     """The test of a slope that holds in this design."""
-    if _has_own_slopes(design):
+    if design.has_own_slopes:
         return {"name": defaults.VISITS_STATISTIC, "bend": not design.is_trend}
     small = defaults.SMALL_STUDY_STATISTIC if _is_small(design) else None
     return OWN_STATISTIC.get(design.y.kind) or small or defaults.TREND_STATISTIC
-
-
-def _has_own_slopes(design: Design) -> bool:
-    people = design.covariates.grouping
-    return design.follows_people and bool(people and len(people.sizes) >= PEOPLE_FOR_OWN_SLOPES)
 
 
 def _is_small(design: Design) -> bool:
@@ -145,7 +136,7 @@ class Plan:
             return named, term.inference
         if kind in OWN_STATISTIC:
             return OWN_STATISTIC[kind], None
-        if not term.inference and (_has_own_slopes(design) or _is_small(design)):
+        if not term.inference and (design.has_own_slopes or _is_small(design)):
             return _trend_statistic(design), None
         return defaults.STATISTIC, term.inference
 

@@ -101,16 +101,17 @@ class LinesOnly(Fact):
 class OwnSlopes(Fact):
     statistic: str
     note = (
-        "Tested by {statistic!r}, which lets each person have their own slope over their visits, "
-        "and finds a mean slope or a mean bend."
+        "People's slopes over their visits differ at some sites. So the test is {statistic!r}, "
+        "which lets each have their own, and finds a mean slope or a mean bend."
     )
 
 
 class OneSlopeForAll(Fact):
     statistic: str
     note = (
-        "The test takes everyone's slope over their visits to be the same, so a hit may rest on a "
-        'few people. `statistic = "{statistic}"` lets each have their own, but needs many people.'
+        "People's slopes over their visits differ at some sites, but the test takes them to be the "
+        'same, so a hit may rest on a few people. `statistic = "{statistic}"` lets each have their '
+        "own."
     )
 
 

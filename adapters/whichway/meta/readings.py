@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway.data.p_values import SMALLEST_P, as_z
-from whichway.meta.shapes import TREND
+from whichway.meta.shapes import SYMMETRIC, TREND
 from whichway.meta.sites import SharedSites
 from whichway.meta.terms import SharedTerm
 from whichway_core import Columns, Floats, InputError, Ints
@@ -46,7 +46,8 @@ def read_cohorts(term: SharedTerm, sites: SharedSites, chosen: Ints) -> Readings
         names = [*NUMBERS, *(name for name in scores if name in table and term.contrast)]
         for name, column in table.take(member.term, rows[rows >= 0], names).items():
             factor = {"effect": member.sign * member.unit, "se": member.unit}.get(name, 1)
-            found[name][at, rows >= 0] = column * (member.sign if name in scores else factor)
+            turns = name in scores and name[2:] not in SYMMETRIC
+            found[name][at, rows >= 0] = column * (member.sign if turns else factor)
     n, log10_p, effect, se, p_linear = (found.pop(name) for name in NUMBERS)
     unusable = ~(np.isfinite(effect) & np.isfinite(se) & (se > 0))
     effect[unusable] = se[unusable] = np.nan

@@ -15,6 +15,8 @@ from whichway.results.meta_result import LABELS, NO_SIGN, ONE_COHORT, OPPOSITE, 
 from whichway_core import Columns, Combiner, Floats, GroupedP, Mask
 
 TREND = "trend"
+# A U is still a U when the phenotype is reversed, so these patterns keep their sign.
+SYMMETRIC = ("curve", "mixed")
 # Most real shapes have some trend, and most are nothing else.
 TREND_SHARE = 0.6
 # Evidence without a sign counts for this much, and so adds at most that share of false hits.

@@ -16,7 +16,7 @@ from whichway.engine.blocks import apart_from, as_block, blaming, for_samples, r
 from whichway.engine.passes import Batch
 from whichway.engine.plan import SiteTest
 from whichway.methylation.scan import Scan
-from whichway.methylation.slope_guard import LOG_P_TREND, SlopeGuards, widened_se
+from whichway.methylation.slope_guard import FOR_THE_GUARD, SlopeGuards, widened_se, with_own_se
 from whichway.results.columns import FROM_PLUGINS, LEADING, PLACES
 from whichway_core import Array, Block, Columns, PluginError, Procedure, Scorer
 from whichway_core.arrays import gather_columns
@@ -179,8 +179,9 @@ class _BoundTest:
         if "pattern" not in columns:
             columns["pattern"] = np.full(len(block), "", object)
         kept = np.where(usable, 1.0, np.nan)
+        fit = with_own_se(fit, columns)
         log_p, without = self.guards(fit, columns, block, depths)
-        columns.pop(LOG_P_TREND, None)
+        columns = {name: column for name, column in columns.items() if name not in FOR_THE_GUARD}
         p_linear = kept * as_p(log_p)
         return {
             **columns,

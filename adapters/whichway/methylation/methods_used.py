@@ -55,7 +55,7 @@ def _choices(scan: Scan, test: SiteTest) -> Iterator[Fact]:
     )
     if statistic == defaults.SMALL_STUDY_STATISTIC["name"] and not design.term.statistic:
         yield facts.LinesOnly(term=term, statistic=statistic)
-    if design.follows_people:
+    if design.has_own_slopes:
         is_own = statistic == defaults.VISITS_STATISTIC
         fact = facts.OwnSlopes if is_own else facts.OneSlopeForAll
         yield fact(term=term, statistic=defaults.VISITS_STATISTIC)

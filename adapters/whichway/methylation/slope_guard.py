@@ -23,6 +23,7 @@ from whichway_core import (
     InputError,
     Scorer,
 )
+from whichway_numerics.tails import log_p_of_f
 
 # How much smaller than the trend's p least squares' may be. Two sound tests differ by this often.
 SLACK = 3.0
@@ -35,6 +36,9 @@ WORTH_GUARDING = 0.01
 LARGEST_RAISED = 0.5
 # The detail in which a statistic gives its trend's p, where that is not its `log_p`.
 LOG_P_TREND = "log_p_trend"
+# Those in which it gives a standard error, where it knows least squares' to be of no use.
+SE_TREND, FREEDOM_TREND = "se_trend", "freedom_trend"
+FOR_THE_GUARD = (LOG_P_TREND, SE_TREND, FREEDOM_TREND)
 
 AsTested: TypeAlias = Callable[[SiteTest, Block, Array | None], Block]
 """Gives a block as a test should see it, allowing for any read depths."""
@@ -43,6 +47,17 @@ AsTested: TypeAlias = Callable[[SiteTest, Block, Array | None], Block]
 def trend_in(columns: Columns) -> Floats:
     """The log p-value of the trend, from the details of a statistic that serves as a guard."""
     return columns[LOG_P_TREND if LOG_P_TREND in columns else "log_p"]
+
+
+def with_own_se(fit: Columns, tested: Columns) -> Columns:
+    """The fit, with any standard error that its guard gives: that of people's own slopes."""
+    if SE_TREND not in tested:
+        return fit
+    given = ~np.isnan(tested[SE_TREND])
+    se = np.where(given, tested[SE_TREND], fit["se"])
+    freedom = np.where(given, tested[FREEDOM_TREND], fit["freedom"])
+    log_p = log_p_of_f((fit["effect"] / se) ** 2, np.ones(len(se), int), freedom)
+    return fit | {"se": se, "freedom": freedom, "log_p": log_p}
 
 
 def guarded(log_p: Floats, log_p_trend: Floats) -> Floats:

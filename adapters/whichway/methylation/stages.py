@@ -16,6 +16,7 @@ from whichway.methylation.scan import Scan
 from whichway.methylation.sets import foresee_sets, test_sets
 from whichway.methylation.sites import scan_sites
 from whichway.methylation.structure import allow_for_structure, foresee_structure
+from whichway.methylation.visits import find_own_slopes
 from whichway.methylation.without_factors import compare_without_factors
 from whichway_core import Output
 
@@ -35,6 +36,7 @@ BUILT_IN = (
     BuiltInStage(
         "structure", allow_for_structure, (), ("factors", "private/samples"), foresee_structure
     ),
+    BuiltInStage("visits", find_own_slopes),
     BuiltInStage("sites", scan_sites, gives=("sites",)),
     BuiltInStage("genes", combine_genes, ("sites",), ("genes",)),
     BuiltInStage("regions", find_regions, ("sites",), ("regions",)),

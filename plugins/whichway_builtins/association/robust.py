@@ -21,7 +21,8 @@ class Robust:
 
     The detail `log_p` is the larger of two p-values, each of which holds where the other may not:
     a Wald test (HC2 or CR2, with Bell and McCaffrey's degrees of freedom) and a score test against
-    flips of the residuals' signs.
+    flips of the residuals' signs. People's slopes need only the first; over three visits or more,
+    `se_trend` and `freedom_trend` are its standard error and degrees of freedom.
     """
 
     name: ClassVar[str] = "robust"

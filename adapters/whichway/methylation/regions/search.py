@@ -114,7 +114,8 @@ def _test(scan: Scan, test: SiteTest, windows: Windows, rows: Rows, places: Ints
         if (promising := as_p(log_p) <= scan.plan.settings.association.alpha).any():
             sizes = windows.sizes[first:stop]
             inside = some.take(np.flatnonzero(np.repeat(promising, sizes)))
-            fit = tester.effects(inside, np.cumsum(sizes[promising]) - sizes[promising])
+            starts = np.cumsum(sizes[promising]) - sizes[promising]
+            fit = tester.effects(inside, starts, log_p[promising])
             found[1:, first + np.flatnonzero(promising)] = fit["effect"], fit["se"]
     return found
 

@@ -15,6 +15,7 @@ from whichway.engine.blocks import as_block, for_samples
 from whichway.engine.plan import SiteTest
 from whichway.methylation.association import as_tested
 from whichway.methylation.scan import Scan
+from whichway.methylation.slope_guard import guarded, widened_se, with_own_se
 from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
 from whichway_numerics.residuals import Regression, observed_residuals, without
 from whichway_numerics.tied_scores import tied_scores
@@ -58,15 +59,22 @@ class WindowTest:
         return log_p
 
     @np.errstate(invalid="ignore")
-    def effects(self, rows: Rows, starts: Ints) -> Columns:
-        """`effect` and `se` of each window's mean methylation, as the site table defines them."""
+    def effects(self, rows: Rows, starts: Ints, log_p: Floats) -> Columns:
+        """`effect` and `se` of each window's mean methylation, as the site table defines them.
+
+        The window's own `log_p` is their guard.
+        """
         values = self._own_samples(rows)[0].values
         observed = ~np.isnan(values)
         # Centred first, or a sample's mean would depend on which of the sites it lacks.
         centred = np.where(observed, values - np.nanmean(values, axis=1, keepdims=True), 0)
         means = np.add.reduceat(centred, starts) / np.add.reduceat(observed, starts, dtype=float)
-        fit = self._linear(Block.of(means)).details
-        return {"effect": fit["effect"], "se": fit["se"]}
+        block = Block.of(means)
+        fit = self._linear(block).details
+        if self.design.covariates.grouping:
+            fit = with_own_se(fit, (self.pooled or self._sandwich)(block).details)
+        log_p = guarded(fit["log_p"], log_p) if self.test.guard else fit["log_p"]
+        return {"effect": fit["effect"], "se": widened_se(fit, log_p)}
 
     def _pooled(self) -> Scorer | None:
         """The test with one variance for all samples, which an interaction cannot have."""

@@ -5,6 +5,7 @@ from scipy.special import betainc
 
 from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import Groups
+from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
@@ -29,19 +30,21 @@ class Sandwich:
 
     def __init__(self, y: Phenotype, covariates: Covariates, *, own_slopes: bool = False) -> None:
         basis, groups = covariates.smooth, Groups.of(covariates.groups)
+        self.of_slopes = own_slopes
+        if groups and not own_slopes:
+            self.of_slopes = _compares_slopes(y.values, covariates, groups.codes)
         if groups and len(groups.sizes) <= min(FEW_GROUPS, len(basis) / LARGE_GROUPS):
             marks = 1.0 * (groups.codes[:, None] == np.arange(len(groups.sizes)))
             with_marks = extend_basis(basis, marks)
             if _left(y.values, with_marks) >= ENOUGH_WITHIN * _left(y.values, basis):
-                basis = with_marks
-                if not (own_slopes or _compares_slopes(y.values, covariates, groups.codes)):
-                    groups = None
-        elif groups and own_slopes:  # Their levels would otherwise blur the change within them.
-            means = Grouping(groups.codes).means(y.values[:, None])[groups.codes]
-            basis = extend_basis(basis, means - means.mean())
+                basis, groups = with_marks, groups if self.of_slopes else None
+        self.groups = groups
         self.model = Model(y, Covariates(basis[:, 1:]), FEWEST_FREEDOMS)
         self.codes = groups.codes if groups else np.arange(len(basis))
         design, tested = self.model.design, self.model.tested[0]
+        # Changes within a person are symmetric enough for t, and few people allow few flips.
+        is_within = Grouping(self.codes).share_within(tested[:, None]) >= ENOUGH_WITHIN
+        self.needs_flips = not (self.of_slopes and is_within)
         own = np.bincount(self.codes, tested**2)
         shared = np.column_stack([np.bincount(self.codes, tested * one) for one in design.T])
         # Residuals are smaller than errors, by the share that the null or the full model fits.
@@ -63,13 +66,34 @@ class Sandwich:
         _add_up(residuals, np.ascontiguousarray(tested), self.codes, self.enlargements, sums)
         return sums
 
+    def _whitened(self, block: Block) -> tuple[Floats, Floats]:
+        """The residuals of each site and of the tested column, less a share of their groups' means.
+
+        The share is that of generalised least squares at the site's own correlation within groups.
+        Without it, people's levels would blur every change within them.
+        """
+        residuals, tested = self.model.residuals(block)
+        if not (groups := self.groups):
+            return residuals, tested
+        seen = np.isfinite(block.values)
+        sizes, errors = groups.sums(seen), self.model.errors(block)
+        between = np.sum(groups.sums(errors) ** 2 / np.maximum(sizes, 1), axis=1)
+        count, n = np.count_nonzero(sizes, axis=1), sizes.sum(axis=1)
+        within = (np.sum(errors**2, axis=1) - between) / (n - count)
+        ratio = np.clip(np.nan_to_num((between / count / within - 1) * count / n), 0, LARGEST_RATIO)
+        share = (1 - (1 + sizes * ratio[:, None]) ** -0.5) / np.maximum(sizes, 1)
+        of_sites, of_tested = (
+            rows - seen * (share * groups.sums(rows))[:, groups.codes]
+            for rows in (residuals, tested)
+        )
+        return of_sites, of_tested
+
     @np.errstate(invalid="ignore", divide="ignore")
     def score(self, block: Block) -> Scores:
         """Test every site of the block."""
         found = self.model.estimate(block)
-        total, null_variance, fourth, variance, skew, units = self._sums(
-            *self.model.residuals(block)
-        )
+        residuals, tested = self._whitened(block)
+        total, null_variance, fourth, variance, skew, units = self._sums(residuals, tested)
         samples, width = self.model.design.shape
         for_gaps = found.n / found.freedom * (samples - width) / samples
         freedom = units * self.freedom_per_unit / for_gaps
@@ -78,9 +102,14 @@ class Sandwich:
         t = np.where(fault, np.nan, total / np.sqrt(variance * for_gaps))
         # Skewed errors that miss their long tail shift the effect and shrink its variance too.
         f = t * t / (1 + SKEW_ALLOWANCE * np.maximum(-skew * t, 0))
-        wald = log_p_of_f(f, np.ones(len(t), int), freedom)
-        flipped = _log_p_of_flips(total**2 / (null_variance * for_gaps), fourth / null_variance**2)
-        details = {"log_p": np.maximum(wald, flipped), "note": NOTES[fault]}
+        log_p = log_p_of_f(f, np.ones(len(t), int), freedom)
+        if self.needs_flips:
+            square = total**2 / (null_variance * for_gaps)
+            log_p = np.maximum(log_p, _log_p_of_flips(square, fourth / null_variance**2))
+        details = {"log_p": log_p, "note": NOTES[fault]}
+        if self.groups and self.of_slopes and self.groups.sizes.max() > 2:
+            se = np.sqrt(variance * for_gaps) / np.sum(tested**2, axis=1) * abs(self.model.per_unit)
+            details |= {"se_trend": np.where(fault, np.nan, se), "freedom_trend": freedom}
         return Scores(np.where(fault, np.nan, found.correlation), details)
 
 
@@ -90,6 +119,8 @@ def _compares_slopes(y: Floats, covariates: Covariates, codes: Ints) -> bool:
     So it is with arm × years: each person has one slope, and people are what is compared.
     """
     groups = Grouping(codes)
+    if groups.constant_within(y):
+        return False
     within = groups.deviations(np.column_stack([covariates.measured, y]))
     varies = within.std(axis=0) > NEGLIGIBLE * np.append(covariates.measured.std(axis=0), 0)
     within = within[:, varies]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import norm, sem, ttest_1samp
 
 from whichway_builtins.association.linear import Linear
 from whichway_builtins.association.robust import Robust
@@ -67,3 +67,21 @@ def test_a_cell_of_one_sample_cannot_be_tested(rng, scored):
     found = scored(Robust(), rng.normal(size=(3, 40)), a * b, np.column_stack([a, b]))
     assert (a * b).sum() == 1
     assert set(found["note"]) == {"too few samples"}
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_peoples_levels_do_not_hide_an_interaction_within_them(rng, scored, with_gaps, gaps):
+    people, dose = np.arange(240) // 2, rng.normal(size=240)
+    arm = 1.0 * (people % 2)
+    x = rng.normal(size=(20, 240)) + 5 * rng.normal(size=(20, 120))[:, people] + 1.6 * arm * dose
+    found = scored(Robust(), with_gaps(x, gaps), arm * dose, np.c_[arm, dose], groups=people)
+    assert np.median(found["log_p"]) < np.log(1e-5)
+
+
+def test_the_mean_of_a_few_peoples_slopes_has_students_test(rng, scored):
+    people, years = np.divmod(np.arange(48), 6)
+    x = rng.normal(size=(5, 48)) + (4 + rng.normal(size=(5, 8))[:, people]) * years
+    slopes = np.polyfit(np.arange(6), x.reshape(40, 6).T, 1)[0].reshape(5, 8)
+    found = scored(Trajectory(bend=False), x, years, groups=people)
+    assert_allclose(np.exp(found["log_p"]), ttest_1samp(slopes, 0, 1).pvalue, 0.01)
+    assert_allclose(found["se_trend"], sem(slopes, 1))

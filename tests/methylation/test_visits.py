@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import whichway as ww
+
+
+@pytest.fixture
+def scanned(dataset):
+    def scan(values, person, y, **options):
+        ds = dataset(values, y=y, subject=[f"P{one}" for one in person])
+        return ww.scan(ds, "y", directions=False, factors=0, **options)
+
+    return scan
+
+
+@pytest.mark.parametrize(
+    ("people", "ages_apart", "sites_with_slopes"), [(12, 0, 300), (40, 6, 300), (16, 0, 6)]
+)
+def test_own_slopes_give_no_hits_but_a_shared_slope_does(
+    rng, scanned, people, ages_apart, sites_with_slopes
+):
+    person, years = np.divmod(np.arange(people * 6), 6)
+    age = years + ages_apart * rng.normal(size=people)[person]
+    levels, slopes = rng.normal(size=(2, 300, people))[:, :, person]
+    slopes[sites_with_slopes:] = 0
+    values = rng.normal(size=levels.shape) + 8 * levels + slopes * years
+    values[0] += 3 * age
+    result = scanned(values, person, age)
+    sites = result.table("sites")
+    assert result.record["phenotypes"]["y"]["statistic"]["name"] == "trajectory"
+    for column in ("q", "q_linear"):
+        assert list(np.flatnonzero(sites[column] < 0.02)) == [0]
+    assert np.mean(sites["p_linear"] < 0.05) < 0.08
+
+
+def test_without_own_slopes_any_shape_is_still_found(rng, scanned):
+    person, dose = np.arange(240) // 4, rng.normal(size=240)
+    values = rng.standard_t(4, size=(100, 240)) + rng.normal(size=(100, 60))[:, person]
+    values[0] = np.sin(4 * dose) + 0.3 * values[0]
+    values[1:10] += dose
+    assert scanned(values, person, dose).table("sites")["q"][:10].max() < 1e-4
+
+
+def test_sites_and_regions_have_the_standard_error_of_peoples_slopes(rng, scanned):
+    person, years = np.divmod(np.arange(100), 5)
+    values = rng.normal(size=(30, 100)) + rng.normal(size=(30, 20))[:, person] * years
+    values[:3] = values[0] + 2 * years + rng.normal(0, 0.1, (3, 100))
+    ids = scanned(values, person, years).table("sites")["site"]
+    places = np.where(np.arange(30) < 3, 50, 10**5).cumsum()
+    links = pd.DataFrame({"site": ids, "gene": "G", "chr": "1", "pos": places})
+    result = scanned(values, person, years, genes=links)
+    slopes = np.polyfit(np.arange(5), values.reshape(-1, 5).T, 1)[0].reshape(30, 20)
+    np.testing.assert_allclose(result.table("sites")["se"], stats.sem(slopes, 1), 0.1)
+    np.testing.assert_allclose(result.table("regions")["se"], [stats.sem(slopes[0])], 0.1)
