@@ -110,7 +110,7 @@ def null(block, width, _, test, rng, sites):
 
 
 def tail(block, width, score, test, rng, sites):
-    """Sites are ranked by statistic, so a `true` p-value is that among all sites of their law."""
+    """With covariates or groups, `true` is a rank among unlike sites, and only a rough guide."""
     noise, mass, step = rng.normal(size=(4_000, width)), 1.0, 0.6
     statistics, drawn = score(block(noise)).estimate, []
     while mass > 1e-9:
