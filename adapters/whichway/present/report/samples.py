@@ -21,17 +21,17 @@ LABELS = ("phenotype", "characteristic", "level", "summary")
 
 
 @dataclass(frozen=True)
-class Samples:
+class SamplesPart:
     table_one: Listing | None
     counts: list[Bar]
     patterns: Markup | None
     pattern_table: Listing | None
 
 
-def samples_of(view: View) -> Samples:
+def samples_of(view: View) -> SamplesPart:
     patterns = built_in_listing(view, "factors")
     picture = as_svg(_patterns(view), "The patterns in the matrix", 150) if patterns else None
-    return Samples(_table_one(view), _counts(view), picture, patterns)
+    return SamplesPart(_table_one(view), _counts(view), picture, patterns)
 
 
 def study_bars(record: Record) -> dict[str, list[Bar]]:

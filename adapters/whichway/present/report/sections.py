@@ -14,7 +14,7 @@ from whichway.present.effects import effect_meaning
 from whichway.present.listings import Column, Listing
 from whichway.present.report import cards
 from whichway.present.report.cards import Card
-from whichway.present.report.samples import Samples, samples_of
+from whichway.present.report.samples import SamplesPart, samples_of
 from whichway.present.report.svg import as_svg
 from whichway.present.report.tables import built_in_listing
 from whichway.present.report.verdicts import Verdicts, verdicts_of
@@ -36,7 +36,7 @@ FurtherGenes = list[tuple[str, str, list[int]]]
 
 
 @dataclass(frozen=True)
-class Section:
+class TermSection:
     """`account` is there unless the top of the page has it. `words` may need explaining."""
 
     name: str
@@ -54,7 +54,7 @@ class Section:
     verdicts: Verdicts | None
     sets: Listing | None
     without_factors: Listing | None
-    samples: Samples
+    samples: SamplesPart
     missed: Listing | None
     pictures: dict[str, Markup]
     gene_cards: list[Card]
@@ -77,18 +77,18 @@ def featured(result: Result) -> list[str]:
     return overview.with_hits(result)[:MOST_SECTIONS]
 
 
-def sections(result: Result) -> tuple[list[Section], list[str]]:
+def sections(result: Result) -> tuple[list[TermSection], list[str]]:
     """With the names that `further_genes` refers to."""
     names, genes = featured(result), dict[str, int]()
     return [_section(View(result, name), len(names), genes) for name in names], list(genes)
 
 
-def _section(view: View, among: int, gene_numbers: dict[str, int]) -> Section:
+def _section(view: View, among: int, gene_numbers: dict[str, int]) -> TermSection:
     site_rows = SITE_ROWS // among
     genes = listings.gene_listing(view, GENE_ROWS // among)
     regions = listings.region_listing(view, site_rows // 8)
     rows_of_cards = 2 if among == 1 else 1
-    return Section(
+    return TermSection(
         name=view.phenotype,
         found=view.found,
         design=view.design,

@@ -20,7 +20,7 @@ PRIOR_SD = 2.5
 MANY_GROUPS = 50
 
 
-class OutcomeModel(Protocol):
+class OutcomeFitter(Protocol):
     def fit(self, block: Block, penalty: float) -> Floats:
         """(sites × 4): the coefficient for one root mean square of the site; its variance, by the
         model and by the groups; and the degrees of freedom. NaN without a maximum."""
@@ -52,7 +52,7 @@ def as_predictor(y: Phenotype, covariates: Covariates) -> Scorer:
     return score
 
 
-def _model(y: Phenotype, covariates: Covariates) -> OutcomeModel:
+def _model(y: Phenotype, covariates: Covariates) -> OutcomeFitter:
     if y.kind is Kind.TIME_TO_EVENT:
         events = len(y.values) if y.events is None else int(y.events.sum())
         return ScoreTest(y, covariates, affordable_width(covariates, events))

@@ -31,7 +31,7 @@ class LogisticOutcome:
         _maximise(self.columns, cases, np.ones(n), 0.0, self.start)
 
     def fit(self, block: Block, penalty: float) -> Floats:
-        """As `OutcomeModel`."""
+        """As `OutcomeFitter`."""
         rows, found = Centred.of(block), np.full((len(block), 4), np.nan)
         values = rows.values / np.sqrt(rows.total / rows.observed)[:, None]
         # Without a penalty, the covariates' own coefficients may be on their way to infinity.

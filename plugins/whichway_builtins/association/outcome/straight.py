@@ -18,7 +18,7 @@ class StraightOutcome:
         self.groups = Groups.of(covariates.groups)
 
     def fit(self, block: Block, penalty: float) -> Floats:
-        """As `OutcomeModel`. Least squares always has a minimum, and needs no `penalty`."""
+        """As `OutcomeFitter`. Least squares always has a minimum, and needs no `penalty`."""
         rows, freedom = Centred.of(block), self.model.estimate(block).freedom
         site, y = self.model.residuals(block)
         site, y = site / np.sqrt(rows.total / rows.observed)[:, None], y / self.model.per_unit

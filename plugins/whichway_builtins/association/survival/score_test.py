@@ -79,7 +79,7 @@ class ScoreTest:
         return Scores(z, details)
 
     def fit(self, block: Block, penalty: float) -> Floats:
-        """The full model at every site, as `OutcomeModel` describes it."""
+        """The full model at every site, as `OutcomeFitter` describes it."""
         rows = Centred.of(block)
         spread, every = np.sqrt(rows.total / rows.observed), np.arange(len(block))
         _, information, variance, slope = self._refitted(rows, spread, every, True, penalty).T
