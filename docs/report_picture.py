@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 FIRST_PHENOTYPE_ONLY = """
 body > :not(main), main > :not(#findings, #phenotype-1), #findings > :not(.findings),
-#findings-2, #phenotype-1 > :not(.overview, .cards:has(.verdict)), .cards > :nth-child(n + 4),
+#findings-2, #phenotype-1 > :not(.overview, .verdict), .verdict:nth-of-type(n + 4),
 .overview figcaption, details { display: none !important; }
 """
 

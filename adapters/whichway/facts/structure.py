@@ -181,8 +181,8 @@ class PatternKept(Modelling):
     share: float
     method = "A broad pattern that was nearly identical to the phenotype was not adjusted for."
     caution = (
-        "One broad pattern all but is {term} (it explains {share:.0%}), so it was kept in the "
-        "data, and its sites are one finding. It could be a batch: if samples were collected or "
+        "One broad pattern is nearly identical to {term} (it explains {share:.0%}), so it was "
+        "kept, and its sites are one finding. It could be a batch: if samples were collected or "
         "processed in order of {term}, add that column as a covariate."
     )
 

@@ -10,7 +10,7 @@ from whichway.design.effect_words import comparison, effect_unit
 from whichway.present.listings import ratio_name
 from whichway.present.wording import CLEAR_SLOPE, estimate_text, number_text, sees_shapes
 from whichway.results.view import View
-from whichway_core import Kind
+from whichway_core import Columns, Floats, Kind
 
 # For each scale: the factor to the unit of a sentence, and that unit.
 SPOKEN = {
@@ -32,17 +32,22 @@ def effect_meaning(view: View) -> str:
     return f"Effect: {unit}.{tested}"
 
 
+def signs_of(hits: Columns) -> Floats:
+    """1 where methylation rises, −1 where it falls, and 0 without a clear slope."""
+    return np.where(hits["p_linear"] <= CLEAR_SLOPE, np.sign(np.nan_to_num(hits["effect"])), 0)
+
+
 def _slopes(view: View) -> Iterator[str]:
     if not (view.design["contrast"] and view.found["sites_significant"]):
         return
     table, term = view.result.tables["sites"], view.phenotype
     rows = np.flatnonzero(table.column(term, "q") <= view.alpha)
     hits = table.take(term, rows, ["effect", "p_linear", "log10_p"])
-    sloped = np.flatnonzero(hits["p_linear"] <= CLEAR_SLOPE)
+    sloped = np.flatnonzero(signs := signs_of(hits))
     if not len(sloped):
         yield "Methylation neither rises nor falls on average at any hit."
         return
-    up = int(np.sum(hits["effect"][sloped] > 0))
+    up = int(np.sum(signs > 0))
     sides = zip((up, len(sloped) - up), _ways(view), strict=True)
     (most, (phrase, _)), (others, (_, word)) = sorted(sides, key=lambda side: -side[0])
     text = f"{phrase} at {counted(most, 'hit')}" + f", and {word} at {others:,}" * bool(others)

@@ -99,7 +99,6 @@ def gene_listing(view: View, count: int) -> Listing:
 
 def site_listing(view: View, rows: Ints, total: int, *, intervals: bool = True) -> Listing:
     sites = {name: column[rows] for name, column in view.sites.items()}
-    places = zip(sites.get("chr", ()), sites.get("pos", ()), strict=True)
     effect = Column("Effect", "number", _numbers(sites["effect"]))
     if intervals:
         ends = effect_interval(sites["effect"], sites["se"], sites["p_linear"])
@@ -113,7 +112,7 @@ def site_listing(view: View, rows: Ints, total: int, *, intervals: bool = True) 
         *_of_hits(view, sites["site"]),
         Column("Pattern", "text", _patterns(view, rows, view.significant[rows])),
         direction_column(view, sites["site"]),
-        Column("Position", "place", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places]),
+        place_column(sites),
     ]
     return Listing("site", columns, int(view.significant[rows].sum()), total, "sites.tsv")
 
@@ -198,6 +197,11 @@ def _numbers(values: Floats) -> list[str]:
 
 def gene_column(table: Columns) -> Column:
     return Column("Genes", "names", list(map(names_text, table.get("genes", ()))))
+
+
+def place_column(table: Columns) -> Column:
+    places = zip(table.get("chr", ()), table.get("pos", ()), strict=False)
+    return Column("Position", "place", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places])
 
 
 def names_text(names: str | None) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whichway.data.phrases import counted
+from whichway.present.effects import signs_of
 from whichway.present.listings import NAME_SEPARATOR, Column, Listing
 from whichway.present.wording import GRADES, verdict_counts
 from whichway.results.findings import Findings
@@ -58,7 +59,6 @@ def overview_listing(result: Result) -> Listing:
     def counts(heading: str, values: list[int]) -> Column:
         return Column(heading, "number", [f"{value:,}" for value in values] * any(values))
 
-    statistics = [design["statistic"]["name"] for design in designs]
     patterns = [_tally(one["patterns"]) for one in found[: len(leading)]]
     directions = result.tables["directions"]
     grades = [name for name in GRADES if name in directions]
@@ -73,9 +73,9 @@ def overview_listing(result: Result) -> Listing:
         counts("Regions", [one["regions_significant"] for one in found]),
         Column("λ", "number", list(map(_inflation, found))),
         Column("Strongest", "names", _strongest(result, leading) + blanks),
+        Column("Effects", "phrases", [_signs(result, name) for name in leading] + blanks),
         Column("Patterns", "phrases", patterns + blanks),
         Column("Direction", "phrases", verdicts + blanks),
-        Column("Statistic", "text", statistics * (len(set(statistics)) > 1)),
     ]
     return Listing("phenotype", columns, len(leading), len(names), "run.json")
 
@@ -88,6 +88,14 @@ def _inflation(found: Findings) -> str:
         for name in found["inflated_patterns"]
     ]
     return ", ".join([f"{found['lambda']:.2f}", *marked]) if found["lambda"] else ""
+
+
+def _signs(result: Result, name: str) -> str:
+    if "hits" not in result.tables:
+        return ""
+    signs = signs_of(result.tables["hits"].take(name, names=["effect", "p_linear"]))
+    counts = {"up": int(np.sum(signs > 0)), "down": int(np.sum(signs < 0))}
+    return _tally({way: count for way, count in counts.items() if count})
 
 
 def _tally(counts: dict[str, int]) -> str:

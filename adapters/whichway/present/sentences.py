@@ -10,7 +10,7 @@ from whichway.present.effects import effect_lines
 from whichway.present.overview import held
 from whichway.present.wording import verdict_counts
 from whichway.results.findings import ARROWS
-from whichway.results.inflation import OVERALL
+from whichway.results.inflation import OVERALL, inflation_limit
 from whichway.results.view import View
 
 MOST_WRONG = 0.1
@@ -104,7 +104,8 @@ def _checks(view: View) -> Iterator[str]:
             text += f"; the true direction was ruled out at {counted(excluded, 'site')}"
         yield f"{text}."
     if view.found["lambda"] is not None and not view.found["inflated_patterns"]:
-        yield f"Inflation: λ = {view.found['lambda']:.2f}, where 1 is none."
+        limit = inflation_limit(view.found["sites_tested"], view.design)
+        yield f"Inflation: λ = {view.found['lambda']:.2f}, within the limit of {limit:.2f}."
 
 
 def cautions(view: View) -> list[str]:

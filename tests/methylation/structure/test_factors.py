@@ -151,7 +151,7 @@ def test_a_pattern_that_all_but_is_the_phenotype_stays(scanned, dataset, rng, ki
     x = rng.normal(size=(600, n)) + rng.choice([-1.5, 1.5], (600, 1)) * cause
     scan = scanned(dataset(x, y=y))
     assert scan.hits.mean() > 0.95
-    assert "all but is y" in scan.record["cautions"][0]
+    assert "nearly identical to y" in scan.record["cautions"][0]
 
 
 def test_a_region_is_not_a_factor(scanned, dataset, rng):

@@ -120,7 +120,7 @@ def verdicts(view: View, source: str) -> Chart:
 
 def site_evidence(view: View, row: int, names: list[str]) -> Chart:
     """The two 95% intervals of each of these sources, at one hit."""
-    rows, labels = np.array([row]), [name.split("_")[0] for name in names]
+    rows, labels = np.array([row]), [name.split("_")[0] * (len(names) > 1) for name in names]
     places = -np.arange(len(names), dtype=float)
     y = Axis("", places[-1] - 0.5, 0.5, dict(zip(places, map(plain, labels), strict=True)))
     marks: list[Mark] = [Line(np.zeros(2), y.ends, dashed=True)]

@@ -10,11 +10,12 @@ from whichway.data.small_counts import shown_sizes
 from whichway.present import meta
 from whichway.present.charts.chart import HIT
 from whichway.present.charts.diagnostics import qq_chart
-from whichway.present.listings import Column, Listing, gene_column
+from whichway.present.listings import Column, Listing, gene_column, place_column
 from whichway.present.report.forest import forest
 from whichway.present.report.methods import Methods
 from whichway.present.report.sections import MOST_SECTIONS
 from whichway.present.report.svg import as_svg
+from whichway.present.report.terms import Entry, basics
 from whichway.present.wording import (
     GRADES,
     SCALES,
@@ -50,6 +51,17 @@ SHOWN: dict[str, tuple[str, Any, Callable[[Any], str]]] = {
 }
 
 
+POOLING = Entry(
+    "",
+    "",
+    {
+        "fixed effects": "The cohorts' weighted mean, if all have the same true effect.",
+        "random effects": "Their mean, if the true effects differ among cohorts.",
+        "I²": "The share of the differences among the cohorts' effects that is beyond chance.",
+    },
+)
+
+
 def meta_content(result: MetaResult) -> dict[str, Any]:
     """Of many phenotypes, only those with the most hits get a section."""
     record, found = result.record, result.record["phenotypes"]
@@ -59,6 +71,7 @@ def meta_content(result: MetaResult) -> dict[str, Any]:
         "scale": SCALES.get(record["scale"] or ""),
         "methods": Methods(record["methods"], record["references"]),
         "gene_names": {},
+        "terms": [basics(record["settings"]["alpha"], "directions" in result.tables), POOLING],
     }
 
 
@@ -119,7 +132,13 @@ def _listing(
         for name, (heading, kind, text) in SHOWN.items()
         if name in rows and name not in without
     )
-    return Listing(noun, [first, gene_column(rows), *others], hits, total, file or f"{noun}s.tsv")
+    return Listing(
+        noun,
+        [first, gene_column(rows), *others, place_column(rows)],
+        hits,
+        total,
+        file or f"{noun}s.tsv",
+    )
 
 
 def _cohorts(shares: Mapping[str, Mapping[str, Any] | None]) -> list[dict[str, str]]:

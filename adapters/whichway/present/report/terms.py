@@ -45,6 +45,11 @@ class Entry:
     meanings: dict[str, str]
 
 
+def basics(alpha: float, has_verdicts: bool) -> Entry:
+    meanings = {word: text.format(alpha=alpha) for word, text in BASICS.items()}
+    return Entry("", "", meanings | (VERDICTS if has_verdicts else {}))
+
+
 def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[Entry]:
     """Each plugin that was used, with those of its `words` that no earlier one explains."""
     found, explained = [], {*BASICS, *VERDICTS}
@@ -57,5 +62,4 @@ def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[
         if plugin["description"] or meanings:
             title = basis_text(name).capitalize() if plugin["kind"] in TITLED else name
             found.append(Entry(title, plugin["description"], meanings))
-    basics = {word: text.format_map(record["settings"]) for word, text in BASICS.items()}
-    return [Entry("", "", basics | (VERDICTS if has_verdicts else {})), *found]
+    return [basics(record["settings"]["alpha"], has_verdicts), *found]
