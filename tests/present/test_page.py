@@ -129,9 +129,9 @@ def test_a_verdict_comes_with_its_evidence_and_its_terms(instrumented, words):
     row = instrumented.table("directions").set_index("site").loc["cg1"]
     assert "Direction: y → site at 1 site; not a consequence at 1 site." in text
     assert (
-        "not a consequence one arrow ruled out at 1 site: cg1 in B The instrument score moves y, "
-        f"so if y changed the site, it would correlate {row.instrument_predicted:.2f} with the "
-        f"site; it correlates {row.instrument_observed:.2f} (95% interval"
+        "not a consequence one arrow ruled out at 1 site: cg1 in B If y changed the site, the "
+        f"instrument score, which moves y, would correlate {row.instrument_predicted:.2f} "
+        f"with the site; it correlates {row.instrument_observed:.2f} (95% interval"
     ) in text
     assert "Does y change the site? By the instrument" in text
     assert "expected if y → site holds" in text

@@ -138,9 +138,9 @@ def test_of_many_phenotypes_only_those_with_hits_are_read(many, words, monkeypat
     assert many.findings
     read, take = set(), TermTable.take
 
-    def spy(self, term, *rest):
+    def spy(self, term, *rest, **named):
         read.add(term)
-        return take(self, term, *rest)
+        return take(self, term, *rest, **named)
 
     monkeypatch.setattr(TermTable, "take", spy)
     assert words(many).count("Manhattan plot.") == 1

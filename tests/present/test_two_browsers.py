@@ -121,6 +121,15 @@ def test_search_reaches_genes_beyond_the_cut(named, visit, monkeypatch):
     assert "only the best rows of sites.tsv" in search(page, last["lead_site"])[1]
 
 
+def test_search_finds_the_top_gene_of_an_overview(cohort, visit, monkeypatch):
+    monkeypatch.setattr(sections, "MOST_SECTIONS", 1)
+    others = {f"y{k}": lambda y, k=k: (y + k / 9) ** 2 for k in range(4)}
+    data = cohort(2, **others)
+    genes = pd.DataFrame({"site": data["site"], "gene": ["LINE", "BEND"]})
+    page = visit(ww.scan(data, ["y", *others], genes=genes, statistic="linear", directions=False))
+    assert search(page, "LINE")[0] >= {"y", "LINE"}
+
+
 def test_after_back_the_box_and_the_rows_agree(named, visit):
     page = visit(named)
     for leave in (lambda: page.click("nav a[href='#methods']"), lambda: page.goto("about:blank")):

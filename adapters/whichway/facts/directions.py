@@ -146,7 +146,7 @@ class InstrumentAssumed(Fact):
     note = (
         "Calling {calls:#site} a consequence assumes that {instrument} reaches methylation only "
         "through {term}. A randomised arm does; a published score often does not, so give its "
-        "GWAS ([gwas]) instead."
+        "GWAS instead. The key is `[gwas]`."
     )
 
 

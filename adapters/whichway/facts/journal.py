@@ -31,7 +31,7 @@ def worded(template: str, fact: Fact) -> str:
 def write_journal(record: dict[str, Any], facts: Sequence[Fact]) -> dict[str, Any]:
     """A copy of the record with each fact's entries, notes, cautions and methods."""
     terms = {name: dict(design) for name, design in record["phenotypes"].items()}
-    record = record | {"phenotypes": terms, "methods": list(_methods(facts, len(terms)))}
+    record = record | {"phenotypes": terms, "methods": list(_methods(facts, list(terms)))}
     for fact in facts:
         place = record if fact.term is None else terms[fact.term]
         for key, value in fact.record().items():
@@ -44,13 +44,16 @@ def write_journal(record: dict[str, Any], facts: Sequence[Fact]) -> dict[str, An
     return record
 
 
-def _methods(facts: Sequence[Fact], term_count: int) -> Iterable[Passage]:
-    """Each sentence once, naming its terms unless it holds for all."""
+def _methods(facts: Sequence[Fact], every: list[str]) -> Iterable[Passage]:
+    """Each sentence once, naming its terms or the few exceptions, unless it holds for all."""
     terms_of: dict[tuple[str, ...], dict[str | None, None]] = defaultdict(dict)
     for fact in facts:
         if fact.method:
             terms_of[fact.paragraph, worded(fact.method, fact), *fact.references][fact.term] = None
     for (paragraph, text, *references), terms in terms_of.items():
-        if None not in terms and len(terms) < term_count:
-            text = f"For {few([f'“{name}”' for name in terms])}, {text[0].lower()}{text[1:]}"
+        if None not in terms and (others := [name for name in every if name not in terms]):
+            start, named = (
+                ("For", terms) if len(terms) <= 2 * len(others) else ("Except for", others)
+            )
+            text = f"{start} {few([f'“{name}”' for name in named])}, {text[0].lower()}{text[1:]}"
         yield Passage(stage=paragraph, text=text, references=list(dict.fromkeys(references)))

@@ -86,7 +86,7 @@ def _size(view: View) -> str:
         if ratio_name(hits):
             ends = (hits[f"outcome_{end}"][row] for end in ("effect", "low", "high"))
             said.append(f"{hits['outcome_unit'][row]}: {estimate_text(*ends)}")
-    where = f"The strongest of these is {name}" + f" in {gene}" * bool(gene)
+    where = f"The strongest hit with a slope is {name}" + f" in {gene}" * bool(gene)
     return f"{where}: {'; '.join(said)}." if said else f"{where}."
 
 

@@ -69,16 +69,16 @@ def in_words(view: View, source: str, row: int) -> str:
     """What it showed at one hit."""
     cause, effect = _cause_and_effect(view, source)
     if published := view.directions.get(f"{source}_variant", np.full(row + 1, ""))[row]:
-        mover, where = f"The published mQTL {published}", " in the GWAS"
+        mover, where = f"the published mQTL {published}", " in the GWAS"
     else:
         name = view.directions.get(source, np.full(row + 1, ""))[row]
-        mover, where = f"The {basis_text(source)} {name}".strip(), ""
+        mover, where = f"the {basis_text(source)} {name}".strip(), ""
     predicted = view.directions[f"{source}_predicted"][row]
     low, observed, high = (view.directions[f"{source}_observed{end}"][row] for end in ENDS)
     # A GWAS has small correlations, and narrow intervals.
     digits = 2 if high - low > 0.05 else 3 if high - low > 0.005 else 4
     return (
-        f"{mover} moves {cause}, so if {cause} changed {effect}, it would correlate "
+        f"If {cause} changed {effect}, {mover}, which moves {cause}, would correlate "
         f"{predicted:.{digits}f} with {effect}; it correlates {observed:.{digits}f}{where} (95% "
         f"interval {low:.{digits}f} to {high:.{digits}f})."
     )

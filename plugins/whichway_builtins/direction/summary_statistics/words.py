@@ -62,7 +62,7 @@ REASONS = {
     MqtlReason.NO_LINKAGE: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect. Without a panel that "
         "has it, no other can be shown to be a second signal.",
-        "a reference panel that has the lead mQTL, as linkage in [mqtl]",
+        "a reference panel that has the lead mQTL",
     ),
     MqtlReason.OTHER_LINKAGE: (
         "The lead mQTL colocalises with the GWAS, with the predicted effect. But with the panel's "

@@ -106,7 +106,8 @@ function activate(listing, title) {
     show();
   });
   // Paper has no "Show more". It gets the best rows, and a sort changes only their order.
-  const printed = () => Math.max(limit, Math.min(significant, MOST_PRINTED));
+  const hits = listing.dataset.noun === "hit" ? total : significant;
+  const printed = () => Math.max(limit, Math.min(hits, MOST_PRINTED));
   addEventListener("beforeprint", () => show(order.filter((row) => row < printed())));
   addEventListener("afterprint", () => show());
   if (one("th.p", listing)) one("th.p", listing).ariaSort = "ascending";
