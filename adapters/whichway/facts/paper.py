@@ -29,7 +29,7 @@ class OutcomesFitted(Fact):
             is_capped = self.model is not OutcomeModel.LINEAR
             text += " and hidden factors" + is_capped * " (while each column had ten events)"
         text += ", to give its effect per standard deviation with a Wald interval"
-        text += ", from a variance clustered by group." if self.has_groups else "."
+        text += ", allowing for the groups." if self.has_groups else "."
         return text + self.penalised * (
             " Where a site separated the outcomes completely, each standardised coefficient was "
             "given a normal prior with a standard deviation of 2.5."

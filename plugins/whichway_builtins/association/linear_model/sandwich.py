@@ -33,7 +33,7 @@ class Sandwich:
         self.of_slopes = own_slopes
         if groups and not own_slopes:
             self.of_slopes = _compares_slopes(y.values, covariates, groups.codes)
-        if groups and len(groups.sizes) <= min(FEW_GROUPS, len(basis) / LARGE_GROUPS):
+        if groups and are_few_and_large(groups.codes):
             marks = 1.0 * (groups.codes[:, None] == np.arange(len(groups.sizes)))
             with_marks = extend_basis(basis, marks)
             if _left(y.values, with_marks) >= ENOUGH_WITHIN * _left(y.values, basis):
@@ -111,6 +111,11 @@ class Sandwich:
             se = np.sqrt(variance * for_gaps) / np.sum(tested**2, axis=1) * abs(self.model.per_unit)
             details |= {"se_trend": np.where(fault, np.nan, se), "freedom_trend": freedom}
         return Scores(np.where(fault, np.nan, found.correlation), details)
+
+
+def are_few_and_large(codes: Ints) -> bool:
+    """Whether these groups can each have an intercept, at little cost."""
+    return bool(codes.max() + 1 <= min(FEW_GROUPS, len(codes) / LARGE_GROUPS))
 
 
 def _compares_slopes(y: Floats, covariates: Covariates, codes: Ints) -> bool:

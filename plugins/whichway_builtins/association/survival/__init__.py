@@ -20,7 +20,7 @@ class Cox:
     """The size of z in the Cox model's score test, with Efron's rule for tied times.
 
     Each site is tested in its observed samples, with a robust variance where they are grouped.
-    Each stratum has its own baseline hazard.
+    Each stratum has its own baseline hazard, and so have a few large groups, such as plates.
     Hidden factors join the model, in order, while there are ten events for each column.
 
     Details: `n`, `log_p`, `log_p_without_factors` where there are hidden factors, and `effect` and

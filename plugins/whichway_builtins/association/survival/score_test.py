@@ -1,16 +1,20 @@
 """The score test of each site in a Cox model."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import log_ndtr
 
 from whichway_builtins.association.linear_model.kernels import products, solve_back
 from whichway_builtins.association.linear_model.least_squares import Centred
 from whichway_builtins.association.linear_model.random_intercept import Groups
+from whichway_builtins.association.linear_model.sandwich import ENOUGH_WITHIN, are_few_and_large
 from whichway_builtins.association.notes import NOTES, Fault
 from whichway_builtins.association.survival import partial_likelihood as cox
 from whichway_builtins.association.survival.null_model import SPARE_EVENTS, NullModel
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.compiled import compiled
+from whichway_numerics.groups import Grouping
 
 # Beyond this z (p < 0.01), one Newton step is too far from the hazard ratio to be reported.
 FULL_FIT = 2.5758
@@ -27,8 +31,10 @@ class ScoreTest:
     """
 
     def __init__(self, y: Phenotype, covariates: Covariates, width: int) -> None:
-        self.null = null = NullModel(y, covariates.plain[:, :width])
         groups = Groups.of(covariates.groups)
+        if groups and (strata := _as_strata(y, groups)) is not None:
+            y, groups = replace(y, strata=strata), None
+        self.null = null = NullModel(y, covariates.plain[:, :width])
         self.groups = groups.codes if groups else NO_GROUPS
         self.unseen = _share_split(y, self.groups)
         kept = np.isfinite(np.diagonal(null.factor))
@@ -112,6 +118,19 @@ class ScoreTest:
             _refit(*model, values, chosen, rows.gaps, rows.starts, with_site, penalty, found)
             found[:, 2] += self.unseen * found[:, 1]
         return found
+
+
+def _as_strata(y: Phenotype, groups: Groups) -> Ints | None:
+    """Few large groups, such as plates, within any strata; None if outcomes differ little in them.
+
+    As clusters, k groups could give no z above √k.
+    """
+    given = 0 if y.strata is None else y.strata
+    strata: Ints = np.unique(given * len(groups.sizes) + groups.codes, return_inverse=True)[1]
+    if not are_few_and_large(strata):
+        return None
+    outcomes = NullModel(y, np.full((len(strata), 1), len(strata) ** -0.5)).residuals
+    return strata if Grouping(strata).share_within(outcomes[:, None]) >= ENOUGH_WITHIN else None
 
 
 def _share_split(y: Phenotype, groups: Ints) -> float:

@@ -119,3 +119,17 @@ def test_impossible_follow_up_is_refused(rng, scored, events, delay, message):
     y = followed(times, np.arange(30) < events, times - delay)
     with pytest.raises(InputError, match=message):
         scored(Cox(), rng.normal(size=(1, 30)), y, rng.normal(size=(30, 2)))
+
+
+def test_a_few_plates_are_strata_unless_they_hold_the_outcome(rng, scored):
+    plates, cause = np.arange(240) % 6, rng.normal(size=240)
+    x = cause + rng.normal(size=(5, 240)) + rng.normal(size=(5, 6))[:, plates]
+    times, events = rng.exponential(np.exp(-cause)), rng.random(240) < 0.7
+    found = scored(Cox(), x, followed(times, events), groups=plates)
+    stratified = scored(Cox(), x, followed(times, events, strata=plates))
+    assert_allclose(found["se"], stratified["se"])
+    assert found["log_p"].max() < np.log(1e-5)
+    people = np.arange(240) // 6  # Each has one outcome, and six samples.
+    x = cause[people] + rng.normal(size=(5, 240))
+    found = scored(Cox(), x, followed(times[people], events[people]), groups=people)
+    assert found["log_p"].max() < np.log(0.05)
