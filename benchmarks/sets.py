@@ -14,7 +14,9 @@ import whichway as ww
 from whichway.data.significance import q_values
 
 SAMPLES, FACTORS = 100, 6
-SCENES = ("null", "groups", "scattered hits", "one set")
+SCENES = ("null", "groups", "scattered hits", "few strong", "many weak")
+# The share of a set's genes that are moved, the share of their sites beyond one, and by how much.
+PLANTED = {"few strong": (0.15, 0, 0.9), "many weak": (0.5, 0.3, 0.25)}
 
 
 class Map:
@@ -51,15 +53,19 @@ def study(rng, where: Map, scene: str):
             loadings[where.sites_in(where.sets[name]), factor] += 0.35
     values += loadings @ np.vstack([factors, age]).astype(np.float32)
     y = rng.normal(size=SAMPLES)[people] + (scene != "groups") * 0.4 * (age + factors[0])
-    planted, moved = None, []
+    y, planted, moved = y / y.std(), None, []
     if scene == "scattered hits":
         moved = rng.choice(count, count // 200, replace=False)
-    elif scene == "one set":
+    elif scene in PLANTED:
         planted = rng.choice([name for name in names if 30 <= len(where.sets[name]) <= 150])
-        genes = rng.permutation(where.sets[planted])[: len(where.sets[planted]) // 4]
-        moved = [rng.choice(where.sites_in([gene])) for gene in genes]
-        moved = np.append(moved, rng.choice(count, 200))
-    values[moved] += rng.uniform(0.3, 0.9, (len(moved), 1)) * (y / y.std())
+        genes = rng.permutation(where.sets[planted])[
+            : int(PLANTED[scene][0] * len(where.sets[planted]))
+        ]
+        _, taken, size = PLANTED[scene]
+        own = [rng.permutation(where.sites_in([gene])) for gene in genes]
+        values[np.concatenate([one[: 1 + int(taken * len(one))] for one in own])] += size * y
+        moved = rng.choice(count, count // 2000)
+    values[moved] += rng.uniform(0.3, 0.9, (len(moved), 1)) * y
     columns = {"y": y, "age": age, "person": [f"p{one}" for one in people]}
     variables = {name: ("sample", column) for name, column in columns.items()}
     coords = {"site": where.sites, "sample": [f"s{one}" for one in range(SAMPLES)]}

@@ -49,6 +49,11 @@ def test_a_set_with_effects_is_found_and_its_genes_lead(study):
     assert table["p"][["tiny", "absent"]].isna().all()
 
 
+def test_a_few_strong_members_of_a_large_set_are_enough(study):
+    study.values[np.isin(study.gene, range(7))] += 2 * study.y
+    assert study.scan(gmt(few=[*range(7), *range(700, 800)])).table("sets")["p"].item() < 1e-4
+
+
 def test_big_genes_are_not_enriched_by_hits_scattered_over_sites(study, rng):
     study.values[rng.random(len(study.gene)) < 0.15] += 2 * study.y
     assert study.scan(gmt(big=range(GENES - 240, GENES, 2))).table("sets")["p"].item() > 0.01
@@ -70,7 +75,7 @@ def test_the_tail_is_that_of_a_sum_of_exponentials(rng):
     members = sparse.csr_array((np.arange(4000) < 30)[None].astype(np.float32))
     expected = stats.gamma.logsf(scores[:30, 0].sum(), 30)
     assert expected < -4
-    assert enrichment.log_p_of_sets(members, scores).item() == pytest.approx(expected, rel=0.2)
+    assert np.log(enrichment.p_of_ranks(members, scores).item()) == pytest.approx(expected, rel=0.2)
 
 
 def test_the_catalogs_download_gives_traits_and_what_is_known_of_each_hit(study):

@@ -21,7 +21,9 @@ class SetsTested(Fact):
         return (
             f"Enrichment was tested in {{count:#set}} of {{file}}. {scored}; a set's sum of log "
             "ranks was compared with those of {draws} random phenotypes, through a gamma "
-            "distribution with their first three moments."
+            "distribution with their first three moments. Where there were significant sites, the "
+            "set's number of members with one was tested too, against a negative binomial with "
+            "the same draws' dispersion, and the smaller p-value was doubled."
         )
 
 

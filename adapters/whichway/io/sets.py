@@ -83,13 +83,14 @@ def _gmt(path: Path) -> SetFile:
     sets, members, descriptions = [], [], {}
     for lines in text_lines(path):
         for number, line in lines[(lines != "") & ~lines.str.startswith("#")].items():
-            name, *rest = (cell.strip(' "') for cell in line.split("\t"))
+            name, *rest = line.replace('"', "").split("\t")
             if not rest:
                 raise InputError(
                     f"{path}, line {number}: a GMT line has a name, a description and the members, "
                     "with tabs between them. This one has no tab."
                 )
-            descriptions[name], listed = rest[0], list(filter(None, rest[1:]))
+            descriptions[name], *listed = rest
             sets += [name] * len(listed)
             members += listed
-    return SetFile(path, pd.DataFrame({"set": sets, "member": members}, dtype="str"), descriptions)
+    table = pd.DataFrame({"set": sets, "member": pd.Series(members, dtype="str").str.strip()})
+    return SetFile(path, table[table["member"] != ""], descriptions)

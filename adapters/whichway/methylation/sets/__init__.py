@@ -8,17 +8,17 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from whichway.data.p_values import as_z
+from whichway.data.p_values import SMALLEST_P, as_z
 from whichway.data.significance import p_columns
 from whichway.design.designs import Design
 from whichway.facts.sets import FewMembersFound, SetsForeseen, SetsTested
 from whichway.io.sets import columns_in, read_sets
 from whichway.methylation.scan import Scan
 from whichway.methylation.sets.collection import Collection, collection_of
-from whichway.methylation.sets.enrichment import bins_of, log_p_of_sets, rank_within
+from whichway.methylation.sets.enrichment import bins_of, p_of_hits, p_of_ranks, rank_within
 from whichway.methylation.sets.null import DRAWS, null_scores
 from whichway.results.term_table import StoredPiece, TermTable
-from whichway_core import Array, Columns, Fact, Floats, Output
+from whichway_core import Array, Columns, Fact, Floats, Ints, Mask, Output
 
 FEWEST_MEMBERS = 3
 MOST_LEADING = 10
@@ -74,14 +74,15 @@ def _with_known(hits: TermTable, collections: Sequence[Collection]) -> TermTable
 
 def _tested(scan: Scan, design: Design, collections: Sequence[Collection]) -> Columns:
     log_p = scan.tested.sites.column(design.phenotype, "log10_p") * np.log(10)
+    is_hit = np.isin(np.arange(len(log_p)), scan.tested.hits(design.phenotype))
     nulls = null_scores(scan, design, collections)
-    pieces = [_columns(*pair, log_p) for pair in zip(collections, nulls, strict=True)]
+    pieces = [_columns(*pair, log_p, is_hit) for pair in zip(collections, nulls, strict=True)]
     found = {name: np.concatenate([one[name] for one in pieces]) for name in pieces[0]}
     tests = p_columns(found.pop("log_p"), scan.plan.settings.association.adjust)
     return {"set": found.pop("set"), "size": found.pop("size"), **tests, **found}
 
 
-def _columns(collection: Collection, scores: Array, log_p: Floats) -> Columns:
+def _columns(collection: Collection, scores: Array, log_p: Floats, is_hit: Mask) -> Columns:
     """`scores` are the `null_scores`, and are worked on in place, since they may be large."""
     squares, variances = as_z(log_p[collection.rows]) ** 2, scores[:, 0].copy()
     weights = collection.weights @ ~np.isnan(squares)
@@ -97,9 +98,14 @@ def _columns(collection: Collection, scores: Array, log_p: Floats) -> Columns:
         best_first = units[np.argsort(-scores[units, 0])]
         # Genes with more sites, and sites that vary more, have more true hits of any kind.
         advantage = weights if collection.of_genes else variances
-        rank_within([units[some] for some in bins_of(advantage[units])], scores)
-        found = np.where(sizes >= FEWEST_MEMBERS, log_p_of_sets(members, scores), np.nan)
-        leaders = best_first[scores[best_first, 0] > LEADS]
+        bins: list[Ints] = [units[some] for some in bins_of(advantage[units])]
+        rank_within(bins, scores)
+        p = p_of_ranks(members, scores)
+        if (hits := np.minimum(collection.weights @ is_hit[collection.rows], 1)).any():
+            p = np.minimum(2 * np.minimum(p, p_of_hits(members, scores, bins, hits, weights)), 1)
+            best_first = best_first[np.argsort(hits[best_first] == 0, kind="stable")]
+        found = np.where(sizes >= FEWEST_MEMBERS, np.log(np.maximum(p, SMALLEST_P)), np.nan)
+        leaders = best_first[(scores[best_first, 0] > LEADS) | (hits[best_first] > 0)]
         leading = _listed(members[:, leaders], collection.units[leaders], MOST_LEADING)
     descriptions = collection.file.descriptions
     return {

@@ -2,9 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaincc
+from scipy.special import betainc, gammaincc
 
-from whichway.data.p_values import SMALLEST_P
 from whichway_core import Array, Floats, Ints
 
 MOST_BINS = 20
@@ -29,7 +28,7 @@ def rank_within(bins: list[Ints], scores: Array) -> None:
         scores[units] = some.T
 
 
-def log_p_of_sets(members: sparse.csr_array, ranked: Array) -> Floats:
+def p_of_ranks(members: sparse.csr_array, ranked: Array) -> Floats:
     """The first column of `ranked` is the real phenotype's, and the others give the null."""
     sums = (members @ ranked).astype(float)
     real, null = sums[:, 0], sums[:, 1:]
@@ -40,5 +39,25 @@ def log_p_of_sets(members: sparse.csr_array, ranked: Array) -> Floats:
         # A few hundred draws often miss the skew that a sum of such scores must have.
         shape = 4 / np.maximum(skew, 2 * spread / mean) ** 2
         tail = gammaincc(shape, np.maximum(shape + (real - mean) / spread * np.sqrt(shape), 0))
-    log_p: Floats = np.log(np.maximum(tail, SMALLEST_P))
-    return log_p
+    return np.asarray(tail)
+
+
+def p_of_hits(
+    members: sparse.csr_array, ranked: Array, bins: list[Ints], hits: Floats, weights: Floats
+) -> Floats:
+    """Whether a set holds more units with a hit than its share: a few strong ones sway no ranks.
+
+    Within a bin, the chance of a hit goes with a unit's weight. Each random phenotype marks as
+    many units as have one, which shows how much correlation widens a set's count.
+    """
+    chances, limits = np.zeros(len(hits)), np.full(len(hits), np.inf, ranked.dtype)
+    for units in bins:
+        count = hits[units].sum()
+        chances[units] = np.minimum(count * weights[units] / weights[units].sum(), 1)
+        limits[units] = -np.log(max(count, 1) / len(units))
+    null = members @ (ranked[:, 1:] > limits[:, None])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        excess = np.maximum(np.nan_to_num(null.var(axis=1) / null.mean(axis=1)) - 1, 1e-6)
+    found, size = members @ hits, (members @ chances) / excess
+    # The tail of a negative binomial with that mean and variance.
+    return np.where(found > 0, betainc(found, size, excess / (1 + excess)), 1)
