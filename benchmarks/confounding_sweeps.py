@@ -125,6 +125,7 @@ SCENES = {
     "unalike named groups": lambda run: in_groups(run, 8, 96, name="family", likeness=0.01),
     "crossed columns": crossed,
     "6 plates": lambda run: plates(run, 6, 60),
+    "20 plates, 25 strays": lambda run: plates(run, 20, 25),
     "20 plates, 5 strays": lambda run: plates(run, 20, 5),
 }
 
@@ -158,6 +159,7 @@ SWEEPS = {
     "FEWEST_LOCI": (50, 200, "60 pairs, 150 sites"),
     "FEWEST_GROUPS": (2, 5, "4 named people"),
     "MANY_BATCHES": (4, 25, "6 plates"),
+    "BATCH_SHARE": (0.4, 0.95, "20 plates, 5 strays", "20 plates, 25 strays"),
     "MOST_BATCHES": (15, 400, "20 plates, 5 strays"),
     "SMALL_GROUP": (3, 12, "unalike named groups"),
     "ALIKE": (0.01, 0.25, "unalike named groups"),

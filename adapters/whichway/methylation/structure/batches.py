@@ -22,7 +22,7 @@ def needs_own_means(batch: SampleGroups, design: Design) -> bool:
     """
     if (count := np.sum(batch.sizes > 1)) < limits.MANY_BATCHES:
         return bool(count > 1)
-    follows = batch.share_between(phenotype_columns(design)) > limits.NESTED
+    follows = batch.share_between(phenotype_columns(design)) > limits.BATCH_SHARE
     return bool(follows and count <= limits.MOST_BATCHES)
 
 

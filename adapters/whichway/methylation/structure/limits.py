@@ -73,6 +73,8 @@ FEWEST_GROUPS = 3
 """Two groups leave no freedom for a variance between them."""
 MANY_BATCHES = 10
 """Fewer cannot show how batches vary, and so get a mean each, not a random effect."""
+BATCH_SHARE = 0.65
+"""Past this share of the phenotype, a random effect leans on differences between batches."""
 MOST_BATCHES = 200
 """A mean for each of more would slow the scan many times over."""
 SMALL_GROUP = 6
