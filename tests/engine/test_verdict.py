@@ -108,10 +108,10 @@ def test_in_a_scan_evidence_that_markers_fool_only_leans_and_rules_out_the_rever
         ({"rules_out": "x_to_y"}, ("undetermined", "", "x_to_y")),
         ({"leans": "y_to_x", "rules_out": "x_to_y"}, ("undetermined", "", "")),
         ({"supports": "x_to_y"}, ("x_to_y", "x_to_y", "y_to_x")),
-        ({"supports": "y_to_x"}, ("y_to_x", "y_to_x", "x_to_y")),
+        ({"supports": "y_to_x"}, ("undetermined", "", "")),
     ],
 )
-def test_a_lean_never_makes_a_call_and_yields_to_firmer_claims(other, expected):
+def test_a_lean_makes_no_call_yields_to_an_exclusion_and_stops_the_opposite_call(other, expected):
     assert grades(verdict(Says("a", leans="x_to_y"), Says("b", **other))) == expected
 
 

@@ -55,19 +55,49 @@ def test_from_init_to_verdicts(folder):
     assert {str(folder / name) for name in ("m.tsv.gz", "g.tsv.gz", "eur.bim")} <= files
 
 
-def test_cases_count_as_cases_even_where_they_are_the_first_level(folder):
+def scan(folder, phenotype, gwas, columns=None, **options):
     ds = ww.load(folder / "beta.tsv", folder / "samples.tsv").assign_attrs(build="hg19")
-    options = {
-        "genes": pd.read_csv(folder / "genes.tsv", sep="\t"),
-        "mqtl": {"path": folder / "m.tsv.gz", "linkage": folder / "eur.bed"},
-        "direction_statistics": [],
-        "evidence": "summary_statistics",
-    }
+    return ww.scan(
+        ds.assign_coords(
+            {name: ("sample", of(ds.bmi.values)) for name, of in (columns or {}).items()}
+        ),
+        phenotype,
+        genes=pd.read_csv(folder / "genes.tsv", sep="\t"),
+        mqtl={"path": folder / "m.tsv.gz", "linkage": folder / "eur.bed"},
+        gwas=gwas,
+        **{"statistic": "linear", "factors": 0, "direction_statistics": []} | options,
+    )
+
+
+def test_cases_count_as_cases_even_where_they_are_the_first_level(folder):
     gwas = {"path": folder / "g.tsv.gz", "cases": 100_000}
-    found = ww.scan(ds, "obese", gwas={"obese": gwas}, **options).table("directions")
-    assert found.sort_values("site")["call"].tolist() == CALLS
+    result = scan(folder, "obese", {"obese": gwas})
+    assert result.table("directions").sort_values("site")["call"].tolist() == CALLS
+    assert "taken to be case − control." in str(result.record["phenotypes"]["obese"]["notes"])
     with pytest.raises(ww.InputError, match="Did you mean 'obese'"):
-        ww.scan(ds, "obese", gwas={"obes": gwas}, **options)
+        scan(folder, "obese", {"obes": gwas})
+
+
+def test_of_three_levels_only_those_against_the_controls_meet_a_gwas_of_cases(folder, world, save):
+    gwas = world.tables()[1]
+    odds = gwas.assign(OR=np.exp(2 * gwas.beta), se=2 * gwas.se).drop(columns=["beta", "n"])
+    levels, path = ["control", "patient", "case"], save(odds, "odds.tsv")
+    columns = {"dx": lambda y: np.array(levels)[np.digitize(y, [0, 0.01 + np.median(abs(y))])]}
+    options = {"ordered": {"dx": levels}, "reference": {"dx": "case"}}
+    found = scan(folder, "dx", {"dx": path}, columns, **options).table("directions")
+    first = found[found["site"] == "cg00000000"].set_index("phenotype")
+    assert first.loc["dx[control]", "call"] == "site_to_phenotype"
+    assert all("no trend for an mQTL" in one for one in first.loc[["dx", "dx[trend]"], "reason"])
+    assert "polygenic" not in first.loc["dx", "to_settle"]
+
+
+def test_a_supplied_score_does_not_overrule_an_mqtl_at_a_site_or_its_gene(folder):
+    score = {"score": lambda y: y + np.random.default_rng(2).normal(size=len(y))}
+    result = scan(folder, "bmi", {"bmi": folder / "g.tsv.gz"}, score, instruments={"bmi": "score"})
+    for name, label in (("directions", "site"), ("genes", "gene")):
+        found = result.table(name).sort_values(label)
+        assert found["reason"].iloc[:2].str.startswith("evidence conflicts").all()
+        assert found["call"].iloc[2] == "phenotype_to_site"
 
 
 def test_pooled_hits_get_verdicts_without_individual_data(folder, save):

@@ -8,7 +8,7 @@ from whichway.data.summary_options import GwasOptions
 from whichway.genetics.alleles import match_alleles
 from whichway.genetics.mqtls import windows_around
 from whichway.genetics.scores import significant_variants, weights_in
-from whichway.genetics.studies import sign_for_cases
+from whichway.genetics.studies import as_cases
 from whichway.io.genotypes import Panel, open_reference
 from whichway.io.summary_statistics import opening, text
 from whichway_core import InputError
@@ -98,14 +98,19 @@ def test_cases_give_one_effect_whether_the_gwas_was_linear_or_logistic(world, sa
 
 
 def test_the_cases_are_told_by_name_or_by_the_reference():
-    signs = [
-        sign_for_cases(levels, "")
-        for levels in (None, "12", ["Case", "control"], ["control", "RA"])
-    ]
-    assert signs == [1, 1, -1, 1]
-    assert sign_for_cases(["B", "A"], "", has_reference=True) == 1
-    with pytest.raises(InputError, match="Name them"):
-        sign_for_cases(["A", "B"], "Name them.")
+    contrasts = "per unit of y", "2 − 1", "0 − 1", "control − Case", "RA − control"
+    assert [as_cases(one, "")[0] for one in contrasts] == [1, 1, -1, -1, 1]
+    assert as_cases("A − B", "", has_reference=True) == (1, "A − B")
+    for unclear, has_reference in (("B − A", False), ("1 − 2", True)):
+        with pytest.raises(InputError, match="Name them"):
+            as_cases(unclear, "Name them.", has_reference=has_reference)
+
+
+def test_a_hit_of_unknown_size_gets_no_grade(world, save):
+    mqtl, gwas = world.tables()
+    files = save(mqtl, "m.tsv"), save(gwas.assign(beta=-gwas.beta), "g.tsv")
+    found = world.verdicts(*files, hits=world.hits.assign(n=np.nan))
+    assert set(found["leans"]) | set(found["ruled_out"]) == {""}
 
 
 def test_indels_match_by_length_unless_two_share_their_alleles():

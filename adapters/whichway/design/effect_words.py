@@ -5,6 +5,7 @@ import re
 from whichway.design.record import DesignRecord
 from whichway_core import Kind
 
+MINUS = " − "
 # Levels that say nothing without their column's name.
 BARE_CODE = re.compile(r"-?[\d.]+|true|false|yes|no|y|n", re.IGNORECASE)
 # For each scale: the unit of a difference, and the step that a unit of methylation is.
@@ -26,16 +27,16 @@ def comparison(record: DesignRecord) -> str:
     if record["kind"] == Kind.INTERACTION:
         has_codes = re.search(rf"\(({BARE_CODE.pattern}) − ", contrast, re.IGNORECASE)
         return f"{contrast} in {column}" if has_codes else contrast
-    return " − ".join(level_in_words(column, level) for level in contrast.split(" − "))
+    return MINUS.join(level_in_words(column, level) for level in contrast.split(MINUS))
 
 
 def contrast_in(words: str) -> str:
     """The record's `contrast` again, from a table's `comparison`."""
     words = re.sub(r"(?<=\)) in [^()]*:[^()]*$", "", words)
     coded = rf"(.*[^<>])=({BARE_CODE.pattern})"
-    return " − ".join(
+    return MINUS.join(
         found[2] if (found := re.fullmatch(coded, level, re.IGNORECASE)) else level
-        for level in words.split(" − ")
+        for level in words.split(MINUS)
     )
 
 

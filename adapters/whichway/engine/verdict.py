@@ -17,6 +17,7 @@ from whichway.engine.blocks import blaming
 from whichway_core import About, Array, Claims, Columns, Evidence, Floats, PluginError, Question
 from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y, Y_TO_X
+from whichway_core.offers import offers
 
 UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
@@ -78,7 +79,7 @@ class Answer:
     @classmethod
     def of(cls, evidence: Evidence, claims: Mapping[str, Array]) -> Self:
         """Under the plugin's own name."""
-        return cls(evidence.name, claims, getattr(evidence, "fooled_by_markers", False))
+        return cls(evidence.name, claims, offers(evidence).fooled_by_markers)
 
 
 def judge(evidence: Sequence[Evidence], question: Question) -> Columns:
@@ -128,7 +129,7 @@ def decide(
 
     An arrow is called where something supports it and nothing rules it out, and the reverse is
     then ruled out. Failing a call, it leans where something favours it and nothing rules it out.
-    Where support meets an exclusion, or both arrows lean, none of the claims stands.
+    Where support meets an exclusion, or both arrows are favoured, none of the claims stands.
 
     Parameters
     ----------
@@ -220,7 +221,7 @@ def _verdict(voices: Sequence[Voice], lacking: Mapping[str, str]) -> tuple[str, 
     supported = {voice.supports for voice in voices} - {""}
     favoured = {voice.leans for voice in voices} - {""}
     against = {arrow for voice in voices for arrow in voice.against}
-    if supported & against or (len(favoured) > 1 and not supported):
+    if supported & against or len(favoured) > 1:
         claiming = [voice for voice in voices if voice.against or voice.leans]
         basis, sides = _listed(voice.name for voice in claiming), map(_side, claiming)
         return UNDETERMINED, "", "", basis, _listed([CONFLICT, *sides]), OTHER_EVIDENCE
@@ -254,10 +255,10 @@ def _effect(
     There is none where the arrow is ruled out, since a number there would be read as an effect.
     """
     names = [EFFECTS[arrow] + part for part in EFFECT_PARTS]
-    offers = [answer.claims for answer in answers if OWN + names[0] in answer.claims]
+    estimates = [answer.claims for answer in answers if OWN + names[0] in answer.claims]
     unfilled, pieces = ~np.isin(ruled_out, [arrow, BOTH]), []
     for must_favour in (True, False):
-        for claims in offers:
+        for claims in estimates:
             favours = (claims["supports"] == arrow) | (claims["leans"] == arrow)
             chosen = unfilled & np.isfinite(claims[OWN + names[0]]) & (favours == must_favour)
             unfilled &= ~chosen

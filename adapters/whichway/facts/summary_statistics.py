@@ -7,7 +7,10 @@ HITS_FOR_ONE_MQTL = 10
 
 
 class SummariesUsed(Fact):
-    """`served` hits have a significant mQTL nearby, and `overlap` of those are in the GWAS."""
+    """`served` hits have a significant mQTL nearby, and `overlap` of those are in the GWAS.
+
+    `contrast` is what was taken for cases − controls, if the GWAS is one of cases.
+    """
 
     mqtl: str
     gwas: str
@@ -16,6 +19,7 @@ class SummariesUsed(Fact):
     hits: int
     served: int
     overlap: float
+    contrast: str
     paragraph = "direction"
 
     @property
@@ -29,9 +33,10 @@ class SummariesUsed(Fact):
 
     @property
     def note(self) -> str:
+        cases = " Its cases − controls were taken to be {contrast}." * bool(self.contrast)
         return (
             "{served} of {hits:#hit} had a published mQTL, and the GWAS has {overlap:.0%} of the "
-            "variants listed for them."
+            f"variants listed for them.{cases}"
         ) * bool(self.served)
 
     @property

@@ -1,6 +1,6 @@
 """The published studies of a scan, opened and checked. Nothing large is read yet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,23 +8,14 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.summary_options import GwasOptions, MqtlOptions
+from whichway.design.effect_words import MINUS
 from whichway.io.genotypes import Genotypes, open_reference
 from whichway.io.summary_statistics import SummaryFiles
 from whichway_core import Floats, InputError
 from whichway_core.errors import examples, suggest
 
-CONTROLS = {
-    "0",
-    "false",
-    "no",
-    "n",
-    "control",
-    "controls",
-    "ctrl",
-    "healthy",
-    "normal",
-    "unaffected",
-}
+CONTROLS = {"0", "false", "no", "n", "ctrl", "healthy", "normal", "unaffected"}
+CONTROLS |= {"control", "controls"}
 CASES = {"true", "yes", "y", "case", "cases", "patient", "affected", "disease"}
 
 
@@ -64,7 +55,7 @@ class Studies:
                 "does not give their positions and alleles. Add genotypes that do: linkage = … in "
                 "[mqtl]."
             )
-        standard_errors(mqtl, mqtl.start, of_cases=False)
+        _require_size(mqtl, mqtl.start, of_cases=False)
         return cls(options, mqtl, opened, genotypes)
 
     def is_of_cases(self, name: str) -> bool:
@@ -82,7 +73,7 @@ class Studies:
             )
         # The mQTL study may give the frequencies that the GWAS lacks.
         lent = gwas.start["frequency"].fillna(self.mqtl.start["frequency"].mean())
-        standard_errors(gwas, gwas.start.assign(frequency=lent), of_cases=of_cases)
+        _require_size(gwas, gwas.start.assign(frequency=lent), of_cases=of_cases)
 
 
 def require_named(gwas: Collection[str], phenotypes: Collection[str]) -> None:
@@ -93,19 +84,24 @@ def require_named(gwas: Collection[str], phenotypes: Collection[str]) -> None:
         )
 
 
-def sign_for_cases(levels: Sequence[str] | None, fix: str, *, has_reference: bool = False) -> int:
-    """1 if an effect of the second level against the first is one of cases, and −1 if turned.
+def as_cases(contrast: str, fix: str, *, has_reference: bool = False) -> tuple[int, str]:
+    """The sign that turns a contrast such as "RA − OA" into cases − controls, and what it becomes.
 
     `fix` tells the user how to say which are the cases.
     """
-    first, second = (level.casefold() for level in levels or "01")
-    if first in CASES or second in CONTROLS or (first, second) == ("2", "1"):
-        return -1
-    if has_reference or first in CONTROLS or second in CASES or (first, second) == ("1", "2"):
-        return 1
+    levels = contrast.split(MINUS, 1)
+    if len(levels) == 1:
+        return 1, contrast
+    ours, reference = (level.casefold() for level in levels)
+    if reference in CASES or ours in CONTROLS:
+        return -1, MINUS.join(reversed(levels))
+    # Against 2, the 1 is a control in PLINK's coding and a case in a survey's.
+    step = np.subtract(*pd.to_numeric(pd.Series(levels), errors="coerce"))
+    if reference in CONTROLS or ours in CASES or step > 0 or (has_reference and np.isnan(step)):
+        return 1, contrast
     raise InputError(
-        f"A GWAS gives the effect on being a case, but which of {examples(levels or ())} are the "
-        f"cases is unclear. {fix}"
+        f"A GWAS gives the effect on being a case, but which of {examples(levels)} are the cases "
+        f"is unclear. {fix}"
     )
 
 
@@ -117,7 +113,6 @@ def standard_errors(study: SummaryFiles, rows: pd.DataFrame, *, of_cases: bool) 
     """
     z, n, f, beta = (rows[name].to_numpy(float) for name in ("z", "n", "frequency", "beta"))
     errors: Floats = 1 / np.sqrt(n + z**2)
-    wanted = "n = …, the number of people in it"
     if of_cases:
         share = _cases(study, rows)
         if share.max(initial=0) >= 1:
@@ -126,12 +121,16 @@ def standard_errors(study: SummaryFiles, rows: pd.DataFrame, *, of_cases: bool) 
         if study.has_log_odds:
             own = np.divide(beta, z, out=np.full(len(z), np.nan), where=z != 0)
             errors = np.where(np.isnan(errors), own * np.sqrt(2 * f * (1 - f)), errors)
-        wanted = "n = … and cases = …, the numbers of people and of cases in it"
-    if len(rows) and np.isnan(errors).all():
-        raise InputError(
-            f'{study.name} does not give its size. Write it as {{ path = "…" }}, and add {wanted}.'
-        )
     return errors
+
+
+def _require_size(study: SummaryFiles, rows: pd.DataFrame, *, of_cases: bool) -> None:
+    if np.isnan(standard_errors(study, rows, of_cases=of_cases)).all():
+        wanted = "n = … and cases = …, the numbers of people and of cases"
+        raise InputError(
+            f'{study.name} does not give its size. Write it as {{ path = "…" }}, and add '
+            f"{wanted if of_cases else 'n = …, the number of people'} in it."
+        )
 
 
 def _cases(study: SummaryFiles, rows: pd.DataFrame) -> Floats:

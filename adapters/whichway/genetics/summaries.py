@@ -26,23 +26,27 @@ class HitList:
     gwas
         The GWAS's name in `[gwas]`.
     table
-        `site`; `chr` and `pos`, "" and 0 if unknown; and the slope's `t` and `n`. For case status,
-        `t` is positive if cases are higher.
+        `site`; `chr` and `pos`, "" and 0 if unknown; and the slope's `t` and `n`, or NaN. For
+        case status, `t` is positive if cases are higher.
     case_share
         For case status, the share of the samples that are cases.
+    contrast
+        For case status, what was taken for cases − controls.
     """
 
     gwas: str
     table: pd.DataFrame
     case_share: float | None = None
+    contrast: str = ""
 
     @property
     def placed(self) -> pd.DataFrame:
         """Those with a position, by their row, with the slope in standard deviations."""
         hits = self.table.reset_index(drop=True).query("chr != ''")
-        t = hits["t"].fillna(0)
-        se = 1 / np.sqrt(hits["n"] + t**2)
-        return hits.assign(site=hits["site"].astype("str"), correlation=t * se, correlation_se=se)
+        se = 1 / np.sqrt(hits["n"] + hits["t"] ** 2)
+        return hits.assign(
+            site=hits["site"].astype("str"), correlation=hits["t"] * se, correlation_se=se
+        )
 
 
 def ask_summaries(
@@ -73,6 +77,7 @@ def ask_summaries(
                     hits=len(hits.table),
                     served=sum(len(locus.distances) > 0 for locus in loci),
                     overlap=found.overlap,
+                    contrast=hits.contrast,
                 )
             )
     return claims, said

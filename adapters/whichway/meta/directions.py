@@ -10,16 +10,17 @@ from whichway.data.documents import Document
 from whichway.data.fields import InputPath, Name
 from whichway.data.loci import chromosomes, loci_in_ids
 from whichway.data.summary_options import GwasOptions, MqtlOptions
+from whichway.design.effect_words import MINUS
 from whichway.engine import defaults, verdict
 from whichway.engine.methods import registry_with
-from whichway.facts.journal import worded
-from whichway.genetics.studies import Studies, require_named, sign_for_cases
+from whichway.facts.journal import write_journal
+from whichway.genetics.studies import Studies, as_cases, require_named
 from whichway.genetics.summaries import HitList, ask_summaries
 from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.options import GeneOptions
-from whichway.meta.source import MINUS
 from whichway.methylation.directions.words import SCAN_WORDS, VERDICT, about_in_scan
 from whichway.results.meta_result import MetaResult, MetaTerm
+from whichway.results.record import TableRecord
 from whichway.results.term_table import TermTable
 from whichway_core import InputError, Needs
 from whichway_core.about import about_of
@@ -67,17 +68,18 @@ def with_directions(result: MetaResult, published: Published) -> MetaResult:
         labels = table.filter(LABELS)
         frames.append(labels[["site", "phenotype"]].assign(**decided, **labels.iloc[:, 2:]))
     words = [*(about_in_scan(about_of(one)) for one in evidence), VERDICT]
-    said = [worded(fact.method, fact) for fact in facts if fact.method]
-    record["methods"].append(" ".join(dict.fromkeys([*said, *(one.methods for one in words)])))
-    record["references"] += [work for one in words for work in one.references]
-    record["notes"].append(words[0].description)
-    for fact in facts:
-        term = record["phenotypes"][str(fact.term)]
-        term["notes"] += [worded(fact.note, fact)] if fact.note else []
-        term["cautions"] += [worded(fact.caution, fact)] if fact.caution else []
-    record["tables"]["directions"] = {"file": "directions", "stage": "meta", "by_term": True}
+    journal = write_journal(dict(record), facts)
+    said = [*(one["text"] for one in journal["methods"]), *(one.methods for one in words)]
+    entry = TableRecord(file="directions", stage="meta", by_term=True)
+    record = record | {
+        "phenotypes": journal["phenotypes"],
+        "methods": [*record["methods"], " ".join(said)],
+        "references": [*record["references"], *(work for one in words for work in one.references)],
+        "notes": [*record["notes"], words[0].description],
+        "tables": record["tables"] | {"directions": entry},
+    }
     directions = TermTable.of(pd.concat(frames, ignore_index=True), result.phenotypes)
-    return replace(result, tables={**result.tables, "directions": directions})
+    return replace(result, tables={**result.tables, "directions": directions}, record=record)
 
 
 def _placed(
@@ -107,17 +109,14 @@ def _listed(name: str, hits: pd.DataFrame, term: MetaTerm, studies: Studies) -> 
     sign, share, contrast = 1, None, term["contrast"]
     if not contrast or contrast.startswith(NO_SLOPE):
         sign = 0
-    elif MINUS in contrast:
-        levels = [level.rpartition("=")[2] for level in reversed(contrast.split(MINUS, 1))]
-        sign = sign_for_cases(levels, "Give them the usual names, as in --rename LEVEL=control.")
+    elif MINUS in contrast or (all("table" in x for x in cohorts) and studies.is_of_cases(name)):
+        sign, contrast = as_cases(contrast, "Give the usual names, as in --rename LEVEL=control.")
         share = _case_share([one.get("level_sizes") for one in cohorts])
-    elif all("table" in one for one in cohorts) and studies.is_of_cases(name):
-        share = EVEN_SHARE
-        term["notes"].append("Against the GWAS, its effects were taken to be cases − controls.")
     if sign:
         studies.require_fit(name, name, of_cases=share is not None)
     t = sign * hits["effect"].astype(float) / hits["se"].astype(float)
-    return HitList(name, hits[["site", "chr", "pos"]].assign(t=t, n=hits["n"].astype(float)), share)
+    table = hits[["site", "chr", "pos"]].assign(t=t, n=hits["n"].astype(float))
+    return HitList(name, table, share, contrast if share else "")
 
 
 def _case_share(sizes: Sequence[dict[str, int] | None]) -> float:

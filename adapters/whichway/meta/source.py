@@ -11,7 +11,7 @@ from whichway.design.record import DesignRecord
 from whichway.results.term_table import TermTable
 from whichway_core import Kind
 
-MINUS, PER_UNIT = " − ", "per unit of "
+PER_UNIT = "per unit of "
 UNNAMED = ""
 """Stands for the phenotype of a table that does not name it."""
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from whichway.data.phrases import few, joined
-from whichway.design.effect_words import comparison
-from whichway.meta.source import MINUS, PER_UNIT, UNNAMED, CohortResults, CohortTest
+from whichway.design.effect_words import MINUS, comparison
+from whichway.meta.source import PER_UNIT, UNNAMED, CohortResults, CohortTest
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 

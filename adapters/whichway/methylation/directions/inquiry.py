@@ -19,6 +19,7 @@ from whichway_core import (
     Floats,
     Instrument,
     Ints,
+    Kind,
     Needs,
     Problem,
     Question,
@@ -76,6 +77,8 @@ class Inquiry:
     @property
     def lacking(self) -> dict[str, str]:
         """For each arrow, an input that would test it and that the study does not have."""
+        if self.design.y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
+            return {}
         has_variants = self.has_genotypes or self.has_summaries
         score = "a GWAS of {y}" if self.has_genotypes else "a polygenic score"
         return {

@@ -6,7 +6,7 @@ import pandas as pd
 
 from whichway.design.designs import Design
 from whichway.facts.summary_statistics import BuildUnstated
-from whichway.genetics.studies import Studies, require_named, sign_for_cases
+from whichway.genetics.studies import CONTROLS, Studies, as_cases, require_named
 from whichway.genetics.summaries import HitList, ask_summaries
 from whichway.io.genotypes import Genotypes
 from whichway.methylation.directions.hits import Hits
@@ -27,7 +27,7 @@ def open_studies(scan: Scan, genotypes: Genotypes | None) -> Studies | None:
         return None
     studies = Studies.open(settings.mqtl, settings.gwas, scan.cohort.build, genotypes)
     for design in designs:
-        if (name := _gwas_of(design, studies)) and _sign(design):
+        if (name := _gwas_of(design, studies)) and _turned(design, studies, name)[0]:
             studies.require_fit(name, design.phenotype, of_cases=design.y.kind is Kind.TWO_LEVEL)
     return studies
 
@@ -40,7 +40,7 @@ def add_published(
     evidence, studies = scan.plan.directions.evidence, open_studies(scan, genotypes)
     asked = {at: one for at, one in enumerate(evidence) if one.needs == Needs.SUMMARY_STATISTICS}
     terms = {
-        design.phenotype: _listed(scan, design, name, its)
+        design.phenotype: _listed(scan, design, studies, name, its)
         for design, its in zip(scan.designs, hits, strict=True)
         if studies and (name := _gwas_of(design, studies)) and len(its.rows)
     }
@@ -69,21 +69,26 @@ def _gwas_of(design: Design, studies: Studies) -> str | None:
     return next((name for name in _names(design) if name in studies.gwas), None)
 
 
-def _sign(design: Design) -> int:
-    """What turns the term's effects to the GWAS's trait; 0 if it has no slope to compare."""
+def _turned(design: Design, studies: Studies, gwas: str) -> tuple[int, str]:
+    """As `as_cases`. The sign is 0 if the term has no slope to compare with the GWAS."""
     if design.y.kind is not Kind.TWO_LEVEL:
-        return int(design.y.kind is Kind.CONTINUOUS)
+        is_graded_case = design.is_trend and studies.is_of_cases(gwas)
+        return int(design.y.kind is Kind.CONTINUOUS and not is_graded_case), ""
     column = design.record["phenotype"]
-    fix = f'Name the controls: reference = {{ {column} = "…" }}.'
-    return sign_for_cases(
-        design.record["levels"], fix, has_reference=column in design.term.reference
+    fix = (
+        f'Name the controls, as reference = {{ {column} = "…" }}. If they are the higher number, '
+        "write the levels as case and control instead."
     )
+    has_controls = CONTROLS & {level.casefold() for level in design.record["level_sizes"] or ()}
+    is_named = column in design.term.reference and not has_controls
+    return as_cases(design.record["contrast"], fix, has_reference=is_named)
 
 
-def _listed(scan: Scan, design: Design, gwas: str, hits: Hits) -> HitList:
+def _listed(scan: Scan, design: Design, studies: Studies, gwas: str, hits: Hits) -> HitList:
     found = scan.tested.sites.take(design.phenotype, hits.rows, ["site", "n", "effect", "se"])
-    t = _sign(design) * found["effect"] / found["se"]
+    sign, contrast = _turned(design, studies, gwas)
+    t = sign * found["effect"] / found["se"]
     places = {"site": found["site"], "chr": hits.chromosomes, "pos": hits.positions}
     y = design.y.values
     cases = float((y == y.max()).mean()) if design.y.kind is Kind.TWO_LEVEL else None
-    return HitList(gwas, pd.DataFrame(places | {"t": t, "n": found["n"]}), cases)
+    return HitList(gwas, pd.DataFrame(places | {"t": t, "n": found["n"]}), cases, contrast)

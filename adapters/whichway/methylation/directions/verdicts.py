@@ -9,6 +9,7 @@ import numpy as np
 from whichway.data.links import Links
 from whichway.engine.verdict import (
     BRIEF_VERDICT,
+    CONFLICT,
     OPPOSITE,
     OWN,
     SEPARATOR,
@@ -65,7 +66,8 @@ def gene_verdicts(
     """A verdict for each gene that has a hit, blank for the others, and counts of its sites' calls.
 
     A gene's sites support an arrow if any of them is called so, lean if any leans, and rule it out
-    if all of them do. The instrument's claim on their pool is weighed with that.
+    if all of them do. A site whose evidence conflicts leans both ways. The instrument's claim on
+    their pool is weighed with that.
     """
     inside = np.flatnonzero(np.isin(links.sites, rows))
     genes, linked = links.genes[inside], rows.searchsorted(links.sites[inside])
@@ -88,12 +90,13 @@ def gene_verdicts(
         return dict.fromkeys(BRIEF_VERDICT, blank) | counts
 
     any_call = (count(sites["call"] != UNDETERMINED) > 0)[judged]
+    disputed = np.array([reason.startswith(CONFLICT) for reason in sites["reason"]])
     answers = []
     for arrow in OPPOSITE:
         ours = name_in_scan(arrow)
         called = counts[f"n_{ours}"][judged] > 0
         excluded = (count(np.isin(sites["ruled_out"], [ours, BOTH])) == hits)[judged]
-        leaning = (count(sites["leans"] == ours) > 0)[judged]
+        leaning = (count((sites["leans"] == ours) | disputed) > 0)[judged] & ~any_call
         for_call = AT_A_HIT + SEPARATOR + reason_at(sites["call"] == ours)[judged]
         for_lean = LEANS_AT_A_HIT + SEPARATOR + reason_at(sites["leans"] == ours)[judged]
         reason = np.select(

@@ -61,6 +61,8 @@ class Finding:
 
 def assess(locus: Locus) -> Finding:
     """Does the site cause y?"""
+    if not abs(locus.correlation) >= Z_ONE_SIDED * locus.correlation_se:  # Or it is unknown.
+        return Finding(MqtlReason.NO_TREND)
     strength = locus.mqtl.z**2
     if strength.max(initial=0) < GENOME_WIDE_Z**2:
         return Finding(MqtlReason.NO_MQTL)
@@ -73,8 +75,6 @@ def assess(locus: Locus) -> Finding:
     in_probe = abs(locus.distances) <= PROBE_LENGTH
     if (strength[in_probe] >= PROBE_SHARE * strength[lead]).any():
         return Finding(MqtlReason.PROBE, figures=figures)
-    if abs(locus.correlation) < Z_ONE_SIDED * locus.correlation_se:
-        return Finding(MqtlReason.NO_TREND, figures=figures)
 
     figures |= wald.figures()
     if wald.z_shortfall > Z_ONE_SIDED:
