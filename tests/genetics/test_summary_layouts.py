@@ -183,3 +183,32 @@ def test_a_besd_that_was_cut_short_is_refused(world, tmp_path):
     mqtl["path"].write_bytes(mqtl["path"].read_bytes()[:-8])
     with pytest.raises(InputError, match="does not have the size"):
         world.verdicts(mqtl, gwas)
+
+
+def test_columns_that_only_resemble_a_layout_never_turn_a_sign(world, save):
+    mqtl, gwas = world.tables()
+    path, turned = save(mqtl, "m.tsv"), np.arange(len(gwas)) % 2 == 0
+    gwas = gwas.drop(columns="eaf").rename(columns={"snp": "MarkerName"})
+    pair = gwas[["effect_allele", "other_allele"]].to_numpy().T
+    first, second = np.where(turned, pair, pair[::-1])
+    unclear = gwas.drop(columns="other_allele").assign(Allele1=first, Allele2=second)
+    unsigned = gwas.assign(z=abs(gwas.beta / gwas.se)).drop(columns="se")
+    expected = world.verdicts(path, save(gwas, "g.tsv"))["causal_effect"]
+    for table in (unclear.rename(columns={"se": "StdErr"}), unsigned):
+        found = world.verdicts(path, save(table, "g.tsv"))["causal_effect"]
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
+    with pytest.raises(InputError, match="which allele"):
+        world.verdicts(path, save(unclear.drop(columns="effect_allele"), "g.tsv"))
+
+
+def test_a_gwas_of_cases_is_put_on_the_log_odds_or_refused(world, save):
+    mqtl, gwas = world.tables()
+
+    def effects(table):
+        study = {"path": save(table, "g.tsv"), "n": 200_000, "cases": 10_000}
+        return world.verdicts(save(mqtl, "m.tsv"), study, case_share=0.5)["causal_effect"]
+
+    np.testing.assert_allclose(effects(gwas.assign(n=38_000)), effects(gwas))
+    for table in (gwas.assign(beta=np.exp(gwas.beta)), gwas.rename(columns={"beta": "OR"})):
+        with pytest.raises(InputError, match="odds ratios"):
+            effects(table)

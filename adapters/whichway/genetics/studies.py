@@ -17,6 +17,8 @@ from whichway_core.errors import examples, suggest
 CONTROLS = {"0", "false", "no", "n", "ctrl", "healthy", "normal", "unaffected"}
 CONTROLS |= {"control", "controls"}
 CASES = {"true", "yes", "y", "case", "cases", "patient", "affected", "disease"}
+# Of log odds and of z. Signs are arbitrary, so a GWAS's medians are near 0.
+MOST_MEDIAN = pd.Series({"beta": 0.5, "z": 2})
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,12 @@ class Studies:
                 f"{gwas.name} is a GWAS of cases and controls, but {phenotype!r} is a quantity, so "
                 "their effects cannot be compared. Give a GWAS of the same trait."
             )
+        if of_cases and (gwas.start[["beta", "z"]].median().abs() > MOST_MEDIAN).all():
+            raise InputError(
+                f"{gwas.name}: the effects lie far from none at most variants. Are odds ratios "
+                "taken for their logarithms, or the reverse? Say which column is which, as in "
+                'columns = { odds_ratio = "…", beta = "" }.'
+            )
         # The mQTL study may give the frequencies that the GWAS lacks.
         lent = gwas.start["frequency"].fillna(self.mqtl.start["frequency"].mean())
         _require_size(gwas, gwas.start.assign(frequency=lent), of_cases=of_cases)
@@ -112,6 +120,8 @@ def standard_errors(study: SummaryFiles, rows: pd.DataFrame, *, of_cases: bool) 
     linear or logistic.
     """
     z, n, f, beta = (rows[name].to_numpy(float) for name in ("z", "n", "frequency", "beta"))
+    if of_cases and study.options.n:  # The rows may count an effective size, not people.
+        n = n * study.options.n / n.max(initial=1)
     errors: Floats = 1 / np.sqrt(n + z**2)
     if of_cases:
         share = _cases(study, rows)

@@ -53,6 +53,7 @@ class SummaryLayout:
 
 
 ADDITIVE = ("test", "add")
+METAL = {"frequency": "freq1", "n": "weight"}
 LAYOUTS = (
     SummaryLayout("GWAS-SSF", "base_pair_location effect_allele other_allele"),
     SummaryLayout(
@@ -84,9 +85,8 @@ LAYOUTS = (
     SummaryLayout(
         "SAIGE", "allele1 allele2 tstat", "allele2", {"frequency": "af_allele2"}, log_odds=True
     ),
-    SummaryLayout(
-        "METAL", "markername allele1 allele2", "allele1", {"frequency": "freq1", "n": "weight"}
-    ),
+    SummaryLayout("METAL", "markername allele1 allele2 stderr", "allele1", METAL),
+    SummaryLayout("METAL", "markername allele1 allele2 zscore", "allele1", METAL),
     SummaryLayout(
         "FinnGen", "ref alt mlogp sebeta", ALT, {"frequency": "af_alt"}, None, "hg38", True
     ),
@@ -116,8 +116,8 @@ def recognise(
         return [key if key in header else spelt[key] for key in keys if key in spelt]
 
     layout = next(one for one in LAYOUTS if len(find(one.marks)) == len(one.marks.split()))
-    own = {"effect_allele": layout.effect_allele, **layout.columns}
-    found = {role: find(f"{own.get(role, '')} {names}") for role, names in USUAL_NAMES.items()}
+    found = {r: find(f"{layout.columns.get(r, '')} {names}") for r, names in USUAL_NAMES.items()}
+    found["effect_allele"] += find(layout.effect_allele)  # A column that says so comes first.
     found["keep"] = find(layout.keep[0]) if layout.keep else []
     if layout.effect_allele == ALT and not found["effect_allele"]:
         found["effect_allele"] = [ALT]
@@ -126,8 +126,12 @@ def recognise(
             found[role] = find(name) or [name.lower()]
         else:
             found[role] = [find_column(header, name, where="it")] if name else []
-    others = [*found["other_allele"], *find(UNCLEAR_ALLELES)]
-    found["other_allele"] = [name for name in others if name not in found["effect_allele"][:1]]
+    effect = found["effect_allele"][:1]
+    unclear = [name for name in find(UNCLEAR_ALLELES) if name not in effect]
+    if len(unclear) > 1 and {*effect} & {*header}:  # Either may be the other, row by row.
+        found["ref"].append(unclear.pop())
+        found["alt"].append(unclear.pop())
+    found["other_allele"] = [name for name in found["other_allele"] + unclear if name not in effect]
     return layout, {role: names[0] for role, names in found.items() if names}
 
 

@@ -170,6 +170,7 @@ def _selected(rows: SummaryLines, selection: Selection) -> pa.Table | None:
         beta, se = rows.numbers("beta"), rows.numbers("se")
         beta = np.where(np.isnan(beta), np.log(rows.numbers("odds_ratio")), beta)
         z = np.where(se > 0, beta / se, rows.numbers("z"))
+        z = np.where(beta * z < 0, -z, z)  # Some files give a z-score without its sign.
     kept = np.abs(z) >= selection.least_z
     if selection.whatever_z:
         kept |= selection.whatever_z.hold_rows(places)
