@@ -26,7 +26,7 @@ class SummariesUsed(Fact):
     def method(self) -> str:
         linkage = ", and linkage from {panel}" if self.panel else ""
         return (
-            "For {term}, mQTLs within {window} bases of each site came from {mqtl}, and their "
+            "The mQTLs within {window} bases of each site came from {mqtl}, and their "
             f"effects on the phenotype from {{gwas}}{linkage}. Variants were matched on position "
             "and both alleles."
         )
