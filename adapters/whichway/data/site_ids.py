@@ -37,7 +37,8 @@ def id_series(ids: "Collection[str] | Ids") -> "pd.Series[str]":
 
 def keys(ids: "pd.Series[str]") -> "pd.Series[str]":
     """Equal for ids that differ only in letter case, or as `chr1:5` and `1:5` do."""
-    return ids.str.lower().str.removeprefix("chr")
+    lower = ids.str.lower()
+    return lower.str.removeprefix("chr") if lower.str.startswith("chr").any() else lower
 
 
 def stems(site_keys: "pd.Series[str]") -> "pd.Series[str]":
@@ -46,7 +47,8 @@ def stems(site_keys: "pd.Series[str]") -> "pd.Series[str]":
 
 
 def are_suffixed(site_keys: "pd.Series[str]") -> bool:
-    return bool(site_keys.str.contains(REPLICATE_SUFFIX).any())
+    possible = site_keys[site_keys.str.contains("_", regex=False)]  # Far quicker than a pattern.
+    return bool(possible.str.contains(REPLICATE_SUFFIX).any())
 
 
 def are_alike(ids: "pd.Series[str]", others: "pd.Series[str]") -> bool:

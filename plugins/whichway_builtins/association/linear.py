@@ -44,7 +44,7 @@ class Linear:
         model = Model(y, covariates, FEWEST_FREEDOMS)
         without_factors = None
         if covariates.hidden:
-            without_factors = Model(y, covariates, FEWEST_FREEDOMS, with_factors=False)
+            without_factors = Model(y, covariates, FEWEST_FREEDOMS, whole=model)
 
         def score(block: Block) -> Scores:
             found = model.estimate(block)

@@ -1,6 +1,6 @@
 """Sums of squares for many rows on one design, each row over its own observed samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,7 @@ class Centred:
     """
 
     source: Floats
+    means: Floats
     total: Floats
     gaps: Ints
     starts: Ints
@@ -47,19 +48,17 @@ class Centred:
     @classmethod
     def with_products(cls, values: Floats, columns: Floats) -> tuple["Centred", Floats]:
         """The rows, and their (rows × k) products with (k × n) `columns`, in one sweep."""
-        values, (count, n) = read_only(values), values.shape
-        total, starts = np.empty(count), np.zeros(count + 1, np.int64)
-        found, tile = np.zeros((count, len(columns))), np.empty((TILE_ROWS, n))
-        _centred_products(values, np.array(columns, float, order="C"), tile, total, starts, found)
+        values = read_only(values)
+        means, total, starts, found = _sweep(values, columns)
         gaps = np.empty(starts[-1] + 1, np.int64)
         if starts[-1]:
             _list_gaps(values, starts, gaps)
-        return cls(values, total, gaps[:-1], starts), found
+        return cls(values, means, total, gaps[:-1], starts), found
 
     @cached_property
     def values(self) -> Floats:
-        centred = np.empty(self.source.shape)
-        _centre(self.source, centred, np.empty_like(self.total), np.zeros_like(self.starts))
+        centred, (means, total) = np.empty(self.source.shape), np.empty((2, len(self.source)))
+        _centre(self.source, centred, means, total, np.zeros_like(self.starts))
         return centred
 
     @property
@@ -74,29 +73,32 @@ class Fit:
     """Each row's fit on orthonormal nuisance columns, ready to take tested columns as well.
 
     A row with gaps has the Cholesky factor of the columns' Gram matrix among its observed.
-    `foreseen` holds one set of tested columns, and the rows' products with them.
+    `products` are the rows' with the columns, and `foreseen` holds one set of tested columns and
+    the products with those.
     """
 
     rows: Centred
     factors: Floats
     coefficients: Floats
+    products: Floats
     foreseen: tuple[Floats, Floats]
 
     @classmethod
     def of(cls, values: Floats, basis: Floats, tested: Floats) -> "Fit":
-        """The (k × n) `tested` columns that `extended` will get first share this sweep."""
+        """The (k × n) `tested` columns that `products_with` will get first share this sweep."""
         count, width = len(values), basis.shape[1]
         rows, found = Centred.with_products(values, np.vstack([basis.T, tested]))
         coefficients = found[:, :width].copy()
         factors = np.empty((count if len(rows.gaps) else 0, width, width))
         if len(rows.gaps):
             _factorise_rows(basis, rows.gaps, rows.starts, factors, coefficients)
-        return cls(rows, factors, coefficients, (tested, found[:, width:].copy()))
+        return cls(rows, factors, coefficients, found[:, :width], (tested, found[:, width:].copy()))
 
     def leading(self, width: int) -> "Fit":
         """The fit on the first `width` columns alone."""
-        factors = np.ascontiguousarray(self.factors[:, :width, :width])
-        return Fit(self.rows, factors, self.coefficients[:, :width], self.foreseen)
+        return replace(
+            self, coefficients=self.coefficients[:, :width], products=self.products[:, :width]
+        )
 
     @cached_property
     def residual(self) -> Floats:
@@ -107,10 +109,11 @@ class Fit:
     @cached_property
     def rank(self) -> Ints:
         """How many of the columns are not redundant among each row's observed."""
-        rank = np.full(len(self.coefficients), self.coefficients.shape[1])
+        count, width = self.coefficients.shape
+        rank = np.full(count, width)
         if len(self.factors):
-            partial = np.diff(self.rows.starts) > 0
-            rank[partial] -= np.isinf(np.diagonal(self.factors, 0, 1, 2)[partial]).sum(axis=1)
+            partial, pivots = np.diff(self.rows.starts) > 0, np.diagonal(self.factors, 0, 1, 2)
+            rank[partial] -= np.isinf(pivots[partial, :width]).sum(axis=1)
         return rank
 
     def remainder(self, values: Floats, basis: Floats) -> Floats:
@@ -125,15 +128,17 @@ class Fit:
         left[gaps] = 0
         return left
 
-    def extended(self, tested: Floats, design: Floats) -> tuple[Floats, Floats, Ints]:
-        """Add (k × n) orthonormal columns; `design` (n × (q + k)) holds them after the nuisance.
+    def products_with(self, tested: Floats) -> Floats:
+        """The rows' (rows × k) products with (k × n) columns."""
+        foreseen, found = self.foreseen
+        return found if tested is foreseen else _sweep(self.rows.source, tested)[-1]
+
+    def extended(self, coefficients: Floats, design: Floats) -> tuple[Floats, Floats, Ints]:
+        """Add the last k of the orthonormal `design`, given the rows' products with those columns.
 
         Returns each row's (rows × k) orthonormal coefficients, the length of the last column
         among its observed, and how many of the columns are not redundant there.
         """
-        foreseen, coefficients = self.foreseen
-        if tested is not foreseen:
-            coefficients = Centred.with_products(self.rows.source, tested)[1]
         count, added = coefficients.shape
         rank = np.full(count, added)
         if not len(self.rows.gaps):
@@ -145,22 +150,30 @@ class Fit:
         return coefficients[:, -added:], factors[:, -1, -1], rank
 
 
+def _sweep(values: Floats, columns: Floats) -> tuple[Floats, Floats, Ints, Floats]:
+    """The rows' `means`, `total` and `starts`, and their products with the columns."""
+    (means, total), starts = np.empty((2, len(values))), np.zeros(len(values) + 1, np.int64)
+    found = np.zeros((len(values), len(columns)))
+    _centred_products(values, np.array(columns, float, order="C"), means, total, starts, found)
+    return means, total, starts, found
+
+
 @compiled
 def _centred_products(
-    values: Floats, columns: Floats, tile: Floats, total: Floats, starts: Ints, found: Floats
+    values: Floats, columns: Floats, means: Floats, total: Floats, starts: Ints, found: Floats
 ) -> None:
     n, turns = values.shape[1], -(-len(columns) // TILE_COLUMNS)
-    share = TILE_ROWS * n // max(turns, 1)
+    share, tile = TILE_ROWS * n // max(turns, 1), np.empty((TILE_ROWS, n))
     for first in range(0, len(values), TILE_ROWS):
         stop = min(first + TILE_ROWS, len(values))
-        _centre(values[first:stop], tile, total[first:], starts[first:])
+        _centre(values[first:stop], tile, means[first:], total[first:], starts[first:])
         for turn in range(turns):
             prefetch(values, stop * n + turn * share, share)
             add_tile(tile[: stop - first], columns, 0, turn * TILE_COLUMNS, n, 1.0, found[first:])
 
 
 @compiled
-def _centre(values: Floats, centred: Floats, total: Floats, starts: Ints) -> None:
+def _centre(values: Floats, centred: Floats, means: Floats, total: Floats, starts: Ints) -> None:
     n = values.shape[1]
     for row in range(len(values)):
         count, mean = 0, 0.0
@@ -168,7 +181,7 @@ def _centre(values: Floats, centred: Floats, total: Floats, starts: Ints) -> Non
             value = np.float64(values[row, sample])
             count += value == value
             mean += value if value == value else 0.0
-        mean /= max(count, 1)
+        means[row] = mean = mean / max(count, 1)
         squares = 0.0
         for sample in range(n):
             value = np.float64(values[row, sample])
@@ -251,7 +264,7 @@ def _eliminate(
 
     A redundant column gets an infinite pivot, as in `factorise`.
     """
-    first, width = known.shape[1], design.shape[1]
+    first, width = design.shape[1] - factors.shape[1], design.shape[1]
     for row in range(len(coefficients)):
         if starts[row] == starts[row + 1]:
             continue

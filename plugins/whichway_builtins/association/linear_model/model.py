@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from whichway_builtins.association.linear_model.kernels import products
 from whichway_builtins.association.linear_model.least_squares import Fit
 from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
@@ -46,17 +47,21 @@ def measured_width(covariates: Covariates) -> int:
 
 
 class Model:
-    """The model with all the `covariates` or, if not `with_factors`, with the measured ones.
+    """The model with all the `covariates` or, given that as `whole`, with the measured ones.
 
     A site with fewer residual degrees of freedom than `fewest_freedoms` is a fault.
     """
 
     def __init__(
-        self, y: Phenotype, covariates: Covariates, fewest_freedoms: int, with_factors: bool = True
+        self,
+        y: Phenotype,
+        covariates: Covariates,
+        fewest_freedoms: int,
+        whole: "Model | None" = None,
     ) -> None:
-        self.covariates, self.fewest_freedoms = covariates, fewest_freedoms
+        self.covariates, self.fewest_freedoms, self.whole = covariates, fewest_freedoms, whole
         nuisance = covariates.plain
-        if not with_factors:  # The bases are nested, so both models share one fit.
+        if whole:  # The bases are nested, so both models share one fit.
             nuisance = nuisance[:, : measured_width(covariates)]
         self.width = nuisance.shape[1]
         has_levels = y.kind is Kind.CATEGORICAL
@@ -82,7 +87,8 @@ class Model:
         """Fit every site of the block."""
         fit = self._null_fit(block)
         rows, key = fit.rows, self.covariates.fingerprint
-        coefficients, length, rank = fit.extended(self.tested, self.design)
+        cross = self._products(block)
+        coefficients, length, rank = fit.extended(cross, self.design)
         n = rows.observed
         freedom = (n - fit.rank - rank).astype(float)
         explained = np.einsum("rk,rk->r", coefficients, coefficients)
@@ -112,9 +118,8 @@ class Model:
         )
         if not (mixed := self.mixed):
             return ordinary
-        sums = block.shared(("group sums", key), lambda: mixed.groups.sums(rows.values))
-        every = np.hstack([fit.coefficients, coefficients])
-        found = mixed.fit(rows, sums, every, residual, np.flatnonzero(fault == 0))
+        sums = block.shared(("group sums", key), lambda: mixed.groups.sums(rows.source, rows.means))
+        found = mixed.fit(rows, sums, np.hstack([fit.products, cross]), np.flatnonzero(fault == 0))
         return self._with_groups(ordinary, found, length)
 
     def shares_a_variance(self, found: Estimates) -> Mask:
@@ -147,6 +152,14 @@ class Model:
         basis, key = self.covariates.plain, ("linear fit", self.covariates.fingerprint)
         fit = block.shared(key, lambda: Fit.of(block.values, basis, self.tested))
         return fit if self.width == basis.shape[1] else fit.leading(self.width)
+
+    def _products(self, block: Block) -> Floats:
+        """The sites' products with the tested columns, which the whole model's design spans."""
+        if whole := self.whole:
+            known = np.hstack([whole._null_fit(block).products, whole._products(block)])
+            return products(known, self.tested @ whole.design)
+        fit = self._null_fit(block)
+        return block.shared(("tested products", self), lambda: fit.products_with(self.tested))
 
     def _with_groups(self, ordinary: Estimates, found: Floats, length: Floats) -> Estimates:
         """`variance` becomes what independent samples would need to give the same test."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from whichway_builtins.association.linear_model import reml
-from whichway_builtins.association.linear_model.kernels import products
+from whichway_builtins.association.linear_model.kernels import TILE_ROWS, products
 from whichway_builtins.association.linear_model.least_squares import Centred
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled
+from whichway_numerics.compiled import compiled, read_only
 
 NO_EIGENVALUE = 1e-9
 
@@ -34,10 +34,11 @@ class Groups:
         """The mean size, but not so far below the largest that a stencil could cross zero."""
         return float(max(self.sizes.mean(), 10 * reml.STENCIL * self.sizes[-1]))
 
-    def sums(self, rows: Floats) -> Floats:
-        """(rows × groups) from (rows × samples)."""
+    def sums(self, rows: Floats, means: Floats | None = None) -> Floats:
+        """(rows × groups) from (rows × samples), less any `means`. Gaps add nothing."""
         sums = np.zeros((len(rows), len(self.sizes)))
-        _add_up(np.ascontiguousarray(rows, np.float64), self.codes, sums)
+        means = np.zeros(len(rows)) if means is None else means
+        _add_up(read_only(rows), means, self.codes.astype(np.uint32), sums)
         return sums
 
 
@@ -72,23 +73,18 @@ class RandomIntercept:
         counts = np.append(np.ones(len(values)), members[crowded] - design.shape[1])
         self.counts = np.append(counts, len(design) - design.shape[1] - counts.sum())
 
-    def fit(
-        self, rows: Centred, sums: Floats, coefficients: Floats, residual: Floats, usable: Ints
-    ) -> Floats:
-        """(rows × `reml.FOUND`), from the group sums and the least-squares fit.
+    def fit(self, rows: Centred, sums: Floats, cross: Floats, usable: Ints) -> Floats:
+        """(rows × `reml.FOUND`), from the rows' group sums and products with the design.
 
-        Of the rows with gaps, only the `usable` are fitted.
+        Of the rows with gaps, only the `usable` are fitted. With its mean in the gaps, such a row
+        gives its search a start.
         """
         gappy = usable[np.diff(rows.starts)[usable] > 0]
-        if len(gappy):  # With its mean in the gaps, a row gives its search a start.
-            coefficients, residual = coefficients.copy(), residual.copy()
-            coefficients[gappy] = cross = products(rows.values[gappy], self.design.T)
-            residual[gappy] = rows.total[gappy] - np.einsum("rk,rk->r", cross, cross)
-        found = self._fit_complete(sums, coefficients, residual)
+        found = self._fit_complete(sums, cross, rows.total - _squares(cross))
         if len(gappy):
             groups, length = self.groups, np.sqrt(rows.total)[:, None]
             design = self.design, self.tested, groups.codes, groups.sizes, self.design_sums
-            data = sums / length, coefficients / length, rows.gaps, rows.starts, gappy
+            data = sums / length, cross / length, rows.gaps, rows.starts, gappy
             reml.fit_gappy(*design, *data, groups.typical_size, found)
             found[gappy, reml.EFFECT] *= length[gappy, 0]
             found[gappy, reml.RESIDUAL] *= rows.total[gappy]
@@ -118,7 +114,13 @@ def _squares(rows: Floats) -> Floats:
 
 
 @compiled
-def _add_up(rows: Floats, codes: Ints, sums: Floats) -> None:
-    for row in range(len(rows)):
+def _add_up(rows: Floats, means: Floats, codes: Ints, sums: Floats) -> None:
+    """Rows take turns, so that no sum has to wait for its last addition."""
+    for first in range(0, len(rows), TILE_ROWS):
         for sample in range(len(codes)):
-            sums[row, np.uintp(codes[sample])] += rows[row, sample]
+            for turn in range(TILE_ROWS):
+                row = np.uintp(first + turn)
+                if first + turn < len(rows):
+                    deviation = rows[row, sample] - means[row]
+                    observed = deviation if deviation == deviation else 0.0
+                    sums[row, codes[sample]] += observed

@@ -74,7 +74,7 @@ def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums) -> None:
         was_complete = not len(gaps)
         sums.counts[row, 0], sums.counts[row, 1] = active, dimension
         if layout.kind != WHOLE:
-            _group_means(site, layout.groups, layout.weights, members, means)
+            _group_means(site, layout, members, means)
             if layout.kind == WITHIN:
                 _deviations(site, layout.groups, means, gaps, own)
             site = own if layout.kind == WITHIN else means
@@ -99,13 +99,12 @@ def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums) -> None:
 
 
 @compiled
-def _group_means(
-    values: Floats, groups: Ints, weights: Floats, members: Floats, means: Floats
-) -> None:
+def _group_means(values: Floats, layout: LayerArrays, members: Floats, means: Floats) -> None:
     """The weighted means of (n × 8) values that are 0 in the gaps."""
+    groups, weights = layout.groups, layout.weights
     for group in range(len(members)):
         store(means, group * WIDTH, repeat_eight(0.0))
-    for sample in range(len(values)):
+    for sample in layout.turns:
         at = groups[sample] * WIDTH
         store(means, at, add(load_eight(values, sample * WIDTH), load_eight(means, at)))
     for group in range(len(members)):

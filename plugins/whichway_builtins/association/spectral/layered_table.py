@@ -4,6 +4,7 @@ Random ranks would be valid for gaps and ties, but throw most of the power away.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +15,33 @@ from whichway_builtins.association.spectral.layout import WHOLE, WITHIN, RankedS
 from whichway_builtins.association.spectral.shapes import bases_for
 from whichway_builtins.association.spectral.tails import (
     from_normal,
+    give_normal_tails,
     inflation,
+    rate_of,
     to_normal,
-    with_normal_tails,
+)
+from whichway_builtins.numerics.lanes import (
+    add,
+    divide,
+    if_above,
+    larger,
+    load_eight,
+    multiply,
+    multiply_add,
+    repeat_eight,
+    root,
+    smaller,
+    store,
 )
 from whichway_builtins.numerics.ordering import Ordering
 from whichway_core import Floats
+from whichway_numerics.compiled import compiled
 
 # The tables of this many sites stay in the processor's cache.
 CHUNK_SITES = 1_024
 FEWEST_FREEDOMS = 2
 # Swapping two neighbours among n ranks lowers a perfect correlation by about this over n³.
 RANK_STEP, FEWEST_RANKS = 12, 4
-_SHAPES = np.arange(WIDTH)[:, None, None]
 
 
 class LayeredTable:
@@ -35,36 +50,35 @@ class LayeredTable:
     def __init__(self, layers: Sequence[Layer]) -> None:
         self.layers = layers
         self.bases = bases_for(len(layers[0].layout.groups))
+        self.by_dimension = [_by_dimension(layer) for layer in layers]
 
     def __call__(self, ordering: Ordering, ties: tuple[Floats, Floats] | None = None) -> Floats:
         """`ties` holds the scores and the residuals of sites whose ties are to be kept."""
         scores, residuals = ties or np.empty((2, 0, 0), np.float32)
-        samples, observed, tables = ordering.samples, ordering.observed, []
-        for start in range(0, len(ordering.samples), CHUNK_SITES):
+        samples, observed = ordering.samples, ordering.observed
+        table = np.empty((WIDTH, len(self.layers[0].lengths), len(samples)), np.float32)
+        for start in range(0, len(samples), CHUNK_SITES):
             rows = slice(start, start + CHUNK_SITES)
-            tables.append(
-                self._table(
-                    RankedSites(
-                        samples[rows], observed[rows], scores[rows], residuals[rows], self.bases
-                    )
-                )
-            )
-        return np.concatenate(tables, axis=2)
+            some = samples[rows], observed[rows], scores[rows], residuals[rows]
+            table[:, :, rows] = self._table(RankedSites(*some, self.bases)).T
+        return table
 
     def _table(self, sites: RankedSites) -> Floats:
-        first = self.layers[0]
-        sums = [
-            _empty_sums(layer, len(sites.samples), self._skewed(layer, sites))
-            for layer in self.layers
-        ]
-        for layer, found in zip(self.layers, sums, strict=True):
-            layer_sums(sites, layer.layout, found)
+        """(sites × k × 8)."""
+        first, sums = self.layers[0], []
+        for layer, by_dimension in zip(self.layers, self.by_dimension, strict=True):
+            sums.append(_empty_sums(layer, len(sites.samples), self._skewed(layer, sites)))
+            layer_sums(sites, layer.layout, sums[-1])
+            _to_deviates(sums[-1], *by_dimension)
         if first.layout.kind == WHOLE:
-            return _as_if_complete(_deviates(first, sums[0]), first)
-        return _combined(self.layers, sums)
+            return _as_if_complete(sums[0].table, first)
+        if len(sums) > 1:
+            lengths = np.array([layer.lengths for layer in self.layers], np.float32)
+            _combine(sums[0], sums[1], lengths)
+        return sums[0].table
 
     def _skewed(self, layer: Layer, sites: RankedSites) -> bool:
-        """Whether the layer's coefficients need `with_normal_tails`."""
+        """Whether the layer's coefficients need `give_normal_tails`."""
         if layer.layout.kind == WHOLE:  # Untied shapes have light tails, whatever the contrasts.
             return bool(len(sites.scores))
         # A handful of groups is held by the cap on its correlation, which noise must then reach.
@@ -82,75 +96,93 @@ def _empty_sums(layer: Layer, sites: int, skewed: bool) -> Sums:
 
 
 def _freedom(layer: Layer, dimension: Floats) -> Floats:
-    """(8 × 1 × sites): the number of dimensions in which each shape meets the contrasts."""
-    freedom: Floats = dimension / inflation(dimension, layer.lost) - layer.intercepts
-    return freedom
+    """(dimensions × 8): the number of dimensions in which each shape meets the contrasts."""
+    freedom: Floats = dimension / inflation(dimension, layer.lost)[:, 0] - layer.intercepts
+    return freedom.T
 
 
-def _deviates(layer: Layer, sums: Sums) -> Floats:
-    """A layer's coefficients as standard normal deviates."""
-    table: Floats = np.ascontiguousarray(sums.table.T)
-    units, dimension = np.maximum(sums.counts.T, 1, order="C")
-    freedom = _freedom(layer, dimension)
-    unmeasured = (table == 0) | (freedom < FEWEST_FREEDOMS)
-    # Among few ranks, one shape's perfect match would be counted again by all the others.
-    unmeasured |= np.minimum(layer.shapes, dimension / 3) <= _SHAPES
-    if len(sums.contrast_powers):
-        of_shapes = np.ascontiguousarray(sums.shape_powers.transpose(1, 2, 0))
-        of_contrasts = sums.contrast_powers.transpose(2, 1, 3, 0).reshape(3, -1, len(units))
-        of_contrasts = np.ascontiguousarray(of_contrasts[:, : table.shape[1]])
-        missing = np.maximum(1 - dimension / layer.dimension, 0)
-        table = with_normal_tails(table, of_shapes, of_contrasts, units, dimension, missing)
-    correlations = table / np.sqrt(dimension)
-    correlations[0] = _among_residuals(correlations[0], layer, dimension)
-    # Few samples, or few groups, have few orders, so even the best of them is not very rare.
-    highest = 1 - RANK_STEP / np.maximum(dimension, FEWEST_RANKS) ** 3
-    deviates = to_normal(np.clip(correlations, -highest, highest), freedom)
-    deviates[unmeasured] = np.nan
-    return deviates
+def _by_dimension(layer: Layer) -> tuple[Floats, Floats]:
+    """For each dimension that gaps can leave: the shapes' rates, and the first shape's gain.
 
-
-def _among_residuals(correlations: Floats, layer: Layer, dimension: Floats) -> Floats:
-    """The first shape's correlations, as if all the covariates had been refitted at its site.
-
-    Gaps let a contrast follow those that were not, by a share that is known on average. The first
-    shape is free of them, so that share is no part of the correlation.
+    A shape that cannot be measured has the rate NaN. Gaps let a contrast follow the covariates that
+    were not refitted, by a share that is known on average. The first shape is free of them, so
+    that share is no part of its correlation: the gain takes it out.
     """
+    dimension = np.maximum(np.arange(layer.dimension + 1, dtype=np.float32), 1)
+    freedom = _freedom(layer, dimension)
+    # Among few ranks, one shape's perfect match would be counted again by all the others.
+    too_many = np.minimum(layer.shapes, dimension / 3)[:, None] <= np.arange(WIDTH)
+    rates = np.where(too_many | (freedom < FEWEST_FREEDOMS), np.nan, rate_of(freedom))
 
     def left_after(columns: int) -> Floats:
         return np.maximum(dimension - columns, 1) / max(layer.dimension - columns, 1)
 
     fitted = layer.lost + layer.intercepts
-    gain = left_after(min(layer.layout.noise, fitted)) / left_after(fitted)
-    corrected: Floats = correlations * np.sqrt(gain / (1 + np.abs(gain - 1) * correlations**2))
-    return corrected
+    gains = left_after(min(layer.layout.noise, fitted)) / left_after(fitted)
+    return rates.astype(np.float32, order="C"), gains
+
+
+@compiled
+def _to_deviates(sums: Sums, rates: Floats, gains: Floats) -> None:
+    """Turn a layer's coefficients into standard normal deviates, or NaN."""
+    work, zero = np.empty((sums.table.shape[1] + 2, WIDTH), np.float32), repeat_eight(0.0)
+    for row in range(len(sums.table)):
+        table, units = sums.table[row], max(sums.counts[row, 0], 1.0)
+        dimension = min(max(round(sums.counts[row, 1]), 1), len(rates) - 1)
+        if len(sums.contrast_powers):
+            missing, powers = 1 - dimension / (len(rates) - 1), sums.contrast_powers[row]
+            give_normal_tails(
+                table, sums.shape_powers[row], powers, units, dimension, missing, work
+            )
+        gain = gains[dimension]
+        for k in range(len(table) if gain != 1 else 0):
+            table[k, 0] *= np.sqrt(gain / (1 + abs(gain - 1) * table[k, 0] ** 2 / dimension))
+        # Few samples, or few groups, have few orders, so even the best of them is not very rare.
+        highest = 1 - RANK_STEP / float(max(dimension, FEWEST_RANKS)) ** 3
+        rate, scale = load_eight(rates, dimension * WIDTH), repeat_eight(1 / np.sqrt(dimension))
+        for at in range(0, table.size, WIDTH):
+            lanes = multiply(load_eight(table, at), scale)
+            held = smaller(larger(lanes, repeat_eight(-highest)), repeat_eight(highest))
+            found = to_normal(held, rate)
+            store(table, at, if_above(multiply(lanes, lanes), zero, found, repeat_eight(np.nan)))
 
 
 def _as_if_complete(deviates: Floats, layer: Layer) -> Floats:
     """The coefficients that would be as rare at a complete site, whose null all sites share."""
-    freedom = _freedom(layer, np.array([layer.dimension], np.float32))
-    return from_normal(deviates, freedom) * np.sqrt(freedom + layer.intercepts)
+    complete = np.array([layer.dimension], np.float32)
+    freedom = np.tile(_freedom(layer, complete), (deviates.shape[1], 1))
+    return from_normal(deviates, rate_of(freedom)) * np.sqrt(freedom + layer.intercepts)
 
 
-def _combined(layers: Sequence[Layer], sums: Sequence[Sums]) -> Floats:
-    """Each layer's deviates, weighted by how much a true effect would move them.
+@compiled
+def _combine(within: Sums, between: Sums, lengths: Floats) -> None:
+    """Put into the first table both layers' deviates, weighted by how much an effect moves them.
 
     That is the contrast's length in the layer over the shape's spread there, as in the score test
     of a random intercept. The weights bear on power alone: any would give standard deviates.
     """
-    tables = [_deviates(*both) for both in zip(layers, sums, strict=True)]
-    if len(tables) == 1:
-        return tables[0]
-    # One value's worth of a shape's whole variance, 1, steadies an estimate from few.
-    within, between = ((one.shape_powers[:, 0].T + 1) / (one.counts[:, 1] + 1) for one in sums)
-    variances = within, np.maximum(between, within)
-    total, squares = np.zeros((2, *tables[0].shape), np.float32)
-    for layer, table, variance in zip(layers, tables, variances, strict=True):
-        weights = layer.lengths.astype(np.float32)[:, None] / np.sqrt(variance, order="C")[:, None]
-        missing = np.isnan(table)
-        weights[missing] = table[missing] = 0
-        total += weights * table
-        squares += weights * weights
-    with np.errstate(invalid="ignore"):
-        combined: Floats = total / np.sqrt(squares)
-    return combined
+    for row in range(len(within.table)):
+        inner = _precision(within, row)
+        outer = smaller(_precision(between, row), inner)
+        for k in range(lengths.shape[1]):
+            at = (row * lengths.shape[1] + k) * WIDTH
+            a, of_a = _weighted(load_eight(within.table, at), inner, lengths[0, k])
+            b, of_b = _weighted(load_eight(between.table, at), outer, lengths[1, k])
+            length = root(multiply_add(of_a, of_a, multiply(of_b, of_b)))
+            store(within.table, at, divide(add(a, b), length))
+
+
+@compiled
+def _precision(sums: Sums, row: int) -> Any:
+    """One over each shape's spread. One value's worth of its whole variance, 1, steadies that."""
+    squares = add(load_eight(sums.shape_powers[row], 0), repeat_eight(1.0))
+    return root(divide(repeat_eight(sums.counts[row, 1] + 1), squares))
+
+
+@compiled
+def _weighted(deviates: Any, precision: Any, length: float) -> tuple[Any, Any]:
+    """The deviates times their weights, and those; both are 0 for NaN."""
+    weights, zero = multiply(precision, repeat_eight(length)), repeat_eight(0.0)
+    lowest = repeat_eight(-np.inf)
+    products = if_above(deviates, lowest, multiply(deviates, weights), zero)
+    return products, if_above(deviates, lowest, weights, zero)

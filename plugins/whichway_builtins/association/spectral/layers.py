@@ -16,7 +16,7 @@ from whichway_builtins.association.spectral.phenotype import (
     predicted_variance,
 )
 from whichway_builtins.numerics.panels import in_panels
-from whichway_core import Covariates, Floats, InputError
+from whichway_core import Covariates, Floats, InputError, Ints
 from whichway_numerics.basis import extend_basis, gram_schmidt, orthonormal
 from whichway_numerics.groups import Grouping
 
@@ -176,6 +176,12 @@ def _refitted(nuisance: Floats, foremost: Floats, noise: Floats) -> tuple[Floats
     return nuisance, noise
 
 
+def _turns(grouping: Grouping) -> Ints:
+    by_group, ends = np.argsort(grouping.codes, kind="stable"), np.cumsum(grouping.sizes)
+    seats = np.arange(len(by_group)) - np.repeat(ends, grouping.sizes)
+    return by_group[np.argsort(seats, kind="stable")].astype(np.uint32)
+
+
 def _layout(
     kind: int,
     grouping: Grouping,
@@ -196,6 +202,7 @@ def _layout(
         grouping.codes.astype(np.uint32),
         grouping.sizes.astype(np.float32),
         weights.astype(np.float32),
+        _turns(grouping),
         panels,
         gram,
         np.stack([(in_panels(columns, WIDTH) ** power).sum(axis=1) for power in (2, 3, 4)], axis=1),
