@@ -16,6 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 import memory
 import scans
 import single_statistics
+import studies
 from cohorts import print_table
 
 WITHOUT_AVX512 = {
@@ -26,9 +27,12 @@ WITHOUT_AVX512 = {
     "ARROW_USER_SIMD_LEVEL": "AVX2",
 }
 SECTIONS = {
+    "defaults": (["300,000 × 504", "whichway", "MatrixEQTL", "Ratio"], studies.defaults),
     "memory": (["In memory", "whichway", "MatrixEQTL", "limma"], scans.in_memory),
     "irregular": (["Sites", "Complete", "20% missing", "60% zeros"], scans.irregular_sites),
     "features": (["200,000 × 500", "Time", "Over the plain scan"], scans.features),
+    "parts": (["100,000 × 504, by default", "`ww.scan`", "Command"], studies.parts),
+    "biobank": (["Run", "Time", "A person", "Peak memory"], studies.biobank),
     "files": (["From files", "whichway", "R", "Ratio"], scans.from_files),
     "large": (["Run", "Time", "Peak memory"], scans.large),
     "huge": (["Run", "Time", "Peak memory"], memory.rows),
@@ -45,6 +49,7 @@ parser.add_argument("scratch", type=Path)
 parser.add_argument("--matrixeqtl", default="Rscript")
 parser.add_argument("--avx2", action="store_true", help="Switch AVX-512 off everywhere.")
 parser.add_argument("--peers", type=Path)
+parser.add_argument("--shrink", type=int, default=1, help="Divide the sites of `studies` by this.")
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
 arguments = parser.parse_args()
 if arguments.avx2 and not WITHOUT_AVX512.items() <= os.environ.items():
