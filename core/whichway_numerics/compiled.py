@@ -92,7 +92,30 @@ def _prefetch(_: Any, array: Any, start: Any, count: Any) -> Any:
     return numba.types.void(array, numba.types.intp, numba.types.intp), generate
 
 
-prefetch = intrinsic(_prefetch)
+def _borrowed(_: Any, value: Any) -> Any:
+    """A kernel's argument, an array or a tuple of them, whose views need no counting.
+
+    Counting a view takes a lock. The caller keeps an argument alive, but nobody would keep an
+    array that the kernel itself has made.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def uncounted(kind: Any, held: Any) -> Any:
+            if isinstance(kind, numba.types.Array):
+                array = cgutils.create_struct_proxy(kind)(context, builder, held)
+                array.meminfo = array.meminfo.type(None)
+                return array._getvalue()
+            for at, member in enumerate(kind if isinstance(kind, numba.types.BaseTuple) else ()):
+                own = uncounted(member, builder.extract_value(held, at))
+                held = builder.insert_value(held, own, at)
+            return held
+
+        return uncounted(value, arguments[0])
+
+    return value(value), generate
+
+
+prefetch, borrowed = intrinsic(_prefetch), intrinsic(_borrowed)
 
 
 @compiled

@@ -9,12 +9,19 @@ from whichway_core import Floats
 from whichway_numerics.compiled import CACHE_LINE
 
 
-def aligned(*shape: int) -> Floats:
-    """Float32 zeros that start on a cache line."""
+def unset(*shape: int) -> Floats:
+    """Float32 work space that starts on a cache line."""
     size = math.prod(shape)
-    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
+    memory = np.empty(size + CACHE_LINE // 4, np.float32)
     start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
     return memory[start : start + size].reshape(shape)
+
+
+def aligned(*shape: int) -> Floats:
+    """Float32 zeros that start on a cache line."""
+    zeros = unset(*shape)
+    zeros.fill(0)
+    return zeros
 
 
 def padded(matrix: Floats, multiple: int = LANES) -> Floats:

@@ -50,8 +50,11 @@ def factorise(gram: Floats, least: float) -> None:
                 add_tile(gram, gram, i, first, first, -1.0, gram)
         stop = min(first + TILE_COLUMNS, width)
         for j in range(first, stop):
-            gram[j, j] = np.sqrt(gram[j, j]) if gram[j, j] > least else np.inf
-            inverse = 1 / gram[j, j]
+            pivot, inverse = np.inf, 0.0
+            if gram[j, j] > least:  # Outside a branch, LLVM would divide every entry instead.
+                pivot = np.sqrt(gram[j, j])
+                inverse = 1 / pivot
+            gram[j, j] = pivot
             for i in range(np.uintp(j + 1), np.uintp(width)):
                 gram[i, j] *= inverse
             for later in range(np.uintp(j + 1), np.uintp(stop)):

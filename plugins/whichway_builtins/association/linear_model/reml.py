@@ -170,11 +170,14 @@ def fit_gappy(
                 trial[at, log_det] = trial[at, explained] = 0.0
                 for k in range(classes):
                     trial[at, log_det] += members[k] * np.log1p(near * class_sizes[k])
+                volume = 1.0
                 for j in range(width):
-                    pivot = 2 * np.log(work[j, j])
-                    trial[at, log_det] += pivot
+                    volume *= work[j, j]
+                    if volume < 1e-100 or j == width - 1:  # A logarithm each would be slow.
+                        trial[at, log_det] += 2 * np.log(volume)
+                        volume = 1.0
                     if j >= width - tested:
-                        trial[at, j - width + tested] = pivot
+                        trial[at, j - width + tested] = 2 * np.log(work[j, j])
                         trial[at, explained] += work[width, j] ** 2
                 trial[at, log_residual] = 2 * np.log(work[width, width])
                 trial[at, effect] = work[width, width - 1] / work[width - 1, width - 1]
@@ -245,7 +248,7 @@ def _weigh(
     for i in range(len(flat)):
         flat[i] = plain[i]
     for k in range(classes):
-        shrink = ratio / (1 + ratio * class_sizes[k])
+        shrink = ratio / (1 + ratio * class_sizes[k]) if ratio else 0.0  # As in `factorise`.
         for i in range(len(flat)):
             flat[i] -= shrink * each[k, i]
 

@@ -1,5 +1,7 @@
 """The kernel that gives a site's coefficients in one layer, from its observed samples alone."""
 
+from typing import Any
+
 import numpy as np
 
 from whichway_builtins.association.spectral.eights import (
@@ -38,43 +40,52 @@ from whichway_builtins.numerics.lanes import (
     store,
     subtract,
 )
+from whichway_builtins.numerics.panels import unset
 from whichway_core import Floats, Ints
-from whichway_numerics.compiled import compiled, prefetch_row
+from whichway_numerics.compiled import borrowed, compiled, prefetch_row
+
+
+def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool) -> None:
+    """Fill `sums` with what this layer gives for each of the sites."""
+    (panels, units, _), groups = layout.design.shape, len(layout.sizes)
+    size, tested = panels * WIDTH, len(layout.variances) * WIDTH
+    per_unit = unset(groups), unset(units), unset(2, tested), unset(groups, WIDTH)
+    of_site = unset(len(layout.groups), WIDTH), unset(units, WIDTH), unset(units, WIDTH)
+    for_gaps = unset(panels + 1, 2 * units, WIDTH), unset(size, WIDTH), unset(2, size, size + WIDTH)
+    small = unset(2, tested, WIDTH), unset(WIDTH, 2 * WIDTH), unset(WIDTH, WIDTH)
+    _fill(sites, layout, sums, is_first, (per_unit, of_site, for_gaps, small))
 
 
 @compiled
-def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums) -> None:
-    """Fill `sums` with what this layer gives for each of the sites."""
-    samples, observed, scores, residuals, bases = sites
+def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, space: Any) -> None:
+    (samples, observed, scores, residuals, bases, totals), sums = borrowed((sites, sums))
+    layout, (per_unit, of_site, for_gaps, small) = borrowed((layout, space))
+    (members, room, shares, means), (shapes, own, squares) = per_unit, of_site
+    (lost, mixture, systems), (crosses, work, matrix) = for_gaps, small
+    system, solved, products, spread = systems[0], systems[1], crosses[0], crosses[1]
     design, variances, contrasts = layout.design, layout.variances, layout.contrasts
-    panels, units, _ = design.shape
-    size, tested, groups = panels * WIDTH, len(variances), len(layout.sizes)
-    members, room = np.empty(groups, np.float32), np.empty(units, np.float32)
-    shares = np.empty(tested * WIDTH, np.float32)
-    means, own = np.empty((groups, WIDTH), np.float32), np.empty((units, WIDTH), np.float32)
-    squares, lost = np.empty_like(own), np.empty((panels + 1, 2 * units, WIDTH), np.float32)
-    system = np.empty((size, size + WIDTH), np.float32)
-    solved, products = np.empty_like(system), np.empty((tested * WIDTH, WIDTH), np.float32)
-    spread, work = np.empty_like(products), np.empty((WIDTH, 2 * WIDTH), np.float32)
-    matrix, mixture = np.empty((WIDTH, WIDTH), np.float32), np.empty((size, WIDTH), np.float32)
-    shapes = np.empty((samples.shape[1], WIDTH), np.float32)
-    active, dimension, was_complete = 0, 0.0, False
+    units, size = design.shape[1], len(system)
+    complete = count_observed(samples[0][:0], layout, members, room)
+    _weighted_sums(variances, room, shares[0])
     for row in range(len(samples)):
         order, count, site, table = samples[row], observed[row], shapes, sums.table[row]
         gaps = order[count:]
-        prefetch_row(samples, row + 1)
-        prefetch_row(scores, row + 1)
-        prefetch_row(residuals, row + 1)
-        untied_shapes(order, count, bases, shapes)
-        if len(scores):
-            share_ties(order[:count], scores[row], residuals[row], work, matrix, shapes)
-        if len(gaps) or not was_complete:  # Complete sites share the phenotype's side.
+        if is_first:
+            prefetch_row(samples, row + 1)
+            prefetch_row(scores, row + 1)
+            prefetch_row(residuals, row + 1)
+            untied_shapes(order, count, bases, shapes)
+            if len(scores):
+                share_ties(order[:count], scores[row], residuals[row], work, matrix, shapes)
+            if layout.kind != WHOLE:
+                _group_sums(shapes, layout.groups, layout.turns, totals[row])
+        active, dimension = complete
+        if len(gaps):
             active, dimension = count_observed(gaps, layout, members, room)
-            _weighted_sums(variances, room, shares)
-        was_complete = not len(gaps)
+            _weighted_sums(variances, room, shares[1])
         sums.counts[row, 0], sums.counts[row, 1] = active, dimension
         if layout.kind != WHOLE:
-            _group_means(site, layout, members, means)
+            _group_means(totals[row], layout.weights, members if len(gaps) else layout.sizes, means)
             if layout.kind == WITHIN:
                 _deviations(site, layout.groups, means, gaps, own)
             site = own if layout.kind == WITHIN else means
@@ -82,34 +93,37 @@ def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums) -> None:
         power_sums(site, squares, powers, 0)
         if len(gaps):
             observed_gram(gaps, layout, members, lost, system)
-            for a in range(panels):
+            for a in range(len(design)):
                 cross(design[a], site, system, a * WIDTH * (size + WIDTH) + size, size + WIDTH)
             refit(system, layout, solved, products)
             if len(sums.contrast_powers):
                 refitted_powers(
                     solved, layout, room, mixture, lost[0, :units], sums.contrast_powers[row]
                 )
-        for a in range(tested):
-            if was_complete:
+        for a in range(len(variances)):
+            if not len(gaps):
                 cross_in_turn(contrasts[a], site, products, a * WIDTH * WIDTH)
             cross(variances[a], squares, spread, a * WIDTH * WIDTH, WIDTH)
-        _standardise(products, spread, shares, powers, dimension, table)
+        _standardise(products, spread, shares[min(len(gaps), 1)], powers, dimension, table)
         if layout.kind != WHOLE:
             _decorrelate(site, work, matrix, table)
 
 
 @compiled
-def _group_means(values: Floats, layout: LayerArrays, members: Floats, means: Floats) -> None:
-    """The weighted means of (n × 8) values that are 0 in the gaps."""
-    groups, weights = layout.groups, layout.weights
-    for group in range(len(members)):
-        store(means, group * WIDTH, repeat_eight(0.0))
-    for sample in layout.turns:
+def _group_sums(values: Floats, groups: Ints, turns: Ints, totals: Floats) -> None:
+    """Of (n × 8) values that are 0 in the gaps."""
+    for at in range(0, totals.size, WIDTH):
+        store(totals, at, repeat_eight(0.0))
+    for sample in turns:
         at = groups[sample] * WIDTH
-        store(means, at, add(load_eight(values, sample * WIDTH), load_eight(means, at)))
+        store(totals, at, add(load_eight(values, sample * WIDTH), load_eight(totals, at)))
+
+
+@compiled
+def _group_means(totals: Floats, weights: Floats, members: Floats, means: Floats) -> None:
     for group in range(len(members)):
         factor = repeat_eight(weights[group] / max(members[group], np.float32(1)))
-        store(means, group * WIDTH, multiply(factor, load_eight(means, group * WIDTH)))
+        store(means, group * WIDTH, multiply(factor, load_eight(totals, group * WIDTH)))
 
 
 @compiled

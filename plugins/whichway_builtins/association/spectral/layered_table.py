@@ -34,11 +34,12 @@ from whichway_builtins.numerics.lanes import (
     store,
 )
 from whichway_builtins.numerics.ordering import Ordering
+from whichway_builtins.numerics.panels import unset
 from whichway_core import Floats
-from whichway_numerics.compiled import compiled
+from whichway_numerics.compiled import borrowed, compiled
 
-# The tables of this many sites stay in the processor's cache.
-CHUNK_SITES = 1_024
+# The tables of this many sites, and the totals of this many groups, stay in the processor's cache.
+CHUNK_SITES, CHUNK_GROUPS = 1_024, 200_000
 FEWEST_FREEDOMS = 2
 # Swapping two neighbours among n ranks lowers a perfect correlation by about this over n³.
 RANK_STEP, FEWEST_RANKS = 12, 4
@@ -57,10 +58,14 @@ class LayeredTable:
         scores, residuals = ties or np.empty((2, 0, 0), np.float32)
         samples, observed = ordering.samples, ordering.observed
         table = np.empty((WIDTH, len(self.layers[0].lengths), len(samples)), np.float32)
-        for start in range(0, len(samples), CHUNK_SITES):
-            rows = slice(start, start + CHUNK_SITES)
+        layout = self.layers[0].layout
+        groups = 0 if layout.kind == WHOLE else len(layout.sizes)
+        step = min(CHUNK_SITES, CHUNK_GROUPS // (groups + 1) + 1, len(samples))
+        totals = unset(step, groups, WIDTH)
+        for start in range(0, len(samples), step):
+            rows = slice(start, start + step)
             some = samples[rows], observed[rows], scores[rows], residuals[rows]
-            table[:, :, rows] = self._table(RankedSites(*some, self.bases)).T
+            table[:, :, rows] = self._table(RankedSites(*some, self.bases, totals)).T
         return table
 
     def _table(self, sites: RankedSites) -> Floats:
@@ -68,7 +73,7 @@ class LayeredTable:
         first, sums = self.layers[0], []
         for layer, by_dimension in zip(self.layers, self.by_dimension, strict=True):
             sums.append(_empty_sums(layer, len(sites.samples), self._skewed(layer, sites)))
-            layer_sums(sites, layer.layout, sums[-1])
+            layer_sums(sites, layer.layout, sums[-1], layer is first)
             _to_deviates(sums[-1], *by_dimension)
         if first.layout.kind == WHOLE:
             return _as_if_complete(sums[0].table, first)
@@ -126,6 +131,7 @@ def _by_dimension(layer: Layer) -> tuple[Floats, Floats]:
 def _to_deviates(sums: Sums, rates: Floats, gains: Floats) -> None:
     """Turn a layer's coefficients into standard normal deviates, or NaN."""
     work, zero = np.empty((sums.table.shape[1] + 2, WIDTH), np.float32), repeat_eight(0.0)
+    sums = borrowed(sums)
     for row in range(len(sums.table)):
         table, units = sums.table[row], max(sums.counts[row, 0], 1.0)
         dimension = min(max(round(sums.counts[row, 1]), 1), len(rates) - 1)
@@ -161,6 +167,7 @@ def _combine(within: Sums, between: Sums, lengths: Floats) -> None:
     That is the contrast's length in the layer over the shape's spread there, as in the score test
     of a random intercept. The weights bear on power alone: any would give standard deviates.
     """
+    within, between = borrowed((within, between))
     for row in range(len(within.table)):
         inner = _precision(within, row)
         outer = smaller(_precision(between, row), inner)

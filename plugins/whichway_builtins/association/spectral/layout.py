@@ -48,7 +48,8 @@ class RankedSites(NamedTuple):
     """Rows of `samples` by rank, of which the first `observed` have values.
 
     `scores` and `residuals` are (sites × n) where ties are to be kept, and else empty. `bases`
-    is from `bases_for`.
+    is from `bases_for`. The first layer of groups leaves the shapes' (sites × groups × 8)
+    `totals` for the second.
     """
 
     samples: Ints
@@ -56,6 +57,7 @@ class RankedSites(NamedTuple):
     scores: Floats
     residuals: Floats
     bases: Floats
+    totals: Floats
 
 
 class Sums(NamedTuple):

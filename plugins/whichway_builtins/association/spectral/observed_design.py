@@ -34,14 +34,14 @@ def count_observed(
 
     Returns the number of units that have any room, and the sum of it.
     """
-    kind, groups, sizes = layout.kind, layout.groups, layout.sizes
+    kind, groups, sizes, one = layout.kind, layout.groups, layout.sizes, np.float32(1)
     for group in range(len(sizes)):
         members[group] = sizes[group]
     for sample in gaps:
         members[groups[sample]] -= 1
     if kind == WITHIN:
         for sample in range(len(room)):
-            room[sample] = 1 - 1 / max(members[groups[sample]], np.float32(1))
+            room[sample] = one - one / max(members[groups[sample]], one)
         for sample in gaps:
             room[sample] = 0
     else:

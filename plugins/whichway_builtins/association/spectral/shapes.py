@@ -34,10 +34,14 @@ def untied_shapes(order: Ints, observed: int, bases: Floats, shapes: Floats) -> 
     """Fill (n × 8) `shapes` with the basis at each sample's rank, and 0 in the gaps."""
     n, own_basis = len(order), len(bases) > 1
     start = observed * n if own_basis else 0
-    step = rank_stride(n if own_basis else observed, n)
-    for rank in range(observed):
-        lanes = load_eight(bases, (start + np.int64(spread_rank(rank, step))) * WIDTH)
-        store(shapes, order[rank] * WIDTH, lanes)
+    if own_basis or observed == n:
+        for rank in range(observed):
+            store(shapes, order[rank] * WIDTH, load_eight(bases, (start + rank) * WIDTH))
+    else:
+        step = rank_stride(observed, n)
+        for rank in range(observed):
+            lanes = load_eight(bases, np.int64(spread_rank(rank, step)) * WIDTH)
+            store(shapes, order[rank] * WIDTH, lanes)
     for rank in range(observed, n):
         store(shapes, order[rank] * WIDTH, repeat_eight(0.0))
 
