@@ -120,7 +120,8 @@ def _by_dimension(layer: Layer) -> tuple[Floats, Floats]:
     rates = np.where(too_many | (freedom < FEWEST_FREEDOMS), np.nan, rate_of(freedom))
 
     def left_after(columns: int) -> Floats:
-        return np.maximum(dimension - columns, 1) / max(layer.dimension - columns, 1)
+        left: Floats = np.maximum(dimension - columns, 1) / max(layer.dimension - columns, 1)
+        return left
 
     fitted = layer.lost + layer.intercepts
     gains = left_after(min(layer.layout.noise, fitted)) / left_after(fitted)
