@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from whichway_core.arrays import Array, Floats, Ints, Mask
 
 GENOME_WIDE_Z = 5.4513  # p = 5e-8
+PROBE_LENGTH = 50  # A variant within so many bases of a site may change only its measurement.
 
 
 @dataclass(frozen=True, eq=False)

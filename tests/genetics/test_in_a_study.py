@@ -115,3 +115,12 @@ def test_pooled_hits_get_verdicts_without_individual_data(folder, save):
     found = ww.open_results(folder / "meta").table("directions").sort_values("site")
     assert found["call"].tolist() == CALLS
     assert "two mQTLs have the predicted effect" in (folder / "meta/report.html").read_text()
+    alone = ww.meta_analyse(
+        tables[0],
+        phenotypes="bmi",
+        mqtl={"path": folder / "m.tsv.gz", "linkage": folder / "eur.bed"},
+        gwas={"bmi": folder / "g.tsv.gz"},
+        positions=folder / "genes.tsv",
+    )
+    assert alone.table("directions").sort_values("site")["call"].tolist() == CALLS
+    assert "combined" not in " ".join(alone.record["methods"])

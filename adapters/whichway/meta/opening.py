@@ -29,13 +29,18 @@ def open_sources(
     results: Iterable[Given] | Mapping[str, Given],
     scales: Mapping[str, str],
     columns: Mapping[str, str],
+    *,
+    for_verdicts: bool,
 ) -> list[CohortResults]:
     """Named by the mapping's keys, or else by as much of their paths as tells them apart."""
     if isinstance(results, Result | str | PathLike):
         results = [results]
     given = list(results.values() if isinstance(results, Mapping) else results)
-    if len(given) < 2:
-        raise InputError("A meta-analysis needs the results of two cohorts or more.")
+    if len(given) < (1 if for_verdicts else 2):
+        raise InputError(
+            "A meta-analysis needs the results of two cohorts or more. One will do for verdicts "
+            "on its hits, with --mqtl and --gwas."
+        )
     for one in given:
         if not isinstance(one, Result | str | PathLike):
             raise InputError(f"Give results, folders or tables' files, not a {type(one).__name__}.")

@@ -66,7 +66,8 @@ def share_sites(sources: Sequence[CohortResults], notes: list[str]) -> SharedSit
         rows[source] = np.full(len(own), -1, np.int32)
         rows[source][kept] = found
         previous = None if source in to_strip else (own, rows[source])
-    _refuse_strangers(rows, len(ids), samples, by_position)
+    if len(sources) > 1:
+        _refuse_strangers(rows, len(ids), samples, by_position)
     links = _links(ids, rows, notes)
     # Cohorts with the same sites share one array.
     inverses = {id(own): _inverse(own, len(ids)) for own in rows.values()}

@@ -110,7 +110,7 @@ def shared_terms(
                     "with each other. Give one of them another name with `rename`."
                 )
             same.append((source, term))
-    shared = [key for key, tests in by_name.items() if len(tests) > 1]
+    shared = [key for key, tests in by_name.items() if len(tests) > 1 or len(sources) == 1]
     if not shared:
         which = "; ".join(f"{one.name}: {examples(one.tests)}" for one in sources[:6])
         raise InputError(f"No two cohorts share a phenotype ({which}). {RENAME}")

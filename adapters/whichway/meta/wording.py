@@ -26,6 +26,8 @@ def methods(
     cohorts: int, of_shapes: Combiner, of_genes: Combiner, links: Links, adjust: Adjust
 ) -> tuple[list[str], list[str]]:
     """The paragraphs, and the works that they cite."""
+    if cohorts == 1:
+        return [f"Q-values are {ADJUSTMENTS[adjust]}, over the sites that the results list."], []
     shapes, genes = about_of(of_shapes), about_of(of_genes)
     weighted = "" if links.weights is None else ", with the cohorts' weights"
     paragraphs = [

@@ -58,7 +58,8 @@ def meta_analyse(
     columns
         A table's columns, where they are not recognised, as in `{"york:se": "SE_robust"}`.
     mqtl, gwas
-        Published summary statistics, as for `ww.scan`. With them, each hit gets a verdict.
+        Published summary statistics, as for `ww.scan`. With them, each hit gets a verdict,
+        and one cohort's results will do.
     positions
         For those verdicts: a manifest, if the cohorts' results have no positions.
     alpha, adjust
@@ -72,7 +73,7 @@ def meta_analyse(
     given = {"mqtl": mqtl, "gwas": gwas, "positions": positions}
     given = {key: value for key, value in given.items() if value}
     published = validate(Published, given) if given else None
-    sources = open_sources(results, scales or {}, columns or {})
+    sources = open_sources(results, scales or {}, columns or {}, for_verdicts=bool(published))
     if output is not None:
         if Path(output, RECORD).exists():
             raise InputError(f"{output} holds a cohort's results. Choose another output folder.")

@@ -408,6 +408,8 @@ def test_genotypes_of_another_build_are_not_used(cohort):
     table = cohort.scan(y, build="hg19", genotypes=genotypes)
     assert set(table["variant_reason"]) == {"genotypes in another genome build"}
     assert "hg38" in cohort.record["cautions"][0]
+    cohort.scan(y, genotypes=genotypes)
+    assert "genome build is not stated" in cohort.result.record["cautions"][0]
 
 
 def test_sites_that_chance_made_hits_are_not_called_causes(cohort):

@@ -15,12 +15,13 @@ from whichway.methylation.directions.jobs import Gathered
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.statistics import column_prefixes
-from whichway.methylation.directions.variants import LEAST_F, LINKED, PROBE_LENGTH, Lack
+from whichway.methylation.directions.variants import LEAST_F, LINKED, Lack
 from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan, name_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns, Fact
 from whichway_core.about import about_of
 from whichway_core.evidence import Y_TO_X
+from whichway_core.locus import PROBE_LENGTH
 
 
 def of_stage(

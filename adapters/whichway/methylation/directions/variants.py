@@ -14,13 +14,13 @@ from whichway.io.genotypes import Panel, Variants
 from whichway.io.genotypes.panel import Track
 from whichway.methylation.directions.screening import screen
 from whichway_core import Array, Floats, Instrument, Ints, Mask, Problem
+from whichway_core.locus import PROBE_LENGTH
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals
 
 LEAST_F = 20  # About one window in a hundred has such a variant by chance.
 NOTABLE_F = 10  # Many have one by chance, but to allow for it does no harm.
 MOST_OWN = 5
-PROBE_LENGTH = 50
 LINKED = 0.05  # r²
 SAME_SIGNAL = 0.9  # r², beyond which a variant adds only rounding and errors of typing
 OUTLYING = 4  # standard deviations

@@ -5,8 +5,9 @@ from dataclasses import replace
 from whichway.design.effect_words import UNITS, comparison
 from whichway.design.record import DesignRecord
 from whichway.engine import verdict
-from whichway.methylation.directions.variants import LEAST_F, PROBE_LENGTH, Lack
+from whichway.methylation.directions.variants import LEAST_F, Lack
 from whichway_core import About
+from whichway_core.locus import PROBE_LENGTH
 
 NAMES = {
     **{start + "x_to_y": start + "site_to_phenotype" for start in ("", "p_", "share_")},

@@ -8,7 +8,7 @@ import numpy as np
 
 from whichway_builtins.direction.summary_statistics import colocalisation
 from whichway_builtins.direction.summary_statistics.second_mqtl import panel_fits, second_mqtl
-from whichway_core.locus import GENOME_WIDE_Z, Locus
+from whichway_core.locus import GENOME_WIDE_Z, PROBE_LENGTH, Locus
 
 Z_ONE_SIDED = 2.326  # 1%
 Z_TWO_SIDED = 2.576  # 1%
@@ -16,7 +16,6 @@ Z_INTERVAL = 1.96
 LEAST_H4 = 0.8
 # The z that a GWAS must expect at the lead mQTL to colocalise four times in five.
 Z_TO_COLOCALISE = 5.5
-PROBE_LENGTH = 50
 # A variant in the probe with this share of the lead's z² could be the source of the signal.
 PROBE_SHARE = 0.8
 

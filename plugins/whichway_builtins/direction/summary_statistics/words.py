@@ -1,7 +1,8 @@
 """The evidence of summary statistics in its own words."""
 
-from whichway_builtins.direction.summary_statistics.rule import LEAST_H4, PROBE_LENGTH, MqtlReason
+from whichway_builtins.direction.summary_statistics.rule import LEAST_H4, MqtlReason
 from whichway_core import About
+from whichway_core.locus import PROBE_LENGTH
 
 NAME = "summary_statistics"
 EFFECT = "causal_effect"
