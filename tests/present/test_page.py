@@ -134,7 +134,7 @@ def test_a_verdict_comes_with_its_evidence_and_its_terms(instrumented, words):
         f"with the site; it correlates {row.instrument_observed:.2f} (95% interval"
     ) in text
     assert "Does y change the site? By the instrument" in text
-    assert "expected if y → site holds" in text
+    assert "━ if y → site ╌ if not" in text
     terms = words(instrumented, "terms")
     assert "instrument lacks the predicted effect The instrument moves the phenotype" in terms
     assert "weak instrument" not in terms

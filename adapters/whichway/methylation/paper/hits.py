@@ -37,6 +37,7 @@ def list_hits(scan: Scan) -> Output:
     )
     facts = [
         OutcomesFitted(
+            term=term,
             model=reader.outcome.model,
             has_groups=reader.design.covariates.groups is not None,
             has_factors=bool(reader.design.covariates.hidden),

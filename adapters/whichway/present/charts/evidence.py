@@ -93,10 +93,12 @@ def verdicts(view: View, source: str) -> Chart:
     low, observed, high = _interval(view, f"{source}_observed", rows)
     x = value_axis("Predicted correlation", np.append(predicted, 0))
     y = value_axis("Observed correlation", np.concatenate([[0], low, high, predicted]))
-    arrow = arrow_texts(plain(view.phenotype, 14)).get(_tests(view, source) or "", "the arrow")
+    arrow = arrow_texts(plain(view.phenotype, 14)).get(
+        _tests(view, source) or "", "the arrow holds"
+    )
     marks: list[Mark] = [
-        Line(x.ends, x.ends, label=f"expected if {arrow} holds"),
-        level(x, 0, "if it does not"),
+        Line(x.ends, x.ends, label=f"if {arrow}"),
+        level(x, 0, "if not"),
     ]
     if len(rows) <= MOST_INTERVALS:
         marks.append(strokes((predicted, predicted), (low, high), PALE, 1))

@@ -98,7 +98,9 @@ def verdicts(
     """
     view = View.of(result, phenotype)
     axes = paint(evidence.verdicts(view, source), ax)
-    axes.set_title(plain(evidence.question(view, source)[0], 60), parse_math=False, pad=34)
+    if legend := axes.get_legend():  # It stands where a title would.
+        legend.set_title(plain(evidence.question(view, source)[0], 60))
+        legend.get_title().set(parse_math=False, fontweight="bold")
     return axes
 
 

@@ -40,9 +40,12 @@ TITLED = ("evidence", "rule")
 
 @dataclass(frozen=True)
 class Entry:
+    """`phrases` are the meanings that hold only for a whole reason or note, not within prose."""
+
     name: str
     description: str
     meanings: dict[str, str]
+    phrases: Collection[str] = ()
 
 
 def basics(alpha: float, has_verdicts: bool) -> Entry:
@@ -61,5 +64,5 @@ def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[
         explained |= meanings.keys()
         if plugin["description"] or meanings:
             title = basis_text(name).capitalize() if plugin["kind"] in TITLED else name
-            found.append(Entry(title, plugin["description"], meanings))
+            found.append(Entry(title, plugin["description"], meanings, plugin["terms"]))
     return [basics(record["settings"]["alpha"], has_verdicts), *found]

@@ -30,7 +30,8 @@ function linkTerms(elements) {
     let start = 0;
     for (const match of [...node.data.matchAll(termPattern)]) {
       const term = terms.get(match[1].toLowerCase());
-      if (!term || seen.has(term)) continue;
+      const startsPhrase = /(^|[;:] )$/.test(match.input.slice(0, match.index));
+      if (!term || seen.has(term) || ("whole" in term.dataset && !startsPhrase)) continue;
       seen.add(term);
       const used = node.splitText(match.index - start);
       node = used.splitText(match[0].length);
