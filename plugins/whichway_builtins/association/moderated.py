@@ -52,8 +52,9 @@ ABOUT = About(
 )
 GUARDS = (
     ", with smooth terms for continuous covariates if the phenotype bent with them, repeated "
-    "without any outlying value that could alone have made a site significant, and with small "
-    "p-values raised by any excess of them that shuffled phenotypes showed"
+    "without any outlying value that could alone have made a site significant, with variances "
+    "raised if the samples with most leverage were the noisiest, and with small p-values raised by "
+    "any excess of them that shuffled phenotypes showed"
 )
 
 
@@ -86,6 +87,9 @@ class Moderated:
     excess, ordinary_excess
         How many times too often the moderated and the ordinary test reach p = 0.01, 0.001, … in
         this matrix, by which their p-values are raised. A guarded scan measures them.
+    design_effect
+        How many times the usual variance an effect has, where the samples that weigh most in it,
+        such as a few cases, are noisier at most sites. A guarded scan measures it too.
     """
 
     prior_variance: float = 0.0
@@ -94,6 +98,7 @@ class Moderated:
     guarded: bool = False
     excess: tuple[float, ...] = ()
     ordinary_excess: tuple[float, ...] = ()
+    design_effect: float = 1.0
 
     name: ClassVar[str] = "moderated"
     traits: ClassVar[Trait] = LINEAR_TRAITS | Trait.CATEGORICAL
@@ -113,6 +118,7 @@ class Moderated:
         nothing about the variance of the others.
         """
         from whichway_builtins.association.linear_model.decoys import Decoys
+        from whichway_builtins.association.linear_model.guards import design_effects
 
         model = self._model(y, covariates, fewest_freedoms=1)
         decoys = Decoys(model) if self.guarded else None
@@ -122,17 +128,23 @@ class Moderated:
             counted = np.isin(found.fault, (0, Fault.PHENOTYPE_CONSTANT, Fault.PERFECT))
             variance = np.where(counted & model.shares_a_variance(found), found.variance, np.nan)
             columns = {"variance": variance, "freedom": found.freedom}
-            return columns | (decoys.best(block, found) if decoys else {})
+            if decoys:
+                columns["design_effect"] = np.where(counted, design_effects(model, block), np.nan)
+                columns |= decoys.best(block, found)
+            return columns
 
         return measure
 
     def tuned(self, columns: Columns) -> Self:
         """A copy with the prior from all sites and, if guarded, the excess that decoys show."""
-        from whichway_builtins.association.linear_model.decoys import measured_excess
+        from whichway_builtins.association.linear_model.decoys import CLEAR, measured_excess
 
         tuned = self._with_prior(columns)
         if not self.guarded:
             return tuned
+        if len(ratios := columns["design_effect"][np.isfinite(columns["design_effect"])]) > 1:
+            at_least = ratios.mean() - CLEAR * ratios.std(ddof=1) / np.sqrt(len(ratios))
+            tuned = replace(tuned, design_effect=max(round(float(at_least), 2), 1.0))
         prior = tuned.prior_freedom, tuned.prior_variance, tuned.pooled_freedom
         ordinary = measured_excess(columns)
         # Decoys ignore groups, so their variances are not those that the prior describes.
@@ -172,7 +184,7 @@ class Moderated:
             prior_freedom = self.prior_freedom * model.shares_a_variance(found)
             test = self._test(found, prior_freedom)
             details = {
-                "se_moderated": np.sqrt(test.variance) * found.unit_se,
+                "se_moderated": np.sqrt(test.variance * self.design_effect) * found.unit_se,
                 "log_p": with_excess(self._log_p(model, block, test, prior_freedom), self.excess),
                 "note": NOTES[test.fault],
             }
@@ -210,8 +222,10 @@ class Moderated:
         squares = np.where(found.freedom, found.freedom * found.variance, 0)
         squares += prior_freedom * self.prior_variance
         variance = np.where(fault, np.nan, squares / freedom)
-        f = found.explained / found.rank / variance
-        log_p = log_p_of_f(f, found.rank, np.minimum(freedom, self.pooled_freedom))
+        f = found.explained / found.rank / variance / self.design_effect
+        # The noisy samples make most of the variance too, so it rests on that many fewer.
+        effective = np.minimum(freedom, self.pooled_freedom) / self.design_effect
+        log_p = log_p_of_f(f, found.rank, effective)
         return _Test(fault, variance, freedom, f, log_p)
 
     def _model(self, y: Phenotype, covariates: Covariates, fewest_freedoms: int) -> "Model":

@@ -36,6 +36,16 @@ def with_needed_curves(y: Phenotype, covariates: Covariates) -> Covariates:
     return replace(covariates, values=np.column_stack([bends, covariates.values]))
 
 
+@np.errstate(invalid="ignore", divide="ignore")
+def design_effects(model: Model, block: Block) -> Floats:
+    """Each site's variance with the samples weighed as in its effect, over the plain one."""
+    weights = np.sum(model.tested**2, axis=0)
+    squares = model.errors(block) ** 2
+    freedoms = np.isfinite(block.values) * (1 - np.sum(model.design**2, axis=1))
+    weighed = np.einsum("rn,n->r", squares, weights) / np.einsum("rn,n->r", freedoms, weights)
+    return np.asarray(weighed * freedoms.sum(axis=1) / squares.sum(axis=1))
+
+
 def deciding_samples(
     model: Model, block: Block, prior_freedom: Floats
 ) -> tuple[Ints, Floats, Mask]:

@@ -110,3 +110,11 @@ def test_guarded_gives_no_weight_to_a_case_that_gaps_have_left_alone(rng, scored
     x[0, :4] = [15, np.nan, np.nan, np.nan]
     plain, guarded = (scored(Moderated(guarded=g), x, y)["log_p"][0] for g in (False, True))
     assert plain < np.log(1e-10) and guarded == 0
+
+
+def test_guarded_allows_for_a_few_cases_that_are_noisier(rng, scored, assert_calibrated):
+    y = np.arange(60) < 12
+    x = rng.normal(size=(4000, 60)) * np.where(y, 2.5, 1)
+    assert np.mean(scored(Moderated(), x, y)["log_p"] < np.log(0.01)) > 0.08
+    assert_calibrated(scored(Moderated(guarded=True), x, y)["log_p_trend"])
+    assert np.mean(scored(Moderated(guarded=True), x, y)["log_p"] < np.log(0.01)) < 0.02
