@@ -136,7 +136,7 @@ class _Coder:
                 dropped=dropped,
                 cautions=[skipped] if faults else [],
             )
-            yield replace(design, mains=tuple(mains))
+            yield replace(design, mains=tuple(main.take(frame.samples) for main in mains))
 
     def _time_to_event(self, names: TimeToEvent) -> Design:
         covariates, dropped = self._covariates(tested=[names.time, names.event])

@@ -38,7 +38,7 @@ class Design:
     missing_share: float = 0.0
     """The share of its samples that a typical site lacks, where a first pass has shown it."""
     mains: tuple[Variable, ...] = ()
-    """An interaction's variables, for every sample of the table."""
+    """An interaction's variables, over its own samples."""
     is_trend: bool = False
     """Whether `y` numbers the levels of an ordered factor."""
     has_own_slopes: bool = False

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.design.designs import Design
+from whichway.design.variables import words_of
 from whichway_core import Floats, Ints, Kind
 from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.groups import Grouping
@@ -21,14 +22,15 @@ _PEOPLE = (
     f"{_PERSON}|proband|family|fam|pedigree|household|sibship|twin|twinpair|sibpair|pair|couple"
     "|mother|dam|litter|cellline|clone"
 )
-_BATCHES = "slide|chip|beadchip|sentrix|plate|batch|flowcell"
+_BATCHES = "slide|chip|beadchip|sentrix|plate|batch|flowcell|run"
 _LABEL = "(?:id|ids|identifier|no|nr|num|number|code|name|label|barcode)?"
 # Whole names only, so that `family_history` and `donor_age` are not taken for labels.
 PEOPLE_COLUMN = re.compile(
     f"(?:id|study|unique|matched|u)?(?:(?:{_PEOPLE}){{1,2}}{_LABEL}|[fips]id|ptid)(?:ch1)?"
 )
 PERSON_COLUMN = re.compile(f"(?:id|study|unique|u)?(?:(?:{_PERSON}){_LABEL}|iid|ptid)(?:ch1)?")
-BATCH_COLUMN = re.compile(f"(?:sample|amp|bcd|array|scan)?(?:{_BATCHES}){{1,2}}{_LABEL}(?:ch1)?")
+# Sought in a name's last words: `bisulfite_plate` is a plate, and `template` is none.
+BATCH_COLUMN = re.compile(rf"(?:sample|amp|bcd|array|scan)?(?:{_BATCHES}){{1,2}}{_LABEL}(?:ch)?\d?")
 SENTRIX_ID = re.compile(r"(?<!\d)(\d{9,12})_R\d\dC\d\d")
 ANSWERS = {"0", "1", "0.0", "1.0", "yes", "no", "y", "n", "true", "false"}
 
@@ -75,11 +77,13 @@ def groupings_in(samples: pd.DataFrame) -> list[SampleGroups]:
     """The repeating columns that are named for people or batches, and the slides of Sentrix ids."""
     found, barcodes = [], {"the sample ids": samples.index.to_series()}
     for name, column in samples.items():
-        letters = letters_of(name)
+        letters, words = letters_of(name), re.split(r"[\W_]+", words_of(str(name)))
         is_people = PEOPLE_COLUMN.fullmatch(letters)
-        if is_people and set(column.dropna().astype(str).str.lower()) <= ANSWERS:
+        # CHIP, yes or no, is clonal haematopoiesis.
+        may_be_question = is_people or "chip" in words
+        if may_be_question and set(column.dropna().astype(str).str.lower()) <= ANSWERS:
             continue
-        if is_people or BATCH_COLUMN.fullmatch(letters):
+        if is_people or any(BATCH_COLUMN.fullmatch("".join(words[k:])) for k in range(len(words))):
             origin = Origin.PEOPLE if is_people else Origin.BATCHES
             found.append(SampleGroups(codes_of(column), origin, (repr(name),)))
         if not pd.api.types.is_numeric_dtype(column):

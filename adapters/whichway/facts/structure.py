@@ -2,6 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from whichway.data.phrases import few
 from whichway.design.groups import Origin, SampleGroups
 from whichway_core import Fact
 
@@ -177,22 +178,33 @@ class TooFewSamples(Fact):
     note = "No hidden factors: each takes {each} samples."
 
 
-class PatternKept(Modelling):
+class Kept(Modelling):
+    resembles: list[str]
+    """The other sample columns that are most like these patterns."""
+
+    @property
+    def advice(self) -> str:
+        said = f" They also follow {few(self.resembles)}: if that is a confounder, adjust for it."
+        return said * bool(self.resembles)
+
+
+class PatternKept(Kept):
     share: float
     method = "A broad pattern that was nearly identical to the phenotype was not adjusted for."
     caution = (
         "One broad pattern is nearly identical to {term} (it explains {share:.0%}), so it was "
         "kept, and its sites are one finding. It could be a batch: if samples were collected or "
-        "processed in order of {term}, add that column as a covariate."
+        "processed in order of {term}, add that column as a covariate.{advice}"
     )
 
 
-class SignatureKept(Modelling):
+class SignatureKept(Kept):
     count: int
     breadth: float
     note = (
         "Kept {count:#narrow pattern} that {term} follows, on at most {breadth:.1%} of the sites. "
         "Such sites rise and fall together, as a signature's do, or those of a rare cell type."
+        "{advice}"
     )
 
 

@@ -70,7 +70,7 @@ def points_of(values: Floats, design: Design, adjust: bool) -> Columns:
     observed, lines = ~np.isnan(x), np.full(len(x), "", object)
     for main in design.mains:
         if main.name != across.name:
-            lines += np.where(lines == "", "", ", ") + _as_lines(main.take(design.samples))
+            lines += np.where(lines == "", "", ", ") + _as_lines(main)
     x, y = x[observed], across.values[observed]
     if adjust and design.covariates:
         if design.mains:
@@ -86,8 +86,7 @@ def points_of(values: Floats, design: Design, adjust: bool) -> Columns:
 def _across(design: Design) -> Variable:
     """What goes on the horizontal axis: of an interaction, the variable with the most values."""
     if design.mains:
-        mains = [main.take(design.samples) for main in design.mains]
-        return max(mains, key=lambda main: len(np.unique(main.values)))
+        return max(design.mains, key=lambda main: len(np.unique(main.values)))
     y = design.y
     codes = tuple(map(str, np.unique(y.values))) if y.kind is Kind.CATEGORICAL else None
     return Variable(design.phenotype, y.values if y.events is None else 1.0 * y.events, codes)
@@ -121,7 +120,7 @@ def _as_lines(variable: Variable) -> Array:
 
 def _beside_mains(design: Design) -> Floats:
     """The covariates that an interaction's own variables do not determine."""
-    mains = [main.take(design.samples).columns() for main in design.mains]
+    mains = [main.columns() for main in design.mains]
     own = reduce(
         lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1),
         [np.column_stack([np.ones(len(one)), one]) for one in mains],

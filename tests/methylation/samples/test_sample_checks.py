@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from bed_reader import to_bed
 from numpy.testing import assert_allclose
@@ -122,3 +123,14 @@ def test_a_run_reads_once_for_all_and_names_the_failures_only_in_private(
     files = (path for path in (tmp_path / "results").rglob("*.*") if path.is_file())
     naming = {path.parent.name for path in files if arrays.ids[4].encode() in path.read_bytes()}
     assert naming == {"private"}
+
+
+def test_an_interaction_is_plotted_as_if_the_failed_samples_were_absent(arrays):
+    def points():
+        arrays.scan("y:sex", factors=0)
+        return pd.DataFrame(arrays.result.tables["points"].take("y:sex"))
+
+    arrays.swap(0, 1)
+    with_failed = points()
+    arrays.table, arrays.betas = arrays.table[2:], arrays.betas.iloc[:, 2:]
+    pd.testing.assert_frame_equal(with_failed, points())

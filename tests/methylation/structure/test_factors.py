@@ -37,6 +37,13 @@ def test_a_signature_reported_with_error_stays(scanned, dataset, confounded, rng
     assert share <= table["breadth"].iloc[-1] < 2.5 * share and table["explains"].iloc[-1] > 0.5
 
 
+def test_gaps_do_not_make_a_signature_broad(scanned, dataset, rng):
+    x, exposure = rng.normal(size=(1500, 120)), rng.normal(size=120)
+    x[:45] += exposure
+    x[rng.random(x.shape) < 0.3] = np.nan
+    assert scanned(dataset(x, y=exposure + 0.7 * rng.normal(size=120))).hits[:45].mean() > 0.9
+
+
 def test_a_gene_is_no_pattern_however_much_of_a_panel_it_is(scanned, dataset, rng):
     x, y = rng.normal(size=(600, 100)), rng.normal(size=100)
     x[:250] += y + rng.normal(size=100)
@@ -57,6 +64,27 @@ def test_a_known_batch_comes_out_at_any_share(scanned, dataset, rng, plates, mov
     scan = scanned(dataset(x, y=y, plate=plate))
     assert not scan.hits.any() and scan.found["batches"] == ["'plate'"]
     assert "The batches in 'plate' explain 9" in scan.record["cautions"][0]
+
+
+def test_samples_without_a_batch_label_bring_no_hits(scanned, dataset, rng):
+    plate, x = np.arange(120) // 60, rng.normal(size=(250, 120))
+    y, labels = plate ^ (np.arange(120) % 30 == 1), np.where(np.arange(120) % 3, plate, np.nan)
+    scan = scanned(dataset(x + plate * rng.normal(size=(250, 1)), y=y, plate=labels))
+    assert scan.hits.sum() <= 1 and scan.found["groups"] is None
+
+
+def test_drift_over_many_plates_brings_no_hits_in_a_panel(scanned, dataset, rng):
+    plate = np.arange(192) // 12
+    x = rng.normal(size=(200, 192)) + rng.normal(0, 0.15, (200, 1)) * plate
+    assert scanned(dataset(x, y=plate + rng.normal(0, 4.6, 192), plate=plate)).hits.sum() <= 1
+
+
+@pytest.mark.parametrize("moved", [30, 600])
+def test_a_kept_pattern_names_the_column_that_it_resembles(scanned, dataset, rng, moved):
+    clinic, x = np.arange(100) // 50, rng.normal(size=(600, 100))
+    x[:moved] += 2 * clinic
+    scan = scanned(dataset(x, y=clinic ^ (np.arange(100) == 0), clinic=clinic))
+    assert "also follow clinic" in " ".join([scan.notes, *scan.record["cautions"]])
 
 
 def test_a_pattern_that_a_batch_explains_comes_out_without_groups(scanned, dataset, rng):

@@ -30,8 +30,10 @@ def related(rng):
     ("name", "source"),
     [
         *((name, "people") for name in ("subject_id", "DonorID", "twin pair", "FID", "family")),
-        *((name, "batches") for name in ("Sentrix_ID", "Sample_Plate", "slide")),
+        *((name, "batches") for name in ("Sentrix_ID", "Sample_Plate", "slide", "chip")),
+        *((name, "batches") for name in ("bisulfite_plate", "extractionBatch", "Batch2", "run")),
         *((name, None) for name in ("family_history", "donor_age", "platelets", "visit")),
+        *((name, None) for name in ("template", "plate_position", "chip_vaf")),
     ],
 )
 def test_columns_are_known_by_their_whole_names(name, source):
@@ -39,8 +41,8 @@ def test_columns_are_known_by_their_whole_names(name, source):
     assert [one.origin for one in found] == [source] * bool(source)
 
 
-def test_a_column_of_answers_names_no_people():
-    assert not groupings_in(pd.DataFrame({"patient": ["yes", "no"] * 6}))
+def test_a_column_of_answers_names_no_groups():
+    assert not groupings_in(pd.DataFrame({"patient": ["yes", "no"] * 6, "CHIP": [0, 1] * 6}))
 
 
 @pytest.mark.parametrize("sizes", [[2] * 36, [1, 2, 3, 4, 5, 6] * 6, [10] * 10])

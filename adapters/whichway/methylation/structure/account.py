@@ -1,6 +1,7 @@
 """The facts of what was done about one term's structure."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from whichway.methylation.structure import limits
 from whichway.methylation.structure.adjustment import Adjustment
 from whichway.methylation.structure.factors import Action
 from whichway.methylation.structure.grouping import GroupChoice
-from whichway_core import Fact
+from whichway_core import Fact, Mask
 
 
 def facts_of(done: Adjustment, resembles: list[str], counts: list[int]) -> Iterator[Fact]:
@@ -46,18 +47,24 @@ def facts_of(done: Adjustment, resembles: list[str], counts: list[int]) -> Itera
         )
     elif design.term.factors is None and len(design.samples) < limits.SAMPLES_PER_FACTOR:
         yield facts.TooFewSamples(term=term, each=limits.SAMPLES_PER_FACTOR)
-    if found["kept_pattern"] is not None:
-        yield facts.PatternKept(term=term, share=found["kept_pattern"])
+    if (share := found["kept_pattern"]) is not None:
+        like = _named(resembles, actions == Action.PHENOTYPE)
+        yield facts.PatternKept(term=term, share=share, resembles=like)
     if factors:
         chance = limits.MOST_CURVES / len(design.samples)
         following = (actions == Action.NARROW) & (factors.explains > limits.FOLLOWS + chance)
         if following.any():
             breadth = float(factors.breadths[following].max())
-            yield facts.SignatureKept(term=term, count=int(following.sum()), breadth=breadth)
+            count, like = int(following.sum()), _named(resembles, following)
+            yield facts.SignatureKept(term=term, count=count, breadth=breadth, resembles=like)
     if found["noise_levels"]:
         yield facts.NoiseLevels(term=term)
     if found["outliers"]:
         yield facts.Outliers(term=term, count=found["outliers"])
+
+
+def _named(resembles: list[str], chosen: Mask) -> list[str]:
+    return list(dict.fromkeys(filter(None, compress(resembles, chosen))))
 
 
 def choice_facts(design: Design, choice: GroupChoice, removed: list[str]) -> Iterator[Fact]:

@@ -14,16 +14,18 @@ from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
 from whichway_numerics.residuals import without
 
 
-def needs_own_means(batch: SampleGroups, design: Design) -> bool:
+def needs_own_means(batch: SampleGroups, design: Design, has_factors: bool) -> bool:
     """Whether a random effect will not do for it.
 
     That takes many batches, and it would credit the phenotype with any shift that their order
-    shares with it.
+    shares with it, unless hidden factors take that out.
     """
     if (count := np.sum(batch.sizes > 1)) < limits.MANY_BATCHES:
         return bool(count > 1)
-    follows = batch.share_between(phenotype_columns(design)) > limits.BATCH_SHARE
-    return bool(follows and count <= limits.MOST_BATCHES)
+    most = limits.BATCH_SHARE if has_factors else limits.FOLLOWS
+    return bool(
+        batch.share_between(phenotype_columns(design)) > most and count <= limits.MOST_BATCHES
+    )
 
 
 def with_batches(
@@ -37,8 +39,12 @@ def with_batches(
     removed = []
     for batch in batches:
         known, y = design.covariates.plain, phenotype_columns(design)
-        # Samples without a label, each a batch of one, stay together.
-        columns = np.asarray(batch.codes[:, None] == np.flatnonzero(batch.sizes > 1), float)
+        # Samples without a label are each a batch of one. Pooled, they would keep their batches'
+        # confounding, and apart they count for nothing.
+        most = min(limits.MOST_BATCHES, freedom_of(design) / 2)
+        are_apart = len(batch.sizes) < most and batch.share_between(y) > limits.FOLLOWS
+        own = np.flatnonzero((batch.sizes > 1) | are_apart)
+        columns = np.asarray(batch.codes[:, None] == own, float)
         new, lengths = gram_schmidt(known, columns, NEGLIGIBLE * len(known) ** 0.5)
         added = int(np.count_nonzero(lengths))
         wider, left = np.hstack([known, new[:, lengths > 0]]), freedom_of(design) - added

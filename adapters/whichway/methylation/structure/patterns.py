@@ -125,12 +125,14 @@ class Patterns:
     pilot: Pilot
 
     @classmethod
-    def find(cls, whitened: Floats, pilot: Pilot) -> "Patterns":
+    def find(cls, whitened: Floats, pilot: Pilot, observed: Floats) -> "Patterns":
+        """`observed` is the share of the samples that each site has."""
         variances, vectors = pilot.components(whitened)
         count = np.sum(variances > noise_edge(pilot.freedom, whitened.shape[1]))
         variances, faint = variances[:count], vectors[:, count:]
         scores = vectors[:, :count] * np.sqrt(variances)
-        loadings = (scores / variances).T.astype(np.float32) @ whitened
+        # Filled gaps add to a site's loadings and not to its noise, so all would seem moved.
+        loadings = (scores / variances).T.astype(np.float32) @ whitened * observed
         ratio = pilot.freedom / whitened.shape[1]
         errors = np.diag((1 + ratio / _signal(variances, ratio)) ** 2 / variances)
         # Rotating the loadings leaves the scores free to correlate, as cell mix and smoking do.

@@ -15,6 +15,7 @@ from whichway.methylation.structure import limits
 from whichway.methylation.structure.components import components
 from whichway.methylation.structure.patterns import noise_edge
 from whichway_core import Floats, Ints, Mask
+from whichway_numerics.basis import NEGLIGIBLE
 from whichway_numerics.residuals import without
 
 
@@ -139,6 +140,8 @@ def _links(columns: Floats, diagonal: Floats, sites: int) -> _Links:
     scaled = columns / np.sqrt(np.maximum(diagonal, 1e-6))[:, None]
     some = scaled[:: -(-n // 500)]
     strangers = (some @ some.T)[np.triu_indices(len(some), 1)]
+    # A sample with a covariate of its own is like no other, and would narrow their scatter.
+    strangers = strangers[np.abs(strangers) > NEGLIGIBLE]
     middle = np.median(strangers)
     spread = max(np.median(np.abs(strangers - middle)) / ndtri(0.75), 0.5 / np.sqrt(sites + n))
     # Chance gives each sample no more than a few candidates.

@@ -55,8 +55,9 @@ def foresee_structure(scan: Scan) -> Output:
     samples, said = scan.cohort.samples, list[Fact]()
     is_sought = any(one.term.groups is not False for one in scan.designs)
     groupings = groupings_in(samples) if is_sought else []
+    is_large = (scan.cohort.estimated_sites or limits.FEWEST_SITES) >= limits.FEWEST_SITES
     for given in scan.designs:
-        design, batches = _with_known_batches(given, groupings)
+        design, batches = _with_known_batches(given, groupings, is_large)
         _refuse_too_many_factors(design)
         term, name, most = design.term, design.phenotype, most_factors(len(design.samples))
         choice = choose_groups(design, samples, groupings, None)
@@ -82,12 +83,12 @@ def _adjusted(scan: Scan, designs: list[Design]) -> list[Adjustment]:
     table, draw = scan.cohort.samples, draw_sites(scan)
     groupings = groupings_in(table)
     batches = [one for one in groupings if one.origin is Origin.BATCHES]
-    known = {design.phenotype: _with_known_batches(design, groupings) for design in designs}
     is_first = first_of_each_locus(draw.sites, scan.cohort.genes)
     is_large = is_first.sum() >= limits.FEWEST_LOCI and len(is_first) >= limits.FEWEST_SITES
     if is_large and not is_first.all():
         draw = Draw(draw.sites[is_first], draw.values[is_first], draw.columns)
     found = {}
+    known = {one.phenotype: _with_known_batches(one, groupings, is_large) for one in designs}
     batched = [design for design, _ in known.values()]
     for view, viewed in views_of(draw, batched, scan.passes.runner.threads):
         for design in viewed:
@@ -104,7 +105,7 @@ def _adjusted(scan: Scan, designs: list[Design]) -> list[Adjustment]:
 
 
 def _with_known_batches(
-    design: Design, groupings: list[SampleGroups]
+    design: Design, groupings: list[SampleGroups], is_large: bool
 ) -> tuple[Design, list[facts.BatchRemoved]]:
     """Unless the user has turned groups off, or has given the whole model."""
     term = design.term
@@ -116,7 +117,7 @@ def _with_known_batches(
         for one in groupings
         if one.origin is Origin.BATCHES and one.names[0] not in spoken_for
     )
-    return with_batches(design, [one for one in batches if needs_own_means(one, design)])
+    return with_batches(design, [one for one in batches if needs_own_means(one, design, is_large)])
 
 
 def _refuse_too_many_factors(design: Design) -> None:

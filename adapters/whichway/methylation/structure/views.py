@@ -116,7 +116,8 @@ class GroupedView:
 
     @cached_property
     def patterns(self) -> Patterns:
-        return Patterns.find(self.whitened, self.pilot)
+        observed = np.mean(~np.isnan(self._scores), axis=0, dtype=np.float32)
+        return Patterns.find(self.whitened, self.pilot, observed)
 
     @cached_property
     def residual_sizes(self) -> Floats:
