@@ -91,7 +91,9 @@ def groupings_in(samples: pd.DataFrame) -> list[SampleGroups]:
     for name, column in barcodes.items():
         slides = column.astype(str).str.extract(SENTRIX_ID, expand=False)
         if slides.notna().mean() > 0.5:
-            found.append(SampleGroups(codes_of(slides), Origin.BATCHES, (f"the slides in {name}",)))
+            codes = codes_of(slides)
+            if not any(np.array_equal(codes, one.codes) for one in found):
+                found.append(SampleGroups(codes, Origin.BATCHES, (f"the slides in {name}",)))
             break
     return [grouping for grouping in found if grouping.members]
 

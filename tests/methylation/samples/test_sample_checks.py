@@ -128,7 +128,7 @@ def test_a_run_reads_once_for_all_and_names_the_failures_only_in_private(
 def test_an_interaction_is_plotted_as_if_the_failed_samples_were_absent(arrays):
     def points():
         arrays.scan("y:sex", factors=0)
-        return pd.DataFrame(arrays.result.tables["points"].take("y:sex"))
+        return arrays.result.table("points")
 
     arrays.swap(0, 1)
     with_failed = points()

@@ -41,6 +41,12 @@ def test_columns_are_known_by_their_whole_names(name, source):
     assert [one.origin for one in found] == [source] * bool(source)
 
 
+def test_slides_in_both_the_ids_and_a_column_count_once():
+    ids = [f"780024602{row // 4}_R0{row % 4 + 1}C01" for row in range(12)]
+    (found,) = groupings_in(pd.DataFrame({"slide": np.arange(12) // 4}, ids))
+    assert found.names == ("'slide'",)
+
+
 def test_a_column_of_answers_names_no_groups():
     assert not groupings_in(pd.DataFrame({"patient": ["yes", "no"] * 6, "CHIP": [0, 1] * 6}))
 

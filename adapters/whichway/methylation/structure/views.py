@@ -116,7 +116,7 @@ class GroupedView:
 
     @cached_property
     def patterns(self) -> Patterns:
-        observed = np.mean(~np.isnan(self._scores), axis=0, dtype=np.float32)
+        observed = 1 - np.isnan(self._scores).mean(axis=0).astype(np.float32)
         return Patterns.find(self.whitened, self.pilot, observed)
 
     @cached_property
