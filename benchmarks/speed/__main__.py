@@ -50,6 +50,7 @@ parser.add_argument("--matrixeqtl", default="Rscript")
 parser.add_argument("--avx2", action="store_true", help="Switch AVX-512 off everywhere.")
 parser.add_argument("--peers", type=Path)
 parser.add_argument("--shrink", type=int, default=1, help="Divide the sites of `studies` by this.")
+parser.add_argument("--people", type=int, nargs="+", default=[2_000, 6_000, 18_000])
 parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
 arguments = parser.parse_args()
 if arguments.avx2 and not WITHOUT_AVX512.items() <= os.environ.items():

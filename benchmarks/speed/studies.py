@@ -97,7 +97,7 @@ def parts(arguments):
 def biobank(arguments):
     """The relatives are named nowhere, so they have to be found."""
     sites = 50_000 // arguments.shrink
-    for people in (2_000, 6_000, 18_000):
+    for people in arguments.people:
         folder = arguments.scratch / f"biobank{sites}x{people}"
         if not (folder / "genes.csv").exists():
             _write(folder, *_biobank(sites, people))
