@@ -2,7 +2,7 @@
 
     python benchmarks/speed SCRATCH [--matrixeqtl RSCRIPT] [--peers PYTHON] [--avx2] [--only …]
 
-It needs Rscript with limma and data.table on OpenBLAS, GNU time, 30 GB in SCRATCH and 16 GB of
+It needs Rscript with limma and data.table on OpenBLAS, GNU time, 40 GB in SCRATCH and 16 GB of
 memory. RSCRIPT has MatrixEQTL, and PYTHON has lingam and fastkde.
 """
 

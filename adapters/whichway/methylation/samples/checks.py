@@ -45,16 +45,16 @@ def check_samples(
     """
     order = np.argsort(drawn.columns)
     checker = _Checker(scan, order)
-    sites, loci = id_series(drawn.sites), _loci(scan.cohort, drawn)
+    sites = id_series(drawn.sites)
     if len(sites) and sites.str.match(PROBE_PREFIX).mean() > 0.5:
         checker.fail(Check.ARRAY, failed_arrays(drawn.values))
     # A male's X has half the reads, and few reads scatter a site: the limits are for arrays.
     if not scan.cohort.has_depths:
-        checker.check_sex(drawn.values, loci)
+        checker.check_sex(drawn)
     checker.check_identity(snps)
     if with_genotypes and (options := scan.plan.settings.genotypes):
         genotypes = open_genotypes(options.path, scan.cohort.samples, options.id)
-        left = checker.left
+        left, loci = checker.left, _loci(scan.cohort, drawn)
         wrong, telling = of_someone_else(drawn.values[:, left], loci, genotypes, order[left])
         if telling:
             checker.fail(Check.GENOTYPES, wrong)
@@ -100,9 +100,10 @@ class _Checker:
         self.flags[self.left[wrong]] = str(check)
         self.left, self.failures[check] = self.left[~wrong], count
 
-    def check_sex(self, betas: Floats, loci: pd.DataFrame) -> None:
+    def check_sex(self, drawn: Draw) -> None:
         if (name := sex.sex_column(self.samples)) is None:
             return
+        betas, loci = drawn.values, _loci(self.scan.cohort, drawn)
         on_x = (loci["chr"] == "chrX").to_numpy()
         autosomal = loci["chr"].str.fullmatch(r"chr\d+", na=False).to_numpy()
         if on_x.sum() < sex.FEWEST_X_SITES:
