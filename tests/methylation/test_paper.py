@@ -76,10 +76,13 @@ def test_a_levels_odds_ratio_compares_it_with_the_reference_alone(scan, people):
     assert np.isnan(rows.loc["stage", "outcome_effect"])
 
 
-@pytest.mark.parametrize("key", ["strata", "covariates"])
-def test_matched_sets_get_the_conditional_odds_ratio(scan, people, key):
-    people["set"] = [f"m{number // 3}" for number in range(N)]
-    people["ra"] = 1 * (people["bmi"] == people.groupby("set")["bmi"].transform("max"))
+@pytest.mark.filterwarnings("ignore:Dropped .* groups")
+@pytest.mark.parametrize(("key", "size"), [("strata", 3), ("covariates", 2), ("strata", 6)])
+def test_matched_sets_get_the_conditional_odds_ratio(scan, people, key, size):
+    """Triples hold one case each, and the others any number."""
+    people["set"] = [f"m{number // size}" for number in range(N)]
+    if size == 3:
+        people["ra"] = 1 * (people["bmi"] == people.groupby("set")["bmi"].transform("max"))
     row = first_site(scan("ra", **{key: "set"})).iloc[0]
     fit = ConditionalLogit(people["ra"], people[["z"]], groups=people["set"]).fit(method="newton")
     assert_allclose([*row[OUTCOME]], np.exp(with_interval(fit, "z")), 1e-3)
@@ -95,6 +98,14 @@ def test_a_hit_says_in_how_many_sensitivity_analyses_it_holds(scan):
     assert rows["holds_in"].to_dict() == {"bmi": "1 of 2"}
     assert rows.loc["bmi", "p_in_women"] == sites.set_index("phenotype").loc["women", "p"]
     assert set(result.table("cohort")["phenotype"]) == {"bmi"}
+
+
+def test_another_reference_level_hides_no_turned_sign(scan, people):
+    people["x"] += 0.1 * people["ra"] * np.where(people["age"] > 68, -2, 1)
+    check = {"phenotype": "ra", "reference": {"ra": 1}, "sensitivity": True}
+    checks = [check | {"name": "all"}, check | {"name": "old", "subset": {"age": {"min": 68}}}]
+    row = first_site(scan("ra", analyses=checks)).iloc[0]
+    assert row["p_in_old"] < 0.01 and row["holds_in"] == "1 of 2"
 
 
 @pytest.mark.parametrize("declared", ["in the study", "as a factor"])

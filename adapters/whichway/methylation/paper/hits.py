@@ -145,9 +145,9 @@ def _sensitivity(scan: Scan, design: Design, rows: Ints, line: Columns) -> Colum
         found = scan.tested.sites.take(check.phenotype, rows, ["effect", "p"])
         columns |= {f"{name}_in_{check.phenotype}": column for name, column in found.items()}
         # A U has no sign to keep, and another reference level turns it.
-        is_alike = check.record["contrast"] == design.record["contrast"]
-        has_sign = is_alike & (line["p_linear"] <= NOMINAL_P)
-        has_turned = has_sign & (found["effect"] * line["effect"] < 0)
+        own, main = (one.record["contrast"].split(" − ") for one in (check, design))
+        sign = (line["p_linear"] <= NOMINAL_P) * (1 if own == main else -(own == main[::-1]))
+        has_turned = sign * found["effect"] * line["effect"] < 0
         held += (found["p"] <= NOMINAL_P) & ~has_turned
     holds = np.array([f"{count} of {len(checks)}" for count in held], object)
     return {"holds_in": holds, **columns} if checks else {}
