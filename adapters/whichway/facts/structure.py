@@ -143,7 +143,7 @@ class FactorsRemoved(Modelling):
         return (
             f"The model also held {fewest}{{most:#hidden factor}}: the principal components of the "
             "normal scores of sites drawn from the whole matrix, one from each locus, without the "
-            "patterns that moved few sites or were nearly identical to the phenotype."
+            "patterns that moved few sites or closely followed the phenotype."
         )
 
     @property
@@ -190,9 +190,9 @@ class Kept(Modelling):
 
 class PatternKept(Kept):
     share: float
-    method = "A broad pattern that was nearly identical to the phenotype was not adjusted for."
+    method = "A broad pattern that closely followed the phenotype was not adjusted for."
     caution = (
-        "One broad pattern is nearly identical to {term} (it explains {share:.0%}), so it was "
+        "One broad pattern closely follows {term} (it explains {share:.0%}), so it was "
         "kept, and its sites are one finding. It could be a batch: if samples were collected or "
         "processed in order of {term}, add that column as a covariate.{advice}"
     )

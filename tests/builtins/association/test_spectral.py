@@ -108,7 +108,8 @@ def null_cohort(condition, rng, n=300):
 )
 def test_it_is_calibrated(rng, dataset, condition):
     x, columns = null_cohort(condition, rng)
-    p = ww.scan(dataset(x, **columns), "y", ["age", "sex"], directions=False).sites["p"].values
+    result = ww.scan(dataset(x, **columns), "y", ["age", "sex"], directions=False, checks=False)
+    p = result.sites["p"].values
     assert 0.8 < (ndtri(np.nanmedian(p) / 2) / ndtri(0.25)) ** 2 < 1.2
     assert np.mean(p < 0.01) < 0.018
 

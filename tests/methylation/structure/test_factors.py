@@ -37,6 +37,16 @@ def test_a_signature_reported_with_error_stays(scanned, dataset, confounded, rng
     assert share <= table["breadth"].iloc[-1] < 2.5 * share and table["explains"].iloc[-1] > 0.5
 
 
+@pytest.mark.parametrize(("moved", "size", "stays"), [(150, 0.22, True), (500, 0.12, False)])
+def test_a_pattern_that_only_the_phenotype_raises_stays_unless_it_is_everywhere(
+    scanned, dataset, rng, moved, size, stays
+):
+    x, cause = rng.normal(size=(500, 300)), rng.normal(size=300)
+    x[:moved] += size * rng.normal(size=(moved, 1)) * cause
+    scan = scanned(dataset(x, y=cause + 0.7 * rng.normal(size=300)))
+    assert scan.hits.sum() > 40 if stays else scan.hits.sum() <= 1
+
+
 def test_gaps_do_not_make_a_signature_broad(scanned, dataset, rng):
     x, exposure = rng.normal(size=(1500, 120)), rng.normal(size=120)
     x[:45] += exposure
@@ -179,7 +189,7 @@ def test_a_pattern_that_all_but_is_the_phenotype_stays(scanned, dataset, rng, ki
     x = rng.normal(size=(600, n)) + rng.choice([-1.5, 1.5], (600, 1)) * cause
     scan = scanned(dataset(x, y=y))
     assert scan.hits.mean() > 0.95
-    assert "nearly identical to y" in scan.record["cautions"][0]
+    assert "closely follows y" in scan.record["cautions"][0]
 
 
 def test_a_region_is_not_a_factor(scanned, dataset, rng):

@@ -5,7 +5,7 @@ confounder does, so no fit can tell the two apart. Three questions decide, in th
 
 1. Does a known batch explain the pattern? Then it comes out.
 2. Does it move few sites? Then it is a signature, and stays.
-3. Is it all but the phenotype itself? Then it stays; any other comes out.
+3. Is it all but the phenotype itself, or only noise without it? Then it stays; any other comes out.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from enum import StrEnum
 import numpy as np
 
 from whichway.methylation.structure import limits
-from whichway.methylation.structure.patterns import Patterns
+from whichway.methylation.structure.patterns import Patterns, noise_edge
 from whichway_core import Array, Floats, Ints, Mask
 from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
 from whichway_numerics.groups import Grouping
@@ -69,16 +69,21 @@ class FactorChoice:
         patterns, fit = self.patterns, _Fit(self.patterns, self.places, self.nuisance, self.shapes)
         scores, breadths, broad = patterns.scores, patterns.own_breadths, ~patterns.narrow
         closest = fit.explained(scores[:, broad])
-        if is_close := fit.is_phenotype(scores[:, broad]):
-            # The phenotype's own pattern is the one that varies least once it is known.
-            turn = np.eye(len(broad))
-            turn[np.ix_(broad, broad)] = fit.residual_axes(scores[:, broad])
+        # The phenotype's own pattern is the one that varies least once it is known.
+        turn = np.eye(len(broad))
+        turn[np.ix_(broad, broad)] = fit.residual_axes(scores[:, broad])
+        is_close = fit.is_phenotype(scores[:, broad])
+        raised = broad & fit.are_raised_by_phenotype(scores @ turn)
+        if raised.any():  # A faint confounder is told from it only by moving nearly every site.
+            raised &= patterns.breadths(turn) < limits.NESTED
+        if is_close or raised.any():
             scores, breadths = scores @ turn, patterns.breadths(turn)
         explains = fit.each_explains(scores)
         actions = np.where(broad, Action.BROAD, Action.NARROW).astype(object)
         actions[self._are_batches(scores[self.places])] = Action.BATCH
         if is_close:
             actions[fit.own_patterns(scores, actions == Action.BROAD)] = Action.PHENOTYPE
+        actions[raised & (actions == Action.BROAD)] = Action.PHENOTYPE
         if is_asked:
             count = max(most - _are_removed(actions).sum(), 0)
             faint = patterns.faint[:, :count]
@@ -147,6 +152,14 @@ class _Fit:
         """Whether a mix of these patterns, were it measured without error, all but is it."""
         share = self.explained(scores, self.patterns.reliabilities(scores))
         return share > limits.ALL_BUT or (share > limits.MOSTLY and self._parts_cases(scores))
+
+    def are_raised_by_phenotype(self, scores: Floats) -> Mask:
+        """The patterns that are mostly the phenotype, and would be within the noise without it."""
+        patterns, explains = self.patterns, self.each_explains(scores)
+        edge = noise_edge(patterns.pilot.freedom, patterns.whitened.shape[1])
+        is_faint = patterns.variances(scores) * (1 - explains) < edge
+        is_mostly = explains - self.by_chance > limits.MOSTLY * patterns.reliabilities(scores)
+        return np.asarray(is_faint & is_mostly)
 
     def own_patterns(self, scores: Floats, among: Mask) -> Mask:
         """Those that stay in the data, where together they all but are the phenotype.

@@ -161,11 +161,13 @@ class Patterns:
         """The share of the sites that each of these combinations of the patterns moves."""
         return _breadths(self.loadings, self.errors, turn)
 
+    def variances(self, scores: Floats) -> Floats:
+        return np.asarray(np.sum(self.pilot.whitening.apply(scores) ** 2, axis=0))
+
     def reliabilities(self, scores: Floats) -> Floats:
         """How much of each of these combinations of `scores` is no error of measurement."""
-        variances = np.sum(self.pilot.whitening.apply(scores) ** 2, axis=0)
         ratio = self.pilot.freedom / self.whitened.shape[1]
-        signal = _signal(variances, ratio)
+        signal = _signal(self.variances(scores), ratio)
         shares: Floats = (1 - ratio / signal**2) / (1 + ratio / signal)
         return np.maximum(shares, limits.MOSTLY)
 
