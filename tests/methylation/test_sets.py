@@ -97,7 +97,8 @@ def test_the_catalogs_download_gives_traits_and_what_is_known_of_each_hit(study)
 
 def test_a_table_of_genes_equals_the_same_sets_as_gmt(study):
     table = "Pathway;Gene symbol\n" + "".join(f"a;g{one}\n" for one in range(30))
-    found = [study.scan(one).table("sets") for one in ({"t.csv": table}, gmt(a=range(30)))]
+    weighted = gmt(a=[f"{one},1.0" for one in range(30)])
+    found = [study.scan(one).table("sets") for one in ({"t.csv": table}, weighted)]
     pd.testing.assert_frame_equal(*(one[["set", "size", "p", "leading"]] for one in found))
 
 

@@ -9,7 +9,10 @@ from whichway.study.config import read_study
 
 STUDY = """
 methylation.path = "beta.csv"
-samples = { path = "samples.csv", phenotypes = ["dose/day", "dose/day:sex"], covariates = ["sex"] }
+samples.path = "samples.csv"
+samples.phenotypes = ["dose/day", "dose/day:sex", "arm"]
+samples.covariates = ["sex"]
+samples.reference.arm = "b"
 association = { statistic = "linear", factors = 0 }
 genes.path = "genes.csv"
 direction.sites = "none"
@@ -25,6 +28,7 @@ def folder(tmp_path_factory):
     beta.iloc[0] += 0.2 * dose * sex
     beta.round(4).to_csv(folder / "beta.csv")
     samples = {"id": ids, "dose/day": dose, "sex": np.array(["F", "M"])[sex]}
+    samples["arm"] = np.repeat([*"abc"], 20)
     pd.DataFrame(samples).to_csv(folder / "samples.csv", index=False)
     genes = {
         "site": sites,
@@ -69,6 +73,13 @@ def test_an_interaction_has_a_line_for_each_level(folder):
     lines = {line.get_label(): line.get_data() for line in ax.lines}
     slopes = [np.polyfit(*lines[f"sex: {level}"], 1)[0] for level in "FM"]
     assert slopes == pytest.approx([0, 0.2], abs=0.04)
+
+
+def test_a_level_is_drawn_beside_the_reference_alone(folder, drawn):
+    chart = drawn(phenotypes=["arm[c]"], sites=["cg01"])["arm_c__site_cg01"][0][0].chart
+    beta = pd.read_csv(folder / "beta.csv", index_col=0)
+    assert [*chart.x.ticks.values()] == ["b", "c"]
+    np.testing.assert_allclose(chart.marks[0].y, beta.loc["cg01"][20:], rtol=1e-6)
 
 
 def test_files_have_a_journals_size(folder):

@@ -1,7 +1,7 @@
 """Each phenotype's samples and covariates, and a record of what was left out and why."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from whichway.design.record import DesignRecord
 from whichway.design.redundancy import Span
 from whichway.design.terms import Term
 from whichway.design.variables import Variable
-from whichway_core import Covariates, InputError, Ints, Kind, Phenotype, Problem
+from whichway_core import Covariates, InputError, Ints, Kind, Mask, Phenotype, Problem
 from whichway_core.errors import examples
 from whichway_numerics.groups import Grouping
 
@@ -43,6 +43,8 @@ class Design:
     """Whether `y` numbers the levels of an ordered factor."""
     has_own_slopes: bool = False
     """Whether the matrix shows that people's slopes on `y` differ, over their several visits."""
+    compared: Mask | None = None
+    """For one level of several: which samples are in it or in the reference level."""
 
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)
@@ -119,7 +121,10 @@ class ModelFrame:
             "cautions": list(cautions),
         }
         codes = strata.values.astype(np.intp) if strata else None
-        return Design(term.name + suffix, self.samples, self.y, adjusted, codes, record, term)
+        design = Design(term.name + suffix, self.samples, self.y, adjusted, codes, record, term)
+        if whole and self.y.kind is Kind.TWO_LEVEL:
+            return replace(design, compared=(self.y.values == 1) | (whole.y.values == 0))
+        return design
 
 
 def build_design(

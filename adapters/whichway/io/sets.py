@@ -44,8 +44,8 @@ def columns_in(path: Path) -> tuple[str | None, str] | None:
     members, sets = present(header, MEMBER), present(header, (*SET, STUDY))
     if not (members and sets) and not (len(sets) > 1 and present(header, [STUDY])):
         raise InputError(
-            f"{path} is not a file of sets: its columns are {examples(header, 6)}. Give a .gmt "
-            "file, or a table with a column `site` or `gene`, and a column `set` or `trait`."
+            f"{path} is not a file of sets: its columns are {examples(header, 6)}. Give a table "
+            "with a column `site` or `gene`, and one `set` or `trait`; or end a GMT's name in .gmt."
         )
     return members[0] if members else None, sets[0]
 
@@ -92,5 +92,7 @@ def _gmt(path: Path) -> SetFile:
             descriptions[name], *listed = rest
             sets += [name] * len(listed)
             members += listed
-    table = pd.DataFrame({"set": sets, "member": pd.Series(members, dtype="str").str.strip()})
+    # Some of Enrichr's libraries put a weight after each gene.
+    names = pd.Series(members, dtype="str").str.replace(r",[\d.]+$", "", regex=True).str.strip()
+    table = pd.DataFrame({"set": sets, "member": names})
     return SetFile(path, table[table["member"] != ""], descriptions)

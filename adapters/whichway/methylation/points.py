@@ -68,6 +68,8 @@ def points_of(values: Floats, design: Design, adjust: bool) -> Columns:
     """
     x, across = values[design.samples].astype(float), _across(design)
     observed, lines = ~np.isnan(x), np.full(len(x), "", object)
+    if design.compared is not None:
+        observed &= design.compared
     for main in design.mains:
         if main.name != across.name:
             lines += np.where(lines == "", "", ", ") + _as_lines(main)

@@ -85,6 +85,7 @@ def _subjects(view: View, wanted: Wanted) -> list[tuple[str, str, View]]:
             view.of_best_sites(min(view.found["sites_significant"], BEST_SITES)).sites["site"]
         )
         genes = list(view.genes["gene"][: min(view.found["genes_significant"], 1)])
+        genes = [name for name in genes if len(view.of_gene(name).tested) > 1]
         if view.found["regions_significant"]:
             regions = [
                 "{}:{}-{}".format(*(view.regions[one][0] for one in ("chr", "start", "end")))
@@ -94,7 +95,7 @@ def _subjects(view: View, wanted: Wanted) -> list[tuple[str, str, View]]:
     found += [("region", name, _of_region(view, name)) for name in regions]
     for kind, name, part in found:
         if not len(part.tested):
-            raise InputError(f"No site of the {kind} {name!r} was tested for {view.phenotype!r}.")
+            raise InputError(f"The {kind} {name!r} was not tested for {view.phenotype!r}.")
     return [(kind, name, part.of_rows(part.rows[part.tested])) for kind, name, part in found]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.p_values import effect_interval
+from whichway.design.effect_words import level_in_words
 from whichway.present.charts.axes import (
     Axis,
     evidence_axis,
@@ -112,10 +113,12 @@ def profile(view: View, points: list[Columns]) -> Chart:
     frame = pd.concat(pd.DataFrame(one).assign(x=at) for at, one in zip(x, points, strict=True))
     column = plain(view.design["phenotype"], 16)
     if view.design["kind"] == Kind.INTERACTION:
-        groups = frame["line"]
+        frame["y"] = pd.factorize(groups := frame["line"], sort=True)[0]
     elif has_groups(view):
         names = level_names(view.design)
-        groups = frame["y"].map(lambda y: names[int(y)] if names else f"{column} = {y:g}")
+        groups = frame["y"].map(
+            lambda y: level_in_words(column, names[int(y)] if names else f"{y:g}")
+        )
     else:
         third = (3 * frame["y"].rank(pct=True, method="min")).clip(upper=2).astype(int)
         groups = third.map(lambda k: f"{column}: {('lowest', 'middle', 'highest')[k]} third")

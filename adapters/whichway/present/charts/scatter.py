@@ -82,7 +82,7 @@ def level_names(design: DesignRecord) -> list[str] | None:
     if design["kind"] == Kind.TIME_TO_EVENT:
         return EVENTS
     if design["levels"] is None and len(design["level_sizes"] or ()) > 2:  # A contrast.
-        return ["the others", design["contrast"].partition(" − ")[0]]
+        return design["contrast"].split(" − ")[::-1]
     return design["levels"]
 
 
