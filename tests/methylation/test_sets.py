@@ -47,6 +47,7 @@ def test_a_set_with_effects_is_found_and_its_genes_lead(study):
     assert {f"G{one}" for one in range(8)} <= {*table["leading"]["moved"].split(";")}
     assert table["size"].to_dict() == {"moved": 20, "other": 40, "tiny": 2, "absent": 0}
     assert table["p"][["tiny", "absent"]].isna().all()
+    assert "tested in 2 sets" in str(sets.record)
 
 
 def test_a_few_strong_members_of_a_large_set_are_enough(study):

@@ -48,7 +48,8 @@ def test_sets(scan: Scan) -> Output:
     facts: list[Fact] = []
     for one in collections:
         file = one.file.path.name
-        facts.append(SetsTested(count=len(one.sets), file=file, of_genes=one.of_genes, draws=DRAWS))
+        count = int((np.diff(one.members.indptr) >= FEWEST_MEMBERS).sum())
+        facts.append(SetsTested(count=count, file=file, of_genes=one.of_genes, draws=DRAWS))
         if one.of_genes and 2 * one.found < min(one.listed, len(one.units)):
             facts.append(FewMembersFound(file=file, found=one.found, listed=one.listed))
     return Output({"sets": table, "hits": hits}, facts)
