@@ -1,7 +1,7 @@
 """Calibration, power and speed of the linear family of statistics.
 
 Usage: python benchmarks/linear_models.py DATA [SECTION ...]
-Sections: groups default interactions visits survival matched speed
+Sections: groups default interactions factorial visits survival matched speed
 
 A cell "λ / excess" is the inflation, and the fold excess of p < 0.001, where nothing is related.
 """
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from cohorts import cohort, print_table
 from scipy.optimize import brentq
-from scipy.stats import chi2
+from scipy.stats import chi2, false_discovery_control
 
 from whichway.engine.default_statistic import ranks_lose_much
 from whichway_builtins.association import Cox, CoxRanks, Linear, Moderated, Robust, Spectral
@@ -167,6 +167,30 @@ def interactions(blood):
     print_table(["Samples", *headers], ([name, *row(*one)] for name, one in studies.items()))
 
 
+def factorial(blood):
+    blood = (blood - blood.mean(axis=1, keepdims=True)) / blood.std(axis=1, keepdims=True)
+    statistics = {"default": Moderated(guarded=True), "`robust`": Robust(), "`linear`": Linear()}
+
+    def row(cells):
+        sex, treated = 1.0 * np.array(np.divmod(np.repeat(np.arange(4), cells), 2))
+        y, found = Phenotype(sex * treated, Kind.INTERACTION), {}
+        for _ in range(40):
+            x = real_sites(blood, len(sex), copies=6)
+            x[::20] = x[::20] * (1 + 2 * sex) + 10 * sex
+            x[1::100] += 10 * y.values
+            for name, one in statistics.items():
+                found.setdefault(name, []).append(log_p(one, x, y, np.c_[sex, treated]))
+        for runs in found.values():
+            null = np.exp(np.delete(runs, np.s_[1::100], axis=1))
+            yield np.sum(false_discovery_control(np.nan_to_num(null, nan=1), axis=1).min(1) <= 0.05)
+        for runs in found.values():
+            yield f"{np.mean(np.array(runs)[:, 1::100] < np.log(1e-7)):.2f}"
+
+    designs = [(3, 3, 3, 3), (5, 5, 5, 5), (10, 10, 10, 10), (7, 7, 3, 3), (12, 12, 4, 4)]
+    headers = [f"{kind}: {name}" for kind in ("False", "Power") for name in statistics]
+    print_table(["Cells", *headers], ([", ".join(map(str, one)), *row(one)] for one in designs))
+
+
 def survival(blood):
     blood = blood / blood.std(axis=1, keepdims=True)
 
@@ -293,7 +317,7 @@ def speed(blood):
 
 
 if __name__ == "__main__":
-    every = (groups, default, interactions, visits, survival, matched, speed)
+    every = (groups, default, interactions, factorial, visits, survival, matched, speed)
     sections = {f.__name__: f for f in every}
     betas = cohort(Path(sys.argv[1]), "blood_ra")["methylation"].to_numpy()
     for section in sys.argv[2:] or sections:

@@ -46,6 +46,38 @@ def test_an_interaction_with_unequal_variances_is_guarded(rng, dataset):
     assert exact["q_linear"].min() < 1e-3 and guarded["q_linear"].min() > 0.05
 
 
+@pytest.mark.parametrize("each", [3, 5])
+def test_a_large_interaction_in_a_small_factorial_study_is_found(rng, dataset, each):
+    a, b = np.divmod(np.arange(4 * each) // each, 2)
+    x = rng.normal(size=(500, 4 * each))
+    x[:10] += 50 * a * b
+    guarded, exact = both(dataset(x, a=a, b=b), "a:b")
+    assert guarded["p"][:10].max() < 1e-8 and guarded["q"][10:].min() > 0.01
+    assert_allclose(guarded["p_linear"][:10], exact["p_linear"][:10])
+
+
+def test_a_small_interaction_allows_for_sites_whose_cells_differ_in_spread(rng, dataset):
+    men, treated = np.divmod(np.repeat(np.arange(4), [12, 12, 4, 4]), 2)
+    x = rng.normal(size=(4000, 32))
+    x[:200] *= 1 + 5 * men
+    guarded, exact = both(dataset(x, men=men, treated=treated), "men:treated")
+    assert exact["q_linear"].min() < 1e-3
+    assert guarded["q"].min() > 0.05 and guarded["q_linear"].min() > 0.05
+    assert np.mean(guarded["p"][:200] < 0.05) < 0.12
+    assert 0.47 < guarded["p"].median() < 0.53
+
+
+def test_p_without_factors_allows_for_the_excess_of_its_own_model(rng, dataset):
+    x, y = rng.normal(size=(3000, 20)), 1 * (np.arange(20) < 4)
+    x = np.maximum(x + rng.normal(size=(3000, 3)) @ rng.normal(0, 0.5, (3, 20)) - 1, 0)
+    with_them, without = (
+        ww.scan(dataset(x, y=y), "y", **PLAIN | {"factors": count}).table("sites")
+        for count in (3, 0)
+    )
+    smallest = without["p_linear"].nsmallest(5).index
+    assert_allclose(with_them["p_without_factors"][smallest], without["p_linear"][smallest], 0.01)
+
+
 def test_p_without_factors_is_guarded_and_keeps_what_went_with_them(rng, dataset):
     y, x = rng.lognormal(size=99), rng.lognormal(size=(2000, 99))
     x[:500] = rng.normal(size=(500, 99)) + rng.normal(0, 3, (500, 1)) * (y + rng.normal(0, 1.5, 99))

@@ -1,7 +1,7 @@
 """The plugins that the settings name, checked before any data is read, and each term's test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,12 +27,18 @@ def _trend_statistic(design: Design) -> Any:
     """The test of a slope that holds in this design."""
     if design.has_own_slopes:
         return {"name": defaults.VISITS_STATISTIC, "bend": not design.is_trend}
-    small = defaults.SMALL_STUDY_STATISTIC if _is_small(design) else None
-    return OWN_STATISTIC.get(design.y.kind) or small or defaults.TREND_STATISTIC
+    if _is_small(design):
+        return defaults.SMALL_STUDY_STATISTIC
+    return OWN_STATISTIC.get(design.y.kind, defaults.TREND_STATISTIC)
 
 
 def _is_small(design: Design) -> bool:
-    return ranks_lose_much(design.y, design.covariates, design.missing_share)
+    """Whether the design calls for the test of small studies."""
+    kind, covariates = design.y.kind, design.covariates
+    # An interaction in groups may compare their slopes, which only their own sandwich allows for.
+    if kind is Kind.TIME_TO_EVENT or (kind is Kind.INTERACTION and covariates.grouping):
+        return False
+    return ranks_lose_much(design.y, covariates, design.missing_share)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +46,27 @@ class SiteTest:
     """How one design's sites are tested.
 
     `effects` screens them, and gives the linear columns. `guard` is the test of a trend that their
-    p-values must not contradict, unless the user asked for the plain model.
+    p-values must not contradict, unless the user asked for the plain model. A guard that is tuned
+    to the matrix must be tuned again to serve without the hidden factors.
     """
 
     design: Design
     method: Method
     effects: Statistic
     guard: Statistic | None = None
+    guard_without_factors: Statistic | None = None
+
+    @property
+    def is_own_guard(self) -> bool:
+        return self.guard is not None and self.guard.name == self.method.statistic.name
+
+    def using(self, statistic: Statistic) -> Self:
+        return replace(self, method=replace(self.method, statistic=statistic))
+
+    def without_factors(self) -> Self:
+        covariates = self.design.covariates
+        measured = replace(covariates, values=covariates.measured, hidden=0)
+        return replace(self, design=replace(self.design, covariates=measured))
 
     def allows_for_depth(self, scale: str | None) -> bool:
         """Where each value's read depth is known. The plain linear model stays what it is."""
@@ -135,7 +155,7 @@ class Plan:
         ):
             return named, term.inference
         if kind in OWN_STATISTIC:
-            return OWN_STATISTIC[kind], None
+            return _trend_statistic(design), None
         if not term.inference and (design.has_own_slopes or _is_small(design)):
             return _trend_statistic(design), None
         return defaults.STATISTIC, term.inference

@@ -53,7 +53,8 @@ def _choices(scan: Scan, test: SiteTest) -> Iterator[Fact]:
     yield facts.TestChosen(
         term=term, plugins=test.method.record(), sees_means_only=test.sees_means_only
     )
-    if statistic == defaults.SMALL_STUDY_STATISTIC["name"] and not design.term.statistic:
+    is_for_size = statistic == defaults.SMALL_STUDY_STATISTIC["name"] and not design.term.statistic
+    if is_for_size and design.y.kind is not Kind.INTERACTION:
         yield facts.LinesOnly(term=term, statistic=statistic)
     if design.has_own_slopes:
         is_own = statistic == defaults.VISITS_STATISTIC

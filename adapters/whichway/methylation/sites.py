@@ -107,7 +107,13 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
     sites = matrix.part_count * sites_per_part(len(matrix.samples))
     stride = max(sites // SITES_TO_SURVEY, 1)
     borrowing = [test for test in tests if offers(test.method.statistic).tuned]
-    for number, some in enumerate(_passes(scan, borrowing)):
+    # Factors take up outlying samples, so a guard would learn too little of them from that model.
+    without = {
+        test: test.without_factors()
+        for test in borrowing
+        if test.is_own_guard and test.design.covariates.hidden
+    }
+    for number, some in enumerate(_passes(scan, [*borrowing, *without.values()])):
         task = Survey.of(scan, some)
         parts = islice(matrix.parts(), 0, None, stride)
         batches = scan.passes.run(f"survey{number}", task, parts, -(-matrix.part_count // stride))
@@ -117,9 +123,14 @@ def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
             pieces = [(slice(*edges[n : n + 2]), one[index]) for n, (_, one) in enumerate(found)]
             with blaming(test.method.label):
                 untuned: Any = test.method.statistic
-                statistic = untuned.tuned(gather_columns(pieces, edges[-1]))
-            tuned[test] = replace(test, method=replace(test.method, statistic=statistic))
-    return [tuned.get(test, test) for test in tests]
+                tuned[test] = untuned.tuned(gather_columns(pieces, edges[-1]))
+    guards = {test: tuned.get(other) for test, other in without.items()}
+    return [
+        replace(test.using(tuned[test]), guard_without_factors=guards.get(test))
+        if test in tuned
+        else test
+        for test in tests
+    ]
 
 
 def test_sites(scan: Scan, tests: Sequence[SiteTest]) -> Parts:

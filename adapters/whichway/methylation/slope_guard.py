@@ -6,7 +6,6 @@ least-squares p-value stands unless that test contradicts it.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -101,13 +100,12 @@ class SlopeGuards:
 
     def __init__(self, test: SiteTest, as_tested: AsTested) -> None:
         self.guards = None
-        self.is_own = test.guard is not None and test.guard.name == test.method.statistic.name
+        self.is_own = test.is_own_guard
         if test.guard:
             if not self.is_own:
-                test = replace(test, method=replace(test.method, statistic=test.guard))
-            covariates = test.design.covariates
-            measured = replace(covariates, values=covariates.measured, hidden=0)
-            without = replace(test, design=replace(test.design, covariates=measured))
+                test = test.using(test.guard)
+            statistic = test.guard_without_factors or test.method.statistic
+            without = test.without_factors().using(statistic)
             self.guards = _Guard(test, as_tested), _Guard(without, as_tested)
 
     def __call__(

@@ -17,6 +17,7 @@ from whichway_core import (
     Floats,
     InputError,
     Ints,
+    Kind,
     Phenotype,
     Scorer,
     Scores,
@@ -54,7 +55,8 @@ GUARDS = (
     ", with smooth terms for continuous covariates if the phenotype bent with them, repeated "
     "without any outlying value that could alone have made a site significant, with variances "
     "raised if the samples with most leverage were the noisiest, and with small p-values raised by "
-    "any excess of them that shuffled phenotypes showed"
+    "any excess of them that shuffled phenotypes showed (any interaction also had to pass a "
+    "sandwich t-test)"
 )
 
 
@@ -83,6 +85,7 @@ class Moderated:
         Depart from limma where it would make false discoveries. If the phenotype bends with a
         covariate, the covariates get smooth terms. If a significant site has a wild value in a
         sample with an extreme phenotype, it is also tested without it, and the larger p counts.
+        An interaction, whose cells may differ in spread, must pass a sandwich t-test too.
         The detail `log_p_trend` is then the ordinary test, with the same guards.
     excess, ordinary_excess
         How many times too often the moderated and the ordinary test reach p = 0.01, 0.001, … in
@@ -175,8 +178,13 @@ class Moderated:
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
         from whichway_builtins.association.linear_model.decoys import with_excess
+        from whichway_builtins.association.linear_model.guards import with_sandwich
+        from whichway_builtins.association.linear_model.sandwich import Sandwich
 
         model = self._model(y, covariates, fewest_freedoms=0 if self.prior_freedom else 1)
+        # A few samples allow few flips of sign. The excess sees to skewed sites in their place.
+        needs_sandwich = self.guarded and y.kind is Kind.INTERACTION
+        sandwich = Sandwich(y, covariates, flips=False) if needs_sandwich else None
 
         @np.errstate(invalid="ignore", divide="ignore")
         def score(block: Block) -> Scores:
@@ -192,6 +200,11 @@ class Moderated:
                 none = np.zeros(len(block))
                 ordinary = self._log_p(model, block, self._test(found, none), none)
                 details["log_p_trend"] = with_excess(ordinary, self.ordinary_excess)
+            if sandwich:
+                other = sandwich.score(block).details
+                for name in ("log_p", "log_p_trend"):
+                    details[name] = with_sandwich(details[name], other["log_p"])
+                details["note"] = np.where(test.fault, details["note"], other["note"])
             return Scores(np.sqrt(test.f), details)
 
         return score

@@ -65,6 +65,15 @@ def deciding_samples(
     return samples, share, log_p_of_f(f, np.full(len(block), rank), freedom) < np.log(DECISIVE)
 
 
+def with_sandwich(log_p: Floats, of_sandwich: Floats) -> Floats:
+    """The sandwich test's log p or, where that is small, the larger of the two.
+
+    Only the sandwich holds where variances differ, and it errs only in the far tail. The larger p
+    at every site would push λ well below 1.
+    """
+    return np.where(of_sandwich < np.log(DECISIVE), np.maximum(log_p, of_sandwich), of_sandwich)
+
+
 def without_samples(block: Block, samples: Ints) -> Block:
     """Each site with a gap in place of its one sample."""
     values = block.values.copy()

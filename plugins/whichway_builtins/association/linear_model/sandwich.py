@@ -26,9 +26,12 @@ class Sandwich:
     """What one design's sites share: the model, the clusters, and their corrections.
 
     With `own_slopes`, each group may have its own slope on the phenotype, and their mean is tested.
+    Without `flips`, the test is Wald's alone, which skewed sites make too bold.
     """
 
-    def __init__(self, y: Phenotype, covariates: Covariates, *, own_slopes: bool = False) -> None:
+    def __init__(
+        self, y: Phenotype, covariates: Covariates, *, own_slopes: bool = False, flips: bool = True
+    ) -> None:
         basis, groups = covariates.smooth, Groups.of(covariates.groups)
         self.of_slopes = own_slopes
         if groups and not own_slopes:
@@ -44,7 +47,7 @@ class Sandwich:
         design, tested = self.model.design, self.model.tested[0]
         # Changes within a person are symmetric enough for t, and few people allow few flips.
         is_within = Grouping(self.codes).share_within(tested[:, None]) >= ENOUGH_WITHIN
-        self.needs_flips = not (self.of_slopes and is_within)
+        self.needs_flips = flips and not (self.of_slopes and is_within)
         own = np.bincount(self.codes, tested**2)
         shared = np.column_stack([np.bincount(self.codes, tested * one) for one in design.T])
         # Residuals are smaller than errors, by the share that the null or the full model fits.
