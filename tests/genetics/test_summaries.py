@@ -66,7 +66,7 @@ def test_without_a_panel_only_the_publishers_clumps_give_a_call(world, save):
     mqtl, gwas = world.tables()
     found = world.verdicts(save(mqtl, "m"), save(gwas, "g")).loc["cause"]
     assert (found["call"], found["leans"]) == ("undetermined", "x_to_y")
-    assert "linkage in [mqtl]" in found["to_settle"]
+    assert "a reference panel" in found["to_settle"]
     clumps = mqtl.assign(clumped=mqtl.snp.str.endswith(("07", "22")))
     found = world.verdicts(save(clumps[clumps.beta.abs() > 4 * clumps.se], "m"), save(gwas, "g"))
     assert found["call"].tolist() == ["x_to_y", *["undetermined"] * 4]

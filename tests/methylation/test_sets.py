@@ -60,6 +60,15 @@ def test_big_genes_are_not_enriched_by_hits_scattered_over_sites(study, rng):
     assert study.scan(gmt(big=range(GENES - 240, GENES, 2))).table("sets")["p"].item() > 0.01
 
 
+def test_variable_genes_are_not_enriched_where_the_others_can_hardly_vary(study, rng):
+    """As in a small sequencing study: one odd sample can give no small p-value."""
+    quiet = np.flatnonzero(study.gene % 2)
+    study.y[:] = np.arange(SAMPLES) % 2
+    study.values[quiet] = 0.1 * (np.arange(SAMPLES) == rng.integers(SAMPLES, size=(len(quiet), 1)))
+    study.values[quiet] -= np.roll(study.values[quiet], 2, axis=1)
+    assert study.scan(gmt(variable=range(0, 600, 2))).table("sets")["p"].item() > 0.01
+
+
 def test_a_set_of_correlated_genes_is_not_enriched_by_chance(study, rng):
     """Their factor happens to follow the phenotype at p = 0.1, and lifts all of them at once."""
     factor, y = rng.normal(size=SAMPLES), stats.zscore(study.y)

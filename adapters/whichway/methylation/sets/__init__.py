@@ -15,7 +15,14 @@ from whichway.facts.sets import FewMembersFound, SetsForeseen, SetsTested
 from whichway.io.sets import columns_in, read_sets
 from whichway.methylation.scan import Scan
 from whichway.methylation.sets.collection import Collection, collection_of
-from whichway.methylation.sets.enrichment import bins_of, p_of_hits, p_of_ranks, rank_within
+from whichway.methylation.sets.enrichment import (
+    bins_of,
+    p_of_hits,
+    p_of_ranks,
+    rank_within,
+    take_out,
+    trends_in,
+)
 from whichway.methylation.sets.null import DRAWS, null_scores
 from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Array, Columns, Fact, Floats, Ints, Mask, Output
@@ -101,13 +108,16 @@ def _columns(collection: Collection, scores: Array, log_p: Floats, is_hit: Mask)
         advantage = weights if collection.of_genes else variances
         bins: list[Ints] = [units[some] for some in bins_of(advantage[units])]
         rank_within(bins, scores)
-        p = p_of_ranks(members, scores)
-        if (hits := np.minimum(collection.weights @ is_hit[collection.rows], 1)).any():
-            p = np.minimum(2 * np.minimum(p, p_of_hits(members, scores, bins, hits, weights)), 1)
-            best_first = best_first[np.argsort(hits[best_first] == 0, kind="stable")]
-        found = np.where(sizes >= FEWEST_MEMBERS, np.log(np.maximum(p, SMALLEST_P)), np.nan)
+        trends = trends_in([weights, variances / np.maximum(weights, 1e-9)], units)
+        hits = np.minimum(collection.weights @ is_hit[collection.rows], 1)
+        best_first = best_first[np.argsort(hits[best_first] == 0, kind="stable")]
         leaders = best_first[(scores[best_first, 0] > LEADS) | (hits[best_first] > 0)]
         leading = _listed(members[:, leaders], collection.units[leaders], MOST_LEADING)
+        tests = [p_of_hits(members, scores, bins, hits, weights, trends)] if hits.any() else []
+        take_out(trends, bins, scores)
+        tests.append(p_of_ranks(members, scores))
+        p = np.clip(len(tests) * np.min(tests, axis=0), SMALLEST_P, 1)
+        found = np.where(sizes >= FEWEST_MEMBERS, np.log(p), np.nan)
     descriptions = collection.file.descriptions
     return {
         "set": collection.sets,

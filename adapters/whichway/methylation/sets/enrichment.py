@@ -1,14 +1,20 @@
 """Whether a set's units rank higher than others that chance favours as much."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import sparse
 from scipy.special import betainc, gammaincc
 
 from whichway_core import Array, Floats, Ints
+from whichway_numerics.basis import orthonormal
+from whichway_numerics.ranks import at_ranks, rank_basis
 
 MOST_BINS = 20
 # A rank says no more than 1 / the size of its bin.
 FEWEST_IN_A_BIN = 200
+# With fewer units for each term, a trend would follow a set's own members.
+TREND_TERMS, UNITS_A_TERM = 5, 50
 
 
 def bins_of(advantage: Array) -> list[Ints]:
@@ -28,6 +34,25 @@ def rank_within(bins: list[Ints], scores: Array) -> None:
         scores[units] = some.T
 
 
+def trends_in(advantages: Sequence[Array], units: Ints) -> Array:
+    """Orthonormal smooth functions of these units' advantages, with mean 0; 0 at other units."""
+    shapes = rank_basis(len(units))[:, : min(TREND_TERMS, len(units) // UNITS_A_TERM)]
+    columns = [np.ones((len(units), 1)), *(at_ranks(one[units], shapes) for one in advantages)]
+    if shapes.size:  # Ranks would hide a gap, such as that between quiet and variable sites.
+        columns += [np.log(one[units, None]) for one in advantages]
+    basis = orthonormal(np.hstack(columns))[:, 1:]
+    trends = np.zeros((len(advantages[0]), basis.shape[1]), np.float32)
+    trends[units] = basis
+    return trends
+
+
+def take_out(trends: Array, bins: list[Ints], ranked: Array) -> None:
+    """What is left within a bin of any advantage. Bin by bin, since `ranked` may be large."""
+    slopes = trends.T @ ranked
+    for units in bins:
+        ranked[units] -= trends[units] @ slopes
+
+
 def p_of_ranks(members: sparse.csr_array, ranked: Array) -> Floats:
     """The first column of `ranked` is the real phenotype's, and the others give the null."""
     sums = (members @ ranked).astype(float)
@@ -43,18 +68,26 @@ def p_of_ranks(members: sparse.csr_array, ranked: Array) -> Floats:
 
 
 def p_of_hits(
-    members: sparse.csr_array, ranked: Array, bins: list[Ints], hits: Floats, weights: Floats
+    members: sparse.csr_array,
+    ranked: Array,
+    bins: list[Ints],
+    hits: Floats,
+    weights: Floats,
+    trends: Array,
 ) -> Floats:
     """Whether a set holds more units with a hit than its share: a few strong ones sway no ranks.
 
-    Within a bin, the chance of a hit goes with a unit's weight. Each random phenotype marks as
-    many units as have one, which shows how much correlation widens a set's count.
+    Within a bin, the chance of a hit goes with a unit's weight, or with the trends if they give
+    more. Each random phenotype marks as many units as have one, which shows how much correlation
+    widens a set's count.
     """
     chances, limits = np.zeros(len(hits)), np.full(len(hits), np.inf, ranked.dtype)
     for units in bins:
         count = hits[units].sum()
         chances[units] = np.minimum(count * weights[units] / weights[units].sum(), 1)
         limits[units] = -np.log(max(count, 1) / len(units))
+    fitted = trends @ (trends.T @ hits) + hits.sum() / sum(map(len, bins))
+    chances = np.maximum(chances, fitted)
     null = members @ (ranked[:, 1:] > limits[:, None])
     with np.errstate(invalid="ignore", divide="ignore"):
         excess = np.maximum(np.nan_to_num(null.var(axis=1) / null.mean(axis=1)) - 1, 1e-6)
