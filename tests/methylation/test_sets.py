@@ -50,6 +50,12 @@ def test_a_set_with_effects_is_found_and_its_genes_lead(study):
     assert "tested in 2 sets" in str(sets.record)
 
 
+def test_a_set_of_curves_is_not_taken_for_one_correlated_block(study):
+    study.values[np.isin(study.gene, range(300, 320))] += 0.5 * study.y + study.y**2
+    found = study.scan(gmt(curved=range(300, 330)), statistic="spectral").table("sets")
+    assert found["p"].item() < 1e-4
+
+
 def test_a_few_strong_members_of_a_large_set_are_enough(study):
     study.values[np.isin(study.gene, range(7))] += 2 * study.y
     assert study.scan(gmt(few=[*range(7), *range(700, 800)])).table("sets")["p"].item() < 1e-4

@@ -29,6 +29,8 @@ from whichway_core import Array, Columns, Fact, Floats, Ints, Mask, Output
 
 FEWEST_MEMBERS = 3
 MOST_LEADING = 10
+# Units above this quantile count as equally variable: a true effect may add variance of its own.
+VARIABLE = 0.9
 # Leading members are among the best tenth of their bin.
 LEADS = -np.log(0.1)
 
@@ -108,7 +110,9 @@ def _columns(collection: Collection, scores: Array, log_p: Floats, is_hit: Mask)
         advantage = weights if collection.of_genes else variances
         bins: list[Ints] = [units[some] for some in bins_of(advantage[units])]
         rank_within(bins, scores)
-        trends = trends_in([weights, variances / np.maximum(weights, 1e-9)], units)
+        variances = variances / np.maximum(weights, 1e-9)
+        most = np.quantile(variances[units], VARIABLE)
+        trends = trends_in([weights, np.minimum(variances, most)], units)
         hits = np.minimum(collection.weights @ is_hit[collection.rows], 1)
         best_first = best_first[np.argsort(hits[best_first] == 0, kind="stable")]
         leaders = best_first[(scores[best_first, 0] > LEADS) | (hits[best_first] > 0)]

@@ -11,6 +11,7 @@ from whichway.design.designs import Design
 from whichway.design.groups import phenotype_columns
 from whichway.methylation.scan import Scan
 from whichway.methylation.sets.collection import Collection
+from whichway.methylation.structure.shapes import phenotype_shapes
 from whichway_core import Array, Ints
 from whichway_numerics.basis import orthonormal
 from whichway_numerics.residuals import centred, without
@@ -48,7 +49,8 @@ def null_scores(scan: Scan, design: Design, collections: Sequence[Collection]) -
 def random_phenotypes(design: Design, seed: int) -> Array:
     """(samples × draws) unit columns, free of the covariates, and as alike in groups as the real.
 
-    They are free of the real one too, or its own sites would seem correlated by chance.
+    They are free of the real one and its curves too, or the sites that follow it would widen the
+    null.
     """
     rng, covariates = np.random.default_rng(seed), design.covariates
     real = phenotype_columns(design)
@@ -57,7 +59,7 @@ def random_phenotypes(design: Design, seed: int) -> Array:
         shared = rng.standard_normal((len(grouping.sizes), DRAWS))[grouping.codes]
         between = max(grouping.share_between(without(real, covariates.plain)), 0)
         draws = np.sqrt(between) * shared + np.sqrt(1 - between) * draws
-    draws = without(draws, orthonormal(np.hstack([covariates.plain, real])))
+    draws = without(draws, orthonormal(np.hstack([covariates.plain, phenotype_shapes(design)])))
     scaled: Array = (draws / np.linalg.norm(draws, axis=0)).astype(np.float32)
     return scaled
 
