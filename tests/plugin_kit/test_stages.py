@@ -149,6 +149,8 @@ class Misspelt(ww.Fact):
         (Giving(ww.Output(facts=[Misspelt()])), "'giving' failed: AttributeError.*cuont"),
         (Giving(ww.Output(), gives=("sites",)), "cannot give a table named 'sites'"),
         (Giving(ww.Output(), gives=("../up",)), "cannot give a table named"),
+        (Giving(ww.Output(), gives=("links",)), "cannot give a table named 'links'"),
+        (Giving(ww.Output(), needs=("links",)), "needs the table 'links'"),
         (Giving(ww.Output(), needs=("site",)), "needs the table 'site'.*sites"),
     ],
 )

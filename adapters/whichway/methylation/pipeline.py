@@ -25,7 +25,7 @@ TABLE_NAME = rf"({PRIVATE}/)?[a-z][a-z0-9_]*"
 
 def stages_of(plan: Plan) -> list[Stage]:
     """The built-in stages, then the study's own, each after those that give what it needs."""
-    given = [_bare(name) for stage in BUILT_IN for name in stage.gives] + ["links"]
+    given = [_bare(name) for stage in BUILT_IN for name in stage.gives]
     for stage in plan.stages:
         for name in {*stage.needs} - {*given}:
             raise PluginError(
@@ -33,7 +33,7 @@ def stages_of(plan: Plan) -> list[Stage]:
                 f"gives. {suggest(name, given)}"
             )
         for name in stage.gives:
-            if _bare(name) in given or not re.fullmatch(TABLE_NAME, name):
+            if _bare(name) in (*given, "links") or not re.fullmatch(TABLE_NAME, name):
                 raise PluginError(
                     f"The stage {stage.name!r} cannot give a table named {name!r}: use small "
                     "letters, digits and _, and a name that no other stage gives."
