@@ -1,16 +1,12 @@
 """A result folder of an earlier format, as one of today's. Nothing else knows those formats."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from whichway.data.arrow import to_arrow
 from whichway.data.significance import q_values
-from whichway.results.term_table import Piece, TermTable
-from whichway_core import Columns, Ints
+from whichway.results.term_table import TermTable
+from whichway_core import Columns
 
 FORMAT_1_LINE = "linear"  # The one test of means that its records can name.
 
@@ -97,34 +93,7 @@ def migrated_tables(tables: dict[str, TermTable], record: Any) -> dict[str, Term
         leads = tables["genes"].column(term, "lead_site")
         return {"call": np.array([calls.get(site, "") for site in leads], object)}
 
-    return tables | {"sites": _with(sites, corrected), "genes": _with(tables["genes"], called)}
-
-
-def _with(table: TermTable, columns_of: Callable[[str], Columns]) -> TermTable:
-    pieces: dict[str, list[Piece]] = {}
-    for term, stored in table.pieces.items():
-        added = pa.table({name: to_arrow(one) for name, one in columns_of(term).items()})
-        starts = np.cumsum([0, *map(len, stored)])
-        pieces[term] = [
-            _Widened(piece, added.slice(start, len(piece)))
-            for piece, start in zip(stored, starts, strict=False)
-        ]
-    return TermTable(pieces, table.names)
-
-
-@dataclass(frozen=True, eq=False)
-class _Widened:
-    stored: Piece
-    added: pa.Table
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.unify_schemas([self.stored.schema, self.added.schema])
-
-    def __len__(self) -> int:
-        return len(self.stored)
-
-    def read(self, names: Sequence[str], rows: Ints | None = None) -> pa.Table:
-        added = self.added if rows is None else self.added.take(rows)
-        stored = self.stored.read([name for name in names if name not in added.column_names], rows)
-        return pa.table({n: (added if n in added.column_names else stored)[n] for n in names})
+    return tables | {
+        name: TermTable(tables[name].with_columns(added).pieces, shown=tables[name].names)
+        for name, added in (("sites", corrected), ("genes", called))
+    }

@@ -1,6 +1,6 @@
 """A long table in pieces, term after term, of which a reader takes only what it needs."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
@@ -63,6 +63,26 @@ class StoredPiece:
         return table if rows is None else table.take(rows)
 
 
+@dataclass(frozen=True, eq=False)
+class _Widened:
+    """A piece, which may lie on disk, and further columns for its rows."""
+
+    piece: Piece
+    added: pa.Table
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.unify_schemas([self.piece.schema, self.added.schema])
+
+    def __len__(self) -> int:
+        return len(self.piece)
+
+    def read(self, names: Sequence[str], rows: Ints | None = None) -> pa.Table:
+        added = self.added if rows is None else self.added.take(rows)
+        own = self.piece.read([name for name in names if name not in added.column_names], rows)
+        return pa.table({n: (added if n in added.column_names else own)[n] for n in names})
+
+
 class TermTable:
     """The rows of each term. A column that a term lacks reads as blank there.
 
@@ -101,6 +121,18 @@ class TermTable:
             table = table.add_column(1, "phenotype", pa.repeat(term, len(table)))
             pieces[term] = [StoredPiece.of(table)]
         return cls(pieces)
+
+    def with_columns(self, columns_of: Callable[[str], Mapping[str, Array | pa.Array]]) -> Self:
+        """With further columns, last. `columns_of(term)` gives them in the order of its rows."""
+        pieces = {}
+        for term, some in self.pieces.items():
+            added = pa.table({name: to_arrow(one) for name, one in columns_of(term).items()})
+            starts = np.cumsum([0, *map(len, some)])
+            pieces[term] = [
+                _Widened(piece, added.slice(start, len(piece)))
+                for piece, start in zip(some, starts, strict=False)
+            ]
+        return type(self)(pieces)
 
     def joined(self) -> Self:
         """The same rows in memory, in few pieces: each piece costs time at every reading."""
