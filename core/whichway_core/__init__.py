@@ -1,60 +1,37 @@
 """Hooks, protocols and traits that whichway's plugins and adapters share."""
 
-from whichway_core.about import About
-from whichway_core.arrays import Array, Columns, Floats, Ints, Mask
-from whichway_core.covariates import Covariates
-from whichway_core.data import DEFAULT_SEED, Block, GroupedP, Kind, Phenotype, Problem, Scores
-from whichway_core.errors import InputError, PluginError, WhichwayError
-from whichway_core.evidence import Claims, Instrument, Needs, Question
-from whichway_core.hooks import hookimpl
-from whichway_core.pair_statistic import PairStatistic, statistic
-from whichway_core.protocols import (
-    Combiner,
-    Evidence,
-    Inference,
-    Procedure,
-    Scorer,
-    Stage,
-    Statistic,
-)
-from whichway_core.registry import Registry
-from whichway_core.stage import Fact, Output
-from whichway_core.traits import Trait
-
-__all__ = [
-    "DEFAULT_SEED",
-    "About",
-    "Array",
-    "Block",
-    "Claims",
-    "Columns",
-    "Combiner",
-    "Covariates",
-    "Evidence",
-    "Fact",
-    "Floats",
-    "GroupedP",
-    "Inference",
-    "InputError",
-    "Instrument",
-    "Ints",
-    "Kind",
-    "Mask",
-    "Needs",
-    "Output",
-    "PairStatistic",
-    "Phenotype",
-    "PluginError",
-    "Problem",
-    "Procedure",
-    "Question",
-    "Registry",
-    "Scorer",
-    "Scores",
-    "Stage",
-    "Statistic",
-    "Trait",
-    "WhichwayError",
-    "hookimpl",
-    "statistic",
-]
+from whichway_core.about import About as About
+from whichway_core.arrays import Array as Array
+from whichway_core.arrays import Columns as Columns
+from whichway_core.arrays import Floats as Floats
+from whichway_core.arrays import Ints as Ints
+from whichway_core.arrays import Mask as Mask
+from whichway_core.covariates import Covariates as Covariates
+from whichway_core.data import DEFAULT_SEED as DEFAULT_SEED
+from whichway_core.data import Block as Block
+from whichway_core.data import GroupedP as GroupedP
+from whichway_core.data import Kind as Kind
+from whichway_core.data import Phenotype as Phenotype
+from whichway_core.data import Problem as Problem
+from whichway_core.data import Scores as Scores
+from whichway_core.errors import InputError as InputError
+from whichway_core.errors import PluginError as PluginError
+from whichway_core.errors import WhichwayError as WhichwayError
+from whichway_core.evidence import Claims as Claims
+from whichway_core.evidence import Instrument as Instrument
+from whichway_core.evidence import Needs as Needs
+from whichway_core.evidence import Question as Question
+from whichway_core.hooks import hookimpl as hookimpl
+from whichway_core.pair_statistic import PairStatistic as PairStatistic
+from whichway_core.pair_statistic import statistic as statistic
+from whichway_core.protocols import Combiner as Combiner
+from whichway_core.protocols import Evidence as Evidence
+from whichway_core.protocols import Inference as Inference
+from whichway_core.protocols import Procedure as Procedure
+from whichway_core.protocols import Scorer as Scorer
+from whichway_core.protocols import Stage as Stage
+from whichway_core.protocols import Statistic as Statistic
+from whichway_core.registry import Registry as Registry
+from whichway_core.stage import Fact as Fact
+from whichway_core.stage import Output as Output
+from whichway_core.traits import Trait as Trait

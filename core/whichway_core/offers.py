@@ -65,7 +65,7 @@ class Offers:
     statistic: str | None = None
     """The direction statistic whose estimate it works out anyway, as its column `estimate`."""
 
-    # Passes.
+    # Stages.
 
     foresee: Callable[..., Any] | None = None
     """`foresee(scan)`: as `run`, but only what needs no reading of the matrix. Mistakes then show

@@ -17,11 +17,13 @@ Scorer: TypeAlias = Callable[[Block], Scores]
 Procedure: TypeAlias = Callable[[Block], Columns]
 
 
-@runtime_checkable
-class Statistic(Protocol):
+class _Plugin(Protocol):
     @property
     def name(self) -> str: ...
 
+
+@runtime_checkable
+class Statistic(_Plugin, Protocol):
     @property
     def traits(self) -> Trait: ...
 
@@ -30,10 +32,7 @@ class Statistic(Protocol):
 
 
 @runtime_checkable
-class Inference(Protocol):
-    @property
-    def name(self) -> str: ...
-
+class Inference(_Plugin, Protocol):
     @property
     def requires(self) -> Trait | tuple[Trait, ...]:
         """The traits that a statistic needs; a tuple lists alternatives."""
@@ -46,19 +45,13 @@ class Inference(Protocol):
 
 
 @runtime_checkable
-class Combiner(Protocol):
-    @property
-    def name(self) -> str: ...
-
+class Combiner(_Plugin, Protocol):
     def combine(self, groups: GroupedP) -> Floats:
         """The natural log of one p-value per gene."""
 
 
 @runtime_checkable
-class Evidence(Protocol):
-    @property
-    def name(self) -> str: ...
-
+class Evidence(_Plugin, Protocol):
     @property
     def needs(self) -> Needs: ...
 
@@ -67,11 +60,8 @@ class Evidence(Protocol):
 
 
 @runtime_checkable
-class Stage(Protocol):
+class Stage(_Plugin, Protocol):
     """A step of a scan. `needs` and `gives` name tables; it is skipped if a run lacks its needs."""
-
-    @property
-    def name(self) -> str: ...
 
     @property
     def needs(self) -> tuple[str, ...]: ...

@@ -83,6 +83,10 @@ class Registry:
         self.combiners = Catalogue[Combiner]("combiner", Combiner, self.broken, folder)
         self.evidence = Catalogue[Evidence]("kind of evidence", Evidence, self.broken, folder)
         self.stages = Catalogue[Stage]("stage", Stage, self.broken, folder)
+        self.catalogues: dict[str, Catalogue[Any]] = {
+            f"whichway_{name}": one for name, one in vars(self).items() if name != "broken"
+        }
+        """By the name of their hook."""
         for origin, provider in installed.items():
             self._register(provider, origin)
         for provider in extra:
@@ -92,20 +96,13 @@ class Registry:
                 self._register(provider, getattr(provider, "__name__", "a Python object"))
 
     def _register(self, provider: object, origin: str) -> None:
-        catalogues: dict[str, Catalogue[Any]] = {
-            "whichway_statistics": self.statistics,
-            "whichway_inferences": self.inferences,
-            "whichway_combiners": self.combiners,
-            "whichway_evidence": self.evidence,
-            "whichway_stages": self.stages,
-        }
-        offered = _call_hooks(provider, origin, catalogues)
+        offered = _call_hooks(provider, origin, self.catalogues)
         if not any(offered.values()):
             # Without hooks, a module offers the plugin objects that it holds.
             members = vars(provider).values() if isinstance(provider, ModuleType) else [provider]
             offered = {
                 hook: [member for member in members if catalogue.accepts(member)]
-                for hook, catalogue in catalogues.items()
+                for hook, catalogue in self.catalogues.items()
             }
         if not any(offered.values()):
             raise PluginError(
@@ -114,7 +111,7 @@ class Registry:
             )
         for hook, plugins in offered.items():
             for plugin in plugins:
-                catalogues[hook].add(plugin, origin)
+                self.catalogues[hook].add(plugin, origin)
 
     def check_pairing(self, statistic: Statistic, inference: Inference) -> None:
         """Refuse a procedure that is not valid for the statistic, naming those that are."""

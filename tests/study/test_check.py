@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whichway.cli.check import check
+from whichway.cli.studies import check
 from whichway_core import WhichwayError
 
 STUDY = """\

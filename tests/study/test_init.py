@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from whichway.cli.init import init
+from whichway.cli.studies import init
 from whichway.data.site_ids import id_series
 from whichway.study.config import read_study
 from whichway.study.inputs import open_inputs

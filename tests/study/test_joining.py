@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import whichway as ww
-from whichway.cli.init import init
+from whichway.cli.studies import init
 from whichway.io.errors import UndecidedError
 from whichway.io.samples.ids import locate_samples
 from whichway_core import InputError

@@ -10,14 +10,11 @@ from typing import Annotated
 import typer
 
 import whichway
-from whichway.cli.check import check
 from whichway.cli.convert import convert
-from whichway.cli.figures import figures
-from whichway.cli.init import init
 from whichway.cli.meta import meta
 from whichway.cli.pair import pair, pairwise
 from whichway.cli.plugins import plugins
-from whichway.cli.run import demo, run
+from whichway.cli.studies import check, demo, figures, init, run
 
 USER_ERROR = 2
 INTERRUPTED = 130
@@ -62,17 +59,10 @@ def main() -> None:
     except SystemExit as stop:
         if stop.code != INTERRUPTED:
             raise
-        print(
-            "Interrupted. `whichway run` resumes a study from its finished blocks.", file=sys.stderr
-        )
-        _leave(INTERRUPTED)
+        _leave(INTERRUPTED, "Interrupted. `whichway run` resumes a study from its finished blocks.")
     except MemoryError:
-        print(
-            "Error: there is not enough memory. Close other programs, or set fewer `threads`; "
-            "`whichway run` then resumes.",
-            file=sys.stderr,
-        )
-        _leave(USER_ERROR)
+        fix = "Close other programs, or set fewer `threads`; `whichway run` then resumes."
+        _leave(USER_ERROR, f"Error: there is not enough memory. {fix}")
     except Exception as error:
         from whichway_core import WhichwayError
 
@@ -82,8 +72,8 @@ def main() -> None:
         sys.exit(USER_ERROR)
 
 
-def _leave(status: int) -> None:
+def _leave(status: int, message: str) -> None:
     """Exit without waiting for threads that are in the middle of a block."""
     sys.stdout.flush()
-    sys.stderr.flush()
+    print(message, file=sys.stderr, flush=True)
     os._exit(status)

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from whichway.cli.options import Names
+
 
 def _repeated(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=f"{meaning}; may be repeated.")
@@ -17,26 +19,26 @@ def meta(
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write.")
     ] = Path("meta"),
-    phenotype: Annotated[list[str] | None, _repeated("NAME", "Combine only this")] = None,
+    phenotype: Annotated[Names, _repeated("NAME", "Combine only this")] = None,
     rename: Annotated[
-        list[str] | None, _repeated("OLD=NEW", "Another word for a phenotype or a level")
+        Names, _repeated("OLD=NEW", "Another word for a phenotype or a level")
     ] = None,
     same: Annotated[
-        list[str] | None, _repeated("COHORT:PHENOTYPE", "Its effects measure what the others' do")
+        Names, _repeated("COHORT:PHENOTYPE", "Its effects measure what the others' do")
     ] = None,
     opposite: Annotated[
-        list[str] | None, _repeated("COHORT:PHENOTYPE", "Its effects measure the reverse")
+        Names, _repeated("COHORT:PHENOTYPE", "Its effects measure the reverse")
     ] = None,
     scale: Annotated[
-        list[str] | None, _repeated("COHORT=SCALE", "A table's scale: beta, percent or M")
+        Names, _repeated("COHORT=SCALE", "A table's scale: beta, percent or M")
     ] = None,
     column: Annotated[
-        list[str] | None, _repeated("COHORT:ROLE=NAME", "A table's site, effect, se, t, p or n")
+        Names, _repeated("COHORT:ROLE=NAME", "A table's site, effect, se, t, p or n")
     ] = None,
     mqtl: Annotated[
         str | None, typer.Option(metavar="FILE", help="Published mQTLs, for verdicts on the hits.")
     ] = None,
-    gwas: Annotated[list[str] | None, _repeated("PHENOTYPE=FILE", "A published GWAS")] = None,
+    gwas: Annotated[Names, _repeated("PHENOTYPE=FILE", "A published GWAS")] = None,
     linkage: Annotated[
         str | None, typer.Option(metavar="FILE", help="A reference panel, for the mQTLs.")
     ] = None,
@@ -81,7 +83,7 @@ def _keys(text: str) -> dict[str, Any]:
         ) from None
 
 
-def _pairs(entries: list[str] | None, usage: str) -> dict[str, str]:
+def _pairs(entries: Names, usage: str) -> dict[str, str]:
     from whichway_core import InputError
 
     pairs = {}

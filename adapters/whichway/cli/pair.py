@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-Names = list[str] | None
+from whichway.cli.options import Names, split_at_commas
+
 Table = Annotated[Path, typer.Argument(help="Any table: text, xlsx or Parquet.")]
 Covariates = Annotated[
     Names, typer.Option("--covariates", "--covariate", "-c", help="Columns to adjust for: age,sex.")
@@ -42,10 +43,13 @@ def pair(
     from whichway.pairs.table import TableFile
 
     registry = registry_with(plugin or ())
-    roles = _split(covariates), _split(categorical), _split(numeric)
-    file = TableFile(table, *roles, missing=missing or (), sheet=sheet)
-    kinds = chosen_evidence(registry, _split(evidence) or None)
-    show_pair(file.pair(x, y, _split(instruments_x), _split(instruments_y)), registry, kinds, seed)
+    kinds = chosen_evidence(registry, split_at_commas(evidence) or None)
+    *declared, of_x, of_y = map(
+        split_at_commas, (covariates, categorical, numeric, instruments_x, instruments_y)
+    )
+    expect = [x, y, *of_x, *of_y, *declared[0]]
+    file = TableFile(table, *declared, expect=expect, missing=missing or (), sheet=sheet)
+    show_pair(file.pair(x, y, of_x, of_y), registry, kinds, seed)
 
 
 def pairwise(
@@ -63,20 +67,13 @@ def pairwise(
     seed: int = 0,
 ) -> None:
     """Which columns of a table are related, and which way? At most 200 columns."""
-    from whichway.cli.pairwise_summary import check_output, show_pairs, write_pairs
-    from whichway.engine.methods import registry_with
+    from whichway.cli.pair_summary import check_output, show_pairs
     from whichway.pairs.all_pairs import all_pairs
     from whichway.pairs.table import TableFile
 
     if output:
         check_output(output, table)
-    roles = _split(covariates), _split(categorical), _split(numeric)
-    file = TableFile(table, *roles, missing=missing or (), sheet=sheet)
-    pairs = all_pairs(*file.columns(_split(columns)), registry_with(()), alpha, seed)
-    if output:
-        write_pairs(pairs, output)
-    show_pairs(pairs, alpha, output)
-
-
-def _split(names: Names) -> list[str]:
-    return [name.strip() for given in names or () for name in given.split(",") if name.strip()]
+    names, *declared = map(split_at_commas, (columns, covariates, categorical, numeric))
+    expect = [*names, *declared[0]]
+    file = TableFile(table, *declared, expect=expect, missing=missing or (), sheet=sheet)
+    show_pairs(all_pairs(*file.columns(names or None), alpha, seed), alpha, output)

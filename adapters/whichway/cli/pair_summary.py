@@ -1,25 +1,33 @@
-"""What `whichway pair` prints: the two answers first, then every statistic."""
+"""What `whichway pair` and `whichway pairwise` print."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+import pyarrow as pa
+
 from whichway.cli.terminal import console, table
+from whichway.data.phrases import counted
 from whichway.engine import defaults
 from whichway.engine.methods import choose_method
 from whichway.engine.verdict import SEPARATOR
 from whichway.pairs.alignment import Pair
 from whichway.pairs.estimate import Estimate
 from whichway.pairs.evaluation import call_direction, evaluate
-from whichway.present.wording import p_text
+from whichway.present.wording import p_text, probability_text
+from whichway.results.table_files import write_tsv
 from whichway_core import Evidence, InputError, Registry, Statistic, Trait
 from whichway_core.offers import offers
 
 ALPHA = 0.05
+MOST_SHOWN = 40
 
 
 def show_pair(pair: Pair, registry: Registry, evidence: Sequence[Evidence], seed: int) -> None:
+    """The two answers first, then every statistic."""
     if pair.x.levels and not pair.y.levels:  # The tests take their levels as y.
         pair = pair.swapped()
     screen, x, y = console(), pair.x.name, pair.y.name
@@ -58,13 +66,13 @@ def show_pair(pair: Pair, registry: Registry, evidence: Sequence[Evidence], seed
         screen.print(table([headers[i] for i in shown], ([row[i] for i in shown] for row in rows)))
 
 
-def arrows_of(x: str, y: str) -> dict[str, str]:
+def _arrows(x: str, y: str) -> dict[str, str]:
     return {"x_to_y": f"{x} → {y}", "y_to_x": f"{y} → {x}"}
 
 
 def _verdict_lines(pair: Pair, verdict: Estimate) -> Iterator[str]:
     x, y = pair.x.name, pair.y.name
-    arrows = arrows_of(x, y)
+    arrows = _arrows(x, y)
     # The pair may have been swapped, so its own x and y would mean nothing to the reader.
     spelt = dict(arrows)
     for side, name in (("x", x), ("y", y)):
@@ -124,3 +132,35 @@ def _row(pair: Pair, registry: Registry, statistic: Statistic, seed: int) -> lis
         "" if math.isnan(found.log10_p) else p_text(found.log10_p),
         "; ".join(filter(None, remarks)),
     ]
+
+
+def check_output(output: Path, source: Path) -> None:
+    if output.exists() and source.exists() and output.samefile(source):
+        raise InputError(f"The output {output} is the table itself. Choose another file.")
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"The output {output} must be a file in a folder that exists.")
+
+
+def show_pairs(pairs: pd.DataFrame, alpha: float, output: Path | None) -> None:
+    """The related pairs. All of them go to the `output`."""
+    if output:
+        write_tsv(pa.Table.from_pandas(pairs, preserve_index=False), output)
+    screen, hits = console(), pairs[pairs["q"] <= alpha]
+    tested = counted(int(pairs["p"].count()), "pair")
+    screen.print(f"{len(hits):,} of {tested} are related at q ≤ {alpha:g}.", style="bold")
+    for name, why in pairs.attrs["skipped"].items():
+        screen.print(f"Column {name!r} left out ({why}).")
+    for note, count in pairs["note"][pairs["p"].isna()].value_counts().items():
+        screen.print(f"{counted(count, 'pair')} not tested: {note}")
+    rows = []
+    for one in hits.head(MOST_SHOWN).to_dict("records"):
+        call = _arrows(one["x"], one["y"]).get(one["call"], one["call"])
+        found = f"{one['n']:,}", one["pattern"], p_text(one["log10_p"]), probability_text(one["q"])
+        rows.append([one["x"], one["y"], *found, call, one["reason"]])
+    if rows:
+        screen.print(table(["x", "y", "n", "pattern", "p", "q", "call", "reason"], rows))
+    if len(hits) > MOST_SHOWN:
+        screen.print(f"… and {len(hits) - MOST_SHOWN:,} more.")
+    if (hits["basis"] != "").any():
+        screen.print("Each call sees two columns alone, and cannot exclude a common cause.")
+    screen.print(f"Every pair is in {output}." if output else "Add -o FILE to save every pair.")

@@ -3,28 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import order_by_id
 from whichway.design import levels
-from whichway.design.designs import (
-    Design,
-    ModelFrame,
-    contrast_of,
-    model_frame,
-    refuse_batch_numbers,
-)
+from whichway.design.designs import Design, build_design, contrast_of, refuse_batch_numbers
 from whichway.design.events import EventTimes
 from whichway.design.options import TimeToEvent, expanded, parts_of
 from whichway.design.terms import Term
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
-from whichway_core import InputError, Ints, Kind, Mask, Phenotype
+from whichway_core import InputError, Ints, Kind, Phenotype
 from whichway_core.errors import examples
 
 Effect = tuple[str, ...]
@@ -64,11 +57,16 @@ class _Coder:
             columns.require(name)
         for name in (*term.reference, *term.ordered):
             self._variable(name)
-        self.rules = [
-            levels.subset_text(self._variable(name), wanted) for name, wanted in term.subset.items()
-        ]
-        self.inside = self._subset()
+        self.rules, self.inside = [], np.ones(len(order), bool)
+        for name, wanted in term.subset.items():
+            self.rules.append(levels.subset_text(self._variable(name), wanted))
+            self.inside &= levels.in_subset(self._variable(name), wanted)
+        if not self.inside.any():
+            rules = " and ".join(self.rules)
+            raise InputError(f"{term.name!r}: the subset is empty, as no sample has {rules}.")
         self.order = order[self.inside[order]]
+        self.covariates: list[Variable] = []
+        self.dropped: dict[str, str] = {}
 
     def designs(self) -> Iterator[Design]:
         phenotype = self.term.phenotype
@@ -81,44 +79,40 @@ class _Coder:
 
     def _main_effect(self, name: str) -> Iterator[Design]:
         """The phenotype as a whole, any trend over its levels, and each against any reference."""
-        y, covariates, dropped = self._variable(name), *self._covariates(tested=[name])
-        whole = self._frame(y, covariates)
-        found, used = whole.variable.levels, np.isin(np.arange(len(y.values)), whole.samples)
-        if name in self.term.reference and found and y.levels and found[0] != y.levels[0]:
+        y, has_reference = self._variable(name), name in self.term.reference
+        self._choose_covariates(tested=[name])
+        whole = self._design(y)
+        found, used = whole.record["levels"], np.isin(np.arange(len(y.values)), whole.samples)
+        if has_reference and found and y.levels and found[0] != y.levels[0]:
             raise InputError(
                 f"{self.term.name!r}: no sample that can be tested has the reference level "
                 f"{y.levels[0]!r}. Choose another reference."
             )
-        described = partial(ModelFrame.design, term=self.term, subset=self.rules, dropped=dropped)
-        yield described(whole)
-        if whole.y.kind is Kind.CATEGORICAL and self.columns.is_ordered(self.term, name):
-            ranked = self.columns.in_order(self.term, name)
-            steps = " < ".join(ranked.take(whole.samples).levels or ())
-            trend = described(
-                self._frame(Variable(name, levels.among(ranked, used).values), covariates),
-                suffix="[trend]",
-                contrast=f"per level of {name} ({steps})",
-            )
+        yield whole
+        if whole.y.kind is not Kind.CATEGORICAL:
+            return
+        if self.columns.is_ordered(self.term, name):
+            ranked = self.columns.in_order(self.term, name).among(used)
+            contrast = f"per level of {name} ({' < '.join(ranked.levels or ())})"
+            trend = self._design(Variable(name, ranked.values), "[trend]", contrast=contrast)
             yield replace(trend, is_trend=True)
-        if name in self.term.reference and whole.y.kind is Kind.CATEGORICAL:
-            columns = _products([levels.among(y, used)])
-            for column in columns:
-                frame = self._frame_of_column(column, columns, covariates)
-                yield described(frame, suffix=column.suffix, contrast=column.meaning, whole=whole)
+        for column in (columns := _products([y.among(used)]) if has_reference else []):
+            one = self._coefficient(column, columns, level_sizes=whole.record["level_sizes"])
+            yield replace(one, compared=(one.y.values == 1) | (whole.y.values == 0))
 
     def _interactions(self, effect: Effect) -> Iterator[Design]:
         """Each column that can be tested: an empty cell leaves the others as they are."""
-        covariates, dropped = self._covariates(tested=effect, within=effect)
+        self._choose_covariates(tested=effect, within=effect)
         mains = [self._variable(name) for name in effect]
-        complete = ~np.any([one.missing for one in (*mains, *covariates)], axis=0)
-        columns = _products([levels.among(main, self.inside & complete) for main in mains])
-        frames, faults = {}, {}
+        complete = ~np.any([one.missing for one in (*mains, *self.covariates)], axis=0)
+        columns = _products([main.among(self.inside & complete) for main in mains])
+        designs, faults, kind = [], {}, Kind.INTERACTION
         for column in columns:
             try:
-                frames[column] = self._frame_of_column(column, columns, covariates)
+                designs.append(self._coefficient(column, columns, kind=str(kind), level_sizes=None))
             except InputError as error:
                 faults[self.term.name + column.suffix] = error
-        if not frames:
+        if not designs:
             raise InputError(
                 f"The interaction {':'.join(effect)!r} cannot be tested, as when its main effects "
                 "determine it, or a combination of their levels has no samples. "
@@ -127,46 +121,46 @@ class _Coder:
         skipped = (
             f"Not tested, as a combination of levels has too few samples: {examples(faults, 12)}."
         )
-        for column, frame in frames.items():
-            design = replace(frame, y=Phenotype(frame.y.values, Kind.INTERACTION)).design(
-                self.term,
-                suffix=column.suffix,
-                contrast=column.meaning,
-                subset=self.rules,
-                dropped=dropped,
-                cautions=[skipped] if faults else [],
-            )
-            yield replace(design, mains=tuple(main.take(frame.samples) for main in mains))
+        for one in designs:
+            own = tuple(main.take(one.samples) for main in mains)
+            design = replace(one, y=Phenotype(one.y.values, kind), mains=own)
+            yield design.noting(cautions=[skipped] if faults else [])
 
     def _time_to_event(self, names: TimeToEvent) -> Design:
-        covariates, dropped = self._covariates(tested=[names.time, names.event])
+        self._choose_covariates(tested=[names.time, names.event])
         time, event, *entry = (self._variable(name) for name in names.columns)
         event = replace(event, values=np.where(self.inside, event.values, np.nan))
         times = EventTimes.of(time, event, *entry, has_reference=names.event in self.term.reference)
-        cautions = times.check_follow_up(self.order)
-        return self._frame(times, covariates).design(
-            self.term,
-            contrast="log hazard ratio per unit of methylation",
-            subset=self.rules,
-            dropped=dropped,
-            cautions=cautions,
+        contrast = "log hazard ratio per unit of methylation"
+        return self._design(times, contrast=contrast, cautions=times.check_follow_up(self.order))
+
+    def _coefficient(self, column: _Column, columns: list[_Column], **entries: Any) -> Design:
+        """One column of an effect given its others, so that all are coefficients of one model."""
+        rest = [other.variable for other in columns if other is not column]
+        return self._design(
+            column.variable, column.suffix, rest, contrast=column.meaning, **entries
         )
 
-    def _frame_of_column(
-        self, column: _Column, columns: list[_Column], covariates: list[Variable]
-    ) -> ModelFrame:
-        """One column of an effect given its others, so that all are coefficients of one model."""
-        others = [other.variable for other in columns if other is not column]
-        return self._frame(column.variable, [*covariates, *others])
+    def _design(
+        self,
+        y: Variable | EventTimes,
+        suffix: str = "",
+        others: Sequence[Variable] = (),
+        **entries: Any,
+    ) -> Design:
+        """Given the term's covariates and these others, with these entries in its record."""
+        term = self.term
+        strata = self._variable(term.strata) if term.strata else None
+        design = build_design(y, [*self.covariates, *others], self.order, strata)
+        return replace(design, phenotype=term.name + suffix, term=term).noting(
+            phenotype=term.phenotype if isinstance(term.phenotype, str) else term.phenotype.event,
+            subset=self.rules,
+            dropped_covariates=design.record["dropped_covariates"] | self.dropped,
+            **entries,
+        )
 
-    def _frame(self, y: Variable | EventTimes, covariates: list[Variable]) -> ModelFrame:
-        strata = self._variable(self.term.strata) if self.term.strata else None
-        return model_frame(y, covariates, self.order, strata)
-
-    def _covariates(
-        self, tested: Sequence[str], within: Effect = ()
-    ) -> tuple[list[Variable], dict[str, str]]:
-        """The covariates and, with the reason, those left out for holding the tested columns.
+    def _choose_covariates(self, tested: Sequence[str], within: Effect = ()) -> None:
+        """Those that hold the tested columns are dropped.
 
         An interaction brings all of its lower-order effects, as does the tested one, `within`.
         """
@@ -179,30 +173,17 @@ class _Coder:
             for size in range(1, len(effect) + 1):
                 for lower in combinations(effect, size):
                     effects.setdefault(frozenset(lower), lower)
-        covariates, dropped = [], {}
         for members, effect in effects.items():
             if members >= set(tested) if within else members & set(tested):
                 if effect in named:
-                    is_it = members <= set(tested)
-                    dropped[":".join(effect)] = f"it {'is' if is_it else 'holds'} the phenotype"
-                continue
-            mains = [self._variable(name) for name in effect]
-            if len(mains) == 1:
+                    verb = "is" if members <= set(tested) else "holds"
+                    self.dropped[":".join(effect)] = f"it {verb} the phenotype"
+            elif len(mains := [self._variable(name) for name in effect]) == 1:
                 refuse_batch_numbers(mains, term.numeric)
-                covariates += mains
+                self.covariates += mains
             else:
-                mains = [levels.among(main, self.inside) for main in mains]
-                covariates += [column.variable for column in _products(mains)]
-        return covariates, dropped
-
-    def _subset(self) -> Mask:
-        inside = np.ones(len(self.columns.samples), bool)
-        for name, wanted in self.term.subset.items():
-            inside &= levels.in_subset(self._variable(name), wanted)
-        if not inside.any():
-            rules = " and ".join(self.rules)
-            raise InputError(f"{self.term.name!r}: the subset is empty, as no sample has {rules}.")
-        return inside
+                columns = _products([main.among(self.inside) for main in mains])
+                self.covariates += [column.variable for column in columns]
 
     def _effect(self, entry: str) -> Effect:
         effect = tuple(parts_of(entry, self.available))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -9,14 +10,13 @@ from whichway.design.events import EventTimes
 from whichway.design.record import DesignRecord
 from whichway.design.redundancy import Span
 from whichway.design.terms import Term
-from whichway.design.variables import Variable
-from whichway_core import Covariates, InputError, Ints, Kind, Mask, Phenotype, Problem
+from whichway.design.variables import MOST_LEVELS, Variable
+from whichway_core import Covariates, Floats, InputError, Ints, Kind, Mask, Phenotype, Problem
 from whichway_core.errors import examples
 from whichway_numerics.groups import Grouping
 
 FEWEST_SAMPLES = 6
 FEWEST_FREEDOMS = 2  # What three matched pairs have.
-MOST_LEVELS = 50
 # A covariate's levels are recorded only if each has this many samples: rarer ones name people.
 FEWEST_IN_A_NAMED_LEVEL = 10
 
@@ -49,6 +49,18 @@ class Design:
     def problem(self, seed: int, threads: int = 1) -> Problem:
         return Problem(self.y, self.covariates, self.strata, seed, threads)
 
+    def noting(self, **entries: Any) -> Self:
+        """A copy with these entries in its record."""
+        return replace(self, record=cast(DesignRecord, {**self.record, **entries}))
+
+    def adjusted_for(self, columns: Mapping[str, Floats]) -> Self:
+        """A copy with these measurements of its samples as further covariates."""
+        values = np.column_stack([self.covariates.values, *columns.values()])
+        design = replace(self, covariates=replace(self.covariates, values=values))
+        return design.noting(
+            covariates=self.record["covariates"] | dict.fromkeys(columns, "numeric")
+        )
+
 
 def refuse_batch_numbers(
     covariates: Sequence[Variable], numeric: Collection[str], syntax: str = '{kind} = ["{name}"]'
@@ -69,110 +81,43 @@ def refuse_batch_numbers(
             )
 
 
-@dataclass(frozen=True, eq=False)
-class ModelFrame:
-    """A test's complete samples and its columns, with what was left out on the way."""
-
-    samples: Ints
-    variable: Variable
-    y: Phenotype
-    covariates: Covariates
-    strata: Variable | None
-    kept: dict[str, str | list[str]]
-    dropped: dict[str, str]
-    lost: dict[str, int]
-
-    @property
-    def level_sizes(self) -> dict[str, int] | None:
-        if self.y.events is not None:
-            return {"events": int(self.y.events.sum()), "censored": int((~self.y.events).sum())}
-        return None if self.y.kind is Kind.INTERACTION else _level_sizes(self.variable)
-
-    def design(
-        self,
-        term: Term,
-        *,
-        suffix: str = "",
-        contrast: str | None = None,
-        whole: "ModelFrame | None" = None,
-        subset: Sequence[str] = (),
-        dropped: Mapping[str, str] | None = None,
-        cautions: Sequence[str] = (),
-    ) -> Design:
-        """The design and its record. `whole` is the factor, if this tests one of its levels."""
-        levels, adjusted, strata = self.variable.levels, self.covariates, self.strata
-        record: DesignRecord = {
-            "phenotype": term.phenotype
-            if isinstance(term.phenotype, str)
-            else term.phenotype.event,
-            "kind": str(self.y.kind),
-            "levels": list(levels) if levels else None,
-            "level_sizes": (whole or self).level_sizes,
-            "contrast": contrast_of(self.variable) if contrast is None else contrast,
-            "subset": list(subset),
-            "n": len(self.samples),
-            "dropped_samples": self.lost,
-            "covariates": self.kept,
-            "dropped_covariates": {**self.dropped, **(dropped or {})},
-            "added_covariates": {},
-            "curves_allowed_for": not adjusted.curved.size or adjusted.smooth_terms > 0,
-            "strata": strata.name if strata else None,
-            "notes": [],
-            "cautions": list(cautions),
-        }
-        codes = strata.values.astype(np.intp) if strata else None
-        design = Design(term.name + suffix, self.samples, self.y, adjusted, codes, record, term)
-        if whole and self.y.kind is Kind.TWO_LEVEL:
-            return replace(design, compared=(self.y.values == 1) | (whole.y.values == 0))
-        return design
-
-
 def build_design(
-    phenotype: Variable, covariates: Sequence[Variable], order: Ints, strata: Variable | None = None
-) -> Design:
-    """The design of a plain phenotype, named after it."""
-    frame = model_frame(phenotype, covariates, order, strata)
-    return frame.design(Term(phenotype.name, phenotype.name))
-
-
-def model_frame(
     phenotype: Variable | EventTimes,
     covariates: Sequence[Variable],
     order: Ints,
     strata: Variable | None = None,
-) -> ModelFrame:
-    """The samples among `order` that have every column. `strata` is among the `covariates`.
+) -> Design:
+    """Of the samples among `order` that have every column. `strata` is among the `covariates`.
 
     A time to an event takes the strata for itself, to give each a baseline hazard: a coefficient
     for each small set would bias the hazard ratio away from 1.
     """
-    is_time = isinstance(phenotype, EventTimes)
     own = phenotype.columns if isinstance(phenotype, EventTimes) else [phenotype]
-    samples, lost = _complete([*own, *covariates], order, strata if is_time else None)
-    variable, strata = own[0].take(samples), strata and strata.take(samples)
-    _refuse_too_few(variable, lost)
-    if isinstance(phenotype, EventTimes):
-        y = phenotype.phenotype(samples, strata)
-    else:
-        _check_phenotype(variable)
-        y = Phenotype(variable.values, variable.kind)
+    samples, lost = _complete([*own, *covariates], order, strata if own[1:] else None)
+    variable, name, n = own[0].take(samples), own[0].name, len(samples)
+    if n < FEWEST_SAMPLES:
+        why = "".join(f"; {count} dropped for {reason}" for reason, count in lost.items())
+        raise InputError(f"{name!r}: too few samples ({n}{why}). A test needs {FEWEST_SAMPLES}.")
+    codes = strata.take(samples).values.astype(np.intp) if strata else None
+    y, sizes = (
+        phenotype.phenotype(samples, codes)
+        if isinstance(phenotype, EventTimes)
+        else _phenotype(variable)
+    )
     sets = None if y.strata is None else Grouping(y.strata)
-    span, name = Span(len(samples), sets), variable.name
-    kept: dict[str, str | list[str]] = {}
-    dropped = {}
-    for covariate in sorted((covariate.take(samples) for covariate in covariates), key=_fraction):
-        is_baseline = sets and strata and covariate.name == strata.name
+    span, dropped, stratum = Span(n, sets), {}, strata.name if strata else None
+    present = [covariate.take(samples) for covariate in covariates]
+    for covariate in sorted(present, key=_fraction):
         if np.ptp(covariate.values) == 0:
             dropped[covariate.name] = "constant"
-        elif is_baseline or span.add(covariate.columns()):
-            kept[covariate.name] = _recorded_levels(covariate, strata)
-        else:
+        elif not ((sets and covariate.name == stratum) or span.add(covariate.columns())):
             dropped[covariate.name] = "redundant: the other covariates determine it"
-    adjusted, means = Covariates(span.columns), len(sets.sizes) if sets else 1
-    if len(samples) - means - span.columns.shape[1] - variable.columns().shape[1] < FEWEST_FREEDOMS:
+    kept = {one.name: _recorded_levels(one, stratum) for one in present if one.name not in dropped}
+    adjusted, width = Covariates(span.columns), span.columns.shape[1]
+    if n - (len(sets.sizes) if sets else 1) - width - variable.columns().shape[1] < FEWEST_FREEDOMS:
         raise InputError(
-            f"{name!r}: too few samples ({len(samples)}) for {span.columns.shape[1]} covariate "
-            f"columns (from {examples(kept, 6)}). Use fewer covariates, or ones with fewer levels."
+            f"{name!r}: too few samples ({n}) for {width} covariate columns "
+            f"(from {examples(kept, 6)}). Use fewer covariates, or ones with fewer levels."
         )
     # Cases and their matched controls may well share one time.
     if kept and not sets and not span.add(variable.columns()):
@@ -180,8 +125,24 @@ def model_frame(
             f"The covariates ({examples(kept, 12)}) determine the phenotype {name!r}, so nothing "
             "is left to test. Leave out the covariate that stands in for it."
         )
-    kept = {one.name: kept[one.name] for one in covariates if one.name in kept}
-    return ModelFrame(samples, variable, y, adjusted, strata, kept, dropped, lost)
+    record = DesignRecord(
+        phenotype=name,
+        kind=str(y.kind),
+        levels=list(variable.levels) if variable.levels else None,
+        level_sizes=sizes,
+        contrast=contrast_of(variable),
+        subset=[],
+        n=n,
+        dropped_samples=lost,
+        covariates=kept,
+        dropped_covariates=dropped,
+        added_covariates={},
+        curves_allowed_for=not adjusted.curved.size or adjusted.smooth_terms > 0,
+        strata=stratum,
+        notes=[],
+        cautions=[],
+    )
+    return Design(name, samples, y, adjusted, codes, record, Term(name, name))
 
 
 def _complete(
@@ -201,21 +162,13 @@ def _complete(
     return samples, lost
 
 
-def _recorded_levels(covariate: Variable, strata: Variable | None) -> str | list[str]:
+def _recorded_levels(covariate: Variable, stratum: str | None) -> str | list[str]:
     if covariate.levels is None:
         return "numeric"
     sizes = np.bincount(covariate.values.astype(np.intp))
     is_common = len(sizes) == 2 or sizes.min() >= FEWEST_IN_A_NAMED_LEVEL
-    is_safe = is_common and not (strata and strata.name == covariate.name)
+    is_safe = is_common and covariate.name != stratum
     return list(covariate.levels) if is_safe else f"{len(sizes)} levels"
-
-
-def _level_sizes(y: Variable) -> dict[str, int] | None:
-    """None for a measurement."""
-    if y.kind is Kind.CONTINUOUS:
-        return None
-    counts = np.unique(y.values, return_counts=True)[1]
-    return dict(zip(y.as_levels().levels or (), counts.tolist(), strict=True))
 
 
 def contrast_of(y: Variable) -> str:
@@ -234,24 +187,23 @@ def _fraction(covariate: Variable) -> float:
     return float(values.mean()) if is_fraction else -1.0
 
 
-def _refuse_too_few(y: Variable, lost: dict[str, int]) -> None:
-    n = len(y.values)
-    if n < FEWEST_SAMPLES:
-        why = "".join(f"; {count} dropped for {reason}" for reason, count in lost.items())
-        raise InputError(f"{y.name!r}: too few samples ({n}{why}). A test needs {FEWEST_SAMPLES}.")
-
-
-def _check_phenotype(y: Variable) -> None:
-    n = len(y.values)
+def _phenotype(y: Variable) -> tuple[Phenotype, dict[str, int] | None]:
+    """With the size of each level, unless it is a measurement."""
+    n, kind = len(y.values), y.kind
     if np.ptp(y.values) == 0:
         raise InputError(f"{y.name!r} is constant over its {n} samples, so it cannot be tested.")
-    if y.levels and y.kind is Kind.CATEGORICAL and len(y.levels) > min(MOST_LEVELS, n / 2):
+    if kind is Kind.CONTINUOUS:
+        return Phenotype(y.values), None
+    levels = y.as_levels().levels or ()
+    if y.has_too_many_levels:
         raise InputError(
-            f"{y.name!r} is non-numeric, with {len(y.levels)} levels in {n} samples "
-            f"({examples(y.levels)}). Group them: at most {MOST_LEVELS}, of two samples on average."
+            f"{y.name!r} is non-numeric, with {len(levels)} levels in {n} samples "
+            f"({examples(levels)}). Group them: at most {MOST_LEVELS}, of two samples on average."
         )
-    if lone := [level for level, size in (_level_sizes(y) or {}).items() if size == 1]:
+    sizes = dict(zip(levels, np.unique(y.values, return_counts=True)[1].tolist(), strict=True))
+    if lone := [level for level, size in sizes.items() if size == 1]:
         raise InputError(
             f"{y.name!r}: the level {examples(lone)} has only one sample, which cannot be told "
             "from an outlier. Merge it with another level, or leave it out with `subset`."
         )
+    return Phenotype(y.values, kind), sizes

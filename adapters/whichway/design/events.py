@@ -46,8 +46,8 @@ class EventTimes:
     def columns(self) -> list[Variable]:
         return [self.time, self.event, *filter(None, [self.entry])]
 
-    def phenotype(self, samples: Ints, strata: Variable | None) -> Phenotype:
-        """Of these complete samples; `strata` has a value for each of them."""
+    def phenotype(self, samples: Ints, strata: Ints | None) -> tuple[Phenotype, dict[str, int]]:
+        """Of these complete samples, with the count of each outcome."""
         time, events = self.time.values[samples], self.event.values[samples] == 1
         for column in filter(None, [self.time, self.entry]):
             if (least := column.values[samples].min()) < 0:
@@ -64,8 +64,8 @@ class EventTimes:
             raise InputError(
                 f"{self.event.name!r} has {events.sum()} events. A test needs {FEWEST_EVENTS}."
             )
-        codes = strata.values.astype(np.intp) if strata else None
-        return Phenotype(time, Kind.TIME_TO_EVENT, events, entry, codes)
+        sizes = {"events": int(events.sum()), "censored": int((~events).sum())}
+        return Phenotype(time, Kind.TIME_TO_EVENT, events, entry, strata), sizes
 
     def check_follow_up(self, samples: Ints) -> list[str]:
         """Cautions, where follow-up is lost according to the outcome. Much of that is refused.

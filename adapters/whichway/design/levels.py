@@ -69,33 +69,26 @@ def subset_text(variable: Variable, wanted: Range | Sequence[str]) -> str:
 
 def with_reference(variable: Variable, level: str) -> Variable:
     """The same labels, with this level first."""
-    assert variable.levels is not None
-    first = int(code_of(variable, level, "reference"))
-    others = variable.levels[:first] + variable.levels[first + 1 :]
-    values = np.where(variable.values == first, 0, variable.values + (variable.values < first))
-    return Variable(variable.name, values, (variable.levels[first], *others))
+    first = code_of(variable, level, "reference")
+    return _sorted(variable, [code != first for code in range(len(variable.levels or ()))])
 
 
 def in_order(variable: Variable, order: Sequence[str]) -> Variable:
     """The same labels in this order, which may also list some that nobody has."""
-    assert variable.levels is not None
-    listed = [level if level in variable.levels else _plain(level) for level in order]
-    keys = [level if level in listed else _plain(level) for level in variable.levels]
-    if left := [one for one, key in zip(variable.levels, keys, strict=True) if key not in listed]:
+    levels = variable.levels or ()
+    listed = [level if level in levels else _plain(level) for level in order]
+    keys = [level if level in listed else _plain(level) for level in levels]
+    if left := [one for one, key in zip(levels, keys, strict=True) if key not in listed]:
         raise InputError(
             f"ordered: {variable.name!r} also holds {examples(left)}. List every level or, if "
             "one stands for a missing value, list that in `missing`."
         )
-    places = np.argsort([listed.index(key) for key in keys], kind="stable")
-    codes = np.append(np.argsort(places), np.nan)[
-        np.nan_to_num(variable.values, nan=-1).astype(int)
-    ]
-    return Variable(variable.name, codes, tuple(variable.levels[place] for place in places))
+    return _sorted(variable, [listed.index(key) for key in keys])
 
 
-def among(variable: Variable, samples: Mask) -> Variable:
-    """Missing outside these samples, and with only the levels that occur among them."""
-    present = np.flatnonzero(samples & ~variable.missing)
-    inside, values = variable.take(present), np.full(len(samples), np.nan)
-    values[present] = inside.values
-    return Variable(variable.name, values, inside.levels)
+def _sorted(variable: Variable, ranks: Sequence[int]) -> Variable:
+    """With its levels in order of their ranks."""
+    assert variable.levels is not None
+    order, old = np.argsort(ranks, kind="stable"), np.nan_to_num(variable.values, nan=-1)
+    codes = np.append(np.argsort(order), np.nan)[old.astype(int)]
+    return Variable(variable.name, codes, tuple(variable.levels[code] for code in order))

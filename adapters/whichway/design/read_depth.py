@@ -1,13 +1,12 @@
 """A sample's typical read depth as a covariate, for data that lack the depth of each value."""
 
-from dataclasses import replace
-
 import numpy as np
+from scipy.special import fdtrc
 
 from whichway.design.designs import Design
-from whichway.design.record import DesignRecord
 from whichway_core import Floats, Kind
 from whichway_numerics.basis import extend_basis
+from whichway_numerics.residuals import without
 
 DEPTH_P = 0.01
 
@@ -21,23 +20,18 @@ def allowing_for_depth(design: Design, name: str, depths: Floats) -> Design:
     depths = np.where(np.isnan(depths), np.nanmedian(depths), depths)
     if not _follows_phenotype(depths, design):
         return design
-    record: DesignRecord = {
-        **design.record,
-        "covariates": {**design.record["covariates"], name: "numeric"},
-        "added_covariates": {name: "it differs with the phenotype"},
-    }
-    values = np.column_stack([design.covariates.values, depths])
-    return replace(design, covariates=replace(design.covariates, values=values), record=record)
+    reason = {name: "it differs with the phenotype"}
+    return design.adjusted_for({name: depths}).noting(added_covariates=reason)
 
 
 def _follows_phenotype(depths: Floats, design: Design) -> bool:
-    from statsmodels.regression.linear_model import OLS
-
-    y, nuisance = design.y.values[:, None], design.covariates.plain
-    if extend_basis(nuisance, depths[:, None]).shape == nuisance.shape:
+    """By an F test, given the covariates."""
+    y, given = design.y.values[:, None], design.covariates.plain
+    if extend_basis(given, depths[:, None]).shape == given.shape:
         return False
-    full = extend_basis(
-        nuisance, 1.0 * (y == np.unique(y)) if design.y.kind is Kind.CATEGORICAL else y
-    )
-    _, p, _ = OLS(depths, full).fit().compare_f_test(OLS(depths, nuisance).fit())
-    return bool(p < DEPTH_P)
+    columns = 1.0 * (y == np.unique(y)) if design.y.kind is Kind.CATEGORICAL else y
+    full = extend_basis(given, columns)
+    before, after = (np.sum(without(depths, basis) ** 2) for basis in (given, full))
+    tested, left = full.shape[1] - given.shape[1], len(depths) - full.shape[1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return bool(fdtrc(tested, left, (before / after - 1) * left / tested) < DEPTH_P)

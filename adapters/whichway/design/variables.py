@@ -25,6 +25,7 @@ ID_WORD = re.compile(r"(?<![a-z])id(?![a-z])")
 MEASURE_WORDS = re.compile(r"(?<![a-z])(age|years?|months?|weeks?|days?|score|count|dose)(?![a-z])")
 SAMPLE_ID = "sample id"
 """Messages name an entry by an index of this name, and otherwise by its position."""
+MOST_LEVELS = 50
 SERIAL_NUMBER = 1e6
 FEWEST_ANONYMOUS_BATCHES = 4
 MISSING_CODES = (
@@ -101,6 +102,15 @@ class Variable:
             return Kind.TWO_LEVEL
         return Kind.CONTINUOUS if self.levels is None else Kind.CATEGORICAL
 
+    @property
+    def has_unordered_levels(self) -> bool:
+        return len(self.levels or ()) > 2
+
+    @property
+    def has_too_many_levels(self) -> bool:
+        """To be tested: past `MOST_LEVELS`, or with under two samples a level."""
+        return len(self.levels or ()) > min(MOST_LEVELS, np.sum(~self.missing) / 2)
+
     def take(self, samples: Ints) -> Self:
         """These complete samples, with the levels that occur among them."""
         values = self.values[samples]
@@ -108,6 +118,13 @@ class Variable:
             return type(self)(self.name, values)
         used, codes = np.unique(values, return_inverse=True)
         return type(self)(self.name, 1.0 * codes, tuple(self.levels[int(code)] for code in used))
+
+    def among(self, samples: Mask) -> Self:
+        """Missing outside these samples, and with only the levels that occur among them."""
+        present = np.flatnonzero(samples & ~self.missing)
+        inside, values = self.take(present), np.full(len(samples), np.nan)
+        values[present] = inside.values
+        return type(self)(self.name, values, inside.levels)
 
     def columns(self) -> Floats:
         """(samples × k) design columns: the values, or a 0/1 column per level but the first."""
@@ -129,8 +146,7 @@ class Variable:
     def could_name_people(self) -> bool:
         """Whether it is named like an id, or has more values than each value has samples."""
         present = self.values[~self.missing]
-        values = len(np.unique(present))
-        return self.is_named_like_id() or values**2 > len(present)
+        return self.is_named_like_id() or len(np.unique(present)) ** 2 > len(present)
 
     def looks_like_batch(self) -> bool:
         """Whole numbers named like a batch or a pair, long like a barcode, or dealt out evenly."""

@@ -15,7 +15,6 @@ from whichway.pairs.alignment import Pair
 from whichway.pairs.all_pairs import all_pairs
 from whichway.pairs.estimate import Estimate
 from whichway.pairs.evaluation import call_direction, chosen_evidence, evaluate
-from whichway.pairs.frames import frame_columns
 from whichway.pairs.plain import plain_estimate
 from whichway_core import (
     DEFAULT_SEED,
@@ -88,7 +87,7 @@ def describe(
     """
     registry = registry_with(plugins)
     method = choose_method(registry, configure(registry.statistics.get(statistic), options), None)
-    pair = Pair.of(x, y, covariates, None, categorical, numeric)
+    pair = Pair.of(x, y, covariates, categorical, numeric)
     return _defined(evaluate(pair, method, seed, infer=False))
 
 
@@ -132,7 +131,7 @@ def infer(
         configure(method.statistic, {n: v for n, v in options.items() if n in ours}),
         configure(method.inference, {n: v for n, v in options.items() if n in theirs}),
     )
-    pair = Pair.of(x, y, covariates, strata, categorical, numeric)
+    pair = Pair.of(x, y, covariates, categorical, numeric, strata)
     found = evaluate(pair, method, seed)
     return found if "call" in found else _defined(found)
 
@@ -170,7 +169,7 @@ def direction(
     call, what it would take `to_settle`. Then come each kind's own results, such as the noise
     `model` and its fits `p_x_to_y` and `p_y_to_x`, or `causal_effect` with its interval.
     """
-    pair = Pair.of(x, y, covariates, None, categorical, numeric, instruments_x, instruments_y)
+    pair = Pair.of(x, y, covariates, categorical, numeric, None, (instruments_x, instruments_y))
     return call_direction(pair, chosen_evidence(registry_with(plugins), evidence), seed)
 
 
@@ -209,8 +208,11 @@ def pairwise(
     `basis` and `reason` as from `direction`, and a `note` on a pair without a test.
     `attrs["skipped"]` names the columns that are in no pair, such as identifiers.
     """
-    tested, adjusted = frame_columns(table, columns, covariates, categorical, numeric)
-    return all_pairs(tested, adjusted, registry_with(()), alpha, seed)
+    from whichway.pairs.table import DeclaredTable  # One pair need not wait for the file readers.
+
+    return all_pairs(
+        *DeclaredTable(table, covariates, categorical, numeric).columns(columns), alpha, seed
+    )
 
 
 def combine(

@@ -1,23 +1,16 @@
-"""Whatever a user passes as x, y and covariates, lined up as one block and one design."""
+"""Whatever a user passes as x, y, covariates and instruments, lined up sample by sample."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import blake2b
 from itertools import islice, product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from whichway.design.designs import (
-    FEWEST_SAMPLES,
-    MOST_LEVELS,
-    Design,
-    build_design,
-    refuse_batch_numbers,
-)
+from whichway.design.designs import FEWEST_SAMPLES, refuse_batch_numbers
 from whichway.design.variables import Variable
-from whichway_core import Block, InputError, Instrument, Ints, Kind
+from whichway_core import InputError
 from whichway_core.errors import examples, suggest
 
 
@@ -49,20 +42,19 @@ class Pair:
         cls,
         x: Any,
         y: Any,
-        covariates: Any = None,
+        covariates: Any,
+        categorical: Collection[str],
+        numeric: Collection[str],
         strata: Any = None,
-        categorical: Collection[str] = (),
-        numeric: Collection[str] = (),
-        instruments_x: Any = None,
-        instruments_y: Any = None,
+        instruments: tuple[Any, Any] = (None, None),
     ) -> "Pair":
         """Inputs with labels are aligned by label; the others go by position."""
         roles = [
             {"x": x, "y": y},
             _named_columns(covariates, "covariate"),
             {} if strata is None else {"strata": strata},
-            _named_columns(instruments_x, "instrument of x"),
-            _named_columns(instruments_y, "instrument of y"),
+            _named_columns(instruments[0], "instrument of x"),
+            _named_columns(instruments[1], "instrument of y"),
         ]
         columns = [(name, _column(name, one)) for role in roles for name, one in role.items()]
         for name in (*categorical, *numeric):
@@ -82,69 +74,6 @@ class Pair:
     def swapped(self) -> "Pair":
         mirrored = self.instruments_y, self.instruments_x
         return Pair(self.y, self.x, self.covariates, self.strata, *mirrored)
-
-    def instruments(self, samples: Ints) -> tuple[Instrument | None, Instrument | None]:
-        """Those of x and of y, for these samples."""
-        return _instrument(self.instruments_x, samples), _instrument(self.instruments_y, samples)
-
-    def prepare(self, seed: int, *, shuffle: bool, symmetric: bool) -> tuple[Block, Design]:
-        """The complete samples. With `shuffle`, their order follows from their values alone."""
-        if has_unordered_levels(self.x):
-            raise InputError(
-                f"{self.x.name!r} must be numeric, but holds {examples(self.x.levels or ())}. "
-                "Only the second variable may be categorical."
-            )
-        variables = [self.x, self.y, *self.covariates]
-        for variable in variables:
-            if len(variable.values) and variable.missing.all():
-                raise InputError(f"{variable.name!r} has no values: all of them are missing.")
-        order = np.flatnonzero(~np.any([variable.missing for variable in variables], axis=0))
-        key = seed
-        if shuffle and len(order):
-            shuffled, key = _canonical_order([v.take(order) for v in variables], seed, symmetric)
-            order = order[shuffled]
-        design = build_design(self.y, self.covariates, order, self.strata)
-        values = self.x.values[order][None, :]
-        values.flags.writeable = False
-        return Block(values, np.array(["x"], object), order, np.array([key], np.uint64)), design
-
-
-def has_unordered_levels(variable: Variable) -> bool:
-    return variable.levels is not None and len(variable.levels) > 2
-
-
-def _instrument(variables: Sequence[Variable], samples: Ints) -> Instrument | None:
-    for variable in variables:
-        present = variable.values[samples][~variable.missing[samples]]
-        if variable.levels and len(variable.levels) > min(MOST_LEVELS, len(present) / 2):
-            raise InputError(
-                f"The instrument {variable.name!r} is text with {len(variable.levels)} levels "
-                f"({examples(variable.levels)}). Give numbers, or at most {MOST_LEVELS} levels."
-            )
-    columns = [np.where(one.missing[:, None], np.nan, one.columns())[samples] for one in variables]
-    return Instrument(np.hstack(columns)) if columns else None
-
-
-def _canonical_order(variables: list[Variable], seed: int, symmetric: bool) -> tuple[Ints, int]:
-    """An order and a random key that the input's order and units have no part in.
-
-    Samples go in order of y, so that calls of one size share a null. Where `symmetric`, swapping
-    x and y changes neither result.
-    """
-    x, y, *rest = (np.unique(variable.values, return_inverse=True)[1] for variable in variables)
-    if variables[1].kind is Kind.CATEGORICAL:  # The names of the levels must not matter.
-        first = np.unique(y[np.argsort(x, kind="stable")], return_index=True)[1]
-        y = first[y]
-    candidates = []
-    for leading, following in [(y, x), (x, y)] if symmetric else [(y, x)]:
-        order = np.lexsort((*rest, leading * len(x) + following))
-        pattern = np.stack([leading[order], following[order]]).tobytes() + str(seed).encode()
-        candidates.append(
-            (int.from_bytes(blake2b(pattern, digest_size=8).digest()), order, leading)
-        )
-    key, order, leading = min(candidates, key=lambda candidate: candidate[0])
-    order = np.random.default_rng(key).permutation(order)  # Ties in y must not follow x.
-    return order[np.argsort(leading[order], kind="stable")], key
 
 
 def _named_columns(given: Any, role: str) -> dict[str, Any]:

@@ -2,23 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from whichway.data.matrix import Rows
 from whichway.data.significance import p_columns
-from whichway.design.designs import FEWEST_SAMPLES, MOST_LEVELS, Design, build_design
+from whichway.design.designs import FEWEST_SAMPLES, Design, build_design
 from whichway.design.variables import UNIT_NAMES, Variable
 from whichway.engine import defaults
 from whichway.engine.blocks import as_block, for_samples, run_plugin
 from whichway.engine.execution import available_cores
-from whichway.engine.methods import Method, check_seed, choose_method
+from whichway.engine.methods import check_seed, choose_method, registry_with
 from whichway.engine.verdict import BRIEF_VERDICT, UNDETERMINED, judge
-from whichway.pairs.alignment import has_unordered_levels
 from whichway.pairs.evaluation import chosen_evidence
-from whichway_core import Array, Block, Columns, InputError, Ints, Question, Registry
+from whichway_core import Array, Block, Columns, InputError, Ints, Question
 from whichway_core.arrays import gather_columns
 
 MOST_COLUMNS = 200
@@ -39,11 +37,7 @@ def refuse_large(columns: int, rows: int) -> None:
 
 
 def all_pairs(
-    variables: Sequence[Variable],
-    covariates: Sequence[Variable],
-    registry: Registry,
-    alpha: float,
-    seed: int,
+    variables: Sequence[Variable], covariates: Sequence[Variable], alpha: float, seed: int
 ) -> pd.DataFrame:
     """One row a pair, smallest p first; `attrs["skipped"]` says why a column is in none."""
     check_seed(seed)
@@ -55,18 +49,19 @@ def all_pairs(
         left_out = "".join(f" {name!r} is {why}." for name, why in skipped.items())
         raise InputError(f"There must be two columns to test, beside the covariates.{left_out}")
     # Only y may have unordered levels, so those come last.
-    variables.sort(key=has_unordered_levels)
-    x_of, y_of = np.array(list(combinations(range(len(variables)), 2))).T
+    variables.sort(key=lambda one: one.has_unordered_levels)
+    x_of, y_of = np.triu_indices(len(variables), 1)
     notes = np.full(len(x_of), "", object)
-    notes[np.array([has_unordered_levels(one) for one in variables])[x_of]] = (
+    notes[[variables[x].has_unordered_levels for x in x_of]] = (
         "both have three or more unordered levels"
     )
     turns = list(_turns(variables, covariates, x_of, y_of, notes, seed))
-
-    found = _tested(turns, registry, len(notes), seed)
+    found: Columns = {name: np.full(len(notes), np.nan) for name in ("n", "r", "log_p")}
+    found |= {name: np.full(len(notes), "", object) for name in ("pattern", "note")}
+    found |= gather_columns([(turn.pairs, _tested(turn, seed)) for turn in turns], len(notes))
     notes = np.where(notes == "", found["note"], notes)
     found |= p_columns(found.pop("log_p"), "fdr_bh")
-    found |= _verdicts(turns, registry, found["q"], alpha, seed)
+    found |= _verdicts(turns, found["q"], alpha, seed)
     names = np.array([one.name for one in variables], object)
     shown = ("n", "r", "pattern", "p", "log10_p", "q", *BRIEF_VERDICT)
     table = pd.DataFrame(
@@ -88,11 +83,14 @@ class _Turn:
 
 def _why_skipped(variable: Variable) -> str:
     values = variable.values[~variable.missing]
-    distinct = len(np.unique(values))
-    if distinct < 2:
+    if len(np.unique(values)) < 2:
         return "empty or constant"
     if variable.levels is not None:
-        return "text with too many levels" if distinct > min(MOST_LEVELS, len(values) / 2) else ""
+        return (
+            "text with too many levels"
+            if variable.among(~variable.missing).has_too_many_levels
+            else ""
+        )
     name = variable.name.lower()
     is_named_id = name == "id" or name.endswith(("_id", " id", ".id")) or UNIT_NAMES.fullmatch(name)
     counts_rows = name.startswith(("column ", "unnamed")) and (np.diff(values) == 1).all()
@@ -127,17 +125,12 @@ def _turns(
                 yield _Turn(design, for_samples(whole.take(x_of[pairs]), design.samples), pairs)
 
 
-def _tested(turns: Sequence[_Turn], registry: Registry, count: int, seed: int) -> Columns:
-    method = choose_method(registry, defaults.STATISTIC, None)
-    linear = choose_method(registry, defaults.EFFECTS, None)
-    pieces = [(turn.pairs, _test_turn(turn, linear, method, seed)) for turn in turns]
-    numbers = {name: np.full(count, np.nan) for name in ("n", "r", "log_p")}
-    texts = {name: np.full(count, "", object) for name in ("pattern", "note")}
-    return numbers | texts | gather_columns(pieces, count)
-
-
-def _test_turn(turn: _Turn, linear: Method, method: Method, seed: int) -> Columns:
+def _tested(turn: _Turn, seed: int) -> Columns:
     """As in a scan, the linear model tells which rows leave something to test."""
+    linear, method = (
+        choose_method(registry_with(()), name, None)
+        for name in (defaults.EFFECTS, defaults.STATISTIC)
+    )
     problem = replace(turn.design.problem(seed, available_cores()), thorough=True)
     fit = linear.bind(problem)(turn.block)
     note = np.where(fit["n"] < FEWEST_SAMPLES, "too few samples", fit["note"]).astype(object)
@@ -153,13 +146,11 @@ def _test_turn(turn: _Turn, linear: Method, method: Method, seed: int) -> Column
     return columns
 
 
-def _verdicts(
-    turns: Sequence[_Turn], registry: Registry, q: Array, alpha: float, seed: int
-) -> Columns:
+def _verdicts(turns: Sequence[_Turn], q: Array, alpha: float, seed: int) -> Columns:
     verdicts = {name: np.full(len(q), "", object) for name in BRIEF_VERDICT}
     verdicts["call"][:] = UNDETERMINED
     verdicts["reason"][:] = np.where(np.isnan(q), NOT_TESTED, NOT_SIGNIFICANT)
-    evidence = chosen_evidence(registry)
+    evidence = chosen_evidence(registry_with(()))
     for turn in turns:
         if len(rows := np.flatnonzero(q[turn.pairs] <= alpha)):
             judged = judge(evidence, Question(turn.block.take(rows), turn.design.problem(seed)))

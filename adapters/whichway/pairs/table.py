@@ -1,8 +1,10 @@
-"""Columns of any table file, typed as the user has declared them."""
+"""The columns of a table, in memory or in a file, typed as the user has declared them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from whichway.design.column_types import typed_column
 from whichway.design.designs import refuse_batch_numbers
@@ -13,69 +15,105 @@ from whichway.io.text.tables import find_column
 from whichway.pairs.alignment import Pair
 from whichway.pairs.all_pairs import refuse_large
 from whichway_core import InputError
+from whichway_core.errors import examples, suggest
 
 
-@dataclass(frozen=True)
-class TableFile:
-    """A file, and what the user has said of its columns."""
+class DeclaredTable:
+    """A table, with the names of its covariates, its labels and its measurements."""
 
-    path: Path
-    covariates: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-    missing: Sequence[str] = ()
-    sheet: str | None = None
+    syntax = '{kind} = ["{name}"]'
+    """How its user declares a column's kind."""
+
+    def __init__(
+        self, table: Any, covariates: Any = (), categorical: Any = (), numeric: Any = ()
+    ) -> None:
+        self.table = _as_frame(table)
+        self.adjusted, self.labels, self.numbers = map(
+            self._found, (covariates, categorical, numeric)
+        )
+
+    def columns(self, names: Sequence[str] | None) -> tuple[list[Variable], list[Variable]]:
+        """These columns or, without names, all but the covariates; and then the covariates."""
+        found = self._found(self.table if names is None else names)
+        tested = [name for name in found if name not in self.adjusted]
+        refuse_large(len(tested), len(self.table))
+        return self._with_covariates(tested)
 
     def pair(self, x: str, y: str, of_x: Sequence[str] = (), of_y: Sequence[str] = ()) -> Pair:
         """Two columns, with the covariates and the instruments of each."""
-        cells = _Cells(self, [x, y, *of_x, *of_y])
-        both = cells.found([x, y])
-        if len(both) == 1:
+        if len(both := self._found([x, y])) == 1:
             raise InputError(
                 f"Both variables are the column {both[0]!r}. Name two different columns."
             )
-        first, second = cells.tested(both)
-        instruments = (cells.variables(cells.found(names)) for names in (of_x, of_y))
-        return Pair(first, second, cells.covariates(but=both), None, *instruments)
+        (first, second), covariates = self._with_covariates(both)
+        instruments = ([*map(self._variable, self._found(names))] for names in (of_x, of_y))
+        return Pair(first, second, covariates, None, *instruments)
 
-    def columns(self, names: Sequence[str]) -> tuple[list[Variable], list[Variable]]:
-        """These columns or, without names, all but the covariates; and then the covariates."""
-        cells = _Cells(self, names)
-        adjusted = cells.found(self.covariates)
-        tested = [name for name in cells.found(names or cells.names) if name not in adjusted]
-        refuse_large(len(tested), len(cells.table))
-        return cells.tested(tested), cells.covariates(but=tested)
+    def _with_covariates(self, names: list[str]) -> tuple[list[Variable], list[Variable]]:
+        tested = [self._variable(name) for name in names]
+        covariates = [self._variable(name) for name in self.adjusted if name not in names]
+        refuse_batch_numbers(covariates, self.numbers, self.syntax)
+        return tested, covariates
 
+    def _found(self, names: Iterable[Any]) -> list[str]:
+        """As the table spells them, each once."""
+        names = [names] if isinstance(names, str) else names
+        return list(dict.fromkeys(self._spelt(str(name)) for name in names))
 
-class _Cells:
-    def __init__(self, file: TableFile, expected: Sequence[str]) -> None:
-        table = read_samples(file.path, expect=[*expected, *file.covariates], sheet=file.sheet)
-        self.file, self.where = file, str(file.path)
-        self.table = without_units(table, file.missing)
-        self.names = list(self.table.columns)
-        self.labels, self.numbers = self.found(file.categorical), self.found(file.numeric)
-
-    def found(self, names: Sequence[str]) -> list[str]:
-        """As the file spells them, each once."""
-        return list(
-            dict.fromkeys(find_column(self.names, name, where=self.where) for name in names)
-        )
-
-    def variables(self, names: Sequence[str]) -> list[Variable]:
-        return [self._variable(name) for name in names]
-
-    def tested(self, names: Sequence[str]) -> list[Variable]:
-        refuse_summary_rows(self.table, names, where=self.where)
-        return self.variables(names)
-
-    def covariates(self, but: Sequence[str]) -> list[Variable]:
-        adjusted = self.variables([n for n in self.found(self.file.covariates) if n not in but])
-        refuse_batch_numbers(adjusted, self.numbers, '--{kind} "{name}"')
-        return adjusted
+    def _spelt(self, name: str) -> str:
+        if name not in self.table:
+            raise InputError(f"The table has no column {name!r}. {suggest(name, self.table)}")
+        return name
 
     def _variable(self, name: str) -> Variable:
         declared = {"categorical": name in self.labels, "numeric": name in self.numbers}
-        column = typed_column(
-            self.table[name], where=self.where, missing=self.file.missing, **declared
+        return Variable.of(name, self._column(name, declared), **declared)
+
+    def _column(self, name: str, declared: Mapping[str, Any]) -> "pd.Series[Any]":
+        return self.table[name]
+
+
+class TableFile(DeclaredTable):
+    """Its cells are text, and its columns may be named in any case. `expect` finds its header."""
+
+    syntax = '--{kind} "{name}"'
+
+    def __init__(
+        self,
+        path: Path,
+        *declared: Sequence[str],
+        expect: Sequence[str] = (),
+        missing: Sequence[str] = (),
+        sheet: str | None = None,
+    ) -> None:
+        self.where, self.missing = str(path), missing
+        cells = read_samples(path, expect=expect, sheet=sheet)
+        super().__init__(without_units(cells, missing), *declared)
+
+    def _with_covariates(self, names: list[str]) -> tuple[list[Variable], list[Variable]]:
+        refuse_summary_rows(self.table, names, where=self.where)
+        return super()._with_covariates(names)
+
+    def _spelt(self, name: str) -> str:
+        return find_column(list(self.table.columns), name, where=self.where)
+
+    def _column(self, name: str, declared: Mapping[str, Any]) -> "pd.Series[Any]":
+        return typed_column(self.table[name], where=self.where, missing=self.missing, **declared)
+
+
+def _as_frame(table: Any) -> pd.DataFrame:
+    if hasattr(table, "to_pandas"):
+        table = table.to_pandas()
+    if not isinstance(table, pd.DataFrame | Mapping) and getattr(table, "ndim", 0) != 2:
+        raise InputError(
+            f"Give a DataFrame or a mapping of columns, not a {type(table).__name__}. For a file, "
+            "use `whichway pairwise FILE`."
         )
-        return Variable.of(name, column, **declared)
+    try:
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
+    except ValueError as error:
+        raise InputError(f"The columns do not make a table: {error}.") from None
+    frame = frame.rename(columns=str)
+    if len(repeated := frame.columns[frame.columns.duplicated()].unique()):
+        raise InputError(f"The table has several columns named {examples(repeated)}. Rename them.")
+    return frame
