@@ -1,22 +1,28 @@
-"""False and lost hits of statistics that are permuted site by site.
+"""The cost, the false hits and the lost hits of statistics that are permuted site by site.
 
-`null` tests many null sites. `tail` draws null sites of known rarity, down to 1e-9, from one large
-subset simulation of sites, and so gives the rate of false hits at levels that no plain run could
-reach. For each level it shows that rate over the level itself, and then the share of the sites at
-least ten times rarer than the level that were missed.
+`cost` times the README's `abs_r`, and `genome` scans 450,000 sites with it. `null` tests many null
+sites. `exact` and `tail` draw null sites of known rarity, down to 1e-10, and so give the rate of
+false hits at levels that no plain run could reach. For each level they show that rate over the
+level itself, with its standard error, and then the share of the sites at least ten times rarer
+than the level that were missed. `exact` counts all permutations; `tail` serves any statistic, by
+one large subset simulation of sites.
 """
 
 import argparse
+import time
+import timeit
 
 import numpy as np
+import xarray as xr
 from cohorts import print_table
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, stdtr
 
 import whichway as ww
 from whichway_builtins.inference.permutation import Permutation
 from whichway_numerics.ranks import normal_scores
 
 N = 200
+LEVELS = (1e-4, 1e-6, 1e-7, 1e-8)
 
 
 def standard(v):
@@ -113,7 +119,7 @@ def tail(block, width, score, test, rng, sites):
     """With covariates or groups, `true` is a rank among unlike sites, and only a rough guide."""
     noise, mass, step = rng.normal(size=(4_000, width)), 1.0, 0.6
     statistics, drawn = score(block(noise)).estimate, []
-    while mass > 1e-9:
+    while mass > 1e-10:
         threshold = np.quantile(statistics, 0.9)
         passed = statistics > threshold
         if not passed.any():
@@ -135,27 +141,145 @@ def tail(block, width, score, test, rng, sites):
             chain.append((noise, statistics))
             step = min(step * np.exp((kept.mean() - 0.4) / 2), 1)
         noise, statistics = map(np.concatenate, zip(*chain, strict=True))
-    true, p, weights = np.concatenate(drawn, axis=1)
+    return rates(drawn)
+
+
+def rates(drawn):
+    """From the true p, the test's p and the weight of the sites of each power of ten."""
+    true, p, weights = np.swapaxes(drawn, 0, 1)
+    cells = []
+    for level in LEVELS:
+        hits = weights * (p <= level) / level
+        error = np.sqrt(hits.var(axis=1).sum() * hits.shape[1])
+        missed = p[true < level / 10] > level
+        cells.append(f"{hits.sum():.2f} ± {error:.2f}; {missed.sum() / max(len(missed), 1):.0%}")
+    return cells
+
+
+EXACT_PHENOTYPES = {
+    "half cases": {0: 50, 1: 50},
+    "10% cases": {0: 90, 1: 10},
+    "cases and outliers": {0: 78, 1: 20, 8: 2},
+}
+EXACT_SITES = {"normal": lambda z: z, "skewed": np.exp, "outliers": lambda z: z + 12 * (z > 2)}
+EXACT_SCENES = [(site, phenotype) for phenotype in EXACT_PHENOTYPES for site in EXACT_SITES]
+
+
+def exact(site_law, phenotype, rng, sites):
+    """For whole numbers, the ways to reach each Σxy can be counted, and drawn from evenly."""
+    classes = EXACT_PHENOTYPES[phenotype]
+    y = np.repeat(list(classes), list(classes.values()))
+    levels, sizes = np.array(list(classes.items()))[1:].T
+    x = EXACT_SITES[site_law](normal_scores(len(y)))
+    x = np.round(5 * (x - x.min())).astype(int)
+    # ways[i][counts, total]: the first i values give so many to each class but 0, and that Σxy.
+    ways = np.zeros((len(x) + 1, *sizes + 1, x @ y + 1), np.float32)
+    ways[0].flat[0] = 1
+    steps = [np.c_[np.eye(len(levels), dtype=int), value * levels] for value in x]
+    for i, options in enumerate(steps):
+        ways[i + 1] = ways[i]
+        for step in options:
+            kept = tuple(map(slice, ways.shape[1:] - step))
+            ways[i + 1][tuple(slice(one, None) for one in step)] += ways[i][kept]
+
+    def site_with(total):
+        state, chosen = np.array([*sizes, total]), np.zeros(len(x), int)
+        for i in reversed(range(len(x))):
+            before = [state, *(state - steps[i])]
+            odds = np.cumsum([ways[i][tuple(one)] if min(one) >= 0 else 0 for one in before])
+            chosen[i] = np.searchsorted(odds, rng.random() * float(odds[-1]), side="right")
+            state = before[chosen[i]]
+        return x[np.lexsort((rng.random(len(x)), chosen))]
+
+    mass = ways[-1][tuple(sizes)].astype(float) / ways[-1][tuple(sizes)].sum()
+    distance = np.abs(len(x) * np.arange(len(mass)) - x.sum() * y.sum())
+    true = (distance >= distance[:, None]) @ mass
+    problem = ww.Problem(ww.Phenotype(1.0 * y), ww.Covariates.none(len(y)))
+    test, drawn = Permutation().bind(Batched(abs_r), problem), []
+    for power in range(2, 10):
+        band = mass * (true <= 10.0**-power) * (true > (power < 9) * 10.0 ** (-power - 1))
+        if band.any():
+            totals = rng.choice(len(band), sites, p=band / band.sum())
+            keys = rng.integers(2**63, size=sites, dtype="u8")
+            p = np.exp(test(ww.Block.of(1.0 * np.array([*map(site_with, totals)]), keys))["log_p"])
+            drawn.append([true[totals], p, np.full(sites, band.sum() / sites)])
+    return rates(drawn)
+
+
+@ww.statistic(ww.Trait.DEPENDENCE)
+def readme_abs_r(x, y):
+    return abs(np.corrcoef(x, y)[0, 1])
+
+
+def seconds_a_call(n):
+    function, (x, y) = readme_abs_r.__wrapped__, np.random.default_rng(0).normal(size=(2, n))
+    return timeit.timeit(lambda: function(x, y), timer=time.process_time, number=20_000) / 20_000
+
+
+COSTS = [(100, 0, 0, 0), (500, 0, 0, 0), (500, 10, 0, 0), (500, 10, 0.2, 42), (500, 10, 1, 0)]
+
+
+def cost(n, columns, gappy, groups, rng, sites):
+    x, y = rng.normal(size=(sites, n)), ww.Phenotype(rng.normal(size=n))
+    x[np.arange(int(gappy * sites)), rng.integers(n, size=int(gappy * sites))] = np.nan
+    codes = np.arange(n) % groups if groups else None
+    problem = ww.Problem(y, ww.Covariates(rng.normal(size=(n, columns)), groups=codes))
+    test = Permutation().bind(readme_abs_r, problem)
+    test(ww.Block.of(x[:: sites // 10]))  # Loads compiled code.
+    call, start = seconds_a_call(n), time.process_time()
+    calls = test(ww.Block.of(x))["permutations"].mean() + 1
+    seconds = (time.process_time() - start) / sites
+    return [f"{calls:.0f}", f"{2 * seconds / (call + seconds_a_call(n)):.0f}"]
+
+
+def genome(n, rho, rng, sites):
+    """One whole `ww.scan`. The first site is planted, with a correlation of exactly `rho`."""
+    x, y = rng.standard_normal((sites, n), np.float32), rng.normal(size=n)
+    trend, noise = standard(np.array([y, x[0]]))
+    noise = standard((noise - (noise @ trend) * trend)[None])[0]
+    x[0] = n**0.5 * (rho * trend + (1 - rho**2) ** 0.5 * noise)
+    names = {"site": [f"cg{i:08}" for i in range(sites)], "sample": [f"s{i}" for i in range(n)]}
+    ds = xr.Dataset({"methylation": (("site", "sample"), 0.5 + x / 20), "y": ("sample", y)}, names)
+    call, start = seconds_a_call(n), time.process_time()
+    table = ww.scan(ds, "y", statistic=readme_abs_r, threads=1).table("sites").set_index("site")
+    seconds = (time.process_time() - start) / sites
+    p, others = table["p"][names["site"][0]], table.drop(names["site"][0])
+    exact_p = 2 * stdtr(n - 2, -rho * ((n - 2) / (1 - rho**2)) ** 0.5)
     return [
-        f"{weights @ (p <= level) / level:.2f}; {np.mean(p[true < level / 10] > level):.0%}"
-        for level in (1e-4, 1e-6, 1e-7)
+        f"{table['permutations'].mean() + 1:.1f}",
+        f"{2 * seconds / (call + seconds_a_call(n)):.1f}",
+        f"{p:.1e} ({exact_p:.1e})",
+        f"{1 + (others['p'] < p).sum()}",
+        f"{(others['q'] <= 0.05).sum()}",
+        " / ".join(f"{(others['p'] <= level).sum()}" for level in (1e-3, 1e-4, 1e-5, 1e-6)),
     ]
 
 
+def of_scene(measure):
+    return lambda *words: measure(*scene(*words[:-1]), *words[-2:])
+
+
+SCENE, RARE = ["Statistic", "Site", "Phenotype", "With"], [f"{level:.0e}" for level in LEVELS]
+COMMON = ["0.5", "0.05", "0.01", "0.001", "Least p", "Calls a site"]
+CALLS = ["Calls a site", "Time, in calls"]
+FOUND = ["Planted p (t-test's)", "Rank", "False hits", "Null p ≤ 1e-3 / 1e-4 / 1e-5 / 1e-6"]
+TABLES = {
+    "cost": (cost, COSTS, 5_000, ["Samples", "Covariates", "Sites with a gap", "Groups", *CALLS]),
+    "genome": (genome, [(100, 0.56)], 450_000, ["Samples", "r", *CALLS, *FOUND]),
+    "null": (of_scene(null), SCENES, 10_000, [*SCENE, *COMMON]),
+    "exact": (exact, EXACT_SCENES, 100, ["Site", "Phenotype", *RARE]),
+    "tail": (of_scene(tail), SCENES, 100, [*SCENE, *RARE]),
+}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["null", "tail"])
+    parser.add_argument("table", choices=TABLES)
     parser.add_argument("--sites", type=int, help="in all, or for each power of ten")
-    parser.add_argument("--scenes", type=int, nargs="+", default=range(len(SCENES)))
+    parser.add_argument("--scenes", type=int, nargs="+")
     arguments = parser.parse_args()
-    measure, sites, columns = {
-        "null": (null, 10_000, ["0.5", "0.05", "0.01", "0.001", "Least p", "Calls a site"]),
-        "tail": (tail, 20, ["1e-4", "1e-6", "1e-7"]),
-    }[arguments.table]
+    measure, scenes, sites, columns = TABLES[arguments.table]
     rows = []
-    for number in arguments.scenes:
-        function, *words = SCENES[number]
-        rng = np.random.default_rng(number)
-        found = measure(*scene(function, *words, rng), rng, arguments.sites or sites)
-        rows.append([function.__name__, *words, *found])
-    print_table(["Statistic", "Site", "Phenotype", "With", *columns], rows)
+    for number in arguments.scenes or range(len(scenes)):
+        found = measure(*scenes[number], np.random.default_rng(number), arguments.sites or sites)
+        rows.append([*(getattr(word, "__name__", str(word)) for word in scenes[number]), *found])
+    print_table(columns, rows)

@@ -5,12 +5,13 @@ from itertools import permutations
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.stats import binom, gamma, hypergeom, kstest
+from scipy.stats import binom, chisquare, gamma, hypergeom, kstest
 
 import whichway as ww
 from whichway.methylation import pilot
 from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.permutation.shared_null import Sampler, _walk, draw_nulls
+from whichway_builtins.inference.permutation.shuffles import Shuffles
 
 
 @ww.statistic(ww.Trait.DEPENDENCE)
@@ -180,6 +181,44 @@ def test_a_site_gets_the_same_p_value_in_any_block(rng):
     test, block = Permutation().bind(Product(), problem), ww.Block.of(x)
     alone = [test(block.take(slice(row, row + 1)))["log_p"][0] for row in range(8)]
     assert_array_equal(alone, test(block)["log_p"])
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(50) // 5])
+def test_copies_are_scored_as_the_statistic_itself_scores_sites(rng, groups):
+    class OwnBind(Product):
+        def bind(self, y, covariates):
+            return super().bind(y, covariates)
+
+    y, x = rng.normal(size=50), rng.normal(size=(12, 50))
+    x[:2] += 0.6 * y
+    x[1::3, 4] = x[1::4, 7] = np.nan
+    covariates = ww.Covariates(rng.normal(size=(50, 2)), noise=rng.random((50, 1)), groups=groups)
+    problem = ww.Problem(ww.Phenotype(y), covariates)
+    quick, plain = (Permutation().bind(s, problem)(ww.Block.of(x)) for s in (Product(), OwnBind()))
+    assert_allclose(quick["log_p"], plain["log_p"])
+
+
+@pytest.mark.parametrize(("groups", "orders"), [(None, 720), (np.array([0, 1, 2, 0, 1, 2, 2]), 48)])
+def test_a_shuffle_is_uniform_and_a_small_move_is_as_likely_as_its_reverse(groups, orders):
+    problem = ww.Problem(
+        ww.Phenotype(np.arange(7.0)), ww.Covariates(np.empty((7, 0)), groups=groups)
+    )
+    shuffles, draws = Shuffles(problem, np.arange(7)[None] < 6), 40_000
+
+    def drawn(share):
+        start, seeds = np.tile(np.arange(7.0), (draws, 1)), np.arange(draws, dtype=np.uint64)
+        return shuffles.moved(start, np.zeros(draws, int), seeds, share)
+
+    def counts(rows):
+        return np.unique(rows @ 7 ** np.arange(7), return_counts=True)[1]
+
+    assert len(whole := counts(drawn(1.0))) == orders
+    assert chisquare(whole).pvalue > 0.001
+    small = drawn(0.3)
+    reverse = small.argsort(axis=1)
+    for pattern in np.unique(small[:300], axis=0):
+        there, back = ((rows == pattern).all(axis=1).sum() for rows in (small, reverse))
+        assert abs(there - back) <= 4 * np.sqrt(there + back)
 
 
 def test_a_slow_scan_uses_processes_and_says_what_is_quicker(rng, dataset, monkeypatch, caplog):

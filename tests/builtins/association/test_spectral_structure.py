@@ -209,7 +209,11 @@ def test_shuffles_keep_groups_whole_and_strata_in_place(rng):
     strata = rng.integers(0, 2, len(FAMILIES))
     covariates = Covariates(strata[:, None] * 1.0, groups=FAMILIES)
     samples = np.flatnonzero(rng.random(len(strata)) < 0.9)
-    shuffles = Shuffles(Problem(Phenotype(strata), covariates, strata), samples).draw(20, rng)
+    observed = np.isin(np.arange(len(strata)), samples)
+    shuffler = Shuffles(Problem(Phenotype(strata), covariates, strata), observed[None])
+    numbers = np.tile(np.where(observed, observed.cumsum() - 1.0, np.nan), (20, 1))
+    moved = shuffler.moved(numbers, np.zeros(20, int), np.arange(20, dtype=np.uint64))
+    shuffles = moved[:, samples].astype(int)
     groups = FAMILIES[samples]
     for order in shuffles:
         assert_array_equal(np.sort(order), np.arange(len(samples)))

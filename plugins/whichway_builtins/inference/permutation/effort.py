@@ -9,7 +9,7 @@ TAIL = 0.01
 MOST_PERMUTATIONS = 9_999
 # A p-value's relative error is about one over the root of these. In a scan, nearly all the cost is
 # in sites whose p-value matters to nobody.
-THOROUGH_STOP, SCAN_STOP = 20, 4
+THOROUGH_STOP, SCAN_STOP = 20, 3
 
 
 class Effort(NamedTuple):

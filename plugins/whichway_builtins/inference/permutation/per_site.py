@@ -1,59 +1,40 @@
 """Permutations of each site's own residuals, for a statistic whose null depends on the site."""
 
 import math
-from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import TypeAlias
+from functools import partial
 
 import numpy as np
 
 from whichway_builtins.inference.permutation.effort import TAIL, Effort
-from whichway_builtins.inference.permutation.freedman_lane import FreedmanLane
+from whichway_builtins.inference.permutation.freedman_lane import FreedmanLane, Score
 from whichway_builtins.inference.permutation.shared_null import BATCH_CELLS, lowered
 from whichway_builtins.inference.permutation.shuffles import Shuffles
 from whichway_builtins.inference.permutation.site_tail import Draws, SiteTail
-from whichway_core import Block, Columns, Floats, InputError, Ints, Problem, Statistic
+from whichway_builtins.numerics.long_keys import random_bits
+from whichway_core import Array, Block, Columns, Floats, InputError, Ints, Problem, Statistic
 
 FEWEST_ORDERS = 1_000
-SITES_TOGETHER = 256
+CELLS_IN_CACHE = 2**15
 # More permutations before stopping call for a more exact tail too.
 CHAINS_PER_STOP, MOST_CHAINS = 2, 200
 _LARGEST = 1e300
-
-Score: TypeAlias = Callable[[Ints, Floats], Floats]
-"""The statistics of some rows of a block, given shuffled residuals for each."""
-
-
-@dataclass(eq=False)
-class _ShuffledSite:
-    """`reached` of the `done` permutations have equalled or passed the site's `statistic`."""
-
-    row: int
-    statistic: float
-    observed: Ints
-    residuals: Floats
-    shuffles: Shuffles
-    generator: np.random.Generator
-    reached: int = 0
-    done: int = 0
+# Between the seeds of a site's permutations, which thus depend on its key and their number alone.
+_SEED_STEP = np.uint64(0xD1342543DE82EF95)
 
 
 class PerSiteTest:
     """Freedman and Lane's (1983) permutations with Besag and Clifford's (1991) early stopping."""
 
     def __init__(self, statistic: Statistic, problem: Problem, effort: Effort) -> None:
-        self.score = statistic.bind(problem.y, problem.covariates)
-        self.problem, self.effort = problem, effort
+        self.model, self.problem, self.effort = FreedmanLane(statistic, problem), problem, effort
         n, width = problem.covariates.with_noise.shape
-        self.shuffles = Shuffles(problem, np.arange(n))
-        self.model = FreedmanLane(problem.covariates)
-        # A row with gaps has a Gram matrix of its own.
-        self.most_rows = max(BATCH_CELLS // max(n, width**2 // 8), 1)
-        if grouping := problem.covariates.grouping:
-            orders = self.shuffles.log_group_orders
-            if grouping.constant_within(problem.y.values) and orders < math.log(FEWEST_ORDERS):
+        # A site with gaps has a Gram matrix of its own.
+        self.sites_at_once = max(BATCH_CELLS // max(n, width**2 // 8), 1)
+        self.rows_at_once = min(CELLS_IN_CACHE // n + 4, self.sites_at_once)
+        grouping = problem.covariates.grouping
+        if grouping and grouping.constant_within(problem.y.values):
+            orders = Shuffles(problem, np.ones((1, n), bool)).log_group_orders(0)
+            if orders < math.log(FEWEST_ORDERS):
                 raise InputError(
                     f"The phenotype has one value in each of {len(grouping.sizes)} groups, and too "
                     f"few of those are of equal size to permute them for {statistic.name!r}. "
@@ -61,102 +42,74 @@ class PerSiteTest:
                 )
 
     def __call__(self, block: Block) -> Columns:
-        scores, gappy = self.score(block), np.isnan(block.values).any(axis=1)
+        scores, gappy = self.model.scorer(block), np.isnan(block.values).any(axis=1)
         log_p, log_mid_p, done = np.full((3, len(block)), np.nan)
-        flags, step = np.full(len(block), "", object), min(SITES_TOGETHER, self.most_rows)
+        flags, step = np.full(len(block), "", object), self.sites_at_once
         for kind in (gappy, ~gappy):  # Apart, since a fit that allows for gaps rounds differently.
             defined = np.flatnonzero(kind & ~np.isnan(scores.estimate))
             for rows in (defined[start : start + step] for start in range(0, len(defined), step)):
-                sites, score = self._sites(block.take(rows), _finite(scores.estimate[rows]))
-                self._count(sites, score)
-                for row, site in zip(rows, sites, strict=True):
-                    log_p[row], log_mid_p[row], flags[row] = self._log_p(site, score)
-                    done[row] = site.done
-        found = {"log_p": log_p, "log_mid_p": log_mid_p, "p_flag": flags, "permutations": done}
-        return {**scores.columns(), **found}
+                found = self._test(block.take(rows), _finite(scores.estimate[rows]))
+                log_p[rows], log_mid_p[rows], flags[rows], done[rows] = found
+        tested = {"log_p": log_p, "log_mid_p": log_mid_p, "p_flag": flags, "permutations": done}
+        return scores.columns() | tested
 
-    def _sites(self, block: Block, statistics: Floats) -> tuple[list[_ShuffledSite], Score]:
-        parts, sites = self.model.decomposed(block.values.astype(float)), []
-        for row, residuals in enumerate(parts.residuals):
-            observed, shuffles = np.flatnonzero(~np.isnan(block.values[row])), self.shuffles
-            if len(observed) < len(residuals):
-                shuffles = Shuffles(self.problem, observed)
-            generator = np.random.default_rng(int(block.keys[row]))
-            own = statistics[row], observed, residuals[observed]
-            sites.append(_ShuffledSite(row, *own, shuffles, generator))
+    def _test(self, block: Block, statistics: Floats) -> tuple[Array, ...]:
+        """The logs of the p-values and of the mid-p-values, flags, and counts of permutations."""
+        observed, effort, step = ~np.isnan(block.values), self.effort, self.rows_at_once
+        shuffles = Shuffles(self.problem, observed)
+        residuals, score = self.model.taken_apart(block)
 
-        def score(rows: Ints, shuffled: Floats) -> Floats:
-            values = self.model.rebuilt(parts, rows, shuffled)
-            copies = Block(values, block.sites[rows], block.samples, block.keys[rows])
-            return _finite(self.score(copies).estimate)
+        def permuted(sites: Ints, numbers: Ints) -> Floats:
+            seeds = block.keys[sites] + _SEED_STEP * numbers.astype(np.uint64)
+            return _finite(score(sites, shuffles.moved(residuals[sites], sites, seeds)))
 
-        return sites, score
+        def moved(site: int, values: Floats, seeds: Array, share: float) -> Draws:
+            sites = np.full(len(values), site)
+            values = shuffles.moved(values.copy(), sites, seeds, share)
+            return Draws(values, _finite(_in_steps(score, sites, values, step)))
 
-    def _log_p(self, site: _ShuffledSite, score: Score) -> tuple[float, float, str]:
-        """The logs of the p-value and of the mid-p-value, and a flag."""
-        reached, done, effort = site.reached, site.done, self.effort
-        if reached == effort.stop_after:
-            # Anywhere down to the next value that stopping can give, so that null p are uniform.
-            least = reached / (done + 1)
-            log_p = math.log(reached / done - site.generator.random() * (reached / done - least))
-            return log_p, log_p, ""
-        if effort.follows_tail and reached < TAIL * done:
-            log_p, flag = self._tail(site, score)
-            # One that went on must come out below any that stopped, and above one order in all.
-            log_p = min(log_p, math.log(TAIL * done / (done + 1)))
-            log_p = max(log_p, -math.lgamma(len(site.observed) + 1))
-            return log_p, log_p, flag
-        # A test that ran to the end counts the observed order too.
-        log_p, log_mid_p = np.log((reached + np.array([1, 0.5])) / (done + 1))
-        return log_p, log_mid_p, "" if reached else "floor"
+        reached, done = self._count(partial(_in_steps, permuted, step=step), lowered(statistics))
+        stopped = reached == effort.stop_after
+        # One that stopped lies anywhere down to the next value that stopping can give, so that
+        # null p-values are uniform. One that ran to the end counts the observed order too.
+        place = np.array([random_bits(key, 0) for key in block.keys]) * 2.0**-32
+        to_the_end = (reached + np.array([[1], [0.5]])) / (done + 1)
+        log_p, log_mid_p = np.log(np.where(stopped, reached / (done + place), to_the_end))
+        flags = np.where(reached, "", "floor").astype(object)
+        chains = min(CHAINS_PER_STOP * effort.stop_after, MOST_CHAINS)
+        for site in np.flatnonzero(effort.follows_tail & ~stopped & (reached < TAIL * done)):
+            own, key = Draws(residuals[site, None], statistics[site, None]), int(block.keys[site])
+            tail = SiteTail(partial(moved, int(site)), own, np.random.default_rng(key))
+            found, flags[site] = tail.log_p(chains)
+            # It must come out below any that stopped, and above one order in all.
+            found = min(found, math.log(TAIL * done[site] / (done[site] + 1)))
+            log_p[site] = log_mid_p[site] = max(found, -math.lgamma(observed[site].sum() + 1))
+            done[site] += tail.calls
+        return log_p, log_mid_p, flags, done
 
-    def _count(self, sites: list[_ShuffledSite], score: Score) -> None:
-        """Permute the sites side by side, a few times each, until all have stopped."""
+    def _count(self, permuted: Score, sought: Floats) -> tuple[Ints, Ints]:
+        """How many permutations reached `sought` at each site before it stopped, of how many."""
         stop_after, permutations, _ = self.effort
-        waiting = deque(sites)
-        while waiting:
-            batch: list[_ShuffledSite] = []
-            edges = [0]
-            while waiting and edges[-1] < self.most_rows:
-                batch.append(site := waiting.popleft())
-                # Few enough that little is drawn past the stop.
-                size = max(stop_after - site.reached, site.done // 3)
-                edges.append(edges[-1] + min(size, permutations - site.done, self.most_rows))
-            shuffled = np.full((edges[-1], len(self.problem.y.values)), np.nan)
-            for site, (start, stop) in zip(batch, pairwise(edges), strict=True):
-                orders = site.shuffles.draw(stop - start, site.generator)
-                shuffled[start:stop, site.observed] = site.residuals[orders]
-            rows = np.repeat([site.row for site in batch], np.diff(edges))
-            sought = lowered(np.repeat([site.statistic for site in batch], np.diff(edges)))
-            reaches = (score(rows, shuffled) >= sought).tolist()
-            for site, (start, stop) in zip(batch, pairwise(edges), strict=True):
-                for reached in reaches[start:stop]:
-                    site.reached, site.done = site.reached + reached, site.done + 1
-                    if site.reached == stop_after or site.done == permutations:
-                        break
-                else:
-                    waiting.append(site)
+        reached, done = np.zeros((2, len(sought)), np.intp)
+        while len(going := np.flatnonzero((reached < stop_after) & (done < permutations))):
+            # Few enough that little is drawn past the stop.
+            sizes = np.maximum(stop_after - reached, done // 8).clip(max=permutations - done)[going]
+            sites, starts = np.repeat(going, sizes), np.repeat(sizes.cumsum() - sizes, sizes)
+            numbers = done[sites] + 1 + np.arange(len(sites)) - starts
+            hits = permuted(sites, numbers) >= sought[sites]
+            earlier = hits.cumsum() - hits
+            counted = reached[sites] + earlier - earlier[starts] < stop_after
+            done += np.bincount(sites[counted], minlength=len(done))
+            reached += np.bincount(sites[counted & hits], minlength=len(done))
+        return reached, done
 
-    def _tail(self, site: _ShuffledSite, score: Score) -> tuple[float, str]:
-        observed = site.shuffles.noise_like(site.residuals, site.generator)
-        # Residuals are dealt out by size, so that a small move changes the site little.
-        by_size = site.residuals[site.shuffles.ranked(observed)]
 
-        def of_noise(noise: Floats) -> Floats:
-            if len(noise) > self.most_rows:
-                return np.concatenate([of_noise(half) for half in np.array_split(noise, 2)])
-            shuffled = np.full((len(noise), len(self.problem.y.values)), np.nan)
-            places = site.observed[site.shuffles.ranked(noise)]
-            shuffled[np.arange(len(noise))[:, None], places] = by_size
-            return score(np.full(len(noise), site.row), shuffled)
-
-        tail = SiteTail(of_noise, Draws(observed, np.array([site.statistic])), site.generator)
-        found = tail.log_p(min(CHAINS_PER_STOP * self.effort.stop_after, MOST_CHAINS))
-        site.done += tail.calls
-        return found
+def _in_steps(score: Score, sites: Ints, rows: Array, step: int) -> Floats:
+    starts = range(0, len(sites), step)
+    return np.concatenate([score(sites[at : at + step], rows[at : at + step]) for at in starts])
 
 
 def _finite(statistics: Floats) -> Floats:
     """A permutation whose statistic is NaN counts against its site."""
-    finite: Floats = np.fmin(statistics, _LARGEST, dtype=float).clip(-_LARGEST)
+    finite: Floats = np.maximum(np.fmin(statistics, _LARGEST, dtype=float), -_LARGEST)
     return finite

@@ -3,63 +3,66 @@
 import numpy as np
 from scipy.special import gammaln
 
-from whichway_core import Floats, Ints, Problem
+from whichway_builtins.numerics.long_keys import random_bits
+from whichway_core import Array, Floats, Ints, Mask, Problem
+from whichway_numerics.compiled import compiled
+from whichway_numerics.groups import Grouping
+
+# What begins at a place in a site's line of samples. Each implies those before it.
+SAMPLE, STRATUM, GROUP, KIND = range(4)
 
 
 class Shuffles:
-    """Orders of some samples that are all as likely under the null.
+    """Orders of each site's `observed` samples that are all as likely under the null.
 
     Samples change places within their group and stratum. Whole groups change places with others
-    that hold as many samples of each stratum. Independent samples count as one group.
+    of their kind, which hold as many samples of each stratum. Independent samples are one group.
     """
 
-    def __init__(self, problem: Problem, samples: Ints) -> None:
-        def codes(labels: Ints | None) -> Ints:
-            chosen = np.zeros(len(samples)) if labels is None else labels[samples]
-            return np.unique(chosen, return_inverse=True)[1]
+    def __init__(self, problem: Problem, observed: Mask) -> None:
+        alike = np.zeros(observed.shape[1], np.intp)
+        strata = alike if problem.strata is None else problem.strata - problem.strata.min()
+        grouping = problem.covariates.grouping or Grouping(alike)
+        self.largest_unit = GROUP if problem.covariates.grouping else SAMPLE
+        # Sums of the strata's random tags are equal only for groups of one kind.
+        tags = np.random.default_rng(0).integers(2**63, size=strata.max() + 1)[strata]
+        kinds = np.where(observed, grouping.sums((observed * tags).T).T[:, grouping.codes], 0)
+        line = np.lexsort((strata, grouping.codes))
+        places = line[np.argsort(kinds[:, line], axis=1, kind="stable")]
+        kinds = np.take_along_axis(kinds, places, axis=1)
+        self.places, self.begins = places.astype(np.uint32), np.zeros(places.shape, np.uint8)
+        for what, labels in enumerate((strata[places], grouping.codes[places], kinds), STRATUM):
+            self.begins[:, 1:][labels[:, 1:] != labels[:, :-1]] = what
+        self.begins[:, 0] = self.begins[kinds == 0] = KIND  # So a gap never moves.
 
-        grouping = problem.covariates.grouping
-        self.strata, self.groups = (
-            codes(problem.strata),
-            codes(grouping.codes if grouping else None),
-        )
-        makeup = np.zeros((self.groups.max() + 1, self.strata.max() + 1), np.intp)
-        np.add.at(makeup, (self.groups, self.strata), 1)
-        rows = makeup.view(f"V{makeup[0].nbytes}").ravel()  # Far quicker than `axis=0`.
-        self.kinds = np.unique(rows, return_inverse=True)[1]
-        self.places = np.lexsort((self.strata, self.groups, self.kinds[self.groups]))
-        self.seats = np.argsort(self.places)
-
-    @property
-    def log_group_orders(self) -> float:
+    def log_group_orders(self, site: int) -> float:
         """The log of the number of ways in which whole groups can change places."""
-        return float(gammaln(np.bincount(self.kinds) + 1).sum())
+        begins = self.begins[site]
+        return float(gammaln(np.bincount(np.cumsum(begins[begins >= GROUP] == KIND)) + 1).sum())
 
-    def draw(self, count: int, generator: np.random.Generator) -> Ints:
-        """(count × samples): for each place, the sample that moves there."""
-        groups = len(self.kinds) if len(self.kinds) > 1 else 0
-        return self.ranked(generator.random((count, len(self.places) + groups)))[:, self.seats]
+    def moved(self, values: Floats, sites: Ints, seeds: Array, share: float = 1.0) -> Floats:
+        """Shuffle each row in place, as its site allows: wholly, or by a `share` of the swaps.
 
-    def ranked(self, noise: Floats) -> Ints:
-        """The samples as in `places`, but with those that may change places ordered by noise.
-
-        Each row of uniform `noise` has a value for each sample, and then one for each group.
+        Either way, a move is as likely as its reverse.
         """
-        n = len(self.places)
-        keys = self.strata + noise[:, :n]
-        if len(self.kinds) > 1:
-            order = np.argsort(self.kinds + noise[:, n:], axis=1)
-            keys += (self.strata.max() + 1) * np.argsort(order, axis=1)[:, self.groups]
-        return keys.argsort(axis=1)
+        _swap(values, sites, seeds, share, self.places, self.begins, self.largest_unit)
+        return values
 
-    def noise_like(self, values: Floats, generator: np.random.Generator) -> Floats:
-        """One row of noise that orders the samples by these values, and groups by their sums."""
 
-        def ordered_like(sizes: Floats, cells: Ints) -> Floats:
-            noise, tie_breakers = generator.random((2, len(sizes)), np.float32)
-            noise[np.lexsort((tie_breakers, sizes, cells))] = noise[np.lexsort((noise, cells))]
-            return np.asarray(noise)
-
-        of_samples = ordered_like(values, self.groups * (self.strata.max() + 1) + self.strata)
-        of_groups = ordered_like(np.bincount(self.groups, values).astype(float), self.kinds)
-        return np.concatenate([of_samples, of_groups])[None]
+@compiled
+def _swap(
+    values: Floats, sites: Ints, seeds: Array, share: float, places: Ints, begins: Ints, top: int
+) -> None:
+    """Fisher and Yates's shuffle: each unit swaps with one of those like it so far, or itself."""
+    n, scale = values.shape[1], 2.0**-32 / share
+    for row in range(len(values)):
+        line, place, begin = values[row], places[sites[row]], begins[sites[row]]
+        for unit in range(SAMPLE, top + 1, GROUP):
+            count = size = back = start = 0
+            for i in range(n):
+                if begin[i] >= unit:
+                    count, size, start = 1 if begin[i] > unit else count + 1, i - start, i
+                    chance = random_bits(seeds[row], unit * n + i) * scale
+                    back = size * int(chance * count) if chance < 1 else 0
+                one, other = place[np.uintp(i)], place[np.uintp(i - back)]
+                line[one], line[other] = line[other], line[one]
