@@ -29,9 +29,9 @@ SCHEDULER_LOST = "The Dask scheduler went away. Restart it, then run again to re
 
 
 def available_cores() -> int:
-    from dask.system import CPU_COUNT  # It allows for affinity and container limits.
+    from loky import cpu_count  # It allows for affinity and container limits.
 
-    return int(CPU_COUNT)
+    return int(cpu_count())
 
 
 def finished(outcome: Outcome) -> Future[Outcome]:

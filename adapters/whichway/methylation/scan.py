@@ -1,7 +1,8 @@
 """What the stages of a scan work from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,8 @@ from whichway.results.ranking import strongest
 from whichway.results.term_table import TermTable
 from whichway_core import Array, Fact, InputError, Ints
 from whichway_core.errors import examples
+
+Value = TypeVar("Value")
 
 MOST_VALUES_KEPT = 10_000_000
 TOP_SITES = 12
@@ -63,6 +66,13 @@ class Scan:
     """For each of the cohort's samples: its `flag`, whether it `passed`, and any `cell_…`."""
     draws: dict[str, Draw] = field(default_factory=dict)
     """What the first pass has read, until the stage that wished for it has used it."""
+    _remembered: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, name: Hashable, compute: Callable[[], Value]) -> Value:
+        """Work that several stages need, or a stage and its `foresee`, done once in a run."""
+        if name not in self._remembered:
+            self._remembered[name] = compute()
+        return cast(Value, self._remembered[name])
 
     @property
     def phenotypes(self) -> list[str]:
