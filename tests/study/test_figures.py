@@ -51,7 +51,7 @@ def drawn(folder, monkeypatch):
         monkeypatch.setattr(
             figures, "save_figure", lambda rows, stem, **_: found.update({stem.name: rows})
         )
-        list(figures.write_figures(read_study(folder), folder / "out", figures.Wanted(**wanted)))
+        list(figures.write_figures(read_study(folder), folder / "out", **wanted))
         return found
 
     return draw
@@ -83,8 +83,7 @@ def test_a_level_is_drawn_beside_the_reference_alone(folder, drawn):
 
 
 def test_files_have_a_journals_size(folder):
-    wanted = figures.Wanted(["dose/day"], ["cg00"])
-    paths = figures.write_figures(read_study(folder), folder / "out", wanted)
+    paths = figures.write_figures(read_study(folder), folder / "out", ["dose/day"], sites=["cg00"])
     manhattan, qq = next(paths), next(paths)
     assert manhattan.read_bytes().startswith(b"%PDF")
     width = matplotlib.image.imread(qq.with_suffix(".png")).shape[1]

@@ -89,9 +89,13 @@ def figures(
 ) -> None:
     """Draw a finished study's figures for a paper, as PDF and PNG."""
     from whichway.study.config import read_study
-    from whichway.study.figures import Wanted, write_figures
+    from whichway.study.figures import write_figures
 
-    wanted = Wanted(phenotype or [], split_at_commas(site), split_at_commas(gene), region or [])
-    for path in write_figures(read_study(study), output, wanted):
+    wanted = {
+        "sites": split_at_commas(site),
+        "genes": split_at_commas(gene),
+        "regions": region or [],
+    }
+    for path in write_figures(read_study(study), output, phenotype or [], **wanted):
         typer.echo(f"Wrote {path} and .png")
     typer.echo("Figures of sites, genes and regions show each sample's own values.")

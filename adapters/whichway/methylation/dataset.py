@@ -42,14 +42,8 @@ PLACES: dict[str, tuple[str, ...]] = {
     for key in model.model_fields
     if key not in ("sites", "statistics")
 }
+PLACES |= {key: (key,) for key in Settings.model_fields if key not in SECTIONS}
 PLACES |= {
-    key: (key,)
-    for key in ("plugins", "stages", "seed", "threads", "analyses", "regions", "genotypes")
-}
-PLACES |= {
-    "sets": ("sets",),
-    "mqtl": ("mqtl",),
-    "gwas": ("gwas",),
     "directions": ("direction", "sites"),
     "direction_statistics": ("direction", "statistics"),
     "direction_inference": ("direction", "inference"),

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +23,6 @@ from whichway.results.result import Result
 from whichway.results.stored import open_results
 from whichway.results.view import View
 from whichway.study import provenance
-from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
 from whichway.study.inputs import open_inputs
 from whichway_core import Floats, InputError
@@ -35,24 +33,18 @@ BEST_SITES = 3
 MOST_SITES = 2_000
 
 
-@dataclass(frozen=True)
-class Wanted:
-    phenotypes: Sequence[str] = ()
-    sites: Sequence[str] = ()
-    genes: Sequence[str] = ()
-    regions: Sequence[str] = ()
-
-
-def write_figures(study: Study, folder: Path, wanted: Wanted) -> Iterator[Path]:
-    """Each figure's PDF, as it is written."""
+def write_figures(
+    study: Study, folder: Path, phenotypes: Sequence[str] = (), **wanted: Sequence[str]
+) -> Iterator[Path]:
+    """Each figure's PDF, as it is written. `wanted` may list `sites`, `genes` and `regions`."""
     result = open_results(study.output.path)
-    names = wanted.phenotypes or result.main_phenotypes
+    names = phenotypes or result.main_phenotypes
     if len(names) > MOST_PHENOTYPES:
         raise InputError(
             f"The study has {len(names):,} phenotypes. Name up to {MOST_PHENOTYPES} by --phenotype."
         )
     views = [view for name in names if (view := View.of(result, name)).found["sites_tested"]]
-    subjects = {view: _subjects(view, wanted) for view in views}
+    subjects = {view: _subjects(view, **wanted) for view in views}
     sites = {site for some in subjects.values() for *_, one in some for site in one.sites["site"]}
     if len(sites) > MOST_SITES:
         raise InputError(f"These figures would show {len(sites):,} sites. Ask for {MOST_SITES:,}.")
@@ -77,9 +69,10 @@ def write_figures(study: Study, folder: Path, wanted: Wanted) -> Iterator[Path]:
             yield save(view, f"{kind}_{name}", draw(name, part, designs[view.phenotype], values))
 
 
-def _subjects(view: View, wanted: Wanted) -> list[tuple[str, str, View]]:
+def _subjects(
+    view: View, sites: Sequence[str] = (), genes: Sequence[str] = (), regions: Sequence[str] = ()
+) -> list[tuple[str, str, View]]:
     """The kind and name of each thing to draw, with its sites. By default, the best of each."""
-    sites, genes, regions = wanted.sites, wanted.genes, wanted.regions
     if not (sites or genes or regions):
         sites = list(
             view.of_best_sites(min(view.found["sites_significant"], BEST_SITES)).sites["site"]
@@ -111,9 +104,9 @@ def _read_again(
 ) -> tuple[dict[str, Design], dict[str, Floats]]:
     """The run's designs, hidden factors included, and these sites' values."""
     inputs = open_inputs(study)
-    checksums = provenance.checksums_later(inputs.files)
+    checksums = provenance.checksums_later([*inputs.files, *study.plugins])
     with open_runner(threads=study.threads) as runner:
-        designs = designs_of(Scan(cohort_of(study, inputs), Plan.resolve(study), Passes(runner)))
+        designs = designs_of(Scan(inputs, Plan.resolve(study), Passes(runner)))
         read = Rows.join(list(runner.map(partial(_read, sites), inputs.matrix.parts())))
     recorded, known = result.record["phenotypes"], {one["sha256"] for one in result.record["files"]}
     changed = [one["path"] for one in checksums.result() if one["sha256"] not in known]
@@ -137,14 +130,9 @@ def _site(name: str, view: View, design: Design, values: dict[str, Floats]) -> l
     genes = f" ({row['genes'].replace(';', ', ')})" if row.get("genes") else ""
     p = p_text(row["log10_p"])
     titles = [row["site"] + genes, f"Adjusted, p {p if p.startswith('<') else '= ' + p}"]
-    return [
-        [
-            Subplot(
-                scatter.exact(view, points_of(values[row["site"]], design, adjust), adjust), title
-            )
-            for adjust, title in zip((False, True), titles, strict=True)
-        ]
-    ]
+    points = (points_of(values[row["site"]], design, adjust) for adjust in (False, True))
+    charts = map(partial(scatter.exact, view), points, (False, True))
+    return [list(map(Subplot, charts, titles))]
 
 
 def _stretch(

@@ -1,5 +1,6 @@
 """A result folder: one run at a time, and never half of one run's files passing for results."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -81,8 +82,14 @@ class Folder:
             shutil.rmtree(self.staging, ignore_errors=True)
             self.staging.mkdir(exist_ok=True)
 
-    def refuse_foreign_files(self) -> None:
-        """A file with a result's name is replaced only where an earlier run wrote it."""
+    def require_free(self) -> None:
+        """It can be written to, and any file with a result's name is from an earlier run."""
+        nearest = next(one for one in (self.path, *self.path.absolute().parents) if one.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(
+                f"{self.path}: results cannot be written there, as {nearest} is not a folder that "
+                "you may write to. Change the output path."
+            )
         places = (self.path, *(self.path / WORK / one for one in ("earlier", "incoming")))
         ours = {name for place in places for name in self._files_in(place)}
         for name in result_files(self.tables, self.record):
@@ -159,14 +166,9 @@ def move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
 def claim(path: Path, tables: Sequence[str], record: str = RECORD) -> Iterator[Folder]:
     """Hold the folder for one run. The operating system frees the lock however the run ends."""
     folder = Folder(path, tables, record)
-    folder.refuse_foreign_files()
+    folder.require_free()
     try:
         folder.staging.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"{path}: results cannot be written there ({error.strerror}). Change the output path."
-        ) from None
-    try:
         with FileLock(path / WORK / "lock", timeout=0):
             folder.publish()
             folder.clear_staging()  # A run that was killed could not.
@@ -178,3 +180,8 @@ def claim(path: Path, tables: Sequence[str], record: str = RECORD) -> Iterator[F
         raise WhichwayError(
             f"{path}: another run is writing to this folder. Wait for it, or change the path."
         ) from None
+    except OSError as error:
+        raise WhichwayError(
+            f"{error.filename or path}: {error.strerror or error}. Earlier results are untouched. "
+            "Close any program that has them open, or mend the fault, and give the same command."
+        ) from error

@@ -25,7 +25,7 @@ from whichway.io.annotation.opening import Glimpse, listed_sites, open_annotatio
 from whichway.io.sources import Genes, Methylation, Samples, Sources
 from whichway.study import in_memory
 from whichway.study.config import read_study
-from whichway.study.inputs import Frames, open_inputs, open_matrix_and_table
+from whichway.study.inputs import open_inputs, open_matrix_and_table
 from whichway.study.sites import FILE_NAMES, choose_sites, for_candidates
 from whichway_core import Array, InputError
 from whichway_core.errors import suggest
@@ -81,13 +81,9 @@ def load(
         raise InputError(
             "`sites` gives the ids of a bare array. To leave sites out, use `exclude`."
         )
-    study: Sources
-    if _is_study(source):
-        study, frames = _read_alone(source, samples, genes, *options.values()), Frames()
-    else:
-        given = {"methylation": source, "samples": samples, "genes": genes}
-        study, frames = _sources(given, options, sites)
-    inputs = open_inputs(study, scratch=_scratch, threads=available_cores(), frames=frames)
+    given = {"methylation": source, "samples": samples, "genes": genes}
+    study, frames = _sources(given, options, sites)
+    inputs = open_inputs(study, frames, scratch=_scratch, threads=available_cores())
     ids, layers = _read(inputs.matrix)
     coords: dict[str, Any] = {"site": ids, "sample": np.array(inputs.matrix.samples, dtype=object)}
     if inputs.record["genes"].get("format") == FILE_NAMES and inputs.sites.annotation:
@@ -103,7 +99,7 @@ def load(
     return xr.Dataset(
         {name: (DIMENSIONS, layer) for name, layer in layers.items()} | columns,
         coords=coords,
-        attrs={"scale": inputs.record["matrix"]["scale"]},
+        attrs={"scale": inputs.scale},
     )
 
 
@@ -135,13 +131,12 @@ def load_genes(
         Path(source).is_dir() or (glob.has_magic(str(source)) and not Path(source).exists())
     )
     if _is_study(source) or not is_one_file:
-        if _is_study(source):
-            study = _read_alone(source, *options.values())
-        else:
-            study = _sources({"methylation": source, "samples": None, "genes": None}, options)[0]
+        study = _sources({"methylation": source, "samples": None, "genes": None}, options)[0]
         wanted = study.genes
-        if wanted.path is None and (named := _genes_of_files(study, ids)) is not None:
-            return named
+        if wanted.path is None:
+            matrix = open_matrix_and_table(study, scratch=_scratch)[0]
+            if matrix.genes is not None and (of_files := choose_sites(study, matrix).annotation):
+                return of_files(matrix.genes["site"].drop_duplicates() if ids is None else ids)
         if ids is None:
             parts = open_inputs(study, scratch=_scratch).matrix.parts()
             ids = id_series(np.concatenate([part.read().sites for part in parts]))
@@ -150,19 +145,12 @@ def load_genes(
     if ids is None:
         ids = listed_sites(wanted.path, wanted.positions, wanted)
     everything = Glimpse("the data", ids, len(ids))
-    annotation, record = open_annotation(wanted.path, wanted.positions, wanted, everything)
+    annotation = open_annotation(wanted.path, wanted.positions, wanted, everything)[0]
     if annotation is None:
         raise InputError(f"{source} names no gene file. Give its `path` in [genes].")
     if wanted.candidates is not None:
-        annotation = for_candidates(wanted, annotation, record, "candidates")
+        annotation = for_candidates(wanted, annotation, "candidates")[0]
     return annotation(ids)
-
-
-def _genes_of_files(study: Sources, ids: "pd.Series[str] | None") -> pd.DataFrame | None:
-    matrix = open_matrix_and_table(study, scratch=_scratch)[0]
-    if matrix.genes is None or (annotation := choose_sites(study, matrix).annotation) is None:
-        return None
-    return annotation(matrix.genes["site"].drop_duplicates() if ids is None else ids)
 
 
 def _is_study(source: object) -> bool:
@@ -171,15 +159,15 @@ def _is_study(source: object) -> bool:
     )
 
 
-def _read_alone(source: Any, *others: object) -> Sources:
-    if any(other is not None for other in others):
-        raise InputError(f"{source} is a study, which holds its own options. Give no others.")
-    return read_study(source)
-
-
 def _sources(
     given: dict[str, Any], options: Keys, sites: Sequence[str] | None = None
-) -> tuple[Sources, Frames]:
+) -> tuple[Sources, dict[str, pd.DataFrame]]:
+    """The study that these sections and keywords amount to, and the frames in place of files."""
+    source, *others = given.values()
+    if _is_study(source):
+        if any(other is not None for other in (*others, *options.values())):
+            raise InputError(f"{source} is a study, which holds its own options. Give no others.")
+        return read_study(source), {}
     tables = {
         name: dict(value) if _are_keys(value, name) else {"path": value}
         for name, value in given.items()
@@ -196,12 +184,13 @@ def _sources(
     if genes is not None:  # It describes no one, so it may as well be a file.
         tables["genes"]["path"] = _scratch() / "the gene table.parquet"
         genes.to_parquet(tables["genes"]["path"])
+    frames = {"methylation": matrix, "samples": table}
+    held = {section: frame for section, frame in frames.items() if frame is not None}
     # A path that exists passes the checks, and then gives way to the name that messages use.
-    held = {"methylation": (matrix, (Path("the matrix"),)), "samples": (table, Path("the table"))}
-    names = {section: name for section, (frame, name) in held.items() if frame is not None}
-    study = validate(Sources, tables | {one: tables[one] | {"path": Path()} for one in names})
-    named = {one: getattr(study, one).model_copy(update={"path": names[one]}) for one in names}
-    return study.model_copy(update=named), Frames(matrix, table)
+    study = validate(Sources, tables | {one: tables[one] | {"path": Path()} for one in held})
+    names = {"methylation": (Path("the matrix"),), "samples": Path("the table")}
+    named = {one: getattr(study, one).model_copy(update={"path": names[one]}) for one in held}
+    return study.model_copy(update=named), held
 
 
 def _are_keys(given: Any, section: str) -> bool:

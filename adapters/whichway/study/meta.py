@@ -1,7 +1,6 @@
 """Running a meta-analysis: from the cohorts' results to a folder of its own."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,8 +13,8 @@ from whichway.meta.opening import Given, open_sources
 from whichway.results.meta_result import MetaResult
 from whichway.results.stored import META_RECORD, RECORD
 from whichway.study.folder import Folder, claim
-from whichway.study.provenance import versions
-from whichway_core import InputError, WhichwayError
+from whichway.study.provenance import now, versions
+from whichway_core import InputError
 
 
 def meta_analyse(
@@ -69,7 +68,7 @@ def meta_analyse(
     -------
     Fixed and random effects, heterogeneity, a p-value for any shape, and which hits replicate.
     """
-    started = datetime.now(UTC).isoformat(timespec="seconds")
+    started = now()
     given = {"mqtl": mqtl, "gwas": gwas, "positions": positions}
     given = {key: value for key, value in given.items() if value}
     published = validate(Published, given) if given else None
@@ -78,7 +77,7 @@ def meta_analyse(
         if Path(output, RECORD).exists():
             raise InputError(f"{output} holds a cohort's results. Choose another output folder.")
         folder = Folder(Path(output), TABLES, META_RECORD)
-        folder.refuse_foreign_files()
+        folder.require_free()
         folder.refuse_to_replace(one.path for one in sources if one.path)
     if both := {*_listed(same)} & {*_listed(opposite)}:
         raise InputError(f"{both.pop()} is given as both the same and opposite.")
@@ -87,14 +86,8 @@ def meta_analyse(
     result = with_directions(result, published) if published else result
     result.record["versions"], result.record["started"] = versions(), started
     if output is not None:
-        try:
-            with claim(Path(output), TABLES, META_RECORD) as folder:
-                folder.write(result)
-        except OSError as error:
-            raise WhichwayError(
-                f"{error.filename or output}: {error.strerror or error}. Earlier results are "
-                "untouched."
-            ) from error
+        with claim(Path(output), TABLES, META_RECORD) as folder:
+            folder.write(result)
     return result
 
 

@@ -1,5 +1,6 @@
 """Which sites a study tests, and their genes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from whichway.data.site_ids import (
     refuse_duplicate_sites,
     stems,
 )
+from whichway.facts import reading
 from whichway.io.annotation import columns
 from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.lists import read_list
@@ -26,7 +28,7 @@ from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.table import SiteTable
 from whichway.io.opening import OpenedMatrix
 from whichway.io.sources import Genes, Sources
-from whichway_core import InputError
+from whichway_core import Fact, InputError
 from whichway_core.errors import examples, suggest
 
 FILE_NAMES = "file names"
@@ -44,6 +46,22 @@ class SiteChoice:
     annotation: Annotation | None
     rules: list[SiteRule]
     record: dict[str, Any]
+    """JSON under `sites` and `genes`."""
+
+    @property
+    def facts(self) -> Iterator[Fact]:
+        sites, genes = self.record["sites"], self.record["genes"]
+        if sites["listed_to_exclude"]:
+            yield reading.SitesExcluded(count=sites["listed_to_exclude"])
+        yield reading.SexChromosomes(policy=sites["sex_chromosomes"])
+        if "flank" in genes:
+            yield reading.LinkedByDistance(flank=genes["flank"])
+        if genes.get("regions"):
+            yield reading.LinkedByRegion(regions=list(genes["regions"]))
+        if genes.get("format") == FILE_NAMES:
+            yield reading.LinkedByFile()
+        if "candidates" in genes:
+            yield reading.CandidatesOnly(count=genes["genes"])
 
 
 def glimpse(matrix: OpenedMatrix, most_cells: int) -> Glimpse:
@@ -78,13 +96,10 @@ def _choose(study: Sources, first: Glimpse, by_file: pd.DataFrame | None = None)
     annotation, genes = open_annotation(study.genes.path, study.genes.positions, study.genes, first)
     if by_file is not None and study.genes.path is None:
         annotation = replace(annotation or Annotation(), genes=_site_table(by_file))
-        genes |= {"format": FILE_NAMES, "genes": len(annotation.gene_names)}
-    rules = []
-    policy = study.methylation.sex_chromosomes
-    record = {"sex_chromosomes": policy, "listed_to_exclude": 0}
+        genes = genes | {"format": FILE_NAMES, "genes": len(annotation.gene_names)}
+    rules, notes, policy = [], list(genes["notes"]), study.methylation.sex_chromosomes
+    listed = _excluded(study, first) if study.methylation.exclude else id_series([])
     if study.methylation.exclude:
-        listed = _excluded(study, first)
-        record["listed_to_exclude"] = len(listed)
         rules.append(SiteRule("sites in the exclusion list", SiteSet.of(listed)))
     # A file may hold the phenotypes beside sites whose ids do not tell them apart.
     if len(described := first.sites[first.sites.isin(study.columns_among(()))]):
@@ -98,21 +113,26 @@ def _choose(study: Sources, first: Glimpse, by_file: pd.DataFrame | None = None)
             )
         rules.append(SiteRule(f"sites on {' or '.join(dropped)}", annotation.sites_on(dropped)))
         if unknown := int(annotation.locate(first.sites)["chr"].isna().sum()):
-            genes["notes"].append(
+            notes.append(
                 f"Sites whose chromosome is unknown are kept ({unknown:,} of {first.extent})."
             )
     if study.genes.candidates is not None:
-        place = study.place("genes", "candidates")
-        annotation = for_candidates(study.genes, annotation, genes, place)
+        annotation, counts = for_candidates(
+            study.genes, annotation, study.place("genes", "candidates")
+        )
+        genes = genes | counts
         rules.append(
             SiteRule("sites outside the candidate genes", annotation.sites_in_genes(), True)
         )
+        if lacking := counts["candidates_not_found"]:
+            notes.append(f"The gene file lacks the candidates {examples(lacking, 8)}.")
     if first.is_whole and not apply_rules(rules, first.sites)[0].any():
         raise InputError(
             f"No site in {first.name} is left after dropping "
             f"{' and '.join(rule.reason for rule in rules)}. Check those keys of the study."
         )
-    return SiteChoice(first, annotation, rules, {"sites": record, "genes": genes})
+    sites = {"sex_chromosomes": policy, "listed_to_exclude": len(listed)}
+    return SiteChoice(first, annotation, rules, {"sites": sites, "genes": genes | {"notes": notes}})
 
 
 def _site_table(links: pd.DataFrame) -> SiteTable:
@@ -132,9 +152,9 @@ def _excluded(study: Sources, first: Glimpse) -> "pd.Series[str]":
 
 
 def for_candidates(
-    genes: Genes, annotation: Annotation | None, record: dict[str, Any], place: str
-) -> Annotation:
-    """The annotation of the candidate genes alone; `record` gains those that it lacks."""
+    genes: Genes, annotation: Annotation | None, place: str
+) -> tuple[Annotation, dict[str, Any]]:
+    """The annotation of the candidate genes alone, and how many were found, for the record."""
     if annotation is None or not annotation.gene_names:
         raise InputError(f"{place}: candidates need a gene file. Give its `path` in [genes].")
     wanted = read_list(genes.candidates or (), columns.GENE)
@@ -153,7 +173,5 @@ def for_candidates(
             f"{suggest(unknown[0], spelling.values())}"
         )
     found = {spelling[name.lower()] for name in wanted if name.lower() in spelling}
-    record |= {"genes": len(found), "candidates": len(wanted), "candidates_not_found": unknown}
-    if unknown:
-        record["notes"].append(f"The gene file lacks the candidates {examples(unknown, 8)}.")
-    return annotation.only(found)
+    counts = {"genes": len(found), "candidates": len(wanted), "candidates_not_found": unknown}
+    return annotation.only(found), counts

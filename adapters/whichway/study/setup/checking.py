@@ -1,9 +1,7 @@
 """Do all that a run does before its scan, writing nothing, and say what was understood."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from whichway.data.phrases import counted, few, listed
@@ -20,11 +18,11 @@ from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.pipeline import foresee, tables_of
 from whichway.methylation.scan import Scan
 from whichway.present.wording import SCALES
-from whichway.study.cohort import cohort_of
 from whichway.study.config import Study
 from whichway.study.folder import Folder
 from whichway.study.inputs import Inputs, open_inputs
-from whichway_core import InputError, Kind
+from whichway.study.provenance import files_read
+from whichway_core import Kind
 from whichway_core.errors import examples
 
 MOST_DESCRIBED = 12
@@ -35,14 +33,13 @@ SETTLED = {"first": "the first of each kept", "drop": "dropped", "average": "ave
 def check_study(study: Study) -> dict[str, list[str]]:
     """Lines of text under headings."""
     plan = Plan.resolve(study)
-    _need_writable(study.output.path)
     folder = Folder(study.output.path, tables_of(plan))
-    folder.refuse_foreign_files()
+    folder.require_free()
     folder.refuse_other_study(study.file)
     inputs = open_inputs(study)
-    folder.refuse_to_replace([*inputs.files, *plan.input_files])
+    folder.refuse_to_replace(files_read(study, plan, inputs))
     with open_runner(study.scheduler, study.threads) as runner:
-        scan = foresee(Scan(cohort_of(study, inputs), plan, Passes(runner)))
+        scan = foresee(Scan(inputs, plan, Passes(runner)))
     designs = scan.designs
     studies = open_studies(scan, open_sources(plan, scan.cohort, designs).genotypes)
     of_terms: dict[str, list[str]] = defaultdict(list)
@@ -67,15 +64,6 @@ def check_study(study: Study) -> dict[str, list[str]]:
     }
 
 
-def _need_writable(output: Path) -> None:
-    nearest = next(path for path in (output, *output.absolute().parents) if path.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise InputError(
-            f"{output}: results cannot be written there, as {nearest} is not a folder that you "
-            "may write to. Change [output] path."
-        )
-
-
 def _matrix(inputs: Inputs) -> Iterator[str]:
     record, first = inputs.record["matrix"], inputs.sites.first
     size = f"{first.size} × {record['samples']:,} samples"
@@ -84,7 +72,8 @@ def _matrix(inputs: Inputs) -> Iterator[str]:
     common = ("format", "orientation", "scale", "samples", "estimated_sites", "columns_left_out")
     for name, value in record.items():
         if name not in common and value is not None:
-            yield f"{name.replace('_', ' ').capitalize()}: {_plain(value)}"
+            shown = examples(value, 6) if isinstance(value, list | dict) else value
+            yield f"{name.replace('_', ' ').capitalize()}: {shown}"
     by_reason: dict[str, list[str]] = {}
     for column, reason in record["columns_left_out"].items():
         by_reason.setdefault(reason, []).append(column)
@@ -97,21 +86,14 @@ def _matrix(inputs: Inputs) -> Iterator[str]:
         yield f"Left out of {first.extent} ({listed(counts)})"
 
 
-def _plain(value: object) -> str:
-    return examples(value, 6) if isinstance(value, list | dict) else str(value)
-
-
 def _samples(record: dict[str, Any]) -> Iterator[str]:
     yield (
         f"{counted(record['n'], 'sample')} matched by {record['id']!r}, of "
         f"{record['in_matrix']:,} in the matrix and {record['in_table']:,} in the table"
     )
-    for key, why in (
-        ("only_in_matrix", "not in the table"),
-        ("only_in_table", "not in the matrix"),
-    ):
-        if record[key]:
-            yield f"Dropped {len(record[key]):,} {why}: {examples(record[key], 5)}"
+    for key, other in (("only_in_matrix", "table"), ("only_in_table", "matrix")):
+        if ids := record[key]:
+            yield f"Dropped {len(ids):,} not in the {other}: {examples(ids, 5)}"
     if record["without_id"]:
         yield f"Dropped {counted(record['without_id'], 'row')} without an id"
     if respelt := record["respelt"]:
@@ -185,8 +167,6 @@ def _analysis(study: Study, plan: Plan) -> Iterator[str]:
         yield f"Genes combined by {plan.combiner.name}"
     yield f"Significant at q ≤ {association.alpha:g} ({association.adjust})"
     yield f"Direction: {study.direction.sites.replace('none', 'no')} sites"
-    for stage in plan.stages:
-        yield f"Further stage: {stage.name}"
-    for path in plan.input_files:
-        yield f"A plugin reads {path}"
+    yield from (f"Further stage: {stage.name}" for stage in plan.stages)
+    yield from (f"A plugin reads {path}" for path in plan.input_files)
     yield f"Results go to {study.output.path}"

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from whichway.study.setup.simulation import Simulated, simulate
+from whichway.study.setup.simulation import SimulatedCohort
 from whichway_core import InputError
 
 MARK = "# Written by `whichway demo`, which rewrites it and its data files each time."
@@ -58,7 +58,7 @@ def write_demo(folder: Path, seed: int = 0) -> Path:
             f"{folder / taken[0]} is there already, and is not as the demo left it. Name another "
             f"folder, or run a study that you have edited with `whichway run {study}`."
         )
-    cohort = simulate(seed)
+    cohort = SimulatedCohort(seed)
     (folder / GENOTYPES).parent.mkdir(parents=True, exist_ok=True)
     study.write_bytes(STUDY.encode())
     columns = dict(zip(cohort.samples["sample_id"], cohort.beta.T, strict=True))
@@ -74,7 +74,7 @@ def write_demo(folder: Path, seed: int = 0) -> Path:
     return study
 
 
-def _write_genotypes(path: Path, cohort: Simulated) -> None:
+def _write_genotypes(path: Path, cohort: SimulatedCohort) -> None:
     from bed_reader import to_bed
 
     variants = cohort.variants

@@ -42,17 +42,8 @@ DATA_SUFFIXES = {
 }
 # What the programs for association studies call their output.
 SUMMARY_SUFFIXES = {
-    ".besd",
-    ".vcf",
-    ".bgz",
-    ".ma",
-    ".regenie",
-    ".stats",
-    ".tbl",
-    ".linear",
-    ".logistic",
-    ".hybrid",
-    ".firth",
+    *(".besd", ".vcf", ".bgz", ".ma", ".regenie", ".stats", ".tbl"),
+    *(".linear", ".logistic", ".hybrid", ".firth"),
 }
 HEAD_BYTES = 1 << 18
 LARGEST_SAMPLE_TABLE = 50_000_000

@@ -1,7 +1,6 @@
 """The demo's cohort: effects of several shapes and directions, planted among unrelated sites."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -30,39 +29,6 @@ OF_DBP = ("SPREAD1", "DRIVER1", "CAUSE1", "CONSEQUENCE1", "BYSTANDER1")
 OF_OTHER_DESIGNS = ("SMOKE1", "INTERACT1", "SURVIVE1")
 # DEMO21 stands in for the DMI paper's gene of 21 sites.
 SIZES = {"DEMO21": 21, "REGION1": 14} | dict.fromkeys([*SHAPES, *OF_DBP, *OF_OTHER_DESIGNS], 8)
-
-
-@dataclass(frozen=True, eq=False)
-class Simulated:
-    """`beta` is (`genes`' sites × samples), and `dosages` (`variants` × samples)."""
-
-    samples: pd.DataFrame
-    genes: pd.DataFrame
-    beta: Floats
-    variants: pd.DataFrame
-    dosages: Floats
-    planted: pd.DataFrame
-
-
-def simulate(seed: int) -> Simulated:
-    """The cohort that this seed gives."""
-    generator = np.random.default_rng(seed)
-    planter = Planter(generator, _samples(generator), _genes(generator))
-    planter.plant_directions()
-    planter.plant_shapes()
-    planter.plant_other_designs()
-    beta = planter.beta()
-    beta[generator.random(beta.shape) < 0.0005] = np.nan
-    planter.samples.loc[list(generator.choice(SAMPLES, 4, replace=False)), "dbp"] = np.nan
-    truth = [
-        (planter.genes["site"][row], *effect)
-        for effect, rows in planter.planted.items()
-        for row in rows
-    ]
-    planted = pd.DataFrame(truth, columns=["site", "gene", "phenotype", "direction"])
-    return Simulated(
-        planter.samples, planter.genes, beta, planter.variants, planter.dosages, planted
-    )
 
 
 def _samples(generator: np.random.Generator) -> pd.DataFrame:
@@ -98,13 +64,17 @@ def _genes(generator: np.random.Generator) -> pd.DataFrame:
     return table.assign(site=[f"cg{number:08}" for number in ids])[["site", "gene", "chr", "pos"]]
 
 
-class Planter:
-    """Sites that start as noise, a variant before each gene, and the effects planted so far."""
+class SimulatedCohort:
+    """Sites that start as noise, with a variant before each gene, and then have effects planted.
 
-    def __init__(
-        self, generator: np.random.Generator, samples: pd.DataFrame, genes: pd.DataFrame
-    ) -> None:
-        self.generator, self.samples, self.genes = generator, samples, genes
+    `beta` is (`genes`' sites × samples), `dosages` is (`variants` × samples), and `planted` has a
+    row for each site with an effect.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.generator = generator = np.random.default_rng(seed)
+        self.samples = _samples(generator)
+        self.genes = genes = _genes(generator)
         starts = genes["gene"].ne(genes["gene"].shift()) | genes["gene"].eq("")
         self.locus = starts.cumsum().to_numpy() - 1
         shared = generator.normal(size=(starts.sum(), SAMPLES))[self.locus]
@@ -115,9 +85,17 @@ class Planter:
         )
         frequencies = generator.uniform(0.2, 0.5, (starts.sum(), 1))
         self.dosages = generator.binomial(2, frequencies, (starts.sum(), SAMPLES)).astype(float)
-        self.planted: dict[tuple[str, str, str], Ints] = {}
+        self.effects: list[tuple[int, str, str, str]] = []
+        self._plant_directions()
+        self._plant_shapes()
+        self._plant_other_designs()
+        planted = pd.DataFrame(self.effects, columns=["site", "gene", "phenotype", "direction"])
+        self.planted = planted.assign(site=genes["site"].to_numpy()[planted["site"]])
+        self.beta = self._betas()
+        self.beta[generator.random(self.beta.shape) < 0.0005] = np.nan
+        self.samples.loc[list(generator.choice(SAMPLES, 4, replace=False)), "dbp"] = np.nan
 
-    def plant_directions(self) -> None:
+    def _plant_directions(self) -> None:
         """Blood pressure, from its score, two sites and a hidden cause; and its consequence."""
         samples, (hidden, rest, other) = self.samples, self.generator.normal(size=(3, SAMPLES))
         cause = self._under_a_variant("CAUSE1", CAUSE, 0)
@@ -131,14 +109,14 @@ class Planter:
         samples["sbp"] = (100 + 0.4 * samples["age"] + pressure + 10 * other).round()
         self._under_a_variant("CONSEQUENCE1", CONSEQUENCE, self._standard("dbp"))
 
-    def plant_shapes(self) -> None:
+    def _plant_shapes(self) -> None:
         """Sites that follow a phenotype along a line or a curve, or in their spread."""
         for gene, (phenotype, shape) in SHAPES.items():
             self.noise[self._mark(gene, phenotype)] += shape(self._standard(phenotype))
         self.noise[self._mark("SPREAD1", "dbp")] *= np.exp(0.45 * self._standard("dbp"))
         self.noise[self._mark("DEMO21", "dbp", count=2)] += 1.1 * self._standard("dbp")
 
-    def plant_other_designs(self) -> None:
+    def _plant_other_designs(self) -> None:
         """Three levels, an interaction, a run of weak neighbours, and a time to event."""
         samples, bmi = self.samples, self._standard("bmi")
         dose = samples["smoking"].map({"never": 0, "former": -0.7, "current": -1.5}).to_numpy()
@@ -154,7 +132,7 @@ class Planter:
         samples["years"] = np.minimum(death, follow_up).round(2) + 0.01
         samples["died"] = (death < follow_up).astype(int)
 
-    def beta(self) -> Floats:
+    def _betas(self) -> Floats:
         """The sites as proportions, each with its own level and its share of the covariates."""
         generator, sites = self.generator, len(self.genes)
         nuisance = pd.get_dummies(self.samples[["sex", "plate", *list(CELLS)[1:]]], dtype=float)
@@ -162,7 +140,7 @@ class Planter:
         loadings = generator.laplace(0, 0.1, (sites, design.shape[1]))
         level = generator.choice([-2.5, 0, 2], sites, p=[0.35, 0.2, 0.45])
         level += generator.normal(0, 0.5, sites)
-        level[np.concatenate(list(self.planted.values()))] *= 0.2
+        level[[row for row, *_ in self.effects]] *= 0.2
         spread = generator.uniform(0.12, 0.25, (sites, 1))
         beta: Floats = expit(level[:, None] + spread * (self.noise + loadings @ design.T))
         return beta.round(4)
@@ -170,7 +148,7 @@ class Planter:
     def _mark(self, gene: str, phenotype: str, truth: str = CONSEQUENCE, count: int = 3) -> Ints:
         """Record an effect on a gene's central sites, and give their rows."""
         rows = np.flatnonzero(self.genes["gene"] == gene)[2 : 2 + count]
-        self.planted[gene, phenotype, truth] = rows
+        self.effects += [(row, gene, phenotype, truth) for row in rows]
         return rows
 
     def _under_a_variant(self, gene: str, truth: str, shift: Floats | float) -> Floats:

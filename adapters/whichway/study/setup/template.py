@@ -9,12 +9,13 @@ from textwrap import shorten
 
 import pandas as pd
 
+from whichway.data.phrases import counted
 from whichway.data.site_ids import looks_like_site
 from whichway.design.options import CELL_PREFIX, expanded, parts_of
 from whichway.design.variables import BATCH_WORDS, Variable
 from whichway.io.text.spelling import names_an_index
 from whichway.io.text.tables import find_column
-from whichway.present.wording import SCALES, counted
+from whichway.present.wording import SCALES
 from whichway.study.setup.discovery import Found, rests_on_row_numbers
 from whichway_core import InputError
 from whichway_core.errors import examples
@@ -24,7 +25,31 @@ USUAL_COVARIATES = re.compile(
     r"(?<![a-z])(age|sex|gender|smok|cd4|cd8|nk|b_?cell|mono|gran|neu|eos|pc\d|sv\d)"
 )
 
-ANALYSIS = """\
+# The lines that depend on the files are left as {fields}.
+TEMPLATE = """\
+# Paths start from this file's folder. whichway's docs/study-file.md has every key.
+
+[methylation]
+{methylation}
+sex_chromosomes = "keep"   # or "drop", "drop_y"; if kept, make sex a covariate
+# exclude = "probes.txt"   # sites to leave out, such as cross-reactive probes
+
+[samples]
+{samples}
+# missing = [-9]           # codes for a missing value, beside blanks and NA
+# reference = {{ smoking = "never" }}   # the level that the others are compared with
+# groups = "family"        # samples that are not independent; by default they are found
+{repeats}# repeats = "average"      # or "first", "drop"
+
+[genes]
+{genes}
+# build = "hg19"           # of the positions; needed with genotypes or mQTLs
+combiner = "cauchy"        # or "simes", "bonferroni"
+# regions = ["promoter"]   # count only sites in these parts of a gene
+# candidates = "genes.txt" # test only these genes
+
+{summaries}
+
 [association]
 # statistic = "linear"     # the usual regression; "spectral" finds a relation of any shape
 # factors = 0              # hidden factors to adjust for; by default their number is chosen
@@ -44,6 +69,8 @@ sites = "significant"      # or "all", "none"
 [output]
 path = "results"
 """
+NO_GENES = '# path = "manifest.csv"    # a manifest, a site-gene table, or GTF, GFF3 or BED'
+REPEATED = "# Some ids are repeated, so the study will not run until you choose:\n"
 
 
 def refuse_existing(target: Path) -> None:
@@ -57,22 +84,19 @@ def write_study(
     """Returns what was chosen, as lines for the user."""
     tested, adjusted = _columns(found, phenotypes), _columns(found, covariates)
     guessed = [] if tested else _guess_phenotype(found.matched, adjusted)
-    lines = [
-        "# Paths start from this file's folder. whichway's docs/study-file.md has every key.",
-        "",
-        *_methylation(found, target.parent),
-        "",
-        *_samples(found, target.parent, tested, guessed, adjusted),
-        "",
-        *_genes(found, target.parent),
-        "",
-        *_summaries(found, target.parent, tested or guessed),
-        "",
-        ANALYSIS,
-    ]
+    folder, ids = target.parent, found.table.cells[found.id_column][found.matched.index]
+    genes = f"path = {_path(found.genes, folder)}" if found.genes else NO_GENES
+    text = TEMPLATE.format(
+        methylation="\n".join(_methylation(found, folder)),
+        samples="\n".join(_samples(found, folder, tested, guessed, adjusted)),
+        repeats="" if ids.is_unique and pd.Index(found.matrix.samples).is_unique else REPEATED,
+        genes=genes
+        + (f"\npositions = {_path(found.positions, folder)}" if found.positions else ""),
+        summaries="\n".join(_summaries(found, folder, tested or guessed)),
+    )
     try:
         with target.open("x", encoding="utf-8", newline="\n") as stream:
-            stream.write("\n".join(lines))
+            stream.write(text)
     except OSError as error:
         raise InputError(
             f"{target} cannot be written: {error.strerror}. Name another file with --output."
@@ -136,6 +160,11 @@ def _path(path: Path, folder: Path) -> str:
     return _toml((path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix())
 
 
+def _paths(paths: Sequence[Path], folder: Path) -> str:
+    listed = ", ".join(_path(path, folder) for path in paths)
+    return f"[{listed}]" if paths[1:] else listed
+
+
 def _about_matrix(found: Found) -> str:
     record = found.matrix.record
     size = f"{found.first.size} × {record['samples']:,} samples"
@@ -153,28 +182,19 @@ def _decision(found: Found, key: str, value: str, remark: str = "") -> str:
 
 
 def _methylation(found: Found, folder: Path) -> Iterator[str]:
-    yield "[methylation]"
     yield f"# Found: {_about_matrix(found)}."
-    paths = ", ".join(_path(file, folder) for file in found.methylation)
-    yield f"path = [{paths}]" if found.methylation[1:] else f"path = {paths}"
-    decided = {
-        key: guess.likeliest
-        for key, guess in found.guesses.items()
-        if guess.section == "methylation"
-    }
+    yield f"path = {_paths(found.methylation, folder)}"
+    decided = {k: one.likeliest for k, one in found.guesses.items() if one.section == "methylation"}
     if column := found.matrix.record.get("sample_column"):
         decided = {"sites_in": "columns"} | decided | {"sample_column": column}
     yield from (_decision(found, key, value) for key, value in decided.items())
     if "min_depth" in found.matrix.record:
         yield f"min_depth = {found.matrix.record['min_depth']}  # fewer reads count as missing"
-    yield 'sex_chromosomes = "keep"   # or "drop", "drop_y"; if kept, make sex a covariate'
-    yield '# exclude = "probes.txt"   # sites to leave out, such as cross-reactive probes'
 
 
 def _samples(
     found: Found, folder: Path, tested: list[str], guessed: list[str], covariates: list[str]
 ) -> Iterator[str]:
-    yield "[samples]"
     if found.table.study.samples.path:
         yield f"path = {_path(found.table.path, folder)}"
     yield _decision(found, "id", found.id_column, f"matches {len(found.matched):,} samples")
@@ -188,16 +208,6 @@ def _samples(
     table = found.matched
     batches = [n for n in covariates if n in table and _looks_like_batch(n, table[n])]
     yield f"categorical = {_toml(batches)}   # columns whose numbers are labels, not measurements"
-    yield "# missing = [-9]           # codes for a missing value, beside blanks and NA"
-    yield '# reference = { smoking = "never" }   # the level that the others are compared with'
-    yield '# groups = "family"        # samples that are not independent; by default they are found'
-    ids = found.table.cells[found.id_column][found.matched.index]
-    has_repeats = ids.duplicated().any() or len(set(found.matrix.samples)) < len(
-        found.matrix.samples
-    )
-    if has_repeats:
-        yield "# Some ids are repeated, so the study will not run until you choose:"
-    yield '# repeats = "average"      # or "first", "drop"'
 
 
 def _looks_like_batch(name: str, column: "pd.Series[float]") -> bool:
@@ -224,20 +234,6 @@ def _about_column(name: str, column: "pd.Series[float]") -> str:
     return f"numbers from {column.min():.4g} to {column.max():.4g}{gaps}"
 
 
-def _genes(found: Found, folder: Path) -> Iterator[str]:
-    yield "[genes]"
-    if found.genes:
-        yield f"path = {_path(found.genes, folder)}"
-    else:
-        yield '# path = "manifest.csv"    # a manifest, a site-gene table, or GTF, GFF3 or BED'
-    if found.positions:
-        yield f"positions = {_path(found.positions, folder)}"
-    yield '# build = "hg19"           # of the positions; needed with genotypes or mQTLs'
-    yield 'combiner = "cauchy"        # or "simes", "bonferroni"'
-    yield '# regions = ["promoter"]   # count only sites in these parts of a gene'
-    yield '# candidates = "genes.txt" # test only these genes'
-
-
 def _summaries(found: Found, folder: Path, phenotypes: Sequence[str]) -> Iterator[str]:
     """Switched on only where it is clear which GWAS is for which phenotype."""
     paired = {}
@@ -247,9 +243,8 @@ def _summaries(found: Found, folder: Path, phenotypes: Sequence[str]) -> Iterato
         if len(named := named or (found.gwas if len(phenotypes) == 1 else [])) == 1:
             paired[name] = named[0]
     off = "" if found.mqtl and paired else "# "
-    paths = ", ".join(_path(file, folder) for file in found.mqtl) or '"assoc_meta_all.csv.gz"'
     yield f"{off}[mqtl]   # published mQTLs and a GWAS can tell whether a site is a cause"
-    yield f"{off}path = [{paths}]" if found.mqtl[1:] else f"{off}path = {paths}"
+    yield f"{off}path = " + (_paths(found.mqtl, folder) or '"assoc_meta_all.csv.gz"')
     yield '# linkage = "eur.bed"      # a reference panel, to tell a second mQTL from the first'
     yield f'{off}[gwas]   # a file for each phenotype, or {{ path = "…", n = …, cases = … }}'
     for name, file in paired.items():
