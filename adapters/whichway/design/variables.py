@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from whichway.design.column_types import MOST_LEVELS as MOST_LEVELS
 from whichway.design.column_types import is_absent, missing_fix, typed_column
 from whichway_core import Floats, InputError, Ints, Kind, Mask
 
@@ -25,7 +26,6 @@ ID_WORD = re.compile(r"(?<![a-z])id(?![a-z])")
 MEASURE_WORDS = re.compile(r"(?<![a-z])(age|years?|months?|weeks?|days?|score|count|dose)(?![a-z])")
 SAMPLE_ID = "sample id"
 """Messages name an entry by an index of this name, and otherwise by its position."""
-MOST_LEVELS = 50
 SERIAL_NUMBER = 1e6
 FEWEST_ANONYMOUS_BATCHES = 4
 MISSING_CODES = (
