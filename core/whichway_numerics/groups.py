@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from whichway_numerics.arrays import Floats, Ints, Mask
 from whichway_numerics.residuals import without
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # A covariate with more than this share of its variance between groups always gets a slope there.
 MOSTLY_WITHIN = 0.2
@@ -54,8 +58,15 @@ class Grouping:
 
     def sums(self, columns: Floats) -> Floats:
         """(groups × k) sums of (samples × k) columns."""
-        starts = np.cumsum(self.sizes) - self.sizes
-        return np.add.reduceat(columns[np.argsort(self.codes, kind="stable")], starts, axis=0)
+        sums: Floats = self._members @ columns
+        return sums
+
+    @cached_property
+    def _members(self) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        ones = np.ones(len(self.codes), np.int16)  # So that sums keep the type of their columns.
+        return csr_array((ones, (self.codes, np.arange(len(ones)))))
 
     def means(self, columns: Floats) -> Floats:
         """(groups × k) means of (samples × k) columns."""

@@ -32,6 +32,7 @@ PERSON_COLUMN = re.compile(f"(?:id|study|unique|u)?(?:(?:{_PERSON}){_LABEL}|iid|
 # Sought in a name's last words: `bisulfite_plate` is a plate, and `template` is none.
 BATCH_COLUMN = re.compile(rf"(?:sample|amp|bcd|array|scan)?(?:{_BATCHES}){{1,2}}{_LABEL}(?:ch)?\d?")
 SENTRIX_ID = re.compile(r"(?<!\d)(\d{9,12})_R\d\dC\d\d")
+SLIDES = "the slides in"
 ANSWERS = {"0", "1", "0.0", "1.0", "yes", "no", "y", "n", "true", "false"}
 
 
@@ -93,7 +94,7 @@ def groupings_in(samples: pd.DataFrame) -> list[SampleGroups]:
         if slides.notna().mean() > 0.5:
             codes = codes_of(slides)
             if not any(np.array_equal(codes, one.codes) for one in found):
-                found.append(SampleGroups(codes, Origin.BATCHES, (f"the slides in {name}",)))
+                found.append(SampleGroups(codes, Origin.BATCHES, (f"{SLIDES} {name}",)))
             break
     return [grouping for grouping in found if grouping.members]
 
@@ -117,6 +118,11 @@ def phenotype_columns(design: Design) -> Floats:
     if design.y.kind is Kind.CATEGORICAL:
         return np.asarray(values == pd.unique(design.y.values), float)
     return np.asarray(values - values.mean(), float)
+
+
+def share_between(grouping: Grouping, design: Design) -> float:
+    """The share of the phenotype's variance that lies between the groups, beyond chance."""
+    return grouping.share_between(phenotype_columns(design))
 
 
 def freedom_of(design: Design) -> int:

@@ -11,9 +11,11 @@ from whichway.data.draws import usable
 from whichway.data.matrix import Rows
 from whichway.design.variables import Variable
 from whichway.engine.blocks import as_block, for_samples
+from whichway.engine.execution import Runner
 from whichway.engine.plan import SiteTest
 from whichway.facts.structure import ChanceLambda, InflationExplained
 from whichway.methylation.scan import Scan, Tested
+from whichway.methylation.structure.resemblance import variables_in
 from whichway.results.inflation import (
     FEWEST_SITES,
     OVERALL,
@@ -59,7 +61,7 @@ def explain_inflation(scan: Scan) -> Output:
             continue
         model = design.samples.tobytes(), design.covariates.fingerprint
         if model not in limits:
-            limits[model] = chance_lambda(own.values, design.covariates)
+            limits[model] = chance_lambda(own.values, design.covariates, scan.passes.runner)
         facts.append(ChanceLambda(term=design.phenotype, limit=round(limits[model], 3)))
         record = record | {"chance_lambda": round(limits[model], 3)}
         used = {*phenotypes, *record["covariates"], *record["dropped_covariates"]}
@@ -71,7 +73,7 @@ def explain_inflation(scan: Scan) -> Output:
     return Output(facts=facts)
 
 
-def chance_lambda(values: Floats, covariates: Covariates) -> float:
+def chance_lambda(values: Floats, covariates: Covariates, runner: Runner) -> float:
     """The λ that few random phenotypes pass, in mean or in spread, at these (sites × samples).
 
     Sites that are correlated rise and fall together, so their λ scatters far more than that of
@@ -85,13 +87,17 @@ def chance_lambda(values: Floats, covariates: Covariates) -> float:
     sizes = np.where(gaps, 0, sizes - np.mean(sizes, axis=0, where=~gaps))
     noise = known if covariates.noise is None else extend_basis(known, covariates.noise)
     draws = np.random.default_rng(0).standard_normal((len(known), RANDOM_PHENOTYPES), np.float32)
-    lambdas = []
-    for shape, basis in ((residuals, known), (without(sizes, noise), noise)):
+
+    def lambdas(shape: Floats, basis: Floats) -> Floats:
         phenotypes = without(draws, basis)
-        products = (phenotypes / np.linalg.norm(phenotypes, axis=0)).T @ shape
-        medians = np.median(products**2 / (np.sum(shape**2, axis=0) + 1e-12), axis=1)
-        lambdas.append(medians / medians.mean())
-    return float(np.quantile(np.max(lambdas, axis=0), 1 - BY_CHANCE))
+        phenotypes /= np.linalg.norm(phenotypes, axis=0)
+        z = phenotypes.T @ (shape / (np.linalg.norm(shape, axis=0) + 1e-6))
+        np.square(z, out=z).partition(middle := z.shape[1] // 2)
+        return np.asarray(z[:, middle] / z[:, middle].mean())
+
+    of_means = runner.here(lambda: lambdas(residuals, known))
+    of_spreads = lambdas(without(sizes, noise), noise)
+    return float(np.quantile(np.maximum(of_means.result(), of_spreads), 1 - BY_CHANCE))
 
 
 def _sample(scan: Scan, tested: Tested, term: str) -> Block:
@@ -111,16 +117,8 @@ def _sample(scan: Scan, tested: Tested, term: str) -> Block:
 
 def unused_columns(samples: pd.DataFrame, used: set[str]) -> list[Variable]:
     """Columns that could be covariates: batches first, since they are the usual cause."""
-    found = []
-    for name in samples.columns.difference(list(used), sort=False):
-        try:
-            variable = Variable.of(str(name), samples[name])
-        except InputError:
-            continue
-        if variable.looks_like_batch():
-            variable = Variable.of(str(name), samples[name], categorical=True)
-        if len(variable.levels or ()) * SAMPLES_PER_LEVEL <= len(samples):
-            found.append(variable)
+    unused = variables_in(samples.drop(columns=list(used), errors="ignore"))
+    found = [one for one in unused if len(one.levels or ()) * SAMPLES_PER_LEVEL <= len(samples)]
     return sorted(found, key=lambda variable: variable.levels is None)[:MOST_COLUMNS]
 
 

@@ -5,27 +5,29 @@ on the order of the file, on its parts or on the seed. One reading serves all of
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from whichway.data.draws import Draw, usable
+from whichway.data.links import GeneSource
 from whichway.data.matrix import Part, order_by_id, read_where
-from whichway.data.reordering import take_samples
 from whichway.data.selection import apply_rules, without_rules
 from whichway.data.site_ids import id_series
 from whichway.engine.passes import Batch
 from whichway.methylation.scan import Scan
-from whichway_core import Array, Floats, Ints, Mask
+from whichway_core import Array, Ints, Mask
 
-MOST_SITES = 20_000
+FEWEST_SITES, MOST_SITES = 1_000, 20_000
 MOST_CELLS = 40_000_000
-AT_LEAST = 1_000
 SPARE = 1.15
 """A part gives a little more than its share, since some of its sites are not usable."""
-END_OF_KEYS = 2**64
+END_OF_HASHES = 2**64
 STRUCTURE = "structure"
 
 
@@ -37,145 +39,136 @@ class Wish:
     """
 
     most: int
-    sought: "Callable[[pd.Series[str]], Mask] | None" = None
+    sought: Callable[[Array], Mask] | None = None
     with_excluded: bool = False
+    share: float = 0
+    """How many of them are expected of each part."""
+
+    def rows(self, hashes: Array, eligible: Mask) -> tuple[Ints, int]:
+        """A part's eligible rows with the lowest hashes, and the first hash that it leaves out."""
+        rows, share = np.flatnonzero(eligible), SPARE * self.share
+        if len(rows) <= (quota := int(share + 4 * share**0.5 + 8)):
+            return rows, END_OF_HASHES
+        limit = np.partition(hashes[rows], quota)[quota]
+        return rows[hashes[rows] < limit], int(limit)
 
 
 def structure_wish(samples: int) -> Wish:
-    return Wish(min(MOST_SITES, max(MOST_CELLS // samples, AT_LEAST)))
+    return Wish(min(MOST_SITES, max(MOST_CELLS // samples, FEWEST_SITES)))
 
 
 def draw_sites(scan: Scan) -> Draw:
-    """The draw in which groups and factors are sought. The scan holds it no longer."""
+    """The draw in which groups, factors and people's own slopes are sought."""
     draw_all(scan, {STRUCTURE: structure_wish(len(scan.cohort.samples))})
-    return scan.draws.pop(STRUCTURE)
+    return scan.draws[STRUCTURE]
 
 
 def draw_all(scan: Scan, wishes: Mapping[str, Wish]) -> None:
     """Add to `scan.draws` those that it lacks: a share of each part, and more if that is short."""
     matrix, order = scan.cohort.whole, order_by_id(scan.cohort.sample_ids)
     short = {
-        name: _Gathering(wish, wish.most / (1 if wish.sought else max(matrix.part_count - 1, 1)))
+        name: replace(wish, share=wish.most / (1 if wish.sought else max(matrix.part_count - 1, 1)))
         for name, wish in wishes.items()
         if name not in scan.draws
     }
     for attempt in count(1):
         if not short:
             return
-        task = _Lowest({name: one.ask() for name, one in short.items()}, order, scan.cohort.scale)
+        task = partial(_read_lowest, dict(short), order, scan.cohort.scale)
         # The label names the saved parts too, so it says which draws they hold.
         label = ", ".join(short) + (f" {attempt}" if attempt > 1 else "")
+        pools = {name: _Pool(name, wish.most) for name, wish in short.items()}
         for batch in scan.passes.run(label, task, matrix.parts(), matrix.part_count):
-            for name, gathering in short.items():
-                gathering.add(batch, name)
-        for name in [name for name, gathering in short.items() if gathering.is_complete()]:
-            found = short.pop(name)
-            scan.draws[name] = Draw(found.sites[0], found.values[0], np.argsort(order))
+            for pool in pools.values():
+                pool.add(batch)
+        for name, pool in pools.items():
+            wish, lowest = short.pop(name), pool.lowest()
+            if pool.limit == END_OF_HASHES or len(lowest.sites) == wish.most:
+                scan.draws[name] = Draw(
+                    lowest.sites, lowest.columns[0]["values"], np.argsort(order)
+                )
+            else:
+                growth = min(1.5 * wish.most / max(len(lowest.sites), 1), 100)
+                short[name] = replace(wish, share=growth * wish.share)
 
 
-@dataclass(frozen=True, eq=False)
-class _Ask:
-    """Of one part: the `quota` sites whose keys are the lowest from `start` on."""
-
-    wish: Wish
-    start: int
-    quota: int
-
-    def rows(self, keys: Array, eligible: Mask) -> tuple[Ints, int]:
-        """Those, and the key below which they are all that the part has."""
-        rows = np.flatnonzero(eligible & (keys >= np.uint64(self.start)))
-        if len(rows) <= self.quota:
-            return rows, END_OF_KEYS
-        limit = np.partition(keys[rows], self.quota)[self.quota]
-        return rows[keys[rows] < limit], int(limit)
+def annotation_of(sites: Array, genes: GeneSource | None) -> pd.DataFrame:
+    """`gene`, `chr` and `pos`, indexed by the site's row, which may occur several times or not."""
+    ids = pa.array(sites, pa.string())
+    table = genes.annotate(ids) if genes and len(ids) else pd.DataFrame({"site": []})
+    listed = pa.array(table["site"].astype("str")).cast(pa.string())
+    rows = pc.index_in(listed, ids).fill_null(-1).to_numpy()
+    known: pd.DataFrame = table[rows >= 0].reindex(columns=["gene", "chr", "pos"])
+    return known.set_axis(rows[rows >= 0]).sort_index(kind="stable")
 
 
-@dataclass(frozen=True, eq=False)
-class _Lowest:
-    """Reads what is asked of a part. Its batch marks each draw's rows, and gives its limit."""
+def _read_lowest(wishes: dict[str, Wish], order: Ints, scale: str | None, part: Part) -> Batch:
+    """A column marks each draw's rows, and `dropped` has the first hash that each leaves out."""
+    from whichway.data.reordering import take_samples
 
-    asks: dict[str, _Ask]
-    order: Ints
-    scale: str | None
+    part, rules = without_rules(part)
+    columns: dict[str, Array] = {}
+    limits: dict[str, int] = {}
 
-    def __call__(self, part: Part) -> Batch:
-        part, rules = without_rules(part)
-        marks: dict[str, Array] = {}
-        limits: dict[str, int] = {}
-        wishes = {name: ask.wish for name, ask in self.asks.items()}
+    def choose(ids: Array) -> Ints:
+        hashes, marks = _hashes(ids), np.zeros((len(wishes), len(ids)), bool)
+        included = apply_rules(rules, id_series(ids))[0] if rules else np.ones(len(ids), bool)
+        for mark, (name, wish) in zip(marks, wishes.items(), strict=True):
+            eligible = (included | wish.with_excluded) & (wish.sought(ids) if wish.sought else True)
+            rows, limits[name] = wish.rows(hashes, eligible)
+            mark[rows] = True
+        rows = np.flatnonzero(marks.any(axis=0))
+        columns.update(zip(wishes, marks[:, rows], strict=True), hash=hashes[rows])
+        return rows
 
-        def choose(ids: Array) -> Ints:
-            keys, texts, chosen = _keys(ids), id_series(ids), {}
-            for name, wish in wishes.items():
-                eligible = apply_rules(() if wish.with_excluded else rules, texts)[0]
-                eligible &= wish.sought(texts) if wish.sought else True
-                chosen[name], limits[name] = self.asks[name].rows(keys, eligible)
-            rows = np.unique(np.concatenate(list(chosen.values())))
-            marks.update({name: np.isin(rows, own) for name, own in chosen.items()}, key=keys[rows])
-            return rows
+    rows = read_where(part, choose)
+    values = rows.values.astype(np.float32, copy=False)
+    if (np.diff(order) != 1).any():
+        values = take_samples(values, order)[0]
+    kept = usable(values)
+    if rows.depths is not None and scale != "M":
+        from whichway.data.read_depth import level_depths
 
-        rows = read_where(part, choose)
-        rows = rows.take(kept := np.flatnonzero(usable(rows.values)))
-        columns = {name: mark[kept] for name, mark in marks.items()}
-        values = take_samples(rows.values, self.order)[0]
-        if rows.depths is not None and self.scale != "M" and len(kept):
-            from whichway.data.read_depth import level_depths
-
-            depths, percent = rows.depths.take(self.order, axis=1), self.scale == "percent"
-            levelled = level_depths(values, depths, columns["key"], percent=percent)
-            # Levelling adds noise, which the sites of a panel are better without.
-            sought = [columns[name] for name, wish in wishes.items() if wish.sought]
-            values = np.where(np.any(sought, axis=0)[..., None], values, levelled)
-        columns["values"] = values.astype(np.float32, copy=False)
-        return Batch(rows.sites, [columns], limits)
+        # Levelling adds noise, which the sites of a panel are better without.
+        sought = [columns[name] for name, wish in wishes.items() if wish.sought]
+        if (some := kept & ~np.any(sought, axis=0)).any():
+            values, depths = values.copy(), rows.depths[some].take(order, axis=1)
+            hashes = columns["hash"][some]
+            values[some] = level_depths(values[some], depths, hashes, percent=scale == "percent")
+    columns |= {name: columns[name] & kept for name in wishes}
+    return Batch(rows.sites, [columns | {"values": values}], limits)
 
 
-def _keys(ids: Array) -> Array:
-    keys: Array = pd.util.hash_array(np.asarray(ids, object), categorize=False)
-    return keys
+def _hashes(ids: Array) -> Array:
+    hashes: Array = pd.util.hash_array(np.asarray(ids, object), categorize=False)
+    return hashes
 
 
-@dataclass(eq=False)
-class _Gathering:
-    """One draw's pieces so far. They hold every site whose key is below `limit`."""
+class _Pool:
+    """One draw's batches so far. They hold every site of it whose hash is below `limit`."""
 
-    wish: Wish
-    share: float
-    limit: int = 0
-    keys: list[Array] = field(default_factory=list)
-    sites: list[Array] = field(default_factory=list)
-    values: list[Floats] = field(default_factory=list)
+    def __init__(self, name: str, most: int) -> None:
+        self.name, self.most, self.limit = name, most, END_OF_HASHES
+        self.batches, self.count = list[Batch](), 0
 
-    def ask(self) -> _Ask:
-        start, self.limit, share = self.limit, END_OF_KEYS, SPARE * self.share
-        return _Ask(self.wish, start, int(share + 4 * share**0.5 + 8))
+    def add(self, batch: Batch) -> None:
+        self.limit = min(self.limit, batch.dropped[self.name])
+        self.batches.append(batch)
+        self.count += len(batch.sites)
+        if self.count > 2 * structure_wish(batch.columns[0]["values"].shape[1]).most + self.most:
+            self.batches, self.count = [self.lowest()], self.most
 
-    def add(self, batch: Batch, name: str) -> None:
-        columns = batch.columns[0]
-        self.limit = min(self.limit, batch.dropped[name])
-        rows = slice(None) if columns[name].all() else columns[name]
-        self.keys.append(columns["key"][rows])
-        self.sites.append(batch.sites[rows])
-        self.values.append(columns["values"][rows])
-        if sum(map(len, self.keys)) > 2 * self.wish.most:
-            self._keep_lowest()
-
-    def is_complete(self) -> bool:
-        """If not, the next reading asks for enough more."""
-        self._keep_lowest()
-        self.share *= min(1.5 * self.wish.most / max(len(self.keys[0]), 1), 100)
-        return self.limit == END_OF_KEYS or len(self.keys[0]) == self.wish.most
-
-    def _keep_lowest(self) -> None:
-        """The pieces as one, in order of key. Each is copied straight to its place."""
-        joined = np.concatenate(self.keys)
-        order = np.argsort(joined, kind="stable")[: self.wish.most]
-        order = order[joined[order] <= np.uint64(max(self.limit - 1, 0))]
-        places = np.full(len(joined), -1)
-        places[order] = np.arange(len(order))
-        lowest = np.empty((len(order), self.values[0].shape[1]), np.float32)
-        edges = np.cumsum([len(piece) for piece in self.keys])
-        for piece, own in zip(self.values, np.split(places, edges[:-1]), strict=True):
-            lowest[own[own >= 0]] = piece[own >= 0]
-        self.keys, self.values = [joined[order]], [lowest]
-        self.sites = [np.concatenate(self.sites)[order]]
+    def lowest(self) -> Batch:
+        """The draw's rows in order of hash. Each is copied straight to its place."""
+        pieces = [batch.columns[0] for batch in self.batches]
+        hashes, own = (np.concatenate([one[key] for one in pieces]) for key in ("hash", self.name))
+        rows = np.flatnonzero(own & (hashes <= np.uint64(max(self.limit - 1, 0))))
+        rows = rows[np.argsort(hashes[rows], kind="stable")[: self.most]]
+        places = np.full(len(hashes), -1)
+        places[rows] = np.arange(len(rows))
+        values = np.empty((len(rows), pieces[0]["values"].shape[1]), np.float32)
+        edges = np.cumsum([len(piece["hash"]) for piece in pieces])
+        for piece, some in zip(pieces, np.split(places, edges[:-1]), strict=True):
+            values[some[some >= 0]] = piece["values"][some >= 0]
+        sites = np.concatenate([batch.sites for batch in self.batches])[rows]
+        return Batch(sites, [{"hash": hashes[rows], self.name: own[rows], "values": values}], {})

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from whichway.design.designs import Design
-from whichway.design.groups import Origin
-from whichway.facts.structure import StructureFound
+from whichway.design.groups import Origin, renumbered
+from whichway.facts.structure import Grouped
 from whichway.methylation.first_pass import draw_sites
 from whichway.methylation.scan import Scan
 from whichway_core import Floats, Kind, Output
@@ -21,23 +21,32 @@ from whichway_numerics.tails import log_p_of_f
 
 # With two visits, a person's own slope is no different from noise. Larger groups are no people.
 FEWEST_VISITS, MOST_VISITS = 3, 30
-MOST_SITES, SHUFFLES = 3000, 50
+MOST_SITES, MOST_SAMPLES, SHUFFLES = 3000, 1000, 50
 # In standard deviations: of a site, beyond which a value is wild, and of the shuffles' evidence.
 WILD, SURE = 3, 5
 
 
 def find_own_slopes(scan: Scan) -> Output:
-    groups = {
-        one.term: one.found["groups"] for one in scan.facts if isinstance(one, StructureFound)
+    in_batches = {
+        fact.term
+        for fact in scan.facts
+        if isinstance(fact, Grouped) and fact.groups["source"] == Origin.BATCHES
     }
-    in_batches = {term for term, one in groups.items() if one and one["source"] == Origin.BATCHES}
-    designs = []
-    for design in scan.designs:
-        found = False
-        if design.phenotype not in in_batches and (people := _people_followed(design)):
-            values = draw_sites(scan).of(design.samples)[:MOST_SITES]
-            found = _show_own_slopes(values, design, people, scan.plan.settings.seed)
-        designs.append(replace(design, has_own_slopes=True) if found else design)
+
+    def with_slopes(design: Design) -> Design:
+        if design.phenotype in in_batches or not (people := _people_followed(design)):
+            return design
+        # The first people who have enough visits; in a small study, everyone.
+        order = np.argsort(people.sizes < FEWEST_VISITS, kind="stable")
+        chosen = order[: np.sum(people.sizes[order].cumsum() < MOST_SAMPLES) + 1]
+        some = np.flatnonzero(np.isin(people.codes, chosen))
+        values = draw_sites(scan).of(design.samples[some])[:MOST_SITES]
+        model = np.column_stack([design.y.values, design.covariates.plain])[some]
+        people, seed = Grouping(renumbered(people.codes[some])), scan.plan.settings.seed
+        return replace(design, has_own_slopes=_show_own_slopes(values, model, people, seed))
+
+    designs = list(map(with_slopes, scan.designs))
+    scan.draws.clear()  # No later stage needs them.
     return Output(scan=replace(scan, designs=designs))
 
 
@@ -51,36 +60,40 @@ def _people_followed(design: Design) -> Grouping | None:
 
 
 @np.errstate(invalid="ignore", divide="ignore")
-def _show_own_slopes(values: Floats, design: Design, people: Grouping, seed: int) -> bool:
+def _show_own_slopes(values: Floats, model: Floats, people: Grouping, seed: int) -> bool:
     """Each site's F-test of a slope for each person, against the same with their visits shuffled.
 
     Shuffles allow for sites that are alike or far from normal. The log p-values' 4-norm lets a few
-    sites with very different slopes count, as well as many with a little difference.
+    sites with very different slopes count, as well as many with a little difference. `model` holds
+    the phenotype, then the covariates.
     """
     from scipy.sparse import csr_array
 
-    codes, y = people.codes, people.deviations(design.y.values[:, None])[:, 0]
-    seen = np.isfinite(values.T)
-    rows = centred(values).T
-    rows = seen * (rows - (people.sums(rows) / np.maximum(people.sums(1.0 * seen), 1))[codes])
-    common = orthonormal(np.column_stack([y, people.deviations(design.covariates.plain)]))
-    errors = without(rows, common)
-    errors = people.deviations(np.clip(np.nan_to_num(errors / errors.std(axis=0)), -WILD, WILD))
+    codes, model = people.codes, people.deviations(model)
+    y, seen, rows = model[:, 0], np.isfinite(values.T), centred(values).T
+    means = people.sums(rows) / np.maximum(people.sums(seen), 1)
+    errors = without(seen * (rows - means[codes]), orthonormal(model))
+    errors = np.clip(errors / (errors.std(axis=0) + np.finfo(np.float32).tiny), -WILD, WILD)
+    errors = people.deviations(errors).astype(np.float32)
     lengths = np.sqrt(np.bincount(codes, y**2))
     changes = lengths > NEGLIGIBLE * y.std()
     slopes, total = int(changes.sum()), np.sum(errors**2, axis=0)
     freedom = float(len(codes) - len(changes) - slopes)
     if slopes < 2 or freedom < 1 or not total.any():
         return False
-    order, units = np.argsort(codes), np.where(changes[codes], y / lengths[codes], 0)
+    order = np.argsort(codes)
+    units = np.where(changes[codes], y / lengths[codes], 0)[order].astype(np.float32)
 
     def evidence(visits: Floats) -> float:
-        lines = csr_array((units[order], (codes[order], np.lexsort([visits, codes]))))
-        own = np.sum((lines @ errors) ** 2, axis=0)
+        lines = csr_array((units, (codes[order], np.lexsort([visits, codes]))))
+        own = np.sum((lines @ errors) ** 2, axis=0, dtype=float)
         f = np.nan_to_num(own / slopes / np.maximum(total - own, NEGLIGIBLE) * freedom)
         log_p = log_p_of_f(f, np.full(len(f), slopes), np.full(len(f), freedom))
         return float(np.linalg.norm(log_p, 4))
 
-    shuffled = [evidence(one) for one in np.random.default_rng(seed).random((SHUFFLES, len(y)))]
-    found = evidence(np.argsort(order).astype(float))
+    found, shuffled = evidence(np.argsort(order).astype(float)), []
+    for visits in np.random.default_rng(seed).random((SHUFFLES, len(y))):
+        shuffled.append(evidence(visits))
+        if shuffled[-1] >= found:
+            return False
     return bool(found > np.mean(shuffled) + SURE * np.std(shuffled))

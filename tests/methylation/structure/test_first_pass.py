@@ -31,7 +31,7 @@ def ds(rng, dataset, monkeypatch):
 
 
 def test_the_draw_depends_on_the_ids_alone(ds, rng, monkeypatch):
-    keys = first_pass._keys(ds["site"].values[2400:])
+    keys = first_pass._hashes(ds["site"].values[2400:])
     expected = ds["methylation"].values[2400:][np.argsort(keys)[:100]].astype(np.float32)
     shuffled = ds.isel(site=rng.permutation(3000), sample=rng.permutation(8))
     for cells in (2_000_000, 1_000):

@@ -1,7 +1,8 @@
 """What the matrix says of each sample, before any design is built: checks, and cell fractions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichway.data.site_ids import are_suffixed, id_series, keys, stems
+from whichway.data.site_ids import REPLICATE_SUFFIX, id_series
 from whichway.design.options import CELL_PREFIX
 from whichway.engine.settings import Settings
 from whichway.facts import samples as facts
@@ -20,7 +21,7 @@ from whichway.methylation.first_pass import STRUCTURE, Wish, draw_all, structure
 from whichway.methylation.samples.checks import check_samples
 from whichway.methylation.samples.tissue import PanelFit, fit_panels, recognised
 from whichway.methylation.scan import Scan
-from whichway_core import Fact, InputError, Mask, Output
+from whichway_core import Array, Fact, InputError, Mask, Output
 from whichway_core.errors import examples
 
 CHECKS, MARKERS = "checks", "markers"
@@ -115,13 +116,14 @@ def _fractions_named(scan: Scan) -> list[str]:
 def _wishes(scan: Scan, panels: Sequence[CellPanel]) -> dict[str, Wish]:
     settings, samples = scan.plan.settings, scan.cohort.samples
     sites = sorted({site for panel in panels for site in panel.profiles.index})
+    spellings = [*sites, *(f"chr{site}" for site in sites if not site.startswith("cg"))]
     most = SITES_FOR_GENOTYPES if settings.genotypes else SITES_FOR_CHECKS
     structure = structure_wish(len(samples))
     wishes = {
         CHECKS: Wish(max(min(most, structure.most), SITES_FOR_CHECKS), with_excluded=True),
         MARKERS: Wish(
             PROBES_A_CPG * len(sites) + MOST_SNP_PROBES,
-            _Markers(pa.array(sites, pa.large_string())),
+            partial(_are_markers, pa.array(spellings, pa.string())),
             with_excluded=True,
         ),
     }
@@ -131,17 +133,15 @@ def _wishes(scan: Scan, panels: Sequence[CellPanel]) -> dict[str, Wish]:
     return wishes
 
 
-@dataclass(frozen=True, eq=False)
-class _Markers:
-    """Marks the panels' sites and the SNP probes among a part's ids."""
-
-    sites: pa.Array
-
-    def __call__(self, ids: "pd.Series[str]") -> Mask:
-        found = keys(ids)
-        texts = pa.array(stems(found) if are_suffixed(found) else found)
-        marked = pc.or_(pc.is_in(texts, self.sites), pc.starts_with(texts, SNP_PROBE))
-        return np.asarray(marked)
+def _are_markers(sites: pa.Array, ids: Array) -> Mask:
+    """The panels' `sites` and the SNP probes. Arrow is several times as quick as `keys` here."""
+    texts = pc.ascii_lower(pa.array(ids, pa.string()))
+    marked = pc.starts_with(texts, SNP_PROBE)
+    if len(sites):
+        if pc.any(pc.match_substring(texts, "_")).as_py():
+            texts = pc.replace_substring_regex(texts, REPLICATE_SUFFIX, "")
+        marked = pc.or_(marked, pc.is_in(texts, sites))
+    return np.asarray(marked)
 
 
 def _chosen_fit(scan: Scan, betas: pd.DataFrame, panels: list[CellPanel]) -> PanelFit | None:

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from whichway.data.arrow import to_arrow
 from whichway.data.draws import Draw
 from whichway.data.loci import chromosomes
 from whichway.data.site_ids import PROBE_PREFIX, id_series
 from whichway.facts.samples import NO_X, Check, SamplesChecked
 from whichway.io.genotypes import open_genotypes
+from whichway.methylation.first_pass import annotation_of
 from whichway.methylation.samples import identity, sex
 from whichway.methylation.samples.failed_arrays import failed_arrays
 from whichway.methylation.samples.own_genotypes import of_someone_else
@@ -70,10 +70,8 @@ def check_samples(
 
 def _loci(cohort: Cohort, drawn: Draw) -> pd.DataFrame:
     """`chr` and `pos` of each drawn CpG, where known. A `ch.` probe shows mostly background."""
-    table = cohort.genes.annotate(to_arrow(drawn.sites)) if cohort.genes else pd.DataFrame()
-    table = table.reindex(columns=["site", "chr", "pos"]).astype({"site": "str"})
-    table = table[table["site"].isin(set(drawn.sites))].drop_duplicates("site")
-    loci = table.set_index("site").reindex(drawn.sites).reset_index(drop=True)
+    table = annotation_of(drawn.sites, cohort.genes)
+    loci = table[~table.index.duplicated()].reindex(range(len(drawn.sites)))
     names = chromosomes(loci["chr"].convert_dtypes().astype("str"))
     return loci.assign(chr=names.mask(id_series(drawn.sites).str.lower().str.startswith("ch.")))
 

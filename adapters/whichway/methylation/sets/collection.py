@@ -1,5 +1,6 @@
 """A file's sets, as sums over units (genes or sites), and those units as sums over sites."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,10 @@ class Collection:
     found: int
     listed: int
 
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.members.indptr)
+
 
 def collection_of(file: SetFile, tested: Tested) -> Collection:
     """Its members are taken as genes or as sites, whichever more of them are."""
@@ -63,6 +68,17 @@ def collection_of(file: SetFile, tested: Tested) -> Collection:
     return Collection(
         file, np.asarray(sets), units, members, rows, weights, of_genes, max(found), len(names)
     )
+
+
+def known_of(sites: Array, collections: list[Collection]) -> Array:
+    """For each site, the sets of sites that hold it, the most often reported first."""
+    reports = {site: Counter[str]() for site in sites}
+    for one in (one for one in collections if not one.of_genes):
+        units = np.flatnonzero(pd.Index(one.units).isin(reports))
+        found = one.members[:, units].tocoo()
+        for row, column, count in zip(found.row, found.col, found.data.tolist(), strict=True):
+            reports[one.units[units[column]]][one.sets[row]] += count
+    return np.array(["; ".join(dict(some.most_common())) for some in reports.values()], object)
 
 
 def _key(names: "pd.Series[str]") -> "pd.Series[str]":

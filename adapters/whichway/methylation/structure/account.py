@@ -14,8 +14,9 @@ from whichway.methylation.structure.grouping import GroupChoice
 from whichway_core import Fact, Mask
 
 
-def facts_of(done: Adjustment, resembles: list[str], counts: list[int]) -> Iterator[Fact]:
-    """`resembles` has an entry for each of its factors, and `counts` those of all terms."""
+def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
+    """`counts` are the numbers of factors of all terms."""
+    resembles = done.resembles
     design, factors, groups, term = done.design, done.factors, done.groups, done.design.phenotype
     actions = factors.actions if factors else np.empty(0, object)
     is_kept = factors and Action.PHENOTYPE in actions

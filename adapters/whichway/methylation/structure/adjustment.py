@@ -1,112 +1,87 @@
 """One term's design, with all that the samples' structure adds to it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from whichway.design.designs import Design
-from whichway.design.groups import SampleGroups, freedom_of
+from whichway.design.groups import SampleGroups, freedom_of, share_between
 from whichway.facts.structure import BatchRemoved
 from whichway.methylation.structure import limits, sample_noise
 from whichway.methylation.structure.batches import with_batches
 from whichway.methylation.structure.factors import Action, FactorChoice, Factors
-from whichway.methylation.structure.grouping import GroupChoice, share_between
+from whichway.methylation.structure.grouping import GroupChoice
 from whichway.methylation.structure.shapes import phenotype_shapes
 from whichway.methylation.structure.views import DrawView
-from whichway_core import Covariates, Floats, Ints
-
-
-@dataclass(frozen=True, eq=False)
-class Adjustment:
-    """`factors` and the choice's grouping cover the `viewed` samples of the table.
-
-    The design's own are at `places` among them. `outliers` are positions in the table.
-    """
-
-    design: Design
-    viewed: Ints
-    places: Ints
-    sites: int
-    choice: GroupChoice
-    batches: list[BatchRemoved]
-    factors: Factors | None = None
-    outliers: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-
-    @property
-    def groups(self) -> SampleGroups | None:
-        return self.choice.grouping and self.choice.grouping.take(self.places)
+from whichway_core import Covariates, Floats
 
 
 def most_factors(samples: int) -> int:
     return min(samples // limits.SAMPLES_PER_FACTOR, limits.MOST_FACTORS)
 
 
-def with_groups(design: Design, view: DrawView, choice: GroupChoice) -> Adjustment:
-    """A test has one random effect, so other batches that the phenotype follows get their means."""
-    followed = [
-        batch
-        for batch in choice.left
-        if len(batch.sizes) <= limits.MOST_FACTORS and share_between(batch, design) > limits.FOLLOWS
-    ]
-    design, batches = with_batches(design, followed)
-    places = view.places(design)
-    codes = choice.grouping.take(places).codes if choice.grouping else None
-    design = replace(
-        design,
-        covariates=replace(design.covariates, groups=codes),
-        missing_share=float(view.missing_shares[places].mean()),
-    )
-    return Adjustment(design, view.samples, places, view.site_count, choice, batches)
+class Adjustment:
+    """A design with its groups and `batches`, and after `add_patterns` with all the rest.
 
-
-def with_patterns(adjusted: Adjustment, view: DrawView, batches: list[SampleGroups]) -> Adjustment:
-    """Add outliers, factors and the noise level. `batches` cover the whole sample table."""
-    design, places, grouping = adjusted.design, adjusted.places, adjusted.choice.grouping
-    grouped = view.grouped(grouping.codes if grouping else None)
-    given, asked, shapes = design.covariates, design.term.factors, phenotype_shapes(design)
-    outliers = sample_noise.outliers(view.deviations[places], design)
-    ignored = sample_noise.indicators(outliers, len(places))
-    nuisance = np.hstack([given.plain, ignored])
-    freedom = freedom_of(design) - len(outliers)
-    most = asked or min(most_factors(len(places)), freedom // limits.FREEDOMS_PER_COLUMN)
-    own = [batch.take(design.samples) for batch in batches]
-    choice = FactorChoice(grouped.patterns, places, nuisance, shapes, own)
-    factors = _affordable(choice.factors(most, bool(asked)), adjusted)
-    hidden = _standardised(factors.scores[places][:, factors.removed])
-    level = None
-    if freedom - hidden.shape[1] > limits.SAMPLES_PER_FACTOR + limits.FREEDOMS_PER_COLUMN:
-        nuisance = np.hstack([nuisance, hidden])
-        level = sample_noise.noise_level(grouped.residual_sizes, places, nuisance, shapes)
-    covariates = Covariates(
-        np.hstack([given.values, ignored, hidden]),
-        hidden.shape[1],
-        None if level is None else _standardised(level[:, None]),
-        given.groups,
-    )
-    design = replace(design, covariates=covariates)
-    return replace(adjusted, design=design, factors=factors, outliers=design.samples[outliers])
-
-
-def _affordable(factors: Factors, adjusted: Adjustment) -> Factors:
-    """Leave a phenotype that differs only between groups some freedom between them.
-
-    Each factor that follows the groups takes one degree; the random effect covers the weaker ones.
+    `factors` and the choice's grouping cover the `viewed` samples of the table, among which the
+    design's own are at `places`. `outliers` are positions in the table.
     """
-    groups, design = adjusted.groups, adjusted.design
-    if groups is None or share_between(groups, design) <= limits.NESTED:
-        return factors
-    covariates = design.covariates.plain[:, 1:]
-    columns = np.hstack([covariates, factors.scores[adjusted.places]])
-    follows = np.array(
-        [groups.share_within(one[:, None]) < limits.NESTED for one in columns.T], bool
-    )
-    follows[covariates.shape[1] :] &= factors.removed
-    too_many = follows & (np.cumsum(follows) > len(groups.sizes) // limits.FEWEST_GROUPS)
-    actions = np.where(too_many[covariates.shape[1] :], Action.NO_ROOM, factors.actions)
-    return replace(factors, actions=actions)
+
+    def __init__(
+        self, design: Design, batches: list[BatchRemoved], view: DrawView, choice: GroupChoice
+    ) -> None:
+        self.viewed, self.places, self.sites = view.samples, view.places(design), view.site_count
+        self.choice, self.groups = choice, choice.grouping and choice.grouping.take(self.places)
+        # A test has one random effect, so other batches that the phenotype follows get their means.
+        few = (batch for batch in choice.left if len(batch.sizes) <= limits.MOST_FACTORS)
+        followed = [batch for batch in few if share_between(batch, design) > limits.FOLLOWS]
+        design, further = with_batches(design, followed)
+        codes = self.groups.codes if self.groups else None
+        self.design = replace(
+            design,
+            covariates=replace(design.covariates, groups=codes),
+            missing_share=float(view.missing_shares[self.places].mean()),
+        )
+        self.batches, self.outliers = batches + further, design.samples[:0]
+        self.factors: Factors | None = None
+        self.resembles: list[str] = []
+        """For each of the factors, the sample column that is most like it, or ""."""
+
+    def add_patterns(self, view: DrawView, batches: list[SampleGroups]) -> None:
+        """Outliers, factors and the noise level. `batches` cover the whole sample table."""
+        design, places, given = self.design, self.places, self.design.covariates
+        search = view.patterns(self.choice.grouping)
+        asked, shapes = design.term.factors, phenotype_shapes(design)
+        outliers = sample_noise.outliers(view.deviations[places], design)
+        ignored = sample_noise.indicators(outliers, len(places))
+        nuisance, freedom = np.hstack([given.plain, ignored]), freedom_of(design) - len(outliers)
+        most = asked or min(most_factors(len(places)), freedom // limits.FREEDOMS_PER_COLUMN)
+        (patterns, sizes), own = search.result(), [one.take(design.samples) for one in batches]
+        choice = FactorChoice(patterns, places, nuisance, shapes)
+        self.factors = factors = self._affordable(choice.factors(own, most, bool(asked)))
+        hidden, level = _standardised(factors.scores[places][:, factors.removed]), None
+        if freedom - hidden.shape[1] > limits.SAMPLES_PER_FACTOR + limits.FREEDOMS_PER_COLUMN:
+            level = sample_noise.noise_level(sizes, places, np.hstack([nuisance, hidden]), shapes)
+        noise = None if level is None else _standardised(level[:, None])
+        values = np.hstack([given.values, ignored, hidden])
+        covariates = Covariates(values, hidden.shape[1], noise, given.groups)
+        self.design = replace(design, covariates=covariates)
+        self.outliers = design.samples[outliers]
+
+    def _affordable(self, factors: Factors) -> Factors:
+        """Leave a phenotype that differs only between groups some freedom between them.
+
+        Each factor that follows the groups takes one degree; the random effect covers the weaker.
+        """
+        if (groups := self.groups) is None or share_between(groups, self.design) <= limits.NESTED:
+            return factors
+        covariates = self.design.covariates.plain[:, 1:]
+        columns, known = np.hstack([covariates, factors.scores[self.places]]), covariates.shape[1]
+        follows = groups.deviations(columns).var(axis=0) < limits.NESTED * columns.var(axis=0)
+        follows[known:] &= factors.removed
+        too_many = follows & (np.cumsum(follows) > len(groups.sizes) // limits.FEWEST_GROUPS)
+        return replace(factors, actions=np.where(too_many[known:], Action.NO_ROOM, factors.actions))
 
 
 def _standardised(columns: Floats) -> Floats:
-    centred = columns - columns.mean(axis=0)
-    scaled: Floats = centred / centred.std(axis=0)
-    return scaled
+    return np.asarray((columns - columns.mean(axis=0)) / columns.std(axis=0))

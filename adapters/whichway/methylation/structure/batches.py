@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from whichway.design.designs import FEWEST_FREEDOMS, Design
-from whichway.design.groups import SampleGroups, freedom_of, phenotype_columns
+from whichway.design.groups import (
+    Origin,
+    SampleGroups,
+    freedom_of,
+    phenotype_columns,
+    share_between,
+)
 from whichway.facts.structure import BatchRemoved
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.shapes import phenotype_shapes
@@ -14,18 +20,30 @@ from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
 from whichway_numerics.residuals import without
 
 
-def needs_own_means(batch: SampleGroups, design: Design, has_factors: bool) -> bool:
-    """Whether a random effect will not do for it.
+def with_known_batches(
+    design: Design, groupings: list[SampleGroups], has_factors: bool
+) -> tuple[Design, list[BatchRemoved]]:
+    """A mean for each batch where a random effect will not do, unless the user gave the model.
 
-    That takes many batches, and it would credit the phenotype with any shift that their order
-    shares with it, unless hidden factors take that out.
+    A random effect takes many batches, and it would credit the phenotype with any shift that their
+    order shares with it, unless hidden factors take that out.
     """
-    if (count := np.sum(batch.sizes > 1)) < limits.MANY_BATCHES:
-        return bool(count > 1)
-    most = limits.BATCH_SHARE if has_factors else limits.FOLLOWS
-    return bool(
-        batch.share_between(phenotype_columns(design)) > most and count <= limits.MOST_BATCHES
+    term, most = design.term, limits.BATCH_SHARE if has_factors else limits.FOLLOWS
+    if term.groups is False or (term.groups and term.factors == 0):
+        return design, []
+
+    def needs_means(batch: SampleGroups) -> bool:
+        if (count := int(np.sum(batch.sizes > 1))) < limits.MANY_BATCHES:
+            return count > 1
+        return count <= limits.MOST_BATCHES and share_between(batch, design) > most
+
+    spoken_for = {repr(term.groups), repr(design.record["phenotype"])}
+    batches = (
+        one.take(design.samples)
+        for one in groupings
+        if one.origin is Origin.BATCHES and one.names[0] not in spoken_for
     )
+    return with_batches(design, list(filter(needs_means, batches)))
 
 
 def with_batches(

@@ -50,89 +50,72 @@ class Factors:
         return _are_removed(self.actions)
 
 
-@dataclass(frozen=True, eq=False)
 class FactorChoice:
-    """The choice for a phenotype whose samples are at these `places` among the patterns'.
+    """Patterns against a phenotype, given its covariates, where noise is white.
 
-    `nuisance` and `shapes` are its intercept and covariates, and the functions of it that a site
-    may truly follow.
+    Its samples are at these `places` among the patterns'. `nuisance` and `shapes` are its intercept
+    and covariates, and the functions of it that a site may truly follow.
     """
 
-    patterns: Patterns
-    places: Ints
-    nuisance: Floats
-    shapes: Floats
-    batches: Sequence[Grouping]
+    def __init__(self, patterns: Patterns, places: Ints, nuisance: Floats, shapes: Floats) -> None:
+        self.patterns, self.places, self.nuisance, self.shapes = patterns, places, nuisance, shapes
+        self.whitening = patterns.pilot.whitening.take(places)
+        self.known = orthonormal(self.whitening.apply(nuisance))
+        self.tested = orthonormal(self.whitening.apply(shapes), self.known, 1e-3)
+        self.freedom = len(places) - self.known.shape[1]
+        self.by_chance = self.tested.shape[1] / self.freedom
 
-    def factors(self, most: int, is_asked: bool) -> Factors:
+    def factors(self, batches: Sequence[Grouping], most: int, is_asked: bool) -> Factors:
         """At most so many come out; if the user asked for them, faint ones make up the number."""
-        patterns, fit = self.patterns, _Fit(self.patterns, self.places, self.nuisance, self.shapes)
+        patterns = self.patterns
         scores, breadths, broad = patterns.scores, patterns.own_breadths, ~patterns.narrow
-        closest = fit.explained(scores[:, broad])
+        closest = self.explained(scores[:, broad])
         # The phenotype's own pattern is the one that varies least once it is known.
         turn = np.eye(len(broad))
-        turn[np.ix_(broad, broad)] = fit.residual_axes(scores[:, broad])
-        is_close = fit.is_phenotype(scores[:, broad])
-        raised = broad & fit.are_raised_by_phenotype(scores @ turn)
+        turn[np.ix_(broad, broad)] = self.residual_axes(scores[:, broad])
+        is_close = self.is_phenotype(scores[:, broad])
+        raised = broad & self.are_raised_by_phenotype(scores @ turn)
         if raised.any():  # A faint confounder is told from it only by moving nearly every site.
             raised &= patterns.breadths(turn) < limits.NESTED
         if is_close or raised.any():
             scores, breadths = scores @ turn, patterns.breadths(turn)
-        explains = fit.each_explains(scores)
+        explains = self.each_explains(scores)
         actions = np.where(broad, Action.BROAD, Action.NARROW).astype(object)
-        actions[self._are_batches(scores[self.places])] = Action.BATCH
+        actions[self._are_batches(scores[self.places], batches)] = Action.BATCH
         if is_close:
-            actions[fit.own_patterns(scores, actions == Action.BROAD)] = Action.PHENOTYPE
+            actions[self.own_patterns(scores, actions == Action.BROAD)] = Action.PHENOTYPE
         actions[raised & (actions == Action.BROAD)] = Action.PHENOTYPE
         if is_asked:
             count = max(most - _are_removed(actions).sum(), 0)
             faint = patterns.faint[:, :count]
             scores = np.hstack([scores, faint])
             breadths = np.append(breadths, np.full(faint.shape[1], np.nan))
-            explains = np.append(explains, fit.each_explains(faint))
+            explains = np.append(explains, self.each_explains(faint))
             actions = np.append(actions, [Action.BROAD] * faint.shape[1])
         by_need = np.argsort(actions != Action.BATCH, kind="stable")
         actions[by_need[_are_removed(actions[by_need])][most:]] = Action.NO_ROOM
         removed, hidden = _are_removed(actions), actions == Action.BROAD
-        if hidden.any() and np.any(explains[~removed] > fit.by_chance + limits.FOLLOWS):
+        if hidden.any() and np.any(explains[~removed] > self.by_chance + limits.FOLLOWS):
             scores = scores.copy()
-            scores[:, hidden] = fit.protected(scores[:, hidden])
+            scores[:, hidden] = self.protected(scores[:, hidden])
         return Factors(
-            scores, breadths, explains, actions, fit.explained(scores[:, removed]), closest
+            scores, breadths, explains, actions, self.explained(scores[:, removed]), closest
         )
 
-    def _are_batches(self, scores: Floats) -> Mask:
+    def _are_batches(self, scores: Floats, batches: Sequence[Grouping]) -> Mask:
         """Whether a batch explains most of what the phenotype leaves of each pattern."""
         found = np.zeros(scores.shape[1], bool)
-        if not self.batches:
+        if not batches:
             return found
         model = orthonormal(np.hstack([self.nuisance, self.shapes]))
         before = np.sum(without(scores, model) ** 2, axis=0) / (len(model) - model.shape[1])
-        for batch in self.batches:
+        for batch in batches:
             within = gram_schmidt(model[:, :0], batch.deviations(model), NEGLIGIBLE)[0]
-            if (freedom := len(model) - len(batch.sizes) - within.any(axis=0).sum()) > len(
-                batch.sizes
-            ):
+            freedom = len(model) - len(batch.sizes) - within.any(axis=0).sum()
+            if freedom > len(batch.sizes):
                 after = np.sum(without(batch.deviations(scores), within) ** 2, axis=0) / freedom
                 found |= after < (1 - limits.NESTED) * before
         return found
-
-
-def _are_removed(actions: Array) -> Mask:
-    removed: Mask = (actions == Action.BROAD) | (actions == Action.BATCH)
-    return removed
-
-
-class _Fit:
-    """Patterns against a phenotype's shapes, given its covariates, where noise is white."""
-
-    def __init__(self, patterns: Patterns, places: Ints, nuisance: Floats, shapes: Floats) -> None:
-        self.patterns, self.places, self.phenotype = patterns, places, shapes[:, 0]
-        self.whitening = patterns.pilot.whitening.take(places)
-        self.known = orthonormal(self.whitening.apply(nuisance))
-        self.tested = orthonormal(self.whitening.apply(shapes), self.known, 1e-3)
-        self.freedom = len(places) - self.known.shape[1]
-        self.by_chance = self.tested.shape[1] / self.freedom
 
     def each_explains(self, scores: Floats) -> Floats:
         free = self._free(scores)
@@ -209,14 +192,18 @@ class _Fit:
 
     def _parts_cases(self, scores: Floats) -> bool:
         """Whether a mix parts two levels cleanly, as purity does tumours however much it varies."""
-        if len(np.unique(self.phenotype)) != 2:
+        if len(np.unique(y := self.shapes[:, 0])) != 2:
             return False
-        cases, columns = self.phenotype == self.phenotype.max(), scores[self.places]
+        cases, columns = y == y.max(), scores[self.places]
         mix = columns @ np.linalg.lstsq(columns - columns.mean(axis=0), 1.0 * cases)[0]
         return bool(np.quantile(mix[cases], 0.02) > np.quantile(mix[~cases], 0.98))
 
     def _free(self, scores: Floats) -> Floats:
         return without(self.whitening.apply(scores[self.places]), self.known)
+
+
+def _are_removed(actions: Array) -> Mask:
+    return np.asarray((actions == Action.BROAD) | (actions == Action.BATCH))
 
 
 def _agreed_slopes(effects: Floats, loadings: Floats, slopes: Floats) -> Floats:

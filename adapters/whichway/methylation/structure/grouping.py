@@ -17,12 +17,12 @@ from whichway.design.groups import (
     is_adjusted_for,
     leaves_no_freedom,
     letters_of,
-    phenotype_columns,
     renumbered,
+    share_between,
 )
 from whichway.design.reused_labels import told_apart
 from whichway.methylation.structure import limits
-from whichway.methylation.structure.components import components
+from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
 
@@ -43,9 +43,9 @@ class GroupChoice:
 
 
 def choose_groups(
-    design: Design, samples: pd.DataFrame, columns: list[SampleGroups], view: DrawView | None
+    design: Design, samples: pd.DataFrame, found: list[SampleGroups], view: DrawView | None
 ) -> GroupChoice:
-    """The term's named groups, or else the best of the `columns` and the matrix's relatives."""
+    """The term's named groups, or else the best of those `found` in the whole sample table."""
     wanted = design.term.groups
     covered = design.samples if view is None else view.samples
     places = np.arange(len(covered)) if view is None else view.places(design)
@@ -67,10 +67,8 @@ def choose_groups(
         return GroupChoice(named)
     if wanted is False:
         return GroupChoice()
-    candidates = [column.take(covered) for column in columns]
+    candidates = [one.take(covered) for one in found]
     candidates = [people(one, True) if one.origin is Origin.PEOPLE else one for one in candidates]
-    if view is not None and view.relatives is not None:
-        candidates.append(SampleGroups(view.relatives, Origin.MATRIX, ("the matrix",)))
     return _best_of(candidates, design, places, view)
 
 
@@ -126,11 +124,6 @@ def _refuse_too_few(groups: SampleGroups, design: Design) -> None:
 
 def _count(grouping: SampleGroups) -> int:
     return len(grouping.sizes)
-
-
-def share_between(grouping: SampleGroups, design: Design) -> float:
-    """The share of the phenotype's variance that lies between the groups, beyond chance."""
-    return grouping.share_between(phenotype_columns(design))
 
 
 def _are_the_levels(found: SampleGroups, design: Design) -> bool:

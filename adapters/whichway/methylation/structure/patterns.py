@@ -12,8 +12,9 @@ import numpy as np
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.breadth import share_moved, varimax
 from whichway.methylation.structure.whitening import Whitening
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Floats, Mask
 from whichway_numerics.basis import extend_basis, orthonormal
+from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import without
 
 
@@ -26,7 +27,7 @@ class Pilot:
     scores: Floats
 
     @classmethod
-    def fit(cls, sites: Floats, nuisance: Floats, groups: Ints | None) -> "Pilot":
+    def fit(cls, sites: Floats, nuisance: Floats, groups: Grouping | None) -> "Pilot":
         """Noise and patterns are each needed to measure the other, so they take turns.
 
         Parameters
@@ -34,7 +35,7 @@ class Pilot:
         sites
             Normal scores, in random order of sites, with NaN in their gaps.
         nuisance, groups
-            The intercept and the covariates, and codes of the samples that are not independent.
+            The intercept and the covariates, and the samples that are not independent.
         """
         some = np.ascontiguousarray(sites[:, : limits.PILOT_SITES])
         pilot = cls(nuisance, Whitening(np.ones(len(sites)), groups), nuisance[:, :0])

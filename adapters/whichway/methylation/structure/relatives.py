@@ -5,6 +5,7 @@ correlation over the sites. Cell mix and batches make many samples alike, and so
 themselves away; a person's own methylation does not.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,6 @@ from scipy.special import ndtri
 
 from whichway.design.groups import renumbered
 from whichway.methylation.structure import limits
-from whichway.methylation.structure.components import components
 from whichway.methylation.structure.patterns import noise_edge
 from whichway_core import Floats, Ints, Mask
 from whichway_numerics.basis import NEGLIGIBLE
@@ -32,7 +32,7 @@ class _Links:
         return _Links(self.first[kept], self.second[kept], self.strength[kept], self.z[kept])
 
 
-def find_relatives(whitened: Floats, known: Floats) -> Ints | None:
+def find_relatives(whitened: Floats, known: Floats, threads: int = 1) -> Ints | None:
     """Codes of the groups of samples that resemble each other, or None if there are none.
 
     Parameters
@@ -68,7 +68,7 @@ def find_relatives(whitened: Floats, known: Floats) -> Ints | None:
     columns = root(level / (level + level.mean() * np.clip(n / width, 0.1, 1)))
     leverages = np.sum(columns**2, axis=1)
     # The ridge shrinks a correlation by the mean leverage, which is small in a large study.
-    links = _links(columns, (1 - leverages) * leverages.mean(), width)
+    links = _links(columns, (1 - leverages) * leverages.mean(), width, threads)
     sure = _sure(links, n)
     degrees = np.bincount(np.concatenate([links.first[sure], links.second[sure]]), minlength=n)
     share = np.mean(degrees > 0)
@@ -82,13 +82,24 @@ def find_relatives(whitened: Floats, known: Floats) -> Ints | None:
     np.maximum.at(best, np.concatenate([links.first, links.second]), np.tile(links.z, 2))
     is_best = (links.z == best[links.first]) & (links.z == best[links.second])
     found = [links.take(sure | (is_best & (share > 2 * limits.FOLLOWS)))]
-    if np.mean(degrees > 1) > share * limits.FOLLOWS:
-        # The members of a family explain each other away in part, so plain correlation counts too.
+    # The members of a family explain each other away in part, so plain correlation counts too.
+    # With far more samples than sites, the two are all but the same.
+    if np.mean(degrees > 1) > share * limits.FOLLOWS and n < 2 * width:
         columns = root(levelled(n // limits.SAMPLES_PER_FACTOR))
-        plain = _links(columns, np.sum(columns**2, axis=1), width)
+        plain = _links(columns, np.sum(columns**2, axis=1), width, threads)
         if (sure := _sure(plain, n)).any():
             found.append(plain.take(sure & (plain.z > 0.6 * np.median(plain.z[sure]))))
     return _groups(found, n)
+
+
+def components(first: Ints, second: Ints, count: int) -> Ints:
+    """A code for each of `count` things, equal for those that these pairs connect."""
+    if not len(first):  # As in most studies, which then need not wait for the import.
+        return np.arange(count)
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.intp)
 
 
 def _spectrum(whitened: Floats, known: Floats) -> tuple[Floats, Floats]:
@@ -134,7 +145,7 @@ def _large_clusters(vectors: Floats) -> Ints | None:
     return renumbered(codes)
 
 
-def _links(columns: Floats, diagonal: Floats, sites: int) -> _Links:
+def _links(columns: Floats, diagonal: Floats, sites: int, threads: int) -> _Links:
     """The entries of columns columnsᵀ that stand out, as correlations for this `diagonal`."""
     n = len(columns)
     scaled = columns / np.sqrt(np.maximum(diagonal, 1e-6))[:, None]
@@ -145,14 +156,18 @@ def _links(columns: Floats, diagonal: Floats, sites: int) -> _Links:
     middle = np.median(strangers)
     spread = max(np.median(np.abs(strangers - middle)) / ndtri(0.75), 0.5 / np.sqrt(sites + n))
     # Chance gives each sample no more than a few candidates.
-    least, found = max(-ndtri(min(3 / n, 0.005)) * spread, limits.WEAKEST_LINK), []
-    step = max(limits.BLOCK_CELLS // n, 256)
-    for start in range(0, n, step):
+    least = max(-ndtri(min(3 / n, 0.005)) * spread, limits.WEAKEST_LINK)
+    step = max(limits.BLOCK_CELLS // n, 512)
+
+    def standing_out(start: int) -> tuple[Ints, Ints, Floats]:
         block = scaled[start : start + step] @ scaled[start:].T
         standing = np.flatnonzero(block > np.float32(middle + least))
         rows, others = np.divmod(standing, block.shape[1])
         rows, others = rows[rows < others], others[rows < others]
-        found.append((start + rows, start + others, block[rows, others] - middle))
+        return start + rows, start + others, block[rows, others] - middle
+
+    with ThreadPoolExecutor(threads) as pool:
+        found = pool.map(standing_out, range(0, n, step))
     first, second, strength = map(np.concatenate, zip(*found, strict=True))
     return _Links(first, second, strength, strength / spread)
 

@@ -1,26 +1,25 @@
 """The stage that adds the samples' structure to each design's covariates."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 
 from whichway.data.draws import Draw
 from whichway.design.designs import FEWEST_FREEDOMS, Design
-from whichway.design.groups import Origin, SampleGroups, freedom_of, groupings_in
+from whichway.design.groups import Origin, freedom_of, groupings_in
 from whichway.facts import structure as facts
-from whichway.methylation.first_pass import draw_sites
+from whichway.methylation.first_pass import annotation_of, draw_sites
 from whichway.methylation.scan import Scan
 from whichway.methylation.structure import account, limits
-from whichway.methylation.structure.adjustment import (
-    Adjustment,
-    most_factors,
-    with_groups,
-    with_patterns,
-)
-from whichway.methylation.structure.batches import needs_own_means, with_batches
+from whichway.methylation.structure.adjustment import Adjustment, most_factors
+from whichway.methylation.structure.batches import with_known_batches
 from whichway.methylation.structure.grouping import choose_groups
-from whichway.methylation.structure.loci import first_of_each_locus
-from whichway.methylation.structure.tables import StructureTables
-from whichway.methylation.structure.views import views_of
-from whichway_core import Covariates, Fact, InputError, Output
+from whichway.methylation.structure.resemblance import SampleColumns
+from whichway.methylation.structure.tables import structure_tables
+from whichway.methylation.structure.views import DrawView, views_of
+from whichway_core import Covariates, Fact, InputError, Mask, Output
 
 
 def allow_for_structure(scan: Scan) -> Output:
@@ -28,36 +27,28 @@ def allow_for_structure(scan: Scan) -> Output:
 
     Designs whose term has `factors = 0` and `groups = false` are left as they are.
     """
+    designs = {design.phenotype: design for design in scan.designs}
     wanted = [one for one in scan.designs if one.term.factors != 0 or one.term.groups is not False]
-    done = _adjusted(scan, wanted) if wanted else []
+    done = list(_adjusted(scan, wanted)) if wanted else []
+    done.sort(key=lambda one: list(designs).index(one.design.phenotype))
     # One object for equal covariates, so that their bases are worked out once.
     distinct: dict[bytes, Covariates] = {}
-    designs = {design.phenotype: design for design in scan.designs}
     for design in (one.design for one in done):
         covariates = distinct.setdefault(design.covariates.fingerprint, design.covariates)
         designs[design.phenotype] = replace(design, covariates=covariates)
-    tables = StructureTables(scan, done)
-    factors = tables.factors()
-    resembles = {term: list(column) for term, column in factors.groupby("phenotype")["resembles"]}
     counts = sorted({one.design.covariates.hidden for one in done} - {0})
-    said = [
-        fact
-        for one in done
-        for fact in account.facts_of(one, resembles.get(one.design.phenotype, []), counts)
-    ]
-    given = {"factors": factors} if any(one.factors for one in done) else {}
-    given["private/samples"] = tables.samples()
-    return Output(given, said, replace(scan, designs=list(designs.values())))
+    said = [fact for one in done for fact in account.facts_of(one, counts)]
+    return Output(structure_tables(scan, done), said, replace(scan, designs=[*designs.values()]))
 
 
 def foresee_structure(scan: Scan) -> Output:
     """What `allow_for_structure` will do, as far as the sample table tells."""
-    samples, said = scan.cohort.samples, list[Fact]()
+    samples, sites, said = scan.cohort.samples, scan.cohort.estimated_sites, list[Fact]()
     is_sought = any(one.term.groups is not False for one in scan.designs)
     groupings = groupings_in(samples) if is_sought else []
-    is_large = (scan.cohort.estimated_sites or limits.FEWEST_SITES) >= limits.FEWEST_SITES
+    is_large = (sites or limits.FEWEST_SITES) >= limits.FEWEST_SITES
     for given in scan.designs:
-        design, batches = _with_known_batches(given, groupings, is_large)
+        design, batches = with_known_batches(given, groupings, is_large)
         _refuse_too_many_factors(design)
         term, name, most = design.term, design.phenotype, most_factors(len(design.samples))
         choice = choose_groups(design, samples, groupings, None)
@@ -67,11 +58,7 @@ def foresee_structure(scan: Scan) -> Output:
             *batches,
             *account.choice_facts(design, choice, []),
             facts.FactorsForeseen(
-                term=name,
-                asked=term.factors,
-                most=most,
-                sites=scan.cohort.estimated_sites,
-                needed=limits.FEWEST_SITES,
+                term=name, asked=term.factors, most=most, sites=sites, needed=limits.FEWEST_SITES
             )
             if most or term.factors is not None
             else facts.TooFewSamples(term=name, each=limits.SAMPLES_PER_FACTOR),
@@ -79,45 +66,46 @@ def foresee_structure(scan: Scan) -> Output:
     return Output(facts=said)
 
 
-def _adjusted(scan: Scan, designs: list[Design]) -> list[Adjustment]:
-    table, draw = scan.cohort.samples, draw_sites(scan)
+def _adjusted(scan: Scan, designs: list[Design]) -> Iterator[Adjustment]:
+    table, draw, runner = scan.cohort.samples, draw_sites(scan), scan.passes.runner
     groupings = groupings_in(table)
+    columns = SampleColumns(table, groupings)
     batches = [one for one in groupings if one.origin is Origin.BATCHES]
-    is_first = first_of_each_locus(draw.sites, scan.cohort.genes)
+    is_first = _first_of_each_locus(annotation_of(draw.sites, scan.cohort.genes), len(draw.sites))
     is_large = is_first.sum() >= limits.FEWEST_LOCI and len(is_first) >= limits.FEWEST_SITES
     if is_large and not is_first.all():
         draw = Draw(draw.sites[is_first], draw.values[is_first], draw.columns)
-    found = {}
-    known = {one.phenotype: _with_known_batches(one, groupings, is_large) for one in designs}
-    batched = [design for design, _ in known.values()]
-    for view, viewed in views_of(draw, batched, scan.passes.runner.threads):
+
+    def has_patterns(design: Design, view: DrawView) -> bool:
+        if (asked := design.term.factors) is None:
+            return bool(is_large and view.site_count >= limits.FEWEST_LOCI)
+        return 0 < asked <= view.site_count / limits.FREEDOMS_PER_COLUMN
+
+    known = {one.phenotype: with_known_batches(one, groupings, is_large) for one in designs}
+    for view, viewed in views_of(draw, [design for design, _ in known.values()], runner):
         for design in viewed:
-            done = with_groups(design, view, choose_groups(design, table, groupings, view))
-            if (asked := design.term.factors) is None:
-                is_possible = is_large and view.site_count >= limits.FEWEST_LOCI
-            else:
-                is_possible = 0 < asked <= view.site_count / limits.FREEDOMS_PER_COLUMN
-            done = with_patterns(done, view, batches) if is_possible else done
-            found[design.phenotype] = replace(
-                done, batches=known[design.phenotype][1] + done.batches
-            )
-    return [found[design.phenotype] for design in designs]
+            choice = choose_groups(design, table, groupings, view)
+            if design.term.groups is None:
+                if choice.grouping and has_patterns(design, view) and design is viewed[0]:
+                    view.expect(choice.grouping)
+                if view.relatives:
+                    choice = choose_groups(design, table, [*groupings, view.relatives], view)
+            done = Adjustment(*known[design.phenotype], view, choice)
+            if has_patterns(design, view):
+                done.add_patterns(view, batches)
+            if done.factors and len(done.factors.actions):
+                done.resembles = columns.resembling(done.factors.scores[done.places], design)
+            yield done
 
 
-def _with_known_batches(
-    design: Design, groupings: list[SampleGroups], is_large: bool
-) -> tuple[Design, list[facts.BatchRemoved]]:
-    """Unless the user has turned groups off, or has given the whole model."""
-    term = design.term
-    if term.groups is False or (term.groups and term.factors == 0):
-        return design, []
-    spoken_for = {repr(term.groups), repr(design.record["phenotype"])}
-    batches = (
-        one.take(design.samples)
-        for one in groupings
-        if one.origin is Origin.BATCHES and one.names[0] not in spoken_for
-    )
-    return with_batches(design, [one for one in batches if needs_own_means(one, design, is_large)])
+def _first_of_each_locus(annotation: pd.DataFrame, sites: int) -> Mask:
+    """Those that share no gene and no 10 kb with an earlier site, so that a locus is no pattern."""
+    is_first = np.ones(sites, bool)
+    places = annotation[["chr"]].assign(window=annotation["pos"] // limits.LOCUS_BASES)
+    for loci in (annotation[["gene"]][annotation["gene"] != ""], places):
+        pairs = loci.dropna().reset_index(names="row").drop_duplicates()
+        is_first[pairs["row"][pairs.duplicated(list(loci))]] = False
+    return is_first
 
 
 def _refuse_too_many_factors(design: Design) -> None:

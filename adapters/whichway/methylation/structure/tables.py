@@ -5,79 +5,60 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from whichway.design.options import CELL_PREFIX
 from whichway.methylation.scan import Scan
 from whichway.methylation.structure.adjustment import Adjustment
-from whichway.methylation.structure.resemblance import SampleColumns
-from whichway_core import Floats, Ints
+from whichway_core import Floats
 
-COLUMNS = {
-    "phenotype": "str",
-    "factor": "str",
-    "explains": "float",
-    "breadth": "float",
-    "resembles": "str",
-    "action": "str",
-}
+TYPES = dict.fromkeys(["phenotype", "factor", "explains", "breadth", "resembles", "action"], "str")
+TYPES |= {"explains": "float", "breadth": "float"}
 
 
-class StructureTables:
-    """Terms that share a factor or a grouping share its column among the samples'."""
+def structure_tables(scan: Scan, adjustments: Sequence[Adjustment]) -> dict[str, pd.DataFrame]:
+    """Terms that share a factor or a grouping share its column among the samples'.
 
-    def __init__(self, scan: Scan, adjustments: Sequence[Adjustment]) -> None:
-        self._scan, self._adjustments = scan, adjustments
-        self._scores: dict[bytes, tuple[str, Floats]] = {}
+    `group` is the first term's that has any; other groupings are named after their term.
+    """
+    samples, rows = _flagged(scan, adjustments), list[tuple[object, ...]]()
+    groups: dict[bytes, pd.Series[float]] = {}
+    scores: dict[bytes, pd.Series[float]] = {}
 
-    def factors(self) -> pd.DataFrame:
-        rows, columns = list[tuple[object, ...]](), None
-        for one in self._adjustments:
-            if (found := one.factors) is None or not len(found.actions):
-                continue
-            design, columns = one.design, columns or SampleColumns(self._scan.cohort.samples)
-            rows += zip(
-                [design.phenotype] * len(found.actions),
-                [self._name(scores, one.viewed) for scores in found.scores.T],
-                found.explains.round(3),
-                found.breadths.round(3),
-                columns.resembling(
-                    found.scores[one.places], design.samples, design.record["phenotype"]
-                ),
-                map(str, found.actions),
-                strict=True,
-            )
-        return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    def shared(known: "dict[bytes, pd.Series[float]]", name: str, values: Floats) -> object:
+        column = pd.Series(values, one.viewed, name=name).reindex(samples.index)
+        return known.setdefault(column.to_numpy().tobytes(), column).name
 
-    def samples(self) -> pd.DataFrame:
-        """Call `factors` first, which names their columns."""
-        scan, ids = self._scan, self._scan.cohort.sample_ids
-        checked = pd.DataFrame({"flag": [""] * len(ids)}) if scan.checked is None else scan.checked
-        extreme = {one.design.phenotype: one.outliers for one in self._adjustments}
-        used, flags = np.zeros(len(ids), bool), checked["flag"].to_numpy(object, copy=True)
-        for design in scan.designs:
-            used[np.setdiff1d(design.samples, extreme.get(design.phenotype, []))] = True
-        for sample in {sample for samples in extreme.values() for sample in samples}:
-            flags[sample] = "; ".join(filter(None, [flags[sample], "extreme at most sites"]))
-        cells = {str(name): one.to_numpy() for name, one in checked.filter(like="cell_").items()}
-        columns = {"sample": ids, "used": used, "flag": flags, **self._groups(), **cells}
-        return pd.DataFrame(columns | dict(self._scores.values()))
+    for one in adjustments:
+        term = one.design.phenotype
+        if grouping := one.choice.grouping:
+            shared(groups, f"group_{term}" if groups else "group", grouping.codes + 1.0)
+        if (found := one.factors) is None:
+            continue
+        for k, pattern in enumerate(found.scores.T):
+            standard = (pattern - np.nanmean(pattern)) / np.nanstd(pattern)
+            name = shared(scores, f"factor_{len(scores) + 1}", standard)
+            sizes = found.explains[k].round(3), found.breadths[k].round(3)
+            rows.append((term, name, *sizes, one.resembles[k], str(found.actions[k])))
+    codes = pd.DataFrame(
+        {"group": np.nan} | {one.name: one for one in groups.values()}, samples.index
+    )
+    cells = [] if scan.checked is None else [scan.checked.filter(regex=f"^{CELL_PREFIX}")]
+    parts = [samples, codes.astype("Int64"), *(one.set_axis(samples.index) for one in cells)]
+    tables = {"private/samples": pd.concat([*parts, *scores.values()], axis=1)}
+    if any(one.factors for one in adjustments):
+        tables["factors"] = pd.DataFrame(rows, columns=list(TYPES)).astype(TYPES)
+    return tables
 
-    def _name(self, scores: Floats, samples: Ints) -> str:
-        if (key := scores.tobytes() + samples.tobytes()) not in self._scores:
-            column = self._for_all((scores - np.nanmean(scores)) / np.nanstd(scores), samples)
-            self._scores[key] = f"factor_{len(self._scores) + 1}", column
-        return self._scores[key][0]
 
-    def _groups(self) -> dict[str, object]:
-        """`group` is the first term's that has any; other groupings are named after their term."""
-        found: dict[bytes, tuple[str, Floats]] = {}
-        for one in self._adjustments:
-            if grouping := one.choice.grouping:
-                codes = self._for_all(grouping.codes + 1.0, one.viewed)
-                name = f"group_{one.design.phenotype}" if found else "group"
-                found.setdefault(codes.tobytes(), (name, codes))
-        columns = {"group": self._for_all(np.empty(0), np.empty(0, np.intp))} | dict(found.values())
-        return {name: pd.Series(codes).astype("Int64") for name, codes in columns.items()}
-
-    def _for_all(self, values: Floats, samples: Ints) -> Floats:
-        column = np.full(len(self._scan.cohort.samples), np.nan)
-        column[samples] = values
-        return column
+def _flagged(scan: Scan, adjustments: Sequence[Adjustment]) -> pd.DataFrame:
+    ids, extreme = (
+        scan.cohort.sample_ids,
+        {one.design.phenotype: one.outliers for one in adjustments},
+    )
+    used, flags = np.zeros(len(ids), bool), np.full(len(ids), "", object)
+    if scan.checked is not None:
+        flags[:] = scan.checked["flag"]
+    for design in scan.designs:
+        used[np.setdiff1d(design.samples, extreme.get(design.phenotype, []))] = True
+    for sample in {sample for samples in extreme.values() for sample in samples}:
+        flags[sample] = "; ".join(filter(None, [flags[sample], "extreme at most sites"]))
+    return pd.DataFrame({"sample": ids, "used": used, "flag": flags})

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,9 @@ import pandas as pd
 
 from whichway.data.draws import Draw
 from whichway.design.designs import Design
-from whichway.design.groups import SampleGroups
+from whichway.design.groups import Origin, SampleGroups, renumbered
 from whichway.design.reused_labels import told_apart
+from whichway.engine.execution import Runner
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.patterns import Patterns, Pilot
 from whichway.methylation.structure.relatives import find_relatives
@@ -25,13 +26,13 @@ from whichway_numerics.residuals import without
 class DrawView:
     """The drawn sites over some samples, given some covariates. Work is done when first needed."""
 
-    def __init__(self, draw: Draw, samples: Ints, nuisance: Floats, threads: int) -> None:
-        self.samples, self.nuisance, self._threads = samples, nuisance, threads
+    def __init__(self, draw: Draw, samples: Ints, nuisance: Floats, runner: Runner) -> None:
+        self.samples, self.nuisance, self._runner = samples, nuisance, runner
         self._values = draw.of(samples)
-        self.site_count = len(self._values)
+        self.site_count, self._table_size = len(self._values), len(draw.columns)
         self._people: dict[object, SampleGroups] = {}
         self._alike: dict[bytes, bool] = {}
-        self._latest: tuple[bytes, GroupedView] | None = None
+        self._latest: dict[bytes, Future[tuple[Patterns, Floats]]] = {}
 
     def places(self, design: Design) -> Ints:
         """Where the design's samples are among these."""
@@ -41,8 +42,7 @@ class DrawView:
 
     @cached_property
     def missing_shares(self) -> Floats:
-        shares: Floats = np.isnan(self._values).sum(axis=0) / max(self.site_count, 1)
-        return shares
+        return np.asarray(np.isnan(self._values).sum(axis=0) / max(self.site_count, 1))
 
     @cached_property
     def scores(self) -> Floats:
@@ -56,7 +56,7 @@ class DrawView:
             block = self._values[start : start + step]
             scores[:, start : start + step] = (tied_scores(block) + 0 * block).T
 
-        with ThreadPoolExecutor(self._threads) as pool:
+        with ThreadPoolExecutor(self._runner.threads) as pool:
             list(pool.map(fill, range(0, self.site_count, step)))
         return scores
 
@@ -65,11 +65,17 @@ class DrawView:
         return deviations(self._values[: limits.PILOT_SITES // 2])
 
     @cached_property
-    def relatives(self) -> Ints | None:
+    def relatives(self) -> SampleGroups | None:
+        """Over the whole sample table, in which any other sample stands alone."""
         if self.site_count < limits.FEWEST_LOCI:
             return None
-        alone = self.grouped(None)
-        return find_relatives(alone.whitened, alone.pilot.known)
+        pilot, whitened = self._ungrouped
+        if (found := find_relatives(whitened, pilot.known, self._runner.threads)) is None:
+            return None
+        del self._ungrouped  # It is as large as the draw.
+        codes = len(found) + np.arange(self._table_size)
+        codes[self.samples] = found
+        return SampleGroups(renumbered(codes), Origin.MATRIX, ("the matrix",))
 
     @cached_property
     def _residuals(self) -> Floats:
@@ -96,36 +102,36 @@ class DrawView:
             self._alike[key] = excess.mean() > max(chance, limits.ALIKE)
         return self._alike.get(key, True)
 
-    def grouped(self, groups: Ints | None) -> "GroupedView":
-        """Each holds a copy of the sites, so only the latest is kept."""
-        key = b"" if groups is None else groups.tobytes()
-        if self._latest is None or self._latest[0] != key:
-            self._latest = key, GroupedView(self.scores, self.nuisance, groups)
-        return self._latest[1]
+    def patterns(self, groups: Grouping | None) -> Future[tuple[Patterns, Floats]]:
+        """Those beside these groups, and their `residual_sizes`. Only the latest are kept."""
 
+        def find() -> tuple[Patterns, Floats]:
+            pilot, whitened = self._whitened(groups) if groups else self._ungrouped
+            observed = 1 - np.isnan(scores).mean(axis=0, dtype=np.float32)
+            found = Patterns.find(whitened, pilot, observed)
+            return found, residual_sizes(scores[:, : limits.PILOT_SITES], found)
 
-class GroupedView:
-    """The same sites, once it is settled which samples belong together."""
+        key, scores = groups.codes.tobytes() if groups else b"", self.scores
+        if key not in self._latest:
+            self._latest = {key: self._runner.here(find)}
+        return self._latest[key]
 
-    def __init__(self, scores: Floats, nuisance: Floats, groups: Ints | None) -> None:
-        self._scores, self.pilot = scores, Pilot.fit(scores, nuisance, groups)
-
-    @cached_property
-    def whitened(self) -> Floats:
-        return self.pilot.whitened(self._scores)
-
-    @cached_property
-    def patterns(self) -> Patterns:
-        observed = 1 - np.isnan(self._scores).mean(axis=0).astype(np.float32)
-        return Patterns.find(self.whitened, self.pilot, observed)
+    def expect(self, groups: Grouping) -> None:
+        """Have a spare thread find the patterns, in case `relatives` leave these groups."""
+        if self._runner.threads > 1 and not self._runner.client:
+            self.patterns(groups)
 
     @cached_property
-    def residual_sizes(self) -> Floats:
-        return residual_sizes(self._scores[:, : limits.PILOT_SITES], self.patterns)
+    def _ungrouped(self) -> tuple[Pilot, Floats]:
+        return self._whitened(None)
+
+    def _whitened(self, groups: Grouping | None) -> tuple[Pilot, Floats]:
+        pilot = Pilot.fit(self.scores, self.nuisance, groups)
+        return pilot, pilot.whitened(self.scores)
 
 
 def views_of(
-    draw: Draw, designs: Sequence[Design], threads: int
+    draw: Draw, designs: Sequence[Design], runner: Runner
 ) -> Iterator[tuple[DrawView, list[Design]]]:
     """Each view with the designs that it serves.
 
@@ -141,7 +147,7 @@ def views_of(
         if len(by_model) > limits.MOST_VIEWS and len(samples) >= len(everyone) / 4:
             sharing += alike
         else:
-            yield DrawView(draw, samples, plain, threads), alike
+            yield DrawView(draw, samples, plain, runner), alike
     if sharing:
         samples = everyone[np.isin(everyone, np.concatenate([one.samples for one in sharing]))]
-        yield DrawView(draw, samples, np.ones((len(samples), 1)), threads), sharing
+        yield DrawView(draw, samples, np.ones((len(samples), 1)), runner), sharing

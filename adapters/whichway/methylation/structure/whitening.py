@@ -4,16 +4,14 @@ Without this, each person who gave two samples, and each noisy sample, would pas
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
+from whichway.design.groups import renumbered
 from whichway.methylation.structure import limits
 from whichway_core import Floats, Ints
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from whichway_numerics.groups import Grouping
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +19,11 @@ class Whitening:
     """`ratio` is the variance between `groups` over that within; `spread` is each sample's."""
 
     spread: Floats
-    groups: Ints | None = None
+    groups: Grouping | None = None
     ratio: float = 0.0
 
     def take(self, samples: Ints) -> Self:
-        groups = self.groups
-        if groups is not None:
-            groups = np.unique(groups[samples], return_inverse=True)[1]
+        groups = self.groups and Grouping(renumbered(self.groups.codes[samples]))
         return replace(self, spread=self.spread[samples], groups=groups)
 
     def apply(self, columns: Floats) -> Floats:
@@ -56,15 +52,14 @@ class Whitening:
         return replace(self, spread=spread, ratio=self._refitted_ratio(residuals, basis))
 
     def _refitted_ratio(self, residuals: Floats, basis: Floats) -> float:
-        if self.groups is None:
+        if (groups := self.groups) is None:
             return 0.0
-        sizes = np.bincount(self.groups)
-        shared = sizes > 1
-        members = shared[self.groups]
+        sizes, shared = groups.sizes, groups.sizes > 1
+        members = shared[groups.codes]
 
         def split(columns: Floats) -> Floats:
             """Sums of squares between and within the groups of two or more."""
-            between = np.sum((self._sums @ columns)[shared] ** 2, axis=1) @ (1 / sizes[shared])
+            between = np.sum(groups.sums(columns)[shared] ** 2, axis=1) @ (1 / sizes[shared])
             return np.array([between, np.sum(columns**2, axis=1)[members].sum() - between])
 
         freedoms = np.array([shared.sum(), members.sum() - shared.sum()]) - split(basis)
@@ -75,13 +70,6 @@ class Whitening:
         ratio = ((1 + size * self.ratio) * between / max(within, 1e-9) - 1) / size
         return float(np.clip(ratio, 0, 100))  # Exact copies would make it infinite.
 
-    @cached_property
-    def _sums(self) -> "csr_array":
-        from scipy.sparse import csr_array
-
-        n = len(self.spread)
-        return csr_array((np.ones(n, np.float32), (self.groups, np.arange(n))))
-
     def _spread_as(self, columns: Floats) -> Floats:
         return self.spread.astype(columns.dtype)[:, None]
 
@@ -89,7 +77,7 @@ class Whitening:
         """Multiply each group's mean by a power of its variance, and leave the rest as it is."""
         if self.groups is None or not self.ratio:
             return columns
-        sizes = np.bincount(self.groups)
+        sizes = self.groups.sizes
         gains = (((1 + sizes * self.ratio) ** power - 1) / sizes).astype(columns.dtype)
-        scaled: Floats = columns + (gains[:, None] * (self._sums @ columns))[self.groups]
+        scaled: Floats = columns + (gains[:, None] * self.groups.sums(columns))[self.groups.codes]
         return scaled
