@@ -231,3 +231,17 @@ def test_a_mistake_is_refused_before_any_methylation_is_read(dataset, people, op
     unreadable = dask.array.zeros((3, N)).map_blocks(lambda _: 1 / 0, meta=np.empty((0, 0)))
     with pytest.raises(ww.InputError, match=said):
         ww.scan(dataset(unreadable, **people), **{"phenotypes": "bmi"} | options)
+
+
+def test_a_later_model_is_worded_by_its_difference_from_the_first(rng, dataset, people):
+    shared = ["age", "sex", "grade", "metab_a"]
+    more = {"name": "more", "phenotype": "bmi", "covariates": [*shared, "years"]}
+    other = {"name": "other", "phenotype": "bmi", "covariates": ["years"]}
+    ds = dataset(rng.normal(size=(3, N)), **people)
+    result = ww.scan(ds, "bmi", [*shared, "died"], analyses=[more, other], **PLAIN)
+    models = [one["text"] for one in result.record["methods"] if "tested against" in one["text"]]
+    assert [text.partition("), adjusted ")[2] for text in models] == [
+        "for age, sex (2 levels), grade, metab_a and died.",
+        "as for bmi, but also for years and not for died.",
+        "for years.",
+    ]

@@ -156,3 +156,8 @@ def test_sites_numbered_within_each_gene_and_files_that_are_no_genes(beta):
     sites = ww.load(["ACE.csv", "AGT.csv"], "samples.csv")["site"].values
     assert list(sites) == ["ACE_CpG1", "ACE_CpG2", "AGT_CpG1", "AGT_CpG2"]
     assert "gene" not in ww.load("chr*.csv").coords
+
+
+def test_the_dataset_carries_the_genome_build(beta):
+    pd.DataFrame({"site": beta.index, "gene": "A", "chr": 1, "pos": 9}).to_csv("g.csv", index=False)
+    assert ww.load("beta.csv", genes="g.csv", build="hg19").attrs["build"] == "hg19"

@@ -21,15 +21,31 @@ class Modelled(Fact):
     covariates: tuple[str, ...]
     as_before: bool
     """Whether the covariates are those of the sentence before."""
+    first: Design
+    """The study's first, from whose covariates these may differ only a little."""
     paragraph = "model"
 
     @property
     def method(self) -> str:
         start = "in the analysis “{analysis}”, " * bool(self.analysis)
         start += "among the samples with {subset}, " * bool(self.subset) + "each"
-        given = "adjusted likewise" if self.as_before else "adjusted for {covariates}"
-        given = given if self.covariates else "without covariates"
-        return f"{start.capitalize()} site was tested against {{tested:few}}, {given}."
+        return f"{start.capitalize()} site was tested against {{tested:few}}, {{adjustment}}."
+
+    @property
+    def adjustment(self) -> str:
+        ours, usual = self.covariates, covariates_in_words(self.first)
+        if not ours or self.as_before:
+            return "adjusted likewise" if ours else "without covariates"
+        more = [name for name in ours if name not in usual]
+        fewer = [name for name in usual if name not in ours]
+        if self.designs[0] is self.first or 2 * len(more + fewer) >= len(ours):
+            return f"adjusted for {joined(ours)}"
+        changes = [
+            f"{how} for {joined(some)}" for how, some in (("also", more), ("not", fewer)) if some
+        ]
+        return f"adjusted as for {self.first.term.name}" + f", but {joined(changes)}" * bool(
+            changes
+        )
 
     @property
     def tested(self) -> list[str]:

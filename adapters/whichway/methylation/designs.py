@@ -1,14 +1,14 @@
 """The stage that turns each term into numbers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from whichway.data.matrix import READ_DEPTH
+from whichway.design.confounders import allowing_for
 from whichway.design.designs import Design
-from whichway.design.read_depth import allowing_for_depth
 from whichway.design.terms import name_of
 from whichway.facts.designs import Modelled, SensitivityAnalysis, covariates_in_words
 from whichway.methylation.samples.in_designs import examined_designs
@@ -17,46 +17,44 @@ from whichway_core import Fact, Output
 
 
 def design_terms(scan: Scan) -> Output:
-    plan, samples = scan.plan, scan.cohort.samples
     designs, of_cells = examined_designs(scan)
-    plan.check(designs)
-    if READ_DEPTH in samples.columns and not scan.cohort.has_depths:
+    scan.plan.check(designs)
+    designs = [_with_confounders(scan, design) for design in designs]
+    return Output(facts=[*_models(designs), *of_cells], scan=replace(scan, designs=designs))
+
+
+def _with_confounders(scan: Scan, design: Design) -> Design:
+    samples = scan.cohort.samples
+    # Fewer reads scatter a proportion more, at every site, which would pass for an association.
+    is_unlevelled = READ_DEPTH in samples and not scan.cohort.has_depths
+    if is_unlevelled and not scan.plan.test_for(design).sees_means_only:
         depths = pd.to_numeric(samples[READ_DEPTH], errors="coerce").to_numpy(float)
-        designs = [
-            design
-            if plan.test_for(design).sees_means_only
-            else allowing_for_depth(design, READ_DEPTH, depths)
-            for design in designs
-        ]
+        design = allowing_for(design, READ_DEPTH, depths)
+    return design
+
+
+def _models(designs: Sequence[Design]) -> Iterator[Fact]:
     by_model = defaultdict(list)
-    for design in designs:
-        term = design.term
-        analysis = "" if term.name == name_of(term.phenotype) else term.name
-        by_model[analysis, tuple(design.record["subset"]), covariates_in_words(design)].append(
-            design
-        )
-    facts: list[Fact] = []
+    for one in designs:
+        analysis = "" if one.term.name == name_of(one.term.phenotype) else one.term.name
+        by_model[analysis, tuple(one.record["subset"]), covariates_in_words(one)].append(one)
     before = None
     for (analysis, subset, covariates), alike in by_model.items():
-        facts.append(
-            Modelled(
-                designs=alike,
-                analysis=analysis,
-                subset=subset,
-                covariates=covariates,
-                as_before=covariates == before,
-            )
+        yield Modelled(
+            designs=alike,
+            analysis=analysis,
+            subset=subset,
+            covariates=covariates,
+            as_before=covariates == before,
+            first=designs[0],
         )
         before = covariates
-    facts += [
-        SensitivityAnalysis(term=one.phenotype, main=main_of(one, designs).phenotype)
-        for one in designs
-        if one.term.sensitivity
-    ]
-    return Output(facts=[*facts, *of_cells], scan=replace(scan, designs=designs))
+    for one in designs:
+        if one.term.sensitivity:
+            yield SensitivityAnalysis(term=one.phenotype, main=_main_of(one, designs).phenotype)
 
 
-def main_of(check: Design, designs: Sequence[Design]) -> Design:
+def _main_of(check: Design, designs: Sequence[Design]) -> Design:
     """What a sensitivity analysis checks: the first main term of its column and its contrast.
 
     One of another column, such as a logarithm of the phenotype, checks the study's first.

@@ -74,8 +74,8 @@ def load(
     -------
     `methylation(site, sample)` for the matched samples, as a dask array if it is large; for
     counts of reads, `depth(site, sample)` too. The table's columns lie on `sample`: one that has
-    more than one reading stays text. `attrs` has the `scale`. With a file for each gene, the
-    coordinate `gene` holds their names, and `ww.scan` uses it.
+    more than one reading stays text. `attrs` has the `scale` and any genome `build`. With a file
+    for each gene, the coordinate `gene` holds their names, and `ww.scan` uses it.
     """
     if sites is not None and not in_memory.is_array(source):
         raise InputError(
@@ -99,7 +99,7 @@ def load(
     return xr.Dataset(
         {name: (DIMENSIONS, layer) for name, layer in layers.items()} | columns,
         coords=coords,
-        attrs={"scale": inputs.scale},
+        attrs={"scale": inputs.scale} | ({"build": inputs.build} if inputs.build else {}),
     )
 
 
