@@ -162,7 +162,8 @@ def polygenic(real, seed, folder, loci):
     """A phenotype with causes, consequences, and bystanders of a heritable confounder.
 
     A third of its `loci` act through the confounder. Returns the cohort; its column `score` is a
-    published score, with the causes' variants in it, and gwas.tsv has the same weights.
+    published score, with the causes' variants in it, and gwas.tsv has the same weights. The column
+    `valid` has only the loci that act on the phenotype itself.
     """
     cohort, weights = Cohort(real, 2 * PEOPLE, seed), []
 
@@ -190,6 +191,7 @@ def polygenic(real, seed, folder, loci):
             cohort.site(truth, locus, (0.4, cohort.variants(locus)[0]), part)
     cohort.add(y)
     cohort.columns["score"] = sum(beta * dosages for _, beta, dosages in weights)
+    cohort.columns["valid"] = sum(terms) - sum(terms[::3])
     gwas = pd.DataFrame([one[:2] for one in weights], columns=["base_pair_location", "beta"])
     gwas = gwas.assign(chromosome=1, effect_allele="A", other_allele="G", n=500_000)
     gwas.assign(standard_error=0.002).to_csv(folder / "gwas.tsv", sep="\t", index=False)
@@ -199,6 +201,7 @@ def polygenic(real, seed, folder, loci):
 def scores(real, folder, cohorts=6):
     supplied = {"instruments": {"y0": "score"}}
     ways = {
+        "valid, supplied": (30, {"instruments": {"y0": "valid"}, "genotypes": None}),
         "supplied": (30, supplied | {"genotypes": None}),
         "supplied, with genotypes": (30, supplied),
         "built from 36 loci": (30, {"gwas": {"y0": folder / "gwas.tsv"}}),

@@ -162,7 +162,7 @@ class AllHits(Fact):
         if outcome == ("phenotype_to_site", "site_to_phenotype"):
             return start + "follow the instrument as consequences would."
         if self.verdict["leans"] == "phenotype_to_site":
-            return start + "follow the instrument, but a heritable common cause could explain that."
+            return start + "follow the instrument, but it may reach them by another route."
         if outcome == ("undetermined", "phenotype_to_site"):
             return start + "do not follow the instrument, so most are not consequences."
         return ""

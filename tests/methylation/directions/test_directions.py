@@ -205,14 +205,32 @@ def test_a_site_that_shares_a_variant_with_the_phenotype_only_leans(cohort):
 def test_a_score_that_holds_a_causes_variant_does_not_make_it_a_consequence(cohort):
     g, rest = cohort.allele(), cohort.noise()
     cohort.add("cause", x := g + cohort.noise(), own=g)
-    y, score = 0.5 * x + 0.6 * rest + cohort.noise(), {"score": 0.5 * g + 0.6 * rest}
+    y, score = 0.3 * x + 0.45 * rest + cohort.noise(), {"score": 0.3 * g + 0.45 * rest}
     options = {"instruments": {"y": "score"}, "evidence": "instruments_y"}
     fooled = cohort.scan(y, score, genotypes=None, **options).loc["cause"]
-    assert fooled["call"] == "phenotype_to_site"
-    assert fooled["reason"].endswith("assuming that it has no other route")
-    assert "assumes that score reaches methylation only through y" in repr(cohort.result)
+    assert tuple(fooled[["call", "ruled_out"]]) == ("undetermined", "")
+    assert fooled["reason"].endswith("may have a second route")
     assert cohort.scan(y, score, **options).loc["cause", "ruled_out"] == "phenotype_to_site"
     assert cohort.record["verdict"]["ruled_out"] == "phenotype_to_site"
+
+
+def test_a_score_that_has_another_route_to_one_hit_calls_none(cohort):
+    g, rest = cohort.allele(), cohort.noise()
+    x = g + cohort.noise()
+    y, score = 0.3 * x + 0.45 * rest + cohort.noise(), {"score": 0.3 * g + 0.45 * rest}
+    options = {"instruments": {"y": "score"}, "evidence": "instruments_y"}
+    cohort.add("other", 0.5 * y + cohort.noise())
+    found = cohort.scan(y, score, **options).loc["other"]
+    assert found["call"] == "phenotype_to_site"
+    assert found["reason"].endswith("assuming that it has no other route")
+    assert "assumes that score reaches methylation only through y" in repr(cohort.result)
+
+    cohort.add("cause", x)
+    found = cohort.scan(y, score, **options).loc["other"]
+    assert tuple(found[["call", "leans", "ruled_out"]]) == ("undetermined", "phenotype_to_site", "")
+    assert found["reason"].endswith("more than that at other hits")
+    assert set(cohort.result.table("genes")["call"]) == {"undetermined"}
+    assert cohort.record["verdict"]["call"] == "undetermined"
 
 
 def test_a_gwas_and_genotypes_give_a_score_whose_parts_must_agree(tmp_path):

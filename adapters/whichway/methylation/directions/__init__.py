@@ -28,6 +28,7 @@ from whichway.methylation.directions.score import build_scores
 from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.directions.verdicts import (
     gene_verdicts,
+    is_refuted,
     overall_verdict,
     site_verdicts,
 )
@@ -74,13 +75,14 @@ def call_directions(scan: Scan) -> Output:
         term, rows = inquiry.design.phenotype, its_hits.rows
         sites = site_verdicts(plan.evidence, its_findings, len(rows), inquiry)
         of_sites[term] = _labelled(tested, term, rows, sites)
-        verdicts = gene_verdicts(plan.evidence, tested.links, rows, sites, pool)
+        refuted = is_refuted(inquiry, its_findings)
+        verdicts = gene_verdicts(plan.evidence, tested.links, rows, sites, pool, refuted)
         genes = scan.tables["genes"].table(term)
         order = pc.index_in(genes["gene"], to_arrow(tested.links.names))
         for name, column in verdicts.items():
             genes = genes.append_column(name, to_arrow(column).take(order))
         of_genes[term] = [StoredPiece.of(genes)]
-        if overall := overall_verdict(plan.evidence, pool):
+        if overall := overall_verdict(plan.evidence, pool, refuted):
             facts.append(AllHits(term=term, verdict=overall))
         if len(rows):
             facts += account.of_term(scan, inquiry, sites, nearby)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from whichway.data.links import Links
+from whichway.data.significance import q_values
 from whichway.engine.verdict import (
     BRIEF_VERDICT,
     CONFLICT,
@@ -27,15 +28,23 @@ from whichway.methylation.directions.words import (
     AT_EVERY_HIT,
     LABELS,
     LEANS_AT_A_HIT,
+    OTHER_ROUTES,
     SCAN_WORDS,
     name_in_scan,
     words_for,
 )
-from whichway_core import Array, Claims, Columns, Evidence, Ints, Mask
+from whichway_core import Array, Claims, Columns, Evidence, Ints, Mask, Needs
 from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y
 
 GENES_SITES = "sites"
+REFUTING_LEVEL = 0.01
+
+
+def is_refuted(inquiry: Inquiry, findings: Gathered) -> bool:
+    """Whether a supplied instrument reaches some hit by more than the phenotype passes on."""
+    p = [one[name] for one in findings.claims if (name := f"{OWN}instruments_y_p_direct") in one]
+    return not inquiry.score and any((q_values(one) <= REFUTING_LEVEL).any() for one in p)
 
 
 def site_verdicts(
@@ -46,7 +55,10 @@ def site_verdicts(
 ) -> Columns:
     """The columns of the table of directions, but for its labels."""
     findings = findings or Gathered({}, {}, [])
-    answers = [_answer(*one) for one in zip(evidence, findings.claims, strict=True) if one[1]]
+    refuted = bool(inquiry and is_refuted(inquiry, findings))
+    answers = [
+        _answer(*one, refuted) for one in zip(evidence, findings.claims, strict=True) if one[1]
+    ]
     variants = findings.variants or {"variant": np.empty(0, object)}
     decided = _decide(answers, rows, inquiry, [*LABELS, *variants, *findings.statistics])
     verdict = {name: decided[name] for name in VERDICT}
@@ -61,7 +73,12 @@ def site_verdicts(
 
 
 def gene_verdicts(
-    evidence: Sequence[Evidence], links: Links, rows: Ints, sites: Columns, pool: Pool
+    evidence: Sequence[Evidence],
+    links: Links,
+    rows: Ints,
+    sites: Columns,
+    pool: Pool,
+    refuted: bool,
 ) -> Columns:
     """A verdict for each gene that has a hit, blank for the others, and counts of its sites' calls.
 
@@ -108,15 +125,17 @@ def gene_verdicts(
         answers.append(Answer(GENES_SITES, as_columns(said, len(judged))))
     for one, claims in pool.claims(evidence, slice(-1)):
         placed = gather_columns([(judged.searchsorted(pool.genes), claims)], len(judged))
-        answers.append(_answer(one, placed))
+        answers.append(_answer(one, placed, refuted))
     decided = _decide(answers, len(judged), pool.inquiry)
     verdict = {name: decided[name] for name in BRIEF_VERDICT}
     return gather_columns([(judged, verdict)], len(links.names)) | counts
 
 
-def overall_verdict(evidence: Sequence[Evidence], pool: Pool) -> dict[str, Any] | None:
+def overall_verdict(
+    evidence: Sequence[Evidence], pool: Pool, refuted: bool
+) -> dict[str, Any] | None:
     """On all of a term's hits together, for the record; None without an instrument or a hit."""
-    answers = [_answer(*one) for one in pool.claims(evidence, slice(-1, None))]
+    answers = [_answer(*one, refuted) for one in pool.claims(evidence, slice(-1, None))]
     if not answers:
         return None
     # A sum of sites has no units, so only the columns under the evidence's own name are kept.
@@ -127,7 +146,15 @@ def overall_verdict(evidence: Sequence[Evidence], pool: Pool) -> dict[str, Any] 
     return {"n_sites": int(pool.sizes[-1]), **known}
 
 
-def _answer(evidence: Evidence, claims: Columns) -> Answer:
+def _answer(evidence: Evidence, claims: Columns, refuted: bool) -> Answer:
+    if refuted and Needs.INSTRUMENTS_Y in evidence.needs:
+        called = claims["supports"] != ""
+        claims = claims | {
+            "supports": np.full(len(called), "", object),
+            "leans": np.where(called, claims["supports"], claims["leans"]),
+            "reason": np.where(called, OTHER_ROUTES, claims["reason"]),
+            "to_settle": np.where(called, "genotypes with a GWAS of {y}", claims["to_settle"]),
+        }
     renamed = {
         OWN + name_in_scan(name.removeprefix(OWN)) if name.startswith(OWN) else name: column
         for name, column in claims.items()

@@ -28,6 +28,7 @@ SCAN_WORDS = NAMES | {
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 AT_A_HIT = "called at one of its sites"
 LEANS_AT_A_HIT = "leans at one of its sites"
+OTHER_ROUTES = "instrument has the predicted effect, but more than that at other hits"
 AT_EVERY_HIT = "ruled out at all its hits"
 
 NEARBY = About(
@@ -108,6 +109,9 @@ VERDICT = replace(
     },
     terms={
         **about_in_scan(verdict.ABOUT).terms,
+        OTHER_ROUTES: "The supplied instrument moves some hits by more than the phenotype passes "
+        "on. Unless the phenotype holds error, it has routes of its own, and may reach this hit "
+        "by one too.",
         AT_A_HIT: "A gene is called where one of its sites is, unless other evidence objects.",
         LEANS_AT_A_HIT: "A gene leans where one of its sites does, unless another leans the "
         "other way.",

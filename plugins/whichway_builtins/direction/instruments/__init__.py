@@ -66,6 +66,7 @@ def _trio(question: Question, row: int, role: Role) -> Trio:
         None if question.own_variants is None else question.own_variants[row],
         np.inf if question.margins is None else question.margins[row],
         0 if question.winners_curse is None else question.winners_curse[row],
+        bool(question.term),
     )
     if role is OF_X:
         assert question.instruments_x is not None

@@ -24,7 +24,7 @@ Z_POWER = 0.842  # 80%
 Z_LINKED = 3.2
 # The tests that part a call from a lean. Failing one costs little, so they are easier to fail.
 CALL_LEVEL = 0.05
-Z_DIRECT = 1.96
+Z_DIRECT = 1.645
 # Below this, tags of one untyped variant that acts on both would pass for agreeing variants.
 LEAST_RELIABILITY = 0.5
 
@@ -60,7 +60,7 @@ class Trio:
     """What an instrument's test is made of. A sample that lacks one of the three is left out.
 
     `own_variants`, `margin` and `winners_curse` are one row's, from a `Question`. The site is the
-    exposure or else the outcome.
+    exposure or else the outcome. `in_scan` says that nobody has looked at this pair before.
     """
 
     instrument: Instrument
@@ -70,6 +70,7 @@ class Trio:
     own_variants: Floats | None = None
     margin: float = np.inf
     winners_curse: float = 0
+    in_scan: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,7 @@ def assess(trio: Trio, covariates: Covariates) -> Assessment:
     if measures.z_slope < Z_ONE_SIDED:
         return Assessment(Ruling.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
+    figures["p_direct"] = 1 - measures.p_shortfall
     if reason := _short_of_an_arrow(trio, measures):
         return Assessment(
             reason, measures.p_shortfall if reason is Ruling.NO_EFFECT else 1, figures
@@ -131,11 +133,13 @@ def _short_of_an_arrow(trio: Trio, measures: Measures) -> Ruling | None:
 def _grade(trio: Trio, measures: Measures) -> Ruling:
     """Whether an instrument that favours its arrow survives a test for a route of its own."""
     if trio.instrument.parts is None:
-        return Ruling.ASSUMED
+        # A user can vouch for an instrument of one pair, but not for its route to every site.
+        refuted = trio.in_scan and -measures.z_shortfall > Z_ONE_SIDED
+        return Ruling.SECOND_ROUTE if refuted else Ruling.ASSUMED
     if (measures.z_linked > Z_LINKED).any():
         return Ruling.SECOND_ROUTE
     # Only a site's variants may pass by this test: a heritable confounder gets a score past it.
-    if trio.site_is_exposure and abs(measures.z_shortfall) < Z_DIRECT:
+    if trio.site_is_exposure and -measures.z_shortfall < Z_DIRECT:
         return Ruling.AS_PREDICTED
     if measures.reliability < LEAST_RELIABILITY:
         return Ruling.SECOND_ROUTE

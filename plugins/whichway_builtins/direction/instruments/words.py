@@ -36,8 +36,8 @@ METHODS = (
     f"(p ≤ {LEVEL}) and was compatible with none."
 )
 CALLING = {
-    "x": " A call from genotypes also needed the variants to say no more about {y} given {x} "
-    f"(p > {CALL_LEVEL}), or independent variants to agree.",
+    "x": " A call from genotypes also needed the variants to have no further effect on {y} "
+    f"given {{x}} (one-sided p > {CALL_LEVEL}), or independent variants to agree.",
     "y": " A supplied instrument was assumed to reach {x} only through {y}.",
 }
 UNIT = "change in {outcome_scale}, {per_exposure}"
@@ -106,6 +106,7 @@ FIGURES = {
     },
     "f": "The strength of the {}: its F statistic for {exposure}.",
     "r2": "The share of the variance of {exposure} that the {} explains.",
+    "p_direct": "A small one says that the {} moves {outcome} by more than {exposure} passes on.",
     "n": "The samples that have the {} and both variables.",
     "n_needed": "The independent samples with which the {} would decide four times in five.",
 }
