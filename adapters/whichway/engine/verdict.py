@@ -7,7 +7,8 @@ false-discovery rate. `judge` does both for a single question.
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,6 +24,7 @@ UNDETERMINED = "undetermined"
 OPPOSITE = {X_TO_Y: Y_TO_X, Y_TO_X: X_TO_Y}
 BRIEF_VERDICT = ("call", "leans", "ruled_out", "basis", "reason")
 VERDICT = (*BRIEF_VERDICT, "to_settle")
+SAID = ("reason", "to_settle", "supports", "leans", "rules_out")
 SEPARATOR = "; "
 FALSE_DISCOVERY_RATE = 0.05
 # Marks a plugin's own columns among its claims, so that the two cannot collide.
@@ -99,6 +101,18 @@ def ask(evidence: Evidence, question: Question) -> Columns:
         return as_columns(evidence.weigh(question), len(question.x))
 
 
+def ask_some(
+    evidence: Evidence, question: Question, lacks: Array, would_serve: Mapping[str, str]
+) -> Columns:
+    """As `ask`, for rows of which some lack an input. The question is of those whose lack is ""."""
+    lacking = lacks != ""
+    wanted = np.array([would_serve[lack] for lack in lacks[lacking]], object)
+    unasked = as_columns(Claims(lacks[lacking], to_settle=wanted), len(wanted))
+    asked = {} if lacking.all() else ask(evidence, question)
+    pieces = [(np.flatnonzero(lacking), unasked), (np.flatnonzero(~lacking), asked)]
+    return gather_columns(pieces, len(lacks))
+
+
 def as_columns(claims: Claims, rows: int) -> Columns:
     """The claims of an `Answer`."""
     columns = {
@@ -152,7 +166,7 @@ def decide(
     own columns, `<name>_reason` and, for a test, `<name>_p` and `<name>_q`.
     """
     details: Columns = {}
-    voices: list[list[Voice]] = []
+    voices, voice = list[list[Voice]](), cache(_voice)
     for answer in answers:
         claims = answer.claims
         ours = {"reason": _worded(claims["reason"], words)}
@@ -161,9 +175,17 @@ def decide(
         details |= {f"{answer.name}_{name}": column for name, column in ours.items()}
         stands = ours["q"] <= FALSE_DISCOVERY_RATE if "q" in ours else np.ones(rows, bool)
         fooled = markers_likely and answer.fooled_by_markers
-        voices.append([_voice(answer, row, stands[row], fooled=fooled) for row in range(rows)])
+        said = zip(*(claims[name] for name in SAID), stands.tolist(), strict=True)
+        voices.append([voice(answer.name, fooled, *row) for row in said])
 
-    verdicts = [_verdict([voice[row] for voice in voices], lacking or {}) for row in range(rows)]
+    @cache  # Most rows say the same as some other.
+    def worded_verdict(*heard: Voice) -> tuple[str, ...]:
+        *arrows, basis, reason, to_settle = _verdict(heard, lacking or {})
+        # Two phrases may prove the same once they are worded.
+        texts = (_listed([fill(text, words)]) for text in (reason, to_settle))
+        return *(words.get(arrow, arrow) for arrow in arrows), basis, *texts
+
+    verdicts = [worded_verdict(*(one[row] for one in voices)) for row in range(rows)]
     table = np.array(verdicts, object).reshape(rows, len(VERDICT))
     verdict = dict(zip(VERDICT, table.T, strict=True))
     own: Columns = {}
@@ -176,11 +198,6 @@ def decide(
                 while name in (*VERDICT, *taken, *details, *own):
                     name = f"{answer.name}_{name}"
                 own[name] = answer.claims[key]
-
-    for name in ("call", "leans", "ruled_out"):
-        verdict[name] = np.array([words.get(arrow, arrow) for arrow in verdict[name]], object)
-    for name in ("reason", "to_settle"):  # Two phrases may prove the same once they are worded.
-        verdict[name] = np.array([_listed([one]) for one in _worded(verdict[name], words)], object)
     return verdict | own | details
 
 
@@ -189,8 +206,7 @@ def fill(text: str, words: Mapping[str, str]) -> str:
     return re.sub(r"\{(\w+)\}", lambda found: words.get(found[1], found[0]), text)
 
 
-@dataclass(frozen=True)
-class Voice:
+class Voice(NamedTuple):
     """What one kind of evidence is allowed to say of one row. Support is a lean too."""
 
     name: str
@@ -201,19 +217,17 @@ class Voice:
     against: frozenset[str] = frozenset()
 
 
-def _voice(answer: Answer, row: int, stands: bool, *, fooled: bool) -> Voice:
-    reason, to_settle, supports, leans, rules_out = (
-        answer.claims[name][row]
-        for name in ("reason", "to_settle", "supports", "leans", "rules_out")
-    )
+def _voice(name: str, fooled: bool, *said: str) -> Voice:
+    """From one row's entries for `SAID`, and then whether they stand."""
+    reason, to_settle, supports, leans, rules_out, stands = said
     against = frozenset(
         arrow for arrow in OPPOSITE if rules_out in (arrow, BOTH) or supports == OPPOSITE[arrow]
     )
     if (against or leans) and not stands:
-        return Voice(answer.name, BY_CHANCE, MORE_SAMPLES)
+        return Voice(name, BY_CHANCE, MORE_SAMPLES)
     if fooled and supports:
-        return Voice(answer.name, reason + SEPARATOR + MARKER, to_settle, "", supports, against)
-    return Voice(answer.name, reason, to_settle, supports, supports or leans, against)
+        return Voice(name, reason + SEPARATOR + MARKER, to_settle, "", supports, against)
+    return Voice(name, reason, to_settle, supports, supports or leans, against)
 
 
 def _verdict(voices: Sequence[Voice], lacking: Mapping[str, str]) -> tuple[str, ...]:
@@ -256,7 +270,7 @@ def _effect(
     """
     names = [EFFECTS[arrow] + part for part in EFFECT_PARTS]
     estimates = [answer.claims for answer in answers if OWN + names[0] in answer.claims]
-    unfilled, pieces = ~np.isin(ruled_out, [arrow, BOTH]), []
+    unfilled, pieces = ~np.isin(ruled_out, [words.get(arrow, arrow), BOTH]), []
     for must_favour in (True, False):
         for claims in estimates:
             favours = (claims["supports"] == arrow) | (claims["leans"] == arrow)

@@ -132,6 +132,18 @@ class OtherBuild(Fact):
     )
 
 
+class BuildUnstated(Fact):
+    """Positions of two builds can lie near enough to be matched, but not to the base."""
+
+    source: str
+    build: str
+    caution = (
+        "The {source} are for {build}, but the sites' genome build is not stated. If it is "
+        "another, a variant under a probe is missed, and the site may be called a cause. State "
+        'it in `[genes]`, as `build = "hg19"` or "hg38".'
+    )
+
+
 class AncestryUnknown(Fact):
     variants: int
     caution = (

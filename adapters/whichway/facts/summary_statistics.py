@@ -45,15 +45,3 @@ class SummariesUsed(Fact):
             "None of the {hits} hits has an mQTL nearby in {mqtl}. Check that the sites have "
             "positions, and that its ids and genome build are theirs."
         ) * (not self.served and self.hits >= HITS_FOR_ONE_MQTL)
-
-
-class BuildUnstated(Fact):
-    """Positions of two builds can lie near enough to be matched, but not to the base."""
-
-    source: str
-    build: str
-    caution = (
-        "The {source} are for {build}, but the sites' genome build is not stated. If it is "
-        "another, a variant under a probe is missed, and the site may be called a cause. State "
-        'it in `[genes]`, as `build = "hg19"` or "hg38".'
-    )

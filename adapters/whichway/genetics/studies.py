@@ -84,11 +84,11 @@ class Studies:
         _require_size(gwas, gwas.start.assign(frequency=lent), of_cases=of_cases)
 
 
-def require_named(gwas: Collection[str], phenotypes: Collection[str]) -> None:
-    """Refuse a GWAS that is given for none of the phenotypes."""
-    for name in set(gwas) - set(phenotypes):
+def require_named(given: Collection[str], phenotypes: Collection[str], key: str = "[gwas]") -> None:
+    """Refuse a GWAS, or another input, that is given for none of the phenotypes."""
+    for name in set(given) - set(phenotypes):
         raise InputError(
-            f"[gwas]: {name!r} is not one of the phenotypes. {suggest(name, phenotypes)}"
+            f"{key}: {name!r} is not one of the phenotypes. {suggest(name, phenotypes)}"
         )
 
 

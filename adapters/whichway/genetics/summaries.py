@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from whichway.engine.verdict import as_columns, ask
+from whichway.engine.verdict import ask_some
 from whichway.facts import summary_statistics as facts
 from whichway.genetics.loci import loci_of
 from whichway.genetics.mqtls import VARIANT, match_gwas, open_mqtls, oriented, windows_around
 from whichway.genetics.studies import Studies
-from whichway_core import Claims, Columns, Evidence, Fact, Question
-from whichway_core.arrays import gather_columns
+from whichway_core import Columns, Evidence, Fact, Question
 
 NO_POSITION = "no position for the site"
 
@@ -57,15 +56,12 @@ def ask_summaries(
     claims, said = {}, list[Fact]()
     with open_mqtls(studies, pd.concat(placed.values()).drop_duplicates("site")) as mqtls:
         for term, hits in terms.items():
-            gwas, rows = studies.gwas[hits.gwas], placed[term].index.to_numpy()
+            gwas = studies.gwas[hits.gwas]
             loci, found = loci_of(mqtls, gwas, placed[term], hits.case_share)
             question = Question.of_loci(loci, placed[term]["site"].to_numpy(object))
-            lacking = np.setdiff1d(np.arange(len(hits.table)), rows)
-            reason, wanted = (np.full(len(lacking), one) for one in (NO_POSITION, "its position"))
-            unplaced = lacking, as_columns(Claims(reason, to_settle=wanted), len(lacking))
+            lacks, wanted = np.where(hits.table["chr"] == "", NO_POSITION, ""), "its position"
             claims[term] = [
-                gather_columns([unplaced, (rows, ask(one, question))], len(hits.table))
-                for one in evidence
+                ask_some(one, question, lacks, {NO_POSITION: wanted}) for one in evidence
             ]
             said.append(
                 facts.SummariesUsed(

@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.noise_shape.about import NOISE_SHAPE
 from whichway_builtins.direction.noise_shape.call import judge
-from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.reasons import NOISE_SHAPE, Reason
 from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
 from whichway_builtins.numerics.replicates import without_replicates
 from whichway_core import About, Block, Claims, Columns, Needs, Problem, Question
@@ -37,9 +36,7 @@ class NoiseShape:
         if question.problem.covariates.groups is not None:
             self._look_again(proportions, question.problem, columns)
         call, reason = columns.pop("call"), columns.pop("reason")
-        if (
-            question.term
-        ):  # In a scan's table, a forced choice would be pooled as if it were evidence.
+        if question.term:  # In a scan's table, a forced choice would pass for evidence.
             del columns["score"]
         return Claims(reason, supports=np.where(call == "undetermined", "", call), columns=columns)
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from whichway_builtins.direction.noise_shape import rule
 from whichway_builtins.direction.noise_shape.call import judge
-from whichway_builtins.direction.noise_shape.saturation import _End
+from whichway_builtins.direction.noise_shape.mimics import _End
 from whichway_builtins.direction.noise_shape.thresholds import TUNED
 from whichway_core import Block, Covariates, Phenotype, Problem
 

@@ -1,6 +1,6 @@
 """The stage's facts: what was weighed and computed, and what would decide more."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -9,14 +9,16 @@ import numpy as np
 from whichway.engine import verdict
 from whichway.facts import directions as facts
 from whichway.facts.plugins import PluginUsed
-from whichway.methylation.directions import ancestry
+from whichway.methylation.directions import words
+from whichway.methylation.directions.findings import Findings
 from whichway.methylation.directions.inquiry import Inquiry
-from whichway.methylation.directions.jobs import Gathered
-from whichway.methylation.directions.nearby import Nearby
+from whichway.methylation.directions.nearby import FEWEST_VARIANTS, Nearby
 from whichway.methylation.directions.score import Score
-from whichway.methylation.directions.statistics import column_prefixes
-from whichway.methylation.directions.variants import LEAST_F, LINKED, Lack
-from whichway.methylation.directions.words import NEARBY, VERDICT, about_in_scan, name_in_scan
+from whichway.methylation.directions.screening import LINKED
+from whichway.methylation.directions.sources import DirectionSources
+from whichway.methylation.directions.variants import LEAST_F, Lack
+from whichway.methylation.directions.verdicts import overall_verdict
+from whichway.methylation.directions.words import name_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns, Fact
 from whichway_core.about import about_of
@@ -25,31 +27,60 @@ from whichway_core.locus import PROBE_LENGTH
 
 
 def of_stage(
-    scan: Scan, findings: Sequence[Gathered], nearby: Nearby | None, *, pooled: bool, factors: bool
+    scan: Scan,
+    sources: DirectionSources,
+    scores: Mapping[str, Score | None],
+    found: Mapping[str, Findings],
+    verdicts: Mapping[str, Columns],
+    nearby: Nearby | None,
 ) -> Iterator[Fact]:
-    plan = scan.plan.directions
-    assert plan
-    if not any(one.variants for one in findings):
+    """Nothing is said of a term without hits."""
+    if not (found := {term: one for term, one in found.items() if len(one.hits.rows)}):
         return
-    yield (rule := PluginUsed.of("rule", SimpleNamespace(name="verdict"), VERDICT))
+    options, genotypes, studies = scan.plan.settings.genotypes, sources.genotypes, sources.studies
+    builds = {
+        "genotypes": options and genotypes and (options.build or min(genotypes.builds, default="")),
+        "mQTLs": studies and studies.mqtl.build,
+    }
+    if not scan.cohort.build:
+        yield from [facts.BuildUnstated(source=s, build=b) for s, b in builds.items() if b][:1]
+    for term, score in scores.items():
+        if score:
+            yield facts.ScoreBuilt(term=term, variants=len(score.terms), most_r2=LINKED)
+        else:
+            yield facts.NoScore(term=term)
+    for term, findings in found.items():
+        if overall := overall_verdict(findings):
+            yield facts.AllHits(term=term, verdict=overall)
+        yield from _of_term(scan, findings.inquiry, verdicts[term], nearby)
+    yield from _of_evidence(scan, found.values(), nearby)
+    yield from _of_statistics(scan, found.values())
+
+
+def _of_evidence(
+    scan: Scan, findings: Collection[Findings], nearby: Nearby | None
+) -> Iterator[Fact]:
+    plan, pooled = scan.plan.directions, any(one.pool_sizes.any() for one in findings)
+    assert plan
+    yield (rule := PluginUsed.of("rule", SimpleNamespace(name="verdict"), words.VERDICT))
     if nearby:
-        yield PluginUsed.of("rule", SimpleNamespace(name="nearby_variant"), NEARBY)
+        yield PluginUsed.of("rule", SimpleNamespace(name="nearby_variant"), words.NEARBY)
         if any(_has_numbers(one.variants) for one in findings):
-            components = nearby.ancestry.components.shape[1]
+            components = nearby.ancestry.shape[1]
             yield facts.VariantsChosen(
                 window=nearby.window, least_f=LEAST_F, probe=PROBE_LENGTH, components=components
             )
     weighed = []
     for number, evidence in enumerate(plan.evidence):
         if answers := [one.claims[number] for one in findings if one.claims[number]]:
-            used = PluginUsed.of("evidence", evidence, about_in_scan(about_of(evidence)))
+            used = PluginUsed.of("evidence", evidence, words.about_in_scan(about_of(evidence)))
             yield replace(used, name=name_in_scan(evidence.name))
             if any(map(_was_weighed, answers)):
                 weighed += answers
                 yield facts.Weighed(plugin=used)
     if weighed:
         yield facts.Weighed(plugin=rule)
-        if factors:
+        if any(design.covariates.hidden for design in scan.tested.designs):
             yield facts.FactorsKeptForShape()
         if any("p" in claims for claims in weighed):
             yield facts.ClaimsCorrected(rate=verdict.FALSE_DISCOVERY_RATE)
@@ -59,25 +90,16 @@ def of_stage(
                 yield facts.HitsPooled()
         if controls := scan.plan.settings.direction.negative_controls:
             yield facts.NegativeControls(names=controls)
-    yield from _of_statistics(scan, findings)
 
 
-def of_scores(scores: Mapping[str, Score | None]) -> Iterator[Fact]:
-    for term, score in scores.items():
-        if score:
-            yield facts.ScoreBuilt(term=term, variants=len(score.terms), most_r2=LINKED)
-        else:
-            yield facts.NoScore(term=term)
-
-
-def _of_statistics(scan: Scan, findings: Sequence[Gathered]) -> Iterator[Fact]:
+def _of_statistics(scan: Scan, findings: Collection[Findings]) -> Iterator[Fact]:
     plan, used = scan.plan.directions, []
     assert plan
 
     def computed(column: str) -> bool:
         return any(np.isfinite(one.statistics.get(column, np.nan)).any() for one in findings)
 
-    for method, prefix in zip(plan.statistics, column_prefixes(plan.statistics), strict=True):
+    for method, prefix in zip(plan.statistics, words.column_prefixes(plan.statistics), strict=True):
         if computed(prefix):
             used.append([PluginUsed.of("statistic", method.statistic)])
             if computed(f"{prefix}_low"):
@@ -97,14 +119,14 @@ def _was_weighed(claims: Columns) -> bool:
     return _has_numbers(claims) or any(claims["supports"] + claims["leans"] + claims["rules_out"])
 
 
-def of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> Iterator[Fact]:
+def _of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None) -> Iterator[Fact]:
     term, column = inquiry.design.phenotype, inquiry.design.record["phenotype"]
     if inquiry.instrument and not inquiry.score and any(sites.get("instrument", ())):
         yield facts.InstrumentGiven(term=term, name=inquiry.instrument_name)
     if nearby and nearby.other_build:
-        yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=nearby.build)
-    elif nearby and nearby.ancestry.variants < ancestry.FEWEST_VARIANTS and any(sites["basis"]):
-        yield facts.AncestryUnknown(term=term, variants=nearby.ancestry.variants)
+        yield facts.OtherBuild(term=term, genotypes=nearby.other_build, sites=scan.cohort.build)
+    elif nearby and nearby.unlinked < FEWEST_VARIANTS and any(sites["basis"]):
+        yield facts.AncestryUnknown(term=term, variants=nearby.unlinked)
     calls = int(np.sum(sites["call"] == name_in_scan(Y_TO_X)))
     if calls and inquiry.instrument and not inquiry.score:
         yield facts.InstrumentAssumed(term=term, instrument=inquiry.instrument_name, calls=calls)

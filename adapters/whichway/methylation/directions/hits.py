@@ -13,16 +13,6 @@ from whichway.results.ranking import strongest
 from whichway_core import Array, Floats, Ints, Mask
 
 
-def chosen_rows(scan: Scan, tested: Tested, term: str) -> Ints:
-    """The rows of the matrix that get a verdict."""
-    settings = scan.plan.settings
-    if settings.direction.sites == "none":
-        return np.empty(0, np.intp)
-    if settings.direction.sites == "all":
-        return np.flatnonzero(~np.isnan(tested.sites.column(term, "log10_p")))
-    return tested.hits(term)
-
-
 @dataclass(frozen=True, eq=False)
 class Hits:
     """One entry for each of the increasing `rows`.
@@ -39,17 +29,18 @@ class Hits:
     positions: Ints
 
     @classmethod
-    def of(cls, scan: Scan, tested: Tested, term: str, rows: Ints) -> Self:
-        """`rows` are the term's `chosen_rows`."""
-        settings = scan.plan.settings
+    def of(cls, scan: Scan, term: str) -> Self:
+        """The sites that the study chooses."""
+        tested, options = scan.tested, scan.plan.settings.direction
+        rows = np.empty(0, np.intp) if options.sites == "none" else tested.hits(term)
+        if options.sites == "all":
+            rows = np.flatnonzero(~np.isnan(tested.sites.column(term, "log10_p")))
         found = tested.sites.take(term, rows, ["site", "log10_p", "q"])
-        count = min(settings.direction.intervals, len(rows))
-        top = strongest(tested.sites, term, count) if count else rows[:0]
-        margins = margins_of(found["log10_p"], found["q"], settings.association.alpha)
-        winners_curse = winners_curse_of(found["log10_p"], margins)
-        return cls(
-            rows, np.isin(rows, top), margins, winners_curse, *_places(tested, rows, found["site"])
-        )
+        count = min(options.intervals, len(rows))
+        top = np.isin(rows, strongest(tested.sites, term, count) if count else [])
+        margins = margins_of(found["log10_p"], found["q"], scan.plan.settings.association.alpha)
+        curse = winners_curse_of(found["log10_p"], margins)
+        return cls(rows, top, margins, curse, *_places(tested, rows, found["site"]))
 
     def take(self, some: Ints) -> Self:
         """Some of them."""

@@ -10,7 +10,6 @@ from whichway.design.designs import Design
 from whichway.methylation.directions.nearby import Nearby
 from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.sources import DirectionSources
-from whichway.methylation.directions.variants import VariantChoice
 from whichway.methylation.scan import Scan
 from whichway_core import (
     Block,
@@ -60,17 +59,17 @@ class Inquiry:
         measured = Covariates(design.covariates.measured, groups=design.covariates.groups)
         problem = replace(genetic, covariates=measured)
         if nearby:
-            ancestry, people = nearby.ancestry.components, nearby.people
+            ancestry, people = nearby.ancestry, nearby.people
             allowed = _allowing(design.covariates, ancestry[design.samples], people[design.samples])
             genetic = replace(genetic, covariates=allowed)
         instrument, name = None, ""
-        if columns := sources.instruments.get(design.phenotype):
+        if columns := sources.instruments[design.phenotype]:
             instrument = Instrument(np.hstack([*columns.values()])[design.samples])
             name = joined(columns)
         elif score:
             instrument = score.instrument(design.samples)
             name = f"a score of {counted(len(score.terms), 'variant')}"
-        has_summaries = bool(scan.plan.settings.mqtl) and design.phenotype in sources.gwas
+        has_summaries = bool(sources.studies) and design.phenotype in sources.gwas
         inputs = instrument, name, score, nearby is not None, has_summaries
         return cls(design, problem, genetic, *inputs, scan.cohort.scale)
 
@@ -86,14 +85,12 @@ class Inquiry:
             Y_TO_X: "" if self.instrument else f"{score}, or a randomised arm",
         }
 
-    def own_variants(self, choice: VariantChoice, chromosome: str, position: int) -> Floats:
+    def own_variants(self, chosen: Floats | None, chromosome: str, position: int) -> Floats:
         """(samples × few): those chosen for a site, and the score's that lie near it."""
-        samples = self.design.samples
-        tables = [
-            choice.own,
-            self.score.near(chromosome, position, samples) if self.score else None,
-        ]
-        return np.hstack([np.empty((len(samples), 0)), *(one for one in tables if one is not None)])
+        own = np.empty((len(self.design.samples), 0)) if chosen is None else chosen.astype(float)
+        if self.score is None:
+            return own
+        return np.hstack([own, self.score.near(chromosome, position, self.design.samples)])
 
     def can_ask(self, evidence: Evidence) -> bool:
         """Whether the study has the inputs that this evidence needs."""

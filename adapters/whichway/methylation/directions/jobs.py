@@ -1,27 +1,37 @@
 """Put the hits to every kind of evidence and every statistic, in jobs that can be resumed."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice, product
 
 import numpy as np
+import pandas as pd
 
 from whichway.data.matrix import Rows
-from whichway.engine.blocks import as_block, for_samples
+from whichway.engine.blocks import as_block, blaming, for_samples, run_plugin
 from whichway.engine.direction_plan import DirectionPlan
 from whichway.engine.passes import Batch
-from whichway.engine.verdict import OWN, as_columns, ask
+from whichway.engine.verdict import OWN, ask_some
+from whichway.genetics.summaries import HitList, ask_summaries
+from whichway.methylation.directions.findings import Findings
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.nearby import Nearby
-from whichway.methylation.directions.pooling import Pool
-from whichway.methylation.directions.statistics import statistic_columns
-from whichway.methylation.directions.variants import VariantChoice
-from whichway.methylation.directions.words import WOULD_SERVE
-from whichway.methylation.scan import Scan, Tested
-from whichway_core import Array, Block, Claims, Columns, Evidence, Floats, Ints, Needs
+from whichway.methylation.directions.sources import DirectionSources, orientation
+from whichway.methylation.directions.variants import VariantChoice, choose_variants
+from whichway.methylation.directions.words import (
+    WOULD_SERVE,
+    column_prefixes,
+    name_in_scan,
+    unused_name,
+)
+from whichway.methylation.scan import Scan
+from whichway_core import Array, Block, Columns, Evidence, Fact, Floats, Ints, Kind, Needs
 from whichway_core.arrays import gather_columns
 from whichway_core.offers import offers
+from whichway_core.options import options_of
+from whichway_core.registry import accepts
 
 CELLS_PER_JOB = 128_000
 CELLS_PER_INTERVAL_JOB = 8_000
@@ -30,90 +40,93 @@ CELLS_PER_ROUND = 16_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Gathered:
-    """For all of a term's hits. `claims` has each kind of evidence's, or {} if not asked."""
+class HitsJob:
+    """A few hits of one term, at `places` among all its hits."""
 
-    statistics: Columns
-    variants: Columns
-    claims: list[Columns]
-
-
-@dataclass(frozen=True, eq=False)
-class Job:
-    """A few hits of the `term`-th inquiry."""
-
-    term: int
+    term: str
+    places: Ints
     rows: Rows
     hits: Hits
     choices: list[VariantChoice]
     own_variants: list[Floats]
-    with_intervals: bool
 
 
-def gather_findings(
-    scan: Scan,
-    tested: Tested,
-    inquiries: Sequence[Inquiry],
-    hits: Sequence[Hits],
-    pools: Sequence[Pool],
-    nearby: Nearby | None,
-) -> list[Gathered]:
-    """Each term's findings. The hits are read once, and added to the `pools` on the way."""
+def ask_cohort(scan: Scan, found: Mapping[str, Findings], nearby: Nearby | None) -> None:
+    """Fill in each term's findings from the samples' values, which are read once."""
     plan, samples = scan.plan.directions, scan.cohort.sample_ids
     assert plan
-    sizes = {
-        True: max(CELLS_PER_INTERVAL_JOB // len(samples), 1),
-        False: max(CELLS_PER_JOB // len(samples), 1),
-    }
-    places: deque[tuple[int, Ints]] = deque()
+    terms: list[str] = []  # Each job's.
 
-    def jobs_of(term: int, rows: Ints, read: Rows) -> Iterator[Job]:
-        its, inquiry = hits[term], inquiries[term]
-        _, among_read, among_hits = np.intersect1d(rows, its.rows, True, return_indices=True)
-        if not len(among_read):
+    def size_of_jobs(hits: Hits, with_intervals: bool) -> tuple[int, int]:
+        """How many jobs, of how many hits. They are equal, so that the cores finish together."""
+        most = max((CELLS_PER_INTERVAL_JOB if with_intervals else CELLS_PER_JOB) // len(samples), 1)
+        count = int(np.sum(hits.with_intervals == with_intervals))
+        jobs = -(-count // most)
+        return jobs, -(-count // max(jobs, 1))
+
+    def jobs_of(rows: Ints, read: Rows, term: str, with_intervals: bool) -> Iterator[HitsJob]:
+        hits, inquiry = found[term].hits, found[term].inquiry
+        places = np.flatnonzero((hits.with_intervals == with_intervals) & np.isin(hits.rows, rows))
+        if not len(places):
             return
-        values = read.values[np.ix_(among_read, inquiry.design.samples)]
-        choices: Iterable[tuple[int, VariantChoice]] = enumerate([VariantChoice()] * len(values))
-        if nearby:
-            where = its.chromosomes[among_hits], its.positions[among_hits]
-            choices = nearby.choices(inquiry.design.samples, inquiry.genetic, values, *where)
-        for slow, batch in _batched(choices, its.with_intervals[among_hits], sizes):
-            some = np.array([row for row, _ in batch])
-            places.append((term, among_hits[some]))
-            chosen = [choice for _, choice in batch]
-            batched = its.take(among_hits[some])
-            own = list(map(inquiry.own_variants, chosen, batched.chromosomes, batched.positions))
-            pools[term].add(among_hits[some], values[some], own)
-            yield Job(term, read.take(among_read[some]), batched, chosen, own, slow)
-
-    wanted = np.unique(np.concatenate([one.rows for one in hits]))
-    jobs = (
-        job
-        for rows, read in _in_rounds(tested.fetch(wanted))
-        for term in range(len(hits))
-        for job in jobs_of(term, rows, read)
-    )
-    total = sum(
-        -(-int(np.sum(one.with_intervals == slow)) // size)
-        for one in hits
-        for slow, size in sizes.items()
-    )
-    task = Task(plan, inquiries, samples, scan.plan.settings.seed)
-    pieces: list[list[tuple[Ints, list[Columns]]]] = [[] for _ in hits]
-    for batch in scan.passes.run("directions", task, jobs, total):
-        term, rows = places.popleft()
-        pieces[term].append((rows, batch.columns))
-
-    def joined(term: int) -> Gathered:
-        statistics, variants, *claims = (
-            gather_columns(
-                [(rows, found[part]) for rows, found in pieces[term]], len(hits[term].rows)
-            )
-            for part in range(2 + len(plan.evidence))
+        among_read, size = (
+            rows.searchsorted(hits.rows[places]),
+            size_of_jobs(hits, with_intervals)[1],
         )
-        return Gathered(statistics, variants, claims)
+        values = read.values[np.ix_(among_read, inquiry.design.samples)]
+        choices = choose_variants(nearby, inquiry, values, hits.take(places))
+        while batch := dict(islice(choices, size)):
+            some, chosen = np.array(list(batch)), list(batch.values())
+            its = hits.take(places[some])
+            own = [
+                inquiry.own_variants(one.own, *at)
+                for one, *at in zip(chosen, its.chromosomes, its.positions, strict=True)
+            ]
+            found[term].pool(places[some], values[some], own)
+            terms.append(term)
+            yield HitsJob(term, places[some], read.take(among_read[some]), its, chosen, own)
 
-    return [joined(term) for term in range(len(hits))]
+    kinds = list(product(found, (True, False)))
+    wanted = np.unique(np.concatenate([one.hits.rows for one in found.values()]))
+    rounds = _in_rounds(scan.tested.fetch(wanted))
+    jobs = (job for read in rounds for kind in kinds for job in jobs_of(*read, *kind))
+    total = sum(size_of_jobs(found[term].hits, slow)[0] for term, slow in kinds)
+    inquiries = {term: one.inquiry for term, one in found.items()}
+    task, done = HitsTask(plan, inquiries, samples, scan.plan.settings.seed), defaultdict(list)
+    for number, batch in enumerate(scan.passes.run("directions", task, jobs, total)):
+        about, *parts = batch.columns
+        done[terms[number]].append([(about["place"], part) for part in parts])
+    for term, batches in done.items():
+        its = found[term]
+        its.statistics, its.variants, *its.claims = (
+            gather_columns(pieces, len(its.hits.rows)) for pieces in zip(*batches, strict=True)
+        )
+
+
+def ask_published(
+    scan: Scan, sources: DirectionSources, found: Mapping[str, Findings]
+) -> list[Fact]:
+    """Fill in the claims of the evidence that reads summary statistics, and no sample's values."""
+    assert scan.plan.directions
+    evidence, studies = scan.plan.directions.evidence, sources.studies
+    asked = {at: one for at, one in enumerate(evidence) if one.needs == Needs.SUMMARY_STATISTICS}
+    terms = {term: gwas for term, gwas in sources.gwas.items() if len(found[term].hits.rows)}
+    if not (studies and asked and terms):
+        return []
+    lists = {}
+    for term, gwas in terms.items():
+        hits, design = found[term].hits, found[term].inquiry.design
+        sign, contrast = orientation(design, studies, gwas)
+        sites = pd.DataFrame(scan.tested.sites.take(term, hits.rows, ["site", "n", "effect", "se"]))
+        t, y = sign * sites.pop("effect") / sites.pop("se"), design.y.values
+        cases = float((y == y.max()).mean()) if design.y.kind is Kind.TWO_LEVEL else None
+        table = sites.assign(chr=hits.chromosomes, pos=hits.positions, t=t)
+        lists[term] = HitList(gwas, table, cases, contrast)
+    claims, facts = ask_summaries(studies, list(asked.values()), lists)
+    for term in terms:
+        for at, its_claims in zip(asked, claims[term], strict=True):
+            found[term].claims[at] = its_claims
+    return facts
 
 
 def _in_rounds(parts: Iterable[tuple[Ints, Rows]]) -> Iterator[tuple[Ints, Rows]]:
@@ -133,30 +146,16 @@ def _in_rounds(parts: Iterable[tuple[Ints, Rows]]) -> Iterator[tuple[Ints, Rows]
         yield together()
 
 
-def _batched(
-    choices: Iterable[tuple[int, VariantChoice]], with_intervals: Array, sizes: dict[bool, int]
-) -> Iterator[tuple[bool, list[tuple[int, VariantChoice]]]]:
-    """Hits that get intervals take far longer, so they go in smaller jobs of their own."""
-    waiting: dict[bool, list[tuple[int, VariantChoice]]] = {True: [], False: []}
-    for row, choice in choices:
-        slow = bool(with_intervals[row])
-        waiting[slow].append((row, choice))
-        if len(waiting[slow]) == sizes[slow]:
-            yield slow, waiting[slow]
-            waiting[slow] = []
-    yield from ((slow, rest) for slow, rest in waiting.items() if rest)
-
-
 @dataclass(frozen=True, eq=False)
-class Task:
-    """Does a job. Its batch holds the parts of `Gathered`, in their order."""
+class HitsTask:
+    """Does a job. Its batch holds the places, the statistics, the variants, and then the claims."""
 
     plan: DirectionPlan
-    inquiries: Sequence[Inquiry]
+    inquiries: Mapping[str, Inquiry]
     samples: Array
     seed: int
 
-    def __call__(self, job: Job) -> Batch:
+    def __call__(self, job: HitsJob) -> Batch:
         inquiry = self.inquiries[job.term]
         block = for_samples(as_block(job.rows, self.samples, self.seed), inquiry.design.samples)
         claims = [_claims(evidence, inquiry, block, job) for evidence in self.plan.evidence]
@@ -165,13 +164,7 @@ class Task:
             for evidence, found in zip(self.plan.evidence, claims, strict=True)
             if (name := offers(evidence).statistic) and f"{OWN}estimate" in found
         }
-        statistics = statistic_columns(
-            self.plan.statistics,
-            block,
-            inquiry,
-            known,
-            with_intervals=job.with_intervals,
-        )
+        statistics = self._statistics(inquiry, block, known, bool(job.hits.with_intervals[0]))
         variants: Columns = {"variant": np.array([one.name for one in job.choices], object)}
         if inquiry.has_genotypes:
             variants["variant_others"] = np.array([one.others for one in job.choices], object)
@@ -179,29 +172,51 @@ class Task:
             variants["variant_choice_f"] = np.array([one.f for one in job.choices])
         if inquiry.instrument:
             variants["instrument"] = np.full(len(block), inquiry.instrument_name, object)
-        return Batch(job.rows.sites, [statistics, variants, *claims], {})
+        return Batch(job.rows.sites, [{"place": job.places}, statistics, variants, *claims], {})
+
+    def _statistics(
+        self, inquiry: Inquiry, block: Block, known: Columns, with_intervals: bool
+    ) -> Columns:
+        """Each statistic under its own name, and its details after that name.
+
+        `known` holds the estimates that some evidence has computed on its way, by the name of a
+        statistic that has no options.
+        """
+        methods = self.plan.statistics
+        columns: Columns = {}
+        design, blank = inquiry.design, np.full(len(block), np.nan)
+        for method, prefix in zip(methods, column_prefixes(methods), strict=True):
+            estimate = blank if options_of(method.statistic) else known.get(prefix, blank)
+            if not accepts(method.statistic, design.y.kind):
+                note = np.full(len(block), f"{design.y.kind} phenotype", object)
+                found = {"estimate": blank, "note": note}
+            elif not (with_intervals or np.isnan(estimate).any()):
+                found = {"estimate": estimate}
+            else:
+                with blaming(method.label):
+                    procedure = method.bind(inquiry.problem, infer=with_intervals)
+                found = run_plugin(procedure, block, method.label, design.phenotype)
+            columns[prefix] = found.pop("estimate")
+            for name, column in ({"low": blank, "high": blank} | found).items():
+                columns[unused_name(f"{prefix}_{name_in_scan(name)}", columns)] = column
+        return columns
 
 
-def _claims(evidence: Evidence, inquiry: Inquiry, block: Block, job: Job) -> Columns:
+def _claims(evidence: Evidence, inquiry: Inquiry, block: Block, job: HitsJob) -> Columns:
     """Evidence that needs a variant is asked only of the sites that have one."""
     if not inquiry.can_ask(evidence):
         return {}
     needs_variant = Needs.INSTRUMENTS_X in evidence.needs
     lacks = np.array([str(one.lack) if needs_variant else "" for one in job.choices], object)
-    served, lacking = np.flatnonzero(lacks == ""), np.flatnonzero(lacks != "")
-    wanted = np.array([WOULD_SERVE[lack] for lack in lacks[lacking]], object)
-    pieces = [(lacking, as_columns(Claims(lacks[lacking], to_settle=wanted), len(lacking)))]
-    if len(served):
-        hits, choices = job.hits.take(served), [job.choices[row] for row in served]
-        own = [job.own_variants[row] for row in served]
-        question = inquiry.question(
-            evidence,
-            block.take(served),
-            instruments_x=[one.instrument for one in choices] if needs_variant else None,
-            margins=hits.margins,
-            chromosomes=hits.chromosomes,
-            positions=hits.positions,
-            own_variants=own if inquiry.has_genotypes else None,
-        )
-        pieces.append((served, ask(evidence, question)))
-    return gather_columns(pieces, len(block))
+    served = np.flatnonzero(lacks == "")
+    hits = job.hits.take(served)
+    question = inquiry.question(
+        evidence,
+        block.take(served),
+        instruments_x=[job.choices[row].instrument for row in served] if needs_variant else None,
+        margins=hits.margins,
+        chromosomes=hits.chromosomes,
+        positions=hits.positions,
+        own_variants=[job.own_variants[row] for row in served] if inquiry.has_genotypes else None,
+    )
+    return ask_some(evidence, question, lacks, WOULD_SERVE)

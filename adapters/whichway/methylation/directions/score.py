@@ -10,9 +10,8 @@ from whichway.data.summary_options import GwasOptions
 from whichway.genetics.scores import significant_variants, weights_in
 from whichway.io.genotypes import Genotypes, Panel, Stretches
 from whichway.io.genotypes.panel import Track
-from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_MISSING
+from whichway.methylation.directions.screening import LEAST_VARIANCE, LINKED, MOST_MISSING
 from whichway.methylation.directions.sources import DirectionSources
-from whichway.methylation.directions.variants import LINKED
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Instrument, Ints
 from whichway_numerics.residuals import centred
@@ -61,7 +60,7 @@ def build_scores(
     wanted = {
         term: sources.gwas[term]
         for term in terms
-        if term in sources.gwas and term not in sources.instruments
+        if term in sources.gwas and not sources.instruments[term]
     }
     window = settings.genotypes.window
     built = {name: _score(genotypes, settings.gwas[name], window) for name in set(wanted.values())}

@@ -10,6 +10,7 @@ from whichway_core import Floats, Ints, Mask
 MOST_MISSING = 0.25
 LEAST_VARIANCE = 0.02  # That of an allele with a frequency of 1%.
 FEWEST_COPIES = 8
+LINKED = 0.05  # r²
 CELLS_IN_CACHE = 250_000
 
 

@@ -1,20 +1,17 @@
 """The inputs that only the direction stage uses. Opening them is quick, and shows mistakes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from whichway.design.designs import Design
 from whichway.design.variables import Variable
-from whichway.engine.plan import Plan
+from whichway.genetics.studies import CONTROLS, Studies, as_cases, require_named
 from whichway.io.genotypes import Genotypes, open_genotypes
-from whichway.methylation.scan import Cohort
-from whichway_core import Floats, InputError
+from whichway.methylation.scan import Scan
+from whichway_core import Floats, InputError, Kind
 from whichway_core.errors import examples, suggest
-
-MOST_LEVELS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,42 +22,73 @@ class DirectionSources:
     """
 
     genotypes: Genotypes | None
+    studies: Studies | None
     instruments: dict[str, dict[str, Floats]]
     gwas: dict[str, str]
 
 
-def open_sources(plan: Plan, cohort: Cohort, designs: Sequence[Design]) -> DirectionSources:
-    """Join the genotype files to the samples, and find each term's instrument."""
-    settings, samples = plan.settings, cohort.samples
-    if plan.directions is None:
-        return DirectionSources(None, {}, {})
+def genotypes_of(scan: Scan) -> Genotypes | None:
+    """The genotype files, joined to the samples."""
+    if not (options := scan.plan.settings.genotypes):
+        return None
+    opening = partial(open_genotypes, options.path, scan.cohort.samples, options.id)
+    return scan.once("genotypes", opening)
+
+
+def open_sources(scan: Scan) -> DirectionSources:
+    """Check the inputs against each other, and against the phenotypes."""
+    settings = scan.plan.settings
+    if scan.plan.directions is None:
+        return DirectionSources(None, None, {}, {})
     named, place = settings.direction.instruments, settings.place("direction", "instruments")
-    known = [name for one in designs for name in (one.phenotype, one.record["phenotype"])]
-    for name in named.keys() - known:
-        raise InputError(f"{place}: {name!r} is not one of the phenotypes. {suggest(name, known)}")
-
+    # A contrast or a subgroup shares its column's instrument and GWAS, unless it has its own.
+    keys = {one.phenotype: (one.phenotype, one.record["phenotype"]) for one in scan.designs}
+    known = [key for both in keys.values() for key in both]
+    require_named(named, known, place)
+    require_named(settings.gwas, known)
     instruments, gwas = {}, {}
-    for design in designs:
-        # A contrast or a subgroup shares its column's instrument and GWAS, unless it has its own.
-        column = design.record["phenotype"]
-        if names := named.get(design.phenotype, named.get(column, ())):
-            if column in names:
-                raise InputError(f"{place}: {column!r} cannot be its own instrument.")
-            instruments[design.phenotype] = {
-                name: _coded(samples, name, settings.samples.categorical, place) for name in names
-            }
-        if listed := [name for name in (design.phenotype, column) if name in settings.gwas]:
-            gwas[design.phenotype] = listed[0]
-    options = settings.genotypes
-    genotypes = open_genotypes(options.path, samples, options.id) if options else None
-    return DirectionSources(genotypes, instruments, gwas)
+    for term, (_, column) in keys.items():
+        if column in (names := named.get(term, named.get(column, ()))):
+            raise InputError(f"{place}: {column!r} cannot be its own instrument.")
+        instruments[term] = {name: _coded(scan, name, place) for name in names}
+        if listed := [key for key in keys[term] if key in settings.gwas]:
+            gwas[term] = listed[0]
+
+    genotypes, studies = genotypes_of(scan), None
+    if settings.mqtl:
+        opening = partial(Studies.open, settings.mqtl, settings.gwas, scan.cohort.build, genotypes)
+        studies = scan.once("published studies", opening)
+        for design in scan.designs:
+            if (name := gwas.get(design.phenotype)) and orientation(design, studies, name)[0]:
+                studies.require_fit(
+                    name, design.phenotype, of_cases=design.y.kind is Kind.TWO_LEVEL
+                )
+    elif settings.gwas and not genotypes:
+        raise InputError("[gwas] needs [mqtl], to test causes, or [genotypes], for a score.")
+    return DirectionSources(genotypes, studies, instruments, gwas)
 
 
-def _coded(samples: pd.DataFrame, name: str, categorical: Sequence[str], place: str) -> Floats:
+def orientation(design: Design, studies: Studies, gwas: str) -> tuple[int, str]:
+    """As `as_cases`. The sign is 0 if the term has no slope to compare with the GWAS."""
+    if design.y.kind is not Kind.TWO_LEVEL:
+        is_graded_case = design.is_trend and studies.is_of_cases(gwas)
+        return int(design.y.kind is Kind.CONTINUOUS and not is_graded_case), ""
+    column = design.record["phenotype"]
+    fix = (
+        f'Name the controls, as reference = {{ {column} = "…" }}. If they are the higher number, '
+        "write the levels as case and control instead."
+    )
+    has_controls = CONTROLS & {level.casefold() for level in design.record["level_sizes"] or ()}
+    is_named = column in design.term.reference and not has_controls
+    return as_cases(design.record["contrast"], fix, has_reference=is_named)
+
+
+def _coded(scan: Scan, name: str, place: str) -> Floats:
+    samples, categorical = scan.cohort.samples, scan.plan.settings.samples.categorical
     if name not in samples.columns:
         raise InputError(f"{place}: the samples have no column {name!r}. {suggest(name, samples)}")
     variable = Variable.of(name, samples[name], categorical=name in categorical)
-    if len(variable.levels or ()) > MOST_LEVELS:
+    if variable.has_too_many_levels:
         raise InputError(
             f"{place}: {name!r} is not numeric, and has too many levels for an instrument "
             f"({examples(variable.levels or ())})."

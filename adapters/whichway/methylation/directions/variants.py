@@ -10,10 +10,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from whichway.io.genotypes import Panel, Variants
+from whichway.io.genotypes import Variants
 from whichway.io.genotypes.panel import Track
-from whichway.methylation.directions.screening import screen
-from whichway_core import Array, Floats, Instrument, Ints, Mask, Problem
+from whichway.methylation.directions.hits import Hits
+from whichway.methylation.directions.inquiry import Inquiry
+from whichway.methylation.directions.nearby import Nearby
+from whichway.methylation.directions.screening import LINKED, screen
+from whichway_core import Floats, Instrument, Ints, Mask
 from whichway_core.locus import PROBE_LENGTH
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals
@@ -21,7 +24,6 @@ from whichway_numerics.residuals import centred, unit_residuals
 LEAST_F = 20  # About one window in a hundred has such a variant by chance.
 NOTABLE_F = 10  # Many have one by chance, but to allow for it does no harm.
 MOST_OWN = 5
-LINKED = 0.05  # r²
 SAME_SIGNAL = 0.9  # r², beyond which a variant adds only rounding and errors of typing
 OUTLYING = 4  # standard deviations
 LINKED_TRIED = 50
@@ -58,45 +60,49 @@ class VariantChoice:
     own: Floats | None = None
 
 
-class Search:
+def choose_variants(
+    nearby: Nearby | None, inquiry: Inquiry, values: Floats, hits: Hits
+) -> Iterator[tuple[int, VariantChoice]]:
+    """Each row of the hits' (sites × samples) values with its choice, along the genome."""
+    if nearby is None or nearby.other_build:
+        yield from enumerate([VariantChoice(lack=Lack.BUILD if nearby else "")] * len(values))
+        return
+    search = VariantSearch(inquiry)
+    for name in sorted(set(hits.chromosomes)):
+        rows = np.flatnonzero(hits.chromosomes == name)
+        if not (track := nearby.panel.near.get(name)):
+            lacking = VariantChoice(lack=Lack.NEARBY if name else Lack.POSITION)
+            yield from ((row, lacking) for row in rows.tolist())
+            continue
+        rows = rows[np.argsort(hits.positions[rows], kind="stable")]
+        positions = hits.positions[rows]
+        spans = track.positions.searchsorted(
+            positions[:, None] + [-nearby.window, nearby.window + 1]
+        )
+        while len(rows):  # A run of sites at a time, whose variants can be read together.
+            fitting = spans[:, 1].searchsorted(
+                spans[0, 0] + GENOTYPES_AT_ONCE // track.people, "right"
+            )
+            some, rows = np.split(rows, [np.clip(fitting, 1, SITES_AT_ONCE)])
+            theirs, spans = np.split(spans, [len(some)])
+            found = search.choose(track, theirs, values[some], hits.positions[some])
+            yield from zip(some.tolist(), found, strict=True)
+
+
+class VariantSearch:
     """The search for one phenotype, whose `samples` are positions in the sample table."""
 
-    def __init__(self, panel: Panel, window: int, samples: Ints, problem: Problem) -> None:
-        self.panel, self.window, self.samples = panel, window, samples
-        self.covariates, y = problem.covariates.smooth, problem.y.values
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.samples, y = inquiry.design.samples, inquiry.genetic.y.values
+        self.covariates = inquiry.genetic.covariates.smooth
         self.phenotype = unit_residuals(y, self.covariates)
         self.basis = extend_basis(self.covariates, y[:, None])
-        self.freedom = len(samples) - self.basis.shape[1]
+        self.freedom = len(y) - self.basis.shape[1]
 
-    def choices(
-        self, values: Floats, chromosomes: Array, positions: Ints
-    ) -> Iterator[tuple[int, VariantChoice]]:
-        """Each row of (sites × samples) values with its choice, in the order of the genome."""
-        for name in sorted(set(chromosomes)):
-            rows = np.flatnonzero(chromosomes == name)
-            if name not in self.panel.near:
-                lacking = VariantChoice(lack=Lack.NEARBY if name else Lack.POSITION)
-                yield from ((row, lacking) for row in rows.tolist())
-                continue
-            track, rows = self.panel.near[name], rows[np.argsort(positions[rows], kind="stable")]
-            for some, spans in self._stretches(track, positions[rows]):
-                found = self._choose_all(track, spans, values[rows[some]], positions[rows[some]])
-                yield from zip(rows[some], found, strict=True)
-
-    def _stretches(self, track: Track, positions: Ints) -> Iterator[tuple[slice, Ints]]:
-        """Runs of sites whose variants can be read together, with each site's span of them."""
-        firsts = track.positions.searchsorted(positions - self.window)
-        stops = track.positions.searchsorted(positions + self.window, "right")
-        most, start = GENOTYPES_AT_ONCE // track.people, 0
-        while start < len(positions):
-            fitting = stops.searchsorted(firsts[start] + most, "right")
-            some = slice(start, int(np.clip(fitting, start + 1, start + SITES_AT_ONCE)))
-            yield some, np.column_stack([firsts[some], stops[some]])
-            start = some.stop
-
-    def _choose_all(
+    def choose(
         self, track: Track, spans: Ints, values: Floats, positions: Ints
     ) -> Iterator[VariantChoice]:
+        """For each of some neighbouring sites, given the first and the end of its variants."""
         first, stop = spans[0, 0], spans[-1, 1]
         variants = track.variants(slice(first, stop))
         # One outlying sample would otherwise choose whichever rare variant it carries.
@@ -106,7 +112,7 @@ class Search:
         spans = spans - first
         everywhere = np.vstack([spans, [0, stop - first]])
         screened = screen(variants, self.samples, np.vstack([sites, self.phenotype]), everywhere)
-        selections = {}
+        selections, with_phenotype = {}, np.abs(screened.scores[-1])
         for row, span in enumerate(spans):
             near = np.arange(*span)
             if len(near := near[screened.usable[near]]):
@@ -119,9 +125,7 @@ class Search:
             going = [row for row, r in zip(going, linkage, strict=True) if selections[row].step(r)]
         for row, span in enumerate(spans):
             if row in selections:
-                yield selections[row].choice(
-                    values[row], positions[row], np.abs(screened.scores[-1])
-                )
+                yield selections[row].choice(values[row], positions[row], with_phenotype)
             elif span[0] == span[1]:
                 yield VariantChoice(lack=Lack.NEARBY)
             else:
@@ -137,7 +141,7 @@ class ForwardSelection:
     """
 
     def __init__(
-        self, search: Search, variants: Variants, near: Ints, site: Floats, scores: Floats
+        self, search: VariantSearch, variants: Variants, near: Ints, site: Floats, scores: Floats
     ) -> None:
         self.search, self.variants, self.near, self.site = search, variants, near, site
         self.scores, self.unshared = scores.astype(float), np.ones(len(near))

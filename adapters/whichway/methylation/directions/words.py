@@ -1,10 +1,14 @@
 """Evidence speaks of x and y. A scan's tables and report speak of the site and the phenotype."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 from whichway.design.effect_words import UNITS, comparison
 from whichway.design.record import DesignRecord
 from whichway.engine import verdict
+from whichway.engine.methods import Method
 from whichway.methylation.directions.variants import LEAST_F, Lack
 from whichway_core import About
 from whichway_core.locus import PROBE_LENGTH
@@ -29,6 +33,7 @@ LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 AT_A_HIT = "called at one of its sites"
 LEANS_AT_A_HIT = "leans at one of its sites"
 OTHER_ROUTES = "instrument has the predicted effect, but more than that at other hits"
+OWN_SCORE = "genotypes with a GWAS of {y}"
 AT_EVERY_HIT = "ruled out at all its hits"
 
 NEARBY = About(
@@ -73,6 +78,19 @@ def name_in_scan(name: str) -> str:
     return NAMES.get(name, name)
 
 
+def column_prefixes(methods: Sequence[Method]) -> list[str]:
+    """Each statistic's name, numbered where that is taken, as by its use with other options."""
+    prefixes: list[str] = []
+    for method in methods:
+        prefixes.append(unused_name(method.statistic.name, prefixes))
+    return prefixes
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}_{number}" if number > 1 else name for number in count(1))
+    return next(one for one in numbered if one not in taken and one not in OUR_COLUMNS)
+
+
 def words_for(design: DesignRecord, scale: str | None) -> dict[str, str]:
     """What the placeholders become for one term, so that an effect can state its unit."""
     name, levels = design["phenotype"], design["levels"]
@@ -85,30 +103,23 @@ def words_for(design: DesignRecord, scale: str | None) -> dict[str, str]:
     }
 
 
-def text_in_scan(text: str) -> str:
-    """A reason, or whole sentences."""
-    return verdict.fill(text, SCAN_WORDS)
-
-
 def about_in_scan(about: About) -> About:
     """A plugin's words."""
-    return replace(
-        about,
-        description=text_in_scan(about.description),
-        methods=text_in_scan(about.methods),
-        columns={name_in_scan(name): text_in_scan(text) for name, text in about.columns.items()},
-        terms={text_in_scan(term): text_in_scan(text) for term, text in about.terms.items()},
-    )
+    fill = partial(verdict.fill, words=SCAN_WORDS)
+    columns = {name_in_scan(name): fill(text) for name, text in about.columns.items()}
+    terms = {fill(term): fill(text) for term, text in about.terms.items()}
+    description, methods = fill(about.description), fill(about.methods)
+    return replace(about, description=description, methods=methods, columns=columns, terms=terms)
 
 
 VERDICT = replace(
-    about_in_scan(verdict.ABOUT),
+    verdict.ABOUT,
     columns={
-        **about_in_scan(verdict.ABOUT).columns,
+        **verdict.ABOUT.columns,
         "instrument": "The score or the column that served as the phenotype's instrument.",
     },
     terms={
-        **about_in_scan(verdict.ABOUT).terms,
+        **verdict.ABOUT.terms,
         OTHER_ROUTES: "The supplied instrument moves some hits by more than the phenotype passes "
         "on. Unless the phenotype holds error, it has routes of its own, and may reach this hit "
         "by one too.",

@@ -13,7 +13,6 @@ from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
 from whichway.facts.journal import worded
 from whichway.genetics.summaries import preview
-from whichway.methylation.directions.published import open_studies
 from whichway.methylation.directions.sources import open_sources
 from whichway.methylation.pipeline import foresee, tables_of
 from whichway.methylation.scan import Scan
@@ -41,7 +40,7 @@ def check_study(study: Study) -> dict[str, list[str]]:
     with open_runner(study.scheduler, study.threads) as runner:
         scan = foresee(Scan(inputs, plan, Passes(runner)))
     designs = scan.designs
-    studies = open_studies(scan, open_sources(plan, scan.cohort, designs).genotypes)
+    studies = open_sources(scan).studies
     of_terms: dict[str, list[str]] = defaultdict(list)
     of_study: dict[str, list[str]] = defaultdict(list)
     for fact in scan.facts:

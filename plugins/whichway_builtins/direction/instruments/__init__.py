@@ -4,26 +4,14 @@
 plugins are mirror images, so the rest of the package speaks of an exposure and an outcome.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.instruments.rule import (
-    CALLS,
-    LEANS,
-    Assessment,
-    Ruling,
-    Trio,
-    assess,
-)
-from whichway_builtins.direction.instruments.words import UNIT, Role, about, column_names, to_settle
-from whichway_core import About, Array, Claims, Kind, Needs, Question
-from whichway_core.evidence import X_TO_Y, Y_TO_X
-
-OF_X = Role("x", X_TO_Y, effect="causal_effect")
-OF_Y = Role("y", Y_TO_X, effect="reverse_effect")
+from whichway_builtins.direction.arrow_test import ArrowTest, Assessment
+from whichway_builtins.direction.instruments.rule import Ruling, Trio, assess
+from whichway_builtins.direction.instruments.words import UNIT, words_for
+from whichway_core import Claims, Kind, Needs, Question
 
 
 @dataclass(frozen=True)
@@ -32,11 +20,11 @@ class InstrumentsOfX:
 
     name = "instruments_x"
     needs = Needs.INSTRUMENTS_X
-    about: ClassVar[About] = about(OF_X)
+    _test, about = words_for("x")
 
     def weigh(self, question: Question) -> Claims:
         """Each row is an exposure with an instrument of its own, and y is the outcome."""
-        return _weigh(question, OF_X)
+        return _weigh(question, self._test, of_x=True)
 
 
 @dataclass(frozen=True)
@@ -45,53 +33,25 @@ class InstrumentsOfY:
 
     name = "instruments_y"
     needs = Needs.INSTRUMENTS_Y
-    about: ClassVar[About] = about(OF_Y)
+    _test, about = words_for("y")
 
     def weigh(self, question: Question) -> Claims:
         """y is the exposure, and each row is an outcome."""
-        return _weigh(question, OF_Y)
+        return _weigh(question, self._test, of_x=False)
 
 
-def _weigh(question: Question, role: Role) -> Claims:
-    y, covariates = question.problem.y, question.problem.covariates
+def _weigh(question: Question, test: ArrowTest, *, of_x: bool) -> Claims:
+    y, rows = question.problem.y, len(question.x)
     if y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
-        return _claims([Assessment(Ruling.NO_SLOPE)] * len(question.x), role)
-    trios = (_trio(question, row, role) for row in range(len(question.x)))
-    return _claims([assess(trio, covariates) for trio in trios], role)
-
-
-def _trio(question: Question, row: int, role: Role) -> Trio:
-    x, y = question.x.values[row], question.problem.y.values
-    of_row = (
-        None if question.own_variants is None else question.own_variants[row],
-        np.inf if question.margins is None else question.margins[row],
-        0 if question.winners_curse is None else question.winners_curse[row],
-        bool(question.term),
-    )
-    if role is OF_X:
-        assert question.instruments_x is not None
-        return Trio(question.instruments_x[row], x, y, True, *of_row)
-    assert question.instruments_y is not None
-    return Trio(question.instruments_y, y, x, False, *of_row)
-
-
-def _claims(assessments: Sequence[Assessment], role: Role) -> Claims:
-    def arrow_for(*reasons: Ruling) -> Array:
-        return np.array(
-            [role.arrow if one.reason in reasons else "" for one in assessments], object
-        )
-
-    columns = {
-        name: np.array([one.figures.get(figure, np.nan) for one in assessments], float)
-        for figure, name in column_names(role).items()
-    }
-    return Claims(
-        np.array([role.fill(one.reason) for one in assessments], object),
-        supports=arrow_for(*CALLS),
-        leans=arrow_for(*LEANS),
-        rules_out=arrow_for(Ruling.NO_EFFECT),
-        p=np.array([one.p for one in assessments]),
-        to_settle=np.array([role.fill(to_settle(one)) for one in assessments], object),
-        columns=columns
-        | {f"{role.effect}_unit": np.full(len(assessments), role.fill(UNIT), object)},
-    )
+        return test.claims([Assessment(Ruling.NO_SLOPE)] * rows, [UNIT] * rows)
+    found = []
+    for row, x in enumerate(question.x.values):
+        instrument = (question.instruments_x or ())[row] if of_x else question.instruments_y
+        assert instrument
+        own = None if question.own_variants is None else question.own_variants[row]
+        margin = np.inf if question.margins is None else question.margins[row]
+        curse = 0 if question.winners_curse is None else question.winners_curse[row]
+        exposure, outcome = (x, y.values) if of_x else (y.values, x)
+        trio = Trio(instrument, exposure, outcome, of_x, own, margin, curse, bool(question.term))
+        found.append(assess(trio, question.problem.covariates))
+    return test.claims(found, [UNIT] * rows)

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, chndtr, log_ndtr, ndtr, stdtrit
 
+from whichway_builtins.direction.arrow_test import intervals
 from whichway_builtins.direction.instruments.sample import CompleteCases
 from whichway_core import Floats
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
@@ -200,31 +201,23 @@ class Measures:
 
     def estimates(self) -> dict[str, float]:
         """The causal, observed and predicted effects, each with its 95% interval."""
-        variance, fitted, exposure, outcome = (
-            self.sample.variance,
-            self.fitted,
-            self.exposure,
-            self.outcome,
-        )
+        fitted, exposure, outcome = self.fitted, self.exposure, self.outcome
 
         def variance_of_correlation(first: Floats, second: Floats) -> float:
             noise = without(second, orthonormal(first[:, None]))
-            return variance(first, noise) / float((first @ first) * (second @ second))
+            return self.sample.variance(first, noise) / float((first @ first) * (second @ second))
 
-        slope = _correlation(exposure, outcome)
-        variances: dict[str, float] = {
-            "effect": variance(fitted, outcome - self.effect * exposure)
-            / float(fitted @ fitted) ** 2,
-            "observed": variance_of_correlation(fitted, outcome),
-            "predicted": self.r2 * variance_of_correlation(exposure, outcome)
-            + slope**2 * variance_of_correlation(fitted, exposure),
-        }
-        t = stdtrit(self.sample.freedom - 1, 0.975)
-        estimates: dict[str, float] = {}
-        for name, spread in variances.items():
-            value, half = getattr(self, name), float(t * np.sqrt(spread))
-            estimates |= {name: value, f"{name}_low": value - half, f"{name}_high": value + half}
-        return estimates
+        of_effect = self.sample.variance(fitted, outcome - self.effect * exposure)
+        of_predicted = self.r2 * variance_of_correlation(exposure, outcome)
+        of_predicted += _correlation(exposure, outcome) ** 2 * variance_of_correlation(
+            fitted, exposure
+        )
+        return intervals(
+            float(stdtrit(self.sample.freedom - 1, 0.975)),
+            effect=(self.effect, np.sqrt(of_effect) / (fitted @ fitted)),
+            observed=(self.observed, np.sqrt(variance_of_correlation(fitted, outcome))),
+            predicted=(self.predicted, np.sqrt(of_predicted)),
+        )
 
     def _z_given(self, column: Floats, *held: Floats) -> float:
         """The score of a column's correlation with the outcome, with others held fixed."""

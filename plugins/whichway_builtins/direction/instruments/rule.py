@@ -1,10 +1,11 @@
 """From an instrument's measures to a claim: the exposure is the cause, is not, or may be."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 
+from whichway_builtins.direction.arrow_test import Z_ONE_SIDED, Z_TWO_SIDED, Assessment
 from whichway_builtins.direction.instruments.measures import Measures
 from whichway_builtins.direction.instruments.sample import CompleteCases
 from whichway_core import Covariates, Floats, Instrument, Mask
@@ -15,10 +16,8 @@ LEAST_F = 20
 LEAST_F_OF_MANY = 10
 # Each test is held to one of these levels, however lenient the false-discovery rate turns out.
 LEVEL = 0.01
-Z_ONE_SIDED = 2.326
 REACH_LEVEL = 0.015  # A false arrow must also get past the test of a shortfall.
 Z_REACH = 2.170
-Z_TWO_SIDED = 2.576
 Z_POWER = 0.842  # 80%
 # Higher than the level, as the linked variants are the best of many.
 Z_LINKED = 3.2
@@ -51,8 +50,11 @@ class Ruling(StrEnum):
     ASSUMED = "{} has the predicted effect, assuming that it has no other route"
 
 
-LEANS = (Ruling.SECOND_ROUTE, Ruling.FEW_PARTS)
-CALLS = (Ruling.AS_PREDICTED, Ruling.PARTS_AGREE, Ruling.ASSUMED)
+CLAIMING = {
+    "supports": (Ruling.AS_PREDICTED, Ruling.PARTS_AGREE, Ruling.ASSUMED),
+    "leans": (Ruling.SECOND_ROUTE, Ruling.FEW_PARTS),
+    "rules_out": (Ruling.NO_EFFECT,),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,15 +73,6 @@ class Trio:
     margin: float = np.inf
     winners_curse: float = 0
     in_scan: bool = False
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """The reason implies the claim. `p` is the claim's: 1 without one, and NaN without a test."""
-
-    reason: Ruling
-    p: float = np.nan
-    figures: dict[str, float] = field(default_factory=dict)
 
 
 def assess(trio: Trio, covariates: Covariates) -> Assessment:
@@ -103,10 +96,13 @@ def assess(trio: Trio, covariates: Covariates) -> Assessment:
         return Assessment(Ruling.NO_TREND, figures=figures)
     figures["n_needed"] = np.ceil(((Z_REACH + Z_POWER) / measures.predicted) ** 2)
     figures["p_direct"] = 1 - measures.p_shortfall
-    if reason := _short_of_an_arrow(trio, measures):
-        return Assessment(
-            reason, measures.p_shortfall if reason is Ruling.NO_EFFECT else 1, figures
-        )
+    if (reason := _short_of_an_arrow(trio, measures)) is Ruling.UNDECIDED:
+        needed = float(f"{figures['n_needed']:.2g}")
+        amount = f"about {needed:,.0f}" if needed > figures["n"] else "more"
+        return Assessment(reason, 1, figures, f"{amount} samples with the {{}}")
+    if reason:
+        p = measures.p_shortfall if reason is Ruling.NO_EFFECT else 1
+        return Assessment(reason, p, figures)
     return Assessment(_grade(trio, measures), measures.p_cause(trio.margin), figures)
 
 

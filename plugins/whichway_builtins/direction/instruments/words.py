@@ -1,17 +1,13 @@
 """The instrument evidence in its own words, for either variable as the exposure."""
 
 import re
-from dataclasses import dataclass
+from functools import partial
 
-from whichway_builtins.direction.instruments.rule import (
-    CALL_LEVEL,
-    LEAST_F,
-    LEVEL,
-    REACH_LEVEL,
-    Assessment,
-    Ruling,
-)
+from whichway_builtins.direction.arrow_test import ArrowTest, with_ends
+from whichway_builtins.direction.instruments import rule
+from whichway_builtins.direction.instruments.rule import Ruling
 from whichway_core import About
+from whichway_core.evidence import X_TO_Y, Y_TO_X
 
 DAVEY_SMITH = (
     "Davey Smith G, Ebrahim S (2003). 'Mendelian randomization': can genetic epidemiology "
@@ -29,15 +25,15 @@ DESCRIPTION = (
     "{outcome}."
 )
 METHODS = (
-    f"Where the {{}} was strong (F > {LEAST_F} for one column), the effect of {{exposure}} on "
-    "{outcome} was estimated by two-stage least squares. It was favoured where the {} had the "
-    f"effect on {{outcome}} that their slope predicts (one-sided p ≤ {REACH_LEVEL}) without "
+    f"Where the {{}} was strong (F > {rule.LEAST_F} for one column), the effect of {{exposure}} "
+    "on {outcome} was estimated by two-stage least squares. It was favoured where the {} had the "
+    f"effect on {{outcome}} that their slope predicts (one-sided p ≤ {rule.REACH_LEVEL}) without "
     "explaining the whole association, and ruled out where that effect fell short "
-    f"(p ≤ {LEVEL}) and was compatible with none."
+    f"(p ≤ {rule.LEVEL}) and was compatible with none."
 )
 CALLING = {
     "x": " A call from genotypes also needed the variants to have no further effect on {y} "
-    f"given {{x}} (one-sided p > {CALL_LEVEL}), or independent variants to agree.",
+    f"given {{x}} (one-sided p > {rule.CALL_LEVEL}), or independent variants to agree.",
     "y": " A supplied instrument was assumed to reach {x} only through {y}.",
 }
 UNIT = "change in {outcome_scale}, {per_exposure}"
@@ -87,23 +83,13 @@ TO_SETTLE = {
         VALID,
     ),
 }
-EFFECTS = {
-    "effect": "The change in {outcome} for one unit of {exposure}, by two-stage least squares. "
-    "It is left empty where that arrow is ruled out.",
-    "observed": "The correlation of the {} with {outcome}, given the covariates. The {} is turned "
-    "so as to raise {exposure}.",
-    "predicted": "What that correlation would be if {exposure} were the cause.",
-}
-FIGURES = {
-    **{
-        name + end: meaning
-        for name, estimate in EFFECTS.items()
-        for end, meaning in {
-            "": estimate,
-            "_low": "The lower end of its 95% interval.",
-            "_high": "The upper end of its 95% interval.",
-        }.items()
-    },
+FIGURES = with_ends(
+    effect="The change in {outcome} for one unit of {exposure}, by two-stage least squares. It is "
+    "left empty where that arrow is ruled out.",
+    observed="The correlation of the {} with {outcome}, given the covariates. The {} is turned so "
+    "as to raise {exposure}.",
+    predicted="What that correlation would be if {exposure} were the cause.",
+) | {
     "f": "The strength of the {}: its F statistic for {exposure}.",
     "r2": "The share of the variance of {exposure} that the {} explains.",
     "p_direct": "A small one says that the {} moves {outcome} by more than {exposure} passes on.",
@@ -112,47 +98,15 @@ FIGURES = {
 }
 
 
-@dataclass(frozen=True)
-class Role:
-    """Which variable the instrument moves, the arrow that it tests, and its effect's column."""
-
-    exposure: str
-    arrow: str
-    effect: str
-
-    def fill(self, text: str) -> str:
-        """The text, with the placeholders of this role's variables."""
-        outcome = "y" if self.exposure == "x" else "x"
-        sides = {"exposure": self.exposure, "outcome": outcome}
-        named = text.replace("{}", f"{{instrument_{self.exposure}}}")
-        return re.sub(r"(exposure|outcome)(?=\w*\})", lambda found: sides[found[0]], named)
+def words_for(exposure: str) -> tuple[ArrowTest, About]:
+    """For an instrument of "x" or of "y"."""
+    arrow, fill = X_TO_Y if exposure == "x" else Y_TO_X, partial(_fill, exposure)
+    name = f"instruments_{exposure}"
+    test = ArrowTest(name, arrow, rule.CLAIMING, MEANINGS, TO_SETTLE, FIGURES, fill)
+    return test, test.about(DESCRIPTION, METHODS + CALLING[exposure], DAVEY_SMITH, HEMANI)
 
 
-def to_settle(found: Assessment) -> str:
-    """What would let the instrument decide."""
-    if found.reason is not Ruling.UNDECIDED:
-        return TO_SETTLE.get(found.reason, "")
-    needed = float(f"{found.figures['n_needed']:.2g}")
-    amount = f"about {needed:,.0f}" if needed > found.figures["n"] else "more"
-    return f"{amount} samples with the {{}}"
-
-
-def column_names(role: Role) -> dict[str, str]:
-    """The column that holds each figure."""
-    return {
-        figure: figure.replace("effect", role.effect)
-        if figure.startswith("effect")
-        else f"instruments_{role.exposure}_{figure}"
-        for figure in FIGURES
-    }
-
-
-def about(role: Role) -> About:
-    """The plugin's words."""
-    return About(
-        description=role.fill(DESCRIPTION),
-        methods=role.fill(METHODS + CALLING[role.exposure]),
-        references=(DAVEY_SMITH, HEMANI),
-        columns={name: role.fill(FIGURES[figure]) for figure, name in column_names(role).items()},
-        terms={role.fill(reason): role.fill(meaning) for reason, meaning in MEANINGS.items()},
-    )
+def _fill(exposure: str, text: str) -> str:
+    sides = {"exposure": exposure, "outcome": "y" if exposure == "x" else "x"}
+    named = text.replace("{}", f"{{instrument_{exposure}}}")
+    return re.sub(r"(exposure|outcome)(?=\w*\})", lambda found: sides[found[0]], named)

@@ -2,19 +2,14 @@
 
 import numpy as np
 
-from whichway_builtins.direction.noise_shape.amounts import reverses_on_logs
-from whichway_builtins.direction.noise_shape.location_scale import likelihood_ratios
-from whichway_builtins.direction.noise_shape.raw_values import (
-    finite_logit,
-    is_proportion,
-    why_unsuitable,
-)
-from whichway_builtins.direction.noise_shape.reasons import Reason
-from whichway_builtins.direction.noise_shape.rule import unweighed, weigh
+from whichway_builtins.direction.noise_shape.reasons import Reason, first_that_applies
+from whichway_builtins.direction.noise_shape.rule import weigh
+from whichway_builtins.direction.noise_shape.scales import holds_for_logits, reverses_on_logs
 from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
-from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_builtins.direction.noise_shape.untie import untied_pairs
+from whichway_builtins.numerics.coarseness import Coarseness
 from whichway_builtins.numerics.replicates import without_replicates
-from whichway_core import Block, Columns, Floats, Kind, Mask, Problem
+from whichway_core import Array, Block, Columns, Floats, Kind, Problem
 
 KINDS = {
     Kind.TWO_LEVEL: Reason.TWO_LEVELS,
@@ -43,25 +38,29 @@ def judge(block: Block, problem: Problem, thresholds: Thresholds = TUNED) -> Col
     model's fit p-values `p_x_to_y` and `p_y_to_x`, the forced choice `score`, and `estimate`,
     which is the statistic `location_scale`. Without a fit, as for two levels, the score is 0.
     """
+    y, rows = problem.y.values, len(block)
+    columns: Columns = {
+        name: np.full(rows, np.nan) for name in ("estimate", "p_x_to_y", "p_y_to_x")
+    }
+    reason = np.full(rows, KINDS.get(problem.y.kind, Reason.FAILED).value, object)
+    columns |= {"score": np.zeros(rows), "reason": reason, "model": np.full(rows, "", object)}
     if problem.y.kind is not Kind.CONTINUOUS:
-        return with_call(unweighed(len(block), KINDS[problem.y.kind]))
+        return with_call(columns)
 
-    y = problem.y.values
     xs = without_replicates(block.values, y, problem.covariates)
-    columns = unweighed(len(xs), Reason.FAILED)
-    unsuitable = why_unsuitable(xs, y, problem.covariates.smooth.shape[1] - 1, thresholds)
+    unsuitable = _why_unsuitable(xs, y, problem.covariates.smooth.shape[1] - 1, thresholds)
     fitted = np.flatnonzero(unsuitable != Reason.TWO_LEVELS.value)
     for pairs in untied_pairs(xs[fitted], y, problem.covariates):
         for name, column in weigh(pairs, thresholds).items():
             columns[name][fitted[pairs.rows]] = column
     refused = unsuitable != ""
-    columns["reason"][refused], columns["model"][refused] = unsuitable[refused], ""
+    reason[refused], columns["model"][refused] = unsuitable[refused], ""
     columns["p_x_to_y"][refused] = columns["p_y_to_x"][refused] = np.nan
 
-    called = np.flatnonzero(columns["reason"] == Reason.CALLED.value)
-    holds = _holds_for_logits(xs[called], problem, columns["score"][called])
+    called = np.flatnonzero(reason == Reason.CALLED.value)
+    holds = holds_for_logits(xs[called], problem, columns["score"][called])
     holds &= ~reverses_on_logs(xs[called], problem, columns["score"][called], thresholds)
-    columns["reason"][called[~holds]] = Reason.SCALE.value
+    reason[called[~holds]] = Reason.SCALE.value
     return with_call(columns)
 
 
@@ -72,15 +71,15 @@ def with_call(columns: Columns) -> Columns:
     return columns | {"call": call.astype(object)}
 
 
-def _holds_for_logits(xs: Floats, problem: Problem, score: Floats) -> Mask:
-    """Whether `location_scale` keeps its side when a proportion is replaced by its logit.
-
-    A call always has that statistic's sign, so beta and M-values cannot get opposite ones.
-    """
-    holds = np.ones(len(xs), bool)
-    y, covariates = problem.y.values, problem.covariates
-    if (rows := is_proportion(xs)).any():
-        holds[rows] = likelihood_ratios(finite_logit(xs[rows]), y, covariates) * score[rows] > 0
-    if len(xs) and is_proportion(y):
-        holds &= likelihood_ratios(xs, finite_logit(y), covariates) * score > 0
-    return holds
+def _why_unsuitable(xs: Floats, y: Floats, covariate_terms: int, limits: Thresholds) -> Array:
+    """For each row of `xs`, which may have gaps, the reason why it allows no call, or ""."""
+    n, coarseness = np.count_nonzero(~np.isnan(xs), axis=1), Coarseness.of(xs, y)
+    objections = {
+        Reason.CONSTANT: (coarseness.values == 1) & (n > 1),
+        Reason.TWO_LEVELS: (coarseness.values == 2) & (n > 2),
+        Reason.FEW_SAMPLES: n - covariate_terms < limits.fewest_samples,
+        Reason.FEW_VALUES: coarseness.values < limits.fewest_values,
+        Reason.TIED: (coarseness.tie > limits.largest_tie)
+        | (coarseness.pile > limits.largest_pile),
+    }
+    return first_that_applies(objections, otherwise="")

@@ -9,8 +9,7 @@ from whichway_builtins.direction.noise_shape.description_length import LEAST_SPR
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.noise_models import line_residuals
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
-from whichway_builtins.direction.noise_shape.untie import put, take
-from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
+from whichway_builtins.direction.noise_shape.untie import UntiedPairs, put, take
 from whichway_core import Floats, Mask
 from whichway_numerics.ranks import normal_scores
 

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways, likelihood_ratio
-from whichway_builtins.direction.noise_shape.untied_pairs import untied_pairs
+from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways
+from whichway_builtins.direction.noise_shape.untie import untied_pairs
 from whichway_builtins.inference.allowance import covariate_share
 from whichway_builtins.numerics.replicates import without_replicates
 from whichway_builtins.numerics.standard_pairs import excess_kurtosis
@@ -70,9 +70,8 @@ class LocationScale(PairStatistic):
         """
         inward, blur = np.zeros(len(block)), covariate_share(problem)
         for pairs in untied_pairs(block.values, problem.y.values, problem.covariates):
-            for rows, forward, backward in fit_both_ways(*pairs.adjusted):
-                leads = likelihood_ratio(forward, backward) > 0
-                noise = np.where(leads[:, None], forward.noise[-1], backward.noise[-1])
+            for rows, fits in fit_both_ways(*pairs.adjusted):
+                noise = fits.side(np.arange(len(rows)), leading=True).noise[-1]
                 room = np.where(excess_kurtosis(noise) < FLAT_TOPPED, FLAT_ROOM, USUAL_ROOM)
                 inward[pairs.rows[rows]] = room / np.cbrt(noise.shape[1])
         return inward, BLUR_ROOM * np.sqrt(blur) + 2 * blur * np.abs(estimate)
@@ -82,8 +81,8 @@ def likelihood_ratios(xs: Floats, y: Floats, covariates: Covariates) -> Floats:
     """The statistic for each row of `xs`, which may have gaps."""
     ratios = np.full(len(xs), np.nan)
     for pairs in untied_pairs(xs, y, covariates):
-        for rows, forward, backward in fit_both_ways(*pairs.adjusted):
-            ratios[pairs.rows[rows]] = likelihood_ratio(forward, backward)
+        for rows, fits in fit_both_ways(*pairs.adjusted):
+            ratios[pairs.rows[rows]] = fits.ratio
     return ratios
 
 

@@ -6,10 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.noise_shape.about import NOISE_SHAPE
 from whichway_builtins.direction.noise_shape.call import judge, with_call
 from whichway_builtins.direction.noise_shape.location_scale import LocationScale
-from whichway_builtins.direction.noise_shape.reasons import Reason
+from whichway_builtins.direction.noise_shape.reasons import NOISE_SHAPE, Reason
 from whichway_builtins.direction.noise_shape.thresholds import TUNED, Thresholds
 from whichway_core import About, Block, Columns, Problem, Procedure, Scorer, Statistic, Trait
 from whichway_core.registry import accepts

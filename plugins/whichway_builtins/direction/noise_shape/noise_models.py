@@ -13,7 +13,7 @@ from whichway_builtins.direction.noise_shape.description_length import (
 )
 from whichway_builtins.direction.noise_shape.splines import SplineBasis
 from whichway_builtins.direction.noise_shape.untie import is_outlier, take, untie
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Floats, Ints
 
 MODELS = ("linear", "additive", "location-scale")
 LINE = MODELS.index("linear")
@@ -26,11 +26,12 @@ MEAN_LOG_ABS_NORMAL = -0.635
 
 @dataclass(frozen=True)
 class Fits:
-    """One direction's fits, in the order of `MODELS`, with samples in the order of the cause.
+    """Each row's fits, in the order of `MODELS`, with samples in the order of the cause.
 
     `cause` and `effect` are (rows × n), and `noise` is (models × rows × n). `information`
     (models × rows) is what a model gains over independence, in nats a sample, less a charge for
-    each parameter beyond a line's three.
+    each parameter beyond a line's three. From `fit_both_ways`, the first half of the rows are for
+    x → y, and the second for y → x.
     """
 
     cause: Floats
@@ -38,24 +39,20 @@ class Fits:
     noise: Floats
     information: Floats
 
-    def take(self, rows: Ints | slice) -> "Fits":
-        return Fits(
-            self.cause[rows], self.effect[rows], self.noise[:, rows], self.information[:, rows]
-        )
+    @property
+    def ratio(self) -> Floats:
+        """Of the likelihoods of each direction's best model, in nats a sample."""
+        forward, backward = self.information.max(axis=0).reshape(2, -1)
+        return np.asarray(forward - backward)
 
-    @classmethod
-    def chosen(cls, is_forward: Mask, forward: "Fits", backward: "Fits", rows: Ints) -> "Fits":
-        """These rows, each from the one direction or the other."""
-        pick = is_forward[rows]
-        return cls(
-            np.where(pick[:, None], forward.cause[rows], backward.cause[rows]),
-            np.where(pick[:, None], forward.effect[rows], backward.effect[rows]),
-            np.where(pick[:, None], forward.noise[:, rows], backward.noise[:, rows]),
-            np.where(pick, forward.information[:, rows], backward.information[:, rows]),
-        )
+    def side(self, pairs: Ints, *, leading: bool) -> "Fits":
+        """For each of these pairs, the direction that the likelihood favours, or the other."""
+        rows = pairs + len(self.cause) // 2 * ((self.ratio[pairs] > 0) != leading)
+        noise, information = self.noise[:, rows], self.information[:, rows]
+        return Fits(self.cause[rows], self.effect[rows], noise, information)
 
 
-def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits, Fits]]:
+def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits]]:
     """Some rows at a time of (rows × n) values, with their fits for x → y and for y → x.
 
     Outliers are left out: a handful of them would outweigh the rest of a weak relation.
@@ -66,14 +63,7 @@ def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits, Fits]]:
     for count in np.unique(counts):
         rows = np.flatnonzero(counts == count)
         first, second = (values[rows][kept[rows]].reshape(-1, count) for values in (x, y))
-        both = fit_models(np.vstack([first, second]), np.vstack([second, first]))
-        yield rows, both.take(slice(len(rows))), both.take(slice(len(rows), None))
-
-
-def likelihood_ratio(forward: Fits, backward: Fits) -> Floats:
-    """In nats a sample, between the best model of each direction."""
-    ratio: Floats = forward.information.max(axis=0) - backward.information.max(axis=0)
-    return ratio
+        yield rows, fit_models(np.vstack([first, second]), np.vstack([second, first]))
 
 
 def fit_models(cause: Floats, effect: Floats) -> Fits:

@@ -12,35 +12,14 @@ import numpy as np
 from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.gaussian_copula import could_be_gaussian
-from whichway_builtins.direction.noise_shape.mimics import (
-    fits_rescaled,
-    mostly_at_baseline,
-    only_the_state_matters,
-)
-from whichway_builtins.direction.noise_shape.noise_models import (
-    LINE,
-    MODELS,
-    Fits,
-    fit_both_ways,
-    likelihood_ratio,
-)
+from whichway_builtins.direction.noise_shape.mimics import mimic_of
+from whichway_builtins.direction.noise_shape.noise_models import LINE, MODELS, Fits, fit_both_ways
 from whichway_builtins.direction.noise_shape.reasons import Reason, first_that_applies
-from whichway_builtins.direction.noise_shape.saturation import could_saturate, has_gaussian_line
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
-from whichway_builtins.direction.noise_shape.untied_pairs import UntiedPairs
+from whichway_builtins.direction.noise_shape.untie import UntiedPairs
 from whichway_builtins.lingam.t_entropy import TEntropy
-from whichway_core import Array, Columns, Floats, Ints, Mask
+from whichway_core import Columns, Floats, Ints, Mask
 from whichway_core.arrays import gather_columns
-
-
-def unweighed(rows: int, reason: Reason) -> Columns:
-    """The columns of `weigh` for rows without a fit."""
-    numbers = {name: np.full(rows, np.nan) for name in ("estimate", "p_x_to_y", "p_y_to_x")}
-    return numbers | {
-        "score": np.zeros(rows),
-        "reason": np.full(rows, reason.value, object),
-        "model": np.full(rows, "", object),
-    }
 
 
 def weigh(pairs: UntiedPairs, limits: Thresholds) -> Columns:
@@ -48,8 +27,7 @@ def weigh(pairs: UntiedPairs, limits: Thresholds) -> Columns:
     x, y = pairs.adjusted
     gaussian = could_be_gaussian(pairs, limits)
     weighed = [
-        (rows, _weigh_fits(forward, backward, gaussian[rows], limits))
-        for rows, forward, backward in fit_both_ways(x, y)
+        (rows, _weigh_fits(fits, gaussian[rows], limits)) for rows, fits in fit_both_ways(x, y)
     ]
     columns = gather_columns(weighed, len(x))
     explained_in_full = np.minimum(x.std(axis=1), y.std(axis=1)) < LEAST_SPREAD
@@ -97,16 +75,16 @@ class ModelChoice:
         return cls(model, there[own], back[own], either_way[own], one_way[own], either_way[LINE])
 
 
-def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Thresholds) -> Columns:
-    ratio = likelihood_ratio(forward, backward)
-    there, back = fit_log_p(np.stack([forward.noise, backward.noise]))
+def _weigh_fits(fits: Fits, gaussian: Mask, limits: Thresholds) -> Columns:
+    ratio = fits.ratio
+    there, back = np.split(fit_log_p(fits.noise), 2, axis=1)
     choice = ModelChoice.of(there, back, ratio > 0, limits)
     # Where a line fits, t_entropy sees departures from the Gaussian too slight for the likelihood.
-    linear_ratio = np.where(choice.a_line_fits, _linear_ratio(forward, backward), 0)
+    linear_ratio = np.where(choice.a_line_fits, _linear_ratio(fits), 0)
 
-    lead = np.abs(ratio) * min(forward.cause.shape[1], MOST_CHECKED)
+    lead = np.abs(ratio) * min(fits.cause.shape[1], MOST_CHECKED)
     lead_needed = np.where(choice.model == LINE, 0, limits.curve_margin)
-    association = fit_log_p(np.stack([forward.effect, backward.effect])).max(axis=0)
+    association = fit_log_p(fits.effect).reshape(2, -1).max(axis=0)
     worse_fit = np.minimum(choice.log_p_forward, choice.log_p_backward)
     reason = first_that_applies(
         {
@@ -120,9 +98,8 @@ def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Threshold
     )
     # Mimics cost further fits, so they are sought only where a call still stands.
     if len(standing := np.flatnonzero(reason == Reason.CALLED.value)):
-        winner = Fits.chosen(ratio > 0, forward, backward, standing)
-        loser = Fits.chosen(ratio <= 0, forward, backward, standing)
-        reason[standing] = _mimic(winner, loser, choice.model[standing], limits)
+        winner, loser = (fits.side(standing, leading=one) for one in (True, False))
+        reason[standing] = mimic_of(winner, loser, choice.model[standing], limits)
     return {
         "estimate": ratio,
         "score": ratio + np.clip(linear_ratio, -limits.linear_say, limits.linear_say),
@@ -133,19 +110,7 @@ def _weigh_fits(forward: Fits, backward: Fits, gaussian: Mask, limits: Threshold
     }
 
 
-def _mimic(winner: Fits, loser: Fits, model: Ints, limits: Thresholds) -> Array:
-    is_a_state = only_the_state_matters(winner, limits) | mostly_at_baseline(winner, limits)
-    return first_that_applies(
-        {
-            Reason.TWO_STATES: is_a_state,
-            Reason.GAUSSIAN_NOISE: has_gaussian_line(winner, model),
-            Reason.SATURATES: could_saturate(winner, model, limits),
-            Reason.SCALE: fits_rescaled(loser, winner, limits),
-        }
-    )
-
-
-def _linear_ratio(forward: Fits, backward: Fits) -> Floats:
+def _linear_ratio(fits: Fits) -> Floats:
     """Taken in both orders of the samples, so that a swap changes the sign and no other bit."""
-    there, back = (TEntropy().estimates(fits.cause, fits.effect) for fits in (forward, backward))
+    there, back = TEntropy().estimates(fits.cause, fits.effect).reshape(2, -1)
     return np.nan_to_num((there - back) / 2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from whichway_core import Floats
-from whichway_core.locus import Associations
+from whichway_core.locus import Associations, Locus
 
 # The priors are those of R's coloc: of an allele's effect, and that a variant has one.
 EFFECT_SD = 0.15
@@ -12,6 +12,12 @@ ON_ONE = 1e-4
 ON_BOTH = 1e-5
 # Beyond this, a slight difference in linkage between two studies would count as two variants.
 LARGEST_Z = 20
+
+
+def shared_variant(locus: Locus) -> float:
+    """H4. The GWAS counts over its whole window, since a pair that is not listed is no zero."""
+    of_y = log_bayes_factors(locus.gwas, LOG_ODDS_SD if locus.case_share else EFFECT_SD)
+    return float(posteriors(log_bayes_factors(locus.mqtl, EFFECT_SD)[: locus.shared], of_y)[4])
 
 
 def log_bayes_factors(study: Associations, prior_sd: float) -> Floats:
