@@ -26,7 +26,10 @@ def site_dataset(table: TermTable, ids: Array | None = None) -> xr.Dataset:
     else:
         long = pa.concat_tables(table.table(term, names=names) for term in terms)
         columns = {name: _loaded(long[name]).reshape(shape) for name in names}
-    places = table.take(terms[0], names=["chr", "pos"]) if "pos" in table else {}
+    places = {}
+    if "pos" in table:
+        found = table.table(terms[0], names=["chr", "pos"])
+        places = {name: _loaded(found[name]) for name in found.column_names}
     labels = table.column(terms[0], "site") if ids is None else ids
     return _dataset("site", labels, terms, columns, places)
 

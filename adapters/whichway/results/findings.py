@@ -47,7 +47,6 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
     """It holds one whole column of the sites at a time, at most."""
     settings, sites = record["settings"], tables["sites"]
     alpha = settings["alpha"]
-    counts, untested, patterns = _count_sites(sites, term, alpha)
     genes = tables["genes"].take(term, names=["n_sites", "q"])
     directions = tables["directions"].table(term)
     calls = from_arrow(directions["call"])
@@ -58,23 +57,12 @@ def findings_of(tables: Mapping[str, TermTable], record: Record, term: str) -> F
     with np.errstate(divide="ignore"):
         lambda_linear = inflation(np.log(log_p_linear, out=log_p_linear))
     del log_p_linear
-    has_regions, has_ruled_out = "regions" in tables, "ruled_out" in directions.column_names
-    ruled_out = _tally(directions["ruled_out"]) if has_ruled_out else {}
-    return {
-        "sites_tested": counts["tested"],
-        "sites_not_tested": dict(untested.most_common()),
-        "sites_significant": counts["significant"],
-        "sites_significant_in_study": counts["in_study"],
-        "sites_missed_by_linear": counts["missed_by_linear"],
-        "sites_only_linear": counts["only_linear"],
-        "sites_only_without_factors": counts["only_without_factors"],
-        "sites_on_floor": counts["on_floor"],
-        "patterns": dict(patterns.most_common()),
+    ruled_out = _tally(directions["ruled_out"]) if "ruled_out" in directions.column_names else {}
+    regions = tables["regions"].column(term, "q") if "regions" in tables else np.empty(0)
+    return _count_sites(sites, term, alpha) | {  # type: ignore[no-any-return]
         "genes_tested": int(np.sum(genes["n_sites"] > 0)),
         "genes_significant": int(np.sum(genes["q"] <= alpha)),
-        "regions_significant": (
-            int(np.sum(tables["regions"].column(term, "q") <= alpha)) if has_regions else 0
-        ),
+        "regions_significant": int(np.sum(regions <= alpha)),
         "lambda": overall,
         "lambda_linear": lambda_linear,
         "lambda_by_pattern": by_pattern,
@@ -94,31 +82,28 @@ def declared_patterns(record: Record, term: str) -> dict[str, str]:
     return words["patterns"] if words else {}
 
 
-def _count_sites(
-    sites: TermTable, term: str, alpha: float
-) -> tuple[Counter[str], Counter[str], Counter[str]]:
-    """Counts by name, why sites were not tested, and the patterns of the significant ones."""
+def _count_sites(sites: TermTable, term: str, alpha: float) -> Any:
+    """The findings that count sites, piece by piece."""
     numbers = ["q", "q_study", "q_linear", "q_without_factors"]
-    words = ["note", "pattern", *(["p_flag"] if "p_flag" in sites else [])]
-    counts: Counter[str] = Counter()
-    untested: Counter[str] = Counter()
-    patterns: Counter[str] = Counter()
+    words = [name for name in ("note", "pattern", "p_flag") if name in sites]
+    counts, untested, patterns = Counter[str](), Counter[str](), Counter[str]()
     for table in sites.tables(term, [*numbers, *words]):
         q, q_study, q_linear, q_without = (from_arrow(table[name]) for name in numbers)
         significant, linear = q <= alpha, q_linear <= alpha
         masks = {
-            "tested": ~np.isnan(q),
-            "significant": significant,
-            "in_study": q_study <= alpha,
-            "missed_by_linear": significant & ~linear,
-            "only_linear": linear & ~significant,
-            "only_without_factors": (q_without <= alpha) & ~significant & ~linear,
+            "sites_tested": ~np.isnan(q),
+            "sites_significant": significant,
+            "sites_significant_in_study": q_study <= alpha,
+            "sites_missed_by_linear": significant & ~linear,
+            "sites_only_linear": linear & ~significant,
+            "sites_only_without_factors": (q_without <= alpha) & ~significant & ~linear,
         }
         counts.update({name: int(np.count_nonzero(mask)) for name, mask in masks.items()})
-        counts["on_floor"] += _tally(table["p_flag"]).get("floor", 0) if "p_flag" in words else 0
+        counts["sites_on_floor"] += _tally(table["p_flag"]).get("floor", 0) if words[2:] else 0
         untested.update(_tally(table["note"], np.isnan(q)))
         patterns.update(_tally(table["pattern"], significant))
-    return counts, untested, patterns
+    tallies = {"sites_not_tested": untested, "patterns": patterns}
+    return {**counts, **{name: dict(one.most_common()) for name, one in tallies.items()}}
 
 
 def _tally(labels: pa.ChunkedArray, among: Mask | None = None) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -87,22 +88,21 @@ class _Finished:
         wanted = dict.fromkeys(SOURCES.get(name, name) for name in names)
         stored = [name for name in wanted if name in self.parts] or ["n"]
         table = self.parts.table(self.term, rows, stored)
-        numbers = {name: from_arrow(table[name]) for name in {*SOURCES.values()} & {*stored}}
-        p = as_p(numbers["log_p"]) if {"p", "q", "q_study"} & {*names} else None
         columns = {name: table[name] for name in stored}
         if {*PLACES} & {*names}:
-            columns |= self.links.places(
-                self.start + (np.arange(len(self)) if rows is None else rows), names
-            )
-        for name in names:
-            if name in ("phenotype", "contrast"):
-                columns[name] = pa.repeat(
-                    self.term if name == "phenotype" else self.contrast, len(table)
-                )
-            elif name == "log10_p":
-                columns[name] = numbers["log_p"] / np.log(10)
-            elif name in ("q_linear", "q_without_factors"):
-                columns[name] = self.corrections[name](numbers[SOURCES[name]])
-            elif name in SOURCES and p is not None:
-                columns[name] = p if name == "p" else self.corrections[name](p)
+            places = self.start + (np.arange(len(self)) if rows is None else rows)
+            columns |= self.links.places(places, names)
+        if {"p", "q", "q_study"} & {*names}:
+            columns["p"] = as_p(from_arrow(table["log_p"]))
+        if "log10_p" in names:
+            columns["log10_p"] = from_arrow(table["log_p"]) / np.log(10)
+        for name, text in {"phenotype": self.term, "contrast": self.contrast}.items():
+            if name in names:
+                columns[name] = pa.repeat(text, len(table))
+        done: dict[Any, pa.Array] = {}  # With one term, `q_study` is `q`.
+        for name in self.corrections.keys() & {*names}:
+            if (correct := self.corrections[name]) not in done:
+                p = columns["p"] if SOURCES[name] == "log_p" else from_arrow(table[SOURCES[name]])
+                done[correct] = to_arrow(correct(p))
+            columns[name] = done[correct]
         return pa.table({name: to_arrow(columns[name]) for name in names})
