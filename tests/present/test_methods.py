@@ -132,6 +132,12 @@ def test_each_kind_of_scan(kind, words):
     assert " ".join(text.split()) in words(result, "methods")
 
 
+def test_analyses_that_differ_in_a_phrase_share_a_sentence():
+    text = said(ww.scan(data(), ["y", "status"], **NO_DIRECTIONS))
+    assert text.count("taken as the predictor") == 1
+    assert "in a linear regression (for “y”) or logistic regression (for “status”) with" in text
+
+
 def test_a_study_with_candidates_exclusions_and_genotypes(tmp_path):
     cohort = data()
     dosages = np.random.default_rng(5).binomial(2, 0.4, N)

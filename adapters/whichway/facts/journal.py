@@ -1,13 +1,16 @@
 """Facts into sentences and entries of the record. The report's methods say nothing else."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from string import Formatter
 from typing import Any
 
 from whichway.data.phrases import counted, few, joined
 from whichway.results.record import Passage
 from whichway_core import Fact
+
+PLACEHOLDER = r"((?<!\{)\{[^{}]*\}(?!\}))"
 
 
 class _Placeholders(Formatter):
@@ -44,16 +47,42 @@ def write_journal(record: dict[str, Any], facts: Sequence[Fact]) -> dict[str, An
     return record
 
 
-def _methods(facts: Sequence[Fact], every: list[str]) -> Iterable[Passage]:
+def _methods(facts: Sequence[Fact], every: list[str]) -> Iterator[Passage]:
     """Each sentence once, naming its terms or the few exceptions, unless it holds for all."""
-    terms_of: dict[tuple[str, ...], dict[str | None, None]] = defaultdict(dict)
+    alike: dict[tuple[str, str], list[Fact]] = defaultdict(list)
+    for fact in (one for one in facts if one.method):
+        alone = fact.term is None
+        alike[fact.paragraph, worded(fact.method, fact) if alone else fact.method].append(fact)
+    for (paragraph, _), some in alike.items():
+        for text, told in _sentences(some):
+            terms = [*dict.fromkeys(fact.term for fact in told)]
+            if None not in terms and (others := [name for name in every if name not in terms]):
+                is_few = len(terms) <= 2 * len(others)
+                start = f"For {_quoted(terms)}" if is_few else f"Except for {_quoted(others)}"
+                text = f"{start}, {text[0].lower()}{text[1:]}"
+            works = dict.fromkeys(work for fact in told for work in fact.references)
+            yield Passage(stage=paragraph, text=text, references=list(works))
+
+
+def _sentences(facts: list[Fact]) -> list[tuple[str, list[Fact]]]:
+    """Those of one template, each with its facts.
+
+    Where each term has one and they differ in one phrase, they become one that lists the phrases.
+    """
+    template, variants = facts[0].method, defaultdict[tuple[str, ...], list[Fact]](list)
     for fact in facts:
-        if fact.method:
-            terms_of[fact.paragraph, worded(fact.method, fact), *fact.references][fact.term] = None
-    for (paragraph, text, *references), terms in terms_of.items():
-        if None not in terms and (others := [name for name in every if name not in terms]):
-            start, named = (
-                ("For", terms) if len(terms) <= 2 * len(others) else ("Except for", others)
-            )
-            text = f"{start} {few([f'“{name}”' for name in named])}, {text[0].lower()}{text[1:]}"
-        yield Passage(stage=paragraph, text=text, references=list(dict.fromkeys(references)))
+        variants[tuple(worded(one, fact) for one in re.split(PLACEHOLDER, template))].append(fact)
+    differing = [at for at, texts in enumerate(zip(*variants, strict=True)) if len({*texts}) > 1]
+    has_one_each = len({fact.term for fact in facts}) == len(facts)
+    if len(differing) != 1 or not has_one_each or template.startswith("{"):
+        return [("".join(pieces), told) for pieces, told in variants.items()]
+    at = differing[0]
+    *rarer, (pieces, commonest) = sorted(variants.items(), key=lambda pair: len(pair[1]))
+    phrases = [f"{own[at]} (for {_quoted([one.term for one in told])})" for own, told in rarer]
+    rest = "the others" if len(commonest) > 2 else _quoted([one.term for one in commonest])
+    choices = f"{'; '.join(phrases)}{';' * (len(phrases) > 1)} or {pieces[at]} (for {rest})"
+    return [("".join([*pieces[:at], choices, *pieces[at + 1 :]]), facts)]
+
+
+def _quoted(terms: Sequence[str | None]) -> str:
+    return few([f"“{name}”" for name in terms])
