@@ -142,6 +142,47 @@ def test_table_1_describes_the_samples_that_were_used_and_hides_the_rare(scan, p
     assert list(rows.query("all == 'hidden'").loc["origin"].index) == ["east", "rarer levels"]
 
 
+def shown_counts(table, phenotype, characteristic):
+    rows = table.query("phenotype == @phenotype and characteristic == @characteristic")
+    cells = rows.set_index("level")["all"]
+    return cells[cells != "hidden"].str.split().str[0].astype(float)
+
+
+def test_two_tables_that_differ_by_a_few_people_cannot_be_subtracted(scan, people):
+    people.loc[:1, "bmi"] = np.nan
+    people["later"] = people["z"] + np.sin(people["age"])
+    result = scan(["bmi", "later"], ["age", "sex"])
+    table = result.table("cohort").set_index(["phenotype", "characteristic"])["all"]
+    assert "hidden" not in list(table["bmi"])
+    assert list(table["later"].drop("later")) == ["240", "hidden", "hidden", "hidden"]
+    means = first_site(result)[["mean", "sd"]]
+    assert means.loc["bmi"].notna().all() and means.loc["later"].isna().all()
+
+
+def test_a_larger_difference_hides_only_its_small_counts(scan, people):
+    people["town"] = ["a"] * 2 + ["b"] * 8 + ["c"] * 10 + [*np.resize(list("abc"), N - 20)]
+    people.loc[:19, "bmi"] = np.nan
+    table = scan(["z", "bmi"], ["age", "town"]).table("cohort")
+    difference = shown_counts(table, "z", "town") - shown_counts(table, "bmi", "town")
+    assert difference.dropna().to_dict() == {"c": 10}
+    assert len(shown_counts(table, "bmi", "age")) == 1
+
+
+def test_everyone_less_two_subgroups_shows_nobody(scan, people):
+    people.loc[:1, "sex"] = "X"
+    analyses = [{"name": one, "phenotype": "bmi", "subset": {"sex": one}} for one in "FM"]
+    table = scan("bmi", "age", analyses=analyses).table("cohort")
+    assert [len(shown_counts(table, one, "age")) for one in ("bmi", "F", "M")] == [1, 1, 0]
+
+
+def test_level_means_do_not_give_away_a_small_level(scan, people):
+    people["ra"] = 1 * (people["x"].rank() > N - 4)
+    people.loc[people["ra"] == 1, "x"] += 0.2
+    hit = first_site(scan("ra")).loc["ra"]
+    assert hit["mean"] == pytest.approx(people["x"].mean())
+    assert not hit.filter(like="mean_").notna().any()
+
+
 def test_no_hidden_small_count_follows_from_the_totals(rng):
     """Some other table has the same shown cells and totals, but differs in that count."""
     for _ in range(200):

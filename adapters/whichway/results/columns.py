@@ -1,4 +1,4 @@
-"""The columns of the site table that are whichway's own, whatever the plugins."""
+"""The columns of the tables that are whichway's own, whatever the plugins."""
 
 LEADING = (
     "site",
@@ -20,6 +20,8 @@ LEADING = (
     "note",
 )
 PLACES = ("chr", "pos", "genes")
+# The columns of a verdict, the firmest first.
+GRADES = ("call", "leans", "ruled_out")
 # A plugin may fill these in; any other of our names would get the plugin's name before it.
 FROM_PLUGINS = ("pattern", "note")
 # Kept in a scan's parts, for q-values and genes, but not shown.

@@ -1,6 +1,7 @@
 """The stage that describes the samples that each term really used: a paper's Table 1."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from whichway.design.designs import Design
 from whichway.design.options import columns_in
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
+from whichway.methylation.paper.overlaps import People, Published, is_few, people
 from whichway.methylation.scan import Scan
-from whichway_core import Floats, Mask, Output
+from whichway_core import Floats, Ints, Mask, Output
 
 HIDDEN = "hidden"
 MOST_LEVELS_LISTED = 12
@@ -26,28 +28,50 @@ Row = tuple[str, str, list[str]]
 
 
 def describe_cohort(scan: Scan) -> Output:
-    columns, rows = TypedColumns(scan.cohort.samples), list[dict[str, str]]()
-    # A term's contrasts share its samples. A check's table, beside it, would show who was left out.
+    columns, published = TypedColumns(scan.cohort.samples), Published()
+    # A term's contrasts share its samples. A sensitivity analysis gets no table.
     firsts = {one.term.name: one for one in reversed(scan.designs) if not one.term.sensitivity}
-    for design in (one for one in scan.designs if firsts.get(one.term.name) is one):
-        rows += _described(design, columns)
+    factors = {one.phenotype: columns.factor(one) for one in scan.designs}
+    for design in scan.designs:  # The methods give each phenotype's own levels' sizes.
+        if factor := factors[design.phenotype]:
+            published.add([people(design.samples)], [factor.name])
+    rows = [
+        row
+        for design in scan.designs
+        if firsts.get(design.term.name) is design
+        for row in _described(design, factors[design.phenotype], columns, published)
+    ]
     return Output({"cohort": pd.DataFrame(rows).fillna("")})
 
 
-def _described(design: Design, columns: TypedColumns) -> Iterator[dict[str, str]]:
-    factor, n = columns.factor(design), len(design.samples)
-    groups = {"all": np.ones(n, bool)}
-    variables = [factor] if factor else []
-    variables += _variables(design, columns, but=factor.name if factor else "")
-    if factor and factor.levels and len(factor.levels) <= MOST_LEVELS_LISTED:
-        members = [factor.values == code for code in range(len(factor.levels))]
-        if min(map(np.sum, members)) >= FEWEST_SHOWN:
-            start = f"{factor.name} = " if design.y.events is None else ""
-            headers = (start + level for level in factor.levels)
-            groups |= zip(headers, members, strict=True)
-            variables.remove(factor)
-    found = [("samples", ("", "n", [f"{one.sum():,}" for one in groups.values()]))]
-    found += [(one.name, row) for one in variables for row in _rows(one, [*groups.values()])]
+def shown_levels(factor: Variable | None) -> dict[str, Mask]:
+    """Each level's samples, to be described by themselves; no level's, if one is small."""
+    if not (factor and factor.levels):
+        return {}
+    members = {level: factor.values == code for code, level in enumerate(factor.levels)}
+    return members if min(map(np.sum, members.values())) >= FEWEST_SHOWN else {}
+
+
+def _described(
+    design: Design, factor: Variable | None, columns: TypedColumns, published: Published
+) -> Iterator[dict[str, str]]:
+    groups, name = {"all": design.samples}, factor.name if factor else ""
+    variables = _variables(design, columns, but=name)
+    if 0 < len(levels := shown_levels(factor)) <= MOST_LEVELS_LISTED:
+        start = f"{name} = " if design.y.events is None else ""
+        groups |= {start + level: design.samples[members] for level, members in levels.items()}
+    elif factor:
+        values = np.full(len(columns.samples), np.nan)
+        values[design.samples] = factor.values
+        variables.insert(0, replace(factor, values=values))
+    sets = [people(samples) for samples in groups.values()]
+    exposed = published.exposed(sets, [one.name for one in variables])
+    found = [("samples", ("", "n", [f"{len(one):,}" for one in groups.values()]))]
+    for variable in variables:
+        rows = list(_rows(variable, [*groups.values()], exposed[variable.name]))
+        found += [(variable.name, row) for row in rows]
+        if any(cell != HIDDEN for *_, cells in rows for cell in cells):
+            published.add(sets, [variable.name])
     for name, (level, summary, cells) in found:
         labels = {"characteristic": name, "level": level, "summary": summary}
         yield {"phenotype": design.phenotype, **labels, **dict(zip(groups, cells, strict=False))}
@@ -59,33 +83,44 @@ def _variables(design: Design, columns: TypedColumns, but: str) -> list[Variable
     named = [*columns_in([design.term.phenotype], available), *record["covariates"]]
     named += [name for name, why in record["dropped_covariates"].items() if "redundant" in why]
     variables = [
-        columns.variable(design.term, name).take(design.samples)
+        columns.variable(design.term, name)
         for name in dict.fromkeys(named)
         if name not in (but, READ_DEPTH) and name in available
     ]
     # Only an estimated cell fraction can have a gap, where `checks = false` keeps an empty array.
-    return [variable for variable in variables if not variable.missing.any()]
+    return [variable for variable in variables if not variable.missing[design.samples].any()]
 
 
-def _rows(variable: Variable, groups: list[Mask]) -> Iterator[Row]:
+def _rows(whole: Variable, groups: list[Ints], exposed: set[People]) -> Iterator[Row]:
+    """`exposed` are the sets of people whom these cells, less other tables' cells, describe."""
+    variable = whole.take(groups[0])
     if variable.levels is None and len(np.unique(variable.values)) > MOST_VALUES_COUNTED:
-        yield from _measured([variable.values[members] for members in groups])
+        if any(map(is_few, exposed)):
+            yield "", "mean (SD)", [HIDDEN] * len(groups)
+        else:
+            yield from _measured([whole.values[samples] for samples in groups])
         return
     variable = variable.as_levels()
-    levels, codes = np.array(variable.levels, object), variable.values.astype(np.intp)
+    levels = np.array(variable.levels, object)
     if len(levels) > MOST_LEVELS_LISTED or variable.is_named_like_id():
         yield "", "number of levels", [f"{len(levels):,}"]
         return
-    parts = groups[1:] or groups
-    counts = np.column_stack([np.bincount(codes[one], minlength=len(levels)) for one in parts])
-    if len(levels) > 2 and (rare := is_small(counts.sum(axis=1))).any():  # A name can identify.
+    # Each level's value in the whole column, whose other samples the exposed sets may hold.
+    values = whole.values[groups[0]][np.unique(variable.values, return_index=True)[1]]
+    members = [people(np.flatnonzero(whole.values == value)) for value in values]
+    parts = [people(samples) for samples in groups[1:] or groups]
+    sets = [*parts, *exposed]
+    counts = np.array([[(one & some).bit_count() for some in sets] for one in members])
+    if len(levels) > 2 and (rare := is_small(counts[:, : len(parts)].sum(axis=1))).any():
         counts = np.vstack([counts[~rare], counts[rare].sum(axis=0)])
-        levels = np.append(levels[~rare], "rarer levels")
+        levels = np.append(levels[~rare], "rarer levels")  # A name can identify.
+    counts, differences = np.hsplit(counts, [len(parts)])
+    hidden = hidden_cells(counts) | hidden_cells(differences).any(axis=1, keepdims=True)
     with_totals = np.column_stack([counts.sum(axis=1), counts])
-    for level, own, hidden in zip(levels, with_totals, hidden_cells(counts), strict=True):
+    for level, own, masks in zip(levels, with_totals, hidden, strict=True):
         cells = [
-            HIDDEN if is_hidden else f"{count:,} ({count / members.sum():.1%})"
-            for count, is_hidden, members in zip(own, hidden, groups, strict=False)
+            HIDDEN if is_hidden else f"{count:,} ({count / len(samples):.1%})"
+            for count, is_hidden, samples in zip(own, masks, groups, strict=False)
         ]
         yield level, "n (%)", cells
 

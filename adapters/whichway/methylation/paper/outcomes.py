@@ -7,7 +7,6 @@ from math import comb
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from whichway.data.p_values import as_z
 from whichway.design.designs import Design
@@ -70,7 +69,7 @@ class OutcomeFit:
 
 
 def outcome_columns(fit: OutcomeFit | None, measured: Columns, p_linear: Floats) -> Columns:
-    """From the columns of the fit's scorer, and the sites' `sd`."""
+    """From the columns of the fit's scorer, and each site's `own_sd`."""
     bounds, unit = np.full((3, len(p_linear)), np.nan), np.full(len(p_linear), "", object)
     if fit:
         slope, margin = measured["estimate"], measured["margin"]
@@ -78,7 +77,7 @@ def outcome_columns(fit: OutcomeFit | None, measured: Columns, p_linear: Floats)
         is_bold = (p_linear > NOMINAL_P) & (margin < np.abs(slope))
         z = as_z(np.log(p_linear[is_bold]))
         margin[is_bold] = np.abs(slope[is_bold]) * NOMINAL_Z / np.maximum(z, 0.1)
-        bounds = np.array([slope, slope - margin, slope + margin]) * measured["sd"]
+        bounds = np.array([slope, slope - margin, slope + margin]) * measured["own_sd"]
         bounds = bounds if fit.model is OutcomeModel.LINEAR else np.exp(np.minimum(bounds, 700))
         unit[:] = np.where(measured["penalised"], f"{fit.unit} (penalised)", fit.unit)
     names = ("outcome_effect", "outcome_low", "outcome_high")
@@ -100,6 +99,8 @@ def _conditional(
     A Cox model of these rows has the exact conditional likelihood. On the samples themselves, it
     would take several cases as tied times, and shrink the log odds ratio by up to a half.
     """
+    from scipy import sparse
+
     cases, parts = design.y.values == design.y.values.max(), []
     for members in (np.flatnonzero(sets == code) for code in np.unique(sets)):
         is_large = comb(len(members), cases[members].sum()) > MOST_CHOICES
