@@ -44,7 +44,13 @@ def test_extrapolated_p_values_are_marked(result, text):
 def test_direction_statistics_are_numbers_and_never_arrows(result):
     blocks = re.findall(r"(?s)<summary>Direction statistics.*?</details>", render_report(result))
     assert blocks
-    assert all("dmi_delta" in block and "→" not in block for block in blocks)
+    assert all("directed mutual information" in block and "→" not in block for block in blocks)
+
+
+def test_methods_are_known_by_their_titles_and_never_by_their_keys(text):
+    assert "Spectral test. The evidence" in text
+    assert "Skewness statistic" in text
+    assert not re.search(r"\b[a-z]+_[a-z]+\b", text)
 
 
 def test_the_policy_allows_no_source(result):
@@ -205,6 +211,13 @@ def test_a_run_writes_a_page_without_ids_or_paths(study):
     assert "in the matrix but not the sample table: 1" in page
     assert "<td>beta.csv</td>" in page
     assert "kept only their first sample" in page
+
+
+def test_the_methods_are_also_a_text_file(study, words):
+    text = (study / "results" / "methods.txt").read_text(encoding="utf-8")
+    page = words(ww.open_results(study / "results"), "methods")
+    assert page == "Methods " + " ".join(re.sub(r"(?m)^\d+\. ", "", text).split())
+    assert "\n1. " in text
 
 
 def test_files_named_after_samples_are_only_counted(study, words):

@@ -8,6 +8,7 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 from scipy.stats import false_discovery_control
+from statsmodels.nonparametric.smoothers_lowess import lowess
 
 import whichway as ww
 from whichway.present.charts.axes import Axis, evidence_axis, round_ticks
@@ -91,6 +92,13 @@ def test_the_curve_recovers_the_mean_and_the_spread(shape):
     fit = smooth(x, shape(x) + (0.1 + 0.03 * x) * generator.normal(size=2000))
     np.testing.assert_allclose(fit.mean, shape(fit.x), atol=0.2)
     np.testing.assert_allclose(fit.sd, 0.1 + 0.03 * fit.x, rtol=0.2)
+
+
+def test_the_curve_is_lowess():
+    generator = np.random.default_rng(0)
+    x, y = generator.gamma(2, size=500), generator.normal(size=500)
+    fit = smooth(x, y)
+    np.testing.assert_allclose(fit.mean, lowess(y, x, frac=0.2, it=0, xvals=fit.x), atol=1e-6)
 
 
 def test_thinning_leaves_a_dot_beside_every_point(ax):

@@ -69,6 +69,20 @@ def test_a_shared_remark_is_made_once(cohort, displays):
         assert "does not test" not in text
 
 
+def test_a_sensitivity_analysis_has_its_own_cautions_shown(cohort, displays):
+    check = {"name": "again", "phenotype": "y", "covariates": ["z"], "sensitivity": True}
+    result = ww.scan(cohort(3, z=lambda y: y * 99 % 1), "y", analyses=[check], **QUICK)
+    result.record["phenotypes"]["y"]["cautions"].append("Mind the 3 gaps.")
+    result.record["phenotypes"]["again"]["cautions"] += ["Mind the 4 gaps.", "Only here."]
+    for text in displays(result):
+        assert "Caution. In the sensitivity analysis “again”: Only here." in text
+        assert text.count("Mind the") == 1
+
+
+def test_the_first_screen_gives_a_u_no_effect(result, displays):
+    assert all("no slope" in text for text in displays(result))
+
+
 def test_the_first_screen_counts_the_genes_that_it_leaves_out(result, edited, displays):
     terminal, _, notebook, report = displays(edited(result, "genes", q=[0.01] * 11))
     for text in (terminal, notebook, report):

@@ -31,6 +31,7 @@ class PluginUsed(Fact):
         words = PluginWords(
             kind=self.kind,
             description=self.about.description,
+            methods=self.phrase,
             columns=dict(self.about.columns),
             terms=dict(self.about.terms),
             patterns=dict(self.about.patterns),

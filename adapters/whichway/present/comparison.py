@@ -1,12 +1,12 @@
 """The analyses of one phenotype, side by side: subgroups, other models, a level's contrasts."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from whichway.data.phrases import counted
-from whichway.present.listings import Column, Listing, gene_column
+from whichway.present.listings import Column, Listing, listing
 from whichway.present.wording import number_text, p_text
 from whichway.results.result import Result
 from whichway.results.view import View
@@ -50,12 +50,9 @@ class Comparison:
         ]
         rows = np.array([*dict.fromkeys(np.concatenate(best).tolist())], np.intp)
         views = [view.of_rows(rows) for view in self.analyses]
-        columns = [
-            Column("Site", "names", list(views[0].sites["site"])),
-            gene_column(views[0].sites),
-            *(Column(view.phenotype, "text", _cells(view)) for view in views),
-        ]
-        return Listing("site", columns, 0, len(rows), "sites.tsv")
+        labels = listing("site", views[0].sites, ("Site", "Genes"), total=len(rows))
+        columns = [Column(view.phenotype, "text", _cells(view)) for view in views]
+        return replace(labels, columns=[*labels.columns, *columns])
 
 
 def comparisons(result: Result) -> list[Comparison]:
@@ -75,13 +72,7 @@ def comparisons(result: Result) -> list[Comparison]:
 
 
 def _cells(view: View) -> list[str]:
-    sites = view.sites
-    effects = (number_text(effect) for effect in sites["effect"])
-    tests = (
-        f"p {p_text(p)}{'*' * hit}"
-        for p, hit in zip(sites["log10_p"], view.significant.tolist(), strict=True)
-    )
-    return [
-        f"{effect} ({test})" if effect else test
-        for effect, test in zip(effects, tests, strict=True)
-    ]
+    effects = map(number_text, view.sites["effect"])
+    marks = np.where(view.significant, "*", "")
+    tests = map("p {}{}".format, map(p_text, view.sites["log10_p"]), marks)
+    return [f"{one} ({test})" if one else test for one, test in zip(effects, tests, strict=True)]

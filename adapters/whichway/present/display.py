@@ -1,29 +1,65 @@
-"""How a result looks at a prompt and in a notebook."""
+"""A result in brief: for the terminal, a prompt and a notebook."""
+
+from collections.abc import Iterator
+from typing import Literal
 
 from whichway.data.phrases import counted
 from whichway.present.listings import Listing
-from whichway.present.report.environment import environment
-from whichway.present.summary import Remarks, summarise
+from whichway.present.overview import HITS_MEANING
+from whichway.present.summary import shortened, summarise
 from whichway.results.result import Result
 
+Paragraph = tuple[Literal["heading", "text", "caution", "note"], str | Listing]
+
 HINT = 'See .table("sites"), .table("genes"), .table("directions") and ww.plots.'
+OVERVIEW = ("Phenotype", "Samples", "Hits", "Hold", "Genes", "λ", "Strongest", "Direction")
+OVERVIEW_ROWS = 12
+
+
+def in_brief(result: Result) -> Iterator[Paragraph]:
+    """Each line or table, with its style. Of many phenotypes, it is what fits a screen."""
+    summary = summarise(result)
+    cautions, notes = summary.cautions, summary.notes
+    if table := summary.overview:
+        yield "heading", " ".join(summary.opening)
+        count = table.significant if len(table) > OVERVIEW_ROWS else len(table)
+        if count:
+            yield "text", table.only(OVERVIEW, min(count, OVERVIEW_ROWS))
+            if (more := count - OVERVIEW_ROWS) > 0:
+                yield "note", f"The report has {counted(more, 'more phenotype')} with hits."
+            yield "note", HITS_MEANING
+        cautions, notes = shortened(cautions, "caution"), shortened(notes, "note")
+    for account in summary.accounts:
+        yield "heading", account.name
+        yield from (("text", line) for line in account.headlines)
+        yield from _remarks(account.cautions, account.notes)
+        if account.best:
+            yield "text", account.best
+            yield "note", " ".join([account.below, *account.best.footnotes]).strip()
+    if summary.accounts and (summary.comparisons or cautions or notes):
+        yield "heading", "The whole study"
+    yield from (("text", one.sentence()) for one in summary.comparisons)
+    yield from _remarks(cautions, notes)
+
+
+def _remarks(cautions: list[str], notes: list[str]) -> Iterator[Paragraph]:
+    yield from (("caution", f"Caution. {line}") for line in cautions)
+    yield from (("note", line) for line in notes)
 
 
 def as_lines(result: Result) -> str:
-    summary = summarise(result)
-    lines = [_title(result), *summary.opening]
-    if brief := summary.brief_overview:
-        lines += [*_aligned(brief), *summary.footnotes]
-    for account in summary.accounts:
-        said = [*account.headlines, *filter(None, [account.effect]), *_remarks(account.remarks)]
-        lines += [f"{account.name}:", *(f"  {line}" for line in said)]
-    lines += [one.sentence() for one in summary.comparisons]
-    return "\n".join([*lines, *_remarks(summary.brief_shared), HINT])
+    lines = [_title(result)]
+    for style, said in in_brief(result):
+        indent = "" if style == "heading" else "  "
+        lines += [indent + one for one in ([said] if isinstance(said, str) else _aligned(said))]
+    return "\n".join([*lines, HINT])
 
 
 def as_html(result: Result) -> str:
-    template = environment().get_template("notebook.html")
-    return template.render(title=_title(result), summary=summarise(result), hint=HINT)
+    from whichway.present.report.environment import environment
+
+    paragraphs = [("heading", _title(result)), *in_brief(result), ("note", HINT)]
+    return environment().get_template("notebook.html").render(paragraphs=paragraphs)
 
 
 def _title(result: Result) -> str:
@@ -33,10 +69,6 @@ def _title(result: Result) -> str:
         "phenotype": len(result.phenotypes),
     }
     return f"whichway result: {', '.join(counted(size, noun) for noun, size in sizes.items())}"
-
-
-def _remarks(remarks: Remarks) -> list[str]:
-    return [*(f"Caution. {line}" for line in remarks.cautions), *remarks.notes]
 
 
 def _aligned(listing: Listing) -> list[str]:

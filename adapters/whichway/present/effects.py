@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from whichway.data.p_values import effect_interval
 from whichway.data.phrases import counted, few
 from whichway.design.effect_words import comparison, effect_unit
-from whichway.present.listings import ratio_name
 from whichway.present.wording import CLEAR_SLOPE, estimate_text, number_text, sees_shapes
 from whichway.results.view import View
 from whichway_core import Columns, Floats, Kind
@@ -72,33 +70,34 @@ def _ways(view: View) -> list[tuple[str, str]]:
 
 def _size(view: View) -> str:
     """Of the view's one site."""
-    site, hits = view.sites, view.table("hits")
-    name, gene = site["site"][0], (site.get("genes", [""])[0] or "").partition(";")[0]
+    site = {name: column[0] for name, column in view.described().items()}
+    name, gene = site["site"], (site.get("genes") or "").partition(";")[0]
     factor, unit = SPOKEN.get(view.record.get("scale") or "", (1, "units"))
-    low, high = effect_interval(site["effect"], site["se"], site["p_linear"])
-    effect, low, high = (factor * one[0] for one in (site["effect"], low, high))
+    effect, low, high = (factor * site[f"effect{end}"] for end in ("", "_low", "_high"))
     said, compared = [], comparison(view.design)
     if view.design["kind"] != Kind.TIME_TO_EVENT:
         interval = f"(95% interval {number_text(low)} to {number_text(high)})"
         per = compared if compared.startswith("per ") else f"for {compared}"
         said.append(f"{'+' * bool(effect > 0)}{number_text(effect)} {unit} {per} {interval}")
-    for row in np.flatnonzero(hits["site"] == name) if hits else ():
-        if ratio_name(hits):
-            ends = (hits[f"outcome_{end}"][row] for end in ("effect", "low", "high"))
-            said.append(f"{hits['outcome_unit'][row]}: {estimate_text(*ends)}")
+    if site.get("outcome_unit", "").startswith(("odds ratio", "hazard ratio")):
+        ends = (site[f"outcome_{end}"] for end in ("effect", "low", "high"))
+        said.append(f"{site['outcome_unit']}: {estimate_text(*ends)}")
     where = f"The strongest hit with a slope is {name}" + f" in {gene}" * bool(gene)
     return f"{where}: {'; '.join(said)}." if said else f"{where}."
 
 
 def _sensitivity(view: View) -> Iterator[str]:
-    designs = view.record["phenotypes"]
-    checks = [name for name in designs if designs[name].get("sensitivity_of") == view.phenotype]
+    checks = view.result.sensitivity_analyses.get(view.phenotype)
     if checks and len(holds := view.table("hits").get("holds_in", ())):
         count = sum(one == f"{len(checks)} of {len(checks)}" for one in holds)
-        yield (
-            f"Sensitivity: {count:,} of {counted(len(holds), 'hit')} held (p ≤ {CLEAR_SLOPE}, with "
-            f"the same sign) in {few([f'“{name}”' for name in checks], 4)}."
-        )
+        yield sensitivity_text(count, len(holds), checks)
+
+
+def sensitivity_text(held: int, hits: int, checks: list[str]) -> str:
+    return (
+        f"Sensitivity: {held:,} of {counted(hits, 'hit')} held (p ≤ {CLEAR_SLOPE}, with the same "
+        f"sign) in {few([f'“{name}”' for name in checks], 4)}."
+    )
 
 
 def _sets(view: View) -> Iterator[str]:

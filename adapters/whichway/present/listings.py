@@ -1,22 +1,20 @@
-"""Genes, sites, regions and verdicts as tables of text, for every kind of display."""
+"""Rows of any table as text, for the terminal, a notebook and the report."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import repeat
 from typing import Any, Literal, Self
 
 import numpy as np
-import pandas as pd
 
-from whichway.data.p_values import effect_interval
 from whichway.present import wording
+from whichway.present.wording import estimate_text, number_text, probability_text
 from whichway.results.findings import ARROWS
 from whichway.results.view import View
-from whichway_core import Array, Columns, Floats, Ints, Mask
+from whichway_core import Columns
 
 NAME_SEPARATOR = ", "
-BRIEF = ("Gene", "Site", "p", "q", "Sites", "Effect", "Pattern", "Direction")
-EFFECTS = dict(zip(ARROWS, ("causal_effect", "reverse_effect"), strict=True))
-RATIOS = ("odds ratio", "hazard ratio")
 CellKind = Literal["names", "place", "phrases", "text", "number", "p"]
 
 
@@ -34,7 +32,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Listing:
-    """Best first. The first `significant` rows are hits; `file` has all `total` rows."""
+    """Best first, without empty columns.
+
+    The first `significant` rows are hits, and `file` has all `total` rows.
+    """
 
     noun: str
     columns: list[Column]
@@ -67,161 +68,131 @@ class Listing:
         return replace(self, columns=[replace(one, cells=one.cells[:count]) for one in kept])
 
 
-def best_listing(view: View, most: int, if_none: int) -> Listing:
-    """In brief: significant genes or, failing that, sites; with no hit at all, the best few."""
-    genes, sites = view.found["genes_significant"], view.found["sites_significant"]
-    if genes or (view.found["genes_tested"] and not sites):
-        count = min(genes, most) or if_none
-        return gene_listing(view.of_best_genes(count), count).only(BRIEF)
-    best = view.of_best_sites(min(sites, most) or if_none)
-    listing = site_listing(best, best.tested, view.found["sites_tested"], intervals=False)
-    return replace(listing.only(BRIEF), significant=sites)
+def _text(cell: Any) -> str:
+    return "" if cell is None else str(cell)
 
 
-def gene_listing(view: View, count: int) -> Listing:
-    """A gene has its lead site's effect, pattern and mark, since that site rules its p-value."""
-    rows = view.best_genes(count)
-    genes = {name: column[rows] for name, column in view.genes.items()}
-    leads = view.rows_of(genes["lead_site"])
-    columns = [
-        Column("Gene", "names", list(map(str, genes["gene"]))),
-        Column("p", "p", _marked(view, genes["log10_p"], leads)),
-        Column("q", "p", probabilities(genes["q"])),
-        Column("Sites", "number", list(map(str, genes["n_sites"].tolist()))),
-        Column("Lead site", "names", list(map(str, genes["lead_site"]))),
-        Column("Effect", "number", _numbers(view.sites["effect"][leads])),
-        Column("Pattern", "text", _patterns(view, leads, genes["q"] <= view.alpha)),
-        Column("Direction", "text", wording.verdict_texts(genes, view.phenotype)),
-    ]
+def _names(names: str | None) -> str:
+    return (names or "").replace("; ", ";").replace(";", NAME_SEPARATOR)
+
+
+def _position(position: float, chromosome: str) -> str:
+    return f"{chromosome}:{position:.0f}" if chromosome and position >= 0 else ""
+
+
+def _marked(log10_p: float, flag: str) -> str:
+    return wording.p_text(log10_p) + wording.MARKS.get(flag, "")
+
+
+def _ratio(name: str, unit: str, *ends: float) -> str:
+    return estimate_text(*ends) if unit.startswith(name) else ""
+
+
+def _percent(share: float) -> str:
+    return "" if np.isnan(share) else f"{share:.1%}"
+
+
+OUTCOME = "outcome_unit outcome_effect outcome_low outcome_high"
+# For each heading: its kind, what spells a cell, and the columns that this is given.
+HEADINGS: dict[str, tuple[CellKind, Callable[..., str], str]] = {
+    "Site": ("names", str, "site"),
+    "Gene": ("names", str, "gene"),
+    "Genes": ("names", _names, "genes"),
+    "Region": ("place", "{}:{}-{}".format, "chr start end"),
+    "Position": ("place", _position, "pos chr"),
+    "p": ("p", _marked, "log10_p p_flag"),
+    "q": ("p", probability_text, "q"),
+    "Linear p": ("p", probability_text, "p_linear"),
+    "Sites": ("number", str, "n_sites"),
+    "Lead site": ("names", str, "lead_site"),
+    "Effect": ("number", number_text, "effect"),
+    "Effect (95% interval)": ("number", estimate_text, "effect effect_low effect_high"),
+    "Odds ratio per SD": ("number", partial(_ratio, "odds ratio"), OUTCOME),
+    "Hazard ratio per SD": ("number", partial(_ratio, "hazard ratio"), OUTCOME),
+    "Holds in": ("text", _text, "holds_in"),
+    "Known for": ("names", _names, "known"),
+    "Pattern": ("text", _text, "pattern"),
+    "Direction": ("text", wording.verdict_text, "call leans ruled_out phenotype"),
+    "Reason": ("phrases", _text, "reason"),
+    "To settle it": ("phrases", _text, "to_settle"),
+    "Effect along the arrow": ("phrases", str, "arrow_effect"),
+    # Sets.
+    "Set": ("names", str, "set"),
+    "Description": ("phrases", _text, "description"),
+    "Members": ("number", str, "size"),
+    "Leading members": ("names", _names, "leading"),
+    # Hidden factors.
+    "p, without factors": ("p", probability_text, "p_without_factors"),
+    "q, without": ("p", probability_text, "q_without_factors"),
+    "q, with": ("p", probability_text, "q"),
+    "Name": ("text", lambda name: name.replace("_", " "), "factor"),
+    "Sites that it moves": ("number", _percent, "breadth"),
+    "Phenotype explained": ("number", _percent, "explains"),
+    "Resembles": ("text", _text, "resembles"),
+    "What was done": ("text", str, "action"),
+    # A meta-analysis.
+    "p, any sign": ("p", probability_text, "p_any"),
+    "Replication": ("text", str, "replication"),
+    "Strongest in": ("names", str, "lead_cohort"),
+    "I², %": ("number", lambda value: number_text(round(value, 0)), "i2"),
+    "Signs": ("text", lambda signs: " ".join(signs.replace("-", "−")), "signs"),
+}
+SITES = (
+    *("Site", "Genes", "p", "q", "Effect (95% interval)", "Odds ratio per SD"),
+    *("Hazard ratio per SD", "Holds in", "Known for", "Pattern", "Direction", "Position"),
+)
+GENES = ("Gene", "p", "q", "Sites", "Lead site", "Effect", "Pattern", "Direction")
+VERDICTS = ("Site", "Genes", "Direction", "Reason", "To settle it", "Effect along the arrow")
+
+
+def cells_of(rows: Columns, heading: str, count: int | None = None) -> list[str]:
+    """No cells without the heading's first column. Another that is lacking counts as blank."""
+    _, spell, names = HEADINGS[heading]
+    first, *others = (rows.get(name, np.empty(0))[:count].tolist() for name in names.split())
+    return list(map(spell, first, *(cells or repeat("") for cells in others)))
+
+
+def listing(
+    noun: str,
+    rows: Columns,
+    headings: Iterable[str],
+    significant: int = 0,
+    *,
+    count: int | None = None,
+    total: int | None = None,
+    table: str = "",
+) -> Listing:
+    """The first `count` rows, of a `total` that are in `table`: by default the noun's own."""
+    columns = [Column(one, HEADINGS[one][0], cells_of(rows, one, count)) for one in headings]
+    total = len(rows.get("phenotype", ())) if total is None else total
+    return Listing(noun, columns, significant, total, f"{table or noun + 's'}.tsv")
+
+
+def site_listing(view: View, headings: Iterable[str] = SITES, total: int | None = None) -> Listing:
+    """Of the view's chosen sites."""
+    total = view.found["sites_tested"] if total is None else total
+    return listing("site", view.described(), headings, int(view.significant.sum()), total=total)
+
+
+def gene_rows(view: View, count: int) -> Columns:
+    """The best genes. Each has its lead site's effect, pattern and mark, as that site rules it."""
+    count = min(count, view.found["genes_tested"])
+    genes = {name: column[:count] for name, column in view.genes.items()}
+    leads = view.of_sites(genes["lead_site"]).read("effect", "p_linear", "pattern", "p_flag")
+    return genes | leads | {"pattern": np.where(genes["q"] <= view.alpha, leads["pattern"], "")}
+
+
+def gene_listing(view: View, rows: Columns, headings: Iterable[str] = GENES) -> Listing:
     found = view.found
-    return Listing("gene", columns, found["genes_significant"], found["genes_tested"], "genes.tsv")
-
-
-def site_listing(view: View, rows: Ints, total: int, *, intervals: bool = True) -> Listing:
-    sites = {name: column[rows] for name, column in view.sites.items()}
-    effect = Column("Effect", "number", _numbers(sites["effect"]))
-    if intervals:
-        ends = effect_interval(sites["effect"], sites["se"], sites["p_linear"])
-        effect = _estimates("Effect (95% interval)", sites["effect"], *ends)
-    columns = [
-        Column("Site", "names", list(map(str, sites["site"]))),
-        gene_column(sites),
-        Column("p", "p", _marked(view, sites["log10_p"], rows)),
-        Column("q", "p", probabilities(sites["q"])),
-        effect,
-        *_of_hits(view, sites["site"]),
-        Column("Pattern", "text", _patterns(view, rows, view.significant[rows])),
-        direction_column(view, sites["site"]),
-        place_column(sites),
-    ]
-    return Listing("site", columns, int(view.significant[rows].sum()), total, "sites.tsv")
-
-
-def _of_hits(view: View, sites: Array) -> list[Column]:
-    """What only a hit has: a ratio, the sensitivity analyses that it holds in, and its sets."""
-    if not (hits := view.table("hits")):
-        return []
-    rows = pd.DataFrame(hits).set_index("site").reindex(sites)
-    ends, ratio = (rows[f"outcome_{end}"] for end in ("effect", "low", "high")), ratio_name(hits)
-    texts = rows.reindex(columns=["holds_in", "known"]).astype(object).fillna("")
-    return [
-        *([_estimates(f"{ratio.capitalize()} per SD", *ends)] if ratio else []),
-        Column("Holds in", "text", list(texts["holds_in"])),
-        Column("Known for", "names", list(map(names_text, texts["known"]))),
-    ]
-
-
-def ratio_name(hits: Columns) -> str:
-    """Of what their outcomes are, where those are ratios."""
-    return next((one for one in RATIOS if hits["outcome_unit"][0].startswith(one)), "")
-
-
-def _estimates(heading: str, *ends: Iterable[float]) -> Column:
-    return Column(heading, "number", list(map(wording.estimate_text, *ends)))
-
-
-def region_listing(view: View, count: int) -> Listing | None:
-    if not view.regions:
-        return None
-    regions = {name: column[:count] for name, column in view.regions.items()}
-    places = zip(regions["chr"], regions["start"], regions["end"], strict=True)
-    columns = [
-        Column("Region", "place", [f"{name}:{start}-{end}" for name, start, end in places]),
-        gene_column(regions),
-        Column("p", "p", [wording.p_text(value) for value in regions["log10_p"].tolist()]),
-        Column("q", "p", probabilities(regions["q"])),
-        Column("Sites", "number", list(map(str, regions["n_sites"].tolist()))),
-        Column("Effect", "number", _numbers(regions["effect"])),
-    ]
-    hits, total = view.found["regions_significant"], len(view.regions["q"])
-    return Listing("region", columns, hits, total, "regions.tsv")
-
-
-def direction_listing(view: View, rows: Ints, count: int, *, answered: bool) -> Listing:
-    """The first of these rows of the verdicts."""
-    sites = {name: column[rows[:count]] for name, column in view.directions.items()}
-    effects = [
-        arrow_effect(dict(zip(sites, cells, strict=True)))
-        for cells in zip(*sites.values(), strict=True)
-    ]
-    columns = [
-        Column("Site", "names", list(map(str, sites["site"]))),
-        gene_column(sites),
-        direction_column(view, sites["site"][: count * answered]),
-        Column("Reason", "phrases", sites["reason"].tolist()),
-        Column("To settle it", "phrases", list(sites.get("to_settle", ()))),
-        Column("Effect along the arrow", "phrases", effects),
-    ]
-    return Listing("hit", columns, 0, len(rows), "directions.tsv")
+    return listing("gene", rows, headings, found["genes_significant"], total=found["genes_tested"])
 
 
 def arrow_effect(cells: Mapping[str, Any]) -> str:
     """For a row of the verdicts: the size of its arrow, where the evidence for that gave one."""
-    name = EFFECTS.get(cells.get("leans") or cells["call"], "")
+    effects = dict(zip(ARROWS, ("causal_effect", "reverse_effect"), strict=True))
+    name = effects.get(cells.get("leans") or cells["call"], "")
     bases = cells.get("basis", "").split("; ")
     if name not in cells or not any(f"{one}_observed" in cells for one in bases):
         return ""
-    size = wording.estimate_text(*(cells.get(name + end, np.nan) for end in ("", "_low", "_high")))
+    size = estimate_text(*(cells.get(name + end, np.nan) for end in ("", "_low", "_high")))
     return size and f"{cells.get(f'{name}_unit') or 'per unit'}: {size}"
-
-
-def probabilities(p: Floats) -> list[str]:
-    distinct, which = np.unique(p, return_inverse=True)
-    texts = [wording.probability_text(value) for value in distinct.tolist()]
-    return [texts[index] for index in which.tolist()]
-
-
-def _numbers(values: Floats) -> list[str]:
-    return [wording.number_text(value) for value in values.tolist()]
-
-
-def gene_column(table: Columns) -> Column:
-    return Column("Genes", "names", list(map(names_text, table.get("genes", ()))))
-
-
-def place_column(table: Columns) -> Column:
-    places = zip(table.get("chr", ()), table.get("pos", ()), strict=False)
-    return Column("Position", "place", [f"{c}:{p:.0f}" if c and p >= 0 else "" for c, p in places])
-
-
-def names_text(names: str | None) -> str:
-    return (names or "").replace("; ", ";").replace(";", NAME_SEPARATOR)
-
-
-def _patterns(view: View, rows: Ints, significant: Mask) -> list[str]:
-    """Only for hits: the pattern of noise means nothing."""
-    patterns: list[str] = np.where(significant, view.sites["pattern"][rows], "").tolist()
-    return patterns
-
-
-def direction_column(view: View, sites: Array) -> Column:
-    grades = {name: view.direction_of(sites, name) for name in wording.GRADES}
-    return Column("Direction", "text", wording.verdict_texts(grades, view.phenotype))
-
-
-def _marked(view: View, log10_p: Floats, rows: Ints) -> list[str]:
-    flags = view.sites["p_flag"][rows] if "p_flag" in view.sites else [""] * len(rows)
-    return [
-        wording.p_text(value) + wording.MARKS.get(flag, "")
-        for value, flag in zip(log10_p.tolist(), flags, strict=True)
-    ]

@@ -6,8 +6,17 @@ from typing import Any
 import pyarrow.compute as pc
 
 from whichway.data.phrases import counted, few, joined
-from whichway.present.wording import GRADES, verdict_counts
-from whichway.results.meta_result import NO_SIGN, ONE_COHORT, OPPOSITE, REPLICATES, MetaResult
+from whichway.present.effects import sensitivity_text
+from whichway.present.sentences import direction_lines, significant_text
+from whichway.results.columns import GRADES
+from whichway.results.meta_result import (
+    NO_SIGN,
+    ONE_COHORT,
+    OPPOSITE,
+    REPLICATES,
+    MetaResult,
+    MetaTerm,
+)
 
 FINDINGS = {
     REPLICATES: "Replicated",
@@ -20,18 +29,15 @@ NAMED_SITES = 5
 
 def headline(result: MetaResult, phenotype: str) -> str:
     found, alpha = result.record["phenotypes"][phenotype], result.record["settings"]["alpha"]
-    hits = f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"
-    if found["genes_tested"]:
-        hits += f" and {found['genes_significant']:,} of {counted(found['genes_tested'], 'gene')}"
-    return f"{hits} are significant (q\u00a0≤\u00a0{alpha:g})."
+    return f"{significant_text(found, alpha)}."
 
 
-def replication_lines(result: MetaResult, phenotype: str) -> list[str]:
-    """The hits of each kind, with the best by name, and then the sites that are no hits."""
+def findings(result: MetaResult, phenotype: str) -> list[str]:
+    """The hits of each kind, with the best by name; the sites that are no hits; and verdicts."""
     found, sites = result.record["phenotypes"][phenotype], result.tables["sites"]
     names = [name for name in ("site", "genes", "log10_p", "q", "replication") if name in sites]
-    table = sites.table(phenotype, names=names)
-    hits = table.filter(pc.field("q") <= result.record["settings"]["alpha"]).sort_by("log10_p")
+    hits = sites.table(phenotype, names=names)
+    hits = hits.filter(pc.field("q") <= result.record["settings"]["alpha"]).sort_by("log10_p")
     lines = []
     for label, count in found["replication"].items():
         if best := hits.filter(pc.field("replication") == label)[:NAMED_SITES].to_pylist():
@@ -44,11 +50,32 @@ def replication_lines(result: MetaResult, phenotype: str) -> list[str]:
         lines.append(
             f"Not counted, as one cohort shows what the rest do not: {counted(count, 'site')}."
         )
-    if "directions" in result.tables:
-        grades = result.tables["directions"].take(phenotype, names=GRADES)
-        counts = [f"{text}, {n:,}" for text, n in verdict_counts(grades, phenotype).items()]
-        lines += [f"Direction: {'; '.join(counts)}."] if counts else []
+    if (checks := result.sensitivity_analyses.get(phenotype)) and found["sites_significant"]:
+        lines.append(sensitivity_text(found["sites_held"], found["sites_significant"], checks))
+    if table := result.tables.get("directions"):
+        lines += direction_lines(table.take(phenotype, names=GRADES), phenotype)
     return lines
+
+
+def linear_text(found: MetaTerm) -> str:
+    if not found["contrast"]:
+        return "Three or more levels have no single effect, so only the p-values were combined."
+    return (
+        f"By the linear effect alone: {counted(found['sites_significant_fixed'], 'site')} with "
+        f"fixed effects, and {found['sites_significant_random']:,} with random effects."
+    )
+
+
+def cautions(result: MetaResult, phenotype: str) -> list[str]:
+    """Its own, and then any others of its sensitivity analyses."""
+    terms = result.record["phenotypes"]
+    own = terms[phenotype]["cautions"]
+    return own + [
+        f"In the sensitivity analysis “{name}”: {line}"
+        for name in result.sensitivity_analyses[phenotype]
+        for line in terms[name]["cautions"]
+        if line not in own
+    ]
 
 
 def _named(site: Mapping[str, Any]) -> str:
@@ -62,7 +89,7 @@ def model_text(share: Mapping[str, Any]) -> str:
         return f"Its {share['table'] or 'own'} table does not state the model."
     factors = [counted(share["factors"], "hidden factor")] if share.get("factors") else []
     parts = [
-        f"Tested by {share['statistic']}",
+        f"Tested by {share.get('test') or share['statistic']}",
         f"adjusted for {joined([*share['covariates'], *factors]) or 'nothing'}",
     ]
     if groups := share.get("groups"):
@@ -77,8 +104,9 @@ def model_text(share: Mapping[str, Any]) -> str:
 
 def as_lines(result: MetaResult) -> str:
     lines = [f"Meta-analysis of {counted(len(result.record['cohorts']), 'cohort')}"]
-    for name, found in result.record["phenotypes"].items():
+    for name in result.main_phenotypes:
+        notes = result.record["phenotypes"][name]["notes"]
         lines.append(f"{name}: {headline(result, name)}")
-        lines += [f"  Caution: {text}" for text in found["cautions"]]
-        lines += [f"  {text}" for text in (*replication_lines(result, name), *found["notes"])]
+        lines += [f"  Caution: {text}" for text in cautions(result, name)]
+        lines += [f"  {text}" for text in (*findings(result, name), *notes)]
     return "\n".join([*lines, *result.record["notes"]])

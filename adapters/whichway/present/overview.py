@@ -11,6 +11,10 @@ from whichway.results.inflation import OVERALL
 from whichway.results.result import Result
 
 MOST_NAMED = 2
+HITS_MEANING = (
+    "A hit is a site that is significant within its phenotype. It holds if it stays so when all "
+    "phenotypes are corrected together."
+)
 
 
 def held(found: Findings) -> int:

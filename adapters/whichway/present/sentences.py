@@ -1,7 +1,8 @@
 """One phenotype's findings, notes and cautions as sentences."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from whichway.data.phrases import counted, few, joined, listed
 from whichway.data.small_counts import shown_sizes
@@ -12,6 +13,7 @@ from whichway.present.wording import verdict_counts
 from whichway.results.findings import ARROWS
 from whichway.results.inflation import OVERALL, inflation_limit
 from whichway.results.view import View
+from whichway_core import Columns
 
 MOST_WRONG = 0.1
 
@@ -21,7 +23,7 @@ def headlines(view: View) -> list[str]:
     return [
         _hits(view),
         *effect_lines(view),
-        *_directions(view),
+        *direction_lines(view.directions, view.phenotype),
         *_shapes(view),
         *_limits(view),
         *_checks(view),
@@ -29,12 +31,7 @@ def headlines(view: View) -> list[str]:
 
 
 def _hits(view: View) -> str:
-    found, design = view.found, view.design
-    hits = [f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"]
-    if found["genes_tested"]:
-        hits.append(f"{found['genes_significant']:,} of {counted(found['genes_tested'], 'gene')}")
-    if found["regions_significant"]:
-        hits.append(counted(found["regions_significant"], "region"))
+    design = view.design
     sizes = [
         f"{size:,} {level_in_words(design['phenotype'], level)}"
         if level[:1].isalpha()
@@ -44,7 +41,17 @@ def _hits(view: View) -> str:
     among = f" with {joined(design['subset'])}" if design["subset"] else ""
     among += f" ({few(sizes)})" if sizes else ""
     samples = counted(design["n"], "sample") + among
-    return f"{joined(hits)} are significant at q ≤ {view.alpha:g}, in {samples}."
+    return f"{significant_text(view.found, view.alpha)}, in {samples}."
+
+
+def significant_text(found: Mapping[str, Any], alpha: float) -> str:
+    """Of a scan or a meta-analysis."""
+    hits = [f"{found['sites_significant']:,} of {counted(found['sites_tested'], 'site')}"]
+    if found["genes_tested"]:
+        hits.append(f"{found['genes_significant']:,} of {counted(found['genes_tested'], 'gene')}")
+    if found.get("regions_significant"):
+        hits.append(counted(found["regions_significant"], "region"))
+    return f"{joined(hits)} are significant at q ≤ {alpha:g}"
 
 
 def _limits(view: View) -> Iterator[str]:
@@ -79,12 +86,10 @@ def _shapes(view: View) -> Iterator[str]:
         yield f"{counted(others, 'other site')} would be significant in a linear scan."
 
 
-def _directions(view: View) -> Iterator[str]:
-    verdicts = verdict_counts(view.directions, view.phenotype)
-    if not verdicts:
-        return
-    said = [f"{text} at {counted(count, 'site')}" for text, count in verdicts.items()]
-    yield f"Direction: {'; '.join(said)}."
+def direction_lines(directions: Columns, phenotype: str) -> list[str]:
+    counts = verdict_counts(directions, phenotype)
+    said = [f"{text} at {counted(count, 'site')}" for text, count in counts.items()]
+    return [f"Direction: {'; '.join(said)}."] if said else []
 
 
 def _checks(view: View) -> Iterator[str]:

@@ -3,10 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from itertools import repeat
+from typing import Any
 
 from whichway.data.phrases import counted as counted
 from whichway.design.record import DesignRecord
+from whichway.results.columns import GRADES as GRADES
 from whichway.results.findings import ARROWS
 from whichway_core import Columns
 
@@ -21,7 +25,6 @@ FOOTNOTES = {
 CLEAR_SLOPE = 0.05
 """The linear p up to which an effect's sign is stated: its 95% interval then excludes 0."""
 UNDETERMINED = "undetermined"
-GRADES = ("call", "leans", "ruled_out")
 RULED_OUT = {
     "site_to_phenotype": "not the cause",
     "phenotype_to_site": "not a consequence",
@@ -41,6 +44,7 @@ def p_text(log10_p: float) -> str:
     return f"{10 ** (log10_p - exponent):.1f}e{exponent}"
 
 
+@lru_cache(maxsize=1024)  # Neighbouring rows mostly share their q-value.
 def probability_text(p: float) -> str:
     return p_text(-math.inf if p < SMALLEST_SHOWN else math.log10(p))
 
@@ -50,43 +54,47 @@ def number_text(value: float, digits: int = 3) -> str:
     if math.isnan(value):
         return ""
     if not math.isfinite(value) or value == 0 or 1e-3 <= abs(value) < 1e6:
-        return f"{float(f'{value:.{digits}g}') + 0:.15g}"
+        text = f"{value + 0:.{digits}g}"
+        return f"{float(text):.15g}" if "e" in text else text
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    return f"{float(mantissa):.15g}e{int(exponent)}"
+    return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
 
 
 def estimate_text(estimate: float, low: float, high: float) -> str:
-    interval = "" if math.isnan(low) else f" ({number_text(low)} to {number_text(high)})"
-    return number_text(estimate) and number_text(estimate) + interval
+    if math.isnan(estimate + low):
+        return number_text(estimate)
+    return f"{number_text(estimate)} ({number_text(low)} to {number_text(high)})"
 
 
 def arrow_texts(phenotype: str) -> dict[str, str]:
     return dict(zip(ARROWS, (f"site → {phenotype}", f"{phenotype} → site"), strict=True))
 
 
-def verdict_texts(verdicts: Mapping[str, Iterable[str]], phenotype: str) -> list[str]:
-    """From columns of `GRADES`: the arrow that is called or leans, or else what is ruled out."""
+@cache
+def verdict_text(call: str, leans: str, ruled_out: str, phenotype: str) -> str:
+    """The arrow that is called or leans, or else what is ruled out."""
     arrows = arrow_texts(phenotype)
-    leaning = {arrow: f"leans {text}" for arrow, text in arrows.items()}
-    rows = len(list(verdicts.get("call", ())))
-    columns = (verdicts.get(name, [""] * rows) for name in GRADES)
-    return [
-        arrows.get(call) or leaning.get(leans) or RULED_OUT.get(excluded, call)
-        for call, leans, excluded in zip(*columns, strict=True)
-    ]
+    if call in arrows or leans:
+        return arrows.get(call) or f"leans {arrows[leans]}"
+    return RULED_OUT.get(ruled_out, call)
 
 
 def verdict_counts(directions: Columns, phenotype: str) -> dict[str, int]:
     """How many sites got each answer, the firmest first."""
-    ranked = [(arrow, "", "") for arrow in ARROWS] + [("", arrow, "") for arrow in ARROWS]
-    ranked += [(UNDETERMINED, "", excluded) for excluded in (*RULED_OUT, "")]
-    order = verdict_texts(dict(zip(GRADES, zip(*ranked, strict=True), strict=True)), phenotype)
-    counts = Counter(verdict_texts(directions, phenotype))
+    grades = zip(*(directions.get(name, repeat("")) for name in GRADES), strict=False)
+    counts = Counter(verdict_text(*one, phenotype) for one in grades)
+    arrows = arrow_texts(phenotype).values()
+    order = [*arrows, *(f"leans {one}" for one in arrows), *RULED_OUT.values(), UNDETERMINED]
     return {text: counts[text] for text in order if counts[text]}
 
 
-def basis_text(basis: str) -> str:
-    return basis.replace("_", " ").replace("; ", ", ")
+def plugin_title(record: Mapping[str, Any], name: str) -> str:
+    """The start of its phrase in the methods, where that names it; or else its name in words."""
+    words = record.get("plugins", {}).get(name, {})
+    start = re.match(r"(?:the|an?) ([^,(]+)", words.get("methods", ""))
+    is_named = start and words["kind"] not in ("evidence", "rule")
+    title = start[1].strip() if start and is_named else name.replace("_", " ")
+    return title[:1].upper() + title[1:]
 
 
 def for_readers(remark: str) -> str:

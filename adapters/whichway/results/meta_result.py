@@ -38,6 +38,9 @@ class MetaTerm(TypedDict):
     inflation: float | None
     notes: list[str]
     cautions: list[str]
+    sensitivity_of: NotRequired[str]
+    sites_held: NotRequired[int]
+    """The hits that hold in all its sensitivity analyses."""
 
 
 class MetaRecord(TypedDict):

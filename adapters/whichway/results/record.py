@@ -21,6 +21,7 @@ class PluginWords(TypedDict):
 
     kind: str
     description: str
+    methods: NotRequired[str]
     columns: dict[str, str]
     terms: dict[str, str]
     patterns: dict[str, str]

@@ -34,6 +34,21 @@ class Tables:
     def phenotypes(self) -> list[str]:
         return list(self.record["phenotypes"])
 
+    @cached_property
+    def sensitivity_analyses(self) -> dict[str, list[str]]:
+        """Each main phenotype's, if any."""
+        terms = self.record["phenotypes"]
+        found: dict[str, list[str]] = {n: [] for n in terms if "sensitivity_of" not in terms[n]}
+        for name in terms:
+            if name not in found:
+                found[terms[name]["sensitivity_of"]].append(name)
+        return found
+
+    @property
+    def main_phenotypes(self) -> list[str]:
+        """Those that are not sensitivity analyses."""
+        return list(self.sensitivity_analyses)
+
     def table(self, name: str) -> pd.DataFrame:
         """One table in long form, as in the result folder.
 
@@ -91,12 +106,6 @@ class Result(Tables):
     link_source: Links | Callable[[], Links]
     stored_findings: dict[str, Findings] | None = None
     site_ids: Array | None = None  # Where they are at hand, they need not be made again.
-
-    @property
-    def main_phenotypes(self) -> list[str]:
-        """Those that are not sensitivity analyses."""
-        designs = self.record["phenotypes"]
-        return [name for name in designs if "sensitivity_of" not in designs[name]]
 
     @property
     def site_count(self) -> int:

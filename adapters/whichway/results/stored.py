@@ -27,16 +27,24 @@ FORMAT_VERSION = 3
 RECORD, META_RECORD = "run.json", "meta.json"
 # For a scan and a meta-analysis: today's version, and how an earlier record is brought up to it.
 FORMATS = {RECORD: (FORMAT_VERSION, migrated), META_RECORD: (2, migrated_meta)}
-REPORT = "report.html"
+REPORT, METHODS = DOCUMENTS = "report.html", "methods.txt"
 ESSENTIAL = ("sites", "genes", "directions", "points")
 WITHOUT_TEXT = ("links", "points")
 
 
-def result_files(tables: Iterable[str], record: str = RECORD) -> list[str]:
+def result_files(
+    tables: Iterable[str], record: str = RECORD, documents: Iterable[str] = DOCUMENTS
+) -> list[str]:
     """The files of a folder with these tables. The last, the record, marks a finished run."""
     stems = dict.fromkeys([*tables, *["links"] * (record == RECORD)])
     text = [f"{stem}.tsv" for stem in stems if stem not in WITHOUT_TEXT]
-    return [*text, *(f"{stem}.parquet" for stem in stems), REPORT, record]
+    return [*text, *(f"{stem}.parquet" for stem in stems), *documents, record]
+
+
+def recorded_files(record: Any, name: str = RECORD) -> list[str]:
+    """Those that the run with this record wrote. Any other in its folder is the user's own."""
+    tables = (one["file"] for one in record["tables"].values())
+    return result_files(tables, name, record.get("documents", [REPORT]))
 
 
 def table_writers(result: Tables, folder: Path, threads: int = 1) -> Iterator[Callable[[], None]]:
@@ -47,10 +55,10 @@ def table_writers(result: Tables, folder: Path, threads: int = 1) -> Iterator[Ca
         pieces = chain.from_iterable(map(table.tables, table.pieces))
         yield partial(write_table, pieces, stem, with_tsv=name not in WITHOUT_TEXT, threads=threads)
     if isinstance(result, Result):
-        yield partial(write_table, _link_pieces(result), folder / "links")
+        yield partial(write_table, link_pieces(result), folder / "links")
 
 
-def _link_pieces(result: Result) -> Iterator[pa.Table]:
+def link_pieces(result: Result) -> Iterator[pa.Table]:
     start, links = 0, result.site_links
     # Links are stored gene after gene, and written site after site, each with its genes in order.
     weights = (
@@ -75,6 +83,7 @@ def write_record(result: Tables, folder: Path) -> None:
     name = RECORD if isinstance(result, Result) else META_RECORD
     findings = {"findings": result.findings} if isinstance(result, Result) else {}
     record = {"format_version": FORMATS[name][0], **result.record, **findings}
+    record["documents"] = DOCUMENTS
     write_text(json.dumps(record, indent=2, ensure_ascii=False, default=repr), folder / name)
 
 

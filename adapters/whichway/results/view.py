@@ -1,27 +1,35 @@
 """One phenotype of a result as plain arrays, for plots and listings, in bounded memory."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from whichway.data.arrow import to_arrow
 from whichway.data.loci import chromosomes
+from whichway.data.p_values import effect_interval
 from whichway.design.record import DesignRecord
+from whichway.results.columns import GRADES, PLACES
 from whichway.results.findings import Findings
 from whichway.results.ranking import best_first, strongest
 from whichway.results.record import Record
 from whichway.results.result import Result
-from whichway_core import Array, Columns, Floats, InputError, Ints, Mask
+from whichway_core import Columns, Floats, InputError, Ints, Mask
+from whichway_core.arrays import blank_column
 from whichway_core.errors import examples, suggest
 
 ALL_OF_THE_BEST = 10_000
 """Beyond this rank, ever fewer sites are kept: half as many for each doubling of the rank."""
 QUANTILES = 2_000
+SITE_COLUMNS = (
+    *("site", "statistic", "p", "log10_p", "q", "effect", "se", "p_linear", "q_linear", "pattern"),
+    *PLACES,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +45,14 @@ class Ranked:
 class View:
     """Each table is read when it is first used. `genes` and `directions` are whole, best first.
 
-    `sites` holds the matrix's `rows`: those that were `chosen` or else the best sites, each
-    gene's lead site, and enough of the rest to fill a plot. Counts therefore come from `found`.
+    `sites` holds the matrix's `rows`: those that were `chosen`, or else the best sites and enough
+    of the rest to fill a plot. Counts therefore come from `found`.
     """
 
     result: Result
     phenotype: str
     chosen: Ints | None = None
+    _tables: dict[str, Columns] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Result, phenotype: str | None) -> Self:
@@ -66,16 +75,23 @@ class View:
         return replace(self, chosen=rows)
 
     def of_site(self, site: str) -> Self:
-        if not len(
-            rows := self._rows_where("site", lambda ids: pc.equal(pc.utf8_lower(ids), site.lower()))
-        ):
+        rows = self._rows_where("site", lambda ids: pc.equal(pc.utf8_lower(ids), site.lower()))
+        if not len(rows):
             raise InputError(f"The result has no site {site!r}.")
         return self.of_rows(rows[:1])
+
+    def of_sites(self, sites: Any) -> Self:
+        """With just the sites of these ids, in their order."""
+        wanted = pa.array(np.asarray(sites, object), pa.string())
+        rows = self._rows_where("site", lambda ids: pc.is_in(ids, wanted))
+        ids = self.result.tables["sites"].table(self.phenotype, rows, ["site"])["site"]
+        return self.of_rows(rows[pc.index_in(wanted, ids).to_numpy()])
 
     def of_gene(self, gene: str) -> Self:
         """With all the sites of this gene, and no others."""
         links = self.result.site_links
-        if not len(found := np.flatnonzero([name.upper() == gene.upper() for name in links.names])):
+        found = np.flatnonzero(pc.equal(pc.utf8_lower(to_arrow(links.names)), gene.lower()))
+        if not len(found):
             raise InputError(f"The result has no gene {gene!r}. {suggest(gene, links.names)}")
         return self.of_rows(links.sites_of(int(found[0])))
 
@@ -90,17 +106,17 @@ class View:
             rows = self._rows_where(
                 "pos", lambda pos: pc.and_(pc.greater_equal(pos, start), pc.less_equal(pos, end))
             )
-            names = self.result.tables["sites"].take(self.phenotype, rows, ["chr"])["chr"]
+            names = self.of_rows(rows).read("chr")["chr"]
         spelt = chromosomes(pd.Series([chromosome, *names], dtype="str")).to_numpy()
         return self.of_rows(rows[spelt[1:] == spelt[0]])
-
-    def of_best_genes(self, count: int) -> Self:
-        """With just the lead sites of the best genes."""
-        return self.of_rows(self._rows_named([*self.genes["lead_site"][self.best_genes(count)]]))
 
     def of_best_sites(self, count: int) -> Self:
         """With just the best sites, best first."""
         return self.of_rows(strongest(self.result.tables["sites"], self.phenotype, count))
+
+    @property
+    def regions(self) -> Columns:
+        return self.table("regions")
 
     @property
     def record(self) -> Record:
@@ -124,30 +140,54 @@ class View:
             return self.chosen
         if self.result.site_count <= ALL_OF_THE_BEST:
             return np.arange(self.result.site_count)
-        named = self._rows_named([*self.genes["lead_site"], *self.points["site"].unique()])
-        return np.unique(np.concatenate([named, *(one.rows for one in self.ranked.values())]))
+        return np.unique(np.concatenate([one.rows for one in self.ranked.values()]))
 
     @cached_property
     def sites(self) -> Columns:
-        return self.result.tables["sites"].take(self.phenotype, self.rows)
+        return self.read(*SITE_COLUMNS)
 
-    @cached_property
+    def read(self, *names: str) -> Columns:
+        """Those of these columns that the sites have, at `rows`."""
+        table = self.result.tables["sites"]
+        return table.take(self.phenotype, self.rows, [name for name in names if name in table])
+
+    def described(self) -> Columns:
+        """`sites`, with their intervals and verdicts, and all that is known of the hits."""
+        sites, ids = self.sites | self.read("phenotype", "p_flag"), self.sites["site"]
+        low, high = effect_interval(sites["effect"], sites["se"], sites["p_linear"])
+        pattern = np.where(self.significant, sites["pattern"], "")  # That of noise means nothing.
+        sites |= {"effect_low": low, "effect_high": high, "pattern": pattern}
+        return self.look_up("hits", ids) | self.look_up("directions", ids, GRADES) | sites
+
+    @property
     def genes(self) -> Columns:
-        return self.result.tables["genes"].take(self.phenotype)
+        return self._whole("genes")
 
-    @cached_property
+    @property
     def directions(self) -> Columns:
-        return self.result.tables["directions"].take(self.phenotype)
-
-    @cached_property
-    def regions(self) -> Columns:
-        return self.table("regions")
+        return self._whole("directions")
 
     def table(self, name: str) -> Columns:
         """Its rows of a table that a result may lack; with no rows, there are no columns."""
         table = self.result.tables.get(name)
         has_rows = table and self.phenotype in table.pieces and table.length(self.phenotype)
-        return table.take(self.phenotype) if table and has_rows else {}
+        return self._whole(name) if has_rows else {}
+
+    def _whole(self, name: str) -> Columns:
+        if name not in self._tables:
+            self._tables[name] = self.result.tables[name].take(self.phenotype)
+        return self._tables[name]
+
+    def look_up(self, name: str, sites: Any, names: Collection[str] = ()) -> Columns:
+        """These sites' rows of a table, blank where it has none: these columns, or all."""
+        if not (table := self.table(name)):
+            return {}
+        rows = pd.Index(table["site"], dtype=object).get_indexer(pd.Index(sites, dtype=object))
+        columns = {one: cells for one, cells in table.items() if one in names or not names}
+        return {
+            one: np.where(rows < 0, blank_column(cells, 1), cells[rows])
+            for one, cells in columns.items()
+        }
 
     @cached_property
     def ranked(self) -> dict[str, Ranked]:
@@ -179,36 +219,6 @@ class View:
         """Places in `sites`, best first. They stop where the thinning starts."""
         whole = best_first(self.sites, self.tested, count if among is None else ALL_OF_THE_BEST)
         return whole if among is None else whole[among[whole]][:count]
-
-    def best_genes(self, count: int) -> Ints:
-        return np.arange(min(count, self.found["genes_tested"]))
-
-    def rows_of(self, sites: Array) -> Ints:
-        """Where these ids stand in `sites`; −1 for those that are not there."""
-        rows: Ints = self._site_index.get_indexer(pd.Index(sites, dtype=object))
-        return rows
-
-    def direction_of(self, sites: Array, column: str) -> Array:
-        """A column of the direction table, empty for the sites that are not in it."""
-        if column not in self.directions:
-            return np.full(len(sites), "", object)
-        values = self.directions[column]
-        rows = self._direction_index.get_indexer(pd.Index(sites, dtype=object))
-        blank = np.array([""], object) if values.dtype == object else np.array([np.nan])
-        found: Array = np.concatenate([values, blank])[rows]
-        return found
-
-    @cached_property
-    def _site_index(self) -> pd.Index:
-        return pd.Index(self.sites["site"], dtype=object)
-
-    @cached_property
-    def _direction_index(self) -> pd.Index:
-        return pd.Index(self.directions["site"], dtype=object)
-
-    def _rows_named(self, sites: list[str]) -> Ints:
-        wanted = pa.array(sites, pa.string())
-        return self._rows_where("site", lambda ids: pc.is_in(ids, wanted))
 
     def _rows_where(self, column: str, holds: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> Ints:
         tables = self.result.tables["sites"].tables(self.phenotype, [column])

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from whichway.engine.passes import Progress
-from whichway.present.report import render_report
+from whichway.present.report import documents
 from whichway.results import stored
 from whichway.results.record import PRIVATE
 from whichway.results.result import Tables
@@ -53,7 +53,8 @@ class Folder:
         """The tables, the report and the record, in place of any earlier ones."""
         with ThreadPoolExecutor(threads) as pool:
             jobs = [pool.submit(job) for job in stored.table_writers(result, self.staging, threads)]
-            stored.write_text(render_report(result), self.staging / stored.REPORT)
+            for name, text in documents(result).items():
+                stored.write_text(text, self.staging / name)
             for job in progress.track("files", jobs, len(jobs)) if progress else jobs:
                 job.result()
         stored.write_record(result, self.staging)
@@ -136,7 +137,7 @@ class Folder:
         """Those that belong with the record there."""
         if (record := self._record_in(folder)) is None:
             return []
-        return result_files((one["file"] for one in record["tables"].values()), self.record)
+        return stored.recorded_files(record, self.record)
 
 
 def _has_model(study: Path, recorded: dict[str, Any]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from whichway.present.charts.axes import Axis
-from whichway_core import Floats, Ints
+from whichway_core import Floats, Ints, Mask
 
 INK = "#1f2937"
 HIT = "#1d5fa8"
@@ -97,6 +97,12 @@ def strokes(
     """Separate straight lines, from each (x[0], y[0]) to its (x[1], y[1])."""
     xs, ys = (np.column_stack([*ends, np.full(len(ends[0]), np.nan)]).ravel() for ends in (x, y))
     return Line(xs, ys, colour, width, label)
+
+
+def hit_dots(x: Floats, y: Floats, is_hit: Mask, others: str = GREY) -> list[Mark]:
+    """The hits in blue, over the others."""
+    pairs = (~is_hit, others), (is_hit, HIT)
+    return [Dots(x[chosen], y[chosen], colour, dot_size(len(x))) for chosen, colour in pairs]
 
 
 def jitter(count: int, seed: int = 0) -> Floats:

@@ -16,9 +16,9 @@ from whichway.present.charts.chart import (
     Chart,
     Dots,
     Line,
-    Mark,
     Name,
     dot_size,
+    hit_dots,
     jitter,
     level,
 )
@@ -84,11 +84,8 @@ def volcano(view: View) -> Chart:
     if np.isnan(effect).all():
         raise InputError(f"{view.phenotype!r} has no single effect. Give it a `reference` level.")
     reach = np.nanmax(np.abs(effect))
-    x, size = value_axis(effect_label(view), np.array([-reach, reach]), 5), dot_size(len(effect))
-    dots = [
-        Dots(effect[chosen], evidence[chosen], colour, size)
-        for chosen, colour in ((~view.significant, GREY), (view.significant, HIT))
-    ]
+    x = value_axis(effect_label(view), np.array([-reach, reach]), 5)
+    dots = hit_dots(effect, evidence, view.significant)
     y, names = evidence_axis(float(np.nanmax(evidence))), hit_names(view, effect, evidence)
     return Chart(x, y, [*dots, *significance_line(view, x)], names)
 
@@ -101,9 +98,10 @@ def effect_label(view: View) -> str:
 
 def hit_names(view: View, x: Floats, y: Floats) -> list[Name]:
     """Significant genes, at their lead sites. Only where none is: significant sites."""
-    genes = view.best_genes(min(view.found["genes_significant"], CANDIDATES_FOR_A_NAME))
-    if len(genes):
-        rows, names = view.rows_of(view.genes["lead_site"][genes]), view.genes["gene"][genes]
+    if count := min(view.found["genes_significant"], CANDIDATES_FOR_A_NAME):
+        leads = pd.Index(view.genes["lead_site"][:count], dtype=object)
+        rows: Ints = pd.Index(view.sites["site"], dtype=object).get_indexer(leads)
+        rows, names = rows[rows >= 0], view.genes["gene"][:count][rows >= 0]
     else:
         rows = view.best_sites(CANDIDATES_FOR_A_NAME, view.significant)
         names = view.sites["site"][rows]
@@ -123,11 +121,7 @@ def gene_size(view: View) -> Chart:
         "Sites in the gene", 0.8, high, {one: f"{one:,}" for one in ticks if one < high}, "log"
     )
     hit, across = view.genes["q"][tested] <= view.alpha, sizes + 0.3 * jitter(len(sizes))
-    marks: list[Mark] = [
-        Dots(across[chosen], evidence[chosen], colour, dot_size(len(sizes)))
-        for chosen, colour in ((~hit, PALE), (hit, HIT))
-    ]
-    marks.append(level(x, 1, "90th percentile by chance"))
+    marks = [*hit_dots(across, evidence, hit, PALE), level(x, 1, "90th percentile by chance")]
     bins = np.log2(sizes).astype(int)
     groups = [bins == one for one in np.flatnonzero(np.bincount(bins) >= FEWEST_GENES_IN_A_BIN)]
     if len(groups) > 1:

@@ -30,6 +30,7 @@ from whichway.present.charts.chart import (
     Mark,
     Name,
     dot_size,
+    hit_dots,
     jitter,
     level,
     strokes,
@@ -82,7 +83,7 @@ def evidence_along(view: View) -> Chart:
         Name(x[at], evidence[at], plain(view.sites["site"][at], 20)) for at in view.best_sites(1)
     ]
     y = evidence_axis(float(np.nanmax(evidence)))
-    return Chart(axis, y, marks + _dots(view, x, evidence), names)
+    return Chart(axis, y, marks + hit_dots(x, evidence, view.significant), names)
 
 
 def region(view: View, rank: int) -> Chart:
@@ -104,7 +105,7 @@ def effects(view: View) -> Chart:
     low, high = effect_interval(effect, view.sites["se"], view.sites["p_linear"])
     y = value_axis(effect_label(view), np.concatenate([[0], low, high]), 5)
     marks: list[Mark] = [level(axis, 0), strokes((x, x), (low, high), GREY, 0.8)]
-    return Chart(axis, y, marks + _dots(view, x, effect))
+    return Chart(axis, y, marks + hit_dots(x, effect, view.significant))
 
 
 def profile(view: View, points: list[Columns]) -> Chart:
@@ -133,13 +134,6 @@ def profile(view: View, points: list[Columns]) -> Chart:
         means.append(Line(mean.index.to_numpy(), mean.to_numpy(), colour, 1.2, plain(label)))
     y = value_axis(methylation_label(view), frame["methylation"].to_numpy())
     return Chart(axis, y, [*dots, *means])
-
-
-def _dots(view: View, x: Floats, y: Floats) -> list[Mark]:
-    return [
-        Dots(x[chosen], y[chosen], colour, dot_size(len(x)) + 0.5)
-        for chosen, colour in ((~view.significant, GREY), (view.significant, HIT))
-    ]
 
 
 def _placed(view: View) -> Mask:

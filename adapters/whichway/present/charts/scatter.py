@@ -19,6 +19,7 @@ from whichway.present.charts.chart import (
     strokes,
 )
 from whichway.present.charts.smoother import smooth
+from whichway.results.findings import ARROWS
 from whichway.results.view import View
 from whichway_core import Columns, Floats, InputError, Kind
 from whichway_core.errors import examples
@@ -42,7 +43,7 @@ def site(view: View, name: str, turned: bool | None = None) -> Chart:
     points["methylation"] = _spread_out(points["methylation"], 1)
     if not has_groups(view):
         points["y"] = _spread_out(points["y"], 0)
-    is_cause = view.direction_of(np.array([name], object), "call")[0] == "site_to_phenotype"
+    is_cause = ARROWS[0] in view.look_up("directions", [name], ["call"]).get("call", ())
     return exact(view, points, adjusted=True, turned=is_cause if turned is None else turned)
 
 
@@ -107,13 +108,13 @@ def _curve(x: Floats, y: Floats, across: str, up: str) -> Chart:
     marks: list[Mark] = [samples]
     axis = value_axis(up, samples.y)
     if np.ptp(x) > 0:
-        fit = smooth(samples.x, y)
-        low, mean, high = np.clip(fit.mean + np.outer([-1, 0, 1], fit.sd), axis.low, axis.high)
-        inside = (axis.low <= fit.line) & (fit.line <= axis.high)
+        at, mean, sd, line = smooth(x, y)
+        low, mean, high = np.clip(mean + np.outer([-1, 0, 1], sd), axis.low, axis.high)
+        inside = (axis.low <= line) & (line <= axis.high)
         marks += [
-            Band(fit.x, low, high, MISSED, 0.15),
-            Line(fit.x, mean, MISSED, 1.8),
-            Line(fit.x[inside], fit.line[inside], width=0.8, dashed=True),
+            Band(at, low, high, MISSED, 0.15),
+            Line(at, mean, MISSED, 1.8),
+            Line(at[inside], line[inside], width=0.8, dashed=True),
         ]
     return Chart(value_axis(across, samples.x, 7), axis, marks)
 

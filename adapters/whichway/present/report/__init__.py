@@ -1,6 +1,7 @@
 """report.html: one page that needs no other file, makes no request and names no sample."""
 
 from whichway.results.result import Tables
+from whichway.results.stored import METHODS, REPORT
 
 
 def render_report(result: Tables) -> str:
@@ -18,3 +19,10 @@ def render_report(result: Tables) -> str:
     from whichway.present.report.page import render
 
     return render(result)
+
+
+def documents(result: Tables) -> dict[str, str]:
+    """The texts of a result folder, by their files' names."""
+    from whichway.present.report.methods import methods
+
+    return {REPORT: render_report(result), METHODS: methods(result).as_text()}

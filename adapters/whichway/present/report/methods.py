@@ -7,7 +7,7 @@ import whichway
 from whichway.data.phrases import counted
 from whichway.present.wording import SCALES
 from whichway.results.record import Passage, Record
-from whichway.results.result import Result
+from whichway.results.result import Result, Tables
 
 INFLATION = Passage(
     stage="association",
@@ -30,9 +30,15 @@ class Methods:
     paragraphs: list[str]
     references: list[str]
 
+    def as_text(self) -> str:
+        works = "\n".join(f"{n}. {work}" for n, work in enumerate(self.references, start=1))
+        return "\n\n".join([*self.paragraphs, *(["References", works] if works else [])]) + "\n"
 
-def methods(result: Result) -> Methods:
+
+def methods(result: Tables) -> Methods:
     record = result.record
+    if not isinstance(result, Result):
+        return Methods(record["methods"], record["references"])
     scale = f" (as {SCALES[record['scale']]})" if record["scale"] in SCALES else ""
     opening = (
         f"Methylation at {counted(result.site_count, 'site')}{scale} was analysed with "

@@ -1,37 +1,31 @@
 """Who was studied, and what their samples share. Only counts and shares: no one person shows."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
 from whichway.data.phrases import counted
 from whichway.present.charts.axes import plain, value_axis
 from whichway.present.charts.chart import HIT, MISSED, Chart, Dots, Mark, Name
-from whichway.present.listings import Column, Listing
+from whichway.present.listings import Column, Listing, listing
 from whichway.present.report.svg import as_svg
-from whichway.present.report.tables import built_in_listing
 from whichway.results.record import Record
 from whichway.results.view import View
 
 Bar = tuple[str, float, str]
 """A label, a share of the width, and the figure as text."""
 LABELS = ("phenotype", "characteristic", "level", "summary")
+FACTORS = ("Name", "Sites that it moves", "Phenotype explained", "Resembles", "What was done")
 
 
-@dataclass(frozen=True)
-class SamplesPart:
-    table_one: Listing | None
-    counts: list[Bar]
-    patterns: Markup | None
-    pattern_table: Listing | None
-
-
-def samples_of(view: View) -> SamplesPart:
-    patterns = built_in_listing(view, "factors")
-    picture = as_svg(_patterns(view), "The patterns in the matrix", 150) if patterns else None
-    return SamplesPart(_table_one(view), _counts(view), picture, patterns)
+def samples_of(view: View) -> dict[str, Any]:
+    patterns = listing("pattern", view.table("factors"), FACTORS, table="factors")
+    return {
+        "table_one": _table_one(view),
+        "counts": _counts(view),
+        "patterns": patterns and as_svg(_patterns(view), "The patterns in the matrix", 150),
+        "pattern_table": patterns,
+    }
 
 
 def study_bars(record: Record) -> dict[str, list[Bar]]:

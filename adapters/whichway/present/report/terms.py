@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from whichway.present.wording import RULED_OUT, UNDETERMINED, basis_text
+from whichway.present.wording import RULED_OUT, UNDETERMINED, plugin_title
 from whichway.results.record import Record
 
 BASICS = {
@@ -34,9 +34,6 @@ VERDICTS = {
     UNDETERMINED: "Nothing is ruled out; the reason says why.",
 }
 
-TITLED = ("evidence", "rule")
-"""The kinds of plugin whose names are words; a statistic's name is its label on the page."""
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -48,6 +45,17 @@ class Entry:
     phrases: Collection[str] = ()
 
 
+POOLING = Entry(
+    "",
+    "",
+    {
+        "fixed effects": "The cohorts' weighted mean, if all have the same true effect.",
+        "random effects": "Their mean, if the true effects differ among cohorts.",
+        "I²": "The share of the differences among the cohorts' effects that is beyond chance.",
+    },
+)
+
+
 def basics(alpha: float, has_verdicts: bool) -> Entry:
     meanings = {word: text.format(alpha=alpha) for word, text in BASICS.items()}
     return Entry("", "", meanings | (VERDICTS if has_verdicts else {}))
@@ -57,12 +65,10 @@ def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[
     """Each plugin that was used, with those of its `words` that no earlier one explains."""
     found, explained = [], {*BASICS, *VERDICTS}
     for name, plugin in record["plugins"].items():
-        offered = (plugin["columns"] | plugin["terms"]).items()
-        meanings = plugin["patterns"] | {
-            word: text for word, text in offered if word in words and word not in explained
-        }
+        terms = {word: text for word, text in plugin["terms"].items() if word in words}
+        meanings = plugin["patterns"] | {one: terms[one] for one in terms if one not in explained}
         explained |= meanings.keys()
         if plugin["description"] or meanings:
-            title = basis_text(name).capitalize() if plugin["kind"] in TITLED else name
+            title = plugin_title(record, name)
             found.append(Entry(title, plugin["description"], meanings, plugin["terms"]))
     return [basics(record["settings"]["alpha"], has_verdicts), *found]
