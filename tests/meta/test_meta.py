@@ -175,6 +175,17 @@ def test_genes_have_the_studies_combiner_and_weights(data, tmp_path):
         assert result.table("genes").set_index("gene").p.to_dict() == pytest.approx(dict(expected))
 
 
+def test_a_sensitivity_analysis_is_set_beside_its_phenotype(data):
+    check = {"name": "adjusted", "phenotype": "age", "covariates": ["case"], "sensitivity": True}
+    result = meta_analyse([scan(ds, analyses=[check]) for ds in data[:2]])
+    assert (result.phenotypes, result.main_phenotypes) == (["age", "adjusted"], ["age"])
+    page = render_report(result)
+    assert "<h1>Meta-analysis of age</h1>" in page
+    for text in (page, repr(result)):
+        assert "Sensitivity: 2 of 2 hits held" in text
+        assert text.count("are significant at") == 1
+
+
 def test_the_report_states_factors_and_groups(dataset, rng):
     def run(**options):
         values = rng.normal(size=(400, 40)) + np.outer(rng.normal(size=400), rng.normal(size=40))

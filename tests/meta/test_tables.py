@@ -112,6 +112,25 @@ def test_what_chance_or_unknown_sizes_could_explain_gets_only_a_caution(tmp_path
     assert "other units" in repr(ww.meta_analyse(sorted(tmp_path.iterdir())))
 
 
+@pytest.mark.parametrize("true", [0, 0.04])
+def test_the_freedoms_of_limmas_prior_are_not_taken_for_samples(write, true):
+    """Where all sites vary alike, limma pools their variances, and adds up their freedoms."""
+
+    def moderated(seed, n, scale=1):
+        rng, se = np.random.default_rng(seed), scale * 0.05 / np.sqrt(n)
+        effect = scale * true * (np.arange(80) < 10) + se * rng.normal(size=80)
+        p = 2 * stats.t.sf(abs(effect / se), 36 * n)
+        return fits(seed).assign(effect=effect, t=effect / se, p=p)
+
+    def said(table):
+        both = [write("a", fits(0, 400, true=true), "limma"), write("b", table, "limma")]
+        return repr(ww.meta_analyse(both, same="b"))
+
+    assert "fold" not in said(moderated(1, 400))
+    assert "fold" not in said(moderated(1, 12))
+    assert ("other units" in said(moderated(1, 400, scale=12))) == bool(true)
+
+
 def test_an_inflated_table_gets_a_caution(write, rng):
     def table(spread):
         effect, sites = spread * rng.normal(size=500), [f"cg{row:08}" for row in range(500)]

@@ -20,6 +20,7 @@ from whichway.meta.sites import SharedSites, share_sites
 from whichway.meta.source import CohortResults
 from whichway.meta.terms import Member, SharedTerm, common_scale, shared_terms
 from whichway.methylation.genes import gene_columns
+from whichway.methylation.paper.hits import LINE, holds
 from whichway.results.inflation import inflation
 from whichway.results.meta_result import (
     LABELS,
@@ -83,6 +84,11 @@ def combine_cohorts(
         "genes": TermTable.best_first(genes.items()),
         "forest": TermTable.of(pd.concat(forests, ignore_index=True), list(found)),
     }
+    for main in {term.sensitivity_of for term in terms if term.sensitivity_of}:
+        own = [term for term in terms if term.sensitivity_of is main]
+        found[main.name]["sites_held"] = _held(tables["sites"], main, own, alpha)
+        for term in own:
+            found[term.name]["sensitivity_of"] = main.name
     methods, references = wording.methods(len(sources), of_shapes, of_genes, sites.links, adjust)
     record = MetaRecord(
         settings={
@@ -131,6 +137,17 @@ def _gene_combiner(sources: Sequence[CohortResults], notes: list[str]) -> Combin
     if any(other != first for other in others):
         notes.append(f"The cohorts' combiners differ; genes have that of {with_genes[0].name}.")
     return combiner
+
+
+def _held(sites: TermTable, main: SharedTerm, checks: list[SharedTerm], alpha: float) -> int:
+    """How many of its hits hold in all these sensitivity analyses."""
+    rows = np.flatnonzero(sites.column(main.name, "q") <= alpha)
+    own, *others = (sites.take(one.name, rows, LINE) for one in (main, *checks))
+    held = [
+        holds(own, main.contrast, there, one.contrast)
+        for one, there in zip(checks, others, strict=True)
+    ]
+    return int(np.all(held, axis=0).sum())
 
 
 def _sites_to_draw(table: pa.Table, alpha: float) -> Ints:

@@ -8,6 +8,7 @@ from scipy.special import bdtrc, erf, ndtri
 
 from whichway.data.p_values import SMALLEST_P
 from whichway.data.phrases import few
+from whichway.design.effect_words import MINUS
 from whichway.meta.effects import normal_se
 from whichway.meta.readings import Readings
 from whichway.meta.source import PER_UNIT
@@ -29,6 +30,10 @@ CLEAR_Z, CLEAR_SITES = 2.58, 3
 # Among ten sites or more, only a choice by significance leaves no p-value above this.
 BEST_ONLY_P, BEST_ONLY_SITES = 0.1, 10
 MOST_CAUTIONS = 3
+SIZES = {True: "for their sizes", False: "(their sizes are not known)"}
+
+Unlike = tuple[int, int, float, bool]
+"""Two members, the ratio of their standard errors, and whether it allows for their sizes."""
 
 
 def refuse_shared_files(term: SharedTerm) -> None:
@@ -48,9 +53,9 @@ def _same_people(term: SharedTerm, first: Member, second: Member, why: str) -> I
     )
 
 
-def compare_cohorts(term: SharedTerm, sample: Readings) -> bool:
-    """Refuse or add cautions, from a few thousand sites. Returns whether the units agree."""
-    close, scaled = [], []
+def compare_cohorts(term: SharedTerm, sample: Readings) -> list[Unlike]:
+    """Refuse or add cautions, from a few thousand sites. Gives the pairs with unlike errors."""
+    close, unlike = [], []
     effect, se, n = sample.effect, sample.se, _sizes(sample)
     for (i, first), (j, second) in combinations(enumerate(term.members), 2):
         differences = _finite((effect[i] - effect[j]) / np.hypot(se[i], se[j]))
@@ -68,7 +73,6 @@ def compare_cohorts(term: SharedTerm, sample: Readings) -> bool:
         if _are_within(differences, SHARED_PEOPLE):
             close.append(pair)
         if len(ratios) >= FEWEST_SITES and (ratio := np.exp(abs(np.median(ratios)))) > OTHER_UNITS:
-            sizes = "for their sizes" if has_sizes else "(their sizes are not known)"
             unknown = [one.source.name for one in (first, second) if not one.source.scale]
             # The phenotype's own spread differs by chance, the more so in small cohorts.
             chance = np.sqrt(np.nanmedian(1 / n[i] + 1 / n[j])) if has_sizes else np.nan
@@ -76,23 +80,43 @@ def compare_cohorts(term: SharedTerm, sample: Readings) -> bool:
                 options = " ".join(f"--scale {shlex.quote(name)}=…" for name in unknown)
                 raise InputError(
                     f"For {term.name!r}, the standard errors of {pair} differ {ratio:.0f}-fold "
-                    f"{sizes}, and the scale is not recorded. Is one of M-values or percentages? "
-                    f"Find out, and give it as beta, percent or M: {options}. Check the "
-                    "phenotype's units too."
+                    f"{SIZES[has_sizes]}, and the scale is not recorded. Is one of M-values or "
+                    f"percentages? Find out, and give it as beta, percent or M: {options}. Check "
+                    "the phenotype's units too."
                 )
-            scaled.append(f"{pair}, {ratio:.0f}-fold {sizes}")
+            # Levels have no units, so only few cases or unlike people can be the cause.
+            if unknown or MINUS not in term.contrast or PER_UNIT in term.contrast:
+                unlike.append((i, j, float(np.exp(np.median(ratios))), has_sizes))
     if close:
         term.cautions.append(
             f"These agree more closely than separate cohorts should: {few(close, MOST_CAUTIONS)}. "
             "If they share people, the pooled p-values are too small."
         )
+    return unlike
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def check_units(term: SharedTerm, unlike: list[Unlike], strongest: Readings) -> None:
+    """Other units would scale the effects as they do the errors; another size or design would not.
+
+    So the effects decide, at the sites that the more precise cohort shows clearly. Where these are
+    too few, the errors alone count only if the cohorts' sizes are known.
+    """
+    scaled, effect, se = [], strongest.effect, strongest.se
+    for i, j, ratio, has_sizes in unlike:
+        noisy, precise, fold = (i, j, ratio) if ratio > 1 else (j, i, 1 / ratio)
+        clear = np.abs(effect[precise] / se[precise]) > CLEAR_Z
+        x, y = (np.nan_to_num(effect[at] / se[noisy])[clear] for at in (precise, noisy))
+        is_decided = (fold - 1) * np.sqrt(x @ x) > 2 * CLEAR_Z
+        if abs(x @ y) / (x @ x) > np.sqrt(fold) if is_decided else has_sizes:
+            names = " and ".join(term.members[at].source.name for at in (i, j))
+            scaled.append(f"{names}, {fold:.0f}-fold {SIZES[has_sizes]}")
     if scaled:
         term.cautions.append(
             f"Standard errors differ between {'; '.join(scaled[:MOST_CAUTIONS])}. If "
             f"{term.name!r} is in other units there, the pooled effects mean nothing, though "
             "the p-value for any shape holds."
         )
-    return not scaled
 
 
 def _sizes(sample: Readings) -> Floats:
@@ -104,8 +128,11 @@ def _sizes(sample: Readings) -> Floats:
         inverses = _finite((4 * (t - z) / (z**3 + z))[(z > 0.5) & (z < 3)])
         if len(inverses) >= FEWEST_SITES:
             low, middle, high = np.quantile(inverses, [0.25, 0.5, 0.75])
-            # Otherwise the test was a normal one, or rounding hides the difference.
-            n[at] = 1 / middle if low > high / 2 > 1e-6 else np.nan
+            is_t = low > high / 2 > 1e-6  # Not a normal test, and not hidden by rounding.
+            # Chance alone gives log se a variance of 1 / (2 df). Errors that vary less were
+            # moderated, as by limma, and most of their degrees of freedom are the prior's.
+            is_own = np.nanvar(np.log(sample.se[at])) > 0.75 * middle / 2
+            n[at] = 1 / middle if is_t and is_own else np.nan
     return n
 
 

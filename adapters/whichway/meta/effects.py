@@ -1,21 +1,15 @@
 """Pooling linear effects. Arrays are cohorts × sites, with NaN where a cohort lacks a site."""
 
 import numpy as np
-from scipy.special import gammaincc, gammaln, log_ndtr
+from scipy.special import gammaincc, gammaln
 
-from whichway.data.p_values import as_p, as_z
+from whichway.data.p_values import as_log_p, as_p, as_z
 from whichway_core import Columns, Floats
 from whichway_numerics.tails import log_p_of_f
 
 Z_95 = 1.959963984540054
 # From this size on, a cohort's weight is sure enough for Cochran's χ².
 SMALL_COHORT = 50
-
-
-def two_sided(z: Floats) -> Floats:
-    """The log of a standard normal statistic's p-value."""
-    log_p: Floats = np.log(2) + log_ndtr(-np.abs(z))
-    return log_p
 
 
 def log_chi_square_tail(statistic: Floats, freedom: Floats) -> Floats:
@@ -68,7 +62,7 @@ def pool_effects(effect: Floats, se: Floats, p_linear: Floats, n: Floats) -> Col
     def guarded(estimate: Floats, error: Floats) -> tuple[Floats, ...]:
         # Where every cohort's p-value is 1, the guard has no estimate, and its z is 0.
         z = np.sign(estimate) * np.nan_to_num(guard / guard_se)
-        p = as_p(two_sided(np.minimum(np.abs(estimate / error), np.maximum(z, 0))))
+        p = as_p(as_log_p(np.minimum(np.abs(estimate / error), np.maximum(z, 0))))
         ends = [estimate + side * error for side in (-Z_95, Z_95)]
         ends += [guard + side * guard_se for side in (-Z_95, Z_95)]
         # The guard's own estimate leans towards 0, so its width also goes outwards from ours.

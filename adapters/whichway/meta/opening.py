@@ -15,6 +15,7 @@ from whichway.meta.source import CohortResults, CohortTest
 from whichway.meta.tables import ROLES, read_cohort_table
 from whichway.results import stored
 from whichway.results.result import Result
+from whichway.results.term_table import TermTable
 from whichway_core import InputError
 from whichway_core.errors import suggest
 
@@ -52,13 +53,13 @@ def open_sources(
             "count its people twice. Give each cohort once."
         )
     names = list(map(str, results)) if isinstance(results, Mapping) else _names(origins)
-    require_among(scales, names, "scale")
-    require_among(columns, [f"{name}:{role}" for name in names for role in ROLES], "column")
+    _require_among(scales, names, "scale")
+    _require_among(columns, [f"{name}:{role}" for name in names for role in ROLES], "column")
     sources = (_open(name, one, columns) for name, one in zip(names, origins, strict=True))
     return [_with_scale(one, scales[one.name]) if one.name in scales else one for one in sources]
 
 
-def require_among(given: Iterable[str], known: Sequence[str], option: str) -> None:
+def _require_among(given: Iterable[str], known: Sequence[str], option: str) -> None:
     for name in given:
         if name not in known:
             raise InputError(f"--{option}: there is no {name!r}. {suggest(name, known)}")
@@ -67,16 +68,7 @@ def require_among(given: Iterable[str], known: Sequence[str], option: str) -> No
 def _open(name: str, origin: Result | Path, columns: Mapping[str, str]) -> CohortResults:
     if isinstance(origin, Result):
         record = {**origin.record, "findings": origin.findings}
-        weights = partial(_weights_in_memory, origin)
-        return CohortResults(
-            name,
-            _tests(record),
-            origin.tables["sites"],
-            origin.record["scale"],
-            None,
-            record,
-            weights,
-        )
+        return _of_scan(name, record, origin.tables["sites"], None, partial(_weights, origin))
     if not origin.exists():
         raise InputError(f"There is no folder or file {origin}.")
     if origin.suffix in (".json", ".toml", ".html"):
@@ -88,28 +80,22 @@ def _open(name: str, origin: Result | Path, columns: Mapping[str, str]) -> Cohor
         raise InputError(f"{origin} holds a meta-analysis. Give its cohorts' folders instead.")
     record = stored.read_record(origin)
     sites = stored.open_sites(origin, list(record["phenotypes"]))
-    weights = partial(_stored_weights, origin / "links.parquet")
-    return CohortResults(name, _tests(record), sites, record["scale"], origin, record, weights)
+    return _of_scan(name, record, sites, origin, partial(_weights, origin / "links.parquet"))
 
 
-def _tests(record: Mapping[str, Any]) -> dict[str, CohortTest]:
-    return {
-        term: CohortTest.of(design, is_inflated=bool(record["findings"][term]["inflated_patterns"]))
-        for term, design in record["phenotypes"].items()
-    }
+def _of_scan(
+    name: str, record: Any, sites: TermTable, path: Path | None, weights: Any
+) -> CohortResults:
+    tests = {term: CohortTest.of(record, term) for term in record["phenotypes"]}
+    return CohortResults(name, tests, sites, record["scale"], path, record, weights)
 
 
-def _weights_in_memory(result: Result) -> pa.Table | None:
-    links = result.site_links
-    if links.weights is None:
-        return None
-    ids = result.tables["sites"].table(result.phenotypes[0], links.sites, ["site"])
-    genes = pa.array(links.names, pa.string()).take(links.genes)
-    return pa.table({"site": ids["site"], "gene": genes, "weight": links.weights})
-
-
-def _stored_weights(path: Path) -> pa.Table | None:
-    return pq.read_table(path) if path.exists() and "weight" in pq.read_schema(path).names else None
+def _weights(origin: Result | Path) -> pa.Table | None:
+    if isinstance(origin, Result):
+        is_weighted = origin.site_links.weights is not None
+        return pa.concat_tables(stored.link_pieces(origin)) if is_weighted else None
+    is_weighted = origin.exists() and "weight" in pq.read_schema(origin).names
+    return pq.read_table(origin) if is_weighted else None
 
 
 def _with_scale(source: CohortResults, word: str) -> CohortResults:

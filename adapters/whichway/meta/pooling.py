@@ -34,7 +34,8 @@ def pool_sites(
     checks.check_completeness(term, length)
     sample = read_cohorts(term, sites, sites_to_compare(term, sites))
     with np.errstate(invalid="ignore", divide="ignore"):
-        weights = _cohort_weights(term, sample, share_units=checks.compare_cohorts(term, sample))
+        unlike = checks.compare_cohorts(term, sample)
+        weights = _cohort_weights(term, sample, share_units=not unlike)
     blocks = defaultdict(list)
     for chosen in np.array_split(np.arange(length), 1 + length * len(weights) // CELLS_AT_ONCE):
         own = read_cohorts(term, sites, chosen)
@@ -45,7 +46,9 @@ def pool_sites(
     found |= p_columns(found.pop("log_p"), adjust) | {"p_any": as_p(found.pop("log_p_any"))}
     found |= {f"q{name[1:]}": q_values(found[name], adjust) for name in OTHER_TESTS}
     shown = found["q_any"] <= alpha
-    checks.check_signs(term, read_cohorts(term, sites, strongest[shown[strongest]]))
+    best = read_cohorts(term, sites, strongest[shown[strongest]])
+    checks.check_units(term, unlike, best)
+    checks.check_signs(term, best)
     is_judged = (found["q"] <= alpha) | (found["q_linear"] <= alpha)
     # These are no hits, and the label says why.
     is_judged |= shown & (found["replication"] != LABELS.index(REPLICATES))

@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 from scipy.special import bdtr, chdtrc, ndtri, stdtr
 
-from whichway.data.p_values import as_z
+from whichway.data.p_values import as_log_p, as_z
 from whichway.engine.combining import combined_log_p
-from whichway.meta.effects import log_chi_square_tail, two_sided
+from whichway.meta.effects import log_chi_square_tail
 from whichway.results.meta_result import LABELS, NO_SIGN, ONE_COHORT, OPPOSITE, REPLICATES
 from whichway_core import Columns, Combiner, Floats, GroupedP, Mask
 
@@ -44,7 +44,7 @@ def pool_shapes(log_p: Floats, patterns: Columns, weights: Floats, combiner: Com
     z = np.where(weights > 0, z, 0)
     pooled = np.sum(weights * z, axis=1) / np.sqrt(np.sum(weights**2, axis=1))
     # The log of the tail of χ² on two degrees of freedom.
-    tests = [two_sided(pooled[0]), *(-(pooled[0] ** 2 + pooled[1:] ** 2) / 2)]
+    tests = [as_log_p(pooled[0]), *(-(pooled[0] ** 2 + pooled[1:] ** 2) / 2)]
     joined = _joined(np.column_stack(tests), combiner)
     # A site of one cohort keeps its own p-value, and unordered levels have no other.
     is_unsigned = np.isnan(joined)

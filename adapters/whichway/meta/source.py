@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from whichway.design.record import DesignRecord
 from whichway.results.term_table import TermTable
 from whichway_core import Kind
 
@@ -26,17 +25,21 @@ class CohortTest:
     n: int | None = None
     contrast: str | None = None
     kind: str | None = None
-    levels: Sequence[str] | None = None
+    levels: Sequence[str] = ()
     sees_means_only: bool = True
     is_inflated: bool = False
+    sensitivity_of: str | None = None
 
     @classmethod
-    def of(cls, design: DesignRecord, *, is_inflated: bool) -> Self:
+    def of(cls, record: Mapping[str, Any], term: str) -> Self:
+        """From the content of run.json."""
+        design = record["phenotypes"][term]
         structure = design.get("structure") or {}
         batches = [name.strip("'") for name in structure.get("batches", ())]
         added = [*design.get("added_covariates", ()), *batches]
         model = {
-            "statistic": design["statistic"]["name"],
+            "statistic": (statistic := design["statistic"]["name"]),
+            "test": record["plugins"].get(statistic, {}).get("methods", "").partition(",")[0],
             "covariates": list(dict.fromkeys([*design["covariates"], *added])),
             "factors": structure.get("factors", 0),
             "groups": structure.get("groups"),
@@ -51,9 +54,10 @@ class CohortTest:
             design["n"],
             None if lacks_codes else design["contrast"],
             design["kind"],
-            design["levels"],
+            design["levels"] or (),
             design.get("sees_means_only", False),
-            is_inflated,
+            bool(record["findings"][term]["inflated_patterns"]),
+            design.get("sensitivity_of"),
         )
 
 

@@ -11,13 +11,12 @@ from scipy.special import ndtri
 
 from whichway.data.arrow import to_arrow
 from whichway.data.notation import proves_decimal_comma
-from whichway.data.p_values import as_p
+from whichway.data.p_values import as_log_p, as_p
 from whichway.data.site_ids import looks_like_site, refuse_duplicate_sites
 from whichway.design.effect_words import contrast_in
 from whichway.io.text.cells import as_numbers
 from whichway.io.text.spelling import names_an_index, present
 from whichway.io.text.tables import find_column, read_header, read_table
-from whichway.meta.effects import two_sided
 from whichway.meta.source import UNNAMED, CohortResults, CohortTest
 from whichway.results.inflation import judge_inflation
 from whichway.results.term_table import StoredPiece, TermTable
@@ -166,7 +165,7 @@ def _statistics(table: pd.DataFrame, name: str, path: Path) -> Columns:
         )
     if np.isnan(t).all() and "log10_p" not in table:
         raise InputError(f"{path} has no site with an effect and a standard error.")
-    log_p, has_n = two_sided(t), n > 2
+    log_p, has_n = as_log_p(t), n > 2
     log_p[has_n] = log_p_of_f(t[has_n] ** 2, np.ones(has_n.sum(), int), n[has_n] - 2)
     ratios = (-ndtri(p / 2) / np.abs(t))[(np.abs(t) > 0.5) & (np.abs(t) < 3) & (p > 0)]
     if len(ratios) > 10 and not 1 / MOST_MISMATCH < np.median(ratios) < MOST_MISMATCH:

@@ -1,6 +1,5 @@
 """Which of the cohorts' tests measure the same thing, and what puts their effects on one scale."""
 
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,8 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from whichway.data.phrases import few, joined
-from whichway.design.effect_words import MINUS, comparison
-from whichway.meta.source import PER_UNIT, UNNAMED, CohortResults, CohortTest
+from whichway.design.effect_words import comparison
+from whichway.meta.contrasts import (
+    TIMES,
+    are_comparable,
+    described,
+    renamed,
+    renamed_term,
+    sign_against,
+)
+from whichway.meta.source import UNNAMED, CohortResults, CohortTest
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 
@@ -45,11 +52,12 @@ class SharedTerm:
     members: list[Member] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
+    sensitivity_of: "SharedTerm | None" = None
 
     @property
     def comparison(self) -> str:
         """The contrast as a scan's tables word it."""
-        kind = Kind.INTERACTION if ") × (" in self.contrast else None
+        kind = Kind.INTERACTION if TIMES in self.contrast else None
         design: Any = {"contrast": self.contrast, "phenotype": self.name, "kind": kind}
         return comparison(design)
 
@@ -95,13 +103,13 @@ def shared_terms(
 
     `signs` are the user's, for "cohort:phenotype" or, if it has only one, for "cohort".
     """
-    words = _Words(rename)
-    unnamed = _phenotype_of_tables(sources, wanted, words)
+    rename = {str(old): str(new) for old, new in rename.items()}
+    unnamed = _phenotype_of_tables(sources, wanted, rename)
     by_name: dict[str, list[tuple[CohortResults, str]]] = defaultdict(list)
     names: dict[str, str] = {}
     for source in sources:
         for term in source.tests:
-            name = words.term(term) or unnamed
+            name = renamed_term(term, rename) or unnamed
             names.setdefault(name.casefold(), name)
             same = by_name[name.casefold()]
             if same and same[-1][0] is source:
@@ -122,8 +130,11 @@ def shared_terms(
         notes.append(f"Left out, as only one cohort has it: {few(lone)}.")
     keys = dict.fromkeys(name.casefold() for name in wanted) or shared
     signs = _labelled(signs, {names[key]: by_name[key] for key in keys})
-    terms = [_shared(names[key], by_name[key], scale, words, signs) for key in keys]
+    terms = [_shared(names[key], by_name[key], scale, rename, signs) for key in keys]
+    pooled_in: dict[Any, SharedTerm] = {(m.source, m.term): t for t in terms for m in t.members}
     for found in terms:
+        mains = {pooled_in.get((one.source, one.test.sensitivity_of)) for one in found.members}
+        found.sensitivity_of = mains.pop() if len(mains) == 1 else None
         present = {member.source for member in found.members}
         if absent := [source.name for source in sources if source not in present]:
             found.cautions.append(f"{few(absent)} did not test {found.name!r}. {RENAME}")
@@ -131,10 +142,11 @@ def shared_terms(
 
 
 def _phenotype_of_tables(
-    sources: Sequence[CohortResults], wanted: Sequence[str], words: "_Words"
+    sources: Sequence[CohortResults], wanted: Sequence[str], rename: Mapping[str, str]
 ) -> str:
     """The phenotype that tables which name none are taken to test."""
-    named = wanted or [words.term(term) for one in sources for term in one.tests if term]
+    mains = (term for one in sources for term, test in one.tests.items() if not test.sensitivity_of)
+    named = wanted or [renamed_term(term, rename) for term in mains if term]
     choices = list({name.casefold(): name for name in reversed(named)}.values())[::-1]
     tables = [one.name for one in sources if UNNAMED in one.tests]
     if tables and len(choices) > 1:
@@ -163,63 +175,32 @@ def _labelled(
     return {labels[key]: sign for key, sign in signs.items()}
 
 
-class _Words:
-    """Names of phenotypes and levels, as `rename` would have them."""
-
-    def __init__(self, rename: Mapping[str, str]) -> None:
-        self.rename = {str(old): str(new) for old, new in rename.items()}
-
-    def __call__(self, word: str) -> str:
-        return self.rename.get(word, word)
-
-    def term(self, name: str) -> str:
-        """Also the parts of "bmi:sex" and "smoking[current]"."""
-        return self.rename.get(name) or re.sub(r"[^:\[\]]+", lambda part: self(part[0]), name)
-
-    def contrast(self, text: str) -> list[tuple[str, ...]]:
-        """For each factor of a contrast: its two levels, or the name of what it is per unit of."""
-        factors = text[1:-1].split(") × (") if ") × (" in text else [text]
-        return [
-            (self(one.removeprefix(PER_UNIT)),)
-            if one.startswith(PER_UNIT)
-            else tuple(map(self, one.split(MINUS)))
-            for one in factors
-        ]
-
-    def text(self, contrast: str) -> str:
-        factors = self.contrast(contrast)
-        if not contrast.startswith((PER_UNIT, "(")) and MINUS not in contrast:
-            return contrast
-        texts = [MINUS.join(one) if len(one) > 1 else PER_UNIT + one[0] for one in factors]
-        return " × ".join(f"({text})" if len(texts) > 1 else text for text in texts)
-
-
 def _shared(
     name: str,
     pairs: Sequence[tuple[CohortResults, str]],
     scale: str | None,
-    words: _Words,
+    rename: Mapping[str, str],
     signs: Mapping[str, int],
 ) -> SharedTerm:
-    tests = {f"{source.name}:{name}": source.tests[term] for source, term in pairs}
+    tests = {f"{one.name}:{name}": renamed(one.tests[term], rename) for one, term in pairs}
     # The others are set against the first that states its contrast, and is taken as it stands.
     first = min(tests, key=lambda label: (tests[label].contrast is None, label in signs))
     model, where = tests[first], first.removesuffix(f":{name}")
     if signs.get(first) == -1:
         raise InputError(f"{where} gives {name!r} its contrast, so name the others in --opposite.")
-    contrast = f"as in {where}" if model.contrast is None else words.text(model.contrast)
+    contrast = f"as in {where}" if model.contrast is None else model.contrast
     shared = SharedTerm(name, contrast)
     for (source, term), (label, test) in zip(pairs, tests.items(), strict=True):
         difference = (
-            f"{name!r} is {_described(model)} in {where}, but {_described(test)} in {source.name}."
+            f"{name!r} is {described(model)} in {where}, but {described(test)} in {source.name}."
         )
-        if not _are_comparable(model, test, words):
+        if not are_comparable(model, test):
             raise InputError(
                 f"{difference} If these are other words for the same, say so with --rename "
                 "OLD=NEW. Otherwise run the cohorts with the same coding and `reference`, or "
                 "choose other phenotypes with --phenotype."
             )
-        if not (sign := signs.get(label) or _sign(model, test, words)):
+        if not (sign := signs.get(label) or sign_against(model, test)):
             raise InputError(
                 f"{difference} {question(label)} If it is neither, run the cohorts with the same "
                 "coding and `reference`."
@@ -228,63 +209,18 @@ def _shared(
         unit = 1 / unit if "per unit of methylation" in contrast else unit
         is_assumed = test.contrast is None and label not in (*signs, first)
         shared.members.append(Member(source, term, sign, unit, label, label in signs, is_assumed))
-    _remark(shared, words)
+    _remark(shared, rename)
     return shared
 
 
-def _are_comparable(model: CohortTest, test: CohortTest, words: _Words) -> bool:
-    """Whether the two can differ in nothing but their sign, as far as their files say."""
-
-    def folded(names: Sequence[str]) -> set[str]:
-        return {words(name).casefold() for name in names}
-
-    if model.kind is None or test.kind is None:
-        return (model.contrast == "") == (test.contrast == "")
-    if model.kind == test.kind == Kind.CATEGORICAL:
-        return folded(model.levels or ()) == folded(test.levels or ())
-    if model.kind == test.kind == Kind.TIME_TO_EVENT:
-        return folded([model.phenotype]) == folded([test.phenotype])
-    return model.kind == test.kind
-
-
-def _sign(model: CohortTest, test: CohortTest, words: _Words) -> int:
-    """1 if the test's contrast reads as the model's, −1 if as its reverse, and otherwise 0.
-
-    A contrast that is not stated is taken to be the model's, and the numbers are checked later.
-    """
-    if not (model.contrast and test.contrast):
-        return 1
-    ours, theirs = (
-        [[word.casefold() for word in factor] for factor in words.contrast(text)]
-        for text in (model.contrast, test.contrast)
-    )
-    if any(len(set(factor)) < len(factor) for factor in theirs):
-        raise InputError(
-            f"--rename holds for every cohort, and gives both sides of {test.contrast} one name. "
-            "Leave these levels out of it."
-        )
-    sign = int(len(ours) == len(theirs))
-    for first_factor, factor in zip(ours, theirs, strict=False):
-        sign *= 1 if factor == first_factor else -1 if factor[::-1] == first_factor else 0
-    return sign
-
-
-def _described(test: CohortTest) -> str:
-    if test.kind == Kind.TIME_TO_EVENT:
-        return f"the time to {test.phenotype!r}"
-    details = test.contrast or examples(test.levels or (), 6)
-    kind = test.kind or ("without one effect" if test.contrast == "" else "one effect")
-    return f"{kind} ({details})" if test.contrast or test.levels else kind
-
-
-def _remark(shared: SharedTerm, words: _Words) -> None:
+def _remark(shared: SharedTerm, rename: Mapping[str, str]) -> None:
     members = shared.members
     if flipped := [one.source.name for one in members if one.sign < 0]:
         shared.notes.append(f"The signs of {few(flipped)} were turned, to be {shared.contrast}.")
     if others := sorted({one.term for one in members} - {shared.name, UNNAMED}):
         shared.notes.append(f"Pooled under this name: {few(others)}.")
     models = [one.test.model for one in members if "covariates" in one.test.model]
-    covariates = [{words(name).casefold() for name in model["covariates"]} for model in models]
+    covariates = [{rename.get(n, n).casefold() for n in one["covariates"]} for one in models]
     if models and (uneven := sorted(set.union(*covariates) - set.intersection(*covariates))):
         shared.notes.append(f"Only some cohorts adjusted for {few(uneven)}.")
     if len(subsets := {joined(model["subset"]) or "everyone" for model in models}) > 1:

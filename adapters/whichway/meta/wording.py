@@ -2,16 +2,11 @@
 
 from whichway.data.links import Links
 from whichway.data.significance import Adjust
+from whichway.facts.association import ADJUSTMENTS
 from whichway.meta.shapes import OPPOSITE_P, REPLICATION_P, TREND_SHARE
 from whichway_core import Combiner
 from whichway_core.about import about_of
 
-ADJUSTMENTS = {
-    "fdr_bh": "Benjamini and Hochberg's",
-    "fdr_by": "Benjamini and Yekutieli's",
-    "bonferroni": "Bonferroni's",
-    "holm": "Holm's",
-}
 REFERENCES = (
     "DerSimonian R, Laird N (1986). Meta-analysis in clinical trials. Controlled Clinical Trials "
     "7, 177–188.",
@@ -26,8 +21,9 @@ def methods(
     cohorts: int, of_shapes: Combiner, of_genes: Combiner, links: Links, adjust: Adjust
 ) -> tuple[list[str], list[str]]:
     """The paragraphs, and the works that they cite."""
+    how, *works = ADJUSTMENTS[adjust]
     if cohorts == 1:
-        return [f"Q-values are {ADJUSTMENTS[adjust]}, over the sites that the results list."], []
+        return [f"P-values were adjusted {how}, over the sites that the results list."], works
     shapes, genes = about_of(of_shapes), about_of(of_genes)
     weighted = "" if links.weights is None else ", with the cohorts' weights"
     paragraphs = [
@@ -42,7 +38,7 @@ def methods(
         "to replicate if, without its strongest cohort, the others showed the same pattern and "
         f"sign at one-sided p ≤ {REPLICATION_P}."
         + (f" Each gene's sites were combined by {genes.methods}{weighted}." if len(links) else "")
-        + f" Q-values are {ADJUSTMENTS[adjust]}, for each phenotype.",
+        + f" Within each phenotype, p-values were adjusted {how}.",
         "Linear effects were pooled by their inverse variances, as fixed effects and as random "
         "effects with the between-cohort variance τ² of DerSimonian and Laird (1986). Since that "
         "overstates the evidence of small cohorts, their p-values were raised, and their "
@@ -50,5 +46,5 @@ def methods(
         "p-values imply. Heterogeneity was measured by Cochran's Q and I² (Higgins and Thompson "
         "2002).",
     ]
-    references = [*REFERENCES, *shapes.references, *(genes.references if len(links) else ())]
-    return paragraphs, list(dict.fromkeys(references))
+    works += [*REFERENCES, *shapes.references, *(genes.references if len(links) else ())]
+    return paragraphs, list(dict.fromkeys(works))
