@@ -111,7 +111,7 @@ def test_pooled_hits_get_verdicts_without_individual_data(folder, save):
     words += ["--gwas", f"bmi={{ path = '{folder / 'g.tsv.gz'}', build = 'hg19' }}"]
     with pytest.raises(ww.InputError, match="--positions"):
         command(*words)
-    assert "site → bmi, 1" in command(*words, "--positions", folder / "genes.tsv")
+    assert "site → bmi at 1 site" in command(*words, "--positions", folder / "genes.tsv")
     found = ww.open_results(folder / "meta").table("directions").sort_values("site")
     assert found["call"].tolist() == CALLS
     assert "two mQTLs have the predicted effect" in (folder / "meta/report.html").read_text()
