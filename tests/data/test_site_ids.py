@@ -21,7 +21,7 @@ def test_a_duplicate_in_another_piece_is_named(container):
 
 
 def test_equal_hashes_of_different_ids_are_no_duplicate(monkeypatch):
-    monkeypatch.setattr(site_ids, "_quick_hashes", lambda ids: np.zeros(len(ids), np.int64))
+    monkeypatch.setattr(site_ids, "_hashes", lambda ids: np.zeros(len(ids), np.uint64))
     site_ids.refuse_duplicate_sites(pd.Series(["a", "b"]), "m.csv")
     with pytest.raises(InputError, match="'a'"):
         site_ids.refuse_duplicate_sites(pd.Series(["a", "b", "a"]), "m.csv")
@@ -37,3 +37,9 @@ def test_equal_hashes_of_different_ids_are_no_duplicate(monkeypatch):
 )
 def test_chromosomes_have_one_spelling(spelled, standard):
     assert chromosome(spelled) == standard
+
+
+def test_a_set_holds_an_id_however_long_its_neighbours_are():
+    ids = ["a", "12345678", "123456789", "é" * 20, "cg00000029"]
+    listed = site_ids.SiteSet.of(site_ids.id_series(ids[::2]))
+    assert listed.holds(site_ids.id_series(ids)).tolist() == [True, False, True, False, True]

@@ -72,7 +72,7 @@ def small_parts(monkeypatch):
         "io.matrices.text_parts._SLICE_BYTES": 200,
         "io.sequencing.calls._BLOCK_BYTES": 300,
         "io.matrices.transposing._IN_MEMORY_BYTES": 500,
-        "io.matrices.parquet.PART_CELLS": 40,
-        "io.matrices.parquet._LARGEST_GROUP_CELLS": 100,
+        "io.matrices.frames.PART_CELLS": 40,
+        "io.matrices.frames._LARGEST_GROUP_CELLS": 100,
     }.items():
         monkeypatch.setattr(f"whichway.{target}", value)

@@ -1,7 +1,7 @@
 """`whichway convert`: any matrix to a Zarr store."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -9,17 +9,9 @@ from typer import Argument, Option
 
 def convert(
     sources: Annotated[
-        list[Path],
-        Argument(
-            metavar="MATRIX...",
-            help="A matrix; or sequencing files, their folder or a pattern.",
-            show_default=False,
-        ),
+        list[Path], Argument(metavar="MATRIX...", help="A file, several, a folder or a pattern.")
     ],
-    store: Annotated[
-        Path,
-        Argument(metavar="STORE", help="The new store, such as beta.zarr.", show_default=False),
-    ],
+    store: Annotated[Path, Argument(metavar="STORE", help="The new store, such as beta.zarr.")],
     samples: Annotated[
         Path | None, Option(help="A sample table, whose ids help to find the samples.")
     ] = None,
@@ -60,27 +52,29 @@ def convert(
     sheet: Annotated[str | None, Option(help="The sheet in a workbook.")] = None,
 ) -> None:
     """Convert a methylation matrix to a Zarr store, which is the quickest to scan."""
-    given = {**locals(), "missing": tuple(missing or ())}
+    given = dict(locals())
 
     from rich.console import Console
     from rich.progress import Progress
 
+    from whichway.data.documents import validate
     from whichway.engine.execution import available_cores
+    from whichway.io.matrices.options import MatrixOptions
     from whichway.io.matrices.store_writing import require_free, write_store
     from whichway.io.opening import open_matrix
     from whichway.io.samples.reading import read_samples
     from whichway_core import InputError
+    from whichway_core.errors import examples
 
     require_free(store)
     if not store.absolute().parent.is_dir():
         raise InputError(f"The folder {store.parent} does not exist. Create it first.")
     ids = None if samples is None else set(read_samples(samples).to_numpy().ravel())
+    # Each of the matrix's options has a flag of its name.
+    keys = {key: given[key] for key in MatrixOptions.model_fields if given[key] is not None}
+    options, threads = validate(MatrixOptions, keys), available_cores()
     matrix = open_matrix(
-        sources,
-        sample_ids=ids,
-        options=_options(given),
-        spool=store.parent,
-        threads=available_cores(),
+        sources, sample_ids=ids, options=options, spool=store.parent, threads=threads
     )
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -90,29 +84,12 @@ def convert(
         )
     record = matrix.record
     typer.echo(f"Read {matrix.name}: {record['format']}, {record['orientation']}.")
-    for line in _left_out(record["columns_left_out"]):
-        typer.echo(line)
+    for reason in dict.fromkeys((reasons := record["columns_left_out"]).values()):
+        columns = (column for column in reasons if reasons[column] == reason)
+        typer.echo(f"Left out ({reason}): {examples(columns, 6)}.")
     for reason, count in dropped.items():
         typer.echo(f"Made missing: {count:,} {reason}.")
     typer.echo(
         f"Wrote {store}: {sites:,} sites × {len(matrix.samples):,} samples, "
         f"{record['scale']} values."
     )
-
-
-def _options(given: dict[str, Any]) -> Any:
-    """Each of the matrix's options has a flag of its name."""
-    from whichway.data.documents import validate
-    from whichway.io.matrices.options import MatrixOptions
-
-    known = MatrixOptions.model_fields
-    return validate(MatrixOptions, {n: v for n, v in given.items() if n in known and v is not None})
-
-
-def _left_out(reasons: dict[str, str]) -> list[str]:
-    from whichway_core.errors import examples
-
-    return [
-        f"Left out ({reason}): {examples((c for c in reasons if reasons[c] == reason), 6)}."
-        for reason in dict.fromkeys(reasons.values())
-    ]

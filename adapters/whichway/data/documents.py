@@ -8,10 +8,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import PrivateAttr, ValidationError
 
-from whichway.data.fields import (
-    Section,
-    fold,
-)
+from whichway.data.fields import Section, fold
 from whichway_core import InputError
 from whichway_core.errors import suggest
 
@@ -85,10 +82,8 @@ def _explain(model: type[Section], fault: Mapping[str, Any]) -> tuple[tuple[str,
         if found:
             return keys, f"this key belongs {' or '.join(found)}."
         kind = "section" if len(keys) == 1 and isinstance(fault["input"], Mapping) else "key"
-        return (
-            keys,
-            f"there is no such {kind}. {suggest(keys[-1], (section or model).model_fields)}",
-        )
+        hint = suggest(keys[-1], (section or model).model_fields)
+        return keys, f"there is no such {kind}. {hint}"
     if fault["type"] == "missing":
         what = repr(path[-1]) if is_nested else "this"
         return keys, f"{what} is missing. Add it; docs/study-file.md has an example."

@@ -110,8 +110,11 @@ def _resolved(value: Any, info: ValidationInfo) -> Path:
     # In double quotes TOML reads the \b of "data\beta.csv" as a control character.
     if any(ord(letter) < ord(" ") for letter in text) or (os.sep != "\\" and "\\" in text):
         raise ValueError(f"the path has a backslash. {BACKSLASH_FIX}")
-    folder: Path = (info.context or {}).get("folder", Path())
-    return folder / Path(text).expanduser()
+    return _folder(info) / Path(text).expanduser()
+
+
+def _folder(info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""))
 
 
 def _existing(path: Path) -> Path:
@@ -123,18 +126,22 @@ def _existing(path: Path) -> Path:
     raise ValueError(f"there is no file {path}. {suggest(path.name, neighbours)}")
 
 
+def files_matching(pattern: Path, folder: Path) -> list[Path]:
+    """In order, without hidden files or the indexes that lie beside compressed ones."""
+    matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207
+    return [folder / match for match in sorted(matches) if not match.endswith((".tbi", ".csi"))]
+
+
 def _matching_files(value: Any, info: ValidationInfo) -> list[Path]:
     found = []
     for pattern in _as_list(value):
         path = _resolved(pattern, info)
         if path.exists() or not glob.has_magic(os.fspath(pattern)):
             found.append(_existing(path))
-            continue
-        folder: Path = (info.context or {}).get("folder", Path())
-        matches = glob.glob(str(Path(pattern).expanduser()), root_dir=folder, recursive=True)  # noqa: PTH207
-        if not matches:
+        elif matches := files_matching(Path(pattern).expanduser(), _folder(info)):
+            found += matches
+        else:
             raise ValueError(f"no file matches {path}. Paths start from the study's folder.")
-        found += [folder / match for match in sorted(matches)]
     if not found:
         raise ValueError("give at least one path.")
     return found

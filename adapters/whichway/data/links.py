@@ -72,12 +72,11 @@ class Links:
         """The names of each of these sites' genes."""
         sites, genes = self._by_site
         rows = rows.astype(sites.dtype)  # Otherwise NumPy would convert all the links.
-        starts = np.searchsorted(sites, rows)
-        counts = np.searchsorted(sites, rows, side="right") - starts
-        offsets = np.concatenate([[0], np.cumsum(counts)])
-        chosen = np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
-        names = self._arrow_names.take(genes[chosen])
-        return pa.ListArray.from_arrays(offsets.astype(np.int32), names)
+        starts, stops = np.searchsorted(sites, rows), np.searchsorted(sites, rows, "right")
+        offsets = np.append(0, np.cumsum(stops - starts)).astype(np.int32)
+        return pa.ListArray.from_arrays(
+            offsets, self._arrow_names.take(genes[ranges(starts, stops)])
+        )
 
     def places(self, rows: Ints, names: Collection[str] = ("pos", "genes")) -> dict[str, pa.Array]:
         """The columns `chr`, `pos` and `genes` ("A;B") of these sites, as far as any is known."""
@@ -95,57 +94,56 @@ class Links:
         return _unpacked(_packed(self.sites, self.genes))
 
 
+def ranges(starts: Ints, stops: Ints) -> Ints:
+    """The numbers from each start up to its stop, one range after another."""
+    counts = stops - starts
+    return np.repeat(stops - np.cumsum(counts), counts) + np.arange(counts.sum())
+
+
 def link_sites(source: GeneSource, pieces: Iterable[pa.Array], matrix: str) -> Links:
     """The links of a matrix's sites, whose ids come in order, piece by piece."""
-    genes, chromosomes = _Codes(), _Codes()
+    genes, chromosomes = dict[str, int](), dict[str, int]()
     pairs, weights, codes, positions = [], [], [], []
     start = listed = matched = 0
     first_ids: list[str] = []
     for ids in pieces:
         first_ids = first_ids or ids[:3].to_pylist()
         table = source.annotate(ids)
-        rows = pc.index_in(_text(table["site"]), ids).fill_null(-1).to_numpy()
+        rows = pc.index_in(pa.array(table["site"].astype("str")), ids).fill_null(-1).to_numpy()
         listed, matched = listed + len(rows), matched + int(np.sum(rows >= 0))
         if (rows < 0).any():
             table, rows = table[rows >= 0], rows[rows >= 0]
-        gene = genes.of(table["gene"])
+        gene = _codes(table["gene"], genes)
         pairs.append((gene[gene >= 0], (start + rows[gene >= 0]).astype(np.int32)))
         if "weight" in table:
             weights.append(table["weight"].to_numpy(float, na_value=np.nan)[gene >= 0])
         code, position = np.full((2, len(ids)), -1)
         if "chr" in table and "pos" in table:
-            code[rows] = chromosomes.of(table["chr"])
+            code[rows] = _codes(table["chr"], chromosomes)
             position[rows] = np.nan_to_num(table["pos"].to_numpy(float, na_value=np.nan), nan=-1)
         codes.append(_narrowed(code))
         positions.append(_narrowed(position))
         start += len(ids)
-    if (listed and not matched) or (source.needs_genes and not genes.known):
+    if (listed and not matched) or (source.needs_genes and not genes):
         raise InputError(
             f"{source.name} gives no gene to any site in {matrix}, such as {examples(first_ids)}. "
             "Is it for another array, genome or region? Use another, or leave it out to test "
             "sites alone."
         )
-    loci = None
-    if chromosomes.known:
-        loci = Loci(chromosomes.names, np.concatenate(codes), np.concatenate(positions))
-    return _by_gene(genes.names, pairs, np.concatenate(weights) if weights else None, loci)
-
-
-def _by_gene(
-    names: Array, pairs: list[tuple[Ints, Ints]], weights: Floats | None, loci: Loci | None
-) -> Links:
-    """With the names in order, and the first of any repeated pair."""
-    order = np.argsort(names)
+    loci, weight = None, None
+    if chromosomes:
+        loci = Loci(np.array([*chromosomes], object), *map(np.concatenate, (codes, positions)))
+    order = np.argsort(names := np.array([*genes], object))
     renumbered = np.argsort(order).astype(np.int32)
-    keys = np.concatenate([_packed(renumbered[genes], sites) for genes, sites in pairs])
+    keys = np.concatenate([_packed(renumbered[gene], sites) for gene, sites in pairs])
     pairs.clear()
-    if weights is not None:
-        weights = weights[np.unique(keys, return_index=True)[1]]
-        check_weights(weights)
-    return Links(names[order], *_unpacked(keys), weights, loci)
+    if weights:  # Of a repeated pair, the first counts.
+        check_weights(weight := np.concatenate(weights)[np.unique(keys, return_index=True)[1]])
+    return Links(names[order], *_unpacked(keys), weight, loci)
 
 
 def _packed(major: Ints, minor: Ints) -> Ints:
+    """Two int32 in one int64, so that pairs are sorted in place."""
     keys = major.astype(np.int64)
     keys <<= 32
     keys |= minor
@@ -162,33 +160,18 @@ def _unpacked(keys: Ints) -> tuple[Ints, Ints]:
 
 
 def _narrowed(numbers: Ints) -> Ints:
+    """In the smallest signed type that holds them."""
     return numbers.astype(np.min_scalar_type(-numbers.max(initial=1) - 1))
 
 
-class _Codes:
-    """Numbers names in the order of their first appearance; a blank is −1."""
-
-    def __init__(self) -> None:
-        self.known: dict[str, int] = {}
-
-    def of(self, column: "pd.Series[Any]") -> Ints:
-        codes, found = pd.factorize(column)
-        names = pd.Series(found).convert_dtypes().astype(str).tolist()
-        numbers = [self.known.setdefault(name, len(self.known)) if name else -1 for name in names]
-        return np.array([*numbers, -1], np.int32)[codes]
-
-    @property
-    def names(self) -> Array:
-        return np.array(list(self.known), object)
+def _codes(column: "pd.Series[Any]", known: dict[str, int]) -> Ints:
+    """Each name's number in `known`, which gains the new ones. A blank is −1."""
+    codes, found = pd.factorize(column)
+    names = pd.Series(found).convert_dtypes().astype(str).tolist()
+    numbers = [known.setdefault(name, len(known)) if name else -1 for name in names]
+    return np.array([*numbers, -1], np.int32)[codes]
 
 
 def check_weights(weights: Floats) -> None:
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("Weights must be numbers of 0 or more, with none missing.")
-
-
-def _text(ids: "pd.Series[Any]") -> pa.Array:
-    try:
-        return pa.array(ids, pa.string())
-    except (pa.ArrowTypeError, pa.ArrowInvalid):  # Ids may be numbers.
-        return pa.array(ids.astype(str), pa.string())

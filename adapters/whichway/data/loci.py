@@ -47,16 +47,17 @@ def chromosomes(names: "pd.Series[str]") -> "pd.Series[str]":
 
 def positions(cells: "pd.Series[str]", where: str) -> "pd.Series[int]":
     """Whole numbers from text cells indexed by line; missing where blank."""
-    odd = cells[~cells.str.fullmatch(r"[0-9]{0,12}")]
-    digits = cells.copy()
-    digits.loc[odd.index] = odd.map({cell: _digits(cell) for cell in odd.unique()})
-    if digits.isna().any():
-        line = cells.index[digits.isna()][0]
+    text = pa.array(cells, pa.large_string())
+    plain = pc.and_(pc.ascii_is_decimal(text), pc.less_equal(pc.binary_length(text), 12))
+    numbers = _integers(pc.if_else(plain, text, None)).set_axis(cells.index)
+    odd = cells[numbers.isna() & (cells != "")]
+    digits = odd.map({cell: _digits(cell) for cell in odd.unique()})
+    if len(wrong := odd[digits.isna()]):
         raise InputError(
-            f"{where}, line {line}: {cells[line]!r} in column {cells.name!r} is not a position. "
-            "Give whole numbers with all their digits."
+            f"{where}, line {wrong.index[0]}: {wrong.iloc[0]!r} in column {cells.name!r} is not a "
+            "position. Give whole numbers with all their digits."
         )
-    return _integers(pa.array(digits.where(digits != ""))).set_axis(cells.index)
+    return numbers.fillna(digits[digits != ""].astype("Int64")) if len(odd) else numbers
 
 
 def _digits(cell: str) -> str | None:

@@ -11,12 +11,18 @@ MISSING_WORDS = frozenset(
 
 _NUMBER = re.compile(r"[+\-−]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|inf(inity)?)", re.I | re.A)
 _ALMOST_A_NUMBER = re.compile(r"[<>≤≥~=$€£'( ]*[+\-−]?\d[\d.,' \xa0\u202f]*(\s\w+|[%*)])?")
+_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*(e-?\d+)?", re.I)
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+\-−]?[1-9]\d{0,2},\d{3}")
 
 
 def is_number(cell: str) -> bool:
     """With a decimal point or a decimal comma."""
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_fraction(cell: str) -> bool:
+    """A number that is not whole, as measurements are and ids are not."""
+    return _FRACTION.fullmatch(cell) is not None
 
 
 def to_number(cell: str) -> float:

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from functools import partial
+from typing import Protocol, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from whichway.data.matrix import Matrix, Part, Rows, read_where
 from whichway.data.site_ids import id_series
 from whichway_core import Array, Ints, Mask
 
-if TYPE_CHECKING:
-    import pandas as pd
+Change: TypeAlias = Callable[[Rows], Rows]
+"""Keeps the sites, and may alter their values or refuse them."""
 
 
 class Sites(Protocol):
@@ -41,52 +43,45 @@ def apply_rules(rules: Sequence[SiteRule], sites: "pd.Series[str]") -> tuple[Mas
     return kept, dropped
 
 
-@dataclass(frozen=True, eq=False)
-class SampleChoice:
-    """The columns to take, sample after sample, and where each sample's columns start."""
-
-    columns: Ints
-    starts: Ints
-
-    def of(self, rows: Rows) -> Rows:
-        """A sample's columns are averaged; where their reads are known, those are pooled."""
-        values = rows.values.take(self.columns, axis=1)
-        depths = None if rows.depths is None else rows.depths.take(self.columns, axis=1)
-        if len(self.starts) < len(self.columns):
-            observed = ~np.isnan(values)
-            weights = (observed if depths is None else observed * depths).astype(values.dtype)
-            totals = np.add.reduceat(weights, self.starts, axis=1)
-            sums = np.add.reduceat(np.where(observed, values, 0) * weights, self.starts, axis=1)
-            with np.errstate(invalid="ignore"):  # 0/0 leaves a sample missing.
-                values = sums / totals
-            depths = None if depths is None else totals.astype(depths.dtype)
-        return replace(rows, values=values, depths=depths)
+def _of_samples(columns: Ints, starts: Ints, rows: Rows) -> Rows:
+    """Sample i is the mean of `columns[starts[i]:starts[i + 1]]`, weighted by any reads."""
+    values = rows.values.take(columns, axis=1)
+    depths = None if rows.depths is None else rows.depths.take(columns, axis=1)
+    if len(starts) < len(columns):
+        observed = ~np.isnan(values)
+        weights = (observed if depths is None else observed * depths).astype(values.dtype)
+        totals = np.add.reduceat(weights, starts, axis=1)
+        sums = np.add.reduceat(np.where(observed, values, 0) * weights, starts, axis=1)
+        with np.errstate(invalid="ignore"):  # 0/0 leaves a sample missing.
+            values = sums / totals
+        depths = None if depths is None else totals.astype(depths.dtype)
+    return replace(rows, values=values, depths=depths)
 
 
 @dataclass(frozen=True, eq=False)
 class SelectedPart:
+    """The sites of `part` that the rules keep, with `change` applied to their values."""
+
     part: Part
-    samples: SampleChoice | None
-    rules: tuple[SiteRule, ...]
+    change: Change
+    rules: tuple[SiteRule, ...] = ()
 
     def read(self, rows: Ints | None = None) -> Rows:
-        read = self._kept(self.part.read(), rows) if self.rules else self.part.read(rows)
-        return read if self.samples is None else self.samples.of(read)
+        if not self.rules:
+            return self.change(self.part.read(rows))
+        read = self.part.read()
+        kept, dropped = apply_rules(self.rules, id_series(read.sites))
+        if rows is not None or dropped:
+            chosen = np.flatnonzero(kept)[slice(None) if rows is None else rows]
+            read = replace(read.take(chosen), dropped=read.dropped | dropped)
+        return self.change(read)
 
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         def among_kept(sites: Array) -> Ints:
             kept = np.flatnonzero(apply_rules(self.rules, id_series(sites))[0])
             return kept[choose(sites[kept])]
 
-        read = read_where(self.part, among_kept if self.rules else choose)
-        return read if self.samples is None else self.samples.of(read)
-
-    def _kept(self, read: Rows, rows: Ints | None) -> Rows:
-        kept, dropped = apply_rules(self.rules, id_series(read.sites))
-        if rows is None and kept.all():
-            return read
-        chosen = np.flatnonzero(kept)[slice(None) if rows is None else rows]
-        return replace(read.take(chosen), dropped=read.dropped | dropped)
+        return self.change(read_where(self.part, among_kept if self.rules else choose))
 
 
 def without_rules(part: Part) -> tuple[Part, tuple[SiteRule, ...]]:
@@ -100,19 +95,13 @@ class SelectedMatrix:
     def __init__(
         self, matrix: Matrix, columns: dict[str, list[int]], rules: Sequence[SiteRule] = ()
     ) -> None:
-        self.name = matrix.name
-        self.samples = list(columns)
-        self.sequential = matrix.sequential
-        self.part_count = matrix.part_count
-        self._matrix = matrix
-        self._rules = tuple(rules)
-        groups = list(columns.values())
-        self._choice = None
+        self.name, self.samples = matrix.name, list(columns)
+        self.sequential, self.part_count = matrix.sequential, matrix.part_count
+        self._matrix, self._rules, groups = matrix, tuple(rules), list(columns.values())
+        self._change: Change = Rows.read
         if groups != [[column] for column in range(len(matrix.samples))]:
             starts = np.cumsum([0, *map(len, groups[:-1])])
-            self._choice = SampleChoice(np.concatenate(groups), starts)
+            self._change = partial(_of_samples, np.concatenate(groups), starts)
 
     def parts(self) -> Iterator[Part]:
-        for part in self._matrix.parts():
-            is_whole = self._choice is None and not self._rules
-            yield part if is_whole else SelectedPart(part, self._choice, self._rules)
+        return (SelectedPart(part, self._change, self._rules) for part in self._matrix.parts())

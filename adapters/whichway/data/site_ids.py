@@ -8,6 +8,7 @@ from typing import Self, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from whichway.data.loci import POSITION_IN_ID
 from whichway_core import Array, InputError, Mask
@@ -23,6 +24,7 @@ _POSITION_ID = re.compile(r"(chr\w+[:._-]|(\d\d?|[XY]):)\d+([:._-]\S*)?", re.I)
 
 # EPIC v2 and mouse arrays add strand, conversion, design type and replicate: cg00000029_TC21.
 REPLICATE_SUFFIX = r"_[tb][co][12]\d+$"
+_HASHED_AT_ONCE = 1 << 16
 
 
 def looks_like_site(name: str) -> bool:
@@ -43,6 +45,8 @@ def keys(ids: "pd.Series[str]") -> "pd.Series[str]":
 
 def stems(site_keys: "pd.Series[str]") -> "pd.Series[str]":
     """Equal for the replicate probes of one CpG."""
+    if not are_suffixed(site_keys):
+        return site_keys
     return site_keys.str.replace(REPLICATE_SUFFIX, "", regex=True)
 
 
@@ -66,28 +70,23 @@ class DuplicateCheck:
     """Finds a repeated id among ids that arrive piece by piece, in 8 bytes a site."""
 
     def __init__(self) -> None:
-        self._hashes = bytearray()
+        self._seen = bytearray()
 
     def add(self, ids: Ids) -> None:
-        self._hashes += _quick_hashes(ids).tobytes()
+        self._seen += _hashes(ids).tobytes()
 
     def refuse(self, name: str, read_again: Callable[[], Iterable[Ids]]) -> None:
-        """Raise InputError if an id was added twice.
+        """Refuse an id that was added twice to the matrix `name`.
 
-        Parameters
-        ----------
-        name
-            What the message calls the matrix.
-        read_again
-            Gives all the ids in order. It is called only if two hashes are equal.
+        `read_again` gives all the ids in order. It is called only if two hashes are equal.
         """
-        hashes = np.frombuffer(self._hashes, np.int64)
+        hashes = np.frombuffer(self._seen, np.uint64)
         hashes.sort()
         suspects = hashes[1:][hashes[1:] == hashes[:-1]][:100]
         rows: dict[str, list[int]] = {}
         start = 1
         for ids in read_again() if len(suspects) else ():
-            found = np.flatnonzero(np.isin(_quick_hashes(ids), suspects))
+            found = np.flatnonzero(np.isin(_hashes(ids), suspects))
             for row, site in zip(found.tolist(), id_series(ids).take(found), strict=True):
                 rows.setdefault(site, []).append(start + row)
             start += len(ids)
@@ -106,10 +105,19 @@ def refuse_duplicate_sites(ids: Ids, name: str) -> None:
     check.refuse(name, lambda: [ids])
 
 
-def _quick_hashes(ids: Ids) -> Array:
-    """Python's own, which differ between processes."""
-    texts = np.asarray(ids, object).tolist()
-    return np.fromiter(map(hash, texts), np.int64, len(texts))
+def _hashes(ids: Ids) -> Array:
+    """64 bits for each id, the same in every process. All are mixed at once, 8 bytes a step."""
+    texts, pieces = pa.table([id_series(ids).fillna("")], ["id"])[0], [np.empty(0, np.uint64)]
+    for start in range(0, len(texts), _HASHED_AT_ONCE):
+        some = texts.slice(start, _HASHED_AT_ONCE).combine_chunks()
+        width = pc.max(pc.binary_length(some)).as_py() // 8 + 1
+        padded = pc.ascii_rpad(some, 8 * width, "\0").buffers()[2]
+        hashes = np.zeros(len(some), np.uint64)
+        # From the end, where the padding leaves a hash at 0, so that the width does not matter.
+        for word in np.frombuffer(padded, np.uint64, len(some) * width).reshape(-1, width).T[::-1]:
+            hashes = pd.util.hash_array(hashes ^ word)
+        pieces.append(hashes)
+    return np.concatenate(pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +131,7 @@ class SiteSet:
 
     @classmethod
     def of(cls, site_keys: "pd.Series[str]") -> Self:
-        return cls(np.unique(_hashed(site_keys)))
+        return cls(np.unique(_hashes(site_keys)))
 
     def holds(self, sites: "pd.Series[str]") -> Mask:
         site_keys = keys(sites)
@@ -131,9 +139,5 @@ class SiteSet:
         return found | self._holds(stems(site_keys)) if are_suffixed(site_keys) else found
 
     def _holds(self, site_keys: "pd.Series[str]") -> Mask:
-        hashes = _hashed(site_keys)
+        hashes = _hashes(site_keys)
         return np.searchsorted(self.hashes, hashes, "right") > np.searchsorted(self.hashes, hashes)
-
-
-def _hashed(site_keys: "pd.Series[str]") -> Array:
-    return pd.util.hash_array(site_keys.to_numpy(object), categorize=False)

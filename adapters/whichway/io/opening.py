@@ -4,21 +4,20 @@ import glob
 import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from whichway.data.fields import files_matching
 from whichway.data.matrix import PART_CELLS
 from whichway.data.notation import missing_numbers
 from whichway.io.matrices import delimited, frames
-from whichway.io.matrices.gene_files import genes_named_by
 from whichway.io.matrices.options import MatrixOptions
 from whichway.io.matrices.scale import Screen, detect_scale, refuse_totals
 from whichway.io.matrices.source import Request, Source, changed_parts, require_within_limits
-from whichway.io.matrices.stacking import stack
+from whichway.io.matrices.stacking import genes_named_by, stack
 from whichway.io.sequencing import layouts, merging
 from whichway.io.text.files import container_of, is_text, suffix_of
 from whichway.io.text.loaded import LOADED, load_frame, with_row_names
@@ -91,7 +90,6 @@ def open_matrix(
     given = options.scale or source.scale
     scale = given or detect_scale(screen(source.preview), screen)
     screen = replace(screen, scale=scale, is_given=bool(given))
-    preview = screen(source.preview)
     record = {
         "format": source.format,
         "orientation": "sites in rows",
@@ -101,7 +99,7 @@ def open_matrix(
         "columns_left_out": {},
         **source.details,
     }
-    source = replace(source, parts=partial(changed_parts, source, screen), preview=preview)
+    source = replace(source, pieces=changed_parts({source: screen}), preview=screen(source.preview))
     opened = OpenedMatrix(**vars(source), name=name, files=files, record=record)
     large = source.site_count * len(source.samples) > PART_CELLS
     if scratch and source.sequential and (portable or (source.rearranged and large)):
@@ -129,8 +127,7 @@ def _expand(path: Path) -> list[Path]:
     if path.exists() or not glob.has_magic(str(path)):
         return [path]
     fixed = next(parent for parent in path.parents if parent.is_dir())
-    matches = sorted(fixed.glob(str(path.relative_to(fixed))))
-    if found := [m for m in matches if m.suffix not in (".tbi", ".csi") and m.name[0] != "."]:
+    if found := files_matching(path.relative_to(fixed), fixed):
         return found
     raise InputError(f"No file matches {path}. Check the pattern.")
 
@@ -143,15 +140,12 @@ def _open(files: list[Path], request: Request) -> Source:
     if files[1:]:
         sources = {file: _open([file], replace(request, path=file)) for file in files}
         return stack(sources, one_scale=request.options.scale is not None)
-    # These two formats' libraries are slow to import.
     if kind in ("zarr", "netcdf"):
-        from whichway.io.matrices.stores import open_store
+        from whichway.io.matrices.stores import open_store  # xarray is slow to import.
 
         return open_store(request)
     if kind == "parquet":
-        from whichway.io.matrices.parquet import open_parquet
-
-        return open_parquet(request)
+        return frames.open_parquet(request)
     if kind in LOADED:
         return frames.open_frame(load_frame(path), request, LOADED[kind])
     return delimited.open_delimited(request)
@@ -167,4 +161,4 @@ def _stored(opened: OpenedMatrix, request: Request, folder: Path) -> OpenedMatri
     if not target.exists():
         store_writing.write_store(opened, opened.record, target)
     store = stores.open_store(replace(request, path=target, options=_DEFAULTS))
-    return replace(opened, parts=store.parts, known_part_count=store.part_count, sequential=False)
+    return replace(opened, pieces=store.pieces)

@@ -7,13 +7,29 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from whichway.data.links import ranges
 from whichway.data.loci import loci_in_ids
 from whichway.data.site_ids import SiteSet, id_series
-from whichway.io.annotation.overlap import overlaps
 from whichway.io.annotation.table import SiteTable
 from whichway_core import InputError, Ints, Mask
 
 END_OF_ANY_CHROMOSOME = 10**12
+_CHROMOSOME_SPAN = 2 * END_OF_ANY_CHROMOSOME
+
+
+def overlaps(loci: pd.DataFrame, intervals: pd.DataFrame) -> tuple[Ints, Ints]:
+    """The row in `loci` (`chr pos`) and the row in `intervals` of every pair that overlaps.
+
+    Chromosomes are laid end to end, so that one search serves all. Intervals include their ends.
+    """
+    codes, names = pd.factorize(loci["chr"])
+    placed = np.flatnonzero((codes >= 0) & loci["pos"].notna().to_numpy())
+    places = codes[placed] * _CHROMOSOME_SPAN + loci["pos"].iloc[placed].to_numpy(np.int64)
+    order = np.argsort(places)
+    origins = names.get_indexer(pd.Index(intervals["chr"])) * _CHROMOSOME_SPAN
+    first = np.searchsorted(places[order], origins + intervals["start"].to_numpy())
+    last = np.searchsorted(places[order], origins + intervals["end"].to_numpy(), "right")
+    return placed[order[ranges(first, last)]], np.repeat(np.arange(len(first)), last - first)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,6 @@ exclusive, so a start gains 1 and an end stays.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -21,12 +19,14 @@ from whichway.data.loci import build_named_in, chromosomes, positions
 from whichway.data.site_ids import looks_like_site
 from whichway.io.annotation.lists import text_lines
 from whichway.io.annotation.names import clean_names
-from whichway.io.text.cells import Dialect, split_cells
+from whichway.io.text.cells import Dialect, separator_in, split_cells
 from whichway.io.text.files import is_text, suffix_of
 from whichway_core import InputError
 
 Format: TypeAlias = Literal["GTF", "GFF3", "BED"]
 
+_SUFFIXES: dict[str, Format] = {".gtf": "GTF", ".gff": "GFF3", ".gff3": "GFF3", ".bed": "BED"}
+_HEAD_BYTES = 1 << 16
 _GFF = ["chr", "source", "kind", "start", "end", "score", "strand", "frame", "attributes"]
 _BED = ["chr", "start", "end", "gene", "score", "strand"]
 _TRANSCRIPT = ["chr", "strand", "id", "transcript"]
@@ -35,30 +35,26 @@ _WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d(\.\d+)?[eE]\+\d+")
 _NO_RECORD = r'^(?:"?(?:#|track[ \t]|browser )|[,;" \t]*$)'
 
 
-@dataclass(frozen=True, eq=False)
-class Intervals:
-    spans: pd.DataFrame
-    """`chr start end strand gene line`, for each gene and each of its transcripts."""
-    build: str | None
-    notes: list[str]
-
-
 def interval_format(path: Path) -> Format | None:
     """Which of the three the file is, by its first records or its name; None for a table."""
-    lines = islice(next(_record_lines(path), ()), 20) if is_text(path) else ()
-    head = [[cell.strip('" ') for cell in line.split(_separator(line), 8)] for line in lines]
+    if not is_text(path):
+        return None
+    lines = islice(next(_record_lines(path, _HEAD_BYTES), ()), 20)
+    head = [[cell.strip('" ') for cell in line.split(separator_in(line), 8)] for line in lines]
     cells = head[0] if head else []
     if len(cells) == 9 and "".join(cells[3:5]).isdecimal() and cells[6] in ("+", "-", ".", "?"):
         return "GFF3" if re.match(r"[\w.-]+=", cells[8]) else "GTF"
     # One record would not do: a matrix's header with numbered samples has the same shape.
     if head and all(map(_is_bed_record, head)):
         return "BED"
-    by_name: dict[str, Format] = {".gtf": "GTF", ".gff": "GFF3", ".gff3": "GFF3", ".bed": "BED"}
-    return by_name.get(suffix_of(path)) if is_text(path) else None
+    return _SUFFIXES.get(suffix_of(path))
 
 
-def read_intervals(path: Path, form: Format, *, drop_dates: bool = False) -> Intervals:
-    if next(_record_lines(path), None) is None:
+def read_intervals(
+    path: Path, form: Format, *, drop_dates: bool = False
+) -> tuple[pd.DataFrame, str | None, list[str]]:
+    """`chr start end strand gene line` of each gene and transcript; the build; and notes."""
+    if next(_record_lines(path, _HEAD_BYTES), None) is None:
         raise InputError(f"{path}: this {form} file has no records.")
     read = {"GTF": _gtf_spans, "GFF3": _gff_spans, "BED": _bed_spans}[form]
     spans = read(path)[_SPAN].assign(chr=lambda table: chromosomes(table["chr"]))
@@ -67,22 +63,17 @@ def read_intervals(path: Path, form: Format, *, drop_dates: bool = False) -> Int
     spans = spans.assign(gene=names.array).reset_index(names="line").dropna(ignore_index=True)
     if spans.empty:
         raise InputError(f"{path}: this {form} file names no gene on any chromosome.")
-    return Intervals(spans, build_named_in([*next(text_lines(path)).head(10), path.name]), notes)
+    return spans, build_named_in([*next(text_lines(path, _HEAD_BYTES))[:10], path.name]), notes
 
 
-def _record_lines(path: Path) -> Iterator["pd.Series[str]"]:
-    for lines in text_lines(path):
+def _record_lines(path: Path, size: int = 1 << 22) -> Iterator["pd.Series[str]"]:
+    for lines in text_lines(path, size):
         is_sequence = lines.str.startswith("##FASTA").cummax()
         if len(lines := lines[~is_sequence & ~lines.str.contains(_NO_RECORD)]):
-            is_spaced = "\t" not in lines.iloc[0] and re.match(r"[^,; ]+ ", lines.iloc[0])
+            is_spaced = separator_in(lines.iloc[0]) == " "  # The attributes keep their spaces.
             yield lines.str.replace(" +", "\t", n=8, regex=True) if is_spaced else lines
         if is_sequence.any():
             return
-
-
-def _separator(line: str) -> str:
-    """A tab, or what a spreadsheet put in its place."""
-    return "\t" if "\t" in line else next((mark for mark in line if mark in ",;"), "\t")
 
 
 def _is_bed_record(cells: list[str]) -> bool:
@@ -96,14 +87,14 @@ def _records(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
     if columns is _BED:
         fewest, rule = 4, "a BED file needs chromosome, start, end and name"
     for block, lines in enumerate(_record_lines(path)):
-        mark = _separator(lines.iloc[0])
+        mark = separator_in(lines.iloc[0])
         widths = pc.count_substring(pa.array(lines), mark).to_numpy() + 1
         if (short := widths < fewest).any():
             raise InputError(f"{path}, line {lines.index[short][0]}: {rule}. Is it cut short?")
         dialect = Dialect(path, mark, columns[:fewest] + [""] * (widths.max() - fewest))
-        cut = split_cells(lines.str.cat(sep="\n").encode(), dialect, partial(int, lines.index[0]))
+        cut = split_cells(lines.str.cat(sep="\n").encode(), dialect, first := lines.index[0])
         texts = {name: cut.text(at) for at, name in enumerate(columns[: widths.max()])}
-        cells = pa.table(texts).to_pandas().set_axis(lines.index[cut.lines])
+        cells = pa.table(texts).to_pandas().set_axis(lines.index[cut.lines - first])
         cells = cells.assign(**dict.fromkeys(columns[widths.max() :], ""))
         if block == 0 and not cells.iloc[0].str.match(r" *\d").any():
             cells = cells.iloc[1:]  # A header, which these formats do not have but people add.

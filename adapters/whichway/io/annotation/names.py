@@ -45,12 +45,12 @@ def clean_names(
     `chromosomes` gives each line's chromosome, missing where unknown. `has_blanks` says that the
     file has a way to give no gene other than a word such as NA.
     """
-    counts = names.value_counts()
-    spelling: dict[str, str] = {}
-    for name in counts.index:
-        spelling.setdefault(name.lower(), name)
+    codes, distinct = pd.factorize(names)
+    found = distinct.to_numpy(object)
+    commonest_first = found[np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")].tolist()
+    spelling = {name.lower(): name for name in reversed(commonest_first)}
     notes = []
-    respelt = (name for name in counts.index if spelling[name.lower()] != name)
+    respelt = (name for name in commonest_first if spelling[name.lower()] != name)
     if recased := [name for name in respelt if name.lower() not in NO_GENE | NO_GENE_OR_A_NAME]:
         notes.append(f"Gene names in another letter case were merged: {examples(recased)}.")
 
@@ -63,7 +63,7 @@ def clean_names(
         else:
             none.add(word)
 
-    if dates := dates_among(list(counts.index)):
+    if dates := dates_among(commonest_first):
         if not drop_dates:
             first = names[names.isin(dates)].head(1)
             raise InputError(
@@ -75,7 +75,6 @@ def clean_names(
         notes.append(f"Gene names that are dates were left out: {examples(dates)}.")
         none |= {name.lower() for name in dates}
 
-    codes, found = pd.factorize(names)
     kept = [None if name.lower() in none else spelling[name.lower()] for name in found]
     return pd.Series(pd.array(kept, dtype="str").take(codes), index=names.index), notes
 

@@ -1,6 +1,6 @@
 """Read a study's gene and position files, and refuse those that do not fit the matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from whichway.data.site_ids import are_alike, id_series
 from whichway.io.annotation.annotation import Annotation
 from whichway.io.annotation.intervals import Format, interval_format, read_intervals
 from whichway.io.annotation.options import DEFAULT_FLANK, GeneOptions
-from whichway.io.annotation.overlap import windows
+from whichway.io.annotation.regions import windows
 from whichway.io.annotation.table import SiteTable, read_bed_positions, read_site_table
 from whichway_core import InputError
 from whichway_core.errors import examples
@@ -70,19 +70,15 @@ def open_annotation(
         places = _read_positions(positions, GeneOptions() if genes else options, matrix.sites)
         _require_fit(places, matrix, options.min_listed)
 
-    record: dict[str, Any] = {"notes": [], "positions": None, "build": options.build}
+    build = (places and places.build) or options.build
+    record: dict[str, Any] = {"notes": [], "positions": None, "build": build}
     if places is not None:
-        if options.build and places.build not in (None, options.build):
+        if options.build not in (None, build):
             raise InputError(
                 f"[genes] build is {options.build}, but the positions in {places.path} are for "
-                f"{places.build}, by its header or its name. Correct whichever is wrong."
+                f"{build}, by its header or its name. Correct whichever is wrong."
             )
-        is_gene_table, places = (
-            places is genes,
-            replace(places, build=places.build or options.build),
-        )
-        genes = places if is_gene_table else genes
-        record |= {"positions": str(places.path), "build": places.build, "columns": places.columns}
+        record |= {"positions": str(places.path), "columns": places.columns}
     elif matrix.ids_are_positions:
         record["positions"] = "site ids"
     found = None
@@ -146,17 +142,17 @@ def _gene_windows(
             f"{places.path}: {examples(places.sites['site'][lacking])} have no "
             f"{options.weights!r}. Give every site a weight; 0 leaves it out."
         )
-    intervals = read_intervals(path, form, drop_dates=options.drop_dates)
-    build = places.build if places else options.build
-    if build and intervals.build not in (None, build):
+    spans, own_build, notes = read_intervals(path, form, drop_dates=options.drop_dates)
+    build = (places and places.build) or options.build
+    if build and own_build not in (None, build):
         raise InputError(
-            f"{path} is for {intervals.build}, but the positions in "
-            f"{places.path if places else 'the site ids'} are for "
-            f"{build}, so sites would get the wrong genes. Use files of one genome build. "
-            "(A file's build is read from its header, or else from its name.)"
+            f"{path} is for {own_build}, but the positions in "
+            f"{places.path if places else 'the site ids'} are for {build}, so sites would get the "
+            "wrong genes. Use files of one genome build. (A file's build is read from its header, "
+            "or else from its name.)"
         )
     located = places.sites if places else loci_in_ids(matrix.sites)
-    ours, theirs = set(located["chr"].dropna().unique()), set(intervals.spans["chr"].unique())
+    ours, theirs = set(located["chr"].dropna().unique()), set(spans["chr"].unique())
     if not ours & theirs and (places or not any(name.startswith("chr") for name in theirs)):
         raise InputError(
             f"{path} has genes on {examples(sorted(theirs))}, but the sites lie on "
@@ -164,12 +160,12 @@ def _gene_windows(
         )
     flank = DEFAULT_FLANK if options.flank is None else options.flank
     record = {"path": str(path), "format": form, "flank": flank, "regions": list(options.regions)}
-    record |= {"build": build or intervals.build, "notes": intervals.notes}
-    return windows(intervals.spans, flank, options.regions, str(path)), record
+    record |= {"build": build or own_build, "notes": notes}
+    return windows(spans, flank, options.regions, str(path)), record
 
 
 def _require_fit(table: SiteTable, matrix: Glimpse, least: float | None) -> None:
-    """Compare the sites listed with how many a file of this length could list."""
+    """Refuse a table that lists too few of the matrix's sites, for its kind and its length."""
     size, seen = len(table.sites), len(matrix.sites)
     listed = table.rows_of(matrix.sites) >= 0
     possible = seen * min(1, size / matrix.total)

@@ -17,7 +17,7 @@ from whichway.io.annotation.intervals import read_intervals
 from whichway.io.annotation.links import gene_links, weights_of
 from whichway.io.annotation.options import GeneOptions
 from whichway.io.text.spelling import present
-from whichway.io.text.tables import find_column, read_header, read_table
+from whichway.io.text.tables import find_column, labels_of, read_header, read_table
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
@@ -59,8 +59,7 @@ def read_site_table(
     """`seen` holds some of the matrix's site ids; without `genes`, only positions are read."""
     named = [options.site_column, options.gene_column, options.chr_column, options.weights]
     expect = [*filter(None, named), *known.SITE, *known.GENE, *known.CHR]
-    header = read_header(path, expect=expect, sheet=options.sheet)
-    labels = [name or f"column {number}" for number, name in enumerate(header, 1)]
+    labels = labels_of(read_header(path, expect=expect, sheet=options.sheet))
     roles = _roles(path, labels, options, genes)
     id_columns = [roles["site"]] if "site" in roles else present(labels, known.SITE)
     wanted = [*roles.values(), *id_columns, labels[0]]
@@ -71,20 +70,22 @@ def read_site_table(
     roles = {role: find_column(cells.columns, n, where=str(path)) for role, n in roles.items()}
 
     loci, notes = _loci(cells, roles, path, options)
-    if "site" not in roles:
-        others = [name for name in cells.columns if name not in roles.values()]
-        by_position = loci["chr"] + ":" + loci["pos"].astype("str")
-        cells["chr:pos"] = by_position.fillna("")
-        choices = [*present(cells.columns, known.SITE), *others, "chr:pos"]
-        roles["site"] = _site_column(cells[list(dict.fromkeys(choices))], seen, path, labels)
-    has_id = cells[roles["site"]] != ""
-    cells, loci = cells[has_id], loci[has_id]
-    lines = loci.assign(site=cells[roles["site"]], key=keys(cells[roles["site"]]))
-    lines["row"] = pd.factorize(lines["key"])[0]
+    others = [name for name in cells.columns if name not in roles.values()]
+    if "site" in roles:
+        ids = cells[roles["site"]]
+    elif found := _site_column(cells, [*present(cells.columns, known.SITE), *others], loci, seen):
+        roles["site"], ids = found
+    else:
+        raise InputError(
+            f"{path} has no column of site ids, such as 'IlmnID' or 'site'. Its columns are "
+            f"{examples(labels, 12)}; name one with site_column. If its rows are genes with a "
+            "start and an end, give it as BED or GTF."
+        )
+    lines = loci.assign(site=ids)[ids != ""]
+    cells = cells[ids != ""]
     if "weight" in roles:
         lines["weight"] = weights_of(cells[roles["weight"]], path)
-
-    sites = _one_row_each(lines, path, ["chr", "pos"] if genes else ["chr", "pos", "weight"])
+    lines, sites = _one_row_each(lines, path, ["chr", "pos"] if genes else ["chr", "pos", "weight"])
     is_manifest, build = present(labels, known.MANIFEST_MARKS), _build(cells, roles, path, options)
     table = SiteTable(path, sites, build, bool(is_manifest), roles, notes)
     if genes:
@@ -95,15 +96,13 @@ def read_site_table(
 
 def read_bed_positions(path: Path, seen: "pd.Series[str]") -> SiteTable:
     """A BED file with a line for each site, whose name is the site's id."""
-    intervals = read_intervals(path, "BED")
-    lines = intervals.spans.set_index("line").rename(columns={"gene": "site"})
-    lines = lines.assign(pos=lines["start"].astype("Int64"), key=keys(lines["site"]))
-    lines["row"] = pd.factorize(lines["key"])[0]
-    sites = _one_row_each(lines, path, ["chr", "pos"])
-    return _spelt_like(SiteTable(path, sites, build=intervals.build), seen)
+    spans, build, _ = read_intervals(path, "BED")
+    lines = spans.assign(site=spans["gene"], pos=spans["start"].astype("Int64")).set_index("line")
+    return _spelt_like(SiteTable(path, _one_row_each(lines, path, ["chr", "pos"])[1], build), seen)
 
 
 def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> dict[str, str]:
+    """Which column gives the `site`, `chr`, `pos`, `end`, `weight`, `build`, `gene`, `region`."""
     roles = {}
 
     def assign(role: str, named: str | None, usual: list[str]) -> None:
@@ -147,23 +146,19 @@ def _roles(path: Path, labels: list[str], options: GeneOptions, genes: bool) -> 
 
 
 def _site_column(
-    choices: pd.DataFrame, seen: "pd.Series[str]", path: Path, labels: list[str]
-) -> str:
-    """The first of the columns that hold most of the matrix's ids."""
-    wanted = pa.array(stems(keys(seen)))
-    counts = {}
-    for name in choices.columns:
-        counts[name] = len(_index_in(wanted, pa.array(stems(keys(choices[name])))).drop_null())
-        if counts[name] > 0.9 * len(seen):
+    cells: pd.DataFrame, names: list[str], loci: pd.DataFrame, seen: "pd.Series[str]"
+) -> tuple[str, "pd.Series[str]"] | None:
+    """The first of these columns, or else of `chr:pos`, to hold most of the matrix's ids."""
+    wanted, found = pa.array(stems(keys(seen))), []
+    for name in dict.fromkeys([*names, "chr:pos"]):
+        ids = cells[name] if name in cells else loci["chr"] + ":" + loci["pos"].astype("str")
+        ids = ids.fillna("")
+        found.append((len(_index_in(wanted, pa.array(stems(keys(ids)))).drop_null()), name, ids))
+        if found[-1][0] > 0.9 * len(seen):
             break
-    best = max(counts, key=counts.__getitem__)
-    if counts[best] or present([best], known.SITE) or looks_like_site(choices[best].iloc[0]):
-        return best
-    raise InputError(
-        f"{path} has no column of site ids, such as 'IlmnID' or 'site'. Its columns are "
-        f"{examples(labels, 12)}; name one with site_column. If its rows are genes with a start "
-        "and an end, give it as BED or GTF."
-    )
+    count, name, ids = max(found, key=lambda one: one[0])
+    is_plausible = count or present([name], known.SITE) or looks_like_site(ids.iloc[0])
+    return (name, ids) if is_plausible else None
 
 
 def _loci(
@@ -188,8 +183,14 @@ def _loci(
     return pd.DataFrame({"chr": names, "pos": bases}), notes
 
 
-def _one_row_each(lines: pd.DataFrame, path: Path, facts: list[str]) -> pd.DataFrame:
-    facts = [fact for fact in facts if fact in lines]
+def _one_row_each(
+    lines: pd.DataFrame, path: Path, facts: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The lines, each with its site's `row`; and a row for each site, whose lines must agree."""
+    rows, distinct_keys = pd.factorize(site_keys := keys(lines["site"]))
+    lines, facts = lines.assign(key=site_keys, row=rows), [fact for fact in facts if fact in lines]
+    if len(distinct_keys) == len(lines):
+        return lines, lines[["site", "key", *facts]].reset_index(drop=True)
     for fact in facts:
         stated = lines.loc[lines["row"].duplicated(keep=False), ["row", fact]].dropna()
         distinct = stated.drop_duplicates()
@@ -200,7 +201,7 @@ def _one_row_each(lines: pd.DataFrame, path: Path, facts: list[str]) -> pd.DataF
                 f"{path}, lines {line} and {other_line}: the site {lines.at[line, 'site']!r} has "
                 f"two values of {fact}, {one} and {other}. Keep the site's own, not its gene's."
             )
-    return lines.groupby("row")[["site", "key", *facts]].first().reset_index(drop=True)
+    return lines, lines.groupby("row")[["site", "key", *facts]].first().reset_index(drop=True)
 
 
 def _build(

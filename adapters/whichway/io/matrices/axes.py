@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from whichway.data.notation import is_almost_a_number, missing_words
+from whichway.data.notation import is_almost_a_number, is_fraction, missing_words
 from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
 from whichway.design.variables import names_a_measure
 from whichway.io.errors import UndecidedError
@@ -16,11 +16,10 @@ from whichway.io.matrices.options import Orientation
 from whichway.io.matrices.source import Request
 from whichway.io.text import spelling
 from whichway.io.text.spelling import name_key, names_an_index, names_samples
-from whichway.io.text.tables import find_column
+from whichway.io.text.tables import find_column, labels_of
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
-_FRACTION = re.compile(r"-?\d*[.,]0*[1-9]\d*(e-?\d+)?", re.I)
 _SITE_NAMES = re.compile(r"(site|probe|cpg|target|ilmn|marker)s?(id|name)?s?|idref|id|name")
 _CHROMOSOME_NAMES = ("chr", "chrom", "chromosome", "seqnames")
 _ANNOTATION_NAMES = re.compile(
@@ -41,7 +40,7 @@ class Head:
     """A table's column names and first rows, as text."""
 
     request: Request
-    names: list[str]
+    names: Sequence[str]
     rows: list[list[str]]
 
     def column(self, position: int) -> list[str]:
@@ -50,12 +49,12 @@ class Head:
         missing = missing_words(self.request.options.missing)
         return [cell for cell in cells if cell.lower() not in missing]
 
-    def label(self, position: int) -> str:
-        return self.names[position] or f"column {position + 1}"
+    @cached_property
+    def labels(self) -> list[str]:
+        return labels_of(self.names)
 
     def find(self, label: str) -> int:
-        labels = list(map(self.label, range(len(self.names))))
-        return labels.index(find_column(labels, label, where=str(self.request.path)))
+        return self.labels.index(find_column(self.labels, label, where=str(self.request.path)))
 
     def is_text(self, position: int) -> bool:
         """No number at all. A stray word among numbers is an error for later, with its line."""
@@ -77,7 +76,7 @@ class Head:
         return "text" if self.is_text(position) and not self.request.is_sample(name) else ""
 
     def has_fractions(self, position: int) -> bool:
-        return any(map(_FRACTION.fullmatch, self.column(position)))
+        return any(map(is_fraction, self.column(position)))
 
     def may_number_rows(self, position: int) -> bool:
         return spelling.may_number_rows(self.names[position], self.column(position))
@@ -191,7 +190,7 @@ def sample_column(head: Head) -> int:
         alike = (c for c in rivals if found[c][0] >= named and 2 * found[c][1] >= known)
         rivals = [column for column in alike if not head.is_text(column)]
     if rivals := [column for column in rivals if head.column(column) != head.column(best)]:
-        labels = list(map(head.label, [best, *rivals]))
+        labels = [head.labels[column] for column in (best, *rivals)]
         doubt = (
             f"{head.request.path}: the sample ids could be in {examples(labels)}, and row numbers "
             f"would match by chance. If {labels[0]!r} holds the ids,"
@@ -211,12 +210,12 @@ def site_positions(head: Head) -> tuple[int, Ints, dict[str, Any]]:
         if not site_like[column] and not re.match(f"{PROBE_PREFIX}|.*(?i:cpg)", name):
             reason = reason or "not a site id" * (recognisable or names_samples(name))
         if reason and column != ids:
-            left_out[head.label(column)] = reason
+            left_out[head.labels[column]] = reason
         elif column != ids:
             kept.append(column)
     if not kept:
         raise InputError(f"{head.request.path} has no column of values: {examples(head.names, 4)}.")
-    details = {"orientation": "sites in columns", "sample_column": head.label(ids)}
+    details = {"orientation": "sites in columns", "sample_column": head.labels[ids]}
     return ids, np.array(kept), {**details, "columns_left_out": left_out}
 
 

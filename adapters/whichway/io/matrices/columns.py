@@ -1,18 +1,18 @@
 """Where sites are rows: which columns are samples, signals or detection p-values."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from whichway.data.notation import is_number, thousands_point, to_number
+from whichway.data.notation import is_number, proves_decimal_comma, thousands_point, to_number
 from whichway.data.site_ids import PROBE_PREFIX, looks_like_site
 from whichway.io.errors import UndecidedError
 from whichway.io.matrices.axes import Head, site_columns
 from whichway.io.matrices.recipe import INTENSITY_OFFSET, Recipe
-from whichway.io.text.spelling import loose_key
+from whichway.io.text.spelling import ARRAY_ID, GEO_ID, grouped, loose_key
 from whichway_core import InputError
 from whichway_core.errors import examples
 
@@ -30,11 +30,11 @@ _ROLES = {
 _ANY_ROLE = "|".join(f"(?P<{role}>{words})" for role, words in _ROLES.items())
 _ROLE_LAST = re.compile(rf"(?:(?P<owner>.*?){_GAP}+)??(?:{_ANY_ROLE})(?:\.+\d+)?", re.I)
 _ROLE_FIRST = re.compile(rf"(?:{_ANY_ROLE}){_GAP}+(?P<owner>.+)", re.I)
-_ARRAY_OR_GEO_ID = re.compile(r"\d{9,}_R\d\dC\d\d|GSM\d+")
 
 
-@dataclass(frozen=True)
-class _MatrixColumn:
+class _Column(NamedTuple):
+    """`owner` is the sample that its name speaks of, and `role` "value" or a key of `_ROLES`."""
+
     position: int
     role: str
     owner: str
@@ -48,8 +48,8 @@ def plan_columns(head: Head) -> tuple[Recipe, list[str], dict[str, Any]]:
     usable = [column for column in every if not reasons.get(column.position)]
     values, partners = _value_columns(head, usable)
     # Beside known statistics, the few columns that are not named like the samples are more.
-    is_sample = head.request.is_sample
-    regular = [c for c in values if _ARRAY_OR_GEO_ID.search(c.owner) or is_sample(c.owner)]
+    is_sample, is_archived = head.request.is_sample, re.compile(f"{ARRAY_ID}|{GEO_ID}").search
+    regular = [c for c in values if is_archived(c.owner) or is_sample(c.owner)]
     if "a statistic" in reasons.values() and not partners and len(regular) >= 0.7 * len(values):
         values = regular
     if not values:
@@ -67,40 +67,38 @@ def plan_columns(head: Head) -> tuple[Recipe, list[str], dict[str, Any]]:
         counts = _are_reads(head, sites, values[:20] + partners[:20], detected > 0)
         at = np.array([column.position for column in partners])
         recipe = replace(recipe, partners=at, counts=counts, totals=partners[0].role == "total")
+        # Methylation never reaches 1,000, but in signals a comma may part thousands.
+        cells = (cell for row in head.rows[:20] for cell in row)
+        recipe = replace(recipe, decimal_comma=any(map(proves_decimal_comma, cells)))
         details["values"] = f"M / (M + U + {INTENSITY_OFFSET}) from intensities"
         if counts:
             details |= {"values": "M / (M + U) from reads", "min_depth": options.min_depth}
     used = set(recipe.columns.tolist())
     details["columns_left_out"] = {
-        head.label(c.position): reasons.get(c.position) or "not a sample's value"
+        head.labels[c.position]: reasons.get(c.position) or "not a sample's value"
         for c in every
         if c.position not in used and (head.names[c.position] or head.column(c.position))
     }
     return recipe, [column.owner for column in values], details
 
 
-def _role(head: Head, position: int) -> _MatrixColumn:
+def _role(head: Head, position: int) -> _Column:
     name = head.names[position]
     found = _ROLE_LAST.fullmatch(name) or _ROLE_FIRST.fullmatch(name)
     if found is None or name in head.request.sample_ids:
-        return _MatrixColumn(position, "value", name)
+        return _Column(position, "value", name)
     role = next(role for role in _ROLES if found[role])
     owner = found["owner"] or ""
     # Alone, "pval" is a test's result; "Detection Pval" never is.
     is_statistic = role in ("detection", "total") and not owner and name[:3].lower() != "det"
     is_statistic = is_statistic and head.names.count(name) == 1 and f"{name}.1" not in head.names
     is_name = role == "beta" and found.re is _ROLE_FIRST and not head.request.is_sample(owner)
-    return _MatrixColumn(position, *(("value", name) if is_statistic or is_name else (role, owner)))
+    return _Column(position, *(("value", name) if is_statistic or is_name else (role, owner)))
 
 
-def _value_columns(
-    head: Head, columns: list[_MatrixColumn]
-) -> tuple[list[_MatrixColumn], list[_MatrixColumn]]:
+def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], list[_Column]]:
     """The columns that stand for samples and, if they are signals, each one's partner."""
-    by_role: dict[str, list[_MatrixColumn]] = {role: [] for role in ("value", *_ROLES)}
-    for column in columns:
-        if column.owner:
-            by_role[column.role].append(column)
+    by_role = grouped((column for column in columns if column.owner), lambda column: column.role)
     plain, methylated = by_role["value"], by_role["methylated"]
     if len(by_role["beta"]) >= len(plain) and by_role["beta"]:
         return by_role["beta"], []
@@ -110,14 +108,12 @@ def _value_columns(
     if not partners:  # Then "meth" and "beta" are just parts of samples' names.
         both = methylated + by_role["beta"]
         alike = [column for column in both if not plain or head.request.is_sample(column.owner)]
-        named = [_MatrixColumn(c.position, "value", head.names[c.position]) for c in methylated]
+        named = [_Column(c.position, "value", head.names[c.position]) for c in methylated]
         return sorted(plain + (alike or named), key=lambda column: column.position), []
     owners = {loose_key(column.owner) for column in methylated}
     if any(loose_key(column.owner) in owners for column in plain):
         return plain, []
-    waiting: dict[str, list[_MatrixColumn]] = {}
-    for column in partners:
-        waiting.setdefault(loose_key(column.owner), []).append(column)
+    waiting = grouped(partners, lambda column: loose_key(column.owner))
     twins = {c: rest.pop(0) for c in methylated if (rest := waiting.get(loose_key(c.owner)))}
     if single := [*(c for c in methylated if c not in twins), *chain(*waiting.values())]:
         raise InputError(
@@ -128,18 +124,12 @@ def _value_columns(
 
 
 def _detection_columns(
-    head: Head,
-    values: list[_MatrixColumn],
-    partners: list[_MatrixColumn],
-    columns: list[_MatrixColumn],
+    head: Head, values: list[_Column], partners: list[_Column], columns: list[_Column]
 ) -> list[int]:
     """By name. One that names no sample belongs to the sample right before it."""
     found = [-1] * len(values)
-    by_name: dict[str, list[int]] = {}
-    by_position = {column.position: sample for sample, column in enumerate(partners)}
-    for sample, column in enumerate(values):
-        by_name.setdefault(loose_key(column.owner), []).append(sample)
-        by_position[column.position] = sample
+    by_name = grouped(range(len(values)), lambda sample: loose_key(values[sample].owner))
+    by_position = {c.position: at for side in (partners, values) for at, c in enumerate(side)}
     p_columns = [column for column in columns if column.role == "detection"]
     by_names = any(column.owner and loose_key(column.owner) in by_name for column in p_columns)
     for column in p_columns:
@@ -162,9 +152,7 @@ def _detection_columns(
     return found
 
 
-def _are_reads(
-    head: Head, sites: tuple[int, ...], signals: list[_MatrixColumn], detected: bool
-) -> bool:
+def _are_reads(head: Head, sites: tuple[int, ...], signals: list[_Column], detected: bool) -> bool:
     """Reads take no offset: it would turn differences in depth into differences in methylation."""
     path, names = head.request.path, " ".join(head.names[c.position] for c in signals).lower()
     cells = [(c.role, cell) for c in signals for cell in head.column(c.position) if is_number(cell)]

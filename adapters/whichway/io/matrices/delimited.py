@@ -4,31 +4,29 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import dropwhile, starmap, takewhile
-from pathlib import Path
+from itertools import dropwhile, takewhile
 
 import numpy as np
 
 from whichway.data.arrays import sites_per_part
 from whichway.data.matrix import Part, Rows
-from whichway.data.notation import is_missing, is_number, missing_words, proves_decimal_comma
+from whichway.data.notation import is_fraction, is_missing, is_number, missing_words
 from whichway.data.site_ids import looks_like_site
 from whichway.io.matrices import axes
 from whichway.io.matrices.columns import plan_columns
 from whichway.io.matrices.source import Request, Source, require_within_limits
 from whichway.io.matrices.text_parts import TextPart, ids_in
 from whichway.io.matrices.transposing import transposed_parts
-from whichway.io.text.cells import Dialect, split_cells
+from whichway.io.text.cells import Dialect, split_cells, split_line
 from whichway.io.text.files import container_of, open_lines
-from whichway.io.text.layout import Layout, TextRow, commonest_length, find_layout, split_line
-from whichway.io.text.tables import TAIL_BYTES, require_whole_ending, table_blocks
+from whichway.io.text.layout import Layout, TextRow, commonest_length, find_layout
 from whichway_core import Floats, InputError
 
 PART_BYTES = 1 << 24
 _PREVIEW_BYTES = 1 << 20
+_TAIL_BYTES = 1 << 16
 _LINE_START_BYTES = 1000
-_FORMATS = dict.fromkeys(("text", "recoded"), "delimited text")
-_FORMATS |= {"gzip": "delimited text, gzip", "workbook": "workbook"}
+_FORMATS = {"gzip": "delimited text, gzip", "workbook": "workbook"}
 
 
 def open_delimited(request: Request) -> Source:
@@ -36,10 +34,10 @@ def open_delimited(request: Request) -> Source:
     layout = find_layout(path, (), request.options.sheet)
     require_within_limits(path, columns=len(layout.names))
     layout = _with_sample_header(layout, request)
-    head = axes.Head(request, layout.names, [record.cells for record in layout.head])
-    by_rows = axes.orientation(head) == "rows"
-    source = (_sites_in_rows if by_rows else _sites_in_columns)(head, layout)
-    return replace(source, format="GEO series matrix") if layout.is_series_matrix else source
+    head = axes.Head(request, layout.names, [row.cells for row in layout.head])
+    kind = _FORMATS.get(container_of(path), "delimited text")
+    opener = _sites_in_rows if axes.orientation(head) == "rows" else _sites_in_columns
+    return opener(head, layout, "GEO series matrix" if layout.is_series_matrix else kind)
 
 
 def _with_sample_header(layout: Layout, request: Request) -> Layout:
@@ -48,10 +46,9 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
     if not layout.head:
         hint = "Its values are in the series' supplementary files." * layout.is_series_matrix
         raise InputError(f"{path} has a header but no rows of values. {hint}".strip())
-    probe = axes.Head(request, layout.names, [layout.names])
     width = commonest_length(layout.head)
-    worded = list(takewhile(partial(_could_be_header, request, width), layout.head[:-1]))
-    rows = [layout.names, *(record.cells for record in worded)]
+    worded = takewhile(partial(_could_be_header, request, width), layout.head[:-1])
+    rows = [list(layout.names), *(row.cells for row in worded)]
 
     def merit(position: int) -> tuple[int, bool, int, int]:
         cells = rows[position]
@@ -64,9 +61,10 @@ def _with_sample_header(layout: Layout, request: Request) -> Layout:
     body = list(dropwhile(_is_labels, layout.head[best:])) or layout.head[best:]
     if best:
         return replace(layout, head=[layout.head[best - 1], *body]).with_header(0)
-    unknown = [c for c, name in enumerate(layout.names[:200]) if c and not request.is_sample(name)]
-    under_site = looks_like_site(layout.names[0]) and any(map(is_number, layout.names[1:2]))
-    if under_site or 2 * sum(map(probe.has_fractions, unknown)) >= min(200, len(layout.names)):
+    names = layout.names[:200]
+    fractions = [name for name in names[1:] if is_fraction(name) and not request.is_sample(name)]
+    under_site = looks_like_site(names[0]) and any(map(is_number, names[1:2]))
+    if under_site or 2 * len(fractions) >= len(names):
         raise InputError(
             f"{path}, line {layout.header_line:,}: the table starts with values. Add a first row "
             "that names the columns."
@@ -79,10 +77,10 @@ def _above_values(cells: list[str], width: int) -> list[str]:
     return cells if len(cells) == width - 1 else cells[1:]
 
 
-def _could_be_header(request: Request, width: int, record: TextRow) -> bool:
+def _could_be_header(request: Request, width: int, row: TextRow) -> bool:
     """Mostly words, or else nothing but samples' ids, which may be whole numbers."""
-    names = _above_values(record.cells, width)
-    first = record.cells[0] if len(names) < len(record.cells) else ""
+    names = _above_values(row.cells, width)
+    first = row.cells[0] if len(names) < len(row.cells) else ""
     cells = [cell for cell in names[:200] if not is_missing(cell)]
     numbers = list(filter(is_number, cells))
     if not all(map(str.isdigit, numbers)) or looks_like_site(first):
@@ -91,84 +89,83 @@ def _could_be_header(request: Request, width: int, record: TextRow) -> bool:
     return 2 * len(numbers) < len(cells) or (only_ids and not request.is_sample(first))
 
 
-def _is_labels(record: TextRow) -> bool:
+def _is_labels(row: TextRow) -> bool:
     """A row of groups or units under the header."""
-    cells = record.cells[:200]
+    cells = row.cells[:200]
     words = [cell for cell in cells[1:] if not is_missing(cell)]
     has_data = any(map(is_number, words)) or any(map(looks_like_site, cells[:2]))
     is_note = cells[0].startswith("#") and len(words) < 2
     return is_note or (not has_data and (not cells[0] or len(words) > len(cells) / 3))
 
 
-def _sites_in_rows(head: axes.Head, layout: Layout) -> Source:
-    request, path, start = head.request, head.request.path, layout.head[0].offset
-    (recipe, samples, details), container = plan_columns(head), container_of(path)
-    # Beta, percent and M-values never reach 1,000, so there a comma is a decimal mark.
-    decimal_comma = recipe.partners is None or any(
-        proves_decimal_comma(cell) for row in head.rows[:20] for cell in row
-    )
-    part = TextPart(Dialect(path, layout.separator, layout.names), recipe, decimal_comma)
-    with open_lines(path, request.options.sheet) as lines:
-        first_line, block = next(table_blocks(lines, layout, _PREVIEW_BYTES))
-        total_bytes = lines.offset / lines.share_read - start
+def _sites_in_rows(head: axes.Head, layout: Layout, kind: str) -> Source:
+    path, start, (recipe, samples, details) = layout.path, layout.head[0].offset, plan_columns(head)
+    # A part travels to its worker, so it leaves the layout's rows behind.
+    part = TextPart(Dialect(path, layout.separator, layout.names), recipe)
+    with open_lines(path, layout.sheet) as lines:
+        first_line, block = next(layout.blocks_in(lines, _PREVIEW_BYTES))
+        total = lines.offset / lines.share_read - start
     preview = part.carrying(first_line, block).read()
     row_bytes = len(block) / max(1, len(preview.sites))
     size = int(min(PART_BYTES, row_bytes * sites_per_part(len(samples))))
+    source = partial(Source, kind, samples, preview=preview, details=details, scale=recipe.scale)
+
+    def streamed() -> Iterator[Part]:
+        return (part.carrying(*block) for block in _blocks(layout, size))
+
     # A table under a marker ends at the next one, which only reading it through can find.
-    if not (sequential := container != "text" or bool(layout.section)):
-        total_bytes = path.stat().st_size - start
-        with path.open("rb") as stream:
-            stream.seek(start + max(0, int(total_bytes) - TAIL_BYTES))
-            require_whole_ending(stream.read(), layout)
-
-    def parts() -> Iterator[Part]:
-        if sequential:
-            return starmap(part.carrying, _blocks(request, layout, size))
-        return starmap(part.spanning, _byte_ranges(path, start, start + int(total_bytes), size))
-
-    count = round(total_bytes / row_bytes)
-    source = Source(_FORMATS[container], samples, parts, count, preview, details, recipe.scale)
-    return replace(source, known_part_count=math.ceil(total_bytes / size), sequential=sequential)
-
-
-def _byte_ranges(path: Path, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    if container_of(path) != "text" or layout.section:
+        return source(streamed, round(total / row_bytes), stream_length=math.ceil(total / size))
     with path.open("rb") as stream:
-        for target in range(start + size, end + size, size):
-            stream.seek(target - 1)
-            stop = min(end, target - 1 + len(stream.readline()))
-            yield start, stop
-            start = stop
+        end = path.stat().st_size
+        stream.seek(max(start, end - _TAIL_BYTES))
+        _require_whole_ending(stream.read(), layout)
+    spans = [part.spanning(at, min(at + size, end)) for at in range(start, end, size)]
+    return source([*spans], round((end - start) / row_bytes))
 
 
-def _blocks(request: Request, layout: Layout, size: int) -> Iterator[tuple[int, bytes]]:
-    tail = b""
-    with open_lines(request.path, request.options.sheet) as lines:
-        for first_line, block in table_blocks(lines, layout, size):
-            require_whole_ending(tail := tail[-TAIL_BYTES:] + block[-TAIL_BYTES:], layout)
-            yield first_line, block
-
-
-def _sites_in_columns(head: axes.Head, layout: Layout) -> Source:
-    request, dialect = head.request, Dialect(layout.path, layout.separator, layout.names)
+def _sites_in_columns(head: axes.Head, layout: Layout, kind: str) -> Source:
     column, kept, details = axes.site_positions(head)
-    sites, missing = np.array(layout.names, object)[kept], missing_words(request.options.missing)
+    sites = np.array(layout.names, object)[kept]
+    missing = missing_words(head.request.options.missing)
     samples: list[str] = []
-    for first_line, line in _blocks(request, layout, 0):
+    for number, line in _blocks(layout, 0):
         # Only the start of a long line is cut into cells, so that this is as fast as the disk.
-        start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), dialect.separator)
+        start = split_line(line[:_LINE_START_BYTES].decode(errors="replace"), layout.separator)
         if len(start) > column + 1 and start[column] and not start[0].startswith("#"):
             samples.append(start[column])
         else:
-            cells = split_cells(line, dialect, partial(int, first_line))
-            samples.extend(ids_in(cells, (column,), "sample"))
-        require_within_limits(request.path, samples=len(samples))
+            samples.extend(ids_in(split_cells(line, layout, number), (column,), "sample"))
+        require_within_limits(layout.path, samples=len(samples))
 
     def by_sample() -> Iterator[Floats]:
-        for first_line, block in _blocks(request, layout, _PREVIEW_BYTES):
-            cells = split_cells(block, dialect, partial(int, first_line))
-            yield cells.numbers(kept, missing, decimal_comma=True)
+        for number, block in _blocks(layout, _PREVIEW_BYTES):
+            yield split_cells(block, layout, number).numbers(kept, missing, decimal_comma=True)
 
-    parts = partial(transposed_parts, sites, by_sample, request.spool)
-    kind, preview = _FORMATS[container_of(request.path)], Rows(sites, next(by_sample()).T)
-    source = Source(kind, samples, parts, len(sites), preview, details)
-    return replace(source, sequential=True, rearranged=True)
+    parts = partial(transposed_parts, sites, by_sample, head.request.spool)
+    return Source(kind, samples, parts, len(sites), Rows(sites, next(by_sample()).T), details)
+
+
+def _blocks(layout: Layout, size: int) -> Iterator[tuple[int, bytes]]:
+    tail = b""
+    for first_line, block in layout.blocks(size):
+        _require_whole_ending(tail := tail[-_TAIL_BYTES:] + block[-_TAIL_BYTES:], layout)
+        yield first_line, block
+
+
+def _require_whole_ending(tail: bytes, layout: Layout) -> None:
+    """Refuse a last cell without a line break that is too short for its column and its row."""
+    if tail.endswith((b"\n", b"\r")) or not tail or not layout.names[-1]:
+        return
+    lines = tail.decode(errors="replace").splitlines()[-30:]
+    *above, row = (split_line(line, layout.separator) or [""] for line in lines)
+    others = [cells[-1] for cells in above[1:]] + row[1:-1][-30:]
+    lengths = [len(cell.lstrip("-")) for cell in others if is_number(cell)]
+    if not row[0] or (row[-1] and not is_number(row[-1])) or "" in others or len(lengths) < 3:
+        return
+    fixed_width = min(lengths) == max(lengths) and len(lengths) >= 20
+    if len(row[-1].lstrip("-")) < min(lengths) - (0 if fixed_width else 2):
+        raise InputError(
+            f"{layout.path} looks cut short: its last line has no line break, and its last number "
+            "is shorter than the others. Copy it again or, if it is whole, add a line break."
+        )

@@ -32,6 +32,7 @@ class Recipe:
     detection: Ints | None = None
     counts: bool = False
     totals: bool = False
+    decimal_comma: bool = True
 
     @cached_property
     def columns(self) -> Ints:

@@ -9,11 +9,13 @@ from typing import Any
 import pandas as pd
 
 from whichway.data.arrays import sites_per_part
-from whichway.data.matrix import Part, Rows, read_where
+from whichway.data.matrix import Part, Rows
+from whichway.data.selection import Change, SelectedPart
 from whichway.io.matrices.options import MatrixOptions, Scale
 from whichway.io.text.spelling import unpadded_key
-from whichway_core import Array, InputError, Ints
+from whichway_core import InputError
 
+PREVIEW_ROWS = 300
 LIMITS = {
     "samples": (200_000, 'If its columns are sites, set sites_in = "columns".'),
     "sites": (200_000_000, "Split it, by chromosome for example."),
@@ -57,7 +59,8 @@ class Request:
 class Source:
     format: str
     samples: Sequence[str]
-    parts: Callable[[], Iterator[Part]]
+    pieces: list[Part] | Callable[[], Iterator[Part]]
+    """The parts if they can be read in any order, or else a function that streams them."""
     site_count: int
     """An estimate for text."""
     preview: Rows
@@ -70,29 +73,32 @@ class Source:
     """What a NetCDF file or Zarr store holds about each sample, indexed by sample id."""
     genes: pd.DataFrame | None = None
     """`site` and `gene`, where there is a file for each gene."""
-    known_part_count: int = 0
-    sequential: bool = False
-    rearranged: bool = False
-    """Whether each call of `parts` rewrites all the data, so that a large one is worth storing."""
+    stream_length: int = 0
+    """About how many parts a stream has, if it is read as it lies rather than rearranged."""
+
+    @property
+    def sequential(self) -> bool:
+        return callable(self.pieces)
+
+    @property
+    def rearranged(self) -> bool:
+        """Whether each pass rewrites all the data, so that a large matrix is worth storing."""
+        return self.sequential and not self.stream_length
 
     @property
     def part_count(self) -> int:
-        return self.known_part_count or -(-self.site_count // sites_per_part(len(self.samples)))
+        if not callable(self.pieces):
+            return len(self.pieces)
+        return self.stream_length or -(-self.site_count // sites_per_part(len(self.samples)))
+
+    def parts(self) -> Iterator[Part]:
+        return self.pieces() if callable(self.pieces) else iter(self.pieces)
 
 
-@dataclass(frozen=True, eq=False)
-class ChangedPart:
-    """`change` keeps the rows, and may alter their values or refuse them."""
+def changed_parts(changes: dict[Source, Change]) -> list[Part] | Callable[[], Iterator[Part]]:
+    """As `Source.pieces`: one source's parts after another's, each read through its change."""
 
-    part: Part
-    change: Callable[[Rows], Rows]
+    def parts() -> Iterator[Part]:
+        return (SelectedPart(part, how) for one, how in changes.items() for part in one.parts())
 
-    def read(self, rows: Ints | None = None) -> Rows:
-        return self.change(self.part.read(rows))
-
-    def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
-        return self.change(read_where(self.part, choose))
-
-
-def changed_parts(source: Source, change: Callable[[Rows], Rows]) -> Iterator[Part]:
-    return (ChangedPart(part, change) for part in source.parts())
+    return parts if any(source.sequential for source in changes) else list(parts())

@@ -1,10 +1,9 @@
 """A matrix in a Zarr store or a NetCDF file, read through xarray."""
 
 import math
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -16,8 +15,7 @@ import xarray as xr
 from whichway.data.arrays import as_floats, as_ids, as_rows, part_edges, sites_per_part
 from whichway.data.matrix import DEPTH, Rows
 from whichway.io.matrices import axes
-from whichway.io.matrices.frames import PREVIEW_ROWS
-from whichway.io.matrices.source import Request, Source, require_within_limits
+from whichway.io.matrices.source import PREVIEW_ROWS, Request, Source, require_within_limits
 from whichway.io.matrices.transposing import transposed_parts
 from whichway.io.text.files import missing_extra, parsing
 from whichway.io.text.spelling import name_key
@@ -27,99 +25,79 @@ from whichway_core.errors import examples, suggest
 FORMAT_VERSION = 1
 VERSION_KEY = "whichway_format_version"
 VARIABLE = "methylation"
-_KINDS = {"zarr": "Zarr", "h5netcdf": "NetCDF", "scipy": "NetCDF"}
-
-
-@dataclass(frozen=True)
-class Location:
-    """`opened` is a time, so that a store that was changed since is not served from the cache."""
-
-    path: Path
-    engine: str
-    opened: int
-
-
-@lru_cache(maxsize=4)
-def _dataset(location: Location) -> xr.Dataset:
-    """Lazy, also in its ids: an index of 28 million sites would take gigabytes."""
-    keys: dict[str, Any] = {"cache": False, "create_default_indexes": False, "decode_times": False}
-    if location.engine == "zarr":
-        keys["consolidated"] = (location.path / ".zmetadata").exists()
-    return xr.open_dataset(location.path, engine=location.engine, **keys)
 
 
 @dataclass(frozen=True, eq=False)
 class StorePart:
-    location: Location
-    layers: list[str]
-    """The variable of the values, and that of their depths if there is one."""
-    site_dimension: str
+    """`layers` are the lazy variables of the ids, the values and perhaps their depths."""
+
+    path: Path
+    kind: str
+    layers: list[xr.Variable]
     corner: dict[str, slice]
     dropped: dict[str, int]
 
     def read(self, rows: Ints | None = None) -> Rows:
-        site = self.site_dimension
-        with parsing(self.location.path, _KINDS[self.location.engine]):
-            variables = _dataset(self.location).variables
-            sites = variables[site][self.corner[site]].values
-            blocks = [variables[name].isel(self.corner).load() for name in self.layers]
-        arrays = [sites, *(block.transpose(site, ...).values for block in blocks)]
-        chosen = arrays if rows is None else [array[rows] for array in arrays]
+        with parsing(self.path, self.kind):  # They are loaded first, as a lazy transpose is slow.
+            blocks = [one.isel(self.corner, missing_dims="ignore").load() for one in self.layers]
+        arrays = (block.transpose(*blocks[0].dims, ...).values for block in blocks)
+        chosen = (array if rows is None else array[rows] for array in arrays)
         return replace(as_rows(*chosen), dropped=self.dropped)
 
 
 def open_store(request: Request) -> Source:
-    path = request.path
-    location = Location(path.absolute(), _engine(path), time.time_ns())
-    with parsing(path, kind := _KINDS[location.engine]):
-        dataset = _dataset(location)
+    path, engine = request.path, _engine(request.path)
+    # Lazy, also in its ids: an index of 28 million sites would take gigabytes.
+    keys: dict[str, Any] = {"cache": False, "create_default_indexes": False, "decode_times": False}
+    if engine == "zarr":
+        keys["consolidated"] = (path / ".zmetadata").exists()
+    with parsing(path, kind := "Zarr" if engine == "zarr" else "NetCDF"):
+        dataset = xr.open_dataset(path.absolute(), engine=engine, **keys)
         if (version := dataset.attrs.get(VERSION_KEY, FORMAT_VERSION)) != FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {version}, and this whichway reads version "
                 f"{FORMAT_VERSION}. Upgrade whichway, or convert the original file again."
             )
-        name = _variable(dataset, request)
+        name, variables = _variable(dataset, request), dataset.variables
         site, sample = _dimensions(dataset, name, request)
         require_within_limits(path, sites=dataset.sizes[site], samples=dataset.sizes[sample])
-        samples = as_ids(dataset.variables[sample].values).tolist()
+        samples, count = as_ids(variables[sample].values).tolist(), dataset.sizes[site]
         about = _sample_variables(dataset, sample, samples)
     own = dataset.attrs if VERSION_KEY in dataset.attrs else {}
-    array, count = dataset.variables[name], dataset.sizes[site]
-    chunks = array.encoding.get("preferred_chunks", {})
-    has_depths = name != DEPTH and DEPTH in dataset and set(dataset[DEPTH].dims) == {site, sample}
-    layers = [name, DEPTH] if has_depths else [name]
-    for layer in layers if own and location.engine == "zarr" else ():
-        _require_all_chunks(path, layer, dataset.variables[layer], chunks)
+    chunks = variables[name].encoding.get("preferred_chunks", {})
+    has_depths = name != DEPTH and DEPTH in dataset and set(variables[DEPTH].dims) == {site, sample}
+    layers = {one: variables[one] for one in [name, *[DEPTH] * has_depths]}
+    for one, layer in layers.items() if own else ():
+        _require_all_chunks(path, one, layer, chunks)
     wanted, chunk = sites_per_part(len(samples)), chunks.get(site, 1)
-    part, dropped = partial(StorePart, location, layers, site), dict(own.get("dropped", {}))
+    part = partial(StorePart, path, kind, [variables[site], *layers.values()])
 
-    def by_sample(layer: str) -> Iterator[Floats]:
-        for start in range(0, len(samples), chunks[sample]):
-            span = {sample: slice(start, start + chunks[sample])}
+    def by_sample(layer: xr.Variable) -> Iterator[Floats]:
+        for at in range(0, len(samples), chunks[sample]):
             with parsing(path, kind):
-                block = dataset.variables[layer].isel(span).load()
+                block = layer.isel({sample: slice(at, at + chunks[sample])}).load()
             yield as_floats(block.transpose(sample, site).values)
 
     def rearranged() -> Iterator[Rows]:
-        ids = as_ids(dataset.variables[site].values)
-        streams = [transposed_parts(ids, partial(by_sample, one), request.spool) for one in layers]
-        for parts in zip(*streams, strict=True):
-            yield as_rows(parts[0].sites, *(part.values for part in parts))
+        ids = as_ids(variables[site].values)
+        by_layer = (partial(by_sample, layer) for layer in layers.values())
+        for rows in zip(*(transposed_parts(ids, b, request.spool) for b in by_layer), strict=True):
+            yield as_rows(rows[0].sites, *(layer.values for layer in rows))
 
     # With chunks that each hold a few samples' sites, every part would decompress all of them.
     by_samples = chunk > 16 * wanted and chunks.get(sample, len(samples)) < len(samples)
     corner = {site: slice(PREVIEW_ROWS), sample: slice(chunks[sample] if by_samples else None)}
-    preview = part(corner, {}).read()
-    orientation = "sites in rows" if array.dims[0] == site else "sites in columns"
-    details, scale = {"orientation": orientation, "variable": name}, own.get("scale")
-    source = Source(kind, samples, rearranged, count, preview, details, scale, about)
+    orientation = "sites in rows" if variables[name].dims[0] == site else "sites in columns"
+    details, preview = {"orientation": orientation, "variable": name}, part(corner, {}).read()
+    source = Source(kind, samples, rearranged, count, preview, details, own.get("scale"), about)
     if by_samples:
-        return replace(source, sequential=True, rearranged=True)
-    whole = chunk * max(1, wanted // chunk)
+        return source
+    whole, dropped = chunk * max(1, wanted // chunk), dict(own.get("dropped", {}))
     sizes = [min(whole, count - at) for at in range(0, count, whole)]
     edges = pairwise(part_edges(sizes, wanted, 4 * wanted))
-    parts = [part({site: slice(a, b)}, {} if a else dropped) for a, b in edges]
-    return replace(source, parts=parts.__iter__, known_part_count=len(parts))
+    return replace(
+        source, pieces=[part({site: slice(a, b)}, {} if a else dropped) for a, b in edges]
+    )
 
 
 def _engine(path: Path) -> str:

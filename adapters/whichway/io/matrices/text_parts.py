@@ -1,11 +1,13 @@
 """Parts of a text matrix whose rows are sites: whole lines, parsed by whoever reads them."""
 
+import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,8 +23,8 @@ from whichway_core import Array, InputError, Ints
 
 _SLICE_BYTES = 1 << 22
 """Parsed at a time, so that the intermediate arrays stay in the processor's cache."""
-_HEAD_BYTES = 300
-"""Of a line, in which its id is sought."""
+_ID_BYTES = 300
+"""How far into a line its id is sought."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +33,17 @@ class TextPart:
 
     dialect: Dialect
     recipe: Recipe
-    decimal_comma: bool
     fetch: Callable[[], bytes] = bytes
     first_line: Callable[[], int] = int
 
-    def carrying(self, first_line: int, data: bytes) -> "TextPart":
+    def carrying(self, first_line: int, data: bytes) -> Self:
         """With lines from a stream that cannot be entered midway."""
         return replace(self, fetch=partial(bytes, data), first_line=partial(int, first_line))
 
-    def spanning(self, start: int, stop: int) -> "TextPart":
-        """With these bytes of a plain file. A worker may run in another folder."""
-        at = self.dialect.path.absolute(), start
-        return replace(self, fetch=partial(_bytes_at, *at, stop), first_line=partial(_line_at, *at))
+    def spanning(self, start: int, stop: int) -> Self:
+        """With the lines that start in these bytes of a plain file."""
+        at = self.dialect.path.absolute(), start  # A worker may run in another folder.
+        return replace(self, fetch=partial(_lines_at, *at, stop), first_line=partial(_line_at, *at))
 
     def read(self, rows: Ints | None = None) -> Rows:
         if rows is None:
@@ -53,9 +54,9 @@ class TextPart:
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         """Only the lines whose ids are chosen. The others are cut no further than their ids."""
         separator, (column, *position) = self.dialect.separator.encode(), self.recipe.site_columns
-        with suppress(InputError, IndexError, UnicodeError):  # The whole part names the line.
+        with suppress(InputError, IndexError, UnicodeError):  # Reading all of it names the line.
             lines = list(self._lines())
-            starts = [bytes(line[:_HEAD_BYTES]).split(separator, column + 1)[:-1] for line in lines]
+            starts = [bytes(line[:_ID_BYTES]).split(separator, column + 1)[:-1] for line in lines]
             cut_in_quotes = any(cell.count(b'"') % 2 for cells in starts for cell in cells)
             if not (position or separator == b" " or cut_in_quotes):
                 ids = np.array([cells[column].decode().strip('" \t') for cells in starts], object)
@@ -64,30 +65,30 @@ class TextPart:
         return rows.take(choose(rows.sites))
 
     def _lines(self) -> Iterator[memoryview]:
-        data, stop = self.fetch(), 0
-        whole = memoryview(data)
-        while (start := stop) < len(data):
-            stop = data.find(b"\n", start) + 1 or len(data)
-            is_plain = data[start : start + 2].removeprefix(b'"')[:1].isalnum()
-            if is_plain or not self.dialect.is_filler(data[start:stop].decode()):
-                yield whole[start:stop]
+        for line in _slices(self.fetch(), 0):
+            is_plain = bytes(line[:2]).removeprefix(b'"')[:1].isalnum()
+            if is_plain or not self.dialect.is_filler(str(line, "utf-8")):
+                yield line
 
     def _parse(self, data: bytes) -> Rows:
-        recipe, first_line = self.recipe, cache(self.first_line)
+        with suppress(InputError):  # Lines are counted only below, when a message needs them.
+            if pieces := [self._rows(bytes(lines), 1) for lines in _slices(data, _SLICE_BYTES)]:
+                return Rows.join(pieces)
+        return self._rows(data, self.first_line() if data else 1)
+
+    def _rows(self, data: bytes, first_line: int) -> Rows:
+        cells, recipe = split_cells(data, self.dialect, first_line), self.recipe
         missing = missing_words(recipe.options.missing)
-        pieces: list[Rows] = []
-        start = 0
+        raw = cells.numbers(recipe.columns, missing, recipe.decimal_comma)
+        return recipe.apply(ids_in(cells, recipe.site_columns, "site"), raw)
 
-        def line_at_start() -> int:
-            return first_line() + data.count(b"\n", 0, start)
 
-        while start < len(data) or not pieces:
-            stop = data.find(b"\n", start + _SLICE_BYTES) + 1 or len(data)
-            cells = split_cells(data[start:stop], self.dialect, line_at_start)
-            raw = cells.numbers(recipe.columns, missing, self.decimal_comma)
-            pieces.append(recipe.apply(ids_in(cells, recipe.site_columns, "site"), raw))
-            start = stop
-        return Rows.join(pieces)
+def _slices(data: bytes, size: int) -> Iterator[memoryview]:
+    """`size` bytes and the rest of the line that they end in, again and again, uncopied."""
+    whole, stop = memoryview(data), 0
+    while (start := stop) < len(data):
+        stop = data.find(b"\n", start + size) + 1 or len(data)
+        yield whole[start:stop]
 
 
 def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
@@ -95,20 +96,19 @@ def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
     ids, *position = (cells.text(column) for column in columns)
     if (row := pc.index(ids, "").as_py()) >= 0:
         raise InputError(f"{cells.place(row)}: this row has no {kind} id. Add it, or drop the row.")
-    if position and not pc.all(pc.ascii_is_decimal(position[0])).as_py():  # R writes 1e+05.
-        written = position[0].to_pandas().set_axis(cells.first_line() + cells.lines)
-        numbers = pa.array(positions(written, str(cells.dialect.path)))
-        position = [numbers.cast(pa.string()).fill_null("")]
-    ids = pc.binary_join_element_wise(ids, *position, ":") if position else ids
+    if position:
+        numbers = positions(position[0].to_pandas().set_axis(cells.lines), str(cells.dialect.path))
+        ids = pc.binary_join_element_wise(ids, pa.array(numbers).cast("string").fill_null(""), ":")
     return np.asarray(ids.to_numpy(zero_copy_only=False), dtype=object)
 
 
-def _bytes_at(path: Path, start: int, stop: int) -> bytes:
+def _lines_at(path: Path, start: int, stop: int) -> bytes:
     with reading(path), path.open("rb") as stream:
-        stream.seek(start)
-        if len(data := stream.read(stop - start)) < stop - start:
+        if stream.seek(0, io.SEEK_END) < stop:
             raise InputError(f"{path} became shorter while it was read. Run again.")
-        return data
+        # Each end moves on to where a line starts.
+        stop, start = (stream.seek(at - 1) + len(stream.readline()) for at in (stop, start))
+        return stream.read(stop - start)
 
 
 def _line_at(path: Path, offset: int) -> int:

@@ -2,37 +2,31 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from whichway.io.text.spelling import as_integer, loose_key, r_name, unpadded_key
+from whichway.io.text.spelling import (
+    ARRAY_ID,
+    GEO_ID,
+    as_integer,
+    grouped,
+    loose_key,
+    r_name,
+    unpadded_key,
+)
 from whichway_core import InputError, Ints
 from whichway_core.errors import examples
 
 Ids = tuple[str, Sequence[str]]
 """What messages call a file, and its sample ids."""
 
-_ARCHIVE_IDS = (r"GSM\d+", r"\d{9,}_R\d\dC\d\d")
-"""GEO's accession and an array's place: IDAT names and paths hold these among other things."""
-
 
 def locate_samples(samples: Sequence[str], in_file: Sequence[str], name: str) -> Ints:
-    """Find the study's samples in another file, such as one of genotypes.
+    """Each of the study's samples' position among the ids of the file `name`, or -1 if it has none.
 
-    Parameters
-    ----------
-    samples
-        The study's sample ids. One that is repeated is found each time.
-    in_file
-        The other file's ids, in its order. At least half of the shorter list must match.
-    name
-        The other file, for messages.
-
-    Returns
-    -------
-    For each of `samples`, its position in `in_file`, or -1 where the file lacks it.
+    A sample that is repeated is found each time. At least half of the shorter list must match.
     """
     pairs = match_ids(samples, in_file)
     if fault := too_few_matched(pairs, ("the study", samples), (name, in_file), 0.5):
@@ -54,10 +48,10 @@ def match_ids(our_ids: Sequence[str], their_ids: Sequence[str]) -> dict[str, str
     keys: list[Callable[[str], str]] = [as_integer, r_name, _fold, loose_key]
     if sum(any(re.fullmatch(r"X?0\d+", name) for name in ids) for ids in (ours, theirs)) == 1:
         keys.append(unpadded_key)
-    for key in (*keys, *map(_part, _ARCHIVE_IDS)):
+    for key in (*keys, _part(GEO_ID), _part(ARRAY_ID)):
         taken = set(pairs.values())
-        left = _grouped((name for name in ours if name not in pairs), key)
-        right = _grouped((name for name in theirs if name not in taken) if left else (), key)
+        left = grouped((name for name in ours if name not in pairs), key)
+        right = grouped((name for name in theirs if name not in taken) if left else (), key)
         for spelling, names in left.items():
             if len(names) == 1 and len(partners := right.get(spelling, [])) == 1:
                 # One id must have the spelling itself: `a-1` and `a+1` are different samples.
@@ -87,10 +81,3 @@ def _fold(name: str) -> str:
 
 def _part(pattern: str) -> Callable[[str], str]:
     return lambda name: found[0] if (found := re.search(pattern, name)) else name
-
-
-def _grouped(items: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups

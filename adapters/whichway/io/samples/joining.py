@@ -117,9 +117,7 @@ def _require_enough(
     fix += " and `sample_column` in [methylation]." if "sample_column" in matrix.record else "."
     if not all(map(str.isdigit, pairs.values())):  # A few numbers may match by chance.
         fix += " If the files are meant to share so few, set min_matched = 0 in [samples]."
-    if rounded := [
-        n for n, cells in table.cells.items() if any(map(ROUNDED_LABEL.fullmatch, cells))
-    ]:
+    if rounded := [n for n, c in table.cells.items() if any(map(ROUNDED_LABEL.fullmatch, c))]:
         fix = (
             f"A spreadsheet has rounded the long numbers in {examples(rounded)}, as in 2.07E+11. "
             "Use the original file, or save that column as text."
@@ -174,9 +172,7 @@ def join(study: Sources, table: SampleTable | None, matrix: OpenedMatrix) -> Joi
 
 def _people(column_ids: list[str | None], row_ids: list[str], named: list[Any]) -> list[Person]:
     """In the matrix's order. A sample whose person is not given stands alone."""
-    rows = defaultdict(list)
-    for row, row_id in enumerate(row_ids):
-        rows[row_id].append(row)
+    rows = spelling.grouped(range(len(row_ids)), row_ids.__getitem__)
     people: dict[object, Person] = defaultdict(Person)
     for column, name in enumerate(column_ids):
         if name is None:

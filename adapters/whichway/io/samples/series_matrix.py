@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from whichway.io.text.cells import separator_in, split_line
 from whichway.io.text.files import decode, is_text, line_blocks
-from whichway.io.text.layout import SERIES_MATRIX_START, split_line
+from whichway.io.text.layout import SERIES_MATRIX_START
+from whichway.io.text.spelling import ARRAY_ID
 from whichway_core import InputError
 
 _PREFIX = "!sample_"
@@ -44,7 +46,7 @@ def read_characteristics(path: Path) -> pd.DataFrame | None:
                 sample[next(name for name in names if name not in sample)] = value
     table = pd.DataFrame(samples, index=pd.RangeIndex(1, count + 1, name="sample"), dtype="str")
     if _IDAT_LINKS in table:
-        table["Sentrix"] = table[_IDAT_LINKS].str.extract(r"(\d{9,}_R\d\dC\d\d)", expand=False)
+        table["Sentrix"] = table[_IDAT_LINKS].str.extract(f"({ARRAY_ID})", expand=False)
     table = table.drop(columns=[name for name in table.columns if name.startswith(_IDAT_LINKS)])
     return table.dropna(axis="columns", how="all").fillna("")
 
@@ -58,8 +60,7 @@ def _sample_lines(path: Path) -> Iterator[tuple[int, str, list[str]]]:
             return
         if start.startswith(_WANTED):
             text = decode(raw, path, number)
-            separator = next((mark for mark in text if mark in "\t,;"), "\t")
-            field, *cells = split_line(text, separator)
+            field, *cells = split_line(text, separator := separator_in(text))
             if separator == "\t":  # GEO wraps cells in quotes, and escapes none within them.
                 cells = [re.sub(r'^"(.*)"$', r"\1", c.strip()) for c in text.split("\t")[1:]]
             yield number, field.lower().removeprefix(_PREFIX), cells

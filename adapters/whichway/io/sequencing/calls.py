@@ -46,7 +46,7 @@ class _Block:
         """Slower than Arrow's reader, but it takes spaces and decimal commas, and names lines."""
         dialect = Dialect(self.file.path, " ", [str(at + 1) for at in range(self.file.width)])
         text = self.text.removeprefix(b"\xef\xbb\xbf").replace(b"\t", b" ")
-        return split_cells(text, dialect, lambda: self.first_line)
+        return split_cells(text, dialect, self.first_line)
 
     @cached_property
     def columns(self) -> dict[str, pa.Array]:

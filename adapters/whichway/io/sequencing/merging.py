@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -58,8 +57,7 @@ def open_sequencing(paths: list[Path], request: Request) -> Source:
     }
     kind = " and ".join(sorted({file.layout.name for file in files}))
     parts = partial(_merged, files, codes, request)
-    source = Source(kind, list(samples), parts, count, preview, details, "beta")
-    return replace(source, sequential=True, rearranged=True)
+    return Source(kind, list(samples), parts, count, preview, details, "beta")
 
 
 def _merged(files: list[CallFile], codes: tuple[str, ...], request: Request) -> Iterator[Rows]:

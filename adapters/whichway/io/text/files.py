@@ -60,18 +60,15 @@ def container_of(path: Path) -> Container:
         return "rds"
     if suffix_of(path) in STATISTICAL:
         return "statistical"
-    has_line_feeds = b"\0" not in start and start.count(b"\r") <= 2 * start.count(b"\n")
-    is_plain = has_line_feeds and is_utf8(start[: start.rfind(b"\n")])
+    lines = start[: start.rfind(b"\n")]
+    is_utf8 = lines.decode(errors="ignore").encode() == lines and b"\0" not in start
+    is_plain = is_utf8 and start.count(b"\r") <= 2 * start.count(b"\n")
     text: Container = "text" if is_plain else "recoded"
     return next((kind for magic, kind in _SIGNATURES.items() if start.startswith(magic)), text)
 
 
 def is_text(path: Path) -> bool:
     return container_of(path) in ("text", "gzip", "recoded")
-
-
-def is_utf8(data: bytes) -> bool:
-    return data.isascii() or data.decode(errors="ignore").encode() == data
 
 
 @contextmanager
@@ -127,10 +124,7 @@ class Lines:
     """Whole lines from a stream; `number` and `offset` are those of the next one."""
 
     def __init__(self, stream: IO[bytes], path: Path) -> None:
-        self.path = path
-        self.number = 1
-        self.offset = 0
-        self._stream = stream
+        self._stream, self.path, self.number, self.offset = stream, path, 1, 0
 
     def read(self, size: int = 0) -> bytes:
         """`size` bytes and the rest of the line that they end in; b"" at the end."""

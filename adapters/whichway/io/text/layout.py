@@ -1,14 +1,15 @@
-"""Find the separator and the header of a table from its first lines."""
+"""Find a table in a text file: its separator, its header, and where its rows start and end."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple, Self
 
 from whichway.data.notation import is_number
+from whichway.io.text.cells import SEPARATORS, Dialect, is_comment, split_line, whole_row
 from whichway.io.text.files import Lines, decode, open_lines
 from whichway.io.text.spelling import name_key
 from whichway_core import InputError
@@ -18,18 +19,16 @@ HEAD_BYTES = 1 << 20
 FEWEST_LONG_LINES = 4
 SERIES_MATRIX_START = b"!series_matrix_table_begin"
 
-_SEPARATORS = "\t;,| "
 _TABLE_START = re.compile(
     rb'"?(\[(data|assay|sample methylation profile)\]|!(series_matrix|platform)_table_begin)', re.I
 )
 _NOT_A_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _EXCEL_HINT = re.compile(r'"?sep=.?"?\s*')
 _QUOTED = re.compile(r'"(?:\\"|[^"])*?"')
-_MOST_LINES_A_ROW = 100
+_NEXT_SECTION = re.compile(rb'\n"?(\[[\w ]+\]|!\w+_table_end)')
 
 
-@dataclass(frozen=True)
-class TextRow:
+class TextRow(NamedTuple):
     """A line's number, the byte offset at which it starts, and its stripped cells."""
 
     line: int
@@ -37,57 +36,47 @@ class TextRow:
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class Layout:
-    """`names` has one entry a cell of a row, "" where the header has none."""
+@dataclass(frozen=True, kw_only=True)
+class Layout(Dialect):
+    """`names` has one entry for each cell of a row, "" where the header has none."""
 
-    path: Path
-    separator: str
-    header_line: int
-    names: list[str]
-    head: list[TextRow]
-    """The first rows under the header, unchecked."""
+    sheet: str | None
     section: str
     """The marker that the table follows, such as "[data]", or ""."""
+    head: list[TextRow]
+    """The first rows under the header, unchecked."""
+    header_line: int = 0
 
     @property
     def is_series_matrix(self) -> bool:
         return self.section == SERIES_MATRIX_START.decode()
 
-    def with_header(self, position: int) -> "Layout":
+    def with_header(self, position: int) -> Self:
         """Take one of the first rows as the header instead."""
         header, head = self.head[position], self.head[position + 1 :]
         names = _names(header, head, self.path)
         return replace(self, header_line=header.line, names=names, head=head)
 
+    def blocks(self, size: int) -> Iterator[tuple[int, bytes]]:
+        """The table's rows as `line_blocks` gives them."""
+        with open_lines(self.path, self.sheet) as lines:
+            yield from self.blocks_in(lines, size)
 
-def split_line(line: str, separator: str) -> list[str]:
-    line = line.strip() if separator == " " else line.rstrip("\r\n")
-    if '"' not in line:
-        return line.split() if separator == " " else [c.strip() for c in line.split(separator)]
-    if line.replace('\\"', "").count('"') % 2 == 0:  # R's write.table escapes with a backslash.
-        line = line.replace('\\"', '""')
-    try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # A wrong separator can make one huge cell of the line.
-        return [line]
-    return [cell.strip() for cell in cells]
-
-
-def whole_row(line: str, more: Iterator[str], separators: str = _SEPARATORS) -> list[str]:
-    """The line, and those that follow for as long as a quoted cell holds line breaks."""
-    lines, is_open = [line], line.count('"') % 2
-    if is_open:  # An inch mark opens no cell.
-        before = line.replace('""', "").rpartition('"')[0]
-        is_open = before.rstrip(" ")[-1:] in separators.replace(" ", "")
-    while is_open and len(lines) < _MOST_LINES_A_ROW and (line := next(more, "")):
-        lines.append(line)
-        is_open = line.count('"') % 2 == 0
-    return lines
-
-
-def is_comment(line: str) -> bool:
-    return line.lstrip('" ').startswith("#")
+    def blocks_in(self, lines: Lines, size: int) -> Iterator[tuple[int, bytes]]:
+        lines.skip_to(self.head[0].line)
+        while (number := lines.number) and (block := lines.read(size)):
+            if size and b'"' in block and block.count(b'"') % 2:
+                block += lines.read(size // 16)  # A quoted cell may go on in the next lines.
+            if self.section and (end := _NEXT_SECTION.search(b"\n" + block)):
+                if end.start():
+                    yield number, block[: end.start()]
+                return
+            yield number, block
+        if self.is_series_matrix:
+            raise InputError(
+                f"{self.path} is cut short: it lacks its last line, !series_matrix_table_end. "
+                "Download it again."
+            )
 
 
 def find_layout(path: Path, expect: Collection[str], sheet: str | None) -> Layout:
@@ -98,11 +87,11 @@ def find_layout(path: Path, expect: Collection[str], sheet: str | None) -> Layou
     if not texts:
         raise InputError(f"{path} holds no table: it has only blank lines and comments.")
     separator = _find_separator(texts)
-    records = [TextRow(line, offset, split_line(text, separator)) for line, offset, text in head]
-    records = [record for record in records if any(record.cells)] or records
-    named = _named_header(records, expect)
-    position = _first_full_row(records) if named is None else named
-    return Layout(path, separator, 0, [], records, section).with_header(position)
+    rows = [TextRow(line, offset, split_line(text, separator)) for line, offset, text in head]
+    rows = [row for row in rows if any(row.cells)] or rows
+    layout = Layout(path, separator, [], sheet=sheet, section=section, head=rows)
+    named = _named_header(rows, expect)
+    return layout.with_header(_first_full_row(rows) if named is None else named)
 
 
 def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
@@ -136,7 +125,7 @@ def _find_separator(texts: list[str]) -> str:
     """The one that cuts most lines into the same number of cells."""
     texts = [_QUOTED.sub("q", text) for text in texts[:60]]
     agreement = {}
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS + " ":
         widths = [len(text.split(separator.strip(" ") or None)) for text in texts]
         counts = Counter(width for width in widths if width > 1)
         usual = max(counts, key=counts.__getitem__, default=0)
@@ -144,7 +133,7 @@ def _find_separator(texts: list[str]) -> str:
     commas_are_decimal = not any(map(_NOT_A_DECIMAL_COMMA.search, texts[len(texts) // 2 :]))
     if commas_are_decimal and agreement[" "] > agreement[","]:
         agreement[","] = 0
-    best = max(_SEPARATORS[:-1], key=agreement.__getitem__)
+    best = max(SEPARATORS, key=agreement.__getitem__)
     if agreement[best] > 0.5 or agreement[best] >= agreement[" "] > 0:
         return best
     # Spaces also occur inside cells, so they come last. With none, there is one column.

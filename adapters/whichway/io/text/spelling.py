@@ -2,8 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
+from whichway.data.notation import is_fraction
+
+Item = TypeVar("Item")
+
+GEO_ID, ARRAY_ID = r"GSM\d+", r"\d{9,}_R\d\dC\d\d"
+"""A sample's accession, and an array's slide and position. IDAT names hold these among others."""
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|median)( ?\(.*\))?:?", re.I)
 _SAMPLE_NAMES = re.compile(
     r"(sample|subject|participant|individual|patient|donor)s?(id|name)?|i?id|basename"
@@ -24,6 +32,13 @@ def present(header: Iterable[str], names: Sequence[str]) -> list[str]:
     return [spelling[name_key(name)] for name in names if name_key(name) in spelling]
 
 
+def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> defaultdict[str, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
 def names_samples(column: str) -> bool:
     return bool(_SAMPLE_NAMES.fullmatch(name_key(column)))
 
@@ -42,8 +57,7 @@ def counts_rows(column: str, cells: Sequence[str]) -> bool:
 
 def are_unique_labels(cells: Sequence[str]) -> bool:
     """Nearly all different, as ids are, and not measurements."""
-    labels = {cell for cell in cells if not re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell)}
-    return len(labels) >= 0.9 * len(cells)
+    return len({cell for cell in cells if not is_fraction(cell)}) >= 0.9 * len(cells)
 
 
 def names_an_index(column: str) -> bool:
