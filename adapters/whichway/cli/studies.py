@@ -1,5 +1,6 @@
 """The commands that take a study from its files to its figures."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -68,11 +69,14 @@ def check(study: StudyFile = STUDY) -> None:
 
 def run(study: StudyFile = STUDY) -> None:
     """Run a study, or resume it, and write its result folder."""
+    gc.disable()  # Imports make many objects and free none, so the collector need never see them.
     from whichway.cli.summary import show_summary
     from whichway.cli.terminal import progress_bars
     from whichway.study.config import read_study
     from whichway.study.run import run as run_study
 
+    gc.freeze()
+    gc.enable()
     settings = read_study(study)
     with progress_bars() as progress:
         result = run_study(settings, progress=progress)
