@@ -44,6 +44,7 @@ def test_it_shows_what_was_understood_and_writes_nothing(study, capsys):
         "23 samples matched by 'id'",
         "not in the table: 's0'",
         "not in the matrix: 's24'",
+        "does not name: plate\n",
         "Phenotype [bold]dbp",
         "in 22 samples",
         "sex: 2 levels, 'F', 'M'",

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from whichway.data.phrases import counted, few, listed
 from whichway.data.selection import apply_rules
@@ -50,7 +49,7 @@ def check_study(study: Study) -> dict[str, list[str]]:
     others = [design.phenotype for design in designs[MOST_DESCRIBED:]]
     return {
         f"Methylation: {inputs.matrix.name}": list(_matrix(inputs)),
-        f"Samples: {inputs.record['samples']['path']}": list(_samples(inputs.record["samples"])),
+        f"Samples: {inputs.record['samples']['path']}": list(_samples(study, inputs)),
         **{
             f"Phenotype {design.phenotype}": [*_design(design, plan), *of_terms[design.phenotype]]
             for design in designs[:MOST_DESCRIBED]
@@ -85,7 +84,8 @@ def _matrix(inputs: Inputs) -> Iterator[str]:
         yield f"Left out of {first.extent} ({listed(counts)})"
 
 
-def _samples(record: dict[str, Any]) -> Iterator[str]:
+def _samples(study: Study, inputs: Inputs) -> Iterator[str]:
+    record, columns = inputs.record["samples"], list(inputs.samples.columns)
     yield (
         f"{counted(record['n'], 'sample')} matched by {record['id']!r}, of "
         f"{record['in_matrix']:,} in the matrix and {record['in_table']:,} in the table"
@@ -101,6 +101,9 @@ def _samples(record: dict[str, Any]) -> Iterator[str]:
     if repeated := record["repeated"]:
         ids = examples(ids[0] for ids in repeated)
         yield f"{len(repeated):,} repeated ({SETTLED[record['repeats']]}): {ids}"
+    named = study.columns_among(columns)
+    if unnamed := [name for name in columns if name not in named]:
+        yield f"Columns that the study does not name: {few(unnamed, MOST_DESCRIBED)}"
 
 
 def _design(design: Design, plan: Plan) -> Iterator[str]:
