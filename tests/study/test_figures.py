@@ -98,3 +98,10 @@ def test_changed_data_and_unknown_names_are_refused(folder, drawn):
     with pytest.raises(ww.InputError, match=r"changed since it was run.*beta\.csv"):
         drawn(sites=["cg00"])
     (folder / "beta.csv").write_text(text)
+
+
+def test_another_reference_level_is_refused(folder, drawn):
+    (folder / "study.toml").write_text(STUDY + 'samples.reference.sex = "M"')
+    with pytest.raises(ww.InputError, match=r"changed since it was run \('the model'"):
+        drawn(sites=["cg00"])
+    (folder / "study.toml").write_text(STUDY)

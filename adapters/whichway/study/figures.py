@@ -10,6 +10,7 @@ import pandas as pd
 
 from whichway.data.matrix import Part, Rows, read_where
 from whichway.design.designs import Design
+from whichway.design.record import DesignRecord
 from whichway.engine.execution import open_runner
 from whichway.engine.passes import Passes
 from whichway.engine.plan import Plan
@@ -110,8 +111,8 @@ def _read_again(
         read = Rows.join(list(runner.map(partial(_read, sites), inputs.matrix.parts())))
     recorded, known = result.record["phenotypes"], {one["sha256"] for one in result.record["files"]}
     changed = [one["path"] for one in checksums.result() if one["sha256"] not in known]
-    models = {one.phenotype: (one.record["n"], [*one.record["covariates"]]) for one in designs}
-    if models != {name: (one["n"], [*one["covariates"]]) for name, one in recorded.items()}:
+    models = {one.phenotype: _model(one.record) for one in designs}
+    if models != {name: _model(record) for name, record in recorded.items()}:
         changed.append("the model")
     if changed or sites - {*read.sites}:
         raise InputError(
@@ -119,6 +120,11 @@ def _read_again(
             "points would not be those of its results. Run it again."
         )
     return {one.phenotype: one for one in designs}, dict(zip(read.sites, read.values, strict=True))
+
+
+def _model(record: DesignRecord) -> tuple[object, ...]:
+    """The levels' order counts, as the points take their labels from the stored record."""
+    return record["n"], record["levels"], record["contrast"], [*record["covariates"]]
 
 
 def _read(sites: set[str], part: Part) -> Rows:
