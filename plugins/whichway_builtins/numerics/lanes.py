@@ -19,7 +19,6 @@ if _FEATURES is None:
 # Kernels keep up to twelve sums at a time. At sixteen lanes those fit only in AVX-512's registers.
 # Either width runs on any processor, so tests can ask for the other.
 LANES = int(os.environ.get("WHICHWAY_LANES", 16 if "+avx512f" in _FEATURES else 8))
-WIDE = 2 * LANES
 # Adding this to a float32 below it rounds it to an integer, which its lowest bits then hold.
 ROUNDER = 2**23
 
@@ -213,7 +212,6 @@ def _add_lanes(_: Any, value: Any) -> Any:
 # Offsets count float32 elements from the start of a C-contiguous array.
 load, repeat, repeat_pair = _loader(LANES), _repeater(LANES), _loader(LANES, repeated=2)
 load_eight, repeat_eight, repeat_pair_eight = _loader(8), _repeater(8), _loader(8, repeated=2)
-load_wide, repeat_wide = _loader(WIDE), _repeater(WIDE)
 add_lanes = intrinsic(_add_lanes)
 store = intrinsic(_store)
 add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")

@@ -4,6 +4,8 @@ Among the observed, an orthonormal basis has the Gram matrix I less the gaps' ou
 Conjugate gradients solve that in a few sweeps over the gaps, far sooner than it can be written.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from whichway_builtins.numerics.lanes import (
@@ -14,8 +16,10 @@ from whichway_builtins.numerics.lanes import (
     repeat,
     store,
 )
+from whichway_builtins.numerics.panels import padded
 from whichway_core import Floats, Ints
 from whichway_numerics.compiled import compiled
+from whichway_numerics.groups import Grouping
 
 # The fit's squared error may be this share of the residuals' sum of squares, or this much in all.
 # The error lies among the covariates, from which the phenotype's contrasts are nearly free.
@@ -25,62 +29,65 @@ MOST_STEPS = 50
 GAPS_AT_ONCE = 16
 
 
+class ObservedDesign(NamedTuple):
+    """An orthonormal basis. With any `groups`, it sums to 0 in each, and each gets an intercept."""
+
+    basis: Floats
+    groups: Ints
+    sizes: Floats
+
+
+def observed_design(basis: Floats, grouping: Grouping | None) -> ObservedDesign:
+    codes = np.asarray(grouping.codes if grouping else [], np.uint32)
+    return ObservedDesign(padded(basis), codes, np.bincount(codes).astype(np.float32))
+
+
 @compiled
 def fit_observed(
-    samples: Ints, observed: Ints, basis: Floats, groups: Ints, scores: Floats, coefficients: Floats
+    gaps: Ints, design: ObservedDesign, sums: Floats, coefficients: Floats, work: Floats
 ) -> None:
-    """Turn each row's products with the basis into the coefficients of its fit on the observed.
+    """Turn a row's products with the basis into the coefficients of its fit on the observed.
 
-    Unless `groups` is empty, the basis sums to 0 in each group, and each gets its own intercept.
+    `sums` holds the row's total in each of the design's groups, and then its sum of squares.
     """
-    n, width = basis.shape
-    error, heading = np.empty(width, np.float32), np.empty(width, np.float32)
-    image, at_gaps = np.empty(width, np.float32), np.empty(n + 3, np.float32)
-    members, totals = np.empty(n, np.float32), np.empty(n, np.float32)
-    for row in range(len(samples)):
-        gaps, solution = samples[row, observed[row] :], coefficients[row]
-        if not len(gaps):
-            continue
-        left = size = np.float32(0)
-        for sample in range(n):
-            left += scores[row, sample] * scores[row, sample]
-        if len(groups):
-            left -= np.float32(_observed_means(scores[row], gaps, groups, members, totals, at_gaps))
-            _add_rows(basis, gaps, at_gaps, solution)
+    basis, groups, width = design.basis, design.groups, design.basis.shape[1]
+    solution, error, heading, image = work[0], work[1], work[2], work[3]
+    at_gaps, members, totals = work[4], work[5], work[6]
+    for column in range(width):
+        error[column], solution[column] = coefficients[column], 0
+    left = sums[len(design.sizes)]
+    if len(groups):
+        left -= np.float32(_observed_means(sums, gaps, design, members, at_gaps))
+        _add_rows(basis, gaps, at_gaps, error)
+    size = np.float32(0)
+    for column in range(width):
+        heading[column] = error[column]
+        size += error[column] * error[column]
+    for _ in range(MOST_STEPS):
+        if size < TOLERANCE * max(float(left), 1.0):
+            break
         for column in range(width):
-            error[column] = heading[column] = solution[column]
+            image[column] = heading[column]
+        at_once = len(gaps) if len(groups) else GAPS_AT_ONCE
+        for first in range(0, len(gaps), at_once):
+            some = gaps[first : first + at_once]
+            _minus_products(basis, some, heading, at_gaps)
+            if len(groups):
+                _centre_again(some, groups, members, totals, at_gaps)
+            _add_rows(basis, some, at_gaps, image)
+        curvature = np.float32(1e-30)
+        for column in range(width):
+            curvature += heading[column] * image[column]
+        step, before, size = size / curvature, size, np.float32(0)
+        left -= step * before
+        for column in range(width):
+            solution[column] += step * heading[column]
+            error[column] -= step * image[column]
             size += error[column] * error[column]
-            solution[column] = 0
-        for _ in range(MOST_STEPS):
-            if size < TOLERANCE * max(float(left), 1.0):
-                break
-            for column in range(width):
-                image[column] = heading[column]
-            at_once = len(gaps) if len(groups) else GAPS_AT_ONCE
-            for first in range(0, len(gaps), at_once):
-                some = gaps[first : first + at_once]
-                _minus_products(basis, some, heading, at_gaps)
-                if len(groups):
-                    _centre_again(some, groups, members, totals, at_gaps)
-                _add_rows(basis, some, at_gaps, image)
-            curvature = np.float32(1e-30)
-            for column in range(width):
-                curvature += heading[column] * image[column]
-            step, before, size = size / curvature, size, np.float32(0)
-            left -= step * before
-            for column in range(width):
-                solution[column] += step * heading[column]
-                error[column] -= step * image[column]
-                size += error[column] * error[column]
-            for column in range(width):
-                heading[column] = error[column] + size / before * heading[column]
-
-
-@compiled
-def fill_gaps(samples: Ints, observed: Ints, value: float, scores: Floats) -> None:
-    for row in range(len(samples)):
-        for rank in range(observed[row], samples.shape[1]):
-            scores[row, samples[row, rank]] = value
+        for column in range(width):
+            heading[column] = error[column] + size / before * heading[column]
+    for column in range(width):
+        coefficients[column] = solution[column]
 
 
 @compiled
@@ -128,24 +135,22 @@ def _add_rows(basis: Floats, gaps: Ints, weights: Floats, total: Floats) -> None
 
 @compiled
 def _observed_means(
-    scores: Floats, gaps: Ints, groups: Ints, members: Floats, totals: Floats, at_gaps: Floats
+    totals: Floats, gaps: Ints, design: ObservedDesign, members: Floats, at_gaps: Floats
 ) -> float:
     """Count each group's observed `members`, and give each gap the mean of its group.
 
     Returns the sum of squares that the groups' means explain.
     """
-    for group in range(len(groups)):
-        members[group] = totals[group] = 0
-    for sample in range(len(groups)):
-        members[groups[sample]] += 1
-        totals[groups[sample]] += scores[sample]
+    groups, sizes = design.groups, design.sizes
+    for group in range(len(sizes)):
+        members[group] = sizes[group]
     for sample in gaps:
         members[groups[sample]] -= 1
     for gap in range(len(gaps)):
         group = groups[gaps[gap]]
         at_gaps[gap] = totals[group] / max(members[group], np.float32(1))
     explained = np.float32(0)
-    for group in range(len(groups)):
+    for group in range(len(sizes)):
         explained += totals[group] * totals[group] / max(members[group], np.float32(1))
     return float(explained)
 

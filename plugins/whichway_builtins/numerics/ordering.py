@@ -28,8 +28,7 @@ class Ordering:
     def scores(self) -> Floats:
         """Each sample's normal score among the observed, and 0 where it is missing."""
         scores = np.empty(self.samples.shape, np.float32)
-        table = normal_scores(self.samples.shape[1]).astype(np.float32)
-        _scatter(self.samples, self.observed, table, scores)
+        _scatter(self.samples, self.observed, score_table(self.samples.shape[1]), scores)
         return scores
 
     def take(self, rows: Ints) -> "Ordering":
@@ -55,6 +54,10 @@ class Ordering:
         completed = np.empty_like(self.samples)
         _interleave(self.samples, self.observed, self.keys, completed)
         return completed
+
+
+def score_table(n: int) -> Floats:
+    return normal_scores(n).astype(np.float32)
 
 
 def order_rows(values: Floats, keys: NDArray[np.uint64]) -> Ordering:
@@ -88,38 +91,46 @@ def _largest_tie(values: Floats, samples: Ints, observed: Ints, rows: Ints, larg
 
 @compiled
 def _scatter(samples: Ints, observed: Ints, table: Floats, scores: Floats) -> None:
-    n = samples.shape[1]
-    for row in range(samples.shape[0]):
-        count, order, line = observed[row], samples[row], scores[row]
+    for row in range(len(samples)):
         prefetch_row(samples, row + 1)
         prefetch_row(scores, row + 1)
-        if count == n:
-            for rank in range(n):
-                line[order[rank]] = table[rank]
-        else:
-            step = rank_stride(count, n)
-            for rank in range(count):
-                line[order[rank]] = table[spread_rank(rank, step)]
-            for rank in range(count, n):
-                line[order[rank]] = 0
+        scatter_scores(samples[row], observed[row], table, scores[row])
+
+
+@compiled
+def scatter_scores(order: Ints, count: int, table: Floats, scores: Floats) -> None:
+    """Give the first `count` samples in `order` their scores, and the others 0."""
+    n = len(order)
+    if count == n:
+        for rank in range(n):
+            scores[order[rank]] = table[rank]
+    else:
+        step = rank_stride(count, n)
+        for rank in range(count):
+            scores[order[rank]] = table[spread_rank(rank, step)]
+        for rank in range(count, n):
+            scores[order[rank]] = 0
 
 
 @compiled
 def _interleave(samples: Ints, observed: Ints, keys: NDArray[np.uint64], completed: Ints) -> None:
     n = samples.shape[1]
-    for row in range(samples.shape[0]):
-        for rank in range(n):
-            completed[row, rank] = n
-        counter = n
+    for row in range(len(samples)):
+        order, line, counter = samples[row], completed[row], n
+        if observed[row] == n:
+            for rank in range(n):
+                line[rank] = order[rank]
+            continue
+        line[:] = n
         for gap in range(observed[row], n):
             while True:
                 counter += 1
                 rank = int((random_bits(keys[row], counter) * n) >> 32)
-                if completed[row, rank] == n:
-                    completed[row, rank] = samples[row, gap]
+                if line[rank] == n:
+                    line[rank] = order[gap]
                     break
         taken = np.uint32(0)
         for rank in range(n):
-            if completed[row, rank] == n:
-                completed[row, rank] = samples[row, taken]
+            if line[rank] == n:
+                line[rank] = order[taken]
                 taken = np.uint32(taken + 1)

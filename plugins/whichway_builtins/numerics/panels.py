@@ -33,4 +33,5 @@ def padded(matrix: Floats, multiple: int = LANES) -> Floats:
 
 def in_panels(matrix: Floats, lanes: int = LANES) -> Floats:
     """(panels × rows × lanes): a vector's worth of columns at a time, each read in one sweep."""
-    return padded(padded(matrix, lanes).reshape(len(matrix), -1, lanes).swapaxes(0, 1), lanes)
+    panels = padded(matrix, lanes).reshape(len(matrix), -(-matrix.shape[1] // lanes), lanes)
+    return padded(panels.swapaxes(0, 1), lanes)

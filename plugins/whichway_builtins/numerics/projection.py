@@ -1,20 +1,36 @@
-"""Residuals of many rows of normal scores, in single precision."""
+"""Residuals of many rows on one set of covariates, in single precision.
 
-from typing import Any
+Rows go through in tiles of (2 × samples × lanes), each row in a lane of its own, as the sorting
+network takes them. So residuals are ranked while they are still in the cache, and a row's rounding
+does not depend on its place, as it would in BLAS.
+"""
+
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from whichway_builtins.numerics.lanes import WIDE, add, load_wide, multiply_add, repeat_wide, store
-from whichway_builtins.numerics.observed_fit import fill_gaps, fit_observed
-from whichway_builtins.numerics.ordering import Ordering
-from whichway_builtins.numerics.panels import in_panels, padded
+from whichway_builtins.numerics.lanes import LANES, add, load, multiply_add, repeat, store
+from whichway_builtins.numerics.observed_fit import ObservedDesign, fit_observed, observed_design
+from whichway_builtins.numerics.ordering import Ordering, order_rows, scatter_scores, score_table
+from whichway_builtins.numerics.panels import aligned, in_panels
+from whichway_builtins.numerics.sorting import LONGEST_SHORT_ROW, lines_for, rank_lanes
+from whichway_builtins.numerics.sorting_network import places_for
 from whichway_core import Covariates, Floats, Ints
-from whichway_numerics.compiled import compiled, prefetch
+from whichway_numerics.compiled import borrowed, compiled
+from whichway_numerics.groups import Grouping
 
-# Six rows of two vectors and their inputs fill the sixteen registers of AVX2.
-TILE_ROWS = 6
-ROWS_PER_SWEEP = 2 * TILE_ROWS
+# Six sums for each half of a tile, and their inputs, fill the sixteen registers of AVX2.
+PANEL = 6
+TILE = 2 * LANES
+
+
+class Step(NamedTuple):
+    """`forward` gives the products with a basis; `back` adds what their fit takes away."""
+
+    forward: Floats
+    back: Floats
+    design: ObservedDesign
 
 
 class Projection:
@@ -22,18 +38,37 @@ class Projection:
 
     def __init__(self, covariates: Covariates) -> None:
         basis, grouping = covariates.smooth, covariates.grouping
-        self.steps = [_Step(basis, basis)]
+        self.n, self.width = basis.shape
+        self.steps = _step(basis[:, :0], basis[:, :0]), _step(basis, basis)
         if grouping:
             split = grouping.split(basis)
-            self.steps = [_Step(split.between, split.between)]
-            if split.within.size:
-                self.steps.insert(0, _Step(split.within, split.removed, grouping.codes))
+            within = _step(split.within, split.removed, grouping)
+            self.steps = within, _step(split.between, split.between)
 
     def residuals(self, scores: Floats, ordering: Ordering) -> Floats:
         """Replace (rows × n) scores, which are 0 in the gaps, by residuals that are NaN there."""
-        for step in self.steps:
-            step.apply(scores, ordering, in_gaps=np.nan if step is self.steps[-1] else 0.0)
+        _residuals(ordering.samples, ordering.observed, self.steps, self._space(), scores)
         return scores
+
+    def reordered(self, ordering: Ordering) -> tuple[Ordering, Floats]:
+        """The order of the residuals of each row's normal scores, and their sums of squares.
+
+        Residuals tie only by chance, so the sample's number may break their ties.
+        """
+        if self.n > LONGEST_SHORT_ROW:
+            left = self.residuals(ordering.scores(), ordering)
+            return order_rows(left, ordering.keys), np.nansum(left * left, axis=1)
+        samples, observed = np.empty_like(ordering.samples), ordering.observed
+        squares = np.empty(len(samples) + TILE, np.float32)
+        given = ordering.samples, observed, score_table(self.n), (self.n - 1).bit_length()
+        _reorder(*given, self.steps, self._space(), lines_for(self.n), samples, squares)
+        return Ordering(samples, observed, np.minimum(observed, 1), ordering.keys), squares[:-TILE]
+
+    def _space(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """A tile, its coefficients, and the sums and work space for `fit_observed`."""
+        lengths = places_for(self.n) + PANEL, self.width + TILE, self.n + 1
+        tile, coefficients, sums = (aligned(2, length, LANES) for length in lengths)
+        return tile, coefficients, sums, aligned(7, self.n + TILE)
 
 
 _in_use: WeakValueDictionary[bytes, Projection] = WeakValueDictionary()
@@ -46,69 +81,128 @@ def projection_of(covariates: Covariates) -> Projection:
     return projection
 
 
-class _Step:
-    """Regresses rows on the orthonormal `fitted`, and takes away `removed` times the result.
-
-    With `groups`, each group has an intercept of its own in the fit.
-    """
-
-    def __init__(self, fitted: Floats, removed: Floats, groups: Ints | None = None) -> None:
-        self.basis = padded(fitted)
-        self.forward, self.back = in_panels(fitted, WIDE), in_panels(-removed.T, WIDE)
-        self.groups = np.asarray([] if groups is None else groups, np.uint32)
-
-    def apply(self, scores: Floats, ordering: Ordering, in_gaps: float) -> None:
-        samples, observed = ordering.samples, ordering.observed
-        has_gaps = observed.min() < scores.shape[1]
-        coefficients = np.zeros((len(scores), self.basis.shape[1]), np.float32)
-        spare = np.empty(WIDE, np.float32)
-        _add_product(scores, self.forward, coefficients, spare)
-        if has_gaps:
-            fit_observed(samples, observed, self.basis, self.groups, scores, coefficients)
-        _add_product(coefficients, self.back, scores, spare)
-        if has_gaps:
-            fill_gaps(samples, observed, in_gaps, scores)
+def _step(fitted: Floats, removed: Floats, grouping: Grouping | None = None) -> Step:
+    """Regresses rows on the orthonormal `fitted`, and takes away `removed` times the result."""
+    panels = in_panels(fitted, PANEL), in_panels(-removed.T, PANEL)
+    return Step(*panels, observed_design(fitted, grouping))
 
 
 @compiled
-def _add_product(left: Floats, panels: Floats, total: Floats, spare: Floats) -> None:
-    """Not BLAS, whose rounding changes with a row's place and would swap neighbouring ranks."""
-    last, depth = len(left) - 1, panels.shape[1]
-    share = TILE_ROWS * depth // len(panels)
-    for first in range(0, last + 1, ROWS_PER_SWEEP):
-        for panel in range(len(panels)):
-            for row in range(first, min(first + ROWS_PER_SWEEP, last + 1), TILE_ROWS):
-                later = row + ROWS_PER_SWEEP
-                prefetch(left, later * depth + panel * share, share)
-                prefetch(total, later * total.shape[1] + panel * TILE_ROWS * WIDE, TILE_ROWS * WIDE)
-                a, b, c = left[row], left[min(row + 1, last)], left[min(row + 2, last)]
-                d, e = left[min(row + 3, last)], left[min(row + 4, last)]
-                f = left[min(row + 5, last)]
-                s0 = s1 = s2 = s3 = s4 = s5 = repeat_wide(0.0)
-                for inner in range(depth):
-                    lanes = load_wide(panels, (panel * depth + inner) * WIDE)
-                    s0 = multiply_add(repeat_wide(a[inner]), lanes, s0)
-                    s1 = multiply_add(repeat_wide(b[inner]), lanes, s1)
-                    s2 = multiply_add(repeat_wide(c[inner]), lanes, s2)
-                    s3 = multiply_add(repeat_wide(d[inner]), lanes, s3)
-                    s4 = multiply_add(repeat_wide(e[inner]), lanes, s4)
-                    s5 = multiply_add(repeat_wide(f[inner]), lanes, s5)
-                _add_at(total, row, panel * WIDE, s0, spare)
-                _add_at(total, row + 1, panel * WIDE, s1, spare)
-                _add_at(total, row + 2, panel * WIDE, s2, spare)
-                _add_at(total, row + 3, panel * WIDE, s3, spare)
-                _add_at(total, row + 4, panel * WIDE, s4, spare)
-                _add_at(total, row + 5, panel * WIDE, s5, spare)
+def _residuals(samples: Ints, observed: Ints, steps: Any, space: Any, scores: Floats) -> None:
+    (samples, observed, scores), steps, space = borrowed(
+        ((samples, observed, scores), steps, space)
+    )
+    tile = space[0]
+    for first in range(0, len(scores), TILE):
+        rows = slice(first, first + TILE)
+        for row, line in enumerate(scores[rows]):
+            for sample in range(len(line)):
+                tile[row // LANES, sample, row % LANES] = line[sample]
+        _project(samples[rows], observed[rows], steps, space)
+        _fill_gaps(samples[rows], observed[rows], np.nan, tile)
+        for row, line in enumerate(scores[rows]):
+            for sample in range(len(line)):
+                line[sample] = tile[row // LANES, sample, row % LANES]
 
 
 @compiled
-def _add_at(total: Floats, row: int, column: int, sums: Any, spare: Floats) -> None:
-    """Add as many of the lanes as lie within `total`."""
-    rows, width = total.shape
-    if row < rows and column + WIDE <= width:
-        at = row * width + column
-        store(total, at, add(load_wide(total, at), sums))
-    elif row < rows:
-        store(spare, 0, sums)
-        for lane in range(width - column):
-            total[row, np.uintp(column + lane)] += spare[lane]
+def _reorder(
+    samples: Ints,
+    observed: Ints,
+    table: Floats,
+    bits: int,
+    steps: Any,
+    space: Any,
+    lines: Floats,
+    reordered: Ints,
+    squares: Floats,
+) -> None:
+    samples, observed, table, lines, reordered = borrowed(
+        (samples, observed, table, lines, reordered)
+    )
+    steps, space = borrowed((steps, space))
+    tile, n = space[0], samples.shape[1]
+    for first in range(0, len(samples), TILE):
+        rows = slice(first, first + TILE)
+        for row, count in enumerate(observed[rows]):
+            scatter_scores(samples[first + row], count, table, tile[row // LANES, :, row % LANES])
+        _project(samples[rows], observed[rows], steps, space)
+        for half in range(2):
+            store(squares, first + half * LANES, _squares(tile[half], n))
+        _fill_gaps(samples[rows], observed[rows], np.nan, tile)
+        for half, start in enumerate(range(first, min(first + TILE, len(samples)), LANES)):
+            work = tile[half, : tile.shape[1] - PANEL]
+            rank_lanes(work, bits, lines, samples[start + TILE :], reordered[start:])
+
+
+@compiled
+def _project(samples: Ints, observed: Ints, steps: Any, space: Any) -> None:
+    """Replace a tile that is 0 in the gaps by its residuals, which are too."""
+    (tile, coefficients, sums, work), n = space, samples.shape[1]
+    for step in steps:
+        if not len(step.forward):
+            continue
+        coefficients[:] = 0
+        _add_product(step.forward, tile, coefficients)
+        for half in range(2 if observed.min() < n else 0):
+            _add_up(tile[half], n, step.design, sums[half])
+        for row, count in enumerate(observed):
+            if count < n:
+                half, lane = row // LANES, row % LANES
+                own = sums[half, :, lane], coefficients[half, :, lane]
+                fit_observed(samples[row, count:], step.design, *own, work)
+        _add_product(step.back, coefficients, tile)
+        _fill_gaps(samples, observed, 0.0, tile)
+
+
+@compiled
+def _fill_gaps(samples: Ints, observed: Ints, value: float, tile: Floats) -> None:
+    for row, count in enumerate(observed):
+        for sample in samples[row, count:]:
+            tile[row // LANES, sample, row % LANES] = value
+
+
+@compiled
+def _add_up(lanes: Floats, n: int, design: ObservedDesign, sums: Floats) -> None:
+    """Each lane's total in each of the design's groups, and then its sum of squares."""
+    sums[: len(design.sizes)] = 0
+    for sample, group in enumerate(design.groups):
+        store(sums, group * LANES, add(load(sums, group * LANES), load(lanes, sample * LANES)))
+    store(sums, len(design.sizes) * LANES, _squares(lanes, n))
+
+
+@compiled
+def _squares(lanes: Floats, n: int) -> Any:
+    total = repeat(0.0)
+    for sample in range(n):
+        values = load(lanes, sample * LANES)
+        total = multiply_add(values, values, total)
+    return total
+
+
+@compiled
+def _add_product(panels: Floats, right: Floats, total: Floats) -> None:
+    """Add the product of a matrix, in (panels × depth × 6), with both halves of a tile."""
+    for panel in range(len(panels)):
+        at, left = panel * PANEL, panels[panel]
+        s0, s1, s2 = _halves(total, at), _halves(total, at + 1), _halves(total, at + 2)
+        s3, s4, s5 = _halves(total, at + 3), _halves(total, at + 4), _halves(total, at + 5)
+        for inner in range(len(left)):
+            both = _halves(right, inner)
+            s0, s1 = _added(s0, left[inner, 0], both), _added(s1, left[inner, 1], both)
+            s2, s3 = _added(s2, left[inner, 2], both), _added(s3, left[inner, 3], both)
+            s4, s5 = _added(s4, left[inner, 4], both), _added(s5, left[inner, 5], both)
+        for line, sums in enumerate((s0, s1, s2, s3, s4, s5)):
+            store(total, (at + line) * LANES, sums[0])
+            store(total, (total.shape[1] + at + line) * LANES, sums[1])
+
+
+@compiled
+def _halves(tile: Floats, line: int) -> tuple[Any, Any]:
+    return load(tile, line * LANES), load(tile, (tile.shape[1] + line) * LANES)
+
+
+@compiled
+def _added(sums: tuple[Any, Any], weight: float, terms: tuple[Any, Any]) -> tuple[Any, Any]:
+    factor = repeat(weight)
+    return multiply_add(factor, terms[0], sums[0]), multiply_add(factor, terms[1], sums[1])

@@ -53,16 +53,28 @@ def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint
     if n > LONGEST_SHORT_ROW:
         sort_long(values, keys, samples, observed)
         return samples, observed, ties
-    # Lines of an odd number of vectors do not compete for one place in the cache.
-    lines, work = aligned(LANES, (n + -n % LANES) | LANES), aligned(places_for(n), LANES)
-    _sort_short(
-        values, keys, (n - 1).bit_length(), lines, work.view(np.uint32), samples, observed, ties
-    )
+    work = aligned(places_for(n), LANES)
+    _sort_short(values, keys, (n - 1).bit_length(), lines_for(n), work, samples, observed, ties)
     if len(left := np.flatnonzero(ties == n)):
         theirs = samples[left]
         sort_long(read_only(values[left]), keys[left], theirs, observed[left])
         samples[left] = theirs
     return samples, observed, ties
+
+
+def lines_for(n: int) -> Floats:
+    """Work space. Lines of an odd number of vectors do not compete for one place in the cache."""
+    return aligned(LANES, (n + -n % LANES) | LANES)
+
+
+@compiled
+def rank_lanes(work: Floats, bits: int, lines: Floats, upcoming: Ints, samples: Ints) -> None:
+    """Write the order of each lane of `work` into a row of `samples`, by the short keys alone."""
+    n = samples.shape[1]
+    _make_keys(work, n, bits)
+    _sort_to_lines(work, n, lines, upcoming, samples)
+    for row in range(min(LANES, len(samples))):
+        _unpack(lines[row], 0, bits, samples[row])
 
 
 @compiled
@@ -71,7 +83,7 @@ def _sort_short(
     keys: NDArray[np.uint64],
     bits: int,
     lines: Floats,
-    work: Ints,
+    work: Floats,
     samples: Ints,
     observed: Ints,
     ties: Ints,
@@ -122,13 +134,13 @@ def _narrow(values: Floats, line: Floats) -> int:
 
 
 @compiled
-def _to_lanes(lines: Floats, n: int, work: Ints) -> None:
+def _to_lanes(lines: Floats, n: int, work: Floats) -> None:
     for at in range(0, n, LANES):
         transpose(lines, at, lines.shape[1], work, at * LANES, LANES)
 
 
 @compiled
-def _sort_to_lines(work: Ints, n: int, lines: Floats, next_values: Floats, samples: Ints) -> None:
+def _sort_to_lines(work: Floats, n: int, lines: Floats, next_values: Floats, samples: Ints) -> None:
     """Meanwhile, it fetches the first rows of the two arrays that are needed next."""
     for place in range(n, len(work)):
         store(work, place * LANES, shift_in(repeat(0.0), 0, 0xFFFFFFFF))
@@ -141,7 +153,7 @@ def _sort_to_lines(work: Ints, n: int, lines: Floats, next_values: Floats, sampl
 
 
 @compiled
-def _make_keys(work: Ints, n: int, bits: int) -> None:
+def _make_keys(work: Floats, n: int, bits: int) -> None:
     """Replace each value by its level, on even steps through its lane's range, and its sample."""
     low = next_low = repeat(_HUGE)
     high = next_high = repeat(-_HUGE)

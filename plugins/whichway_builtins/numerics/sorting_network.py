@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from whichway_builtins.numerics.lanes import LANES
-from whichway_core import Ints
+from whichway_core import Floats
 from whichway_numerics.compiled import compiled
 
 Comparisons: TypeAlias = list[tuple[int, int]]
@@ -79,11 +79,11 @@ _halve_thrice, _halve_twice, _halve = (_network(_rounds(*m)) for m in ((4, 2, 1)
 
 
 @compiled
-def take_in(keys: Ints, stop: int, n: int) -> None:
+def take_in(keys: Floats, stop: int, n: int) -> None:
     """Sort the `RUN` places before `stop`, and merge the runs that are complete with them.
 
-    Doing so for each run in turn sorts the first n places of (`places_for(n)` × lanes) uint32
-    keys, if the rest are the largest. Runs are merged while they are still in the cache.
+    Doing so for each run in turn sorts the first n places of (`places_for(n)` × lanes) keys, read
+    as unsigned integers, if the rest are the largest. Runs are merged while still in the cache.
     """
     _sort_run(keys, stop - RUN, stop - RUN // 2, 1)
     size = 2 * RUN
@@ -95,7 +95,7 @@ def take_in(keys: Ints, stop: int, n: int) -> None:
 
 
 @compiled
-def _merge(keys: Ints, start: int, size: int, stop: int) -> None:
+def _merge(keys: Floats, start: int, size: int, stop: int) -> None:
     """Merge the sorted halves of `size` places, which hold nothing from `stop` on."""
     step = size // HELD
     for i in range(step):

@@ -32,11 +32,13 @@ class RankError:
                 left = without(at_ranks(column, normal_scores(n)), basis)
                 self.variance = max(self.variance, float(left @ left) / max(n - self.fitted, 1))
 
-    def trust(self, residuals: Floats, observed: Ints) -> Floats | None:
-        """A factor from 0 to 1 for each site's coefficients, or None where all would be 1."""
+    def trust(self, squares: Floats, observed: Ints) -> Floats | None:
+        """A factor from 0 to 1 for each site's coefficients, from its residual sum of squares.
+
+        It is None where all would be 1.
+        """
         if not self.variance:
             return None
-        squares = np.fmax(residuals * residuals, 0).sum(axis=1)  # fmax turns gaps into 0.
         left = squares / np.maximum(observed - self.fitted, 1) + 1e-12
         share = self.variance * (1 - left) / left * self.caution
         trust: Floats = np.sqrt(np.clip((HOPELESS - share) / (HOPELESS - HARMLESS), 0, 1))

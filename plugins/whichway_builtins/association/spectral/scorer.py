@@ -91,9 +91,8 @@ class SpectralScorer:
         """The order of what the covariates leave of each site's scores, and how far to trust it."""
         if not self.projection:
             return ordering, None
-        residuals = self.projection.residuals(ordering.scores(), ordering)
-        trust = self.rank_error.trust(residuals, ordering.observed)
-        return order_rows(residuals, ordering.keys), trust
+        adjusted, squares = self.projection.reordered(ordering)
+        return adjusted, self.rank_error.trust(squares, ordering.observed)
 
     def _ties(self, ordering: Ordering, block: Block, rows: Ints) -> tuple[Floats, Floats]:
         """Normal scores that equal values share, and what the covariates leave of them."""
