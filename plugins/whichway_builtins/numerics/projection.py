@@ -89,9 +89,7 @@ def _step(fitted: Floats, removed: Floats, grouping: Grouping | None = None) -> 
 
 @compiled
 def _residuals(samples: Ints, observed: Ints, steps: Any, space: Any, scores: Floats) -> None:
-    (samples, observed, scores), steps, space = borrowed(
-        ((samples, observed, scores), steps, space)
-    )
+    samples, observed, scores, steps, space = borrowed((samples, observed, scores, steps, space))
     tile = space[0]
     for first in range(0, len(scores), TILE):
         rows = slice(first, first + TILE)

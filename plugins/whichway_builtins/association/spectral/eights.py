@@ -1,5 +1,7 @@
 """Small kernels on (rows × 8) float32 arrays, whose rows are one vector each."""
 
+from typing import Any
+
 import numpy as np
 
 from whichway_builtins.numerics.lanes import (
@@ -31,14 +33,7 @@ def cross(left: Floats, right: Floats, product: Floats, at: int, stride: int) ->
         s5 = multiply_add(repeat_eight(left[row, 5]), lanes, s5)
         s6 = multiply_add(repeat_eight(left[row, 6]), lanes, s6)
         s7 = multiply_add(repeat_eight(left[row, 7]), lanes, s7)
-    store(product, at, s0)
-    store(product, at + stride, s1)
-    store(product, at + 2 * stride, s2)
-    store(product, at + 3 * stride, s3)
-    store(product, at + 4 * stride, s4)
-    store(product, at + 5 * stride, s5)
-    store(product, at + 6 * stride, s6)
-    store(product, at + 7 * stride, s7)
+    _store_rows(product, at, stride, (s0, s1, s2, s3, s4, s5, s6, s7))
 
 
 @compiled
@@ -55,30 +50,34 @@ def cross_in_turn(pairs: Floats, right: Floats, product: Floats, at: int) -> Non
         s5 = multiply_add(repeat_pair_eight(pairs, start + 10), lanes, s5)
         s6 = multiply_add(repeat_pair_eight(pairs, start + 12), lanes, s6)
         s7 = multiply_add(repeat_pair_eight(pairs, start + 14), lanes, s7)
-    store(product, at, s0)
-    store(product, at + WIDTH, s1)
-    store(product, at + 2 * WIDTH, s2)
-    store(product, at + 3 * WIDTH, s3)
-    store(product, at + 4 * WIDTH, s4)
-    store(product, at + 5 * WIDTH, s5)
-    store(product, at + 6 * WIDTH, s6)
-    store(product, at + 7 * WIDTH, s7)
+    _store_rows(product, at, WIDTH, (s0, s1, s2, s3, s4, s5, s6, s7))
 
 
 @compiled
-def power_sums(values: Floats, squares: Floats, sums: Floats, at: int) -> None:
-    """Fill `squares`, and write the sums of the 2nd, 3rd and 4th powers from offset `at`."""
-    # Two sets of sums take turns, so that none has to wait for its last addition.
-    sets = other = repeat_eight(0.0), repeat_eight(0.0), repeat_eight(0.0)
-    for row in range(len(values)):
+def moments(weights: Floats, values: Floats, product: Floats, at: int, powers: Floats) -> None:
+    """`cross` of the weights and the values' squares. `powers` gets Σv², Σv³ and Σv⁴."""
+    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = second = third = fourth = repeat_eight(0.0)
+    for row in range(len(weights)):
         lanes = load_eight(values, row * WIDTH)
         square = multiply(lanes, lanes)
-        store(squares, row * WIDTH, square)
-        second, third = add(square, sets[0]), multiply_add(square, lanes, sets[1])
-        sets, other = other, (second, third, multiply_add(square, square, sets[2]))
-    store(sums, at, add(sets[0], other[0]))
-    store(sums, at + WIDTH, add(sets[1], other[1]))
-    store(sums, at + 2 * WIDTH, add(sets[2], other[2]))
+        second, third = add(square, second), multiply_add(square, lanes, third)
+        fourth = multiply_add(square, square, fourth)
+        s0 = multiply_add(repeat_eight(weights[row, 0]), square, s0)
+        s1 = multiply_add(repeat_eight(weights[row, 1]), square, s1)
+        s2 = multiply_add(repeat_eight(weights[row, 2]), square, s2)
+        s3 = multiply_add(repeat_eight(weights[row, 3]), square, s3)
+        s4 = multiply_add(repeat_eight(weights[row, 4]), square, s4)
+        s5 = multiply_add(repeat_eight(weights[row, 5]), square, s5)
+        s6 = multiply_add(repeat_eight(weights[row, 6]), square, s6)
+        s7 = multiply_add(repeat_eight(weights[row, 7]), square, s7)
+    _store_rows(product, at, WIDTH, (s0, s1, s2, s3, s4, s5, s6, s7))
+    _store_rows(powers, 0, WIDTH, (second, third, fourth))
+
+
+@compiled
+def _store_rows(matrix: Floats, at: int, stride: int, rows: Any) -> None:
+    for row, lanes in enumerate(rows):
+        store(matrix, at + row * stride, lanes)
 
 
 @compiled

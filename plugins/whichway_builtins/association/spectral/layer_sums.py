@@ -8,11 +8,12 @@ from whichway_builtins.association.spectral.eights import (
     WIDTH,
     cross,
     cross_in_turn,
+    moments,
     orthonormaliser,
-    power_sums,
     transform,
 )
 from whichway_builtins.association.spectral.layout import (
+    BETWEEN,
     WHOLE,
     WITHIN,
     LayerArrays,
@@ -44,13 +45,16 @@ from whichway_builtins.numerics.panels import unset
 from whichway_core import Floats, Ints
 from whichway_numerics.compiled import borrowed, compiled, prefetch_row
 
+# With a smaller share within groups, subtracting the means' part would leave mostly rounding error.
+SOME_WITHIN = 0.05
+
 
 def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool) -> None:
     """Fill `sums` with what this layer gives for each of the sites."""
     (panels, units, _), groups = layout.design.shape, len(layout.sizes)
     size, tested = panels * WIDTH, len(layout.variances) * WIDTH
     per_unit = unset(groups), unset(units), unset(2, tested), unset(groups, WIDTH)
-    of_site = unset(len(layout.groups), WIDTH), unset(units, WIDTH), unset(units, WIDTH)
+    of_site = unset(len(layout.groups), WIDTH), unset(units, WIDTH)
     for_gaps = unset(panels + 1, 2 * units, WIDTH), unset(size, WIDTH), unset(2, size, size + WIDTH)
     small = unset(2, tested, WIDTH), unset(WIDTH, 2 * WIDTH), unset(WIDTH, WIDTH)
     _fill(sites, layout, sums, is_first, (per_unit, of_site, for_gaps, small))
@@ -60,7 +64,7 @@ def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bo
 def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, space: Any) -> None:
     (samples, observed, scores, residuals, bases, totals), sums = borrowed((sites, sums))
     layout, (per_unit, of_site, for_gaps, small) = borrowed((layout, space))
-    (members, room, shares, means), (shapes, own, squares) = per_unit, of_site
+    (members, room, shares, means), (shapes, own) = per_unit, of_site
     (lost, mixture, systems), (crosses, work, matrix) = for_gaps, small
     system, solved, products, spread = systems[0], systems[1], crosses[0], crosses[1]
     design, variances, contrasts = layout.design, layout.variances, layout.contrasts
@@ -90,8 +94,8 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
                 _deviations(site, layout.groups, means, gaps, own)
             site = own if layout.kind == WITHIN else means
         powers = sums.shape_powers[row]
-        power_sums(site, squares, powers, 0)
-        if len(gaps):
+        loses_units = len(gaps) > 0 and (layout.kind != BETWEEN or active < units)
+        if loses_units:
             observed_gram(gaps, layout, members, lost, system)
             for a in range(len(design)):
                 cross(design[a], site, system, a * WIDTH * (size + WIDTH) + size, size + WIDTH)
@@ -101,12 +105,18 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
                     solved, layout, room, mixture, lost[0, :units], sums.contrast_powers[row]
                 )
         for a in range(len(variances)):
-            if not len(gaps):
+            if not loses_units:
                 cross_in_turn(contrasts[a], site, products, a * WIDTH * WIDTH)
-            cross(variances[a], squares, spread, a * WIDTH * WIDTH, WIDTH)
+            moments(variances[a], site, spread, a * WIDTH * WIDTH, powers)
         _standardise(products, spread, shares[min(len(gaps), 1)], powers, dimension, table)
-        if layout.kind != WHOLE:
-            _decorrelate(site, work, matrix, table)
+        if layout.kind == WHOLE:
+            continue
+        is_plain = layout.kind == WITHIN and units > WIDTH and not (len(gaps) or len(scores))
+        if is_plain and powers[0, 0] > SOME_WITHIN * units:
+            _gram_within(totals[row], means, units, work)
+        else:
+            cross(site, site, work, 0, 2 * WIDTH)
+        _decorrelate(work, matrix, table)
 
 
 @compiled
@@ -173,9 +183,21 @@ def _standardise(
 
 
 @compiled
-def _decorrelate(site: Floats, work: Floats, matrix: Floats, table: Floats) -> None:
-    """Make the coefficients uncorrelated: shapes are orthogonal overall, but not in one layer."""
-    cross(site, site, work, 0, 2 * WIDTH)
+def _gram_within(totals: Floats, means: Floats, n: int, work: Floats) -> None:
+    """That of n complete, untied shapes is n times the identity. Their means take a part of it."""
+    cross(totals, means, work, 0, 2 * WIDTH)
+    for j in range(WIDTH):
+        store(work, 2 * j * WIDTH, subtract(repeat_eight(0.0), load_eight(work, 2 * j * WIDTH)))
+    for j in range(WIDTH):
+        work[j, j] += n
+
+
+@compiled
+def _decorrelate(work: Floats, matrix: Floats, table: Floats) -> None:
+    """Make the coefficients uncorrelated: shapes are orthogonal overall, but not in one layer.
+
+    `work` comes with their Gram matrix there.
+    """
     for j in range(WIDTH):
         matrix[0, j] = 1 / np.sqrt(work[j, j]) if work[j, j] > ROUNDING else 0.0
     scales = load_eight(matrix, 0)

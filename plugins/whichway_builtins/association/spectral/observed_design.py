@@ -5,7 +5,7 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import (
     WIDTH,
     cross,
-    power_sums,
+    moments,
     subtract_row,
     transform,
 )
@@ -24,6 +24,8 @@ from whichway_numerics.compiled import compiled
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4
+# Contrasts that lose less of their squared length to gaps keep their skewness and kurtosis.
+LITTLE_LOST = 0.05
 
 
 @compiled
@@ -129,9 +131,15 @@ def refitted_powers(
 ) -> None:
     """Sums of the 2nd to 4th powers of the contrasts that `refit` made, up to their scale.
 
-    Gaps that follow the phenotype can leave a few samples to carry most of a contrast.
+    Gaps that follow the phenotype can leave a few samples to carry most of a contrast. `powers`
+    comes with those of the complete contrasts.
     """
-    design, units = layout.design, len(room)
+    design, units, most_lost = layout.design, len(room), np.float32(0)
+    for column in range(layout.first, layout.last):
+        kept = np.float32(1) / solved[column, column] if solved[column, column] else np.float32(0)
+        most_lost = max(most_lost, layout.gram[column, column] - kept)
+    if most_lost < LITTLE_LOST:
+        return
     for panel in range(len(powers)):
         for column in range(len(mixture) - 1, -1, -1):  # How each contrast mixes the design.
             store(mixture, column * WIDTH, repeat_eight(0.0))
@@ -143,6 +151,6 @@ def refitted_powers(
         for a in range(len(design)):
             transform(design[a], mixture[a * WIDTH :], work, a > 0)
         for unit in range(units):
-            kept = repeat_eight(np.float32(room[unit] > 0))
-            store(work, unit * WIDTH, multiply(kept, load_eight(work, unit * WIDTH)))
-        power_sums(work, work, powers, panel * 3 * WIDTH)
+            seen = repeat_eight(np.float32(room[unit] > 0))
+            store(work, unit * WIDTH, multiply(seen, load_eight(work, unit * WIDTH)))
+        moments(work, work, mixture, 0, powers[panel])
