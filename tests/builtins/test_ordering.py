@@ -12,8 +12,8 @@ pytestmark = pytest.mark.kernels
 
 
 def awkward_rows(rng, n):
-    x = rng.normal(size=(45, n)).round(6)  # So that unequal values differ within ten digits.
-    x[:5], x[20:23], x[30, ::2], x[31] = x[:5].round(1), 1e4 + x[20:23].round(4), -np.inf, np.nan
+    x = rng.normal(size=(45, n)).round(6)  # So that unequal values differ within eight digits.
+    x[:5], x[20:23], x[30, ::2], x[31] = x[:5].round(1), 5e3 + x[20:23].round(4), -np.inf, np.nan
     x[35, -1], x[36, 0], x[37], x[38] = x[35, 0], 1e30, 1e-60 * x[37], 1e200 * x[38]
     x[40], x[41], x[43] = 0.25, np.exp(8 * x[41]), x[43].round(4)
     x[::3][rng.random((15, n)) < 0.3] = np.nan
@@ -29,7 +29,7 @@ def assert_literal_order(x, rng):
     assert_array_equal(ordering.observed, (~np.isnan(x)).sum(axis=1))
 
 
-@pytest.mark.parametrize("n", [2, 7, 130, 512, 2_048, 2_049, 8_192, 8_193])
+@pytest.mark.parametrize("n", [2, 7, 130, 512, 2_048, 2_049, 18_000, 32_769])
 def test_the_order_is_by_value_then_tie_breaker(rng, n):
     assert_literal_order(awkward_rows(rng, n), rng)
 

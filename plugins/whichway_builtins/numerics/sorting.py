@@ -24,19 +24,20 @@ from whichway_builtins.numerics.lanes import (
 from whichway_builtins.numerics.long_keys import TIE_BITS, long_key, random_bits, sort_long
 from whichway_builtins.numerics.panels import aligned
 from whichway_builtins.numerics.sorting_network import RUN, places_for, take_in
-from whichway_core import Floats, Ints
+from whichway_core import Array, Floats, Ints
 from whichway_numerics.compiled import compiled, prefetch, read_only
 
 # In a longer row, the bits that the sample leaves would round too many values alike.
-LONGEST_SHORT_ROW = 2**13
-# From one tie in this many values, sorting again is quicker than settling them one by one.
-MANY_TIES = 16
+LONGEST_SHORT_ROW = 2**15
+# From one tie in this many values, sorting again is quicker than settling them one by one: with
+# short keys, where these have room for tie-breakers, and with long ones.
+MANY_FOR_SHORT, MANY_FOR_LONG = 16, 2
 STRETCH = 64
 _HUGE = 1e37
 
 
 def sort_rows(values: Floats, keys: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], Ints, Ints]:
-    """Order (rows × n) values; those equal to about ten digits count as tied.
+    """Order (rows × n) values; those equal to eight to ten digits count as tied.
 
     Returns
     -------
@@ -89,8 +90,8 @@ def _sort_short(
     ties: Ints,
 ) -> None:
     """A row that would take long to settle gets n as its `ties`, and is left for the long keys."""
-    n = values.shape[1]
-    many = n // MANY_TIES + 1
+    n, has_room = values.shape[1], 2 * bits + TIE_BITS <= 32
+    many = n // (MANY_FOR_SHORT if has_room else MANY_FOR_LONG) + 1
     for first in range(0, len(values), LANES):
         last, most = min(first + LANES, len(values)), 0
         for row in range(first, last):
@@ -102,7 +103,7 @@ def _sort_short(
         for row in range(first, last):
             ties[row] = _unpack(lines[row - first], observed[row], bits, samples[row])
             most = max(most, ties[row])
-        again = most > many and 2 * bits + TIE_BITS <= 32
+        again = most > many and has_room
         if again:
             for row in range(first, last):
                 _add_tie_breakers(
@@ -140,7 +141,7 @@ def _to_lanes(lines: Floats, n: int, work: Floats) -> None:
 
 
 @compiled
-def _sort_to_lines(work: Floats, n: int, lines: Floats, next_values: Floats, samples: Ints) -> None:
+def _sort_to_lines(work: Floats, n: int, lines: Floats, next_values: Array, samples: Ints) -> None:
     """Meanwhile, it fetches the first rows of the two arrays that are needed next."""
     for place in range(n, len(work)):
         store(work, place * LANES, shift_in(repeat(0.0), 0, 0xFFFFFFFF))

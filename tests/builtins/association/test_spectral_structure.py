@@ -151,6 +151,20 @@ def test_rows_with_gaps_get_least_squares_on_their_observed(rng, grouped):
         assert np.isnan(residuals[~seen]).all()
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("n", [9, 67, 512, 32_769])
+def test_reordering_ranks_the_residuals(rng, n):
+    x = rng.normal(size=(35, n))
+    x[::3][rng.random((12, n)) < 0.1] = np.nan
+    ordering = order_rows(x, np.arange(35, dtype=np.uint64))
+    projection = Projection(Covariates(rng.normal(size=(n, 2)), 2, groups=np.arange(n) // 3))
+    residuals = projection.residuals(ordering.scores(), ordering)
+    reordered, squares = projection.reordered(ordering)
+    found = np.take_along_axis(residuals, reordered.samples, axis=1)
+    assert_allclose(found, np.sort(residuals), atol=2e-6)
+    assert_allclose(squares, np.nansum(residuals**2, axis=1), rtol=1e-4)
+
+
 def test_gaps_in_a_small_study_keep_the_power_of_the_t_test(rng):
     y = rng.normal(size=40)
     x = 1.3 * y / y.std() + rng.normal(size=(400, 40))

@@ -12,6 +12,8 @@ from whichway_numerics.compiled import compiled
 REDUNDANT = 1e-10
 # Twelve running sums and their inputs fill the sixteen vector registers of AVX2.
 TILE_ROWS, TILE_COLUMNS = 4, 3
+# For so few terms, a tile takes longer to set up than to sum.
+SHORT = 3
 
 
 def products(rows: Floats, columns: Floats) -> Floats:
@@ -32,6 +34,13 @@ def _products(rows: Floats, columns: Floats, result: Floats) -> None:
 @compiled
 def add_gram(columns: Floats, length: int, sign: float, gram: Floats) -> None:
     """Add `sign` times the inner products of `columns[:, :length]` to `gram`'s lower triangle."""
+    if length <= SHORT:
+        for k in range(length):
+            for i in range(len(columns)):
+                factor = sign * columns[i, k]
+                for j in range(i + 1):
+                    gram[i, j] += factor * columns[j, k]
+        return
     for j in range(0, len(columns), TILE_COLUMNS):
         for i in range(j, len(columns), TILE_ROWS):
             add_tile(columns, columns, i, j, length, sign, gram)

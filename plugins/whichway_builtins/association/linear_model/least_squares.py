@@ -24,6 +24,9 @@ from whichway_numerics.compiled import (
     read_only,
 )
 
+# So many samples are searched for gaps at once.
+STRETCH = 64
+
 
 @dataclass(frozen=True)
 class Centred:
@@ -197,10 +200,13 @@ def _list_gaps(values: Floats, starts: Ints, gaps: Ints) -> None:
     for row in range(len(values)):
         prefetch_row(values, row + 1)
         at = starts[row]
-        if at < starts[row + 1]:
-            for sample in range(values.shape[1]):
-                gaps[at] = sample  # Written always and kept at a gap: a branch would mispredict.
-                at += values[row, sample] != values[row, sample]
+        for first in range(0, values.shape[1] if at < starts[row + 1] else 0, STRETCH):
+            some, missing = values[row, first : first + STRETCH], 0
+            for sample in range(len(some)):
+                missing += some[sample] != some[sample]
+            for sample in range(len(some) if missing else 0):
+                gaps[at] = first + sample  # Kept only at a gap: a branch would mispredict.
+                at += some[sample] != some[sample]
 
 
 @compiled

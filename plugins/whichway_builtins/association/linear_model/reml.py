@@ -135,14 +135,9 @@ def fit_gappy(
         total[width, width] = 1.0
         for j in range(width):
             total[width, j] = cross[row, j]
-        _weigh(total, grams, class_sizes, 0, 0.0, work)
-        factorise(work, REDUNDANT)
-        freedom, rank = float(len(design) - len(missing) - width), tested
-        for j in range(width):
-            if np.isinf(work[j, j]):
-                total[j, j] += 1.0  # A redundant column then has the pivot 1 at every γ.
-                freedom += 1
-                rank -= j >= width - tested
+        redundant, redundant_tested = _fill_redundant(total, tested, work)
+        freedom = float(len(design) - len(missing) - width + redundant)
+        rank = tested - redundant_tested
 
         for sample in missing:
             own_sizes[codes[sample]] -= 1
@@ -198,7 +193,7 @@ def fit_gappy(
         for j in range(tested):
             places[j] = -_slope(trial, j)
             sway += (_bend(trial, j) + places[j] - places[j] ** 2) / 2
-        if 0 < ratio < LARGEST_RATIO:  # The last step has levelled the line.
+        if 0 < ratio < LARGEST_RATIO:  # At an estimate within its bounds, the slope is 0.
             line = line[0], line[1], 0.0
         found[row, CORRECTION], found[row, FREEDOM] = read_line(
             line, places, sway * (ratio > 0), rank, freedom
@@ -208,6 +203,23 @@ def fit_gappy(
         found[row, EXPLAINED] = max(_after(trial, explained, last_step), 0.0)
         found[row, EFFECT] = _after(trial, effect, last_step)
         found[row, UNSCALED] = np.exp(-_after(trial, tested - 1, last_step))
+
+
+@compiled
+def _fill_redundant(gram: Floats, tested: int, work: Floats) -> tuple[int, int]:
+    """Give each redundant column the pivot 1 at every γ. Count them, and the tested among them."""
+    width, leverage, redundant, among_tested = len(gram) - 1, 0.0, 0, 0
+    for j in range(width):
+        leverage += 1 - gram[j, j]
+    if leverage > 0.5:  # A column is lost only with samples whose leverages sum to 1.
+        work[:] = gram
+        factorise(work, REDUNDANT)
+        for j in range(width):
+            if np.isinf(work[j, j]):
+                gram[j, j] += 1.0
+                redundant += 1
+                among_tested += j >= width - tested
+    return redundant, among_tested
 
 
 @compiled
@@ -248,7 +260,7 @@ def _weigh(
     for i in range(len(flat)):
         flat[i] = plain[i]
     for k in range(classes):
-        shrink = ratio / (1 + ratio * class_sizes[k]) if ratio else 0.0  # As in `factorise`.
+        shrink = ratio / (1 + ratio * class_sizes[k])
         for i in range(len(flat)):
             flat[i] -= shrink * each[k, i]
 

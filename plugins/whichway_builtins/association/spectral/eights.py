@@ -119,8 +119,13 @@ def orthonormaliser(work: Floats, least: float, matrix: Floats) -> None:
         store(work, (2 * j + 1) * WIDTH, repeat_eight(0.0))
         work[j, WIDTH + j] = 1
     for j in range(WIDTH):
-        scale = 1 / np.sqrt(work[j, j]) if work[j, j] > least else 0.0
+        inverse = np.float32(1) / work[j, j] if work[j, j] > least else np.float32(0)
+        gram, mixture = load_eight(work, 2 * j * WIDTH), load_eight(work, (2 * j + 1) * WIDTH)
         for later in range(j + 1, WIDTH):
-            subtract_row(work, later, work[j, later] * scale * scale, j)
+            at, factor = 2 * later * WIDTH, repeat_eight(-inverse * work[j, later])
+            store(work, at, multiply_add(factor, gram, load_eight(work, at)))
+            store(work, at + WIDTH, multiply_add(factor, mixture, load_eight(work, at + WIDTH)))
+        work[j, 0] = np.sqrt(inverse)
+    for j in range(WIDTH):
         for i in range(WIDTH):
-            matrix[i, j] = work[j, WIDTH + i] * scale
+            matrix[i, j] = work[j, WIDTH + i] * work[j, 0]

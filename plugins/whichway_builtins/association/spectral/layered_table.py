@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from whichway_builtins.association.notes import FEWEST_FREEDOMS
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layer_sums import layer_sums
 from whichway_builtins.association.spectral.layers import Layer
@@ -40,7 +41,6 @@ from whichway_numerics.compiled import borrowed, compiled
 
 # The tables of this many sites, and the totals of this many groups, stay in the processor's cache.
 CHUNK_SITES, CHUNK_GROUPS = 1_024, 200_000
-FEWEST_FREEDOMS = 2
 # Swapping two neighbours among n ranks lowers a perfect correlation by about this over n³.
 RANK_STEP, FEWEST_RANKS = 12, 4
 

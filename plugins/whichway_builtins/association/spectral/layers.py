@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from whichway_builtins.association.notes import FEWEST_FREEDOMS
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layout import BETWEEN, WHOLE, WITHIN, LayerArrays
 from whichway_builtins.association.spectral.phenotype import (
@@ -26,7 +27,6 @@ TYPICAL_CORRELATION = 0.25
 # A site's shapes are functions of each other, which shows in few groups. So a layer has one
 # shape, and one contrast, for this many degrees of freedom.
 FREEDOM_PER_SHAPE = 6
-FEWEST_FREEDOMS = 2
 # A group's own variance is mixed with the covariates' prediction, worth this many samples.
 PREDICTION_WORTH = 4
 NEGLIGIBLE_PART = 0.02
