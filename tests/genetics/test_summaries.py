@@ -7,10 +7,10 @@ import pytest
 from whichway.data.summary_options import GwasOptions
 from whichway.genetics.alleles import match_alleles
 from whichway.genetics.mqtls import windows_around
-from whichway.genetics.scores import significant_variants, weights_in
 from whichway.genetics.studies import as_cases
 from whichway.io.genotypes import Panel, open_reference
-from whichway.io.summary_statistics import opening, text
+from whichway.io.summary_statistics import Selection, SummaryFiles, opening, text
+from whichway.methylation.directions.score import weights_in
 from whichway_core import InputError
 
 SWAPPED = {"effect_allele": "other_allele", "other_allele": "effect_allele"}
@@ -133,7 +133,8 @@ def test_indels_match_by_length_unless_two_share_their_alleles():
 def test_weights_are_for_the_allele_that_the_genotypes_count(world, save, tmp_path):
     options = GwasOptions(path=save(world.tables()[1], "g"))
     turned = np.arange(len(world.variants)) % 2 == 0
-    variants, panel = significant_variants(options), world.panel(tmp_path / "p.bed", turned)
+    variants = SummaryFiles.open(options).read(Selection(least_z=5.4513))
+    panel = world.panel(tmp_path / "p.bed", turned)
     with Panel.open(open_reference([panel]), windows_around(variants, 0), 1) as opened:
         weights = weights_in(opened, variants, options)
     truth = world.variants.assign(weight=np.where(turned, -1, 1) * world.variants.by)

@@ -1,27 +1,32 @@
 """Each hit's mQTLs beside a GWAS, for the same alleles and in standard deviations."""
 
-from dataclasses import fields
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from whichway.genetics.alleles import Matches
-from whichway.genetics.linkage import Linkage
 from whichway.genetics.mqtls import Mqtls, match_gwas, windows_around
 from whichway.genetics.studies import standard_errors
+from whichway.io.genotypes import Track
 from whichway.io.summary_statistics import SummaryFiles
 from whichway_core import Floats, Ints
 from whichway_core.locus import Associations, Locus
+from whichway_numerics.residuals import centred
 
 # For a variant whose frequency no file gives. It only scales the prior of colocalisation.
 USUAL_FREQUENCY = 0.25
 NONE = np.empty(0, int)
+# With fewer copies of the rarer allele, or more gaps, a panel says too little of a variant.
+FEWEST_COPIES = 5
+MOST_MISSING = 0.1
+# A few thousand people fix a correlation as well as it carries over to another study.
+MOST_PEOPLE = 5_000
 
 
 def loci_of(
     mqtls: Mqtls, gwas: SummaryFiles, hits: pd.DataFrame, case_share: float | None
-) -> tuple[list[Locus], Matches]:
-    """`hits` has `site chr pos correlation correlation_se`. Also gives how the files matched."""
+) -> tuple[list[Locus], float]:
+    """`hits` has `site chr pos correlation correlation_se`. Also gives `Matches.overlap`."""
     studies, variant = mqtls.studies, mqtls.rows["variant"].to_numpy()
     reach, served = studies.options.window, hits[hits["site"].isin(mqtls.of_site)]
     used = np.unique(np.concatenate([NONE, *(variant[mqtls.of_site[s]] for s in served["site"])]))
@@ -62,11 +67,11 @@ def loci_of(
             mqtls.rows["name"].array.take(rows),
             positions[rows] - position,
             clumped[rows],
-            Linkage(track, panel_rows[shared], panel_signs[shared]) if track else None,
+            partial(_linkage, track, panel_rows[shared], panel_signs[shared]) if track else None,
         )
 
     columns = hits[["site", "chr", "pos", "correlation", "correlation_se"]]
-    return [locus(*hit) for hit in columns.itertuples(index=False)], found
+    return [locus(*hit) for hit in columns.itertuples(index=False)], found.overlap
 
 
 def _associations(
@@ -83,4 +88,26 @@ def _associations(
 
 
 def _take(study: Associations, rows: Ints) -> Associations:
-    return Associations(*(getattr(study, field.name)[rows] for field in fields(study)))
+    return Associations(*(column[rows] for column in vars(study).values()))
+
+
+def _linkage(track: Track, rows: Ints, signs: Ints, lead: int) -> tuple[Floats, int]:
+    """`Locus.linkage`, given the variants' rows in a track, and signs that turn them, or 0."""
+    people = track.people
+    r, present = np.full(len(rows), np.nan), np.flatnonzero(signs)
+    if not signs[lead]:
+        return r, people
+    variants = track.variants(rows[present])
+    step = -(-people // MOST_PEOPLE)
+    codes = variants.codes[:, ::step]
+    gaps = np.flatnonzero(codes.min(axis=1) < 0)
+    missing, dosages = codes[gaps] < 0, codes.astype(np.float32)
+    dosages -= dosages.mean(axis=1, keepdims=True)
+    dosages[gaps] = centred(np.where(missing, np.nan, dosages[gaps]))
+    sizes = np.einsum("ij,ij->i", dosages, dosages)
+    usable = sizes >= FEWEST_COPIES * variants.steps**2
+    usable[gaps] &= missing.mean(axis=1) <= MOST_MISSING
+    scales = np.where(usable, signs[present], np.nan) / np.sqrt(np.maximum(sizes, 1))
+    at = int(present.searchsorted(lead))
+    r[present] = dosages @ dosages[at] * scales * scales[at]
+    return r, codes.shape[1]

@@ -10,7 +10,6 @@ import pandas as pd
 
 from whichway.data.summary_options import GwasOptions
 from whichway.genetics.alleles import Matches, match_alleles, require_overlap
-from whichway.genetics.linkage import directory_of, variants_of
 from whichway.genetics.studies import Studies
 from whichway.io.genotypes import Panel, Stretches
 from whichway.io.summary_statistics import Selection, SummaryFiles
@@ -53,10 +52,8 @@ class Mqtls:
         found = match_alleles(self.variants, self.listed, names, mixed_strands=True)
         if self.studies.options.linkage:  # A cohort's own array may well hold few of them.
             require_overlap(found, len(self.variants), names)
-        rows[found.left], signs[found.left] = (
-            self.listed["row"].to_numpy()[found.right],
-            found.signs,
-        )
+        rows[found.left] = self.listed["row"].to_numpy()[found.right]
+        signs[found.left] = found.signs
         return rows, signs
 
 
@@ -72,18 +69,17 @@ def open_mqtls(studies: Studies, sites: pd.DataFrame) -> Iterator[Mqtls]:
             return stack.enter_context(Panel.open(studies.panel, windows, 1))
 
         panel = open_panel(sites) if studies.mqtl.needs_directory else None
-        directory = directory_of(variants_of(panel)) if panel else None
+        directory = _directory(panel.listed()) if panel else None
         keys = tuple(sorted(set(site_keys(sites["site"]))))
-        rows, of_site = _nearby(
-            oriented(studies.mqtl.read(Selection(keys, directory=directory))), sites, studies
-        )
+        rows = oriented(studies.mqtl.read(Selection(keys, directory=directory)))
+        rows, of_site = _nearby(rows, sites, studies)
         panel = panel or open_panel(sites[sites["site"].isin(of_site)])
         rows["variant"] = rows.groupby(VARIANT, observed=True, sort=False).ngroup()
         variants = rows.loc[~rows["variant"].duplicated(), [*VARIANT, "name", "frequency"]]
         # A panel has many more variants than the mQTLs, which only a GWAS without positions needs.
         needs_all = any(one.needs_directory for one in studies.gwas.values())
         among = None if needs_all else windows_around(variants, 0)
-        listed = variants_of(panel, among) if panel else None
+        listed = panel.listed(among) if panel else None
         yield Mqtls(studies, rows, of_site, variants.reset_index(drop=True), panel, listed)
 
 
@@ -99,8 +95,8 @@ def match_gwas(
     directory, advice = None, ""
     if gwas.needs_directory:
         # Only genotypes say which allele is the alternative one.
-        named = directory_of(variants).assign(**dict.fromkeys(ALLELES, ""))
-        directory = named if listed is None else directory_of(listed).combine_first(named)
+        named = _directory(variants).assign(**dict.fromkeys(ALLELES, ""))
+        directory = named if listed is None else _directory(listed).combine_first(named)
         advice = " The GWAS has no positions: give genotypes with its ids, as linkage in [mqtl]."
     selection = Selection(None, windows, LEAST_RIVAL_Z, windows_around(variants, 0), directory)
     rows = gwas.read(selection).drop(columns=["site", "name"])
@@ -128,6 +124,12 @@ def oriented(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _directory(variants: pd.DataFrame) -> pd.DataFrame:
+    """`Selection.directory`, without the names that several variants share."""
+    named = variants[["name", *VARIANT]].astype({"chr": "str"}).drop_duplicates("name", keep=False)
+    return named.set_index("name")
+
+
 def _nearby(
     rows: pd.DataFrame, sites: pd.DataFrame, studies: Studies
 ) -> tuple[pd.DataFrame, dict[str, Ints]]:
@@ -137,9 +139,8 @@ def _nearby(
     positions, size = rows["pos"].to_numpy(), rows["z"].abs().to_numpy()
     variant = rows.groupby(VARIANT, observed=True, sort=False).ngroup().to_numpy()
     near, leads = {}, []
-    for key, (site, chromosome, position) in zip(
-        site_keys(sites["site"]), sites[["site", "chr", "pos"]].to_numpy(), strict=True
-    ):
+    keyed = sites[["site", "chr", "pos"]].assign(key=site_keys(sites["site"]).array)
+    for site, chromosome, position, key in keyed.to_numpy():
         own = np.asarray(listed.get((key, chromosome), ()), int)
         distances = np.abs(positions[own] - position)
         if size[own].max(initial=0) > GENOME_WIDE_Z:

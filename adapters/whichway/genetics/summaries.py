@@ -57,7 +57,7 @@ def ask_summaries(
     with open_mqtls(studies, pd.concat(placed.values()).drop_duplicates("site")) as mqtls:
         for term, hits in terms.items():
             gwas = studies.gwas[hits.gwas]
-            loci, found = loci_of(mqtls, gwas, placed[term], hits.case_share)
+            loci, overlap = loci_of(mqtls, gwas, placed[term], hits.case_share)
             question = Question.of_loci(loci, placed[term]["site"].to_numpy(object))
             lacks, wanted = np.where(hits.table["chr"] == "", NO_POSITION, ""), "its position"
             claims[term] = [
@@ -72,7 +72,7 @@ def ask_summaries(
                     window=studies.options.window,
                     hits=len(hits.table),
                     served=sum(len(locus.distances) > 0 for locus in loci),
-                    overlap=found.overlap,
+                    overlap=overlap,
                     contrast=hits.contrast,
                 )
             )

@@ -73,9 +73,12 @@ def write_bgen(path, people=PEOPLE):
 def read(*paths, samples=SAMPLES, id_column=None):
     with Panel.open(open_genotypes(paths, samples, id_column), WINDOWS, 6) as panel:
         found = [track.variants(slice(None)) for track in panel.near.values()]
-        spread = [name for track in panel.spread for name in track.names.to_pylist()]
+        near, spread = (
+            [one.name(row) for one in tracks for row in range(len(one.positions))]
+            for tracks in (panel.near.values(), panel.spread)
+        )
     dosages = np.vstack([one.dosages(slice(None), np.arange(len(samples))) for one in found])
-    return [name for one in found for name in one.names], dosages, spread
+    return near, dosages, spread
 
 
 NEAR = [3, 4, 5, 18, 19]
@@ -223,7 +226,7 @@ def test_a_file_without_genotypes_or_places_is_refused(tmp_path, line, message):
 def test_dosages_count_the_effect_allele(tmp_path, write):
     path = write(tmp_path / f"a.{write.__name__.removeprefix('write_')}")
     with Panel.open(open_genotypes([path], SAMPLES), WINDOWS, 6) as panel:
-        listed = panel.near["chr1"].listed()
+        listed = panel.listed().query("chr == 'chr1'")
     assert set(zip(listed["effect_allele"], listed["other_allele"], strict=True)) == {("G", "A")}
 
 

@@ -4,15 +4,15 @@
 sites. Each format has a file of its own, and meets the contract in `contract`.
 """
 
-from whichway.io.genotypes.contract import Variants
 from whichway.io.genotypes.opening import Genotypes, genotype_files, open_genotypes, open_reference
-from whichway.io.genotypes.panel import Panel
+from whichway.io.genotypes.panel import Panel, Track, Variants
 from whichway.io.genotypes.windows import Stretches
 
 __all__ = [
     "Genotypes",
     "Panel",
     "Stretches",
+    "Track",
     "Variants",
     "genotype_files",
     "open_genotypes",

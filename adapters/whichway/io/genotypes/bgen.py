@@ -9,17 +9,8 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import (
-    STEPS,
-    Codes,
-    VariantListing,
-    as_codes,
-    beside,
-    from_probabilities,
-    numbered,
-    spellings,
-    with_alleles,
-)
+from whichway.io.genotypes import contract
+from whichway.io.genotypes.contract import Codes, Listing
 from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import Floats, InputError, Ints
@@ -28,17 +19,17 @@ from whichway_core import Floats, InputError, Ints
 class Bgen:
     """Dosages, through the bgen library."""
 
-    steps = STEPS
+    steps = contract.STEPS
 
     def __init__(self, path: Path, listed: Sequence[Path] = ()) -> None:
         """`listed` are the sample files that the study names. One may serve every chromosome."""
         self.path, self.build = path, build_named_in([path.name])
         with parsing(path, "BGEN"), self._open() as file:
             ids, has_ids = list(file.samples), file.header.has_sample_ids
-        self.people = spellings(ids) if has_ids else []
+        self.people = contract.spellings(ids) if has_ids else []
         sample_file = listed[0] if len(listed) == 1 else path.with_suffix(".sample")
         if sample_file.exists() or not has_ids:
-            self.people += _people(beside(sample_file, sample_file.suffix))
+            self.people += _people(contract.beside(sample_file, sample_file.suffix))
         if len(self.people[-1]) != len(ids):
             raise InputError(
                 f"{sample_file} lists {len(self.people[-1]):,} people, but {path} holds "
@@ -46,7 +37,7 @@ class Bgen:
             )
 
     @contextmanager
-    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[Listing]:
         """See `GenotypeFile`."""
         with self._open() as file:
 
@@ -54,13 +45,15 @@ class Bgen:
                 codes = np.full((len(rows), len(self.people[0])), -1, np.int8)
                 with parsing(self.path, "BGEN"):
                     for place, row in enumerate(rows):
-                        codes[place] = as_codes(_dosages(file[int(row)]))
+                        codes[place] = contract.as_codes(_dosages(file[int(row)]))
                 return codes
 
             with parsing(self.path, "BGEN"):
                 places = {"chr": file.chroms(), "name": file.rsids(), "pos": file.positions()}
-                table = with_alleles(pd.DataFrame(places), windows, lambda row: file[row].alleles)
-            yield VariantListing(numbered([table]), read)
+                table = contract.with_alleles(
+                    pd.DataFrame(places), windows, lambda at: file[at].alleles
+                )
+            yield [table], read
 
     def _open(self) -> Any:
         try:
@@ -76,7 +69,7 @@ def _dosages(variant: Any) -> Floats:
         return np.asarray(variant.alt_dosage)
     chances = variant.probabilities
     if not variant.is_phased:
-        return from_probabilities(chances, alleles, ploidy == 1)
+        return contract.from_probabilities(chances, alleles, ploidy == 1)
     of_ref = chances[:, ::alleles]  # One column for each haplotype.
     return np.where(np.isnan(of_ref[:, 0]), np.nan, 2 - 2 * np.nansum(of_ref, axis=1) / ploidy)
 
@@ -88,6 +81,6 @@ def _people(path: Path) -> list[list[str]]:
         header, _, *rows = (line.split() for line in text.splitlines() if line.strip())
         first = [row[0] for row in rows]
         if [name.upper() for name in header[1:2]] != ["ID_2"]:
-            return spellings(first)
+            return contract.spellings(first)
         ways = [[row[1] for row in rows], [f"{row[0]}_{row[1]}" for row in rows]]
         return [*ways, first] if len(set(first)) == len(first) else ways

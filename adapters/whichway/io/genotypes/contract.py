@@ -1,9 +1,8 @@
 """What the reader of each genotype format gives."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeAlias
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from whichway.data.loci import build_named_in
 from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import reading
-from whichway_core import Array, Floats, Ints
+from whichway_core import Array, Floats, Ints, Mask
 
 Codes: TypeAlias = NDArray[np.int8]
 """(variants × people) copies of any allele but `ref`, in a byte each; negative where missing.
@@ -30,23 +29,14 @@ HEADER_BUILDS = {
     "hg38": r"hs38|assembly38|length=248956422\b",
 }
 
+Reader: TypeAlias = Callable[[Ints], Codes]
+Listing: TypeAlias = tuple[Iterable[pd.DataFrame], Reader]
+"""Tables of a file's variants, and a function that reads those at some rows of them all.
 
-class Reader(Protocol):
-    """Gives the codes of the variants at these `row`s of a listing."""
-
-    def __call__(self, rows: Ints, /) -> Codes: ...
-
-
-@dataclass(frozen=True, eq=False)
-class VariantListing:
-    """Some variants of one file: tables of `chr`, `pos`, `name`, `ref`, `alt`, `row`, `ordinal`.
-
-    `ordinal` is the variant's place in the file, or −1 where that is not known. Commas separate
-    several alleles in `alt`. Outside the windows, the alleles may be blank.
-    """
-
-    pieces: Iterable[pd.DataFrame]
-    read: Reader
+The columns are `chr pos name ref alt`. Commas separate several alleles in `alt`, and outside the
+windows the alleles may be blank. A list of only some variants adds `ordinal`: each one's place in
+the file, or −1 where that is not known.
+"""
 
 
 class GenotypeFile(Protocol):
@@ -57,26 +47,8 @@ class GenotypeFile(Protocol):
     build: str | None
     steps: int
 
-    def listing(self, windows: Stretches, spread: int) -> AbstractContextManager[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> AbstractContextManager[Listing]:
         """At least the variants in the windows, and those that `is_spread` picks."""
-
-
-@dataclass(frozen=True, eq=False)
-class Variants:
-    """Variants of one file, by position. Sample i is person `columns[i]`, or −1 if absent."""
-
-    names: Array
-    positions: Ints
-    codes: Codes
-    steps: int
-    columns: Ints
-
-    def dosages(self, variants: Ints | slice, samples: Ints) -> Floats:
-        """(variants × samples) copies of the allele, NaN where missing."""
-        columns = self.columns[samples]
-        codes = self.codes[variants][:, columns]
-        known = (codes >= 0) & (columns >= 0)
-        return np.where(known, codes / np.float32(self.steps), np.float32(np.nan))
 
 
 def as_codes(dosages: Floats) -> Codes:
@@ -110,20 +82,11 @@ def spellings(ids: list[str]) -> list[list[str]]:
     return [ids, [re.sub(r"^(.+)_\1$|^[^_]+_(.+)", r"\1\2", name) for name in ids]]
 
 
-def is_spread(ordinals: Ints, spread: int) -> NDArray[np.bool_]:
+def is_spread(ordinals: Ints, spread: int) -> Mask:
     """Every variant at first, then every second, fourth, …: an even sample of any length."""
     strides = 2 ** np.ceil(np.log2(np.maximum((ordinals + 1) / spread, 1))).astype(np.int64)
-    chosen: NDArray[np.bool_] = (ordinals >= 0) & (ordinals % strides == 0)
+    chosen: Mask = (ordinals >= 0) & (ordinals % strides == 0)
     return chosen
-
-
-def numbered(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """A listing's pieces, from a table of every variant in a file."""
-    start = 0
-    for piece in pieces:
-        rows = np.arange(start, start + len(piece))
-        start += len(piece)
-        yield piece.assign(row=rows, ordinal=rows)
 
 
 def with_alleles(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,7 @@ LISTS = {
     ".pgen": (".pvar", ".pvar.zst", ".psam", ".bim", ".fam"),
     ".bgen": (".sample",),
 }
-COMPANIONS = (
-    *(suffix for some in LISTS.values() for suffix in some),
-    ".bgi",
-    ".tbi",
-    ".csi",
-    ".log",
-)
+COMPANIONS = (*chain(*LISTS.values()), ".bgi", ".tbi", ".csi", ".log")
 
 
 @dataclass(frozen=True, eq=False)

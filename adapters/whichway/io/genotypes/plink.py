@@ -10,16 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from whichway.data.loci import build_named_in
-from whichway.io.genotypes.contract import (
-    STEPS,
-    Codes,
-    VariantListing,
-    as_codes,
-    beside,
-    build_in_header,
-    numbered,
-    with_alleles,
-)
+from whichway.io.genotypes import contract
+from whichway.io.genotypes.contract import Codes, Listing
 from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import missing_extra, parsing
 from whichway_core import InputError, Ints
@@ -41,19 +33,17 @@ class Bed:
                     f"{path} is not a PLINK bed file of genotypes. If it is a very old one, write "
                     "it again with `plink --make-bed`."
                 )
-        self.path, self.bim = path, beside(path, ".bim")
-        self.people = _people(beside(path, ".fam"))
+        self.path, self.bim = path, contract.beside(path, ".bim")
+        self.people = _people(contract.beside(path, ".fam"))
         self.build = build_named_in([path.name])
 
     @contextmanager
-    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[Listing]:
         """See `GenotypeFile`."""
         from bed_reader import open_bed
 
-        people = len(self.people[0])
-        variants, spare = divmod(
-            self.path.stat().st_size - len(BED_MAGIC), max((people + 3) // 4, 1)
-        )
+        people, size = len(self.people[0]), self.path.stat().st_size - len(BED_MAGIC)
+        variants, spare = divmod(size, max((people + 3) // 4, 1))
 
         def pieces() -> Iterator[pd.DataFrame]:
             # Not bed-reader's own parser, which would hold gigabytes for an imputed genome.
@@ -80,28 +70,28 @@ class Bed:
                 )
 
         with open_bed(self.path, people, variants, num_threads=1) as bed:
-            yield VariantListing(
-                numbered(pieces()), lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T
-            )
+            yield pieces(), lambda rows: bed.read(np.s_[:, rows], "int8", order="F").T
 
 
 class Pgen:
     """Hard calls or dosages, through pgenlib."""
 
-    steps = STEPS
+    steps = contract.STEPS
 
     def __init__(self, path: Path) -> None:
         try:
             import pgenlib  # noqa: F401
         except ImportError:
             raise missing_extra(path, "pgen") from None
-        self.path, self.pvar = path, beside(path, ".pvar", ".pvar.zst", ".bim")
-        self.people = _people(beside(path, ".psam", ".fam"))
+        self.path, self.pvar = path, contract.beside(path, ".pvar", ".pvar.zst", ".bim")
+        self.people = _people(contract.beside(path, ".psam", ".fam"))
         with parsing(self.pvar, "a PLINK list of variants"), pa.input_stream(self.pvar) as stream:
-            self.build = build_in_header(stream.read(HEADER_BYTES).decode(errors="replace"), path)
+            self.build = contract.build_in_header(
+                stream.read(HEADER_BYTES).decode(errors="replace"), path
+            )
 
     @contextmanager
-    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[Listing]:
         """See `GenotypeFile`."""
         import pgenlib
 
@@ -116,14 +106,12 @@ class Pgen:
         def pieces() -> Iterator[pd.DataFrame]:
             for start in range(0, count := pvar.get_variant_ct(), LINES_AT_A_TIME):
                 rows = range(start, min(start + LINES_AT_A_TIME, count))
-                piece = pd.DataFrame(
-                    {
-                        "chr": [pvar.get_variant_chrom(row).decode() for row in rows],
-                        "name": [pvar.get_variant_id(row).decode() for row in rows],
-                        "pos": [pvar.get_variant_pos(row) for row in rows],
-                    }
-                )
-                yield with_alleles(piece, windows, alleles, start)
+                piece = {
+                    "chr": [pvar.get_variant_chrom(row).decode() for row in rows],
+                    "name": [pvar.get_variant_id(row).decode() for row in rows],
+                    "pos": [pvar.get_variant_pos(row) for row in rows],
+                }
+                yield contract.with_alleles(pd.DataFrame(piece), windows, alleles, start)
 
         def read(rows: Ints) -> Codes:
             dosages = np.empty((len(rows), people), np.float32)
@@ -134,10 +122,10 @@ class Pgen:
                     if pvar.get_allele_ct(row) > 2:
                         pgen.read(row, copies := np.empty(people, np.int8), allele_idx=0)
                         dosages[place] = 2 - copies
-            return as_codes(dosages)
+            return contract.as_codes(dosages)
 
         with pvar, pgen:
-            yield VariantListing(numbered(pieces()), read)
+            yield pieces(), read
 
 
 def _people(path: Path) -> list[list[str]]:

@@ -10,16 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from whichway.io.genotypes.contract import (
-    STEPS,
-    Codes,
-    VariantListing,
-    as_codes,
-    build_in_header,
-    from_probabilities,
-    is_spread,
-    spellings,
-)
+from whichway.io.genotypes import contract
+from whichway.io.genotypes.contract import Codes, Listing
 from whichway.io.genotypes.windows import Stretches
 from whichway.io.text.files import parsing
 from whichway_core import Floats, InputError, Ints, Mask
@@ -36,30 +28,30 @@ LABELS = frozenset({".", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "
 class Vcf:
     """Dosages where a person has them, or else their calls, through cyvcf2."""
 
-    steps = STEPS
+    steps = contract.STEPS
 
     def __init__(self, path: Path) -> None:
         self.path = path
         with parsing(path, "VCF"), closing(self._open()) as file:
             names, header = list(file.samples), file.raw_header
-        self.people, self.build = spellings(names), build_in_header(header, path)
+        self.people, self.build = contract.spellings(names), contract.build_in_header(header, path)
 
     @contextmanager
-    def listing(self, windows: Stretches, spread: int) -> Iterator[VariantListing]:
+    def listing(self, windows: Stretches, spread: int) -> Iterator[Listing]:
         """See `GenotypeFile`."""
         indexed = any(Path(f"{self.path}{suffix}").exists() for suffix in (".tbi", ".csi"))
         large = self.path.stat().st_size > WORTH_AN_INDEX
         width = len(self.people[0])
-        places: list[tuple[str, int, str, str, str, int, int]] = []
+        places: list[tuple[str, int, str, str, str, int]] = []
         fields: set[str] = set()
         with TemporaryFile() as scratch:
             with parsing(self.path, "VCF"), closing(self._open()) as file:
                 find = _through_index if indexed and large else _in_order
                 for ordinal, variant in find(file, windows, spread):
-                    scratch.write(as_codes(_dosages(variant, width)).tobytes())
+                    scratch.write(contract.as_codes(_dosages(variant, width)).tobytes())
                     fields.update(variant.FORMAT)
                     labels = variant.ID or ".", variant.REF, ",".join(variant.ALT)
-                    places.append((variant.CHROM, variant.POS, *labels, len(places), ordinal))
+                    places.append((variant.CHROM, variant.POS, *labels, ordinal))
             if places and fields.isdisjoint(FIELDS):
                 raise InputError(
                     f"{self.path} holds no genotypes: its variants have none of the fields "
@@ -73,8 +65,8 @@ class Vcf:
                     scratch.readinto(target.data)
                 return codes
 
-            columns = ["chr", "pos", "name", "ref", "alt", "row", "ordinal"]
-            yield VariantListing([pd.DataFrame(places, columns=columns)], read)
+            columns = ["chr", "pos", "name", "ref", "alt", "ordinal"]
+            yield [pd.DataFrame(places, columns=columns)], read
 
     def _open(self) -> Any:
         try:
@@ -89,7 +81,7 @@ class Vcf:
 
 def _in_order(file: Any, windows: Stretches, spread: int) -> Iterator[tuple[int, Any]]:
     for ordinal, variant in enumerate(file):
-        if _is_near(variant, windows) or is_spread(np.array([ordinal]), spread)[0]:
+        if _is_near(variant, windows) or contract.is_spread(np.array([ordinal]), spread)[0]:
             yield ordinal, variant
 
 
@@ -143,7 +135,7 @@ def _dosages(variant: Any, people: int) -> Floats:
 def _from_field(field: str, values: Floats, alleles: int, haploid: Mask) -> Floats:
     given = np.isfinite(values).sum(axis=1)
     if field == "GP":
-        return from_probabilities(values, alleles, given == alleles)
+        return contract.from_probabilities(values, alleles, given == alleles)
     total: Floats = np.where(given > 0, np.nansum(values, axis=1), np.nan)
     single = given == alleles - 1 if field == "HDS" else haploid
     # Some writers have doubled the dosage of a single copy already.

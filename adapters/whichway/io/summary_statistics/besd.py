@@ -29,13 +29,8 @@ class Besd:
     def __init__(self, path: Path) -> None:
         self.path, self.build = path, build_named_in([path.name])
         self.esi, self.epi = beside(path, ".esi"), beside(path, ".epi")
-        self.columns = {
-            "site": "probe",
-            "chr": "chr",
-            "pos": "bp",
-            "effect_allele": "A1",
-            "se": "se",
-        }
+        self.columns = {"site": "probe", "chr": "chr", "pos": "bp", "effect_allele": "A1"}
+        self.columns["se"] = "se"
         self.header = list(self.columns.values())
         start = np.fromfile(path, "<i4", 2)
         if len(start) < 2 or start[0] not in KINDS:

@@ -53,35 +53,22 @@ class SummaryLayout:
 
 
 ADDITIVE = ("test", "add")
+CONFIDENT = ("low_confidence_variant", "false")
+GODMC = {"beta": "beta_a1", "frequency": "freq_a1"}
 METAL = {"frequency": "freq1", "n": "weight"}
+REGENIE = {"pos": "genpos", "frequency": "a1freq"}
+VCF = {"beta": "es", "z": "ez", "n": "ss", "cases": "nc", "frequency": "af"}
 LAYOUTS = (
     SummaryLayout("GWAS-SSF", "base_pair_location effect_allele other_allele"),
-    SummaryLayout(
-        "GoDMC",
-        "cpg snp beta_a1 allele1 allele2",
-        "allele1",
-        {"beta": "beta_a1", "frequency": "freq_a1"},
-        build="hg19",
-    ),
+    SummaryLayout("GoDMC", "cpg snp beta_a1 allele1 allele2", "allele1", GODMC, build="hg19"),
     SummaryLayout("EPIGEN", "cpg snp a1 a2 maf fdr n", "a2", build="hg19"),
     SummaryLayout("SMR", "probe snp a1 a2 freq b", "a1", {"frequency": "freq"}),
     SummaryLayout("tensorQTL", "phenotype_id variant_id slope slope_se", ALT, {"frequency": "af"}),
     SummaryLayout("MatrixEQTL", "gene beta t-stat", "", {"site": "gene", "z": "t-stat"}),
-    SummaryLayout(
-        "OpenGWAS VCF",
-        "ref alt format es",
-        ALT,
-        {"beta": "es", "z": "ez", "n": "ss", "cases": "nc", "frequency": "af"},
-    ),
+    SummaryLayout("OpenGWAS VCF", "ref alt format es", ALT, VCF),
     SummaryLayout("PLINK 2", "ref alt a1 obs_ct", "a1", {"frequency": "a1_freq"}, ADDITIVE),
     SummaryLayout("BOLT-LMM", "bp genpos allele0 allele1", "allele1", {"frequency": "a1freq"}),
-    SummaryLayout(
-        "REGENIE",
-        "chrom genpos allele0 allele1",
-        "allele1",
-        {"pos": "genpos", "frequency": "a1freq"},
-        ADDITIVE,
-    ),
+    SummaryLayout("REGENIE", "chrom genpos allele0 allele1", "allele1", REGENIE, ADDITIVE),
     SummaryLayout(
         "SAIGE", "allele1 allele2 tstat", "allele2", {"frequency": "af_allele2"}, log_odds=True
     ),
@@ -91,11 +78,7 @@ LAYOUTS = (
         "FinnGen", "ref alt mlogp sebeta", ALT, {"frequency": "af_alt"}, None, "hg38", True
     ),
     SummaryLayout(
-        "Neale lab",
-        "variant minor_allele n_complete_samples",
-        ALT,
-        keep=("low_confidence_variant", "false"),
-        build="hg19",
+        "Neale lab", "variant minor_allele n_complete_samples", ALT, {}, CONFIDENT, "hg19"
     ),
     SummaryLayout("GCTA-COJO", "snp a1 a2 freq b se p n", "a1", {"frequency": "freq"}),
     SummaryLayout("table", ""),

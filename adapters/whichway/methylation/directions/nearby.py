@@ -87,12 +87,11 @@ def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
     instruments out. What is left to find is what distant stretches have in common.
     """
     for track in panel.spread:
-        variants = track.variants(slice(None))
-        dosages = variants.dosages(slice(None), samples)
+        dosages = track.variants(slice(None)).dosages(slice(None), samples)
         filled, missing = centred(dosages), np.isnan(dosages).mean(axis=1)
         good = (filled.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
         unit = filled[good] / np.linalg.norm(filled[good], axis=1, keepdims=True)
-        for stretch in (unit[some] for some in _stretches(variants.positions[good])):
+        for stretch in (unit[some] for some in _stretches(track.positions[good])):
             few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]
             sizes, mixes = np.linalg.eigh(few @ few.T)
             kept = sizes > LEAST_PATTERN

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.summary_options import GwasOptions
-from whichway.genetics.scores import significant_variants, weights_in
-from whichway.io.genotypes import Genotypes, Panel, Stretches
-from whichway.io.genotypes.panel import Track
+from whichway.genetics.alleles import match_alleles
+from whichway.genetics.mqtls import windows_around
+from whichway.io.genotypes import Genotypes, Panel, Track
+from whichway.io.summary_statistics import Selection, SummaryFiles
 from whichway.methylation.directions.screening import LEAST_VARIANCE, LINKED, MOST_MISSING
 from whichway.methylation.directions.sources import DirectionSources
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Instrument, Ints
+from whichway_core.locus import GENOME_WIDE_Z
 from whichway_numerics.residuals import centred
 
 LINKAGE_REACH = 1_000_000
@@ -37,16 +39,13 @@ class Score:
     def instrument(self, samples: Ints) -> Instrument:
         """Their sum, with the largest terms as its parts."""
         count = min(MOST_PARTS, len(samples) // SAMPLES_FOR_A_PART)
-        return Instrument(
-            self.terms.sum(axis=0)[samples, None], parts=self.terms[:count, samples].T
-        )
+        whole, parts = self.terms.sum(axis=0)[samples, None], self.terms[:count, samples].T
+        return Instrument(whole, parts=parts)
 
     def near(self, chromosome: str, position: int, samples: Ints) -> Floats:
         """(samples × few): the terms that lie within a site's `window`."""
-        inside = (self.chromosomes == chromosome) & (
-            np.abs(self.positions - position) <= self.window
-        )
-        near: Floats = self.terms[np.ix_(inside, samples)].T
+        is_close = np.abs(self.positions - position) <= self.window
+        near: Floats = self.terms[np.ix_(is_close & (self.chromosomes == chromosome), samples)].T
         return near
 
 
@@ -57,11 +56,8 @@ def build_scores(
     settings, genotypes = scan.plan.settings, sources.genotypes
     if not (genotypes and settings.genotypes):
         return {}
-    wanted = {
-        term: sources.gwas[term]
-        for term in terms
-        if term in sources.gwas and not sources.instruments[term]
-    }
+    lacking = [term for term in terms if not sources.instruments[term]]
+    wanted = {term: sources.gwas[term] for term in lacking if term in sources.gwas}
     window = settings.genotypes.window
     built = {name: _score(genotypes, settings.gwas[name], window) for name in set(wanted.values())}
     return {term: built[name] for term, name in wanted.items()}
@@ -69,9 +65,8 @@ def build_scores(
 
 def _score(genotypes: Genotypes, gwas: GwasOptions, window: int) -> Score | None:
     """Of the unlinked, genome-wide significant variants that the genotypes have; None without."""
-    significant = significant_variants(gwas)
-    places = significant["chr"].to_numpy(object), significant["pos"].to_numpy()
-    with Panel.open(genotypes, Stretches.around(*places, 0), 0) as panel:
+    significant = SummaryFiles.open(gwas).read(Selection(least_z=GENOME_WIDE_Z)).query("pos > 0")
+    with Panel.open(genotypes, windows_around(significant, 0), 0) as panel:
         found = [
             (term, name, position)
             for name, weights in weights_in(panel, significant, gwas).groupby("chr", observed=True)
@@ -83,6 +78,15 @@ def _score(genotypes: Genotypes, gwas: GwasOptions, window: int) -> Score | None
     terms, chromosomes, positions = zip(*found, strict=True)
     known = np.where(genotypes.people >= 0, np.array(terms), np.nan)
     return Score(known, np.array(chromosomes, object), np.array(positions), window)
+
+
+def weights_in(panel: Panel, variants: pd.DataFrame, options: GwasOptions) -> pd.DataFrame:
+    """The panel's list of those `variants` that it has, with `z` and `beta` for its allele."""
+    listed, names = panel.listed(), ("the genotypes", str(options.path[0]))
+    found = match_alleles(listed, variants, names, mixed_strands=options.mixed_strands)
+    theirs = variants.take(found.right)
+    turned = {name: found.signs * theirs[name].to_numpy(np.float64) for name in ("beta", "z")}
+    return listed.take(found.left).assign(**turned)
 
 
 def _clumped(track: Track, weights: pd.DataFrame) -> Iterator[tuple[Floats, int]]:

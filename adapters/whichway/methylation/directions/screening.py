@@ -16,7 +16,10 @@ CELLS_IN_CACHE = 250_000
 
 @dataclass(frozen=True, eq=False)
 class VariantScores:
-    """`scores` is (targets × variants): each correlation, and 0 where not usable."""
+    """`scores` is (targets × variants): each correlation, and 0 where not usable.
+
+    A usable variant is well called, which is to have few gaps, and common enough too.
+    """
 
     scores: Floats
     well_called: Mask
@@ -24,22 +27,10 @@ class VariantScores:
 
 
 def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> VariantScores:
-    """Correlate each target with the variants in its span.
+    """Correlate each of the (targets × samples), at length 1, with the variants in its span.
 
-    Parameters
-    ----------
-    variants
-        A missing genotype counts as the variant's mean.
-    samples
-        The samples of the targets.
-    targets
-        (targets × samples), each of length 1.
-    spans
-        (targets × 2): the first variant of each, and the one after its last.
-
-    Returns
-    -------
-    The scores, and which variants have few gaps and are common enough too.
+    `spans` is (targets × 2): the first variant of each, and the one after its last. A missing
+    genotype counts as the variant's mean.
     """
     # Moving the few targets to the file's people is far cheaper than moving the genotypes.
     columns, (count, people) = variants.columns[samples], variants.codes.shape

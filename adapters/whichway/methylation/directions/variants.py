@@ -10,8 +10,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from whichway.io.genotypes import Variants
-from whichway.io.genotypes.panel import Track
+from whichway.io.genotypes import Track, Variants
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.nearby import Nearby
@@ -112,7 +111,7 @@ class VariantSearch:
         spans = spans - first
         everywhere = np.vstack([spans, [0, stop - first]])
         screened = screen(variants, self.samples, np.vstack([sites, self.phenotype]), everywhere)
-        selections, with_phenotype = {}, np.abs(screened.scores[-1])
+        selections, of_y = {}, np.abs(screened.scores[-1])
         for row, span in enumerate(spans):
             near = np.arange(*span)
             if len(near := near[screened.usable[near]]):
@@ -125,7 +124,7 @@ class VariantSearch:
             going = [row for row, r in zip(going, linkage, strict=True) if selections[row].step(r)]
         for row, span in enumerate(spans):
             if row in selections:
-                yield selections[row].choice(values[row], positions[row], with_phenotype)
+                yield selections[row].choice(values[row], track, first, positions[row], of_y)
             elif span[0] == span[1]:
                 yield VariantChoice(lack=Lack.NEARBY)
             else:
@@ -167,19 +166,22 @@ class ForwardSelection:
         self.f.append(f)
         return self.f[0] > LEAST_F and len(self.picks) < MOST_OWN
 
-    def choice(self, values: Floats, position: int, with_phenotype: Floats) -> VariantChoice:
-        """The strong variants as an instrument, unless they are artefacts of the probe."""
-        variants, picks = self.variants, np.array(self.picks)
-        dosages = variants.dosages(picks, self.search.samples).T
-        found = VariantChoice(
-            name=variants.names[picks[0]],
-            distance=float(variants.positions[picks[0]] - position),
-            f=self.f[0],
-            own=dosages if self.f[0] > NOTABLE_F else None,
-        )
+    def choice(
+        self, values: Floats, track: Track, first: int, position: int, with_phenotype: Floats
+    ) -> VariantChoice:
+        """The strong variants as an instrument, unless they are artefacts of the probe.
+
+        The variants start at row `first` of the track.
+        """
+        picks = np.array(self.picks)
+        names = np.array([track.name(first + pick) for pick in self.picks], object)
+        dosages = self.variants.dosages(picks, self.search.samples).T
+        own = dosages if self.f[0] > NOTABLE_F else None
+        distance = float(track.positions[first + picks[0]] - position)
+        found = VariantChoice(name=names[0], distance=distance, f=self.f[0], own=own)
         if self.f[0] <= LEAST_F:
             return replace(found, lack=Lack.WEAK)
-        on_probe = self.near[np.abs(variants.positions[self.near] - position) <= PROBE_LENGTH]
+        on_probe = self.near[np.abs(track.positions[first + self.near] - position) <= PROBE_LENGTH]
         serves = np.array(self.f) > LEAST_F
         serves[1:] &= self._move_the_site(dosages, values)[1:]
         for rank in np.flatnonzero(serves & bool(len(on_probe))):
@@ -190,9 +192,7 @@ class ForwardSelection:
         # Whoever has the lead variant takes part, with the mean in the others' gaps.
         columns = np.column_stack([dosages[:, 0], centred(dosages.T[serves][1:]).T])
         instrument = Instrument(columns, self._linked(with_phenotype), parts=columns)
-        return replace(
-            found, instrument=instrument, others=";".join(variants.names[picks[serves][1:]])
-        )
+        return replace(found, instrument=instrument, others=";".join(names[serves][1:]))
 
     def _move_the_site(self, dosages: Floats, values: Floats) -> Mask:
         """Which picks add to the earlier ones with the phenotype left out.
