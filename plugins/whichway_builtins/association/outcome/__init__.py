@@ -1,17 +1,17 @@
 """The phenotype as the outcome, and a site as its predictor: what clinical journals ask for."""
 
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import stdtrit
 
 from whichway_builtins.association.linear_model.least_squares import Centred
-from whichway_builtins.association.linear_model.random_intercept import Groups
-from whichway_builtins.association.outcome.logistic import LogisticOutcome
-from whichway_builtins.association.outcome.straight import StraightOutcome
-from whichway_builtins.association.survival.null_model import affordable_width
-from whichway_builtins.association.survival.score_test import ScoreTest
-from whichway_core import Block, Covariates, Floats, Kind, Phenotype, Scorer, Scores
+from whichway_builtins.association.linear_model.model import Model
+from whichway_builtins.association.outcome.models import CoxModel, LikelihoodModel, affordable_width
+from whichway_core import Array, Block, Covariates, Kind, Phenotype, Scorer, Scores
+from whichway_numerics.groups import Grouping
 
 # Where the likelihood has no maximum, each standardised column gets a normal prior this wide. It
 # makes an odds ratio of 150 for one standard deviation unlikely, and not impossible.
@@ -20,44 +20,56 @@ PRIOR_SD = 2.5
 MANY_GROUPS = 50
 
 
-class OutcomeFitter(Protocol):
-    def fit(self, block: Block, penalty: float) -> Floats:
-        """(sites × 4): the coefficient for one root mean square of the site; its variance, by the
-        model and by the groups; and the degrees of freedom. NaN without a maximum."""
-
-
 def as_predictor(y: Phenotype, covariates: Covariates) -> Scorer:
     """Each site's slope, log odds ratio or log hazard ratio, for a unit of the site.
 
     Details: `margin`, half of its 95% Wald interval, and whether it was `penalised`.
     """
-    model, groups = _model(y, covariates), Groups.of(covariates.groups)
+    fit, grouping = _fitter(y, covariates), covariates.grouping
 
     @np.errstate(invalid="ignore", divide="ignore")
     def score(block: Block) -> Scores:
-        found, rows = model.fit(block, 0.0), Centred.of(block)
-        penalised = ~np.isfinite(found[:, 0])
-        if penalised.any():
-            found[penalised] = model.fit(block.take(np.flatnonzero(penalised)), PRIOR_SD**-2)
-        slope, variance, by_groups, freedom = found.T
-        if groups:
-            is_sound = (len(groups.sizes) >= MANY_GROUPS) & ~penalised
+        slope, variance, by_groups, freedom, penalised = fit(block)
+        if grouping:
+            is_sound = (len(grouping.sizes) >= MANY_GROUPS) & ~penalised
             variance = np.where(is_sound, by_groups, np.fmax(variance, by_groups))
-            if len(groups.sizes) < MANY_GROUPS:
-                freedom = np.minimum(freedom, len(groups.sizes) - 1)
-        spread = np.sqrt(rows.total / rows.observed)
-        margin = stdtrit(freedom, 0.975) * np.sqrt(variance) / spread
-        return Scores(slope / spread, {"margin": margin, "penalised": penalised & (margin > 0)})
+            if len(grouping.sizes) < MANY_GROUPS:
+                freedom = np.minimum(freedom, len(grouping.sizes) - 1)
+        margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
+        return Scores(slope, {"margin": margin, "penalised": penalised & (margin > 0)})
 
     return score
 
 
-def _model(y: Phenotype, covariates: Covariates) -> OutcomeFitter:
+def _fitter(y: Phenotype, covariates: Covariates) -> Callable[[Block], tuple[Array, ...]]:
+    """It gives slopes, their variances by the model and by groups, freedoms, and any penalty."""
+    grouping = covariates.grouping
+    if y.kind not in (Kind.TIME_TO_EVENT, Kind.TWO_LEVEL):
+        return partial(_least_squares, Model(y, replace(covariates, groups=None), 1), grouping)
+    basis = covariates.plain[:, : affordable_width(y, covariates)]
     if y.kind is Kind.TIME_TO_EVENT:
-        events = len(y.values) if y.events is None else int(y.events.sum())
-        return ScoreTest(y, covariates, affordable_width(covariates, events))
-    if y.kind is Kind.TWO_LEVEL:
-        cases = y.values == y.values.max()
-        width = affordable_width(covariates, int(min(cases.sum(), (~cases).sum())))
-        return LogisticOutcome(cases, covariates, width)
-    return StraightOutcome(y, covariates)
+        return partial(_likeliest, CoxModel(y, basis, grouping))
+    return partial(_likeliest, LikelihoodModel(basis, y.values == y.values.max(), None, grouping))
+
+
+def _likeliest(model: LikelihoodModel, block: Block) -> tuple[Array, ...]:
+    found, rows = model.with_sites(block, np.arange(len(block)), True), Centred.of(block)
+    penalised = ~np.isfinite(found[3])
+    found[:, penalised] = model.with_sites(block, np.flatnonzero(penalised), True, PRIOR_SD**-2)
+    (_, information, by_groups, slope), mean_square = found, rows.total / rows.observed
+    variance = 1 / information / mean_square
+    by_groups, freedom = variance * by_groups / information, np.full(len(block), np.inf)
+    return slope / np.sqrt(mean_square), variance, by_groups, freedom, penalised
+
+
+def _least_squares(model: Model, grouping: Grouping | None, block: Block) -> tuple[Array, ...]:
+    """One residual on the other gives the whole model's coefficient (Frisch and Waugh)."""
+    found, (site, y) = model.estimate(block), model.residuals(block)
+    length, y = np.sum(site**2, axis=1), y / model.per_unit
+    slope = np.sum(site * y, axis=1) / length
+    errors = y - slope[:, None] * site
+    by_groups = variance = np.sum(errors**2, axis=1) / found.freedom / length
+    if grouping:
+        shares = np.sum(grouping.sums((site * errors).T).T.copy() ** 2, axis=1)
+        by_groups = shares / length**2 * found.n / found.freedom
+    return slope, variance, by_groups, found.freedom, np.zeros(len(block), bool)

@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from whichway_builtins.association.linear_model.model import measured_width
+from whichway_builtins.association.outcome.models import affordable_width
+from whichway_builtins.association.survival.rank_test import RankTest
+from whichway_builtins.association.survival.score_test import ScoreTest
 from whichway_core import About, Block, Covariates, Phenotype, Scorer, Scores, Trait
 from whichway_core.binding import checked_bind
 
@@ -39,12 +43,7 @@ class Cox:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.linear_model.model import measured_width
-        from whichway_builtins.association.survival.null_model import affordable_width
-        from whichway_builtins.association.survival.score_test import ScoreTest
-
-        events = len(y.values) if y.events is None else int(y.events.sum())
-        measured, width = measured_width(covariates), affordable_width(covariates, events)
+        measured, width = measured_width(covariates), affordable_width(y, covariates)
         test = ScoreTest(y, covariates, width)
         without_factors = test if width == measured else ScoreTest(y, covariates, measured)
 
@@ -79,6 +78,4 @@ class CoxRanks:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.survival.rank_test import RankTest
-
         return RankTest(y, covariates).score

@@ -5,13 +5,13 @@ from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 
 from whichway_builtins.association.linear_model.model import Model, measured_width
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
-from whichway_builtins.association.survival.null_model import NullModel, within_strata
+from whichway_builtins.association.outcome.models import CoxModel, within_strata
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.compiled import compiled
 from whichway_numerics.groups import Grouping
-from whichway_numerics.ranks import normal_scores
 from whichway_numerics.tails import log_p_of_f
+from whichway_numerics.tied_scores import tied_scores
 
 LEAST_SHARE = 0.05
 
@@ -27,12 +27,9 @@ class RankTest:
     """
 
     def __init__(self, y: Phenotype, covariates: Covariates) -> None:
-        null = NullModel(y, covariates.plain[:, : measured_width(covariates)])
-        self.strata, smooth, groups = (
-            y.strata,
-            within_strata(covariates.smooth, y),
-            covariates.groups,
-        )
+        null = CoxModel(y, covariates.plain[:, : measured_width(covariates)])
+        smooth = within_strata(covariates.smooth, y)
+        self.strata, groups = y.strata, covariates.groups
         if y.strata is not None and groups is not None:
             # Groups of whole strata have nothing left to share.
             groups = None if Grouping(y.strata).constant_within(1.0 * groups) else groups
@@ -64,9 +61,8 @@ class RankTest:
         variance_ratio, skew = moments
         fault = found.fault
         if self.strata is not None:
-            within, spent = _less_means(
-                np.where(np.isnan(ranked.values), np.nan, tested), self.strata
-            )
+            gaps = np.isnan(ranked.values)
+            within, spent = _less_means(np.where(gaps, np.nan, tested), self.strata)
             room = ~np.isnan(within) * self.kept
             too_few = (room - spent).sum(axis=1) < FEWEST_FREEDOMS
             fault = np.where((fault == 0) & too_few, Fault.FEW_SAMPLES, fault)
@@ -96,26 +92,8 @@ def _log_p(z: Floats, skew: Floats) -> Floats:
 
 
 def _scores(values: Floats) -> Floats:
-    """Each row's normal scores among its observed. Ties share their mean; infinities stay."""
-    order, scores = np.argsort(values, axis=1), np.array(values, np.float64, order="C")
-    counts = np.count_nonzero(~np.isnan(values), axis=1)
-    for count in np.unique(counts):
-        _place(order, np.flatnonzero(counts == count), normal_scores(count), scores)
-    return scores
-
-
-@compiled
-def _place(order: Ints, rows: Ints, table: Floats, values: Floats) -> None:
-    for row in rows:
-        start = 0
-        while start < len(table):
-            stop, total, value = start + 1, table[start], values[row, order[row, start]]
-            while stop < len(table) and values[row, order[row, stop]] == value:
-                stop, total = stop + 1, total + table[stop]
-            if np.isfinite(value):
-                for rank in range(start, stop):
-                    values[row, order[row, rank]] = total / (stop - start)
-            start = stop
+    """Each row's normal scores. Gaps and infinities stay, for the linear model to judge."""
+    return np.where(np.isfinite(values), tied_scores(values.astype(np.float64)), values)
 
 
 @compiled

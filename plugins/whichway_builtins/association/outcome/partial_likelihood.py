@@ -7,22 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from whichway_builtins.association.linear_model.kernels import (
-    add_gram,
-    factorise,
-    solve_back,
-    solve_forward,
-)
 from whichway_core import Floats, InputError, Ints, Mask, Phenotype
 from whichway_numerics.compiled import compiled
-
-# For columns of mean square 1. A level without events drifts towards no information at all.
-NO_INFORMATION = 1e-9
-# Of the score test for the coefficients being fitted.
-CONVERGED = 1e-10
-MOST_STEPS = 40
-# A coefficient that runs off to infinity stops with less information than the square of this.
-LEAST_PIVOT = 1e-3
 
 
 class FollowUp(NamedTuple):
@@ -126,8 +112,8 @@ def means_at_events(
 
 
 @compiled
-def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: Ints) -> float:
-    """The sum of squares of the groups' shares in the score of `values` (Lin and Wei 1989)."""
+def score_shares(values: Floats, risk: Floats, follow: FollowUp) -> Floats:
+    """Each sample's share in the score of `values` (Lin and Wei, 1989)."""
     at, gone, hazard = hazards(risk, follow)
     means = means_at_events(values.reshape(1, -1), risk, follow, at, gone, hazard)[0]
     expected = accumulated(risk, follow, at, gone, hazard)
@@ -136,78 +122,9 @@ def clustered_variance(values: Floats, risk: Floats, follow: FollowUp, groups: I
         tied_means[at[event]] += means[event]
         ties[at[event]] += 1
         means[event] *= hazard[event]
-    expected_means = accumulated(risk, follow, at, gone, means)
-    shares = np.zeros(len(risk))
+    shares = accumulated(risk, follow, at, gone, means)
     for i in range(len(risk)):
-        shares[groups[i]] += expected_means[i] - values[i] * expected[i]
+        shares[i] -= values[i] * expected[i]
         if follow.events[i] and risk[i] > 0:
-            shares[groups[i]] += values[i] - tied_means[follow.leave[i]] / ties[follow.leave[i]]
-    variance = 0.0
-    for share in shares:
-        variance += share * share
-    return variance
-
-
-@compiled
-def fit(
-    columns: Floats,
-    observed: Mask,
-    follow: FollowUp,
-    free: int,
-    penalty: float,
-    coefficients: Floats,
-) -> tuple[Floats, Floats, Floats, bool]:
-    """Maximise over the first `free` of the `coefficients`, in place, by Newton's method.
-
-    `penalty` is the precision of a normal prior on each, or 0.
-
-    Returns the risks, the Cholesky factor L of all the columns' information, L⁻¹ times their
-    scores, and whether it converged.
-    """
-    width, samples = columns.shape
-    risk, scaled, root = np.empty(samples), np.empty((width, samples)), np.empty(samples)
-    factor, score, step = np.zeros((width, width)), np.zeros(width), np.zeros(free)
-    best = -np.inf
-    for _ in range(MOST_STEPS):
-        risk[:] = likelihood = 0.0
-        for j in range(free):
-            likelihood -= penalty * coefficients[j] ** 2 / 2
-            for i in range(samples):
-                risk[i] += coefficients[j] * columns[j, i]
-        for i in range(samples):
-            likelihood += risk[i] * (observed[i] and follow.events[i])
-            risk[i] = np.exp(max(risk[i], -700.0)) if observed[i] else 0.0
-        at, gone, hazard = hazards(risk, follow)
-        for event in range(len(at)):
-            likelihood += np.log(hazard[event])
-        if not best - 1e-7 < likelihood < np.inf:  # It overshot, so go back half way.
-            for j in range(free):
-                step[j] /= 2
-                coefficients[j] -= step[j]
-            continue
-        best = likelihood
-        expected = accumulated(risk, follow, at, gone, hazard)
-        for i in range(samples):
-            root[i] = np.sqrt(max(expected[i], 0.0))
-            expected[i] = (observed[i] and follow.events[i]) - expected[i]
-        factor[:] = 0.0
-        for j in range(width):
-            factor[j, j], total = penalty, -penalty * coefficients[j]
-            for i in range(samples):
-                total += columns[j, i] * expected[i]
-                scaled[j, i] = columns[j, i] * root[i]
-            score[j] = total
-        add_gram(scaled, samples, 1.0, factor)
-        add_gram(means_at_events(columns, risk, follow, at, gone, hazard), len(at), -1.0, factor)
-        factorise(factor, NO_INFORMATION)
-        solve_forward(factor, score)
-        distance = 0.0
-        for j in range(free):
-            step[j] = score[j]
-            distance += step[j] * step[j]
-        if distance < CONVERGED:
-            return risk, factor, score, True
-        solve_back(factor, step)
-        for j in range(free):
-            coefficients[j] += step[j]
-    return risk, factor, score, False
+            shares[i] += values[i] - tied_means[follow.leave[i]] / ties[follow.leave[i]]
+    return shares
