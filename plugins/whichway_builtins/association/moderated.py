@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import digamma, polygamma
 
 from whichway_builtins.association.linear import LINEAR_TRAITS
+from whichway_builtins.association.linear_model import decoys, guards
+from whichway_builtins.association.linear_model.model import Estimates, Model
+from whichway_builtins.association.linear_model.sandwich import Sandwich
 from whichway_builtins.association.notes import NOTES, Fault
 from whichway_core import (
     About,
@@ -26,17 +29,14 @@ from whichway_core import (
 from whichway_core.binding import checked_bind
 from whichway_numerics.tails import log_p_of_f
 
-if TYPE_CHECKING:
-    from whichway_builtins.association.linear_model.model import Estimates, Model
-
 # Stands for infinity, which a record in JSON cannot hold.
 UNLIMITED = 1e12
 # As a share of the median: the log of a variance of zero would wreck the prior.
 SMALLEST_VARIANCE = 1e-5
 # The p-value below which a value does not fit the other samples.
 OUTLYING = 0.05
-# With this share of the phenotype's variance, a sample is too far out for the others to vouch for.
-# Its value is then worth only the chance that it is not wild.
+# A sample that holds `REMOTE` of the phenotype's variance is too far out for the others to show
+# whether its value is wild. It can then lower a p-value only by the share of wild values.
 REMOTE, WILD_SHARE = 0.75, 0.01
 
 ABOUT = About(
@@ -115,43 +115,40 @@ class Moderated:
             raise InputError("The prior of 'moderated' needs a positive variance and freedom.")
 
     def survey(self, y: Phenotype, covariates: Covariates) -> Callable[[Block], Columns]:
-        """A function that gives each site's `variance`, `freedom` and best decoy, for `tuned`.
+        """A function that gives each site's `variance` and `freedom`, for `tuned`.
 
+        If guarded, it adds the site's best test against a decoy, which is a shuffled phenotype.
         Sites that nothing is left of get NaN: the many constant sites of sequencing data say
         nothing about the variance of the others.
         """
-        from whichway_builtins.association.linear_model.decoys import Decoys
-        from whichway_builtins.association.linear_model.guards import design_effects
-
         model = self._model(y, covariates, fewest_freedoms=1)
-        decoys = Decoys(model) if self.guarded else None
+        shuffled = decoys.Decoys(model) if self.guarded else None
 
         def measure(block: Block) -> Columns:
             found = model.estimate(block)
             counted = np.isin(found.fault, (0, Fault.PHENOTYPE_CONSTANT, Fault.PERFECT))
             variance = np.where(counted & model.shares_a_variance(found), found.variance, np.nan)
             columns = {"variance": variance, "freedom": found.freedom}
-            if decoys:
-                columns["design_effect"] = np.where(counted, design_effects(model, block), np.nan)
-                columns |= decoys.best(block, found)
+            if shuffled:
+                ratios = np.where(counted, guards.design_effects(model, block), np.nan)
+                columns |= {"design_effect": ratios} | shuffled.best(block, found)
             return columns
 
         return measure
 
     def tuned(self, columns: Columns) -> Self:
         """A copy with the prior from all sites and, if guarded, the excess that decoys show."""
-        from whichway_builtins.association.linear_model.decoys import CLEAR, measured_excess
-
         tuned = self._with_prior(columns)
         if not self.guarded:
             return tuned
         if len(ratios := columns["design_effect"][np.isfinite(columns["design_effect"])]) > 1:
-            at_least = ratios.mean() - CLEAR * ratios.std(ddof=1) / np.sqrt(len(ratios))
+            at_least = ratios.mean() - decoys.CLEAR * ratios.std(ddof=1) / np.sqrt(len(ratios))
             tuned = replace(tuned, design_effect=max(round(float(at_least), 2), 1.0))
         prior = tuned.prior_freedom, tuned.prior_variance, tuned.pooled_freedom
-        ordinary = measured_excess(columns)
-        # Decoys ignore groups, so their variances are not those that the prior describes.
-        moderated = ordinary if columns["grouped"].any() else measured_excess(columns, *prior)
+        moderated = ordinary = decoys.measured_excess(columns)
+        # Decoys ignore groups, so their variances would not be those that the prior describes.
+        if not columns["grouped"].any():
+            moderated = decoys.measured_excess(columns, *prior)
         return replace(tuned, excess=moderated, ordinary_excess=ordinary)
 
     def _with_prior(self, columns: Columns) -> Self:
@@ -177,12 +174,8 @@ class Moderated:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.linear_model.decoys import with_excess
-        from whichway_builtins.association.linear_model.guards import with_sandwich
-        from whichway_builtins.association.linear_model.sandwich import Sandwich
-
         model = self._model(y, covariates, fewest_freedoms=0 if self.prior_freedom else 1)
-        # A few samples allow few flips of sign. The excess sees to skewed sites in their place.
+        # No test by flips of sign, of which a small study has too few. Decoys guard against skew.
         needs_sandwich = self.guarded and y.kind is Kind.INTERACTION
         sandwich = Sandwich(y, covariates, flips=False) if needs_sandwich else None
 
@@ -191,28 +184,24 @@ class Moderated:
             found = model.estimate(block)
             prior_freedom = self.prior_freedom * model.shares_a_variance(found)
             test = self._test(found, prior_freedom)
-            details = {
-                "se_moderated": np.sqrt(test.variance * self.design_effect) * found.unit_se,
-                "log_p": with_excess(self._log_p(model, block, test, prior_freedom), self.excess),
-                "note": NOTES[test.fault],
-            }
+            se = np.sqrt(test.variance * self.design_effect) * found.unit_se
+            log_p = decoys.with_excess(self._log_p(model, block, test, prior_freedom), self.excess)
+            details = {"se_moderated": se, "log_p": log_p, "note": NOTES[test.fault]}
             if self.guarded:
                 none = np.zeros(len(block))
                 ordinary = self._log_p(model, block, self._test(found, none), none)
-                details["log_p_trend"] = with_excess(ordinary, self.ordinary_excess)
+                details["log_p_trend"] = decoys.with_excess(ordinary, self.ordinary_excess)
             if sandwich:
                 other = sandwich.score(block).details
                 for name in ("log_p", "log_p_trend"):
-                    details[name] = with_sandwich(details[name], other["log_p"])
+                    details[name] = guards.with_sandwich(details[name], other["log_p"])
                 details["note"] = np.where(test.fault, details["note"], other["note"])
             return Scores(np.sqrt(test.f), details)
 
         return score
 
-    def _log_p(self, model: "Model", block: Block, test: _Test, prior_freedom: Floats) -> Floats:
+    def _log_p(self, model: Model, block: Block, test: _Test, prior_freedom: Floats) -> Floats:
         """If guarded, the larger p where an outlying value could have decided the test."""
-        from whichway_builtins.association.linear_model import guards
-
         log_p, rows = test.log_p, np.flatnonzero(test.log_p < np.log(guards.DECISIVE))
         if not (self.guarded and len(rows)):
             return log_p
@@ -228,7 +217,7 @@ class Moderated:
             log_p[rows] = np.maximum(log_p[rows], np.nan_to_num(others.log_p) + credit)
         return log_p
 
-    def _test(self, found: "Estimates", prior_freedom: Floats) -> _Test:
+    def _test(self, found: Estimates, prior_freedom: Floats) -> _Test:
         # The prior supplies the variance that a perfect fit lacks.
         fault = np.where((found.fault == Fault.PERFECT) & (prior_freedom > 0), 0, found.fault)
         freedom = found.freedom + prior_freedom
@@ -241,11 +230,8 @@ class Moderated:
         log_p = log_p_of_f(f, found.rank, effective)
         return _Test(fault, variance, freedom, f, log_p)
 
-    def _model(self, y: Phenotype, covariates: Covariates, fewest_freedoms: int) -> "Model":
-        from whichway_builtins.association.linear_model.guards import with_needed_curves
-        from whichway_builtins.association.linear_model.model import Model
-
-        chosen = with_needed_curves(y, covariates) if self.guarded else covariates
+    def _model(self, y: Phenotype, covariates: Covariates, fewest_freedoms: int) -> Model:
+        chosen = guards.with_needed_curves(y, covariates) if self.guarded else covariates
         return Model(y, chosen, fewest_freedoms)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from whichway_builtins.association.linear import LINEAR_TRAITS
+from whichway_builtins.association.linear_model.sandwich import Sandwich
 from whichway_core import About, Covariates, Phenotype, Scorer, Trait
 from whichway_core.binding import checked_bind
 
@@ -40,6 +41,4 @@ class Robust:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.linear_model.sandwich import Sandwich
-
         return Sandwich(y, covariates).score

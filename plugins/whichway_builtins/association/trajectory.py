@@ -5,12 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from whichway_builtins.association.linear_model.sandwich import Sandwich
 from whichway_builtins.association.robust import Robust
 from whichway_core import About, Block, Covariates, Phenotype, Scorer, Scores, Trait
 from whichway_core.binding import checked_bind
+from whichway_numerics.basis import extend_basis, orthonormal
 
-# The slope's share of the test's size. The rest goes to the bend.
-SLOPE_SHARE = 0.8
+# The bend's share of the test's size. The rest goes to the slope.
+BEND_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,14 +40,9 @@ class Trajectory:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        from whichway_builtins.association.linear_model.sandwich import Sandwich
-        from whichway_numerics.basis import orthonormal
-
         slope, bend = Sandwich(y, covariates, own_slopes=True), None
         centred = y.values - y.values.mean()
-        straight = np.column_stack(
-            [covariates.smooth, orthonormal(centred[:, None], covariates.smooth)]
-        )
+        straight = extend_basis(covariates.smooth, centred[:, None])
         if self.bend and orthonormal(centred[:, None] ** 2, straight).size:
             # As hidden columns, so that they get no smooth terms: those would hold the bend.
             given = Covariates(straight[:, 1:], straight.shape[1] - 1, groups=covariates.groups)
@@ -55,10 +52,8 @@ class Trajectory:
             found = slope.score(block)
             log_p = of_slope = found.details["log_p"]
             if bend:
-                of_bend = np.nan_to_num(bend.score(block).details["log_p"]) - np.log(
-                    1 - SLOPE_SHARE
-                )
-                log_p = np.minimum(np.minimum(of_slope - np.log(SLOPE_SHARE), of_bend), 0)
+                of_bend = np.nan_to_num(bend.score(block).details["log_p"]) - np.log(BEND_SHARE)
+                log_p = np.minimum(of_slope - np.log(1 - BEND_SHARE), of_bend).clip(max=0)
             return Scores(found.estimate, found.details | {"log_p": log_p, "log_p_trend": of_slope})
 
         return score

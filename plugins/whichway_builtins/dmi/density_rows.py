@@ -1,6 +1,6 @@
 """Which rows of a pair have a density, and taking covariates out of them without hiding ties."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -37,16 +37,8 @@ def usable_rows(x: Floats, y: Floats) -> Iterator[tuple[Ints, SortedRows, Sorted
             yield rows[usable], *sort(rows[usable])
 
 
-def point_mass(x: SortedRows, y: SortedRows) -> Mask:
-    return x.ties.point_mass | y.ties.point_mass
-
-
 def adjusted_rows(
-    x: Floats,
-    y: Floats,
-    observed: Mask,
-    covariates: Covariates,
-    adjust: Callable[[Floats, Regression], Floats],
+    x: Floats, y: Floats, observed: Mask, covariates: Covariates
 ) -> tuple[Floats, Floats, Mask]:
     """Adjusted x and y, and whether either had a point mass. A row with no density is left at 0.
 
@@ -61,10 +53,13 @@ def adjusted_rows(
         context = np.broadcast_to(profile, seen.shape)[seen].reshape(len(rows), -1)
         untied = spread_ties(sorted_x, sorted_y, context)
         for side, given in enumerate((sorted_x, sorted_y)):
-            residuals = adjust(_widened(untied[side], seen), regression)
-            varies = _outlasts(_widened(given.values, seen), seen, regression)
+            residuals = regression.scaled_residuals(_widened(untied[side], seen))
+            # Where the covariates leave only arithmetic error, spreading ties must not hide that.
+            whole = _widened(given.values, seen)
+            left = np.abs(regression.residuals(whole) * seen).max(axis=1, keepdims=True)
+            varies = left > NEGLIGIBLE * np.abs(whole).max(axis=1, keepdims=True)
             adjusted[side, rows] = residuals[seen].reshape(context.shape) * varies
-        mass[rows] = point_mass(sorted_x, sorted_y)
+        mass[rows] = sorted_x.ties.point_mass | sorted_y.ties.point_mass
     return adjusted[0], adjusted[1], mass
 
 
@@ -74,10 +69,3 @@ def _widened(values: Floats, seen: Mask) -> Floats:
     centred = values - values.mean(axis=1, keepdims=True)
     wide[seen] = np.broadcast_to(centred, (len(seen), values.shape[1])).ravel()
     return wide
-
-
-def _outlasts(wide: Floats, seen: Mask, regression: Regression) -> Mask:
-    """Whether the covariates leave more of each row than arithmetic error, as (rows × 1)."""
-    left = np.abs(regression.residuals(wide) * seen).max(axis=1, keepdims=True)
-    outlasts: Mask = left > NEGLIGIBLE * np.abs(wide).max(axis=1, keepdims=True)
-    return outlasts

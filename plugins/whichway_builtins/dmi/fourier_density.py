@@ -13,9 +13,11 @@ A pair is given as `partners` (rows × n): the second variable's rank at each ra
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
+from whichway_builtins.dmi.fourier_kernels import bin_points, filter_coefficients, read_points
 from whichway_core import Floats, Ints, Mask
 from whichway_numerics.ranks import normal_scores
 
@@ -28,6 +30,9 @@ FEWEST_HARMONICS, MOST_HARMONICS = 24, 96
 OWN_SHARE = 0.35
 GRID_CELLS_AT_ONCE = 2**17
 NORMAL_ENTROPY = float(np.log(2 * np.pi) + 1) / 2
+
+Points: TypeAlias = tuple[Ints, Ints]
+"""The first variable's ranks, and for each row the second's."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,6 @@ class Grid:
     crowding: Floats
     """What n|C|² must add at each frequency: far out, noise has more places to make a peak."""
 
-    @property
-    def rows_at_once(self) -> int:
-        return max(1, GRID_CELLS_AT_ONCE // max(len(self.waves) ** 2, len(self.z)))
-
 
 @lru_cache(maxsize=32)
 def grid_for(n: int) -> Grid:
@@ -73,65 +74,43 @@ def grid_for(n: int) -> Grid:
     return Grid(z, node, past, period, table, table.T.copy(), crowding)
 
 
-class Density:
-    """One density per row, fitted to the points (first[i], second[row, i]), given as ranks."""
+def _log_density(
+    grid: Grid, fitted: Points, at: Points, keep: Filter, bumps: float
+) -> tuple[Floats, Floats]:
+    """Each row's log density `at` some points, and the correlation of those that it is `fitted` to.
 
-    def __init__(self, grid: Grid, first: Ints, second: Ints, keep: Filter) -> None:
-        from whichway_builtins.dmi.fourier_kernels import bin_points, filter_coefficients
+    `bumps` times the height that one point gives itself is added. A Fourier estimate can be
+    negative; it is floored, since dropping points would bias MI.
+    """
+    (rows, n), nodes = fitted[1].shape, len(grid.waves)
+    counts, r = np.zeros((rows, nodes, nodes), np.float32), np.empty(rows)
+    bin_points(*fitted, grid.node, grid.past, grid.z, counts, r)
+    # Ranks cannot tell a correlation nearer to 1 than this from a perfect one.
+    r = np.clip(r, n**-2.0 - 1, 1 - n**-2.0)
 
-        rows, n = second.shape
-        nodes = len(grid.waves)
-        counts, r = np.zeros((rows, nodes, nodes), np.float32), np.empty(rows)
-        bin_points(first, second, grid.node, grid.past, grid.z, counts, r)
-        # Ranks cannot tell a correlation nearer to 1 than this from a perfect one.
-        self.r = np.clip(r, n**-2.0 - 1, 1 - n**-2.0)
+    sums, peak = grid.waves_across @ counts @ grid.waves, (grid.crowding + keep.rarity) / n
+    filtered, total_gain = np.zeros_like(sums), np.zeros(rows)
+    work, queue = np.empty((4, *peak.shape)), np.empty((peak.size, 2), np.int64)
+    step = 2 * np.pi / grid.period
+    filter_coefficients(sums, r, step, n, peak, keep.skirt, work, queue, filtered, total_gain)
+    bump = (total_gain / (n * grid.period**2)).astype(np.float32)[:, None]
 
-        sums = grid.waves_across @ counts @ grid.waves
-        filtered, total_gain = np.zeros_like(sums), np.zeros(rows)
-        filter_coefficients(
-            sums,
-            self.r,
-            2 * np.pi / grid.period,
-            n,
-            (grid.crowding + keep.rarity) / n,
-            keep.skirt,
-            np.empty((4, *grid.crowding.shape)),
-            np.empty((grid.crowding.size, 2), np.int64),
-            filtered,
-            total_gain,
-        )
-        self.grid = grid
-        self.surface = grid.waves @ filtered @ grid.waves_across
-        self.bump = (total_gain / (n * grid.period**2)).astype(np.float32)[:, None]
-
-    def log_at(self, first: Ints, second: Ints, bumps: float) -> Floats:
-        """Log density after adding `bumps` times the height that one point gives itself.
-
-        A Fourier estimate can be negative; it is floored, since dropping points would bias MI.
-        """
-        from whichway_builtins.dmi.fourier_kernels import read_points
-
-        grid = self.grid
-        departure, log_start = np.empty((2, *second.shape), np.float32)
-        read_points(
-            first, second, grid.node, grid.past, grid.z, self.surface, self.r, departure, log_start
-        )
-        density = np.exp(log_start) + departure / grid.period**2 + bumps * self.bump
-        logs: Floats = np.log(np.maximum(density, self.bump / 2))
-        return logs
+    departure, log_gaussian = np.empty((2, *at[1].shape), np.float32)
+    surface = grid.waves @ filtered @ grid.waves_across
+    read_points(*at, grid.node, grid.past, grid.z, surface, r, departure, log_gaussian)
+    density = np.exp(log_gaussian) + departure / grid.period**2 + bumps * bump
+    return np.log(np.maximum(density, bump / 2)), r
 
 
 def mutual_information(partners: Ints, keep: Filter = Filter()) -> tuple[Floats, Floats]:
     """MI of each row in nats, which noise can make negative, and the MI of its fitted Gaussian."""
     rows, n = partners.shape
-    grid, ranks = grid_for(n), np.arange(n, dtype=np.uint32)
-    partners = np.ascontiguousarray(partners, dtype=np.uint32)
-    mean_log, r = np.empty((2, rows))
-    for start in range(0, rows, grid.rows_at_once):
-        some = slice(start, start + grid.rows_at_once)
-        density = Density(grid, ranks, partners[some], keep)
-        logs = density.log_at(ranks, partners[some], -OWN_SHARE)
-        mean_log[some], r[some] = logs.mean(axis=1, dtype=np.float64), density.r
+    grid, ranks, (mean_log, r) = grid_for(n), np.arange(n, dtype=np.uint32), np.empty((2, rows))
+    step = max(1, GRID_CELLS_AT_ONCE // max(len(grid.waves) ** 2, n))
+    for some in (slice(start, start + step) for start in range(0, rows, step)):
+        points = ranks, np.ascontiguousarray(partners[some], dtype=np.uint32)
+        logs, r[some] = _log_density(grid, points, points, keep, -OWN_SHARE)
+        mean_log[some] = logs.mean(axis=1, dtype=np.float64)
     return mean_log + 2 * NORMAL_ENTROPY, -np.log1p(-(r**2)) / 2
 
 
@@ -140,10 +119,7 @@ def held_out_information(partners: Ints, half: Mask) -> Floats:
     grid = grid_for(len(half))
     terms: Floats = np.log(2 * np.pi) + (grid.z**2 + grid.z[partners] ** 2) / 2
     halves = [np.flatnonzero(side).astype(np.uint32) for side in (half, ~half)]
-    for start in range(0, len(partners), grid.rows_at_once):
-        some = slice(start, start + grid.rows_at_once)
-        points = [(one, partners[some].take(one, axis=1).astype(np.uint32)) for one in halves]
-        for fitted, held in (points, points[::-1]):
-            density = Density(grid, *fitted, Filter())
-            terms[some, held[0]] += density.log_at(*held, 1 - OWN_SHARE)
+    points = [(one, partners.take(one, axis=1).astype(np.uint32)) for one in halves]
+    for fitted, held in (points, points[::-1]):
+        terms[:, held[0]] += _log_density(grid, fitted, held, Filter(), 1 - OWN_SHARE)[0]
     return terms

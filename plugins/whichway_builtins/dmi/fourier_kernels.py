@@ -12,7 +12,7 @@ from whichway_numerics.compiled import compiled
 
 # exp() below this is far under the noise of any coefficient, and slow once it underflows.
 NEGLIGIBLE_EXPONENT = -12.0
-LEAST_LOG_DENSITY = -60.0
+LEAST_LOG = -60.0
 SKIRT_GAIN = 0.7
 # A skirt around a peak that chance made would add much false information.
 SKIRT_PEAK = 1.4
@@ -65,17 +65,18 @@ def filter_coefficients(
             for column in range(width):
                 k, sign = abs(column - mid), (1.0 if column >= mid else -1.0)
                 exponent = -0.5 * step * step * (j * j + k * k + 2 * r[row] * j * k * sign)
-                start = math.exp(exponent) if exponent > NEGLIGIBLE_EXPONENT else 0.0
-                re = (sums[row, j, k] - sign * sums[row, size + j, size + k]) * (1 / n) - start
+                gauss = math.exp(exponent) if exponent > NEGLIGIBLE_EXPONENT else 0.0
+                re = (sums[row, j, k] - sign * sums[row, size + j, size + k]) * (1 / n) - gauss
                 im = (sums[row, size + j, k] + sign * sums[row, j, size + k]) * (1 / n)
                 real[j, column], imaginary[j, column] = re, im
-                power[j, column] = start * start + re * re + im * im
+                power[j, column] = gauss * gauss + re * re + im * im
                 gain[j, column] = 0
-                if start * start >= noise or re * re + im * im >= peak[j, column]:
+                if gauss * gauss >= noise or re * re + im * im >= peak[j, column]:
                     gain[j, column] = 1
                     queue[queued, 0], queue[queued, 1] = j, column
                     queued += 1
 
+        # Flood outwards from those frequencies, over all that stand above the noise.
         done = 0
         while done < queued:
             j, column = queue[done, 0], queue[done, 1]
@@ -89,7 +90,7 @@ def filter_coefficients(
                     queue[queued, 0], queue[queued, 1] = p, q
                     queued += 1
 
-        for done in range(queued):
+        for done in range(queued):  # Each strong peak's skirt.
             j, column = queue[done, 0], queue[done, 1]
             if real[j, column] ** 2 + imaginary[j, column] ** 2 < SKIRT_PEAK * peak[j, column]:
                 continue
@@ -124,7 +125,7 @@ def read_points(
     surface: Floats,
     r: Floats,
     departure: Floats,
-    log_start: Floats,
+    log_gaussian: Floats,
 ) -> None:
     """At each point: the interpolated surface, and the Gaussian's log density."""
     for row in range(second.shape[0]):
@@ -140,4 +141,4 @@ def read_points(
             departure[row, i] = near + u * (far - near)
             error = z[b] - slope * z[a]
             exponent = -0.5 * (z[a] * z[a] + error * error * precision) - offset
-            log_start[row, i] = exponent if exponent > LEAST_LOG_DENSITY else LEAST_LOG_DENSITY
+            log_gaussian[row, i] = exponent if exponent > LEAST_LOG else LEAST_LOG

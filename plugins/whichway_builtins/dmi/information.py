@@ -14,14 +14,13 @@ Scale: TypeAlias = Literal["standard", "range", "raw"]
 
 # The allowances for bias were set by simulation, so that the families of
 # `benchmarks/dmi_validation.py` are covered. Uniform noise has the worst edges, and t₃ the worst
-# tails. Those in nats × samples:
-UNSEEN_SHAPE = 15.0
-SKEWED_ERROR = 4.5
-CLEAR_EVIDENCE = (10.0, 20.0)
-# And the others:
-BLUR = 1.1
-OVERSHOOT = 0.9
-CLEARLY_CURVED = 0.12
+# tails. MI may be higher, for a shape too faint to see (in nats × samples) and for blurred edges.
+UNSEEN_SHAPE, BLUR = 15.0, 1.1
+# It may be lower where the filter overshoots, in full from this many nats beyond a trend.
+OVERSHOOT, CLEARLY_CURVED = 0.9, 0.12
+# Less so, in nats × samples, as the evidence for any dependence becomes clear.
+SKEWED_ERROR, CLEAR_EVIDENCE = 4.5, (10.0, 20.0)
+# A standardised entropy may be lower, where the sample's variance lacks the extremes.
 UNSEEN_EXTREMES = 5
 
 

@@ -3,12 +3,11 @@
     ER(x|y) = exp H(x|y) / (exp H(x|y) + exp H(y|x)) = (1 + tanh((H(x) − H(y))/2)) / 2
     DMI(x|y) = MI · ER(x|y)            Δ = DMI(x|y) − DMI(y|x)
 
-Each statistic is MI times a weight that is linear in that tanh, which is called `lean` here.
+Each statistic is MI times a weight that is linear in that tanh, which is called `balance` here.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar, get_args
 
 import numpy as np
@@ -18,7 +17,6 @@ from whichway_builtins.dmi.density_rows import (
     FEWEST_DISTINCT,
     FEWEST_FOR_DENSITY,
     adjusted_rows,
-    point_mass,
     usable_rows,
 )
 from whichway_builtins.dmi.fourier_density import Filter, mutual_information
@@ -54,12 +52,12 @@ TOO_FEW_VALUES = (
 POINT_MASS = "many samples share one value (as with excess zeros), so entropies are undefined"
 TOO_WEAK = "the dependence is too weak for this many samples to measure"
 TOO_SHARP = "the relation is a thinner curve than the density can resolve"
+# In nats. With more MI beyond a Gaussian trend, a curve is `TOO_SHARP`.
 MOST_BEYOND_TREND = 1.0
 # A half of the samples resolves less of a curve, so halves vary less than the whole would.
 HALVES_BLUR = 1.4
-# Both in nats × samples.
-LEAST_EVIDENCE = 5
-TEST_SHRINKAGE = 30
+# In nats × samples: the least MI for an interval, and the MI that a test shrinks by half.
+LEAST_EVIDENCE, TEST_SHRINKAGE = 5, 30
 # A chance peak matters little to an estimate, but would fill the far tail of a null.
 TEST_FILTER = Filter(rarity=12, skirt=0)
 DENSITY_TRAITS = Trait.CONTINUOUS | Trait.CROSS_FITTED
@@ -78,12 +76,14 @@ class RankInformation:
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        return partial(self._score, SortedRows(y.values[None]).ranks[0].astype(np.uint32))
+        ranks = SortedRows(y.values[None]).ranks[0].astype(np.uint32)
 
-    def _score(self, y_ranks: Ints, block: Block) -> Scores:
-        total, trend = mutual_information(y_ranks.take(block.values.argsort(axis=1)), TEST_FILTER)
-        rest = np.maximum(total - trend, 0)
-        return Scores(trend + rest**2 / (rest + TEST_SHRINKAGE / len(y_ranks)))
+        def score(block: Block) -> Scores:
+            total, trend = mutual_information(ranks.take(block.values.argsort(axis=1)), TEST_FILTER)
+            rest = np.maximum(total - trend, 0)
+            return Scores(trend + rest**2 / (rest + TEST_SHRINKAGE / len(ranks)))
+
+        return score
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class _Directed(PairStatistic):
     misled_by_repeats: ClassVar[bool] = True
     reports: ClassVar[str]
     weight: ClassVar[tuple[float, float]]
-    """The statistic is MI · (weight[0] + weight[1] · lean)."""
+    """The statistic is MI · (weight[0] + weight[1] · balance)."""
 
     def __post_init__(self) -> None:
         if self.scale not in get_args(Scale):
@@ -105,21 +105,18 @@ class _Directed(PairStatistic):
 
     @checked_bind
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        score = (
-            partial(self._score_adjusted, y, covariates)
-            if covariates
-            else super().bind(y, covariates)
-        )
-        return lambda block: score(
-            block.with_values(without_replicates(block.values, y.values, covariates))
-        )
+        def score(block: Block) -> Scores:
+            block = block.with_values(without_replicates(block.values, y.values, covariates))
+            batches = self._batches(y, covariates, block)
+            pieces = [(rows, self._score(xs, ys, mass).columns()) for rows, xs, ys, mass in batches]
+            return Scores.from_columns(gather_columns(pieces, len(block)))
+
+        return score
 
     def complete_pairs(
         self, y: Phenotype, covariates: Covariates, block: Block
     ) -> list[tuple[Ints, Floats, Floats]]:
-        if not covariates:
-            return super().complete_pairs(y, covariates, block)
-        return [batch[:3] for batch in self._adjusted_pairs(y, covariates, block)]
+        return [batch[:3] for batch in self._batches(y, covariates, block)]
 
     def score(self, x: Floats, y: Floats) -> Scores:
         return self._score(x, y, np.zeros(len(x), bool))
@@ -134,9 +131,9 @@ class _Directed(PairStatistic):
         constant, slope = self.weight
         for rows, sorted_x, sorted_y in usable_rows(x, y):
             pair = Information(sorted_x, sorted_y, self.scale)
-            lean = np.tanh((pair.x.entropy - pair.y.entropy) / 2)
-            weight, limits = constant + slope * lean, pair.bias_limits()
-            per_entropy = slope * (pair.mi + limits[1] / 2) * (1 - lean**2) / 2
+            balance = np.tanh((pair.x.entropy - pair.y.entropy) / 2)
+            weight, limits = constant + slope * balance, pair.bias_limits()
+            per_entropy = slope * (pair.mi + limits[1] / 2) * (1 - balance**2) / 2
             (pull_x, fall_x), (pull_y, fall_y) = pair.x.uncertainty(), pair.y.uncertainty()
             held_out = weight[:, None] * pair.held_out_terms(half)
             terms[rows] = held_out + per_entropy[:, None] * (pull_x - pull_y)
@@ -152,24 +149,23 @@ class _Directed(PairStatistic):
         notes = np.full(len(x), refusal, object)
         for rows, sorted_x, sorted_y in usable_rows(x, y):
             pair = Information(sorted_x, sorted_y, self.scale)
-            mass = point_mass(sorted_x, sorted_y) | had_point_mass[rows]
+            mass = sorted_x.ties.point_mass | sorted_y.ties.point_mass | had_point_mass[rows]
             mi[rows], notes[rows] = pair.mi, ""
             h_x[rows], h_y[rows] = (np.where(mass, np.nan, v.entropy) for v in (pair.x, pair.y))
             notes[rows[mass]] = POINT_MASS
         details = _quantities(mi, h_x, h_y)
         return Scores(details[self.reports].copy(), {**details, "note": notes})
 
-    def _score_adjusted(self, y: Phenotype, covariates: Covariates, block: Block) -> Scores:
-        batches = self._adjusted_pairs(y, covariates, block)
-        pieces = [(rows, self._score(xs, ys, mass).columns()) for rows, xs, ys, mass in batches]
-        return Scores.from_columns(gather_columns(pieces, len(block)))
-
-    def _adjusted_pairs(
+    def _batches(
         self, y: Phenotype, covariates: Covariates, block: Block
     ) -> Iterator[tuple[Ints, Floats, Floats, Mask]]:
-        for rows, xs, ys in super().complete_pairs(y, Covariates.none(len(y.values)), block):
-            observed = ~np.isnan(block.values[rows])
-            yield rows, *adjusted_rows(xs, ys, observed, covariates, self.adjust)
+        """`complete_pairs`, and which rows had a point mass that the covariates now hide."""
+        unadjusted = Covariates.none(len(y.values)) if covariates else covariates
+        for rows, xs, ys in super().complete_pairs(y, unadjusted, block):
+            if covariates:
+                yield rows, *adjusted_rows(xs, ys, ~np.isnan(block.values[rows]), covariates)
+            else:
+                yield rows, xs, ys, np.zeros(len(rows), bool)
 
 
 @dataclass(frozen=True)
@@ -177,11 +173,8 @@ class _Dependence(_Directed):
     traits: ClassVar[Trait] = Trait.DEPENDENCE | Trait.RANK_BASED | DENSITY_TRAITS
     least: ClassVar[float] = 0.0
     interval_inference: ClassVar = "split"
-
-    @property
-    def tested_by(self) -> RankInformation:
-        """A permutation leaves the entropy ratio as it is, so DMI's test is MI's."""
-        return RankInformation()
+    # A permutation leaves the entropy ratio as it is, so DMI's test is MI's.
+    tested_by: ClassVar = RankInformation()
 
 
 @dataclass(frozen=True)
@@ -235,7 +228,7 @@ class DmiDelta(_Directed):
 
 
 def _quantities(mi: Floats, h_x: Floats, h_y: Floats) -> Columns:
-    lean = np.tanh((h_x - h_y) / 2)
+    balance = np.tanh((h_x - h_y) / 2)
     return {
         "mi": mi,
         "h_x": h_x,
@@ -243,9 +236,9 @@ def _quantities(mi: Floats, h_x: Floats, h_y: Floats) -> Columns:
         "h_xy": h_x + h_y - mi,
         "h_x_given_y": h_x - mi,
         "h_y_given_x": h_y - mi,
-        "er_xy": (1 + lean) / 2,
-        "er_yx": (1 - lean) / 2,
-        "dmi_xy": mi * (1 + lean) / 2,
-        "dmi_yx": mi * (1 - lean) / 2,
-        "delta": mi * lean,
+        "er_xy": (1 + balance) / 2,
+        "er_yx": (1 - balance) / 2,
+        "dmi_xy": mi * (1 + balance) / 2,
+        "dmi_yx": mi * (1 - balance) / 2,
+        "delta": mi * balance,
     }

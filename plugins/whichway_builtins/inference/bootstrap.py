@@ -38,7 +38,7 @@ from whichway_numerics.residuals import Regression
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20
 MOST_FAILED = 0.1
-# Set by simulation, as a multiple of the covariates' share of the samples.
+# How much resamples understate the spread, for each unit of `covariate_share`. Set by simulation.
 LOST_SPREAD = 3.0
 
 
@@ -76,12 +76,9 @@ class Bootstrap:
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
         score = statistic.bind(problem.y, problem.covariates)
-        positive, negative = (
-            ("share_x_to_y", "share_y_to_x")
-            if Trait.DIRECTION in statistic.traits
-            else ("share_positive", "share_negative")
-        )
-
+        positive, negative = "share_positive", "share_negative"
+        if Trait.DIRECTION in statistic.traits:
+            positive, negative = "share_x_to_y", "share_y_to_x"
         summarise = _from_halves if offers(statistic).misled_by_repeats else _from_resamples
 
         def infer(block: Block) -> Columns:
@@ -117,7 +114,10 @@ class Bootstrap:
             halves = draw_halves(observed, problem, self.resamples)
             return np.dstack([_score_anew(statistic, problem, block, half) for half in halves])
         draws = draw_samples(observed, problem, self.resamples)
-        if isinstance(statistic, PairStatistic) and _takes_weights(statistic):
+        # A `PairStatistic` with a `bind` of its own may need more than `adjust` and a score.
+        if isinstance(statistic, PairStatistic) and (
+            offers(statistic).score_resamples or type(statistic).bind is PairStatistic.bind
+        ):
             return np.dstack([_score_together(statistic, problem, block, draw) for draw in draws])
         return np.dstack([_score_anew(statistic, problem, block, one) for one in chain(*draws)])
 
@@ -185,11 +185,6 @@ def _score_together(statistic: PairStatistic, problem: Problem, block: Block, dr
     y = drawn(problem.y.values, adjust=problem.y.kind is Kind.CONTINUOUS)
     score = offers(statistic).score_resamples or statistic.score
     return np.array([_with_errors(score(drawn(x), y)) for x in block.values])
-
-
-def _takes_weights(statistic: PairStatistic) -> bool:
-    """Whether `adjust` and then a score of plain rows is all that a resample needs."""
-    return bool(offers(statistic).score_resamples) or type(statistic).bind is PairStatistic.bind
 
 
 def _score_anew(statistic: Statistic, problem: Problem, block: Block, samples: Ints) -> Floats:

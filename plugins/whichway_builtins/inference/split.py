@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import stdtrit
@@ -15,11 +15,9 @@ from whichway_core import (
     About,
     Block,
     Columns,
-    Covariates,
     Floats,
     Ints,
-    Mask,
-    Phenotype,
+    PairStatistic,
     PluginError,
     Problem,
     Procedure,
@@ -32,27 +30,15 @@ from whichway_core.offers import offers
 FEWEST_TO_SPLIT = 200
 
 
-@runtime_checkable
-class CrossFitted(Protocol):
-    """What `Trait.CROSS_FITTED` promises. A `PairStatistic` needs to add `cross_fit` alone."""
-
-    def complete_pairs(
-        self, y: Phenotype, covariates: Covariates, block: Block
-    ) -> list[tuple[Ints, Floats, Floats]]: ...
-
-    def cross_fit(self, x: Floats, y: Floats, half: Mask) -> Columns:
-        """`terms` (rows × n), each from a fit to the half that its sample is not in.
-
-        Optional, one per row: `below` and `above`, how far from the estimate a known bias may
-        put the truth; and `note`, a reason to give no interval.
-        """
-
-
 @dataclass(frozen=True)
 class Split:
     """An interval from fitting on each half of the samples and evaluating on the other.
 
     Groups stay whole, in the halves and in the standard error.
+
+    The statistic's `cross_fit(x, y, half)` gives `terms` (rows × n), each from a fit to the half
+    that its sample is not in. For each row it may add `below` and `above`, how far from the
+    estimate a known bias may put the truth, and `note`, a reason to give no interval.
     """
 
     level: float = 0.95
@@ -69,7 +55,7 @@ class Split:
         check_level(self.name, self.level)
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
-        if not isinstance(statistic, CrossFitted):
+        if not (isinstance(statistic, PairStatistic) and offers(statistic).cross_fit):
             raise PluginError(
                 f"{statistic.name!r} is CROSS_FITTED, so it must derive from PairStatistic and "
                 "define cross_fit(x, y, half)."
@@ -78,9 +64,10 @@ class Split:
         return partial(self._infer, statistic, score, problem)
 
     def _infer(
-        self, statistic: CrossFitted, score: Scorer, problem: Problem, block: Block
+        self, statistic: PairStatistic, score: Scorer, problem: Problem, block: Block
     ) -> Columns:
         scores = score(block)
+        cross_fit: Any = offers(statistic).cross_fit
         se, low, high = np.full((3, len(block)), np.nan)
         reasons = np.full(len(block), f"fewer than {FEWEST_TO_SPLIT} samples", object)
         if offers(statistic).misled_by_repeats:
@@ -91,7 +78,7 @@ class Split:
                 reasons[rows] = f"fewer than {FEWEST_GROUPS} independent groups"
                 continue
             order = np.random.default_rng(problem.seed).permutation(units.max() + 1)
-            fit = statistic.cross_fit(x, y, order[units] < len(order) // 2)
+            fit = cross_fit(x, y, order[units] < len(order) // 2)
             se[rows], low[rows], high[rows] = self._interval(scores.estimate[rows], fit, units)
             reasons[rows] = fit.get("note", "")
         reasons[(reasons == "") & ~np.isfinite(low)] = "a half of the samples gave no value"
@@ -119,7 +106,7 @@ class Split:
 
 
 def _batches(
-    statistic: CrossFitted, problem: Problem, block: Block
+    statistic: PairStatistic, problem: Problem, block: Block
 ) -> Iterator[tuple[Ints, Floats, Floats, Ints]]:
     """Rows with enough samples, their x and y, and the independent unit of each sample."""
     covariates = problem.covariates

@@ -5,13 +5,14 @@ the samples and some landmarks, and G that between the landmarks. The landmarks 
 an even lattice that have a sample near them, so an outlier adds a few and the gap before it none.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from whichway_builtins.lingam.exponentials import gaussian_features
 from whichway_core import Floats, Ints, Mask
 
+# Keeps G invertible, although neighbouring landmarks are much alike.
 JITTER = 1e-8
 MOST_LANDMARKS = 384
 # Rows with about as many landmarks are padded to one size and computed together.
@@ -44,41 +45,26 @@ class Kernel(NamedTuple):
         return cls(1.0, 0.02) if n <= 1000 else cls(0.5, 0.002)
 
 
-@dataclass(frozen=True)
-class Lattice:
-    """Rows of `values`, and `counts` landmarks for each, in units where the kernel is exp(−d²).
+def _lattice(values: Floats, width: float, mesh: Mesh) -> tuple[Floats, Floats, Ints, Mask]:
+    """Rows of values and of landmarks, in units where the kernel is exp(−d²).
 
-    A row that would need over `MOST_LANDMARKS` is `widened`: its kernel doubles until they suffice.
+    Also how many landmarks count in each row, and whether it would need over `MOST_LANDMARKS`, so
+    that its kernel was doubled until they sufficed.
     """
-
-    values: Floats
-    landmarks: Floats
-    counts: Ints
-    widened: Mask
-
-    @classmethod
-    def around(cls, values: Floats, kernel: Kernel, mesh: Mesh) -> Self:
-        step = mesh.spacing / np.sqrt(2)
-        values = values / (kernel.width * np.sqrt(2))
-        ordered = np.sort(values, axis=1)
-        widened = np.zeros(len(values), dtype=bool)
-        while True:
-            rows, points = _points_near(ordered / step, mesh.reach)
-            counts = np.bincount(rows, minlength=len(values))
-            crowded = counts > MOST_LANDMARKS
-            if not crowded.any():
-                break
-            widened |= crowded
-            values[crowded] /= 2
-            ordered[crowded] /= 2
-        # Padding lies beyond every sample, where it changes nothing.
-        landmarks = ordered[:, -1:] + 4 * np.arange(2.0, counts.max() + SIZE_STEP + 1)
-        landmarks[rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]] = points * step
-        return cls(values, landmarks, counts, widened)
-
-    @property
-    def sizes(self) -> Ints:
-        return self.counts + -self.counts % SIZE_STEP
+    step, values = mesh.spacing / np.sqrt(2), values / (width * np.sqrt(2))
+    ordered, widened = np.sort(values, axis=1), np.zeros(len(values), dtype=bool)
+    while True:
+        rows, points = _points_near(ordered / step, mesh.reach)
+        counts = np.bincount(rows, minlength=len(values))
+        if not (crowded := counts > MOST_LANDMARKS).any():
+            break
+        widened |= crowded
+        values[crowded] /= 2
+        ordered[crowded] /= 2
+    # Padding lies beyond every sample, where it changes nothing.
+    landmarks = ordered[:, -1:] + 4 * np.arange(2.0, counts.max() + SIZE_STEP + 1)
+    landmarks[rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]] = points * step
+    return values, landmarks, counts + -counts % SIZE_STEP, widened
 
 
 def _points_near(ordered: Floats, reach: int) -> tuple[Ints, Floats]:
@@ -100,9 +86,9 @@ def generalised_variance(
     Returns it as (rows × couples), and for each row whether the kernel was widened.
     """
     rows, couples, _, n = values.shape
-    lattice = Lattice.around(values.reshape(-1, n), kernel, mesh)
-    scaled, points = (v.reshape(rows, 2 * couples, -1) for v in (lattice.values, lattice.landmarks))
-    sizes = lattice.sizes.reshape(rows, -1).max(axis=1)
+    scaled, points, sizes, widened = _lattice(values.reshape(-1, n), kernel.width, mesh)
+    scaled, points = (v.reshape(rows, 2 * couples, -1) for v in (scaled, points))
+    sizes = sizes.reshape(rows, -1).max(axis=1)
     result = np.empty((rows, couples))
     for size in set(sizes.tolist()):
         alike = np.flatnonzero(sizes == size)
@@ -112,13 +98,11 @@ def generalised_variance(
         if center:
             products -= sums[:, :, None] * (sums[:, None] / n)
         result[alike] = _contrast(products, landmarks, n * kernel.kappa / 2).reshape(-1, couples)
-    return result, np.asarray(lattice.widened.reshape(rows, -1).any(axis=1))
+    return result, np.asarray(widened.reshape(rows, -1).any(axis=1))
 
 
 def _features(landmarks: Floats, values: Floats) -> Floats:
     """The kernel between (couples × 2 × size) landmarks and values, as (couples × 2 × size × n)."""
-    from whichway_builtins.lingam.exponentials import gaussian_features
-
     size, n = landmarks.shape[-1], values.shape[-1]
     features = np.empty((2 * len(values), size, n))
     gaussian_features(landmarks.reshape(-1, size), values.reshape(-1, n), features)

@@ -64,22 +64,10 @@ def _covariance(first: Floats, second: Floats, covariance: Floats) -> None:
     for sample in range(n):
         a, b = first[sample], second[sample]
         aa, aaa, bb, bbb = a * a, a * a * a, b * b, b * b * b
-        a1, a2, a3, a4, a5, a6 = (
-            a1 + a,
-            a2 + aa,
-            a3 + aaa,
-            a4 + aa * aa,
-            a5 + aa * aaa,
-            a6 + aaa * aaa,
-        )
-        b1, b2, b3, b4, b5, b6 = (
-            b1 + b,
-            b2 + bb,
-            b3 + bbb,
-            b4 + bb * bb,
-            b5 + bb * bbb,
-            b6 + bbb * bbb,
-        )
+        a1, a2, a3 = a1 + a, a2 + aa, a3 + aaa
+        a4, a5, a6 = a4 + aa * aa, a5 + aa * aaa, a6 + aaa * aaa
+        b1, b2, b3 = b1 + b, b2 + bb, b3 + bbb
+        b4, b5, b6 = b4 + bb * bb, b5 + bb * bbb, b6 + bbb * bbb
         s11, s12, s13 = s11 + a * b, s12 + a * bb, s13 + a * bbb
         s21, s22, s23 = s21 + aa * b, s22 + aa * bb, s23 + aa * bbb
         s31, s32, s33 = s31 + aaa * b, s32 + aaa * bb, s33 + aaa * bbb

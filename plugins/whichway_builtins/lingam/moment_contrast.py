@@ -6,6 +6,7 @@ from whichway_builtins.numerics.standard_pairs import StandardPairs, mean_produc
 from whichway_core import Floats
 from whichway_numerics.compiled import compiled
 
+# The jackknife's correction raises a sample's influence at most fourfold.
 LEAST_KEPT = 0.25
 
 
@@ -16,7 +17,7 @@ def moment_contrast(pairs: StandardPairs, g_x: Floats, g_y: Floats) -> Floats:
 def contrast_variance(
     pairs: StandardPairs, curves: tuple[Floats, Floats], slopes: tuple[Floats, Floats]
 ) -> Floats:
-    """Of the contrast, from its influence function, given g and g′ at x and at y."""
+    """The variance of the contrast, from its influence function, given g and g′ at x and y."""
     x, y, rho = pairs.x, pairs.y, pairs.rho[:, 0]
     forward, backward = np.empty((2, *x.shape))
     # The same code for both, so that swapping x and y changes no digit.
@@ -30,7 +31,7 @@ def contrast_variance(
 def _influences(
     first: Floats, second: Floats, curves: Floats, slopes: Floats, correlations: Floats, out: Floats
 ) -> None:
-    """Each sample's on ρ·E[u·g(v)], where means and variances are estimated too.
+    """Each sample's influence on ρ·E[u·g(v)], where means and variances are estimated too.
 
     The rows of `first` are u, and those of `second` are v. Either may have one row.
     """

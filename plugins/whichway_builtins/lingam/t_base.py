@@ -9,12 +9,7 @@ import numpy as np
 
 from whichway_builtins.inference.allowance import covariate_share
 from whichway_builtins.lingam.linear_misfit import misfit, misfit_of_ranks
-from whichway_builtins.numerics.coarseness import (
-    FEWEST_VALUES,
-    LARGEST_PILE,
-    LARGEST_TIE,
-    Coarseness,
-)
+from whichway_builtins.numerics.coarseness import Coarseness
 from whichway_builtins.numerics.replicates import without_replicates
 from whichway_builtins.numerics.standard_pairs import (
     StandardPairs,
@@ -46,13 +41,14 @@ STEPPED = "a variable is too coarse"
 FEWEST_TO_CHECK = 30
 LEAST_CORRELATION_Z = 3.0
 # Points of χ² with 8 degrees of freedom, at p = 0.0005 and 0.01.
-MISFIT = 28.0
-DOUBT = 20.1
+MISFIT, DOUBT = 28.0, 20.1
 # Ranking fixes the margins, which takes about one degree of freedom.
 DOUBT_ON_RANKS = 18.5
+# How much more the worse direction's χ² must be.
 CLEAR_GAP = 10.0
 # The slope's own error inflates the misfit of very skewed noise, but never to this share.
 SHARE_OF_REVERSE = 0.1
+# These two belong to `per_skewness` and `blur_power`.
 MOST_SKEW_COUNTED = 2.0
 SEEN_BLUR = 1.5
 
@@ -111,9 +107,6 @@ class LinearDirection(PairStatistic):
     @abstractmethod
     def contrast(self, pairs: StandardPairs) -> Contrast: ...
 
-    def resample_contrast(self, pairs: StandardPairs) -> Contrast:
-        return self.contrast(pairs)
-
     def adjust(self, values: Floats, regression: Regression) -> Floats:
         # Standardising would blow a residual of pure rounding error up into a variable.
         shifted = values - np.fmin.reduce(values, axis=1, keepdims=True)
@@ -123,7 +116,7 @@ class LinearDirection(PairStatistic):
         return residuals
 
     def bind(self, y: Phenotype, covariates: Covariates) -> Scorer:
-        return partial(_heeding_the_samples, super().bind(y, covariates), y, covariates)
+        return partial(_with_sample_checks, super().bind(y, covariates), y, covariates)
 
     def allowance(
         self, estimate: Floats, block: Block, problem: Problem, resampled: bool
@@ -138,36 +131,24 @@ class LinearDirection(PairStatistic):
         return np.zeros(len(block)), np.abs(estimate) * (tails * blur - 1)
 
     def score(self, x: Floats, y: Floats) -> Scores:
-        def columns(pairs: StandardPairs) -> Columns:
-            estimate, details, caveats = self.contrast(pairs)
-            assumptions = _assumptions(pairs, estimate, caveats)
-            assumptions[np.isnan(estimate)] = ""
-            texts = {"assumptions": assumptions, "note": pairs.notes()}
-            return {"estimate": estimate, **details, **texts}
-
-        return _in_batches(columns, x, y)
+        return in_batches(self.contrast, x, y, checked=True)
 
     def estimates(self, x: Floats, y: Floats) -> Floats:
         """`score`'s estimates alone."""
-        return _in_batches(lambda pairs: {"estimate": self.contrast(pairs).estimate}, x, y).estimate
+        return in_batches(self.contrast, x, y).estimate
 
     def score_resamples(self, x: Floats, y: Floats) -> Scores:
         """`score` without the check of the assumptions, which the bootstrap has no use for."""
-
-        def columns(pairs: StandardPairs) -> Columns:
-            estimate, details, _ = self.resample_contrast(pairs)
-            return {"estimate": estimate, **details}
-
-        return _in_batches(columns, x, y)
+        return in_batches(self.contrast, x, y)
 
 
+@np.errstate(all="ignore")
 def _skewness(values: Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        standard = standardize(values)[0]
+    standard = standardize(values)[0]
     return mean_product(standard**2, standard)[:, 0]
 
 
-def _heeding_the_samples(
+def _with_sample_checks(
     score: Scorer, y: Phenotype, covariates: Covariates, block: Block
 ) -> Scores:
     """The scores, with the faults in their assumptions that adjusted rows no longer show."""
@@ -177,21 +158,26 @@ def _heeding_the_samples(
     if covariates.groups is not None and len(rows := np.flatnonzero(assumptions == HOLD)):
         thinned = without_replicates(block.values[rows], y.values, covariates)
         assumptions[rows] = score(block.take(rows).with_values(thinned)).details["assumptions"]
-    # Two items cut from one Gaussian at unlike points fit a line far better one way round.
-    found = block.shared(("coarseness", y), lambda: Coarseness.of(block.values, y.values))
-    stepped = (
-        (found.values < FEWEST_VALUES) | (found.tie > LARGEST_TIE) | (found.pile > LARGEST_PILE)
-    )
+    # Two questionnaire items that cut a Gaussian at different points fit a line one way only.
+    stepped = block.shared(("coarse", y), lambda: Coarseness.of(block.values, y.values).is_stepped)
     assumptions[stepped & (assumptions != "") & (assumptions != TOO_FEW)] = STEPPED
     return scores
 
 
-def _in_batches(columns: Callable[[StandardPairs], Columns], x: Floats, y: Floats) -> Scores:
-    with np.errstate(all="ignore"):  # NaN passes quietly through a degenerate row.
-        batches = [columns(pairs) for pairs in StandardPairs.batches(x, y)]
-    return Scores.from_columns(
-        {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-    )
+@np.errstate(all="ignore")  # NaN passes quietly through a degenerate row.
+def in_batches(
+    contrast: Callable[[StandardPairs], Contrast], x: Floats, y: Floats, checked: bool = False
+) -> Scores:
+    """The contrast of all rows and, if `checked`, their `assumptions` and notes."""
+    batches = []
+    for pairs in StandardPairs.batches(x, y):
+        estimate, details, caveats = contrast(pairs)
+        batches.append(columns := {"estimate": estimate, **details})
+        if checked:
+            first = np.where(np.isnan(estimate), "", _assumptions(pairs, estimate, caveats))
+            columns |= {"assumptions": first, "note": pairs.notes()}
+    joined = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    return Scores.from_columns(joined)
 
 
 def _assumptions(pairs: StandardPairs, estimate: Floats, caveats: dict[str, Mask]) -> Array:

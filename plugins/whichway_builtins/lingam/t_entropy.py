@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from whichway_builtins.lingam.exponentials import entropy_moments
 from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear
 from whichway_builtins.numerics.standard_pairs import StandardPairs
 from whichway_builtins.references import HYVARINEN
@@ -39,8 +40,6 @@ class TEntropy(LinearDirection):
 
 
 def _negentropy(u: Floats) -> Floats:
-    from whichway_builtins.lingam.exponentials import entropy_moments
-
     log_cosh, odd = np.empty((2, len(u)))
     entropy_moments(u, log_cosh, odd)
     return SPARSE_WEIGHT * (log_cosh - GAUSSIAN_LOG_COSH) ** 2 + SKEWED_WEIGHT * odd**2

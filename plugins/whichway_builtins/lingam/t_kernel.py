@@ -1,6 +1,7 @@
 """The DirectLiNGAM statistic T."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -12,9 +13,9 @@ from whichway_builtins.lingam.kernel_variance import (
     Mesh,
     generalised_variance,
 )
-from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear
+from whichway_builtins.lingam.t_base import Contrast, LinearDirection, about_linear, in_batches
 from whichway_builtins.numerics.standard_pairs import StandardPairs
-from whichway_core import About
+from whichway_core import About, Floats, Scores
 
 WIDENED = "the values span too many kernel widths"
 SHIMIZU = (
@@ -50,14 +51,11 @@ class TKernel(LinearDirection):
         caveats={WIDENED: "The kernel was widened, so the value is on another scale."},
     )
 
-    def contrast(self, pairs: StandardPairs) -> Contrast:
-        return self._on_mesh(pairs, FINE)
+    def score_resamples(self, x: Floats, y: Floats) -> Scores:
+        # The coarse mesh's error is a few hundredths of the spread between resamples.
+        return in_batches(partial(self.contrast, mesh=COARSE), x, y)
 
-    def resample_contrast(self, pairs: StandardPairs) -> Contrast:
-        # Its error is a few hundredths of the spread between resamples.
-        return self._on_mesh(pairs, COARSE)
-
-    def _on_mesh(self, pairs: StandardPairs, mesh: Mesh) -> Contrast:
+    def contrast(self, pairs: StandardPairs, mesh: Mesh = FINE) -> Contrast:
         valid = ~np.isnan(pairs.rho[:, 0])
         estimate, widened = np.full(len(valid), np.nan), np.zeros(len(valid), dtype=bool)
         if valid.any():

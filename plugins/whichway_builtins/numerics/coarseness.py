@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from whichway_core import Floats, Ints
+from whichway_core import Floats, Ints, Mask
 from whichway_numerics.compiled import compiled
 
 # Past these, a variable's steps can pass for a direction.
@@ -29,23 +29,21 @@ class Coarseness:
     def of(cls, xs: Floats, y: Floats) -> Self:
         """The rows of `xs` may have gaps; y counts where they have none."""
         seen = ~np.isnan(xs)
-        one, other = (
-            cls._of_rows(xs),
-            cls._of_rows(y[None] if seen.all() else np.where(seen, y, np.nan)),
-        )
-        return cls(
-            np.minimum(one.values, other.values),
-            np.maximum(one.tie, other.tie),
-            np.maximum(one.pile, other.pile),
-        )
+        ys = y[None] if seen.all() else np.where(seen, y, np.nan)
+        (values, tie, pile), (y_values, y_tie, y_pile) = _of_rows(xs), _of_rows(ys)
+        return cls(np.minimum(values, y_values), np.maximum(tie, y_tie), np.maximum(pile, y_pile))
 
-    @classmethod
-    def _of_rows(cls, values: Floats) -> Self:
-        found = cls(np.empty(len(values), np.intp), np.empty(len(values)), np.empty(len(values)))
-        ordered = np.array(values, np.float64, order="C")
-        ordered.sort()
-        _count_runs(ordered, found.values, found.tie, found.pile)
-        return found
+    @property
+    def is_stepped(self) -> Mask:
+        return (self.values < FEWEST_VALUES) | (self.tie > LARGEST_TIE) | (self.pile > LARGEST_PILE)
+
+
+def _of_rows(values: Floats) -> tuple[Ints, Floats, Floats]:
+    found = np.empty(len(values), np.intp), np.empty(len(values)), np.empty(len(values))
+    ordered = np.array(values, np.float64, order="C")
+    ordered.sort()
+    _count_runs(ordered, *found)
+    return found
 
 
 @compiled

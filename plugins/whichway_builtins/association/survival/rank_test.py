@@ -13,6 +13,7 @@ from whichway_numerics.groups import Grouping
 from whichway_numerics.tails import log_p_of_f
 from whichway_numerics.tied_scores import tied_scores
 
+# The fewest events that a sample is expected to have, as a share of the mean.
 LEAST_SHARE = 0.05
 
 
@@ -40,12 +41,11 @@ class RankTest:
         basis = extend_basis(null.basis, np.sqrt(null.risk)[:, None])
         expected = basis @ (null.expected @ basis)
         self.expected = np.maximum(expected, LEAST_SHARE * expected.mean())
-        if y.strata is not None:  # Each counts as much as its own residuals vary.
+        if y.strata is not None:  # A stratum counts as much as its own residuals vary.
             strata = Grouping(y.strata)
             own, typical = strata.sums(np.column_stack([null.residuals**2, self.expected])).T
-            self.expected *= (own / typical * strata.sizes / np.maximum(strata.sizes - 1, 1))[
-                y.strata
-            ]
+            own *= strata.sizes / np.maximum(strata.sizes - 1, 1)
+            self.expected *= (own / typical)[y.strata]
         # What the covariates leave of each sample's variance.
         self.kept = 1 - (smooth**2).sum(axis=1)
 

@@ -10,6 +10,8 @@ from whichway_builtins.inference.permutation.about import (
     about_shared_null,
 )
 from whichway_builtins.inference.permutation.effort import Effort
+from whichway_builtins.inference.permutation.per_site import PerSiteTest
+from whichway_builtins.inference.permutation.ranked import bind_ranked
 from whichway_core import About, InputError, Problem, Procedure, Statistic, Trait
 
 FEWEST_DRAWS = 1_000
@@ -52,11 +54,7 @@ class Permutation:
 
     def bind_many(self, statistic: Statistic, problems: Sequence[Problem]) -> list[Procedure]:
         if Trait.RANK_BASED in statistic.traits:
-            from whichway_builtins.inference.permutation.ranked import bind_ranked
-
             return bind_ranked(statistic, problems, self.draws)
-        from whichway_builtins.inference.permutation.per_site import PerSiteTest
-
         return [PerSiteTest(statistic, problem, self._effort(problem)) for problem in problems]
 
     def _effort(self, problem: Problem) -> Effort:

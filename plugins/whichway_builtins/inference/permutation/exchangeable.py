@@ -48,11 +48,8 @@ class Exchangeable:
         Among samples that tie in the phenotype, a site's values are dealt out in one fixed order
         that shows no pattern. How the tie was broken then has no bearing on any result.
         """
-        name = (
-            "exchangeable order",
-            self.covariates.fingerprint,
-            self.layers and self.layers.of_groups,
-        )
+        of_groups = self.layers and self.layers.of_groups
+        name = "exchangeable order", self.covariates.fingerprint, of_groups
         samples = block.shared(name, partial(self._samples_by_rank, block))
         scores, table = np.empty(samples.shape), normal_scores(samples.shape[1])
         if self.tie_of is None:

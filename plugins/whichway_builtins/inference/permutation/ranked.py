@@ -4,10 +4,9 @@ Strata are among the covariates, so those steps remove what a stratum's samples 
 """
 
 import dataclasses
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -36,27 +35,20 @@ from whichway_core.offers import offers
 def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -> list[Procedure]:
     scorers = [statistic.bind(problem.y, problem.covariates) for problem in problems]
     tests = [_test_statistic(statistic, *both) for both in zip(problems, scorers, strict=True)]
+    samplers = [Sampler(len(one.y.values), draws, one.seed, one.threads) for one in problems]
     nulls: dict[int, SharedNull] = {}
-    by_size: dict[Sampler, list[int]] = defaultdict(list)
-    for index, problem in enumerate(problems):
-        sampler = Sampler(len(problem.y.values), draws, problem.seed, problem.threads)
-        if len(problems) == 1 and _null_is_reusable(statistic, problem):
-            levels = np.unique(problem.y.values, return_inverse=True)[1].astype(float)
-            key: Any = statistic
-            nulls[index] = _remembered_null(key, levels.tobytes(), problem.y.kind, sampler)
-        else:
-            by_size[sampler].append(index)
-    for sampler, indices in by_size.items():
-        drawn = draw_nulls([tests[index] for index in indices], sampler)
-        nulls.update(zip(indices, drawn, strict=True))
+    if len(problems) == 1 and _null_is_reusable(statistic, problems[0]):
+        y, key = problems[0].y, cast(Any, statistic)
+        levels = np.unique(y.values, return_inverse=True)[1].astype(float)
+        nulls[0] = _remembered_null(key, levels.tobytes(), y.kind, samplers[0])
+    else:
+        for sampler in dict.fromkeys(samplers):
+            alike = [at for at, own in enumerate(samplers) if own == sampler]
+            nulls.update(zip(alike, draw_nulls([tests[at] for at in alike], sampler), strict=True))
+    separate = [not _tests_itself(statistic, problem) for problem in problems]
     return [
-        partial(
-            _infer,
-            score,
-            None if _tests_itself(statistic, problems[index]) else tests[index],
-            nulls[index],
-        )
-        for index, score in enumerate(scorers)
+        partial(_infer, score, tests[at] if separate[at] else None, nulls[at])
+        for at, score in enumerate(scorers)
     ]
 
 
@@ -84,9 +76,7 @@ def _null_is_reusable(statistic: Statistic, problem: Problem) -> bool:
 
 @lru_cache(maxsize=8)
 def _remembered_null(statistic: Statistic, y: bytes, kind: Kind, sampler: Sampler) -> SharedNull:
-    problem = Problem(
-        Phenotype(np.frombuffer(y), kind), Covariates.none(sampler.n), seed=sampler.seed
-    )
+    problem = Problem(Phenotype(np.frombuffer(y), kind), Covariates.none(sampler.n))
     return draw_nulls([_test_statistic(statistic, problem)], sampler)[0]
 
 
