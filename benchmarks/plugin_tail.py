@@ -221,7 +221,7 @@ COSTS = [(100, 0, 0, 0), (500, 0, 0, 0), (500, 10, 0, 0), (500, 10, 0.2, 42), (5
 
 def cost(n, columns, gappy, groups, rng, sites):
     x, y = rng.normal(size=(sites, n)), ww.Phenotype(rng.normal(size=n))
-    x[np.arange(int(gappy * sites)), rng.integers(n, size=int(gappy * sites))] = np.nan
+    x[(rng.random((sites, 1)) < gappy) & (rng.random(x.shape) < 0.01)] = np.nan
     codes = np.arange(n) % groups if groups else None
     problem = ww.Problem(y, ww.Covariates(rng.normal(size=(n, columns)), groups=codes))
     test = Permutation().bind(readme_abs_r, problem)
@@ -264,7 +264,7 @@ COMMON = ["0.5", "0.05", "0.01", "0.001", "Least p", "Calls a site"]
 CALLS = ["Calls a site", "Time, in calls"]
 FOUND = ["Planted p (t-test's)", "Rank", "False hits", "Null p ≤ 1e-3 / 1e-4 / 1e-5 / 1e-6"]
 TABLES = {
-    "cost": (cost, COSTS, 5_000, ["Samples", "Covariates", "Sites with a gap", "Groups", *CALLS]),
+    "cost": (cost, COSTS, 5_000, ["Samples", "Covariates", "Sites lacking 1%", "Groups", *CALLS]),
     "genome": (genome, [(100, 0.56)], 450_000, ["Samples", "r", *CALLS, *FOUND]),
     "null": (of_scene(null), SCENES, 10_000, [*SCENE, *COMMON]),
     "exact": (exact, EXACT_SCENES, 100, ["Site", "Phenotype", *RARE]),

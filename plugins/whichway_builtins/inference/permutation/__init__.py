@@ -4,13 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from whichway_builtins.inference.permutation.about import (
-    PERMUTATION,
-    about_per_site,
-    about_shared_null,
-)
-from whichway_builtins.inference.permutation.effort import Effort
-from whichway_builtins.inference.permutation.per_site import PerSiteTest
+from whichway_builtins.inference.permutation import about as words
+from whichway_builtins.inference.permutation.per_site import Effort, PerSiteTest
 from whichway_builtins.inference.permutation.ranked import bind_ranked
 from whichway_core import About, InputError, Problem, Procedure, Statistic, Trait
 
@@ -33,7 +28,7 @@ class Permutation:
     name: ClassVar[str] = "permutation"
     requires: ClassVar[Trait] = Trait.DEPENDENCE
     allows_groups: ClassVar[bool] = True
-    about: ClassVar[About] = PERMUTATION
+    about: ClassVar[About] = words.PERMUTATION
 
     def __post_init__(self) -> None:
         counts = [count for count in (self.permutations, self.stop_after) if count is not None]
@@ -46,8 +41,8 @@ class Permutation:
     def about_for(self, statistic: Statistic, problem: Problem) -> About:
         """`about`, with a methods phrase that says what is done for this statistic and problem."""
         if Trait.RANK_BASED in statistic.traits:
-            return about_shared_null(problem)
-        return about_per_site(problem, self._effort(problem))
+            return words.about_shared_null(problem)
+        return words.about_per_site(problem, self._effort(problem))
 
     def bind(self, statistic: Statistic, problem: Problem) -> Procedure:
         return self.bind_many(statistic, [problem])[0]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from whichway_builtins.inference.permutation.effort import Effort
+from whichway_builtins.inference.permutation.per_site import Effort
 from whichway_core import About, Problem
 
 ANDRIEU = (
@@ -60,7 +60,7 @@ def about_per_site(problem: Problem, effort: Effort) -> About:
         f"{effort.stop_after:,} had reached the observed statistic"
     )
     references = [FREEDMAN, BESAG] if adjusted else [BESAG]
-    if effort.follows_tail:
+    if effort.tail_below:
         methods += (
             ", and where fewer did, by subset simulation conditioned on the observed order, "
             "extrapolated below 1e-8"

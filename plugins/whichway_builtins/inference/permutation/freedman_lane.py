@@ -1,6 +1,7 @@
 """Sites taken apart into a fit and exchangeable residuals, and scored with those reordered."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias, TypeGuard
 
@@ -41,40 +42,41 @@ class FreedmanLane:
             y = statistic.adjust(y, regression) if self.y.kind is Kind.CONTINUOUS else y
             score = partial(_as_pairs, statistic, regression, y, observed)
         if self.grouping:
-            fit, scale, residuals = self._in_groups(values, observed, self.grouping)
-        else:
-            fit = regression.fit(values)
-            scale = regression.scale(values - fit)
-            regained = _regained(observed.sum(axis=1, keepdims=True), regression.basis.shape[1])
-            residuals = regained * (values - fit) / scale
-
-        def rebuilt(sites: Ints, shuffled: Floats) -> Floats:
-            if self.grouping:  # The statistic's own refit has no slopes between groups.
-                shuffled = self._split_residuals(shuffled)
-            return score(sites, fit[sites] + scale[sites] * shuffled)
-
-        return residuals, rebuilt
+            return self._in_groups(values, self.grouping, score)
+        fit = regression.fit(values)
+        scale = regression.scale(values - fit)
+        regained = _regained(observed.sum(axis=1, keepdims=True), regression.basis.shape[1])
+        residuals = regained * (values - fit) / scale
+        return residuals, lambda sites, shuffled: score(sites, fit[sites] + scale[sites] * shuffled)
 
     def _as_sites(self, block: Block, sites: Ints, values: Floats) -> Floats:
         copies = Block(values, block.sites[sites], block.samples, block.keys[sites])
         return self.scorer(copies).estimate
 
-    def _in_groups(self, values: Floats, observed: Mask, grouping: Grouping) -> tuple[Floats, ...]:
-        spread = np.nanstd(values, axis=1, keepdims=True)
+    def _in_groups(self, values: Floats, grouping: Grouping, score: Score) -> tuple[Floats, Score]:
+        observed, spread = ~np.isnan(values), np.nanstd(values, axis=1, keepdims=True)
+        # The projection reads only the gaps from an ordering, and a site's copies share those.
+        gaps = order_rows(values, np.zeros(len(values), np.uint64))
         scale = np.where(spread > 0, spread, 1)
-        residuals = self._split_residuals(np.where(observed, centred(values) / scale, np.nan))
+
+        def projected(sites: Ints, rows: Floats) -> Floats:
+            own = replace(gaps, samples=gaps.samples[sites], observed=gaps.observed[sites])
+            return self.projection.residuals(np.where(observed[sites], rows, 0).astype("f4"), own)
+
+        residuals = projected(np.arange(len(values)), centred(values) / scale)
         counts = grouping.sums(1.0 * observed.T).T
         means = grouping.sums(np.nan_to_num(residuals).T).T / np.maximum(counts, 1)
         means = means[:, grouping.codes]
         samples, groups = (np.count_nonzero(one, 1, keepdims=True) for one in (observed, counts))
         between = _regained(groups, self.split.between.shape[1]) * means
         within = _regained(samples - groups, self.split.within.shape[1]) * (residuals - means)
-        return values - scale * residuals, scale, between + within
+        fit = values - scale * residuals
 
-    def _split_residuals(self, values: Floats) -> Floats:
-        ordering = order_rows(values, np.zeros(len(values), np.uint64))
-        filled = np.where(np.isnan(values), 0, values).astype(np.float32)
-        return self.projection.residuals(filled, ordering)
+        def rebuilt(sites: Ints, shuffled: Floats) -> Floats:
+            # Projected again, since the statistic's own refit has no slopes between groups.
+            return score(sites, fit[sites] + scale[sites] * projected(sites, shuffled))
+
+        return between + within, rebuilt
 
 
 def _regained(dimension: Ints, lost: int) -> Floats:
@@ -96,12 +98,12 @@ def _as_pairs(
     x = statistic.adjust(x, _Refit(fits, sites))
     if fits.weights is None:
         return statistic.score(x, y).estimate
-    estimates, seen = np.empty(len(sites)), observed[sites]
-    y, counts = np.broadcast_to(y, observed.shape)[sites], np.count_nonzero(seen, axis=1)
+    estimates, y = np.empty(len(sites)), np.broadcast_to(y, observed.shape)
+    counts = np.count_nonzero(seen := observed[sites], axis=1)
     for count in set(counts.tolist()):
-        chosen = seen & (counts == count)[:, None]
-        pair = (one[chosen].reshape(-1, count) for one in (x, y))
-        estimates[counts == count] = statistic.score(*pair).estimate
+        rows = np.flatnonzero(counts == count)
+        pair = (one[seen[rows]].reshape(-1, count) for one in (x[rows], y[sites[rows]]))
+        estimates[rows] = statistic.score(*pair).estimate
     return estimates
 
 

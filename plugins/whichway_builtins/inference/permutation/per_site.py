@@ -2,10 +2,10 @@
 
 import math
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from whichway_builtins.inference.permutation.effort import TAIL, Effort
 from whichway_builtins.inference.permutation.freedman_lane import FreedmanLane, Score
 from whichway_builtins.inference.permutation.shared_null import BATCH_CELLS, lowered
 from whichway_builtins.inference.permutation.shuffles import Shuffles
@@ -13,6 +13,11 @@ from whichway_builtins.inference.permutation.site_tail import Draws, SiteTail
 from whichway_builtins.numerics.long_keys import random_bits
 from whichway_core import Array, Block, Columns, Floats, InputError, Ints, Problem, Statistic
 
+# A p-value's relative error is about one over the root of these. In a scan, nearly all the cost is
+# in sites whose p-value matters to nobody.
+THOROUGH_STOP, SCAN_STOP = 20, 3
+# Beyond about so many for each that must reach the statistic, splitting costs less.
+PLAIN_PER_STOP, FEWEST_PLAIN, MOST_PLAIN = 100, 1_000, 9_999
 FEWEST_ORDERS = 1_000
 CELLS_IN_CACHE = 2**15
 # More permutations before stopping call for a more exact tail too.
@@ -20,6 +25,25 @@ CHAINS_PER_STOP, MOST_CHAINS = 2, 200
 _LARGEST = 1e300
 # Between the seeds of a site's permutations, which thus depend on its key and their number alone.
 _SEED_STEP = np.uint64(0xD1342543DE82EF95)
+
+
+class Effort(NamedTuple):
+    """A site stops once `stop_after` permutations reach its statistic, or after `permutations`.
+
+    If fewer than `tail_below` have reached it by then, it goes on by splitting.
+    """
+
+    stop_after: int
+    permutations: int
+    tail_below: int
+
+    @classmethod
+    def of(cls, stop_after: int | None, permutations: int | None, problem: Problem) -> Self:
+        if permutations:
+            return cls(stop_after or THOROUGH_STOP, permutations, 0)
+        stop_after = stop_after or (THOROUGH_STOP if problem.thorough else SCAN_STOP)
+        permutations = min(max(PLAIN_PER_STOP * stop_after, FEWEST_PLAIN), MOST_PLAIN)
+        return cls(stop_after, permutations, min(stop_after, round(MOST_PLAIN / PLAIN_PER_STOP)))
 
 
 class PerSiteTest:
@@ -42,11 +66,13 @@ class PerSiteTest:
                 )
 
     def __call__(self, block: Block) -> Columns:
-        scores, gappy = self.model.scorer(block), np.isnan(block.values).any(axis=1)
+        scores, gaps = self.model.scorer(block), np.isnan(block.values).sum(axis=1)
         log_p, log_mid_p, done = np.full((3, len(block)), np.nan)
         flags, step = np.full(len(block), "", object), self.sites_at_once
-        for kind in (gappy, ~gappy):  # Apart, since a fit that allows for gaps rounds differently.
+        # Complete sites go apart, since a fit that allows for gaps rounds differently.
+        for kind in (gaps > 0, gaps == 0):
             defined = np.flatnonzero(kind & ~np.isnan(scores.estimate))
+            defined = defined[np.argsort(gaps[defined])]  # Copies of one length are scored at once.
             for rows in (defined[start : start + step] for start in range(0, len(defined), step)):
                 found = self._test(block.take(rows), _finite(scores.estimate[rows]))
                 log_p[rows], log_mid_p[rows], flags[rows], done[rows] = found
@@ -77,12 +103,12 @@ class PerSiteTest:
         log_p, log_mid_p = np.log(np.where(stopped, reached / (done + place), to_the_end))
         flags = np.where(reached, "", "floor").astype(object)
         chains = min(CHAINS_PER_STOP * effort.stop_after, MOST_CHAINS)
-        for site in np.flatnonzero(effort.follows_tail & ~stopped & (reached < TAIL * done)):
+        for site in np.flatnonzero(reached < effort.tail_below):
             own, key = Draws(residuals[site, None], statistics[site, None]), int(block.keys[site])
             tail = SiteTail(partial(moved, int(site)), own, np.random.default_rng(key))
             found, flags[site] = tail.log_p(chains)
             # It must come out below any that stopped, and above one order in all.
-            found = min(found, math.log(TAIL * done[site] / (done[site] + 1)))
+            found = min(found, math.log(effort.tail_below / (done[site] + 1)))
             log_p[site] = log_mid_p[site] = max(found, -math.lgamma(observed[site].sum() + 1))
             done[site] += tail.calls
         return log_p, log_mid_p, flags, done
