@@ -199,26 +199,19 @@ def test_copies_are_scored_as_the_statistic_itself_scores_sites(rng, groups):
 
 
 @pytest.mark.parametrize(("groups", "orders"), [(None, 720), (np.array([0, 1, 2, 0, 1, 2, 2]), 48)])
-def test_a_shuffle_is_uniform_and_a_small_move_is_as_likely_as_its_reverse(groups, orders):
-    problem = ww.Problem(
-        ww.Phenotype(np.arange(7.0)), ww.Covariates(np.empty((7, 0)), groups=groups)
-    )
-    shuffles, draws = Shuffles(problem, np.arange(7)[None] < 6), 40_000
-
-    def drawn(share):
-        start, seeds = np.tile(np.arange(7.0), (draws, 1)), np.arange(draws, dtype=np.uint64)
-        return shuffles.moved(start, np.zeros(draws, int), seeds, share)
-
-    def counts(rows):
-        return np.unique(rows @ 7 ** np.arange(7), return_counts=True)[1]
-
-    assert len(whole := counts(drawn(1.0))) == orders
-    assert chisquare(whole).pvalue > 0.001
-    small = drawn(0.3)
-    reverse = small.argsort(axis=1)
-    for pattern in np.unique(small[:300], axis=0):
-        there, back = ((rows == pattern).all(axis=1).sum() for rows in (small, reverse))
-        assert abs(there - back) <= 4 * np.sqrt(there + back)
+def test_shuffles_are_uniform_by_seed_and_by_noise(rng, groups, orders):
+    covariates = ww.Covariates(np.empty((7, 0)), groups=groups)
+    problem = ww.Problem(ww.Phenotype(np.arange(7.0)), covariates)
+    values, draws = np.append(rng.permutation(6), np.nan), 20_000
+    shuffles = Shuffles(problem, ~np.isnan(values)[None])
+    own, deal = shuffles.by_noise(0, values, rng)
+    assert_array_equal(deal(own)[0], values)
+    seeds, sites = np.arange(draws, dtype=np.uint64), np.zeros(draws, int)
+    by_seed = shuffles.shuffled(np.tile(values, (draws, 1)), sites, seeds)
+    for rows in (by_seed, deal(rng.random((draws, own.shape[1])))):
+        counts = np.unique(rows[:, :6] @ 6 ** np.arange(6), return_counts=True)[1]
+        assert len(counts) == orders
+        assert chisquare(counts).pvalue > 0.001
 
 
 def test_a_slow_scan_uses_processes_and_says_what_is_quicker(rng, dataset, monkeypatch, caplog):

@@ -226,7 +226,7 @@ def test_shuffles_keep_groups_whole_and_strata_in_place(rng):
     observed = np.isin(np.arange(len(strata)), samples)
     shuffler = Shuffles(Problem(Phenotype(strata), covariates, strata), observed[None])
     numbers = np.tile(np.where(observed, observed.cumsum() - 1.0, np.nan), (20, 1))
-    moved = shuffler.moved(numbers, np.zeros(20, int), np.arange(20, dtype=np.uint64))
+    moved = shuffler.shuffled(numbers, np.zeros(20, int), np.arange(20, dtype=np.uint64))
     shuffles = moved[:, samples].astype(int)
     groups = FAMILIES[samples]
     for order in shuffles:

@@ -1,6 +1,7 @@
 """Permutations of each site's own residuals, for a statistic whose null depends on the site."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -87,12 +88,10 @@ class PerSiteTest:
 
         def permuted(sites: Ints, numbers: Ints) -> Floats:
             seeds = block.keys[sites] + _SEED_STEP * numbers.astype(np.uint64)
-            return _finite(score(sites, shuffles.moved(residuals[sites], sites, seeds)))
+            return _finite(score(sites, shuffles.shuffled(residuals[sites], sites, seeds)))
 
-        def moved(site: int, values: Floats, seeds: Array, share: float) -> Draws:
-            sites = np.full(len(values), site)
-            values = shuffles.moved(values.copy(), sites, seeds, share)
-            return Draws(values, _finite(_in_steps(score, sites, values, step)))
+        def dealt(site: int, deal: Callable[[Floats], Floats], noise: Floats) -> Floats:
+            return _finite(_in_steps(score, np.full(len(noise), site), deal(noise), step))
 
         reached, done = self._count(partial(_in_steps, permuted, step=step), lowered(statistics))
         stopped = reached == effort.stop_after
@@ -104,8 +103,10 @@ class PerSiteTest:
         flags = np.where(reached, "", "floor").astype(object)
         chains = min(CHAINS_PER_STOP * effort.stop_after, MOST_CHAINS)
         for site in np.flatnonzero(reached < effort.tail_below):
-            own, key = Draws(residuals[site, None], statistics[site, None]), int(block.keys[site])
-            tail = SiteTail(partial(moved, int(site)), own, np.random.default_rng(key))
+            generator = np.random.default_rng(int(block.keys[site]))
+            own, deal = shuffles.by_noise(int(site), residuals[site], generator)
+            start = Draws(own, statistics[site, None])
+            tail = SiteTail(partial(dealt, int(site), deal), start, generator)
             found, flags[site] = tail.log_p(chains)
             # It must come out below any that stopped, and above one order in all.
             found = min(found, math.log(effort.tail_below / (done[site] + 1)))

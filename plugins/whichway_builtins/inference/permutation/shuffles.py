@@ -1,5 +1,7 @@
 """Permutations that respect strata and groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -40,29 +42,58 @@ class Shuffles:
         begins = self.begins[site]
         return float(gammaln(np.bincount(np.cumsum(begins[begins >= GROUP] == KIND)) + 1).sum())
 
-    def moved(self, values: Floats, sites: Ints, seeds: Array, share: float = 1.0) -> Floats:
-        """Shuffle each row in place, as its site allows: wholly, or by a `share` of the swaps.
-
-        Either way, a move is as likely as its reverse.
-        """
-        _swap(values, sites, seeds, share, self.places, self.begins, self.largest_unit)
+    def shuffled(self, values: Floats, sites: Ints, seeds: Array) -> Floats:
+        """Shuffle each row in place, as its site allows."""
+        _shuffle(values, sites, seeds, self.places, self.begins, self.largest_unit)
         return values
+
+    def by_noise(
+        self, site: int, values: Floats, generator: np.random.Generator
+    ) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The noise that leaves `values` as they are, and a function from noise to shuffles.
+
+        A row of uniform noise has an entry for each sample and each group. Values are dealt out by
+        size, and groups by their sums, so that redrawing a few entries changes the site little.
+        Swapping a few values would too, but reaches the extremes of a long tail far more slowly.
+        """
+        place, begins, n = self.places[site], self.begins[site], len(values)
+        cell, group = (np.cumsum(begins >= what) - 1 for what in (STRATUM, GROUP))
+        kind = np.cumsum(begins[begins >= GROUP] == KIND)
+        stratum = cell - cell[begins >= GROUP][group]
+        strata = stratum.max() + 1
+
+        def ranked(noise: Floats) -> Ints:
+            turn = (kind + noise[:, n:]).argsort(axis=1).argsort(axis=1)
+            keys = turn[:, group] * strata + stratum + noise[:, :n]
+            return np.asarray(place[keys.argsort(axis=1)])
+
+        def dealt(noise: Floats) -> Floats:
+            shuffled = np.empty((len(noise), n))
+            shuffled[np.arange(len(noise))[:, None], ranked(noise)] = by_size
+            return shuffled
+
+        sizes = np.append(values[place], np.bincount(group, values[place]))
+        pools = np.append(cell, n + kind)
+        own, ties = generator.random((2, len(sizes)), np.float32)
+        own[np.lexsort((ties, sizes, pools))] = own[np.lexsort((own, pools))]
+        by_size = values[ranked(own[None])]
+        return own[None], dealt
 
 
 @compiled
-def _swap(
-    values: Floats, sites: Ints, seeds: Array, share: float, places: Ints, begins: Ints, top: int
+def _shuffle(
+    values: Floats, sites: Ints, seeds: Array, places: Ints, begins: Ints, top: int
 ) -> None:
     """Fisher and Yates's shuffle: each unit swaps with one of those like it so far, or itself."""
-    n, scale = values.shape[1], 2.0**-32 / share
+    n = values.shape[1]
     for row in range(len(values)):
         line, place, begin = values[row], places[sites[row]], begins[sites[row]]
         for unit in range(SAMPLE, top + 1, GROUP):
-            count = size = back = start = 0
+            count = back = start = 0
             for i in range(n):
                 if begin[i] >= unit:
-                    count, size, start = 1 if begin[i] > unit else count + 1, i - start, i
-                    chance = random_bits(seeds[row], unit * n + i) * scale
-                    back = size * int(chance * count) if chance < 1 else 0
+                    count = 1 if begin[i] > unit else count + 1
+                    back = (i - start) * int(random_bits(seeds[row], unit * n + i) * count >> 32)
+                    start = i
                 one, other = place[np.uintp(i)], place[np.uintp(i - back)]
                 line[one], line[other] = line[other], line[one]

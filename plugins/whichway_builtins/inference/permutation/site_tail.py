@@ -17,14 +17,14 @@ from typing import NamedTuple
 import numpy as np
 
 from whichway_builtins.inference.permutation.shared_null import lowered, next_move
-from whichway_core import Array, Floats, Ints
+from whichway_core import Floats, Ints
 
 STEPS = 10
 """Moves in a chain. One draw in this many passes to the next level."""
 FEWEST_CHAINS = 10
 # For a second try, where so few got stuck, or misjudged how far out they were.
 MORE_CHAINS = 50
-FIRST_MOVE = 0.25
+FIRST_MOVE, FEWEST_MOVED = 0.4, 2
 # Above this, p-values are counted; the last threshold lies far enough below it for that.
 DEEPEST_P, LAST_THRESHOLD = 1e-8, 1e-10
 # A site that seems this many times rarer again needs little precision.
@@ -35,17 +35,17 @@ MOST_LEVELS = 25
 
 
 class Draws(NamedTuple):
-    """Rows of a site's residuals in some order, and their statistics."""
+    """Rows of uniform noise, each of which stands for a permutation, and their statistics."""
 
-    orders: Floats
+    noise: Floats
     statistics: Floats
 
     def take(self, rows: Ints) -> "Draws":
-        return Draws(self.orders[rows], self.statistics[rows])
+        return Draws(self.noise[rows], self.statistics[rows])
 
 
 class Threshold(NamedTuple):
-    """About exp(`log_mass`) of the null lies above `value`. `move` is as in `Shuffles.moved`."""
+    """About exp(`log_mass`) of the null lies above `value`. `move` is the share to redraw."""
 
     value: float
     log_mass: float
@@ -54,9 +54,9 @@ class Threshold(NamedTuple):
 
 @dataclass
 class SiteTail:
-    """`moved(orders, seeds, share)` shuffles and scores. `calls` and `refused` count the moves."""
+    """`score` gives the statistic for each row of noise. It counts `calls` and `refused` moves."""
 
-    moved: Callable[[Floats, Array, float], Draws]
+    score: Callable[[Floats], Floats]
     observed: Draws
     generator: np.random.Generator
     calls: int = 0
@@ -99,8 +99,8 @@ class SiteTail:
             starts = draws.take(np.resize(self.generator.permutation(survivors), chains))
             refused = self.refused
             draws = _joined(self._walk(starts, found[-1], STEPS))
-            move = next_move(move, 1 - (self.refused - refused) / len(draws.orders))
-            move = max(move, 1 / draws.orders.shape[1])
+            move = next_move(move, 1 - (self.refused - refused) / len(draws.noise))
+            move = max(move, FEWEST_MOVED / draws.noise.shape[1])
         return found, bool(draws.statistics.max() < sought and np.isinf(value))
 
     def _split(
@@ -131,19 +131,26 @@ class SiteTail:
         """The draws after each step."""
         path = []
         for _ in range(steps):
-            moved = self._moved(draws.orders, threshold.move)
-            back = np.flatnonzero(moved.statistics < threshold.value)
-            moved.orders[back], moved.statistics[back] = draws.take(back)
-            self.refused += len(back)
-            path.append(draws := moved)
+            fresh = self._noise(len(draws.noise)) / np.float32(threshold.move)
+            moved = self._scored(np.where(fresh < 1, fresh, draws.noise))
+            kept = moved.statistics >= threshold.value
+            self.refused += int(np.sum(~kept))
+            draws = Draws(
+                np.where(kept[:, None], moved.noise, draws.noise),
+                np.where(kept, moved.statistics, draws.statistics),
+            )
+            path.append(draws)
         return path
 
     def _plain(self, count: int) -> Draws:
-        return self._moved(self.observed.orders.repeat(count, axis=0), 1.0)
+        return self._scored(self._noise(count))
 
-    def _moved(self, orders: Floats, share: float) -> Draws:
-        self.calls += len(orders)
-        return self.moved(orders, self.generator.bit_generator.random_raw(len(orders)), share)
+    def _noise(self, count: int) -> Floats:
+        return self.generator.random((count, self.observed.noise.shape[1]), np.float32)
+
+    def _scored(self, noise: Floats) -> Draws:
+        self.calls += len(noise)
+        return Draws(noise, self.score(noise))
 
 
 def _joined(draws: list[Draws]) -> Draws:
