@@ -248,11 +248,14 @@ def test_an_interaction_and_a_time_to_event_keep_their_effects(scanned, dataset,
     assert scanned(ds, {"time": "time", "event": "died"}, statistic=None).hits[150:300].mean() > 0.9
 
 
-def test_martingale_residuals_give_the_cox_score(rng):
+@pytest.mark.parametrize("strata", [None, np.arange(40) % 3])
+def test_martingale_residuals_give_the_cox_score(rng, strata):
     entry, x = rng.random(40), rng.normal(size=(40, 1))
     time, events = entry + rng.exponential(size=40), rng.random(40) < 0.7
-    score = PHReg(time, x, events, entry).score(np.zeros(1))
-    residuals = _martingale_residuals(Phenotype(time, Kind.TIME_TO_EVENT, events, entry))
+    score = PHReg(time, x, events, entry, strata).score(np.zeros(1))
+    residuals = _martingale_residuals(
+        Phenotype(time, Kind.TIME_TO_EVENT, events, entry, strata=strata)
+    )
     assert_allclose(residuals @ x, score)
 
 
