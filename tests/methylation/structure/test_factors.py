@@ -76,6 +76,17 @@ def test_a_known_batch_comes_out_at_any_share(scanned, dataset, rng, plates, mov
     assert "The batches in 'plate' explain 9" in scan.record["cautions"][0]
 
 
+@pytest.mark.parametrize("with_people", [False, True])
+def test_a_narrow_fault_on_one_plate_brings_no_hits(scanned, dataset, rng, with_people):
+    plate, x = np.arange(640) // 16, rng.normal(size=(100, 640))
+    y = 1.0 * ((plate == 0) | (np.arange(640) % 8 < 2))
+    x[:2] += 8 * (plate == 0)
+    x[-10:] += y
+    people = {"subject": np.arange(640) // 2} if with_people else {}
+    hits = scanned(dataset(x, y=y, plate=plate, **people)).hits
+    assert not hits[:2].any() and hits[-10:].all()
+
+
 def test_samples_without_a_batch_label_bring_no_hits(scanned, dataset, rng):
     plate, x = np.arange(120) // 60, rng.normal(size=(250, 120))
     y, labels = plate ^ (np.arange(120) % 30 == 1), np.where(np.arange(120) % 3, plate, np.nan)

@@ -10,7 +10,7 @@ from whichway.facts.structure import BatchRemoved
 from whichway.methylation.structure import limits, sample_noise
 from whichway.methylation.structure.batches import with_batches
 from whichway.methylation.structure.factors import Action, FactorChoice, Factors
-from whichway.methylation.structure.grouping import GroupChoice
+from whichway.methylation.structure.grouping import GroupChoice, is_followed
 from whichway.methylation.structure.shapes import phenotype_shapes
 from whichway.methylation.structure.views import DrawView
 from whichway_core import Covariates, Floats
@@ -34,7 +34,7 @@ class Adjustment:
         self.choice, self.groups = choice, choice.grouping and choice.grouping.take(self.places)
         # A test has one random effect, so other batches that the phenotype follows get their means.
         few = (batch for batch in choice.left if len(batch.sizes) <= limits.MOST_FACTORS)
-        followed = [batch for batch in few if share_between(batch, design) > limits.FOLLOWS]
+        followed = [batch for batch in few if is_followed(batch, design)]
         design, further = with_batches(design, followed)
         codes = self.groups.codes if self.groups else None
         self.design = replace(

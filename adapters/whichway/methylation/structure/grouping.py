@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from whichway.design.designs import Design
 from whichway.design.groups import (
@@ -17,6 +18,7 @@ from whichway.design.groups import (
     is_adjusted_for,
     leaves_no_freedom,
     letters_of,
+    phenotype_columns,
     renumbered,
     share_between,
 )
@@ -25,6 +27,7 @@ from whichway.methylation.structure import limits
 from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
+from whichway_numerics.residuals import without
 
 
 @dataclass(eq=False)
@@ -86,8 +89,8 @@ def _best_of(
             continue
         is_batch, share = own.origin is Origin.BATCHES, share_between(own, design)
         # A batch that the phenotype follows counts even if it moves too few sites to show.
-        is_cheap = share > limits.FOLLOWS if is_batch else own.sizes.max() <= limits.SMALL_GROUP
-        if not (is_cheap or view is None or view.are_alike(candidate)):
+        is_due = is_followed(own, design) if is_batch else own.sizes.max() <= limits.SMALL_GROUP
+        if not (is_due or view is None or view.are_alike(candidate)):
             continue
         if leaves_no_freedom(own, design) or _count(own) < limits.FEWEST_GROUPS + is_batch:
             if own.origin is not Origin.MATRIX and share > limits.MOSTLY:
@@ -120,6 +123,18 @@ def _refuse_too_few(groups: SampleGroups, design: Design) -> None:
             f"{name} cannot be told from the groups in {column}: there are only {_count(groups)}, "
             "and it does not vary within them. A test needs more groups."
         )
+
+
+def is_followed(batches: SampleGroups, design: Design) -> bool:
+    """Whether the phenotype differs between them: much, or beyond chance in all or in one.
+
+    A site that is shifted in some batches alone can be as significant as that difference.
+    """
+    y = without(phenotype_columns(design), design.covariates.plain)
+    squares = batches.sums(y) ** 2 / np.outer(batches.sizes, y.var(axis=0))
+    in_all = y.shape[1] * chdtrc(len(squares) - 1, squares.sum(axis=0).max())
+    in_one = squares.size * chdtrc(1, squares.max())
+    return min(in_all, in_one) < limits.UNEVEN or share_between(batches, design) > limits.FOLLOWS
 
 
 def _count(grouping: SampleGroups) -> int:
