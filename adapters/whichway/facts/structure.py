@@ -131,6 +131,15 @@ class ConfoundedByGroups(Fact):
     )
 
 
+class Untestable(Fact):
+    column: str
+    caution = (
+        "No site has a result for {term}: it cannot be compared within the groups of {column}, so "
+        "this study cannot tell the two apart. Measure samples that differ in {term} in one batch. "
+        "If those groups are no batches, set `groups = false`."
+    )
+
+
 class FactorsRemoved(Modelling):
     found: Structure
     counts: list[int]

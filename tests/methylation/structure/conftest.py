@@ -16,7 +16,10 @@ class Scanned:
         self.notes = " ".join(self.record["notes"])
         self.p = self.result.sites["p"].values.ravel()
         self.hits = self.result.sites["q"].values.ravel() <= 0.05
-        self.inflation = (ndtri(np.nanmedian(self.p) / 2) / ndtri(0.25)) ** 2
+
+    @property
+    def inflation(self):
+        return (ndtri(np.nanmedian(self.p) / 2) / ndtri(0.25)) ** 2
 
 
 @pytest.fixture(scope="session")

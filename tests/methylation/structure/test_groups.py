@@ -106,12 +106,22 @@ def test_groups_among_the_covariates_need_no_random_effect(scanned, dataset, rel
     assert scanned(ds, strata="subject", groups=groups).found["groups"] is None
 
 
-def test_a_phenotype_that_is_the_grouping_is_refused_or_cautioned(scanned, dataset, related):
+def test_a_phenotype_that_is_the_grouping_is_refused_or_gets_no_result(scanned, dataset, related):
     x, y = related(plate := np.arange(20) // 10, sites=150)
     ds = dataset(x, y=y, plate=plate)
     with pytest.raises(ww.InputError, match="cannot be told from the groups in 'plate'"):
         scanned(ds, groups="plate")
-    assert "within the groups of 'plate'" in scanned(ds).record["cautions"][0]
+    scan = scanned(ds)
+    assert "within the groups of 'plate'" in scan.record["cautions"][0] and np.isnan(scan.p).all()
+    assert scanned(ds, groups=False).hits.any()
+
+
+@pytest.mark.parametrize("plates", [2, 3, 4])
+def test_visits_on_plates_of_their_own_give_no_hits(scanned, dataset, related, plates):
+    person, visit = np.divmod(np.arange(48), 2)
+    plate = np.where(visit, 1 + person % 2 * (plates > 2), person % 2 * 3 * (plates > 3))
+    x = related(person, 200)[0] + related(plate, 200)[0]
+    assert not scanned(dataset(x, y=visit, plate=plate, subject=person)).hits.any()
 
 
 def test_factors_leave_freedom_between_few_groups(scanned, dataset, rng):

@@ -78,5 +78,7 @@ def choice_facts(design: Design, choice: GroupChoice, removed: list[str]) -> Ite
     yield from (facts.BatchLeftToFactors(term=term, column=column) for column in left)
     if choice.in_covariates:
         yield facts.GroupsInCovariates(term=term, column=design.term.groups)
+    if choice.is_untestable and choice.grouping:
+        yield facts.Untestable(term=term, column=choice.grouping.names[0])
     if confounded:
         yield facts.ConfoundedByGroups(term=term, column=confounded[0])

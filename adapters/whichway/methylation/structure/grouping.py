@@ -36,13 +36,14 @@ class GroupChoice:
 
     The others cover the design's. `left` are the batches that were passed over, and `confounded`
     the groupings that the phenotype cannot be told from. `in_covariates` says that the named
-    groups are fixed effects.
+    groups are fixed effects, and `is_untestable` that the batches leave nothing of the phenotype.
     """
 
     grouping: SampleGroups | None = None
     left: list[SampleGroups] = field(default_factory=list)
     confounded: list[SampleGroups] = field(default_factory=list)
     in_covariates: bool = False
+    is_untestable: bool = False
 
 
 def choose_groups(
@@ -79,8 +80,7 @@ def _best_of(
     candidates: list[SampleGroups], design: Design, places: Ints, view: DrawView | None
 ) -> GroupChoice:
     choice = GroupChoice()
-    people: list[SampleGroups] = []
-    batches: list[SampleGroups] = []
+    people, batches, nested = (list[SampleGroups]() for _ in range(3))
     for candidate in candidates:
         own = candidate.take(places)
         if not own.members or repr(design.record["phenotype"]) in own.names:
@@ -92,12 +92,17 @@ def _best_of(
         is_due = is_followed(own, design) if is_batch else own.sizes.max() <= limits.SMALL_GROUP
         if not (is_due or view is None or view.are_alike(candidate)):
             continue
-        if leaves_no_freedom(own, design) or _count(own) < limits.FEWEST_GROUPS + is_batch:
-            if own.origin is not Origin.MATRIX and share > limits.MOSTLY:
-                choice.confounded.append(own)
-        else:
+        is_hopeless = leaves_no_freedom(own, design)
+        if is_batch and is_hopeless:  # With these groups, no site gets a p-value.
+            return GroupChoice(candidate, is_untestable=True)
+        if is_batch and share > limits.NESTED:
+            nested.append(candidate)
+        if candidate in nested or not (
+            is_hopeless or _count(own) < limits.FEWEST_GROUPS + is_batch
+        ):
             (batches if is_batch else people).append(candidate)
-    nested = [one for one in batches if share_between(one.take(places), design) > limits.NESTED]
+        elif own.origin is not Origin.MATRIX and share > limits.MOSTLY:
+            choice.confounded.append(own)
     choice.confounded += [one.take(places) for one in nested]
     # The finest batches, unless the phenotype is dealt out by coarser ones.
     batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
@@ -106,7 +111,9 @@ def _best_of(
         choice.grouping = batch or person
     else:
         are_few = person.members < limits.FEW * len(batch.codes)
-        choice.grouping = batch if are_few or (nested and _lies_in(person, batch)) else person
+        # To ignore people costs only power where the phenotype changes within them.
+        is_safe = _lies_in(person, batch) or share_between(person.take(places), design) < 0
+        choice.grouping = batch if are_few or (nested and is_safe) else person
     choice.left = [one.take(places) for one in batches if one is not choice.grouping]
     return choice
 
