@@ -24,6 +24,14 @@ class Check(StrEnum):
     GENOTYPES = "genotypes differ"
 
 
+class Doubt(StrEnum):
+    """The flag of a sample that is kept, since what a check saw has an innocent explanation."""
+
+    TWIN = "twin or replicate"
+    FOLLOW_UP = "follow-up or duplicate"
+    LOST_X = "lost an X, or sex differs"
+
+
 CHECKED_FOR = {
     Check.ARRAY: "arrays that mostly failed",
     Check.SEX: "a sex other than that of the X chromosome",
@@ -38,7 +46,6 @@ class SamplesChecked(Fact):
 
     failures: dict[Check, int]
     total: int
-    possible_twins: int
     sex_unchecked: str
     """Why a column of sexes could not be checked."""
     paragraph = "data"
@@ -69,18 +76,32 @@ class SamplesChecked(Fact):
         )
         return text if self.failed else ""
 
-    @property
-    def note(self) -> str:
-        text = (
-            "{possible_twins:#sample} share their genotypes with another, and were kept as twins "
-            "or replicates. If they are, give them a column, and name it in `groups`."
-        )
-        return text if self.possible_twins else ""
-
     def record(self) -> dict[str, Any]:
         failures = {str(check): count for check, count in self.failures.items()}
         unchecked = {"sex_unchecked": self.sex_unchecked} if self.sex_unchecked else {}
         return {"sample_checks": {"failed": failures, **unchecked}}
+
+
+class SamplesKept(Fact):
+    doubt: Doubt
+    count: int
+
+    @property
+    def note(self) -> str:
+        return {
+            Doubt.TWIN: "{count:#sample} share their genotypes with another, and were kept as "
+            "twins or replicates. If they are, give them a column, and name it in `groups`.",
+            Doubt.LOST_X: "Kept {count:#sample} of women with a male's X: the other chromosomes "
+            "are as altered as a tumour's, and tumours often lose an X.",
+        }.get(self.doubt, "")
+
+    @property
+    def caution(self) -> str:
+        return (self.doubt is Doubt.FOLLOW_UP) * (
+            "{count:#sample} share their genotypes with one of another age, visit or tissue, and "
+            "were kept as the same person's. If no one gave two samples, that is a mix-up. The "
+            "table `samples`, in private/, names them."
+        )
 
 
 class CellsEstimated(Fact):

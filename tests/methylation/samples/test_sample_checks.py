@@ -79,6 +79,31 @@ def test_a_duplicate_is_an_error_unless_it_may_be_a_twin_or_a_replicate(arrays):
         assert (samples["used"].all(), samples["flag"][2]) == (True, flag)
 
 
+@pytest.mark.parametrize("time", ["age", "Visit"])
+def test_a_follow_up_becomes_a_group_unless_the_table_has_two_people(arrays, time):
+    copy(arrays, 0, 2)
+    arrays.table[time] = np.arange(60) % 7
+    samples = arrays.scan(factors=0, groups=None)
+    assert samples["used"].all() and samples["flag"][2] == "follow-up or duplicate"
+    assert list(samples.index[samples["group"].duplicated(keep=False)]) == [0, 2]
+    assert arrays.design["structure"]["groups"]["found_in"] == ["the SNP probes"]
+    assert "If no one gave two samples" in arrays.result.record["cautions"][0]
+    plain = arrays.table
+    for name in ("subject", "birth_year"):
+        arrays.table = plain.assign(**{name: np.arange(60)})
+        assert arrays.left_out() == {0: DUPLICATE, 2: DUPLICATE}
+
+
+def test_women_s_tumours_that_lost_an_x_are_kept_but_not_a_swap(arrays, rng):
+    for tumour in range(1, 25, 2):
+        altered = rng.choice(400, 40, replace=False)
+        arrays.betas.iloc[altered, tumour] = rng.random(40)
+        arrays.betas.iloc[400:440, tumour] = arrays.measured(arrays.betas.iloc[400:440, 0])
+    arrays.swap(30, 31)
+    assert arrays.left_out() == {30: SEX, 31: SEX}
+    assert "Kept 12 samples of women" in arrays.result.record["notes"][0]
+
+
 def test_a_person_s_samples_must_agree(arrays):
     for sample in range(20, 60):
         copy(arrays, sample % 20, sample)

@@ -16,7 +16,9 @@ from whichway.engine.settings import Settings
 from whichway.facts import samples as facts
 from whichway.facts.journal import worded
 from whichway.io.cell_panels import CellPanel, by_cpg, panels_for
+from whichway.io.genotypes import Genotypes
 from whichway.io.matrices.scale import as_betas, scale_of
+from whichway.methylation.directions.sources import genotypes_of
 from whichway.methylation.first_pass import STRUCTURE, Wish, draw_all, structure_wish
 from whichway.methylation.samples.checks import check_samples
 from whichway.methylation.samples.tissue import PanelFit, fit_panels, recognised
@@ -38,7 +40,7 @@ QUICK_TO_EXAMINE = 2_000_000
 
 def examine_samples(scan: Scan) -> Output:
     """Give the scan its table `checked`, and add any cell fractions to the sample table."""
-    output = _examined(scan, with_genotypes=True)
+    output = _examined(scan, genotypes_of(scan) if scan.plan.settings.samples.checks else None)
     for name in (CHECKS, MARKERS):
         scan.draws.pop(name, None)
     return output
@@ -50,7 +52,7 @@ def foresee_samples(scan: Scan) -> Output:
     values = len(cohort.samples) * (cohort.estimated_sites or np.inf)
     is_quick = cohort.site_ids is None and values <= QUICK_TO_EXAMINE
     if _fractions_named(scan) or is_quick:
-        output = _examined(scan, with_genotypes=False)
+        output = _examined(scan, genotypes=None)
         return replace(output, facts=[said for one in output.facts for said in _for_check(one)])
     cells = settings.samples.cells
     return Output(
@@ -70,7 +72,7 @@ def _for_check(fact: Fact) -> Iterator[Fact]:
         yield facts.Foreseen(text=f"Sex is not checked, since {fact.sex_unchecked}.")
 
 
-def _examined(scan: Scan, with_genotypes: bool) -> Output:
+def _examined(scan: Scan, genotypes: Genotypes | None) -> Output:
     settings, cohort, panels = scan.plan.settings, scan.cohort, _panels(scan)
     if not (panels or settings.samples.checks):
         return Output()
@@ -83,8 +85,7 @@ def _examined(scan: Scan, with_genotypes: bool) -> Output:
     checked = pd.DataFrame({"flag": "", "passed": True}, range(len(cohort.samples)))
     if settings.samples.checks:
         snps = betas.to_numpy()[[key.startswith(SNP_PROBE) for key in betas.index]]
-        checked, fact = check_samples(scan, drawn, snps, with_genotypes)
-        said.append(fact)
+        checked, said = check_samples(scan, drawn, snps, genotypes)
     if fit := _chosen_fit(scan, betas.loc[:, checked["passed"]], panels):
         fractions = fit.fractions(betas)
         # Columns of those names in the user's own table are kept.

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from whichway.design.groups import PEOPLE_COLUMN, PERSON_COLUMN, codes_of, letters_of
-from whichway_core import Floats, Ints, Mask
+from whichway.design.reused_labels import LIFELONG
+from whichway.facts.samples import Check, Doubt
+from whichway_core import Array, Floats, Ints, Mask
 
 GENOTYPE_LIMITS = (0.3, 0.7)
 FEWEST_PROBES = 40
@@ -20,6 +22,8 @@ OTHER_PERSON = 0.65
 LEAST_VARYING = 0.05
 """The share of samples that must have another genotype than the commonest, for a probe to count."""
 AGE_COLUMN = re.compile(r"age(y|yrs?|years)?(ch1)?")
+TIME_COLUMN = re.compile(r"\w*(visit|time|wave|followup|date|day|week|month|year|tissue)\w*|age\w*")
+"""What tells one person's samples apart."""
 SAMPLES_AT_A_TIME = 512
 
 
@@ -76,29 +80,33 @@ def differs_from_own(prints: Fingerprints, samples: pd.DataFrame, grouping: list
     return differing
 
 
-def duplicates(
-    prints: Fingerprints, samples: pd.DataFrame, grouping: list[str], modelled: list[str]
-) -> tuple[Mask, Mask]:
-    """Of the samples that share their genotypes, though no column groups them: those that the
-    table describes as different people, and those that may be twins or replicates.
-    """
-    unexpected, possible = np.zeros((2, len(samples)), bool)
-    if not (sets := list(_sets(prints.identical()))):
-        return unexpected, possible
+def repeats(people: Ints, samples: pd.DataFrame, grouping: list[str], modelled: list[str]) -> Array:
+    """A flag for each sample that shares its genotypes, though no column groups them; else ""."""
+    flags = np.full(len(samples), "", object)
+    if not (sets := list(_sets(people))):
+        return flags
     codes = {str(name): codes_of(column) for name, column in samples.items()}
-    linking = [n for n in codes if n in grouping or PEOPLE_COLUMN.fullmatch(letters_of(n))]
-    linking = [name for name in linking if codes[name].max() > 1]  # Not "twin: yes or no".
-    ages = [name for name in codes if AGE_COLUMN.fullmatch(letters_of(name))]
+
+    def named(*patterns: re.Pattern[str]) -> list[str]:
+        return [name for name in codes if any(one.fullmatch(letters_of(name)) for one in patterns)]
+
+    # A column of two values, such as "twin: yes or no", links no one.
+    linking = {name for name in {*grouping, *named(PEOPLE_COLUMN)} if codes[name].max() > 1}
+    ages, times, fixed = named(AGE_COLUMN), named(TIME_COLUMN), named(PERSON_COLUMN, LIFELONG)
     for members in sets:
         shared = {name for name, code in codes.items() if np.ptp(code[members]) == 0}
-        if shared.intersection(linking):
+        if shared & linking:
             continue
         # A label that is theirs alone, under any name, also says that they belong together.
         own = (np.sum(codes[name] == codes[name][members[0]]) == len(members) for name in shared)
         rows = samples.iloc[members]
-        are_alike = _are_one_age(rows[ages[0]]) if ages else (rows[modelled].nunique() <= 1).all()
-        (possible if are_alike or any(own) else unexpected)[members] = True
-    return unexpected, possible
+        differs = rows.replace("", None).nunique() > 1
+        if any(own) or (_are_one_age(rows[ages[0]]) if ages else not differs[modelled].any()):
+            flags[members] = Doubt.TWIN
+        else:
+            may_be_one = differs[times].any() and not differs[fixed].any()
+            flags[members] = Doubt.FOLLOW_UP if may_be_one else Check.DUPLICATE
+    return flags
 
 
 def _are_one_age(ages: "pd.Series[float]") -> bool:

@@ -40,16 +40,16 @@ chance of at most 1/k, so the limit is the number of samples over this."""
 
 def of_someone_else(
     betas: Floats, loci: pd.DataFrame, genotypes: Genotypes, samples: Ints
-) -> tuple[Mask, int]:
-    """Which of these samples do not fit their genotypes, and how many sites tell.
+) -> Mask | None:
+    """Which of these samples do not fit their genotypes, if any site tells.
 
-    `betas` is (sites × `samples`), and `loci` has each site's `chr` and `pos`, where known.
+    `betas` is (sites × `samples`), and `loci` has each site's `chr`, `pos` and `autosomal`.
     """
-    autosomal = np.flatnonzero(loci["chr"].str.fullmatch(r"chr\d+", na=False) & loci["pos"].notna())
+    autosomal = np.flatnonzero(loci["autosomal"] & loci["pos"].notna())
     spreads = np.linalg.norm(centred(betas[autosomal]), axis=1)
     tried = loci.iloc[autosomal[np.argsort(-spreads, kind="stable")[:SITES_TRIED]]]
     if tried.empty or not (pairs := list(_governed(betas, tried, genotypes, samples))):
-        return np.zeros(len(samples), bool), 0
+        return None
     fits = np.hstack([_log_fits(values, copies) for values, copies in pairs])
     held = np.hstack([1.0 * (copies[:, None] == COPIES) for _, copies in pairs])
     starts = range(0, len(fits), SAMPLES_AT_A_TIME)
@@ -59,7 +59,7 @@ def of_someone_else(
     anyone = np.logaddexp(0, others - np.log(len(fits))) - np.log(2)
     own, typical = np.sum(fits * held, axis=1), fits @ held.mean(axis=0)
     is_unlikely = anyone - own > np.log(len(fits) / FALSE_ALARMS)
-    return is_unlikely & (own < LIKE_A_STRANGER * typical), len(pairs)
+    return np.asarray(is_unlikely & (own < LIKE_A_STRANGER * typical))
 
 
 def _governed(

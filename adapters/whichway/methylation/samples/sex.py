@@ -33,6 +33,8 @@ LEAST_DIFFERING = 0.15
 more. It is less where the guess split one sex, or sex has been regressed out."""
 CLEAR = 0.25
 """How near to a sex's end of the line a sample must lie. Mixed samples lie between."""
+FAR, CLONAL = 0.3, 0.02
+"""Two people's normal tissue is so far apart at under 1% of the sites, where variants act."""
 
 
 def sex_column(samples: pd.DataFrame) -> str | None:
@@ -86,6 +88,18 @@ def sex_differs(name: str, column: "pd.Series[Any]", by_x: Floats) -> Mask:
         if np.sum(told == 1 - by_x) > np.sum(told == by_x):
             meanings = 1 - meanings
     return np.asarray(np.append(meanings, np.nan)[codes] == 1 - by_x)
+
+
+def are_like_tumours(autosomal: Floats, suspects: Mask) -> Mask:
+    """Those of the suspects that are unlike nearly all other samples, at many autosomal sites.
+
+    A sample shows the loss of an X only if it is mostly one clone, which has changed elsewhere too.
+    """
+    found = suspects.copy()
+    for sample in np.flatnonzero(suspects):
+        shares = np.mean(np.abs(autosomal - autosomal[:, [sample]]) > FAR, axis=0)
+        found[sample] = np.quantile(np.delete(shares, sample), 0.1) > CLONAL
+    return found
 
 
 def _meanings(name: str, levels: tuple[str, ...]) -> Floats | None:

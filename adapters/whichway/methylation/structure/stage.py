@@ -8,7 +8,7 @@ import pandas as pd
 
 from whichway.data.draws import Draw
 from whichway.design.designs import FEWEST_FREEDOMS, Design
-from whichway.design.groups import Origin, freedom_of, groupings_in
+from whichway.design.groups import Origin, SampleGroups, codes_of, freedom_of, groupings_in
 from whichway.facts import structure as facts
 from whichway.methylation.first_pass import annotation_of, draw_sites
 from whichway.methylation.scan import Scan
@@ -71,6 +71,9 @@ def _adjusted(scan: Scan, designs: list[Design]) -> Iterator[Adjustment]:
     groupings = groupings_in(table)
     columns = SampleColumns(table, groupings)
     batches = [one for one in groupings if one.origin is Origin.BATCHES]
+    if scan.checked is not None and "person" in scan.checked:
+        people = codes_of(scan.checked["person"])
+        groupings = [*groupings, SampleGroups(people, Origin.MATRIX, ("the SNP probes",))]
     is_first = _first_of_each_locus(annotation_of(draw.sites, scan.cohort.genes), len(draw.sites))
     is_large = is_first.sum() >= limits.FEWEST_LOCI and len(is_first) >= limits.FEWEST_SITES
     if is_large and not is_first.all():
