@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from whichway.design.options import CELL_PREFIX, columns_in, expanded
 from whichway.design.terms import Term
 from whichway.facts import samples as facts
 from whichway.methylation.scan import Scan
-from whichway_core import Fact, Floats, InputError, Ints
+from whichway_core import Fact, Floats, InputError
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.residuals import centred, unit_residuals, without
 
@@ -38,26 +39,27 @@ def examined_designs(scan: Scan) -> tuple[list[Design], list[Fact]]:
     """Every term's designs, among the samples that passed, and with any fractions."""
     samples, checked = scan.cohort.samples, scan.checked
     names = [str(name) for name in samples.columns]
-    terms = scan.plan.settings.terms(names)
-    if checked is None:
-        return build_designs(samples, terms), []
-    fractions = checked.filter(regex=f"^{CELL_PREFIX}")
-    terms = [_without_rivals(term, names, list(fractions.columns)) for term in terms]
-    passed = np.flatnonzero(checked["passed"])
-    designs = build_designs(samples.iloc[passed], terms)
+    checked = pd.DataFrame({"passed": True}, samples.index) if checked is None else checked
+    fractions, passed = checked.filter(regex=f"^{CELL_PREFIX}"), np.flatnonzero(checked["passed"])
+    terms = [
+        _without_rivals(one, names, list(fractions.columns))
+        for one in scan.plan.settings.terms(names)
+    ]
+    # Unless the first pass has changed them, these are the designs that were foreseen.
+    build = partial(build_designs, samples.iloc[passed], terms)
+    designs = scan.once(("designs", passed.tobytes(), repr([names, terms])), build)
     if failed := len(samples) - len(passed):
-        designs = [_among_all(design, passed, failed) for design in designs]
+        designs = [
+            replace(one, samples=passed[one.samples]).noting(
+                dropped_samples={FAILED: failed} | one.record["dropped_samples"]
+            )
+            for one in designs
+        ]
     if fractions.empty:
         return designs, []
     is_named = scan.plan.settings.samples.cells is not None
     outcomes = [_with_fractions(design, fractions, names, is_named) for design in designs]
     return [design for design, _ in outcomes], [fact for _, fact in outcomes if fact]
-
-
-def _among_all(design: Design, passed: Ints, failed: int) -> Design:
-    record = design.record.copy()
-    record["dropped_samples"] = {FAILED: failed, **record["dropped_samples"]}
-    return replace(design, samples=passed[design.samples], record=record)
 
 
 def _without_rivals(term: Term, names: list[str], fractions: list[str]) -> Term:
@@ -92,12 +94,8 @@ def _with_fractions(
             f"{design.phenotype!r}: too few samples ({len(fractions)}) for {len(added)} cell "
             "fractions as covariates. Leave `cells` out."
         )
-    record = design.record.copy()
-    record["covariates"] = {**record["covariates"], **dict.fromkeys(added, "numeric")}
-    covariates = replace(given, values=np.column_stack([given.values, *added.values()]))
-    y = phenotype_columns(design)
-    before, after = (np.sum(without(y, one.plain) ** 2) for one in (given, covariates))
-    design = replace(design, covariates=covariates, record=record)
+    design, y = design.adjusted_for(added), phenotype_columns(design)
+    before, after = (np.sum(without(y, one.plain) ** 2) for one in (given, design.covariates))
     explained = 1 - (after / (freedom + 1 - len(added))) / (before / (freedom + 1))
     fact = facts.MostlyCells(term=design.phenotype, share=float(explained))
     return design, fact if explained > MOSTLY_CELLS else None
