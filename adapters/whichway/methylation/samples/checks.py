@@ -85,7 +85,8 @@ class _Checker:
 
     def flag(self, flag: Check | Doubt, marked: Mask) -> None:
         """`marked` covers the samples that are left."""
-        self.table.loc[self.left[marked], ["flag", "passed"]] = str(flag), isinstance(flag, Doubt)
+        rows = pd.Index(self.left[marked])
+        self.table.loc[rows, ["flag", "passed"]] = str(flag), isinstance(flag, Doubt)
 
     def fail(self, check: Check, wrong: Mask) -> None:
         if is_many(count := int(wrong.sum()), len(wrong)):
@@ -108,13 +109,13 @@ class _Checker:
         x, autosomal = (self.drawn.values[rows][:, left] for rows in (on_x, self.loci["autosomal"]))
         if (by_x := sex.female_by_x(x, autosomal)) is None:
             return "the sites on X do not show two sexes" if name else ""
-        self.table["female"] = pd.Series(by_x, left)
         if name:
             differs = sex.sex_differs(name, self.samples[name].iloc[left], by_x)
             may_be_lost = sex.are_like_tumours(autosomal, differs & (by_x == 0))
-            self.table.loc[left[may_be_lost], "female"] = 1.0
+            by_x[may_be_lost] = 1
             self.flag(Doubt.LOST_X, may_be_lost)
             self.fail(Check.SEX, differs & ~may_be_lost)
+        self.table["female"] = pd.Series(by_x, left)
         return ""
 
     def check_identity(self, snps: Floats) -> None:
