@@ -194,11 +194,8 @@ def _fingerprint(file: TextFile, selection: Selection) -> str:
     state = (file.path.resolve(), stamps, file.columns, selection.sites, selection.least_z)
     digest = hashlib.sha256(repr(state).encode())
     for windows in (selection.windows, selection.whatever_z):
-        digest.update(
-            repr(windows and [(n, len(one)) for n, one in windows.spans.items()]).encode()
-        )
-        for spans in windows.spans.values() if windows else ():
-            digest.update(spans.tobytes())
+        spans = windows and {name: one.tobytes() for name, one in windows.spans.items()}
+        digest.update(repr(spans).encode())
     if selection.directory is not None:
         digest.update(pd.util.hash_pandas_object(selection.directory).to_numpy().tobytes())
     return digest.hexdigest()[:32]

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from whichway.data.site_ids import keys, stems
 from whichway.io.genotypes import Stretches
@@ -21,33 +20,10 @@ ROWS = pa.schema(
 )
 """`site` is a `site_key`, and `frequency` the effect allele's. What is unknown is "", 0 or NaN."""
 
-_PLACE_IN_ID = r"^(?P<chr>(?i:chr)?(?:\d\d?|[XY]))[:_-](?P<pos>\d{1,10})(?:[:_-]|$)"
-_ALLELES_IN_ID = r"\d[:_-](?P<ref>[ACGTacgt]+)[:_/-](?P<alt>[ACGTacgt]+)(?:_b3[78])?$"
-
 
 def site_keys(sites: "pd.Series[str]") -> "pd.Series[str]":
     """Equal for one CpG on every array."""
     return stems(keys(sites))
-
-
-def places_in_ids(names: pa.Array) -> pd.DataFrame:
-    """`chr` and `pos` of ids such as chr7:7222222:SNP and 8_2417589_G_C."""
-    found = pc.extract_regex(names, _PLACE_IN_ID)
-    chromosomes, positions = (pc.struct_field(found, name) for name in ("chr", "pos"))
-    positions = positions.cast(pa.int64()).fill_null(0).to_numpy()
-    return pd.DataFrame({"chr": as_labels(chromosomes.fill_null("")), "pos": positions})
-
-
-def alleles_in_ids(names: pa.Array) -> list[pa.Array]:
-    """The reference and the other allele of ids such as 1:5:A:G."""
-    found = pc.extract_regex(names, _ALLELES_IN_ID)
-    return [pc.struct_field(found, name).fill_null("") for name in ("ref", "alt")]
-
-
-def as_labels(texts: pa.Array) -> "pd.Series[str]":
-    """As categories, so that each distinct text is worked on once."""
-    labels: pd.Series[str] = texts.dictionary_encode().to_pandas()
-    return labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,12 +66,6 @@ class Selection:
 
 def as_rows(pieces: Iterable[pa.Table]) -> pa.Table:
     """One table of `ROWS`, from pieces that have those columns in any type."""
-
-    def typed(piece: pa.Table) -> pa.Table:
-        columns = [
-            piece[one.name].cast(pa.string()) if one.type == _LABEL else piece[one.name]
-            for one in ROWS
-        ]
-        return pa.table(columns, ROWS.names).cast(ROWS)
-
-    return pa.concat_tables([ROWS.empty_table(), *map(typed, pieces)])
+    plain = pa.schema(one.with_type(pa.string()) if one.type == _LABEL else one for one in ROWS)
+    typed = (piece.select(ROWS.names).cast(plain).cast(ROWS) for piece in pieces)
+    return pa.concat_tables([ROWS.empty_table(), *typed])

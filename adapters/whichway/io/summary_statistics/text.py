@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +15,7 @@ from whichway.data.loci import build_named_in
 from whichway.data.notation import MISSING_WORDS, proves_decimal_comma
 from whichway.io.genotypes.contract import build_in_header
 from whichway.io.summary_statistics import layouts
-from whichway.io.summary_statistics.rows import (
-    Selection,
-    alleles_in_ids,
-    as_labels,
-    places_in_ids,
-    site_keys,
-)
+from whichway.io.summary_statistics.rows import Selection, site_keys
 from whichway.io.text.cells import Cells, Dialect, as_numbers, split_cells
 from whichway.io.text.files import open_lines, parsing
 from whichway.io.text.layout import find_layout
@@ -31,9 +24,11 @@ from whichway_core import Floats, InputError, Mask
 # Each block costs some milliseconds, whatever its size. The first serves as a sample of the file.
 FIRST_BYTES, BLOCK_BYTES = 1 << 19, 1 << 24
 NOT_CLUMPED = pa.array(sorted(MISSING_WORDS | {"false", "f", "0", "no"}))
-QUOTE = ord('"')
 VCF_FIELDS = ["ES", "SE", "EZ", "SS", "NC", "AF"]
 VCF_FORMAT = 8  # The column that lists a row's fields. Their values are in the next.
+# As in chr7:7222222:SNP, 8_2417589_G_C and 1:5:A:G.
+PLACE_IN_ID = r"^(?P<chr>(?i:chr)?(?:\d\d?|[XY]))[:_-](?P<pos>\d{1,10})(?:[:_-]|$)"
+ALLELES_IN_ID = r"\d[:_-](?P<ref>[ACGTacgt]+)[:_/-](?P<alt>[ACGTacgt]+)(?:_b3[78])?$"
 
 
 class TextFile:
@@ -49,8 +44,7 @@ class TextFile:
             self.dialect, self.first_line = Dialect(path, "\t", names), about.count("\n") + 1
             self.build = build_in_header(about, path)
         else:
-            table = find_layout(path, [*layouts.EXPECTED, *named.values()], None)
-            self.dialect = Dialect(path, table.separator, table.names)
+            self.dialect = table = find_layout(path, [*layouts.EXPECTED, *named.values()], None)
             self.first_line = table.header_line + 1
             cells = (cell for row in table.head for cell in row.cells)
             self.decimal_comma = any(map(proves_decimal_comma, cells))
@@ -75,7 +69,7 @@ class TextFile:
             number, block = read(FIRST_BYTES)
             while block:
                 following = unpacker.submit(read, BLOCK_BYTES)
-                cells = split_cells(block, self.dialect, partial(int, number))
+                cells = split_cells(block, self.dialect, number)
                 with parsing(self.path, "summary statistics"):
                     piece = _selected(SummaryLines(self, cells), selection)
                 if piece is not None:
@@ -123,19 +117,13 @@ class SummaryLines:
         if not self.has(role):
             return pa.repeat("", len(self))
         column = self.file.header.index(name := self.file.columns[role])
-        if column >= len(self.file.dialect.names):
-            return self._vcf_field(name)
-        # Stepping over the quotation marks is far quicker than cutting them off.
-        starts, ends = self.cells.starts[:, [column]], self.cells.ends[:, [column]]
-        letters = np.frombuffer(self.cells.data, np.uint8)
-        quoted = (letters[starts] == QUOTE) & (letters[ends - 1] == QUOTE) & (ends - starts > 1)
-        return replace(self.cells, starts=starts + quoted, ends=ends - quoted).text(0)
+        return self.cells.text(column) if name in self.file.dialect.names else self._vcf_field(name)
 
     def numbers(self, role: str) -> Floats:
         if not self.has(role):
             return np.full(len(self), np.nan)
         column = self.file.header.index(name := self.file.columns[role])
-        if column < len(self.file.dialect.names):
+        if name in self.file.dialect.names:
             return self.cells.numbers(np.array([column]), None, self.file.decimal_comma)[:, 0]
         return as_numbers(self._vcf_field(name), None, self.cells.place)
 
@@ -200,8 +188,14 @@ def _places(rows: SummaryLines, selection: Selection) -> pd.DataFrame:
     """From the file's columns, or else the ids, or else the directory."""
     if rows.has("chr", "pos"):
         positions = np.nan_to_num(rows.numbers("pos")).astype(np.int64)
-        return pd.DataFrame({"chr": as_labels(rows.text("chr")), "pos": positions})
-    places = places_in_ids(names := rows.text("variant"))
+        return pd.DataFrame(
+            {"chr": rows.text("chr").dictionary_encode().to_pandas(), "pos": positions}
+        )
+    chromosomes, digits = _in_ids(names := rows.text("variant"), PLACE_IN_ID)
+    positions = digits.cast(pa.int64()).fill_null(0).to_numpy()
+    places = pd.DataFrame(
+        {"chr": chromosomes.fill_null("").dictionary_encode().to_pandas(), "pos": positions}
+    )
     if selection.directory is not None and not places["pos"].all():
         places = places.astype({"chr": "str"}).mask(places["pos"] == 0, selection.look_up(names))
     return places
@@ -215,7 +209,8 @@ def _alleles(rows: SummaryLines, selection: Selection) -> tuple[pa.Array, pa.Arr
     if rows.has("ref", "alt"):
         ref, alt = rows.text("ref"), rows.text("alt")
     else:
-        ref, alt = alleles_in_ids(names := rows.text("variant"))
+        names = rows.text("variant")
+        ref, alt = (one.fill_null("") for one in _in_ids(names, ALLELES_IN_ID))
         if selection.directory is not None and not rows.has("effect_allele"):
             listed, lacking = selection.look_up(names), pc.equal(ref, "")
             ref = pc.if_else(lacking, pa.array(listed["other_allele"], pa.string()), ref)
@@ -223,6 +218,10 @@ def _alleles(rows: SummaryLines, selection: Selection) -> tuple[pa.Array, pa.Arr
     ref, alt = pc.utf8_upper(ref), pc.utf8_upper(alt)
     if not rows.has("effect_allele"):
         effect = alt if rows.file.columns["effect_allele"] == layouts.ALT else ref
-    return effect, pc.if_else(
-        pc.equal(effect, ref), alt, pc.if_else(pc.equal(effect, alt), ref, "")
-    )
+    if_not_ref = pc.if_else(pc.equal(effect, alt), ref, "")
+    return effect, pc.if_else(pc.equal(effect, ref), alt, if_not_ref)
+
+
+def _in_ids(names: pa.Array, pattern: str) -> list[pa.Array]:
+    """The pattern's groups, null where an id does not match."""
+    return list(pc.extract_regex(names, pattern).flatten())
