@@ -9,10 +9,11 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-import confounding as scenes
+import confounding_scenes as scenes
 import numpy as np
 from cohorts import cohort, dataset, print_table
-from confounding import column, following, of_size, scan, structure
+from confounding import column, scan, structure
+from confounding_scenes import following, of_size
 from scipy.special import ndtri
 
 from whichway.methylation.structure import limits
@@ -124,6 +125,7 @@ SCENES = {
     "4 named people": lambda run: in_groups(run, 5, 20, name="subject"),
     "unalike named groups": lambda run: in_groups(run, 8, 96, name="family", likeness=0.01),
     "crossed columns": crossed,
+    "a fault on one plate": lambda run: (scenes.plate_fault(run), np.arange(2000) >= 1970, {}),
     "6 plates": lambda run: plates(run, 6, 60),
     "20 plates, 25 strays": lambda run: plates(run, 20, 25),
     "20 plates, 5 strays": lambda run: plates(run, 20, 5),
@@ -160,6 +162,7 @@ SWEEPS = {
     "FEWEST_GROUPS": (2, 5, "4 named people"),
     "MANY_BATCHES": (4, 25, "6 plates"),
     "BATCH_SHARE": (0.4, 0.95, "20 plates, 5 strays", "20 plates, 25 strays"),
+    "UNEVEN": (1e-8, 0.5, "a fault on one plate"),
     "MOST_BATCHES": (15, 400, "20 plates, 5 strays"),
     "SMALL_GROUP": (3, 12, "unalike named groups"),
     "ALIKE": (0.01, 0.25, "unalike named groups"),

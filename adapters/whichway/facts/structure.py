@@ -76,20 +76,17 @@ class Grouped(Modelling):
         return [one.replace("the matrix", "their resemblance in the matrix") for one in found_in]
 
     @property
-    def shared(self) -> int:
-        """How many groups have several samples."""
-        return self.groups["count"] - (self.samples - self.groups["samples_in_groups"])
-
-    @property
     def note(self) -> str:
         if self.groups["source"] != Origin.MATRIX:
             is_found = self.groups["source"] != Origin.NAMED
             return f"Allowed for {GROUPS}." + " The key `groups` overrides this." * is_found
+        shared = self.groups["count"] - (self.samples - self.groups["samples_in_groups"])
+        people = "one person" if shared == 1 else f"{shared:,} people"
         return (
-            "{groups[samples_in_groups]} samples look like repeats of {shared:#person}, or like "
+            f"{{groups[samples_in_groups]}} samples look like repeats of {people}, or like "
             "members of as many families or batches (up to {groups[largest]} each). That was "
             "allowed for. `private/samples.tsv` says who, and the key `groups` overrides it."
-        ).replace("{shared:#person}", "one person" if self.shared == 1 else "{shared} people")
+        )
 
 
 class BatchRemoved(Modelling):
@@ -109,21 +106,22 @@ class BatchRemoved(Modelling):
         )
 
 
-class BatchLeftToFactors(Fact):
+class AboutColumn(Fact):
     column: str
+
+
+class BatchLeftToFactors(AboutColumn):
     note = "A test has one set of groups, so only factors or covariates allow for {column}."
 
 
-class GroupsInCovariates(Fact):
-    column: object
+class GroupsInCovariates(AboutColumn):
     note = (
-        "The covariates already give each group of {column!r} its own mean, so it needs no random "
+        "The covariates already give each group of {column} its own mean, so it needs no random "
         "effect."
     )
 
 
-class ConfoundedByGroups(Fact):
-    column: str
+class ConfoundedByGroups(AboutColumn):
     caution = (
         "{term} hardly varies within the groups of {column}, so this study cannot tell the two "
         "apart: any hit may be a difference between those groups. Confirm hits in samples where "
@@ -131,8 +129,7 @@ class ConfoundedByGroups(Fact):
     )
 
 
-class Untestable(Fact):
-    column: str
+class Untestable(AboutColumn):
     caution = (
         "No site has a result for {term}: it cannot be compared within the groups of {column}, so "
         "this study cannot tell the two apart. Measure samples that differ in {term} in one batch. "

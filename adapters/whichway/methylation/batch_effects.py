@@ -1,6 +1,8 @@
 """A second look at a high λ: whether chance gives it, and which unused column accounts for it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,7 +25,7 @@ from whichway.results.inflation import (
     judge_inflation,
     z_inflation,
 )
-from whichway_core import Block, Covariates, Fact, Floats, InputError, Output
+from whichway_core import Array, Block, Covariates, Fact, Floats, InputError, Output
 from whichway_core.about import about_of
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.residuals import without
@@ -33,7 +35,7 @@ SAMPLED_CELLS = 10_000_000
 SAMPLED_PARTS = 4
 RANDOM_PHENOTYPES = 1_000
 BY_CHANCE = 0.004
-MOST_COLUMNS = 40
+MOST_COLUMNS, MOST_GAPS = 40, 0.2
 SAMPLES_PER_LEVEL = 4
 # A column is named when it removes at least this share of the excess.
 ACCOUNTS_FOR = 0.5
@@ -68,7 +70,7 @@ def explain_inflation(scan: Scan) -> Output:
         if (patterns := judge(record)[2]) and (
             columns := unused_columns(scan.cohort.samples, used)
         ):
-            found = Explanation(test, own).of(patterns, columns)
+            found = sorted(_explaining(test, own, patterns, columns), key=lambda one: one["after"])
             facts.append(InflationExplained(phenotype=design.phenotype, columns=found))
     return Output(facts=facts)
 
@@ -122,50 +124,27 @@ def unused_columns(samples: pd.DataFrame, used: set[str]) -> list[Variable]:
     return sorted(found, key=lambda variable: variable.levels is None)[:MOST_COLUMNS]
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """Scores a sample of sites again, with each unused column as one more covariate."""
+def _explaining(
+    test: SiteTest, block: Block, patterns: list[str], columns: list[Variable]
+) -> Iterator[dict[str, Any]]:
+    """The columns that, as one more covariate, take much of a pattern's excess from these sites."""
+    design, is_overall = test.design, patterns == [OVERALL]
+    # Overall, the effects' model stands in for a statistic whose p-values may be slow.
+    statistic = test.effects if is_overall else test.method.statistic
 
-    test: SiteTest
-    block: Block
+    def lambdas(*added: Array) -> list[float | None]:
+        values = np.column_stack([*added, design.covariates.values])
+        found = statistic.bind(design.y, replace(design.covariates, values=values))(block).details
+        if is_overall:
+            return [inflation(found["log_p"])]
+        return [z_inflation(found[f"z_{name}"]) for name in patterns]
 
-    def of(self, patterns: list[str], columns: list[Variable]) -> list[dict[str, Any]]:
-        samples = self.test.design.samples
-        before = self._inflation(patterns, np.empty((len(samples), 0)))
-        found: list[dict[str, Any]] = []
-        for column in columns:
-            variable = Variable(column.name, column.values[samples], column.levels)
-            if variable.missing.mean() > 0.2:
-                continue
-            added = np.column_stack([np.nan_to_num(variable.columns()), variable.missing])
-            try:
-                after = self._inflation(patterns, added)
-            except InputError:  # It is the phenotype under another name.
-                continue
-            found += [
-                {
-                    "pattern": name,
-                    "column": column.name,
-                    "before": before[name],
-                    "after": after[name],
-                }
-                for name in patterns
-                if before.get(name, 0) > 1
-                and name in after
-                and before[name] - after[name] >= ACCOUNTS_FOR * (before[name] - 1)
-            ]
-        return sorted(found, key=lambda entry: entry["after"])
-
-    def _inflation(self, patterns: list[str], added: Floats) -> dict[str, float]:
-        """Overall, the effects' model stands in for a statistic whose p-values may be slow."""
-        design = self.test.design
-        values = np.hstack([added, design.covariates.values])
-        covariates = replace(design.covariates, values=values)
-        is_overall = patterns == [OVERALL]
-        statistic = self.test.effects if is_overall else self.test.method.statistic
-        details = statistic.bind(design.y, covariates)(self.block).details
-        sizes = {
-            name: inflation(details["log_p"]) if is_overall else z_inflation(details[f"z_{name}"])
-            for name in patterns
-        }
-        return {name: size for name, size in sizes.items() if size is not None}
+    usual = lambdas()
+    for column in (replace(one, values=one.values[design.samples]) for one in columns):
+        if column.missing.mean() > MOST_GAPS:
+            continue
+        with suppress(InputError):  # It is the phenotype under another name.
+            adjusted = lambdas(np.nan_to_num(column.columns()), column.missing)
+            for name, before, after in zip(patterns, usual, adjusted, strict=True):
+                if before and after and before - after >= ACCOUNTS_FOR * (before - 1) > 0:
+                    yield {"pattern": name, "column": column.name, "before": before, "after": after}

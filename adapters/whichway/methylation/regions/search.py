@@ -26,7 +26,6 @@ from whichway_core import Fact, Floats, Ints, Kind, Output
 
 MOST_VALUES_HELD = 32_000_000
 VALUES_AT_ONCE = 250_000
-COLUMNS = ("chr", "start", "end", "phenotype", "n_sites", "effect", "se", "p", "q", "genes")
 
 
 def find_regions(scan: Scan) -> Output:
@@ -54,7 +53,7 @@ def find_regions(scan: Scan) -> Output:
         rows = _read(tested, wanted)
         for test, part, own, numbers in zip(tested.tests, parts, chosen, found, strict=True):
             if len(part):
-                numbers[:, own] = _test(scan, test, part, rows, np.searchsorted(wanted, part.rows))
+                numbers[:, own] = _test(scan, test, part, rows, wanted)
         del rows
     table = TermTable(
         {
@@ -100,23 +99,23 @@ def _read(tested: Tested, wanted: Ints) -> Rows:
     return Rows(sites, values, depths=depths)
 
 
-def _test(scan: Scan, test: SiteTest, windows: Windows, rows: Rows, places: Ints) -> Floats:
-    """(3 × windows): log p, and the effect and its standard error where p could be significant."""
+def _test(scan: Scan, test: SiteTest, windows: Windows, rows: Rows, read: Ints) -> Floats:
+    """(3 × windows): log p and, where it is small, the effect and its standard error.
+
+    `rows` are the sites at the places `read` in the matrix.
+    """
     tester, found = WindowTest(scan, test), np.full((3, len(windows)), np.nan)
     edges, step = windows.edges, max(VALUES_AT_ONCE // rows.values.shape[1], 1)
     cuts = np.unique([*np.searchsorted(edges, np.arange(0, edges[-1], step)), len(windows)])
-    for first, stop in pairwise(cuts):
-        some, starts = (
-            rows.take(places[edges[first] : edges[stop]]),
-            edges[first:stop] - edges[first],
-        )
-        found[0, first:stop] = log_p = tester.log_p(some, starts)
-        if (promising := as_p(log_p) <= scan.plan.settings.association.alpha).any():
-            sizes = windows.sizes[first:stop]
-            inside = some.take(np.flatnonzero(np.repeat(promising, sizes)))
-            starts = np.cumsum(sizes[promising]) - sizes[promising]
-            fit = tester.effects(inside, starts, log_p[promising])
-            found[1:, first + np.flatnonzero(promising)] = fit["effect"], fit["se"]
+
+    def sites_of(chosen: Ints) -> tuple[Rows, Ints]:
+        some = windows.take(chosen)
+        return rows.take(np.searchsorted(read, some.rows)), some.edges[:-1]
+
+    for chosen in (np.arange(*span) for span in pairwise(cuts)):
+        found[0, chosen] = tester.log_p(*sites_of(chosen))
+        if len(chosen := chosen[as_p(found[0, chosen]) <= scan.plan.settings.association.alpha]):
+            found[1:, chosen] = tester.effects(*sites_of(chosen), found[0, chosen])
     return found
 
 
@@ -137,20 +136,20 @@ def _table(tested: Tested, term: str, windows: Windows, numbers: Floats) -> pa.T
     kept = np.flatnonzero(q <= options.alpha)
     kept = kept[np.argsort(numbers[0, kept], kind="stable")]
     regions, (log_p, effect, se) = windows.take(kept), numbers[:, kept]
-    columns = (
-        loci.chromosomes[loci.codes[regions.firsts]],
-        loci.positions[regions.firsts].astype(np.int64),
-        loci.positions[regions.rows[regions.edges[1:] - 1]].astype(np.int64),
-        pa.repeat(term, len(kept)),
-        regions.sizes.astype(np.int64),
-        effect,
-        se,
-        as_p(log_p),
-        q[kept],
-        _genes(tested.links, regions),
-    )
-    named = dict(zip(COLUMNS, columns, strict=True)) | {"log10_p": log_p / np.log(10)}
-    return pa.table({name: to_arrow(column) for name, column in named.items()})
+    columns = {
+        "chr": loci.chromosomes[loci.codes[regions.firsts]],
+        "start": loci.positions[regions.firsts].astype(np.int64),
+        "end": loci.positions[regions.rows[regions.edges[1:] - 1]].astype(np.int64),
+        "phenotype": pa.repeat(term, len(kept)),
+        "n_sites": regions.sizes.astype(np.int64),
+        "effect": effect,
+        "se": se,
+        "p": as_p(log_p),
+        "q": q[kept],
+        "genes": _genes(tested.links, regions),
+        "log10_p": log_p / np.log(10),
+    }
+    return pa.table({name: to_arrow(column) for name, column in columns.items()})
 
 
 def _genes(links: Links, regions: Windows) -> pa.Array:

@@ -16,7 +16,7 @@ from whichway.engine.plan import SiteTest
 from whichway.methylation.association import as_tested
 from whichway.methylation.scan import Scan
 from whichway.methylation.slope_guard import guarded, widened_se, with_own_se
-from whichway_core import Array, Block, Columns, Covariates, Floats, Ints, Kind, Mask, Scorer
+from whichway_core import Array, Block, Covariates, Floats, Ints, Kind, Mask, Scorer
 from whichway_numerics.residuals import Regression, observed_residuals, without
 from whichway_numerics.tied_scores import tied_scores
 
@@ -59,7 +59,7 @@ class WindowTest:
         return log_p
 
     @np.errstate(invalid="ignore")
-    def effects(self, rows: Rows, starts: Ints, log_p: Floats) -> Columns:
+    def effects(self, rows: Rows, starts: Ints, log_p: Floats) -> tuple[Floats, Floats]:
         """`effect` and `se` of each window's mean methylation, as the site table defines them.
 
         The window's own `log_p` is their guard.
@@ -74,7 +74,7 @@ class WindowTest:
         if self.design.covariates.grouping:
             fit = with_own_se(fit, (self.pooled or self._sandwich)(block).details)
         log_p = guarded(fit["log_p"], log_p) if self.test.guard else fit["log_p"]
-        return {"effect": fit["effect"], "se": widened_se(fit, log_p)}
+        return fit["effect"], widened_se(fit, log_p)
 
     def _pooled(self) -> Scorer | None:
         """The test with one variance for all samples, which an interaction cannot have."""

@@ -77,7 +77,8 @@ def _governed(
                 if len(near := np.sort(nearest[distances[nearest] <= REACH])):
                     dosages = track.variants(near).dosages(slice(None), samples)
                     p, best = _best_variant(betas[row], dosages)
-                    found += [(p, position, row, dosages[best])] * (p < CHANCE_OF_A_FALSE_VARIANT)
+                    if p < CHANCE_OF_A_FALSE_VARIANT:
+                        found.append((p, position, row, dosages[best]))
             taken: list[int] = []
             for _, position, row, dosage in sorted(found, key=lambda one: one[:2]):
                 if all(abs(position - other) > APART for other in taken):

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from whichway.data.links import Links
 from whichway.data.site_ids import id_series, keys, stems
 from whichway.io.sets import SetFile
 from whichway.methylation.scan import Tested
@@ -22,13 +21,12 @@ MOST_UNITS = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Collection:
-    """`members` is (sets × units), and counts the reports. `weights` is (units × `rows`)."""
+    """`members` is (sets × units), and counts the reports. `weights` is (units × sites)."""
 
     file: SetFile
     sets: Array
     units: Array
     members: sparse.csr_array
-    rows: Ints
     weights: sparse.csr_array
     of_genes: bool
     found: int
@@ -56,17 +54,19 @@ def collection_of(file: SetFile, tested: Tested) -> Collection:
             "Give sets with the same kind of names."
         )
     if of_genes := found[0] >= found[1]:
-        (rows, weights), units, places = _genes(links), links.names, gene_names
+        # A site that several genes share is split among them.
+        shares = 1 / np.bincount(links.sites)[links.sites]
+        pairs, units, places = (links.genes, links.sites), links.names, gene_names
     elif len(rows) <= MOST_UNITS:
-        weights, places = sparse.eye_array(len(rows), dtype=np.float32, format="csr"), site_names
+        shares, pairs, places = np.ones(len(rows)), (np.arange(len(rows)), rows), site_names
     else:
         raise InputError(f"{file.path} names over {MOST_UNITS:,} of the study's sites, the limit.")
+    weights = _sparse(shares, *pairs, (len(units), int(tested.edges[-1])))
     known = np.flatnonzero(places >= 0)
-    members = _counts(set_codes, same[codes], (len(sets), len(names))) @ _counts(
-        places[known], known, (len(names), len(units))
-    )
+    members = _sparse(1, set_codes, same[codes], (len(sets), len(names)))
+    members = members @ _sparse(1, places[known], known, (len(names), len(units)))
     return Collection(
-        file, np.asarray(sets), units, members, rows, weights, of_genes, max(found), len(names)
+        file, np.asarray(sets), units, members, weights, of_genes, max(found), len(names)
     )
 
 
@@ -102,12 +102,7 @@ def _sites(tested: Tested, names: pd.Index) -> tuple[Ints, Array, Ints]:
     return rows, units, places
 
 
-def _genes(links: Links) -> tuple[Ints, sparse.csr_array]:
-    """A site that several genes share is split among them."""
-    rows, columns, shared = np.unique(links.sites, return_inverse=True, return_counts=True)
-    shares = (1 / shared[columns]).astype(np.float32)
-    return rows, sparse.csr_array((shares, (links.genes, columns)), (len(links.names), len(rows)))
-
-
-def _counts(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+def _sparse(
+    values: Array | int, rows: Ints, columns: Ints, shape: tuple[int, int]
+) -> sparse.csr_array:
+    return sparse.csr_array((np.full(len(rows), values, np.float32), (rows, columns)), shape)

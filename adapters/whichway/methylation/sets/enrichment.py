@@ -31,7 +31,7 @@ class Ranking:
     scores
         The `null_scores`. They are worked on in place, since they may be large.
     squares, is_hit
-        The real z² of each of the collection's sites, and whether it is significant.
+        The real z² of each site, and whether it is significant.
     """
 
     def __init__(

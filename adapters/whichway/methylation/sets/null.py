@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from whichway.data.matrix import Rows
 from whichway.design.designs import Design
 from whichway.design.groups import phenotype_columns
 from whichway.methylation.scan import Scan
@@ -26,24 +25,14 @@ def null_scores(scan: Scan, design: Design, collections: Sequence[Collection]) -
     """
     tested = scan.tested
     is_tested = ~np.isnan(tested.sites.column(design.phenotype, "log10_p"))
-    wanted = np.unique(np.concatenate([one.rows for one in collections]))
-    by_site = [one.weights.T.tocsr() for one in collections]
-
-    def job(rows: Ints, read: Rows) -> tuple[Array, list[tuple[Ints, sparse.csr_array]]]:
-        places = [np.searchsorted(one.rows, rows[[0, -1]] + [0, 1]) for one in collections]
-        parts = []
-        for one, weights, (start, stop) in zip(collections, by_site, places, strict=True):
-            used = np.flatnonzero(is_tested[one.rows[start:stop]]) + start
-            parts.append((np.searchsorted(rows, one.rows[used]), weights[used]))
-        return read.values, parts
-
-    found = [np.zeros((len(one.units), DRAWS + 1), np.float32) for one in collections]
+    by_site = sparse.vstack([one.weights for one in collections]).T.tocsr()
+    wanted = np.flatnonzero(is_tested & (np.diff(by_site.indptr) > 0))
+    jobs = ((read.values, by_site[rows]) for rows, read in tested.fetch(wanted))
     task = partial(_sums, design.samples, random_phenotypes(design, scan.plan.settings.seed))
-    jobs = (job(*some) for some in tested.fetch(wanted[is_tested[wanted]]))
-    for outcomes in scan.passes.runner.map(task, jobs):
-        for sums, (units, added) in zip(found, outcomes, strict=True):
-            sums[units] += added
-    return found
+    found = np.zeros((by_site.shape[1], DRAWS + 1), np.float32)
+    for units, added in scan.passes.runner.map(task, jobs):
+        found[units] += added
+    return np.split(found, np.cumsum([len(one.units) for one in collections])[:-1])
 
 
 def random_phenotypes(design: Design, seed: int) -> Array:
@@ -64,21 +53,14 @@ def random_phenotypes(design: Design, seed: int) -> Array:
     return scaled
 
 
-def _sums(
-    samples: Ints, draws: Array, job: tuple[Array, list[tuple[Ints, sparse.csr_array]]]
-) -> list[tuple[Ints, Array]]:
-    """For each collection: the units that these sites touch, and what they add to their rows."""
-    values, parts = job[0].take(samples, axis=1).astype(np.float32, copy=False), job[1]
+def _sums(samples: Ints, draws: Array, job: tuple[Array, sparse.csr_array]) -> tuple[Ints, Array]:
+    """The units that some sites touch, by their (sites × units) weights, and what they add."""
+    values, weights = job[0].take(samples, axis=1).astype(np.float32, copy=False), job[1]
     gappy = np.flatnonzero(np.isnan(values.sum(axis=1)))
     values[gappy] = centred(values[gappy])
     squares = np.empty((len(values), DRAWS + 1), np.float32)
     np.square(values @ draws, out=squares[:, 1:])
     squares[:, 0] = squares[:, 1:].mean(axis=1)
     squares[:, 1:] /= np.maximum(squares[:, :1], np.finfo(np.float32).tiny)
-    outcomes: list[tuple[Ints, Array]] = []
-    for places, weights in parts:
-        units, columns = np.unique(weights.indices, return_inverse=True)
-        sites = np.repeat(places, np.diff(weights.indptr))
-        touched = sparse.csr_array((weights.data, (columns, sites)), (len(units), len(values)))
-        outcomes.append((units, touched @ squares))
-    return outcomes
+    units = np.unique(weights.indices)
+    return units, weights[:, units].T @ squares

@@ -19,10 +19,10 @@ MOST_LEADING = 10
 
 
 def set_columns(scan: Scan, design: Design, collections: Sequence[Collection]) -> Columns:
-    log_p = scan.tested.sites.column(design.phenotype, "log10_p") * np.log(10)
-    is_hit = np.isin(np.arange(len(log_p)), scan.tested.hits(design.phenotype))
+    squares = as_z(scan.tested.sites.column(design.phenotype, "log10_p") * np.log(10)) ** 2
+    is_hit = np.isin(np.arange(len(squares)), scan.tested.hits(design.phenotype))
     pieces = [
-        _columns(one, null, as_z(log_p[one.rows]) ** 2, is_hit[one.rows])
+        _columns(one, null, squares, is_hit)
         for one, null in zip(collections, null_scores(scan, design, collections), strict=True)
     ]
     found = {name: np.concatenate([one[name] for one in pieces]) for name in pieces[0]}

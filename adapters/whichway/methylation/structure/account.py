@@ -5,28 +5,25 @@ from itertools import compress
 
 import numpy as np
 
-from whichway.design.designs import Design
 from whichway.facts import structure as facts
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.adjustment import Adjustment
 from whichway.methylation.structure.factors import Action
-from whichway.methylation.structure.grouping import GroupChoice
 from whichway_core import Fact, Mask
 
 
 def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
     """`counts` are the numbers of factors of all terms."""
-    resembles = done.resembles
     design, factors, groups, term = done.design, done.factors, done.groups, done.design.phenotype
     actions = factors.actions if factors else np.empty(0, object)
-    is_kept = factors and Action.PHENOTYPE in actions
+    resembles = done.resembles
     found = facts.Structure(
         sites=done.sites,
         groups=facts.groups_record(groups) if groups else None,
         batches=[batch.column for batch in done.batches],
         factors=design.covariates.hidden,
         phenotype_explained=round(factors.together, 2) if factors else 0.0,
-        kept_pattern=round(factors.closest, 2) if factors and is_kept else None,
+        kept_pattern=round(factors.closest, 2) if factors and Action.PHENOTYPE in actions else None,
         resemblances=[
             {"factor": number, "column": column}
             for number, column in enumerate(resembles, start=1)
@@ -39,7 +36,7 @@ def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
     if found["groups"]:
         yield facts.Grouped(term=term, groups=found["groups"], samples=len(design.samples))
     yield from done.batches
-    yield from choice_facts(design, done.choice, found["batches"])
+    yield from (one for one in done.choice.remarks if one.column not in found["batches"])
     if found["factors"]:
         yield facts.FactorsRemoved(term=term, found=found, counts=counts)
     elif design.term.factors is None and not factors:
@@ -66,19 +63,3 @@ def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
 
 def _named(resembles: list[str], chosen: Mask) -> list[str]:
     return list(dict.fromkeys(filter(None, compress(resembles, chosen))))
-
-
-def choice_facts(design: Design, choice: GroupChoice, removed: list[str]) -> Iterator[Fact]:
-    """`removed` names the batches that are covariates."""
-    term = design.phenotype
-    left, confounded = (
-        [one.names[0] for one in some if one.names[0] not in removed]
-        for some in (choice.left, choice.confounded)
-    )
-    yield from (facts.BatchLeftToFactors(term=term, column=column) for column in left)
-    if choice.in_covariates:
-        yield facts.GroupsInCovariates(term=term, column=design.term.groups)
-    if choice.is_untestable and choice.grouping:
-        yield facts.Untestable(term=term, column=choice.grouping.names[0])
-    if confounded:
-        yield facts.ConfoundedByGroups(term=term, column=confounded[0])

@@ -23,6 +23,7 @@ from whichway.design.groups import (
     share_between,
 )
 from whichway.design.reused_labels import told_apart
+from whichway.facts import structure as facts
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
@@ -34,16 +35,12 @@ from whichway_numerics.residuals import without
 class GroupChoice:
     """`grouping` covers the samples of the view, or without one those of the design.
 
-    The others cover the design's. `left` are the batches that were passed over, and `confounded`
-    the groupings that the phenotype cannot be told from. `in_covariates` says that the named
-    groups are fixed effects, and `is_untestable` that the batches leave nothing of the phenotype.
+    `left` are the batches that were passed over, and cover the design's.
     """
 
     grouping: SampleGroups | None = None
     left: list[SampleGroups] = field(default_factory=list)
-    confounded: list[SampleGroups] = field(default_factory=list)
-    in_covariates: bool = False
-    is_untestable: bool = False
+    remarks: list[facts.AboutColumn] = field(default_factory=list)
 
 
 def choose_groups(
@@ -66,7 +63,9 @@ def choose_groups(
         if not (own := named.take(places)).members:
             return GroupChoice()
         if is_adjusted_for(own, design):
-            return GroupChoice(in_covariates=True)
+            return GroupChoice(
+                remarks=[facts.GroupsInCovariates(term=design.phenotype, column=repr(wanted))]
+            )
         _refuse_too_few(own, design)
         return GroupChoice(named)
     if wanted is False:
@@ -79,8 +78,8 @@ def choose_groups(
 def _best_of(
     candidates: list[SampleGroups], design: Design, places: Ints, view: DrawView | None
 ) -> GroupChoice:
-    choice = GroupChoice()
-    people, batches, nested = (list[SampleGroups]() for _ in range(3))
+    term = design.phenotype
+    people, batches, nested, confounded = (list[SampleGroups]() for _ in range(4))
     for candidate in candidates:
         own = candidate.take(places)
         if not own.members or repr(design.record["phenotype"]) in own.names:
@@ -94,7 +93,7 @@ def _best_of(
             continue
         is_hopeless = leaves_no_freedom(own, design)
         if is_batch and is_hopeless:  # With these groups, no site gets a p-value.
-            return GroupChoice(candidate, is_untestable=True)
+            return GroupChoice(candidate, [], [facts.Untestable(term=term, column=own.names[0])])
         if is_batch and share > limits.NESTED:
             nested.append(candidate)
         if candidate in nested or not (
@@ -102,20 +101,20 @@ def _best_of(
         ):
             (batches if is_batch else people).append(candidate)
         elif own.origin is not Origin.MATRIX and share > limits.MOSTLY:
-            choice.confounded.append(own)
-    choice.confounded += [one.take(places) for one in nested]
+            confounded.append(own)
     # The finest batches, unless the phenotype is dealt out by coarser ones.
     batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
     person = _joined([one for one in people if not _are_parts_of(one, batch)])
-    if batch is None or person is None:
-        choice.grouping = batch or person
-    else:
-        are_few = person.members < limits.FEW * len(batch.codes)
+    chosen = person or batch
+    if person and batch:
         # To ignore people costs only power where the phenotype changes within them.
         is_safe = _lies_in(person, batch) or share_between(person.take(places), design) < 0
-        choice.grouping = batch if are_few or (nested and is_safe) else person
-    choice.left = [one.take(places) for one in batches if one is not choice.grouping]
-    return choice
+        if person.members < limits.FEW * len(batch.codes) or (nested and is_safe):
+            chosen = batch
+    left = [one.take(places) for one in batches if one is not chosen]
+    said = [(facts.BatchLeftToFactors, left), (facts.ConfoundedByGroups, (confounded + nested)[:1])]
+    remarks = [kind(term=term, column=one.names[0]) for kind, some in said for one in some]
+    return GroupChoice(chosen, left, remarks)
 
 
 def _refuse_too_few(groups: SampleGroups, design: Design) -> None:

@@ -1,6 +1,6 @@
 """Every threshold of the samples' structure, with its reason.
 
-docs/validation/confounding.md shows what happens on each side of them.
+benchmarks/confounding_sweeps.py shows what happens on each side of them.
 """
 
 # How much there must be, and how much is worth the time.

@@ -6,7 +6,6 @@ themselves away; a person's own methylation does not.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,22 +13,12 @@ from scipy.special import ndtri
 from whichway.design.groups import renumbered
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.patterns import noise_edge
-from whichway_core import Floats, Ints, Mask
+from whichway_core import Array, Floats, Ints, Mask
 from whichway_numerics.basis import NEGLIGIBLE
 from whichway_numerics.residuals import without
 
-
-@dataclass(frozen=True, eq=False)
-class _Links:
-    """Pairs of samples that may belong together; `z` is `strength` over strangers' scatter."""
-
-    first: Ints
-    second: Ints
-    strength: Floats
-    z: Floats
-
-    def take(self, kept: Mask) -> "_Links":
-        return _Links(self.first[kept], self.second[kept], self.strength[kept], self.z[kept])
+LINK = np.dtype([("first", np.intp), ("second", np.intp), ("strength", "f4"), ("z", "f4")])
+"""Two samples that may belong together; `z` is `strength` over strangers' scatter."""
 
 
 def find_relatives(whitened: Floats, known: Floats, threads: int = 1) -> Ints | None:
@@ -69,26 +58,25 @@ def find_relatives(whitened: Floats, known: Floats, threads: int = 1) -> Ints | 
     leverages = np.sum(columns**2, axis=1)
     # The ridge shrinks a correlation by the mean leverage, which is small in a large study.
     links = _links(columns, (1 - leverages) * leverages.mean(), width, threads)
-    sure = _sure(links, n)
-    degrees = np.bincount(np.concatenate([links.first[sure], links.second[sure]]), minlength=n)
+    sure, z, ends = _sure(links, n), links["z"], np.array([links["first"], links["second"]])
+    degrees = np.bincount(ends[:, sure].ravel(), minlength=n)
     share = np.mean(degrees > 0)
     if share < limits.MOSTLY and (codes := _large_clusters(vectors[:, :broad])) is not None:
         return codes
     if share < limits.FOLLOWS:
-        clear = _sure(links, n, 1.25) & (links.strength > limits.STRONG_LINK)
-        return _groups([links.take(clear)], n)
+        clear = _sure(links, n, 1.25) & (links["strength"] > limits.STRONG_LINK)
+        return _groups(links[clear], n)
     # Where groups are the rule, a wrong link costs less than a missed one.
-    best = np.zeros(n, links.z.dtype)
-    np.maximum.at(best, np.concatenate([links.first, links.second]), np.tile(links.z, 2))
-    is_best = (links.z == best[links.first]) & (links.z == best[links.second])
-    found = [links.take(sure | (is_best & (share > 2 * limits.FOLLOWS)))]
+    best = np.zeros(n, z.dtype)
+    np.maximum.at(best, ends.ravel(), np.tile(z, 2))
+    found = links[sure | ((z == best[ends]).all(axis=0) & (share > 2 * limits.FOLLOWS))]
     # The members of a family explain each other away in part, so plain correlation counts too.
     # With far more samples than sites, the two are all but the same.
     if np.mean(degrees > 1) > share * limits.FOLLOWS and n < 2 * width:
         columns = root(levelled(n // limits.SAMPLES_PER_FACTOR))
         plain = _links(columns, np.sum(columns**2, axis=1), width, threads)
-        if (sure := _sure(plain, n)).any():
-            found.append(plain.take(sure & (plain.z > 0.6 * np.median(plain.z[sure]))))
+        if len(plain := plain[_sure(plain, n)]):
+            found = np.append(found, plain[plain["z"] > 0.6 * np.median(plain["z"])])
     return _groups(found, n)
 
 
@@ -145,7 +133,7 @@ def _large_clusters(vectors: Floats) -> Ints | None:
     return renumbered(codes)
 
 
-def _links(columns: Floats, diagonal: Floats, sites: int, threads: int) -> _Links:
+def _links(columns: Floats, diagonal: Floats, sites: int, threads: int) -> Array:
     """The entries of columns columnsᵀ that stand out, as correlations for this `diagonal`."""
     n = len(columns)
     scaled = columns / np.sqrt(np.maximum(diagonal, 1e-6))[:, None]
@@ -159,40 +147,34 @@ def _links(columns: Floats, diagonal: Floats, sites: int, threads: int) -> _Link
     least = max(-ndtri(min(3 / n, 0.005)) * spread, limits.WEAKEST_LINK)
     step = max(limits.BLOCK_CELLS // n, 512)
 
-    def standing_out(start: int) -> tuple[Ints, Ints, Floats]:
+    def standing_out(start: int) -> Array:
         block = scaled[start : start + step] @ scaled[start:].T
         standing = np.flatnonzero(block > np.float32(middle + least))
         rows, others = np.divmod(standing, block.shape[1])
-        rows, others = rows[rows < others], others[rows < others]
-        return start + rows, start + others, block[rows, others] - middle
+        strength = block[rows, others] - middle
+        found = np.rec.fromarrays([start + rows, start + others, strength, strength / spread], LINK)
+        return found[rows < others]
 
     with ThreadPoolExecutor(threads) as pool:
-        found = pool.map(standing_out, range(0, n, step))
-    first, second, strength = map(np.concatenate, zip(*found, strict=True))
-    return _Links(first, second, strength, strength / spread)
+        return np.concatenate(list(pool.map(standing_out, range(0, n, step))))
 
 
-def _sure(links: _Links, n: int, margin: float = 1) -> Mask:
-    sure: Mask = links.z > -margin * ndtri(limits.FALSE_LINKS / (n * (n - 1) / 2))
-    return sure
+def _sure(links: Array, n: int, margin: float = 1) -> Mask:
+    return np.asarray(links["z"] > -margin * ndtri(limits.FALSE_LINKS / (n * (n - 1) / 2)))
 
 
-def _groups(found: list[_Links], n: int) -> Ints | None:
+def _groups(links: Array, n: int) -> Ints | None:
     """The sets of linked samples in which many of the pairs are linked."""
-    pairs = np.concatenate([links.first * n + links.second for links in found])
-    z = np.concatenate([links.z for links in found])
-    order = np.argsort(-z, kind="stable")
-    pairs, strongest = np.unique(pairs[order], return_index=True)
-    (first, second), z = np.divmod(pairs, n), z[order[strongest]]
+    links = links[np.argsort(-links["z"], kind="stable")]
+    links = links[np.unique(links["first"] * n + links["second"], return_index=True)[1]]
     while True:
-        codes = components(first, second, n)
-        sizes = np.bincount(codes)
-        counts = np.bincount(codes[first], minlength=len(sizes))
+        codes = components(links["first"], links["second"], n)
+        sizes, owners = np.bincount(codes), codes[links["first"]]
+        counts = np.bincount(owners, minlength=len(sizes))
         # A chain of acquaintances is no family: it loses its weakest links until it falls apart.
-        loose = (counts < limits.LEAST_DENSITY * sizes * (sizes - 1) / 2)[codes[first]]
+        loose = (counts < limits.LEAST_DENSITY * sizes * (sizes - 1) / 2)[owners]
         if not loose.any():
             break
-        kept = ~loose | (z > np.quantile(z[loose], 0.05))
-        first, second, z = first[kept], second[kept], z[kept]
+        links = links[~loose | (links["z"] > np.quantile(links["z"][loose], 0.05))]
     is_experiment = sizes[sizes > 1].sum() > n / 2 and np.sum(sizes > 1) < limits.FEWEST_CLUSTERS
     return None if sizes.max() == 1 or is_experiment else codes

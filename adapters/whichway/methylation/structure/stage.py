@@ -56,7 +56,7 @@ def foresee_structure(scan: Scan) -> Output:
         said += [
             facts.GroupsForeseen(term=name, groups=groups, sought=term.groups is None),
             *batches,
-            *account.choice_facts(design, choice, []),
+            *choice.remarks,
             facts.FactorsForeseen(
                 term=name, asked=term.factors, most=most, sites=sites, needed=limits.FEWEST_SITES
             )
