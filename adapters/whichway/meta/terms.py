@@ -20,7 +20,7 @@ from whichway.meta.source import UNNAMED, CohortResults, CohortTest
 from whichway_core import InputError, Kind
 from whichway_core.errors import examples, suggest
 
-RENAME = "If a phenotype has another name there, say so with --rename OLD=NEW."
+RENAME = "If a phenotype has another name there, say so with `--rename OLD=NEW`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,8 @@ class SharedTerm:
 def question(label: str) -> str:
     """Both answers are offered, since only the user knows which is true."""
     return (
-        f"If its effects measure the same comparison, add --same {shlex.quote(label)}; if the "
-        f"reverse, add --opposite {shlex.quote(label)}."
+        f"If its effects measure the same comparison, add `--same {shlex.quote(label)}`; if the "
+        f"reverse, add `--opposite {shlex.quote(label)}`."
     )
 
 

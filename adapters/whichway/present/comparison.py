@@ -25,8 +25,14 @@ class Comparison:
     analyses: list[View]
 
     def sentence(self) -> str:
-        """How many of the first analysis's hits each of the others finds."""
+        """How many of the first analysis's hits each of the others finds.
+
+        Its sensitivity analyses are left out: their own sentence says in how many it holds.
+        """
         first, *others = self.analyses
+        others = [one for one in others if one.design.get("sensitivity_of") != first.phenotype]
+        if not others:
+            return ""
         count = min(first.found["sites_significant"], MOST_HITS)
         hits = first.of_best_sites(count)
         parts = []

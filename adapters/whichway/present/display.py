@@ -36,9 +36,10 @@ def in_brief(result: Result) -> Iterator[Paragraph]:
         if account.best:
             yield "text", account.best
             yield "note", " ".join([account.below, *account.best.footnotes]).strip()
-    if summary.accounts and (summary.comparisons or cautions or notes):
+    compared = [text for one in summary.comparisons if (text := one.sentence())]
+    if summary.accounts and (compared or cautions or notes):
         yield "heading", "The whole study"
-    yield from (("text", one.sentence()) for one in summary.comparisons)
+    yield from (("text", line) for line in compared)
     yield from _remarks(cautions, notes)
 
 
