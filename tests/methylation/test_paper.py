@@ -11,6 +11,7 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import whichway as ww
 from whichway.data.small_counts import hidden_cells
+from whichway.present.report import render_report
 
 N = 240
 PLAIN = {"factors": 0, "groups": False, "directions": False, "statistic": "linear"}
@@ -155,6 +156,7 @@ def test_two_tables_that_differ_by_a_few_people_cannot_be_subtracted(scan, peopl
     table = result.table("cohort").set_index(["phenotype", "characteristic"])["all"]
     assert "hidden" not in list(table["bmi"])
     assert list(table["later"].drop("later")) == ["240", "hidden", "hidden", "hidden"]
+    assert "here, all those of age and sex." in render_report(result)
     means = first_site(result)[["mean", "sd"]]
     assert means.loc["bmi"].notna().all() and means.loc["later"].isna().all()
 

@@ -76,11 +76,12 @@ def _sentences(facts: list[Fact]) -> list[tuple[str, list[Fact]]]:
     has_one_each = len({fact.term for fact in facts}) == len(facts)
     if len(differing) != 1 or not has_one_each or template.startswith("{"):
         return [("".join(pieces), told) for pieces, told in variants.items()]
-    at = differing[0]
-    *rarer, (pieces, commonest) = sorted(variants.items(), key=lambda pair: len(pair[1]))
-    phrases = [f"{own[at]} (for {_quoted([one.term for one in told])})" for own, told in rarer]
-    rest = "the others" if len(commonest) > 2 else _quoted([one.term for one in commonest])
-    choices = f"{'; '.join(phrases)}{';' * (len(phrases) > 1)} or {pieces[at]} (for {rest})"
+    at, ranked = differing[0], sorted(variants.items(), key=lambda pair: -len(pair[1]))
+    scopes = [f"for {_quoted([fact.term for fact in told])}" for _, told in ranked]
+    pieces, commonest = ranked[0]
+    scopes[0] = "as a rule" if len(commonest) > 2 else scopes[0]
+    *first, last = (f"{own[at]} ({scope})" for (own, _), scope in zip(ranked, scopes, strict=True))
+    choices = f"{'; '.join(first)}{';' * (len(first) > 1)} or {last}"
     return [("".join([*pieces[:at], choices, *pieces[at + 1 :]]), facts)]
 
 

@@ -135,7 +135,7 @@ HEADINGS: dict[str, tuple[CellKind, Callable[..., str], str]] = {
     "Replication": ("text", str, "replication"),
     "Strongest in": ("names", str, "lead_cohort"),
     "I², %": ("number", lambda value: number_text(round(value, 0)), "i2"),
-    "Signs": ("text", lambda signs: " ".join(signs.replace("-", "−")), "signs"),
+    "Signs": ("text", lambda signs: "\u202f".join(signs.replace("-", "−")), "signs"),
 }
 SITES = (
     *("Site", "Genes", "p", "q", "Effect (95% interval)", "Odds ratio per SD"),

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
+from whichway.data.arrow import from_arrow
 from whichway.data.phrases import counted, few, joined
-from whichway.present.effects import sensitivity_text
+from whichway.present.effects import sensitivity_text, signs_of
 from whichway.present.sentences import direction_lines, significant_text
 from whichway.results.columns import GRADES
 from whichway.results.meta_result import (
@@ -35,10 +37,14 @@ def headline(result: MetaResult, phenotype: str) -> str:
 def findings(result: MetaResult, phenotype: str) -> list[str]:
     """The hits of each kind, with the best by name; the sites that are no hits; and verdicts."""
     found, sites = result.record["phenotypes"][phenotype], result.tables["sites"]
-    names = [name for name in ("site", "genes", "log10_p", "q", "replication") if name in sites]
+    wanted = ("site", "genes", "log10_p", "q", "replication", "effect", "p_linear")
+    names = [name for name in wanted if name in sites]
     hits = sites.table(phenotype, names=names)
     hits = hits.filter(pc.field("q") <= result.record["settings"]["alpha"]).sort_by("log10_p")
-    lines = []
+    signs = signs_of({name: from_arrow(hits[name]) for name in ("effect", "p_linear")})
+    up, down = int(np.sum(signs > 0)), int(np.sum(signs < 0))
+    said = f"The pooled effect is positive at {counted(up, 'hit')}, and negative at {down:,}."
+    lines = [said] if up + down else []
     for label, count in found["replication"].items():
         if best := hits.filter(pc.field("replication") == label)[:NAMED_SITES].to_pylist():
             more = [f"{count - len(best):,} more"] if count > len(best) else []

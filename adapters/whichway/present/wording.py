@@ -91,9 +91,9 @@ def verdict_counts(directions: Columns, phenotype: str) -> dict[str, int]:
 def plugin_title(record: Mapping[str, Any], name: str) -> str:
     """The start of its phrase in the methods, where that names it; or else its name in words."""
     words = record.get("plugins", {}).get(name, {})
-    start = re.match(r"(?:the|an?) ([^,(]+)", words.get("methods", ""))
-    is_named = start and words["kind"] not in ("evidence", "rule")
-    title = start[1].strip() if start and is_named else name.replace("_", " ")
+    is_noun = words.get("kind") in ("statistic", "inference", "combiner")
+    phrase = words.get("methods", "") if is_noun else ""
+    title = re.sub(r"^(the|an?) |(,| \().*", "", phrase) or name.replace("_", " ")
     return title[:1].upper() + title[1:]
 
 

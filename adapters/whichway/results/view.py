@@ -97,16 +97,12 @@ class View:
 
     def of_stretch(self, chromosome: str, start: int, end: int) -> Self:
         """With all the sites from `start` to `end`, and no others."""
-        if loci := self.result.site_links.loci:
-            rows: Ints = np.flatnonzero((loci.positions >= start) & (loci.positions <= end))
-            names = loci.columns(rows)["chr"].to_numpy(zero_copy_only=False)
-        elif "pos" not in self.result.tables["sites"]:
+        if "pos" not in self.result.tables["sites"]:
             raise InputError("Regions need the sites' positions, which this result lacks.")
-        else:  # A result folder has its positions in the table of sites alone.
-            rows = self._rows_where(
-                "pos", lambda pos: pc.and_(pc.greater_equal(pos, start), pc.less_equal(pos, end))
-            )
-            names = self.of_rows(rows).read("chr")["chr"]
+        rows = self._rows_where(
+            "pos", lambda pos: pc.and_(pc.greater_equal(pos, start), pc.less_equal(pos, end))
+        )
+        names = self.of_rows(rows).read("chr")["chr"]
         spelt = chromosomes(pd.Series([chromosome, *names], dtype="str")).to_numpy()
         return self.of_rows(rows[spelt[1:] == spelt[0]])
 

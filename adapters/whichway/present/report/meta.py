@@ -19,7 +19,7 @@ from whichway.present.summary import BEST, Account
 from whichway.present.wording import GRADES, SCALES, p_text
 from whichway.results.meta_result import ONE_COHORT, OPPOSITE, MetaResult
 from whichway.results.view import QUANTILES, spaced_ranks
-from whichway_core import Floats
+from whichway_core import Floats, Ints
 
 FEWEST_ROWS, MOST_ROWS = 25, 1000
 SITES = (
@@ -47,20 +47,25 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
     table, found = result.tables["sites"], result.record["phenotypes"][name]
     alpha, log10_p = result.record["settings"]["alpha"], table.column(name, "log10_p")
     order = np.argsort(log10_p, kind="stable")[: found["sites_tested"]]
-    unsigned = () if found["contrast"] else ("Linear p", "Signs")
     hits, gene_hits = found["sites_significant"], found["genes_significant"]
-    best = table.take(name, order[: _listed(hits)])
-    sites = listing("site", best, (h for h in SITES if h not in unsigned), hits, total=len(order))
+
+    def listed(rows: Ints, headings: tuple[str, ...], hits: int, count: int) -> Listing:
+        cells = table.take(name, rows[:count])
+        if "lead_cohort" in cells:  # Numbered, as long names that begin alike are cut alike.
+            numbered = {one: f"{at}. {one}" for at, one in enumerate(found["cohorts"], start=1)}
+            cells["lead_cohort"] = np.array([numbered.get(n, "") for n in cells["lead_cohort"]])
+        shown = (one for one in headings if found["contrast"] or one not in ("Linear p", "Signs"))
+        return listing("site", cells, shown, hits, total=len(rows))
+
+    sites = listed(order, SITES, hits, _rows_for(hits))
     unshared = order[:0]
     if "q_any" in table:
         own = table.take(name, names=["q", "q_any", "p_any", "replication"])
         fails = (own["replication"] == OPPOSITE) | (own["replication"] == ONE_COHORT)
         unshared = np.flatnonzero(fails & (own["q_any"] <= alpha) & (own["q"] > alpha))
         unshared = unshared[np.argsort(own["p_any"][unshared])]
-    headings = (one for one in UNSHARED if one not in unsigned)
-    genes = result.tables["genes"].take(
-        name, np.arange(min(_listed(gene_hits), found["genes_tested"]))
-    )
+    gene_rows = np.arange(min(_rows_for(gene_hits), found["genes_tested"]))
+    genes = result.tables["genes"].take(name, gene_rows)
     comparison = table.take(name, np.arange(1), ["contrast"])["contrast"][0]
     scale = SCALES.get(result.record["scale"] or "", "the cohorts' units")
     meaning = f"Effects are {comparison}, in {scale}." if found["contrast"] else ""
@@ -73,9 +78,7 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
         "account": account,
         "cohorts": {cohort: _cohort(share) for cohort, share in found["cohorts"].items()},
         "sites": sites,
-        "unshared": listing(
-            "site", table.take(name, unshared[:MOST_ROWS]), headings, total=len(unshared)
-        ),
+        "unshared": listed(unshared, UNSHARED, 0, MOST_ROWS),
         "genes": listing("gene", genes, GENES, gene_hits, total=found["genes_tested"]),
         "directions": _directions(result, name) if "directions" in result.tables else None,
         "forests": _forests(result, name) if "forest" in result.tables else [],
@@ -83,7 +86,7 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
     }
 
 
-def _listed(hits: int) -> int:
+def _rows_for(hits: int) -> int:
     return min(max(hits, FEWEST_ROWS), MOST_ROWS)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from whichway.data.phrases import counted
+from whichway.data.phrases import counted, joined
 from whichway.present.charts.axes import plain, value_axis
 from whichway.present.charts.chart import HIT, MISSED, Chart, Dots, Mark, Name
 from whichway.present.listings import Column, Listing, listing
@@ -44,13 +44,17 @@ def study_bars(record: Record) -> dict[str, list[Bar]]:
     }
 
 
-def _table_one(view: View) -> Listing | None:
+def _table_one(view: View) -> tuple[Listing | None, list[str]]:
+    """With the characteristics that it leaves out, since all their cells are hidden."""
     if not (rows := view.table("cohort")):
-        return None
-    labels = zip(rows["characteristic"], rows["level"], rows["summary"], strict=True)
-    names = [f"{name}{f' = {level}' * bool(level)}, {summary}" for name, level, summary in labels]
-    columns = [Column(one, "number", list(rows[one])) for one in rows if one not in LABELS]
-    return Listing("row", [Column("", "text", names), *columns], 0, len(names), "cohort.tsv")
+        return None, []
+    names, groups = rows["characteristic"], [one for one in rows if one not in LABELS]
+    is_shown = np.isin(names, names[rows["all"] != "hidden"])
+    labels = zip(*(rows[one][is_shown] for one in LABELS[1:]), strict=True)
+    texts = [f"{name}{f' = {level}' * bool(level)}, {summary}" for name, level, summary in labels]
+    columns = [Column(one, "number", list(rows[one][is_shown])) for one in groups]
+    table = Listing("row", [Column("", "text", texts), *columns], 0, len(texts), "cohort.tsv")
+    return table, list(dict.fromkeys(names[~is_shown]))
 
 
 def _counts(view: View) -> list[Bar]:
@@ -60,8 +64,10 @@ def _counts(view: View) -> list[Bar]:
     counts["analysed"] = design["n"]
     if groups := structure.get("groups"):
         shared = groups["count"] - design["n"] + groups["samples_in_groups"]
-        kind = "look like repeats or relatives" if groups["source"] == "matrix" else "are related"
-        counts[f"of these, {kind}, in {counted(shared, 'group')}"] = groups["samples_in_groups"]
+        label = f"look like repeats or relatives, in {counted(shared, 'group')}"
+        if groups["source"] != "matrix":
+            label = f"in {counted(shared, 'group')}, from {joined(groups['found_in'])}"
+        counts[f"of these, {label}"] = groups["samples_in_groups"]
     if outliers := structure.get("outliers"):
         counts["of these, extreme at most sites"] = outliers
     return [(label, count / total, f"{count:,}") for label, count in counts.items()]
@@ -75,10 +81,10 @@ def _patterns(view: View) -> Chart:
         Dots(x[chosen], y[chosen], colour, 5, label)
         for chosen, colour, label in ((removed, HIT, "taken out"), (~removed, MISSED, "left in"))
     ]
-    likes = [(at, like) for at in np.argsort(-y) if (like := rows["resembles"][at])]
+    likes = {like: at for at in np.argsort(y) if (like := rows["resembles"][at])}
     return Chart(
         value_axis("Sites that it moves, %", np.append(x, 0)),
         value_axis("Phenotype explained, %", np.append(y, [0, 10]), 4),
         marks,
-        [Name(x[at], y[at], plain(like, 14)) for at, like in likes],
+        [Name(x[at], y[at], plain(like, 14)) for like, at in reversed(likes.items())],
     )

@@ -49,6 +49,9 @@ POOLING = Entry(
     "",
     "",
     {
+        "trend": "The site's level rises or falls with the phenotype, or differs between groups.",
+        "curve": "The site's level bends with the phenotype, as in a U.",
+        "spread": "The site's variability changes with the phenotype.",
         "fixed effects": "The cohorts' weighted mean, if all have the same true effect.",
         "random effects": "Their mean, if the true effects differ among cohorts.",
         "I²": "The share of the differences among the cohorts' effects that is beyond chance.",
@@ -71,4 +74,5 @@ def entries(record: Record, words: Collection[str], has_verdicts: bool) -> list[
         if plugin["description"] or meanings:
             title = plugin_title(record, name)
             found.append(Entry(title, plugin["description"], meanings, plugin["terms"]))
+    found.sort(key=lambda one: bool(one.description))  # Else they would seem another's terms.
     return [basics(record["settings"]["alpha"], has_verdicts), *found]
