@@ -28,7 +28,7 @@ from whichway.methylation.scan import Cohort, Scan, Tested
 from whichway.results import term_table
 from whichway.results.site_table import site_table
 from whichway.results.term_table import Piece, StoredPiece, TermTable
-from whichway_core import Array, InputError, Ints, Output
+from whichway_core import InputError, Ints, Output
 from whichway_core.arrays import gather_columns
 from whichway_core.offers import offers
 
@@ -83,10 +83,15 @@ def _link_meanwhile(scan: Scan) -> Future[Links] | None:
     """Where the ids are known from the start, genes are linked while sites are tested."""
     if (ids := scan.cohort.site_ids) is None:
         return None
-    return scan.passes.runner.here(lambda: _link(scan.cohort, lambda: [ids]))
+
+    def link() -> Links:
+        whole = to_arrow(ids)
+        return _link(scan.cohort, lambda: [whole])
+
+    return scan.passes.runner.here(link)
 
 
-def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Links:
+def _link(cohort: Cohort, ids: Callable[[], Iterable[pa.Array]]) -> Links:
     duplicates = DuplicateCheck()
     for piece in ids():
         duplicates.add(piece)
@@ -94,7 +99,7 @@ def _link(cohort: Cohort, ids: Callable[[], Iterable[Array | pa.Array]]) -> Link
     del duplicates
     if not cohort.genes:
         return Links.none()
-    return link_sites(cohort.genes, map(to_arrow, ids()), cohort.matrix.name)
+    return link_sites(cohort.genes, ids(), cohort.matrix.name)
 
 
 def tune_statistics(scan: Scan, tests: Sequence[SiteTest]) -> list[SiteTest]:
