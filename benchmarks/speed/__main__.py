@@ -31,7 +31,7 @@ SECTIONS = {
     "memory": (["In memory", "whichway", "MatrixEQTL", "limma"], scans.in_memory),
     "irregular": (["Sites", "Complete", "20% missing", "60% zeros"], scans.irregular_sites),
     "features": (["200,000 × 500", "Time", "Over the plain scan"], scans.features),
-    "parts": (["100,000 × 504, by default", "`ww.scan`", "Command"], studies.parts),
+    "parts": (["Feature", "Small, Python", "Command", "Large, Python", "Command"], studies.parts),
     "biobank": (["Run", "Time", "A person", "Peak memory"], studies.biobank),
     "files": (["From files", "whichway", "R", "Ratio"], scans.from_files),
     "large": (["Run", "Time", "Peak memory"], scans.large),

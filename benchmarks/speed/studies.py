@@ -1,12 +1,15 @@
 """Realistic studies with every default on. Each function yields a table's rows."""
 
+import json
 import tempfile
 from functools import partial
+from pathlib import Path
 
 import inputs
 import numpy as np
 import pandas as pd
 import xarray as xr
+from bed_reader import to_bed
 from inputs import COVARIATES
 from scans import PLAIN
 from scipy.special import expit
@@ -14,19 +17,6 @@ from timing import best, command, duration, in_r, ratio
 
 import whichway as ww
 from whichway.io.cell_panels import panels_for
-
-STUDY = """
-[methylation]
-path = "beta.zarr"
-[samples]
-path = "samples.csv"
-phenotypes = {phenotypes}
-covariates = {covariates}
-{samples}
-[genes]
-path = "genes.csv"
-{sections}
-"""
 
 
 def scan(ds, genes, phenotypes="y0", **options):
@@ -55,35 +45,42 @@ def defaults(arguments):
 
 def parts(arguments):
     """The ordinary study without checks or cells, and then with one thing more."""
-    folder = arguments.scratch / "ordinary"
-    ds, genes = _as_blood(*inputs.ordinary_study(100_000 // arguments.shrink))
-    ds["case"] = 1 * (ds["y0"] > 0)
+    small, large = (dict(_parts(arguments, n // arguments.shrink)) for n in (5_000, 100_000))
+    for name in large:
+        yield [name, *map(duration, (*small[name], *large[name]))]
+
+
+def _parts(arguments, sites):
+    """Each feature's seconds in Python and as a command."""
+    folder = arguments.scratch / f"ordinary{sites}"
+    ds, genes = _as_blood(*inputs.ordinary_study(sites, hits=max(sites // 1_000, 1)))
+    rng = np.random.default_rng(11)
+    ds = ds.assign(case=1 * (ds["y0"] > 0), years=np.exp(-ds["y0"] / 2))
+    ds = ds.assign(died=("sample", rng.integers(2, size=ds.sizes["sample"])))
     _write(folder, ds, genes)
     _write_sets_and_summaries(folder, genes)
-    off, bare = {"checks": False, "cells": False}, "checks = false\ncells = false"
-    published = {"mqtl": {"path": folder / "mqtl.csv"}, "gwas": {"y0": folder / "gwas.tsv"}}
-    for name, options, keys in (
-        ("Without checks or cells", off, {"samples": bare}),
-        ("Checks and cells", {}, {}),
-        (
-            "Case status, with odds ratios",
-            off | {"phenotypes": "case"},
-            {"samples": bare, "phenotypes": ["case"]},
-        ),
-        (
-            "5,000 sets of genes",
-            off | {"sets": folder / "sets.gmt"},
-            {"samples": bare, "sections": '[sets]\npath = "sets.gmt"'},
-        ),
-        (
-            "An mQTL study and a GWAS, ten variants a site, read before",
-            off | published,
-            {"samples": bare, "sections": '[mqtl]\npath = "mqtl.csv"\n[gwas]\ny0 = "gwas.tsv"'},
-        ),
-    ):
+    _write_genotypes(folder, ds, genes)
+    bare = {"name": "bare", "phenotype": "y0", "factors": 0, "sensitivity": True}
+    features = {
+        "Without checks or cells": {},
+        "Checks and cells": {"checks": True, "cells": "blood"},
+        "Case status, with odds ratios": {"phenotypes": ["case"]},
+        "An interaction": {"phenotypes": ["y0:sex"]},
+        "A time to event": {"phenotypes": [{"time": "years", "event": "died"}]},
+        "A sensitivity analysis": {"analyses": [bare]},
+        "5,000 sets of genes": {"sets": {"path": folder / "sets.gmt"}},
+        "Genotypes, a variant a site": {"genotypes": {"path": folder / "variants.bed"}},
+        "An mQTL study and a GWAS, ten variants a site": {
+            "mqtl": {"path": folder / "mqtl.csv"},
+            "gwas": {"y0": folder / "gwas.tsv"},
+        },
+    }
+    for name, options in features.items():
+        options = {"checks": False, "cells": False} | options
         in_python = best(partial(scan, ds, genes, **options), 2)
-        yield [name, duration(in_python), duration(command("run", _study(folder, **keys))[0])]
-    result = scan(ds, genes, **off)
+        yield name, (in_python, command("run", _study(folder, **options))[0])
+    result = scan(ds, genes, checks=False, cells=False)
+    command("run", _study(folder, checks=False, cells=False))
 
     def draw():
         for plot in (ww.plots.manhattan, ww.plots.qq, ww.plots.volcano):
@@ -91,7 +88,12 @@ def parts(arguments):
                 plot(result, "y0").figure.savefig(folder / f"figure.{kind}", dpi=600)
 
     line = "figures", folder / "study.toml", "-o", tempfile.mkdtemp(dir=folder)
-    yield ["Figures alone", duration(best(draw, 1)), duration(command(*line)[0])]
+    yield "Figures alone", (best(draw, 1), command(*line)[0])
+    _write(folder / "other", ds.assign(methylation=ds["methylation"].roll(site=1)), genes)
+    command("run", _study(folder / "other", checks=False, cells=False))
+    cohorts = [folder / "results", folder / "other" / "results"]
+    line = "meta", *cohorts, "-o", tempfile.mkdtemp(dir=folder)
+    yield "Two cohorts pooled", (best(partial(ww.meta_analyse, cohorts), 2), command(*line)[0])
 
 
 def biobank(arguments):
@@ -161,6 +163,16 @@ def _write_sets_and_summaries(folder, genes):
     variants.assign(beta=effects[1]).to_csv(folder / "gwas.tsv", sep="\t", index=False)
 
 
+def _write_genotypes(folder, ds, genes):
+    dosages = np.random.default_rng(12).binomial(2, 0.3, (ds.sizes["sample"], len(genes)))
+    about = {
+        "iid": ds["sample"].values,
+        "chromosome": genes["chr"],
+        "bp_position": genes["pos"] + 55,
+    }
+    to_bed(folder / "variants.bed", dosages.astype(np.int8), about)
+
+
 def _samples(ds):
     return ds.drop_dims("site").to_dataframe().rename_axis("id")
 
@@ -175,7 +187,21 @@ def _write(folder, ds, genes):
     genes.to_csv(folder / "genes.csv", index=False)
 
 
-def _study(folder, **keys):
-    usual = {"phenotypes": ["y0"], "covariates": COVARIATES, "samples": "", "sections": ""}
-    (folder / "study.toml").write_text(STUDY.format(**usual | keys))
+def _study(folder, phenotypes=("y0",), checks=True, cells=None, **sections):
+    """A study file with the same options as `scan`."""
+    samples = {"path": "samples.csv", "phenotypes": phenotypes, "covariates": COVARIATES}
+    samples |= {"checks": checks} | ({} if cells is None else {"cells": cells})
+    files = {"methylation": {"path": "beta.zarr"}, "genes": {"path": "genes.csv"}}
+    lines = (
+        f"{key} = {_toml(one)}" for key, one in (files | sections | {"samples": samples}).items()
+    )
+    (folder / "study.toml").write_text("\n".join(lines))
     return folder / "study.toml"
+
+
+def _toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value.name if isinstance(value, Path) else value)

@@ -212,7 +212,7 @@ def _fill_redundant(gram: Floats, tested: int, work: Floats) -> tuple[int, int]:
     for j in range(width):
         leverage += 1 - gram[j, j]
     if leverage > 0.5:  # A column is lost only with samples whose leverages sum to 1.
-        work[:] = gram
+        np.multiply(gram, 1.0, work)  # An assignment of arrays takes seconds to compile.
         factorise(work, REDUNDANT)
         for j in range(width):
             if np.isinf(work[j, j]):
