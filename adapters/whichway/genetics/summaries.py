@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.engine.verdict import ask_some
-from whichway.facts import summary_statistics as facts
+from whichway.facts.directions import SummariesUsed
 from whichway.genetics.loci import loci_of
 from whichway.genetics.mqtls import VARIANT, match_gwas, open_mqtls, oriented, windows_around
 from whichway.genetics.studies import Studies
@@ -63,19 +63,18 @@ def ask_summaries(
             claims[term] = [
                 ask_some(one, question, lacks, {NO_POSITION: wanted}) for one in evidence
             ]
-            said.append(
-                facts.SummariesUsed(
-                    term=term,
-                    mqtl=studies.mqtl.files[0].path.name,
-                    gwas=gwas.files[0].path.name,
-                    panel=studies.panel.files[0].path.name if studies.panel else "",
-                    window=studies.options.window,
-                    hits=len(hits.table),
-                    served=sum(len(locus.distances) > 0 for locus in loci),
-                    overlap=overlap,
-                    contrast=hits.contrast,
-                )
+            used = SummariesUsed(
+                term=term,
+                mqtl=studies.mqtl.files[0].path.name,
+                gwas=gwas.files[0].path.name,
+                panel=studies.panel.files[0].path.name if studies.panel else "",
+                window=studies.options.window,
+                hits=len(hits.table),
+                served=sum(len(locus.distances) > 0 for locus in loci),
+                overlap=overlap,
+                contrast=hits.contrast,
             )
+            said.append(used)
     return claims, said
 
 

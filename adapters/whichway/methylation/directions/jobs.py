@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
+from math import ceil
 
 import numpy as np
 import pandas as pd
@@ -56,41 +57,31 @@ def ask_cohort(scan: Scan, found: Mapping[str, Findings], nearby: Nearby | None)
     plan, samples = scan.plan.directions, scan.cohort.sample_ids
     assert plan
     terms: list[str] = []  # Each job's.
-
-    def size_of_jobs(hits: Hits, with_intervals: bool) -> tuple[int, int]:
-        """How many jobs, of how many hits. They are equal, so that the cores finish together."""
-        most = max((CELLS_PER_INTERVAL_JOB if with_intervals else CELLS_PER_JOB) // len(samples), 1)
-        count = int(np.sum(hits.with_intervals == with_intervals))
-        jobs = -(-count // most)
-        return jobs, -(-count // max(jobs, 1))
+    sizes, total = {}, 0
+    for term, slow in product(found, (True, False)):  # Hits with intervals take far longer.
+        most = max((CELLS_PER_INTERVAL_JOB if slow else CELLS_PER_JOB) // len(samples), 1)
+        if count := int(np.sum(found[term].hits.with_intervals == slow)):
+            total += ceil(count / most)
+            sizes[term, slow] = ceil(count / ceil(count / most))  # Equal jobs end together.
 
     def jobs_of(rows: Ints, read: Rows, term: str, with_intervals: bool) -> Iterator[HitsJob]:
         hits, inquiry = found[term].hits, found[term].inquiry
         places = np.flatnonzero((hits.with_intervals == with_intervals) & np.isin(hits.rows, rows))
-        if not len(places):
-            return
-        among_read, size = (
-            rows.searchsorted(hits.rows[places]),
-            size_of_jobs(hits, with_intervals)[1],
-        )
+        among_read = rows.searchsorted(hits.rows[places])
         values = read.values[np.ix_(among_read, inquiry.design.samples)]
         choices = choose_variants(nearby, inquiry, values, hits.take(places))
-        while batch := dict(islice(choices, size)):
+        while batch := dict(islice(choices, sizes[term, with_intervals])):
             some, chosen = np.array(list(batch)), list(batch.values())
             its = hits.take(places[some])
-            own = [
-                inquiry.own_variants(one.own, *at)
-                for one, *at in zip(chosen, its.chromosomes, its.positions, strict=True)
-            ]
+            tables = (one.own for one in chosen)
+            own = list(map(inquiry.own_variants, tables, its.chromosomes, its.positions))
             found[term].pool(places[some], values[some], own)
             terms.append(term)
             yield HitsJob(term, places[some], read.take(among_read[some]), its, chosen, own)
 
-    kinds = list(product(found, (True, False)))
     wanted = np.unique(np.concatenate([one.hits.rows for one in found.values()]))
     rounds = _in_rounds(scan.tested.fetch(wanted))
-    jobs = (job for read in rounds for kind in kinds for job in jobs_of(*read, *kind))
-    total = sum(size_of_jobs(found[term].hits, slow)[0] for term, slow in kinds)
+    jobs = (job for read in rounds for kind in sizes for job in jobs_of(*read, *kind))
     inquiries = {term: one.inquiry for term, one in found.items()}
     task, done = HitsTask(plan, inquiries, samples, scan.plan.settings.seed), defaultdict(list)
     for number, batch in enumerate(scan.passes.run("directions", task, jobs, total)):
