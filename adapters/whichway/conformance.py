@@ -44,10 +44,6 @@ ONLY_FOR = {
 """The checks that need one of these traits. The others are for every statistic."""
 
 
-class Broken(Exception):
-    """A promise that a check found to be false."""
-
-
 def check_statistic(
     statistic: Named | Statistic, *, plugins: Sequence[object] = (), **options: Any
 ) -> list[str]:
@@ -74,26 +70,20 @@ def check_statistic(
     failures = []
     for name in selected:
         try:
-            getattr(Trial(chosen), name)()
-        except Broken as error:
-            failures.append(f"- {name}: {error}")
+            complaint = next(getattr(Trial(chosen), name)(), None)
         except Exception as error:
-            failures.append(f"- {name}: it raised {type(error).__name__}: {error}")
+            complaint = f"it raised {type(error).__name__}: {error}"
+        failures += [f"- {name}: {complaint}"] if complaint else []
     if failures:
         summary = f"The statistic {chosen.name!r} failed {len(failures)} of {len(selected)} checks:"
         raise PluginError("\n".join([summary, *failures]))
     return selected
 
 
-def _require(condition: bool | np.bool_, otherwise: str) -> None:
-    if not condition:
-        raise Broken(otherwise)
-
-
-def _require_same(one: Floats, other: Floats, otherwise: str) -> None:
+def _differ(one: Floats, other: Floats) -> bool:
     # Loose enough for a statistic that works in single precision.
     tolerance = 1e-5 * np.abs(one[np.isfinite(one)]).max(initial=0)
-    _require(np.allclose(one, other, rtol=0, atol=tolerance, equal_nan=True), otherwise)
+    return not np.allclose(one, other, rtol=0, atol=tolerance, equal_nan=True)
 
 
 def _share_above(one: Floats, other: Floats) -> float:
@@ -102,7 +92,7 @@ def _share_above(one: Floats, other: Floats) -> float:
 
 
 class Trial:
-    """A statistic on simulated data. Each public method is a check."""
+    """A statistic on simulated data. Each public method is a check, which yields what is wrong."""
 
     def __init__(self, statistic: Statistic) -> None:
         self.statistic, self.rng = statistic, np.random.default_rng(0)
@@ -130,20 +120,16 @@ class Trial:
         y = self.rng.gamma(3, size=SAMPLES)
         return 0.6 * y + self.rng.gamma(2, size=(FEW_ROWS, SAMPLES)), y
 
-    def traits_agree(self) -> None:
+    def traits_agree(self) -> Iterator[str]:
         traits = self.statistic.traits
-        roles = traits & (Trait.DEPENDENCE | ANTISYMMETRIC)
-        _require(len(roles) == 1, "give it exactly one of DEPENDENCE, DIRECTION and ASYMMETRY.")
-        _require(
-            Trait.CONTINUOUS | Trait.CATEGORICAL not in traits,
-            "it cannot be both CONTINUOUS and CATEGORICAL.",
-        )
-        _require(
-            Trait.RANK_BASED in traits or Trait.SELF_ADJUSTING not in traits,
-            "SELF_ADJUSTING needs RANK_BASED too.",
-        )
+        if len(traits & (Trait.DEPENDENCE | ANTISYMMETRIC)) != 1:
+            yield "give it exactly one of DEPENDENCE, DIRECTION and ASYMMETRY."
+        if Trait.CONTINUOUS | Trait.CATEGORICAL in traits:
+            yield "it cannot be both CONTINUOUS and CATEGORICAL."
+        if Trait.SELF_ADJUSTING in traits and Trait.RANK_BASED not in traits:
+            yield "SELF_ADJUSTING needs RANK_BASED too."
 
-    def finite_results(self) -> None:
+    def finite_results(self) -> Iterator[str]:
         x, y = self._related()
         gappy = np.where(self.rng.random(x.shape) < 0.1, np.nan, x)
         cases = {
@@ -153,40 +139,39 @@ class Trial:
             "covariates": self._estimates(x, y, self.rng.normal(size=(SAMPLES, 2))),
         }
         for case, estimates in cases.items():
-            _require(estimates.ndim == 1, "it must give one number per row.")
-            _require(np.isfinite(estimates).all(), f"it gave NaN or infinity with {case}.")
+            if estimates.ndim != 1:
+                yield "it must give one number per row."
+            if not np.isfinite(estimates).all():
+                yield f"it gave NaN or infinity with {case}."
 
-    def two_levels(self) -> None:
+    def two_levels(self) -> Iterator[str]:
+        x, y = self._related()
         if Trait.CONTINUOUS not in self.statistic.traits:
-            x, y = self._related()
             estimates = self._estimates(x, 1.0 * (y > np.median(y)), kind=Kind.TWO_LEVEL)
-            _require(np.isfinite(estimates).all(), "it is not finite for a 0/1 y. Add CONTINUOUS.")
+            if not np.isfinite(estimates).all():
+                yield "it is not finite for a 0/1 y. Add CONTINUOUS."
 
-    def same_in_any_batch(self) -> None:
+    def same_in_any_batch(self) -> Iterator[str]:
         x, y = self._related()
         block = Block.of(x)
         apart = [self._estimates(block.take(np.array([row])), y) for row in range(len(x))]
-        _require_same(
-            self._estimates(block, y),
-            np.concatenate(apart),
-            "a row scored alone gave another value. Keep rows apart, and seed anything random.",
-        )
+        if _differ(self._estimates(block, y), np.concatenate(apart)):
+            yield "a row scored alone gave another value. Keep rows apart; seed anything random."
 
-    def leaves_input_alone(self) -> None:
+    def leaves_input_alone(self) -> Iterator[str]:
         inputs = [*self._related(), self.rng.normal(size=(SAMPLES, 1))]
         x, y, covariates = given = [values.copy() for values in inputs]
         for design in (Covariates.none(SAMPLES), Covariates(covariates)):
             self.statistic.bind(Phenotype(y), design)(Block.of(x))
-        _require(all(map(np.array_equal, inputs, given)), "it changed its input. Work on a copy.")
+        if not all(map(np.array_equal, inputs, given)):
+            yield "it changed its input. Work on a copy."
 
-    def pickles(self) -> None:
-        x, y = self._related()
-        copy = pickle.loads(cloudpickle.dumps(self.statistic))
-        _require_same(
-            self._estimates(x, y), Trial(copy)._estimates(x, y), "a pickled copy gave other values."
-        )
+    def pickles(self) -> Iterator[str]:
+        data, copy = self._related(), Trial(pickle.loads(cloudpickle.dumps(self.statistic)))
+        if _differ(self._estimates(*data), copy._estimates(*data)):
+            yield "a pickled copy gave other values."
 
-    def larger_when_dependent(self) -> None:
+    def larger_when_dependent(self) -> Iterator[str]:
         y, noise = self.rng.normal(size=SAMPLES), self.rng.normal(size=(3 * FEW_ROWS, SAMPLES))
         shapes = {
             "rising line": 2 * y + noise,
@@ -194,70 +179,49 @@ class Trial:
             "U-shape": 2 * y**2 + noise,
             "changing spread": np.exp(y) * noise,
         }
-        unrelated = self._estimates(self.rng.normal(size=noise.shape), y)
-        above = {
-            shape: _share_above(self._estimates(x / x.std(), y), unrelated)
-            for shape, x in shapes.items()
-        }
-        for shape, share in above.items():
-            _require(share > 0.05, f"it is smaller for a {shape} than for noise. Is it signed?")
-        _require(
-            max(above.values()) > 0.95, "it is no larger for related variables than for noise."
-        )
+        unrelated, shares = self._estimates(self.rng.normal(size=noise.shape), y), []
+        for shape, x in shapes.items():
+            shares.append(_share_above(self._estimates(x / x.std(), y), unrelated))
+            if not shares[-1] > 0.05:
+                yield f"it is smaller for a {shape} than for noise. Is it signed?"
+        if max(shares) <= 0.95:
+            yield "it is no larger for related variables than for noise."
 
-    def antisymmetric(self) -> None:
+    def antisymmetric(self) -> Iterator[str]:
         x, y = np.broadcast_arrays(*self._related())
-        _require_same(
-            self._pair_by_pair(x, y),
-            -self._pair_by_pair(y, x),
-            "swapping x and y must change its sign and nothing else.",
-        )
+        if _differ(self._pair_by_pair(x, y), -self._pair_by_pair(y, x)):
+            yield "swapping x and y must change its sign and nothing else."
 
-    def positive_means_x_to_y(self) -> None:
-        def leanings() -> Iterator[float]:
-            shape = (4 * FEW_ROWS, SAMPLES)
-            for x, noise in (
-                self.rng.exponential(size=(2, *shape)),
-                self.rng.laplace(size=(2, *shape)),
-            ):
-                yield np.sign(self._pair_by_pair(x, 0.8 * x + noise)).mean()
-            # A statistic made for other models need only stay out of the way on those two.
-            x, noise = self.rng.uniform(-1, 1, (2, *shape))
-            for y in (x + noise, x**3 + noise / 10):
-                yield np.sign(self._pair_by_pair(x, y)).mean()
+    def positive_means_x_to_y(self) -> Iterator[str]:
+        size = (2, 4 * FEW_ROWS, SAMPLES)
+        drawn = self.rng.exponential(size=size), self.rng.laplace(size=size)
+        x, noise = self.rng.uniform(-1, 1, size)
+        pairs = [*((a, 0.8 * a + b) for a, b in drawn), (x, x + noise), (x, x**3 + noise / 10)]
+        skewed, heavy, *others = (np.sign(self._pair_by_pair(*pair)).mean() for pair in pairs)
+        # A statistic made for other models need only avoid being wrong on the first two.
+        if not (max(skewed, heavy) > 0.7 or (min(skewed, heavy) > -0.7 and max(others) > 0.7)):
+            yield "it is not positive where x causes y. Reverse its sign, or call it an ASYMMETRY."
 
-        skewed, heavy, *others = leanings()
-        _require(
-            max(skewed, heavy) > 0.7 or (min(skewed, heavy) > -0.7 and max(others) > 0.7),
-            "it is not positive where x causes y. Reverse its sign, or call it an ASYMMETRY.",
-        )
+    def sees_only_ranks(self) -> Iterator[str]:
+        (x, y), tested = self._related(), Trial(offers(self.statistic).tested_by or self.statistic)
+        if _differ(tested._estimates(x, y), tested._estimates(np.log(x), y**2)):
+            yield "a transformation that keeps the ranks changed it. Remove RANK_BASED."
 
-    def sees_only_ranks(self) -> None:
-        x, y = self._related()
-        tested = offers(self.statistic).tested_by or self.statistic
-        _require_same(
-            Trial(tested)._estimates(x, y),
-            Trial(tested)._estimates(np.log(x), y**2),
-            "a transformation that keeps the ranks changed it. Remove RANK_BASED.",
-        )
-
-    def one_null_for_all_sites(self) -> None:
+    def one_null_for_all_sites(self) -> Iterator[str]:
         covariate = self.rng.normal(size=SAMPLES)
-        y, noise = (
-            covariate + self.rng.normal(size=SAMPLES),
-            self.rng.normal(size=(MANY_ROWS, SAMPLES)),
-        )
-        null = self._estimates(self.rng.normal(size=noise.shape), y, covariate[:, None])
+        y = covariate + self.rng.normal(size=SAMPLES)
+        noise, unrelated = self.rng.normal(size=(2, MANY_ROWS, SAMPLES))
+        null = self._estimates(unrelated, y, covariate[:, None])
         cases = {
             "a covariate effect": noise + covariate,
             "ties": noise.round(),
             "missing values": np.where(self.rng.random(noise.shape) < 0.3, np.nan, noise),
         }
         for case, x in cases.items():
-            share = _share_above(self._estimates(x, y, covariate[:, None]), null)
-            _require(abs(share - 0.5) < 0.2, f"its null shifts with {case}. Remove SELF_ADJUSTING.")
+            if not 0.3 < _share_above(self._estimates(x, y, covariate[:, None]), null) < 0.7:
+                yield f"its null shifts with {case}. Remove SELF_ADJUSTING."
 
-    def allows_for_groups(self) -> None:
+    def allows_for_groups(self) -> Iterator[str]:
         groups = np.arange(SAMPLES) // 10
         shared, own = self.rng.normal(size=(2, MANY_ROWS + 1, SAMPLES))
         y, *x = shared[:, groups] + own / 2
@@ -265,41 +229,39 @@ class Trial:
         if "log_p" in found:
             holds = np.mean(found["log_p"] < np.log(0.05)) < 0.15
         else:
-            holds = (
-                _share_above(found["estimate"], self._estimates(own[1:], y, groups=groups)) < 0.65
-            )
-        _require(
-            holds, "unrelated variables look related where both follow groups. Remove GROUPED."
-        )
+            null = self._estimates(own[1:], y, groups=groups)
+            holds = _share_above(found["estimate"], null) < 0.65
+        if not holds:
+            yield "unrelated variables look related where both follow groups. Remove GROUPED."
 
-    def ignores_level_order(self) -> None:
+    def ignores_level_order(self) -> Iterator[str]:
         levels = self.rng.integers(3, size=SAMPLES)
         x = levels / 2 + self.rng.normal(size=(FEW_ROWS, SAMPLES))
-        one, other = (
-            self._estimates(x, codes[levels], kind=Kind.CATEGORICAL)
-            for codes in np.array([[0.0, 1, 2], [1, 2, 0]])
-        )
-        _require(np.isfinite(one).all(), "it is not finite for three levels. Remove CATEGORICAL.")
-        _require_same(one, other, "renaming the levels changed it. Remove CATEGORICAL.")
+        estimates = self._estimates(x, 1.0 * levels, kind=Kind.CATEGORICAL)
+        if not np.isfinite(estimates).all():
+            yield "it is not finite for three levels. Remove CATEGORICAL."
+        if _differ(estimates, self._estimates(x, (levels + 1.0) % 3, kind=Kind.CATEGORICAL)):
+            yield "renaming the levels changed it. Remove CATEGORICAL."
 
-    def formula_is_calibrated(self) -> None:
+    def formula_is_calibrated(self) -> Iterator[str]:
         x, noise = self.rng.exponential(size=(2, MANY_ROWS, SAMPLES))
         unrelated = self._columns(x, self.rng.normal(size=SAMPLES))
         if "log_p" in unrelated:
-            size = np.mean(unrelated["log_p"] < np.log(0.05))
-            _require(size < 0.15, f"{size:.0%} of its p-values for noise are below 0.05.")
-            return
-        _require("se" in unrelated, "its details need `log_p` or `se`.")
-        found = [self._columns(a[None], 0.6 * a + b) for a, b in zip(x, noise, strict=True)]
-        ratio = np.mean([one["se"] for one in found]) / np.std([one["estimate"] for one in found])
-        _require(0.6 < ratio < 2, f"its `se` is {ratio:.2g} times the spread of its estimates.")
+            if (size := np.mean(unrelated["log_p"] < np.log(0.05))) >= 0.15:
+                yield f"{size:.0%} of its p-values for noise are below 0.05."
+        elif "se" not in unrelated:
+            yield "its details need `log_p` or `se`."
+        else:
+            fits = [self._columns(a[None], 0.6 * a + b) for a, b in zip(x, noise, strict=True)]
+            ratio = np.mean([one["se"] for one in fits]) / np.std([one["estimate"] for one in fits])
+            if not 0.6 < ratio < 2:
+                yield f"its `se` is {ratio:.2g} times the spread of its estimates."
 
-    def cross_fits(self) -> None:
-        cross_fit: Any = offers(self.statistic).cross_fit
-        _require(callable(cross_fit), "it needs a method cross_fit(x, y, half).")
+    def cross_fits(self) -> Iterator[str]:
+        if not callable(cross_fit := offers(self.statistic).cross_fit):
+            yield "it needs a method cross_fit(x, y, half)."
+            return
         x, y = self._related()
         terms = cross_fit(x, y[None], self.rng.permutation(SAMPLES) < SAMPLES // 2)["terms"]
-        _require(
-            np.shape(terms) == x.shape and np.isfinite(terms).all(),
-            "the `terms` of cross_fit must be finite, one for each sample of each row.",
-        )
+        if np.shape(terms) != x.shape or not np.isfinite(terms).all():
+            yield "the `terms` of cross_fit must be finite, one for each sample of each row."

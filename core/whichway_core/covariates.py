@@ -96,7 +96,10 @@ class Covariates:
 
     @property
     def smooth_terms(self) -> int:
-        """For each curved column: in all, a third of the freedom left, or half for one each."""
+        """How many spline terms each curved column gets.
+
+        Together they take up to a third of the degrees of freedom left, or half to have one each.
+        """
         free = self.units - self.plain.shape[1]
         each = free // max(self.curved.shape[1], 1)
         return min(SMOOTH_TERMS, max(each // 3, int(each >= 2))) if free >= FEWEST_FREE else 0

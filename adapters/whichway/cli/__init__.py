@@ -50,8 +50,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Arrow's own allocator would hold a second store of freed memory, beside NumPy's.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    # Collecting often, or at exit, only takes time. Yet rarer would let the nulls of many
-    # phenotypes pile up.
+    # Collecting often, or at exit, only takes time. With a higher threshold, the permutation nulls
+    # of many phenotypes would pile up in memory.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:

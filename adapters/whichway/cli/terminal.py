@@ -59,5 +59,5 @@ class ProgressBars:
 def progress_bars() -> Iterator[ProgressBars]:
     screen = console(stderr=True)
     display = Progress(console=screen, disable=not screen.is_terminal)
-    with display if screen.is_terminal else nullcontext():  # It may leave a blank line in a log.
+    with display if screen.is_terminal else nullcontext():  # Starting it adds a line to a log.
         yield ProgressBars(display)

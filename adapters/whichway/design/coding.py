@@ -130,7 +130,7 @@ class _Coder:
         self._choose_covariates(tested=[names.time, names.event])
         time, event, *entry = (self._variable(name) for name in names.columns)
         event = replace(event, values=np.where(self.inside, event.values, np.nan))
-        times = EventTimes.of(time, event, *entry, has_reference=names.event in self.term.reference)
+        times = EventTimes(time, event, *entry, has_reference=names.event in self.term.reference)
         contrast = "log hazard ratio per unit of methylation"
         return self._design(times, contrast=contrast, cautions=times.check_follow_up(self.order))
 

@@ -18,7 +18,7 @@ ROUNDED_LABEL = re.compile(r"\d([.,]\d{1,5})?E\+1\d", re.I)
 """How Excel saves a slide's 12-digit number."""
 SAMPLES_PER_BATCH_DATE = 5
 MOST_LEVELS = 50
-"""That can be tested. More are ids or batches."""
+"""Of a phenotype or an instrument. A column with more holds ids or batches."""
 DECIMAL_COMMA = "decimal_comma"
 """In a column's `attrs`: whether its table writes other numbers with a decimal comma."""
 

@@ -16,7 +16,7 @@ from whichway_core.errors import examples
 from whichway_numerics.groups import Grouping
 
 FEWEST_SAMPLES = 6
-FEWEST_FREEDOMS = 2  # What three matched pairs have.
+FEWEST_FREEDOMS = 2  # The residual degrees of freedom of three matched pairs.
 # A covariate's levels are recorded only if each has this many samples: rarer ones name people.
 FEWEST_IN_A_NAMED_LEVEL = 10
 
@@ -119,7 +119,7 @@ def build_design(
             f"{name!r}: too few samples ({n}) for {width} covariate columns "
             f"(from {examples(kept, 6)}). Use fewer covariates, or ones with fewer levels."
         )
-    # Cases and their matched controls may well share one time.
+    # Not with Cox strata: a case and its matched controls may well share one time.
     if kept and not sets and not span.add(variable.columns()):
         raise InputError(
             f"The covariates ({examples(kept, 12)}) determine the phenotype {name!r}, so nothing "

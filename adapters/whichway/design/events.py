@@ -1,8 +1,6 @@
 """A time to an event as a phenotype, from its two or three columns."""
 
 import re
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -22,29 +20,18 @@ NAMES_NO_EVENT = re.compile(
 UNEVEN_LOSS, ONE_SIDED_LOSS = 0.1, 0.5
 
 
-@dataclass(frozen=True, eq=False)
 class EventTimes:
     """The columns of a time to an event. `event` is 1 where it happened, and 0 where not."""
 
-    time: Variable
-    event: Variable
-    entry: Variable | None
-
-    @classmethod
-    def of(
-        cls, time: Variable, event: Variable, entry: Variable | None = None, *, has_reference: bool
-    ) -> Self:
+    def __init__(
+        self, time: Variable, event: Variable, entry: Variable | None = None, *, has_reference: bool
+    ) -> None:
         """With `has_reference`, the event's first level means censored."""
-        for column in filter(None, [time, entry]):
-            if column.levels is not None:
-                raise InputError(
-                    f"{column.name!r} must be times, but holds {examples(column.levels)}."
-                )
-        return cls(time, _happened(event, has_reference), entry)
-
-    @property
-    def columns(self) -> list[Variable]:
-        return [self.time, self.event, *filter(None, [self.entry])]
+        for one in filter(None, [time, entry]):
+            if one.levels is not None:
+                raise InputError(f"{one.name!r} must be times, but holds {examples(one.levels)}.")
+        self.time, self.event, self.entry = time, _happened(event, has_reference), entry
+        self.columns = [time, self.event, *filter(None, [entry])]
 
     def phenotype(self, samples: Ints, strata: Ints | None) -> tuple[Phenotype, dict[str, int]]:
         """Of these complete samples, with the count of each outcome."""

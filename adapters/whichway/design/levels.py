@@ -22,7 +22,7 @@ def code_of(variable: Variable, level: str, key: str) -> float:
         return float(spellings[level])
     alike = [name for name in spellings if _plain(name) == _plain(level)]
     if len(alike) != 1:
-        # The nearest spelling of ">50" is "50", which would choose other samples.
+        # Suggesting "50" for ">50" would lead the user to the wrong samples.
         advice = (
             f"For a range, write {variable.name} = {{ min = …, max = … }}; both ends are included."
             if key == "subset" and variable.levels is None and isinstance(_plain(level), str)

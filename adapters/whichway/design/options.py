@@ -44,17 +44,13 @@ def _one_of(table: type[Section]) -> BeforeValidator:
     )
 
 
-def _spelt_out(value: Any) -> Any:
-    return str(value) if isinstance(value, bool) else value
-
-
 def _column_or_false(groups: Any) -> Any:
     if groups is True:
         raise ValueError("name a column, write false for none, or leave it out to have them found.")
     return groups
 
 
-Level: TypeAlias = Annotated[Text, BeforeValidator(_spelt_out)]
+Level: TypeAlias = Annotated[Text, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Outcome: TypeAlias = Annotated[Name | TimeToEvent, _one_of(TimeToEvent)]
 Subset: TypeAlias = dict[Name, Annotated[Range | Many[Level], _one_of(Range)]]
 Groups: TypeAlias = Annotated[bool | Name, BeforeValidator(_column_or_false)]

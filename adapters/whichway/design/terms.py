@@ -31,7 +31,7 @@ class Term:
     sensitivity: bool = False
     """Whether it only checks a main analysis, and so counts in no `q_study`."""
     names_its_statistic: bool = False
-    """Rather than inherit one, which gives way if it cannot test this kind of phenotype."""
+    """If not, it inherits the study's, which is replaced where it cannot test this phenotype."""
 
 
 def name_of(phenotype: str | TimeToEvent) -> str:

@@ -185,7 +185,7 @@ def likely_code(numbers: Floats) -> float | None:
         return -1.0
     answers = others[~np.isin(others, SURVEY_CODES)]
     if 1 < len(answers) < 7 and answers[0] in (0, 1) and (np.diff(answers) == 1).all():
-        # A count or a dose can well be 9.
+        # Among answers coded 1, 2, 3…, only a value far above them is a code: a count can be 9.
         far = distinct[distinct - answers[-1] >= 3 * np.ptp(answers)]
         if len(far := far[far >= 9]):
             return float(far[-1])

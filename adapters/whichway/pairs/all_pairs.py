@@ -107,7 +107,7 @@ def _turns(
 ) -> Iterator[_Turn]:
     """A column that cannot be a y leaves the reason in the `notes` of its pairs."""
     values = np.array([one.values for one in variables])
-    # An order that follows from the values alone, and that ties within a column do not follow.
+    # Sorting makes the rows' order irrelevant; shuffling then breaks each column's ties at random.
     order = np.lexsort([*values, *(one.values for one in covariates)])
     order = np.random.default_rng(seed).permutation(order)
     names = np.array([one.name for one in variables], object)

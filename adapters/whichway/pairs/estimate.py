@@ -50,6 +50,6 @@ class Estimate(Mapping[str, Any]):
 
     def _lines(self) -> list[tuple[str, str]]:
         texts = {n: f"{v:.4g}" if isinstance(v, float) else str(v) for n, v in self.details.items()}
-        if "call" in texts:  # The forced choice follows the margins, and would pass for evidence.
+        if "call" in texts:  # `score` always picks a side, and a reader would take it for evidence.
             texts.pop("score", None)
         return [(name, text) for name, text in texts.items() if text]

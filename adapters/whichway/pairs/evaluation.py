@@ -69,7 +69,7 @@ def chosen_evidence(
 
 def call_direction(pair: Pair, evidence: Sequence[Evidence], seed: int) -> Estimate:
     """The verdict of every kind of evidence for which the pair has the inputs."""
-    # Only y may have unordered levels. Their noise gives no call, so there is nothing to mirror.
+    # Only y may have unordered levels. Without instruments they get no arrow, so swapping is safe.
     if pair.x.has_unordered_levels and not (pair.instruments_x or pair.instruments_y):
         pair = pair.swapped()
     block, design = _prepared(pair, seed, shuffle=True, symmetric=True)

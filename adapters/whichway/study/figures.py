@@ -75,15 +75,13 @@ def _subjects(
 ) -> list[tuple[str, str, View]]:
     """The kind and name of each thing to draw, with its sites. By default, the best of each."""
     if not (sites or genes or regions):
-        sites = list(
-            view.of_best_sites(min(view.found["sites_significant"], BEST_SITES)).sites["site"]
-        )
+        best = view.of_best_sites(min(view.found["sites_significant"], BEST_SITES))
+        sites = list(best.sites["site"])
         genes = list(view.genes["gene"][: min(view.found["genes_significant"], 1)])
         genes = [name for name in genes if len(view.of_gene(name).tested) > 1]
         if view.found["regions_significant"]:
-            regions = [
-                "{}:{}-{}".format(*(view.regions[one][0] for one in ("chr", "start", "end")))
-            ]
+            chromosome, start, end = (view.regions[one][0] for one in ("chr", "start", "end"))
+            regions = [f"{chromosome}:{start}-{end}"]
     found = [("site", name, view.of_site(name)) for name in sites]
     found += [("gene", name, view.of_gene(name)) for name in genes]
     found += [("region", name, _of_region(view, name)) for name in regions]

@@ -84,7 +84,7 @@ def open_matrix_and_table(
     except UndecidedError as doubt:
         if doubt.key != "sample_column" or table is None or (table.path,) != study.methylation.path:
             raise
-        # Any column of ids joins a file to itself rightly.
+        # The matrix is its own sample table, so any column of ids gives the right join.
         opened = opener(options=keys.model_copy(update={doubt.key: doubt.likeliest}))
     return opened, table or SampleTable.inside(study, opened)
 

@@ -17,7 +17,7 @@ import xarray as xr
 
 from whichway.data.documents import validate
 from whichway.data.fields import Section
-from whichway.data.matrix import DEPTH, GENE, Matrix, Part
+from whichway.data.matrix import DEPTH, GENE, Matrix, Part, read_ids
 from whichway.data.site_ids import id_series, refuse_duplicate_sites
 from whichway.data.temporary import temporary_folder
 from whichway.engine.execution import available_cores
@@ -139,7 +139,7 @@ def load_genes(
                 return of_files(matrix.genes["site"].drop_duplicates() if ids is None else ids)
         if ids is None:
             parts = open_inputs(study, scratch=_scratch).matrix.parts()
-            ids = id_series(np.concatenate([part.read().sites for part in parts]))
+            ids = id_series(np.concatenate([read_ids(part) for part in parts]))
     else:
         wanted = validate(Genes, {"path": source, **options})
     if ids is None:
@@ -181,7 +181,7 @@ def _sources(
     matrix, table, genes = (in_memory.as_frame(tables[name].get("path")) for name in given)
     if in_memory.is_array(values := tables["methylation"].get("path")):
         matrix, table = in_memory.labelled(np.asarray(values), table, sites, tables)
-    if genes is not None:  # It describes no one, so it may as well be a file.
+    if genes is not None:  # The gene readers need a file, and it holds no individual data.
         tables["genes"]["path"] = _scratch() / "the gene table.parquet"
         genes.to_parquet(tables["genes"]["path"])
     frames = {"methylation": matrix, "samples": table}
@@ -194,7 +194,7 @@ def _sources(
 
 
 def _are_keys(given: Any, section: str) -> bool:
-    """Rather than a dict of a table's columns."""
+    """Whether a dict holds the section's keys, rather than a table's columns."""
     if not isinstance(given, Mapping) or isinstance(given, xr.Dataset):
         return False
     return (
@@ -203,7 +203,7 @@ def _are_keys(given: Any, section: str) -> bool:
 
 
 def _plain(column: "pd.Series[Any]") -> Any:
-    """Categories stay so, lest labels such as slide numbers be taken for measurements."""
+    """A category keeps its type, or labels such as slide numbers would become measurements."""
     return column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
 
 
@@ -253,7 +253,7 @@ def _lazy(part: Part, field: str, block: Array, sequential: bool) -> Any:
     import dask.array as da
     from dask.delayed import delayed
 
-    if sequential:  # The part holds its text, so the values go to disk instead.
+    if sequential:  # A stream's part holds its text in memory, so keep the values on disk.
         file = _scratch() / "values.npy"
         np.save(file, block)
         task = delayed(np.load, pure=False)(file)

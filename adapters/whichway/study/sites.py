@@ -83,9 +83,8 @@ def glimpse(matrix: OpenedMatrix, most_cells: int) -> Glimpse:
 def choose_sites(study: Sources, matrix: OpenedMatrix) -> SiteChoice:
     choice = _choose(study, glimpse(matrix, PART_CELLS), matrix.genes)
     first, annotation = choice.first, choice.annotation
-    if annotation is None or study.genes.path is None or first.is_whole:
-        return choice
-    if annotation(first.sites)["gene"].count():
+    is_complete = study.genes.path is None or first.is_whole
+    if is_complete or annotation is None or annotation(first.sites)["gene"].count():
         return choice
     # The genes may lie further down. If the matrix is quick to read, find out now.
     further = glimpse(matrix, QUICK_TO_READ)
@@ -101,7 +100,7 @@ def _choose(study: Sources, first: Glimpse, by_file: pd.DataFrame | None = None)
     listed = _excluded(study, first) if study.methylation.exclude else id_series([])
     if study.methylation.exclude:
         rules.append(SiteRule("sites in the exclusion list", SiteSet.of(listed)))
-    # A file may hold the phenotypes beside sites whose ids do not tell them apart.
+    # In a file that holds both, a phenotype's column may have been read as a site.
     if len(described := first.sites[first.sites.isin(study.columns_among(()))]):
         rules.append(SiteRule("sample columns among the sites", SiteSet.of(keys(described))))
     if dropped := SEX_CHROMOSOMES[policy]:
@@ -117,13 +116,10 @@ def _choose(study: Sources, first: Glimpse, by_file: pd.DataFrame | None = None)
                 f"Sites whose chromosome is unknown are kept ({unknown:,} of {first.extent})."
             )
     if study.genes.candidates is not None:
-        annotation, counts = for_candidates(
-            study.genes, annotation, study.place("genes", "candidates")
-        )
-        genes = genes | counts
-        rules.append(
-            SiteRule("sites outside the candidate genes", annotation.sites_in_genes(), True)
-        )
+        place = study.place("genes", "candidates")
+        annotation, counts = for_candidates(study.genes, annotation, place)
+        genes, inside = genes | counts, annotation.sites_in_genes()
+        rules.append(SiteRule("sites outside the candidate genes", inside, keep=True))
         if lacking := counts["candidates_not_found"]:
             notes.append(f"The gene file lacks the candidates {examples(lacking, 8)}.")
     if first.is_whole and not apply_rules(rules, first.sites)[0].any():

@@ -125,7 +125,7 @@ def _with_other_sites(cohort: MatchedFiles, others: list[Path]) -> MatchedFiles:
             other = _joined([file], cohort.table.study.samples.path)
             if not other or any(other.matrix.record.get(k) != first.record.get(k) for k in layout):
                 continue
-            # A table of cell fractions has the same samples too.
+            # The ids must look like sites, or a table of cell fractions would pass.
             sites, gene = other.matrix.preview.sites, file.name.partition(".")[0]
             are_sites = all(_names_a_site(site) or site.startswith(f"{gene}_") for site in sites)
             if are_sites and seen.isdisjoint(sites):
@@ -168,7 +168,7 @@ def _data_files(path: Path) -> list[Path]:
             return [path]
         entries = sorted(entry for entry in path.iterdir() if entry.name[0] not in ".~")
     own = [e for e in entries if suffix_of(e) in DATA_SUFFIXES or has_calls_suffix(e)]
-    # FinnGen's end in .gz alone.
+    # FinnGen's summary statistics have no suffix but .gz.
     named = (e for e in entries if suffix_of(e) in SUMMARY_SUFFIXES or e.suffix == ".gz")
     own += [e for e in named if e not in own and holds_summaries(e)]
     for folder in entries:
@@ -265,7 +265,7 @@ def _pair(
 
 
 def rests_on_row_numbers(guess: UndecidedError) -> bool:
-    """Such a guess would join the wrong people if it were wrong, so the user must make it."""
+    """Whether it takes row numbers for ids. That could join the wrong people, so init asks."""
     return names_an_index(guess.likeliest)
 
 
