@@ -15,6 +15,10 @@ from whichway.methylation.samples.in_designs import examined_designs
 from whichway.methylation.scan import Scan
 from whichway_core import Fact, Output
 
+SEX = "sex by the X chromosome"
+LEAST_OF_SEX_LEFT = 0.1
+"""With less, the phenotype or a covariate is sex itself, but for a few unclear samples."""
+
 
 def design_terms(scan: Scan) -> Output:
     designs, of_cells = examined_designs(scan)
@@ -24,7 +28,10 @@ def design_terms(scan: Scan) -> Output:
 
 
 def _with_confounders(scan: Scan, design: Design) -> Design:
-    samples = scan.cohort.samples
+    samples, checked = scan.cohort.samples, scan.checked
+    # Most sites on X differ by sex, but they are too few for a hidden factor to remove.
+    if checked is not None and "female" in checked and design.term.factors != 0:
+        design = allowing_for(design, SEX, checked["female"].to_numpy(float), LEAST_OF_SEX_LEFT)
     # Fewer reads scatter a proportion more, at every site, which would pass for an association.
     is_unlevelled = READ_DEPTH in samples and not scan.cohort.has_depths
     if is_unlevelled and not scan.plan.test_for(design).sees_means_only:

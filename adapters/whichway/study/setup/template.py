@@ -31,7 +31,7 @@ TEMPLATE = """\
 
 [methylation]
 {methylation}
-sex_chromosomes = "keep"   # or "drop", "drop_y"; if kept, make sex a covariate
+sex_chromosomes = "keep"   # or "drop", "drop_y"
 # exclude = "probes.txt"   # sites to leave out, such as cross-reactive probes
 
 [samples]

@@ -1,0 +1,42 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import whichway as ww
+
+SAMPLES, SITES, ON_X, PLANTED = 160, 600, 60, 5
+SEX = "sex by the X chromosome"
+
+
+@pytest.fixture
+def scan(rng, dataset):
+    """Cases are mostly women. The first sites lie on X, and the last ones follow case status."""
+    female = np.arange(SAMPLES) % 2 == 0
+    case = rng.random(SAMPLES) < np.where(female, 0.75, 0.25)
+    logits = rng.choice([-2.5, 0, 2], (SITES, 1), p=[0.4, 0.2, 0.4]) + np.zeros(SAMPLES)
+    logits[:ON_X] = np.where(female, 0, rng.choice([-2.5, 2], (ON_X, 1)))
+    logits[-PLANTED:] += 0.4 * case
+    values = expit(logits + rng.normal(0, 0.3, logits.shape))
+    ds = dataset(values, case=1 * case, woman=1 * female, even=np.arange(SAMPLES) // 2 % 2)
+    chromosomes = ["X"] * ON_X + [str(1 + row % 22) for row in range(SITES - ON_X)]
+    places = {"chr": chromosomes, "pos": 100_000 * np.arange(1, SITES + 1)}
+    genes = pd.DataFrame({"site": ds["site"].values, "gene": "G", **places})
+
+    def scan(phenotype, covariates=(), **options):
+        result = ww.scan(ds, phenotype, covariates, genes, directions=False, **options)
+        rows = result.table("hits")["site"].str[2:].astype(int)
+        added = list(result.record["phenotypes"][phenotype]["added_covariates"])
+        return added, sum(rows < ON_X), sum(rows >= SITES - PLANTED)
+
+    return scan
+
+
+def test_an_uneven_sex_ratio_gives_no_hits_on_x(scan):
+    assert scan("case") == ([SEX], 0, PLANTED)
+
+
+def test_sex_is_added_only_where_it_is_an_unnamed_confounder(scan):
+    assert scan("woman")[:2] == ([], ON_X)
+    assert scan("case", ["woman"]) == ([], 0, PLANTED)
+    assert scan("even")[0] == scan("case", factors=0)[0] == []
