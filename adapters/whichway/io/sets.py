@@ -69,8 +69,9 @@ def _table(path: Path, member: str, name: str, traits: dict[str, str]) -> SetFil
     table = read_table(path, columns=[member, name])
     codes, found = pd.factorize(table[name])
     names = pd.Series([traits.get(one) or one for one in found], dtype="str")
-    # "Age" and "age" are one trait.
-    names = names.groupby(names.str.casefold()).transform("first")
+    # "Age" and "age" are one trait, whatever spaces or form of accents they were typed with.
+    alike = names.str.normalize("NFKC").str.casefold().str.replace(" +", " ", regex=True)
+    names = names.groupby(alike).transform("first")
     members = pd.DataFrame({"set": names.array.take(codes), "member": table[member]})
     if present([member], GENE):
         genes = split_lists(members["member"])

@@ -134,6 +134,7 @@ def test_probes_need_positions(write):
         ("g.gff", "NC_000067.7\ts\tgene\t101\t200\t.\t+\t.\tID=g;Name=A\n", "A"),
         ("g.bed", "chr1\t100\t2e+02\tA\t0\t+\t100\t200\nchr9\t1\t2\tB\n", "A"),
         ("g.bed", "chr1   100  200   A\n", "A"),
+        ("g.bed", "My genes, March 2024\n\nchr1\t100\t200\tA B\n", "A B"),
         ("g.gtf", '1 s exon 101 200 . + . gene_id "E"; gene_name "PIP1;2";\n', "PIP1;2"),
         ("g.gtf", '1,s,exon,101,200,.,+,.,"gene_id ""E""; gene_name ""A"";"\n', "A"),
         (

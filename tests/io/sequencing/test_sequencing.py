@@ -199,3 +199,29 @@ def test_other_contexts_do_not_count_towards_the_limit_on_sites(write):
     rows = (f"chr1\t{at}\t+\t3\t7\t{'CHH' if at % 10 else 'CG'}\tCNN\n" for at in range(1, 101))
     path = write("\ufeff" + "".join(rows), "a.CX_report.txt")
     assert open_matrix(path).record["estimated_sites"] == 10
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.cov", "chr1,101,101,30,3,7"),
+        ("a.cov", '"chr1";101;101;30,0;3;7;\n;;;;;;'),
+        ("a.cov", "chr start end percent M U\nchr1 101.0 101.0 30.0 3.0 7.0"),
+        ("a.txt", "Calls of 2024\n\nchr1\t101\t101\t30\t3\t7"),
+        ("a.csv", "My calls,,,\nchr,pos,N,X\n,bp,reads,reads\nchr1,101,10,3"),
+        ("a.csv", '"","X","N","chr","pos"\n"1",3,10,"chr1",101'),
+        ("a.txt", '"chr" "pos" "N" "X"\n"1" "chr1" 101 10 3'),
+    ],
+)
+def test_calls_as_a_spreadsheet_or_r_saves_them(name, text, write, load):
+    assert load(write(text + "\n", name)).to_dict() == {"a": {"chr1:101": 0.3}}
+
+
+def test_a_matrix_whose_first_row_could_be_calls_stays_a_matrix(write, load):
+    frame = load(write("chr,start,end,a,b,c\nchr1,5,5,0,0,0\nchr1,9,9,0.1,0.2,0.3\n"))
+    assert frame.loc["chr1:9"].to_dict() == {"a": 0.1, "b": 0.2, "c": 0.3}
+
+
+def test_a_row_of_totals_is_no_chromosome(write, load):
+    with pytest.raises(InputError, match="a row 'Total'"):
+        load(write("chr pos N X\nchr1 101 10 3\nTotal 101 10 3\n", "a.txt"))

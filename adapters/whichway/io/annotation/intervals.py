@@ -32,6 +32,7 @@ _BED = ["chr", "start", "end", "gene", "score", "strand"]
 _TRANSCRIPT = ["chr", "strand", "id", "transcript"]
 _SPAN = ["chr", "start", "end", "strand", "gene"]
 _WHOLE = re.compile(r"\d{1,12}(\.0+)?|\d(\.\d+)?[eE]\+\d+")
+_HAS_NUMBER = r'[\t,; ]"?\d[\d.eE+]*"?[\t,; ]'
 _NO_RECORD = r'^(?:"?(?:#|track[ \t]|browser )|[,;" \t]*$)'
 
 
@@ -39,7 +40,7 @@ def interval_format(path: Path) -> Format | None:
     """Which of the three the file is, by its first records or its name; None for a table."""
     if not is_text(path):
         return None
-    lines = islice(next(_record_lines(path, _HEAD_BYTES), ()), 20)
+    lines = islice(next(_record_lines(path, _HEAD_BYTES, titled=False), ()), 20)
     head = [[cell.strip('" ') for cell in line.split(separator_in(line), 8)] for line in lines]
     cells = head[0] if head else []
     if len(cells) == 9 and "".join(cells[3:5]).isdecimal() and cells[6] in ("+", "-", ".", "?"):
@@ -66,10 +67,16 @@ def read_intervals(
     return spans, build_named_in([*next(text_lines(path, _HEAD_BYTES))[:10], path.name]), notes
 
 
-def _record_lines(path: Path, size: int = 1 << 22) -> Iterator["pd.Series[str]"]:
-    for lines in text_lines(path, size):
+def _record_lines(
+    path: Path, size: int = 1 << 22, titled: bool = True
+) -> Iterator["pd.Series[str]"]:
+    """If `titled`, without the titles or header that these formats do not have but people add."""
+    for block, lines in enumerate(text_lines(path, size)):
         is_sequence = lines.str.startswith("##FASTA").cummax()
-        if len(lines := lines[~is_sequence & ~lines.str.contains(_NO_RECORD)]):
+        lines = lines[~is_sequence & ~lines.str.contains(_NO_RECORD)]
+        if titled and not block:
+            lines = lines[lines.str.contains(_HAS_NUMBER).cummax()]
+        if len(lines):
             is_spaced = separator_in(lines.iloc[0]) == " "  # The attributes keep their spaces.
             yield lines.str.replace(" +", "\t", n=8, regex=True) if is_spaced else lines
         if is_sequence.any():
@@ -86,7 +93,7 @@ def _records(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
     fewest, rule = 9, "GTF and GFF3 have 9 columns between tabs"
     if columns is _BED:
         fewest, rule = 4, "a BED file needs chromosome, start, end and name"
-    for block, lines in enumerate(_record_lines(path)):
+    for lines in _record_lines(path):
         mark = separator_in(lines.iloc[0])
         widths = pc.count_substring(pa.array(lines), mark).to_numpy() + 1
         if (short := widths < fewest).any():
@@ -96,8 +103,6 @@ def _records(path: Path, columns: list[str]) -> Iterator[pd.DataFrame]:
         texts = {name: cut.text(at) for at, name in enumerate(columns[: widths.max()])}
         cells = pa.table(texts).to_pandas().set_axis(lines.index[cut.lines - first])
         cells = cells.assign(**dict.fromkeys(columns[widths.max() :], ""))
-        if block == 0 and not cells.iloc[0].str.match(r" *\d").any():
-            cells = cells.iloc[1:]  # A header, which these formats do not have but people add.
         start, end = (positions(cells[name], str(path)) for name in ("start", "end"))
         if (wrong := (start > end).fillna(True)).any():
             line = cells.index[wrong][0]

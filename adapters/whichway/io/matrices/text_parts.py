@@ -97,7 +97,10 @@ def ids_in(cells: Cells, columns: tuple[int, ...], kind: str) -> Array:
     if (row := pc.index(ids, "").as_py()) >= 0:
         raise InputError(f"{cells.place(row)}: this row has no {kind} id. Add it, or drop the row.")
     if position:
-        numbers = positions(position[0].to_pandas().set_axis(cells.lines), str(cells.dialect.path))
+        written = position[0].to_pandas().set_axis(cells.lines)
+        numbers = positions(
+            written.rename(cells.dialect.names[columns[1]]), str(cells.dialect.path)
+        )
         ids = pc.binary_join_element_wise(ids, pa.array(numbers).cast("string").fill_null(""), ":")
     return np.asarray(ids.to_numpy(zero_copy_only=False), dtype=object)
 

@@ -12,6 +12,7 @@ from pyarrow import csv
 
 from whichway.data.loci import chromosome
 from whichway.io.matrices.options import MatrixOptions
+from whichway.io.matrices.scale import refuse_totals
 from whichway.io.sequencing.layouts import COVERAGE, CallFile
 from whichway.io.text.cells import Cells, Dialect, split_cells
 from whichway.io.text.files import line_blocks, open_lines
@@ -44,7 +45,8 @@ class _Block:
     @cached_property
     def cells(self) -> Cells:
         """Slower than Arrow's reader, but it takes spaces and decimal commas, and names lines."""
-        dialect = Dialect(self.file.path, " ", [str(at + 1) for at in range(self.file.width)])
+        file = self.file
+        dialect = Dialect(file.path, file.separator, [str(at + 1) for at in range(file.width)])
         text = self.text.removeprefix(b"\xef\xbb\xbf").replace(b"\t", b" ")
         return split_cells(text, dialect, self.first_line)
 
@@ -56,7 +58,7 @@ class _Block:
             table = csv.read_csv(
                 pa.BufferReader(self.text),
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=2 * _BLOCK_BYTES),
-                csv.ParseOptions(delimiter="\t"),
+                csv.ParseOptions(delimiter=self.file.separator.replace(" ", "\t")),
                 csv.ConvertOptions(
                     column_types=_TYPES, include_columns=list(places), null_values=[]
                 ),
@@ -136,6 +138,7 @@ def read_calls(
     """Runs of `CALL` records, each on one chromosome, in the file's order."""
     for block in _blocks(file, _BLOCK_BYTES):
         calls, (names, indices) = _calls(block, codes, options), block.words("chr")
+        refuse_totals(names, str(file.path))
         order = np.flatnonzero(calls["key"] >= 0)
         if len(names) == 1 and len(order) == len(calls):  # As nearly always.
             yield chromosome(names[0]) or names[0], calls

@@ -6,14 +6,18 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from whichway.data.notation import is_number, to_number
+from whichway.io.text.cells import is_comment, separator_in, split_line
 from whichway.io.text.files import decode, line_blocks, suffix_of
 from whichway_core import InputError
 
+_WHOLE = r"\d+([.,]0+|(\.\d+)?e\+\d+)?"
 _NUMBER = r"\d+([.,]\d+)?(e[+-]?\d+)?|NaN"
 _CELLS = {
-    **dict.fromkeys(["pos", "start", "end", "depth", "methylated", "unmethylated", "n"], r"\d+"),
+    **dict.fromkeys(["pos", "start", "end", "depth", "methylated", "unmethylated", "n"], _WHOLE),
     **dict.fromkeys(["percent", "percent_unmethylated"], _NUMBER),
-    **dict.fromkeys(["chr", "code", "_"], r"\S+"),
+    **dict.fromkeys(["chr", "code"], r"\S+"),
+    "_": r".*",
     "fraction": r"[01][.,]\d+|\.",
     "strand": r"[+.?*FRCG-]",
     "context": r"[CGHN]{2,3}",
@@ -22,6 +26,8 @@ _CELLS = {
     "both_strands": r"C:\S+,G:\S+",
 }
 _HEADER = re.compile(r"chrom (chromstart|start\w*) \w+ (name|modified_base_code) .*|chrbase .*")
+_DSS = {"chr": "chr", "pos": "pos", "n": "depth", "x": "methylated"}
+"""Its rows look like a matrix's, so it is known by these names in its header."""
 _SUFFIXES = (".cov", ".bedmethyl", ".bed", ".bedgraph", ".methylkit")
 _PREAMBLE_LINES = 100
 
@@ -30,49 +36,51 @@ _PREAMBLE_LINES = 100
 class CallLayout:
     """`columns` names a file's first columns, and up to `spare` more may follow.
 
-    `pos` counts from 1, and `start` from 0. A layout with a `header` is known by that alone.
+    `pos` counts from 1, and `start` from 0.
     """
 
     name: str
     columns: str
     spare: int = 0
-    header: str | None = None
 
     @cached_property
     def places(self) -> dict[str, int]:
         return {role: column for column, role in enumerate(self.columns.split())}
 
-    def fits(self, cells: list[str], header: str) -> bool:
+    def fits(self, cells: list[str]) -> bool:
         roles = self.columns.split()
-        return (
-            0 <= len(cells) - len(roles) <= self.spare
-            and self.header in (None, header)
-            and all(re.fullmatch(_CELLS[r], c, re.I) for r, c in zip(roles, cells, strict=False))
-        )
+        matches = (re.fullmatch(_CELLS[r], c, re.I) for r, c in zip(roles, cells, strict=False))
+        fits = 0 <= len(cells) - len(roles) <= self.spare and all(matches)
+        if not fits or self is not COVERAGE:
+            return fits
+        # A matrix's header "id 1 2 3 4 5" has the shape of a coverage row, but not its sum.
+        start, end, percent, methylated, unmethylated = map(to_number, cells[1:])
+        depth = methylated + unmethylated
+        return 0 <= end - start <= 2 and abs(percent * depth - 100 * methylated) <= depth
 
 
 COVERAGE = CallLayout("Bismark coverage", "chr start end percent methylated unmethylated")
 _BED9 = "chr start end {} n strand n n list"
 _MODKIT = "depth percent methylated n n n n n n"
-LAYOUTS = (
+LAYOUTS = [
     COVERAGE,
     CallLayout("Bismark cytosine report", "chr pos strand methylated unmethylated context", 4),
     CallLayout("bedMethyl", _BED9.format("code") + " n list list " + _MODKIT),
     CallLayout("bedMethyl", _BED9.format("code") + " " + _MODKIT, 20),
     CallLayout("bedMethyl", _BED9.format("_") + " depth percent", 6),
     CallLayout("methylKit", "_ chr pos strand depth percent percent_unmethylated"),
-    CallLayout("DSS", "chr pos depth methylated", header="chr pos n x"),
     CallLayout("BISCUIT", "chr start end fraction depth"),
     CallLayout("BISCUIT", "chr start end fraction depth both_strands"),
     CallLayout("BISCUIT", "chr start end strand context _ _ fraction depth"),
     CallLayout("pb-CpG-tools", "chr start end _ haplotype depth methylated n", 2),
-)
+]
 
 
 @dataclass(frozen=True)
 class CallFile:
     path: Path
     layout: CallLayout
+    separator: str
     width: int
     first_line: int
     zero_based: bool | None
@@ -86,7 +94,7 @@ def has_calls_suffix(path: Path) -> bool:
 
 def calls_among(paths: list[Path]) -> list[Path]:
     """The files of calls in a folder, by name; or else its text files that start with calls."""
-    texts = (path for path in paths if suffix_of(path) in (".txt", ".tsv") and path.stat().st_size)
+    texts = (p for p in paths if suffix_of(p) in (".txt", ".tsv", ".csv") and p.stat().st_size)
     return list(filter(has_calls_suffix, paths)) or list(filter(_inspect, texts))
 
 
@@ -97,7 +105,7 @@ def holds_calls(path: Path) -> bool:
 def inspect(path: Path) -> CallFile:
     if file := _inspect(path):
         return file
-    names = ", ".join(dict.fromkeys(layout.name for layout in LAYOUTS))
+    names = ", ".join(dict.fromkeys([*(layout.name for layout in LAYOUTS), "DSS"]))
     raise InputError(
         f"{path} starts with no row of methylation calls in a known layout: {names}. The read "
         "counts are needed, which a plain bedGraph lacks."
@@ -105,27 +113,30 @@ def inspect(path: Path) -> CallFile:
 
 
 def _inspect(path: Path) -> CallFile | None:
+    """By the first row with numbers. Above it may stand comments, titles and a header."""
     zero_based = True if ".zero." in path.name else False if "merged_CpG" in path.name else None
-    header = ""
+    dss, header_widths = list[str](), set[int]()
     for number, raw in islice(line_blocks(path), _PREAMBLE_LINES):
         if raw.startswith(b"!") or (len(raw) > 1000 and not raw.startswith(b"##")):
             break
-        cells = decode(raw, path, number).replace('"', "").split()
-        line = " ".join(cells).lower()
-        if line.startswith("track"):
+        text = decode(raw, path, number)
+        separator = separator_in(text).replace("\t", " ")  # modkit mixes the two.
+        cells = split_line(text.replace("\t", " ").strip().rstrip(separator), separator) or [""]
+        names = [cell.lower() for cell in cells]
+        if names[0].startswith("track"):
             zero_based = True
-        elif _HEADER.fullmatch(line) or any(line == each.header for each in LAYOUTS):
-            header = line
-        elif line and not line.startswith("#"):
-            layout = next((each for each in LAYOUTS if each.fits(cells, header)), None)
-            # A matrix's header "id 1 2 3 4 5" has the shape of a coverage row, but not its sum.
-            if layout is None or (layout is COVERAGE and not _adds_up(cells)):
-                break
-            return CallFile(path, layout, len(cells), number, zero_based)
+        elif _DSS.keys() <= set(names) and len(names) <= len(_DSS) + 2:
+            dss = [_DSS.get(name, "_") for name in names]
+        elif is_comment(text) or _HEADER.fullmatch(" ".join(names)):
+            continue
+        elif sum(map(is_number, cells)) < 2:
+            header_widths |= {len(cells), len(cells) + 1}  # R writes no name above its row names.
+        elif len(cells) in header_widths and not (dss or has_calls_suffix(path)):
+            break  # Under a header that no tool of calls writes, this is a row of a matrix.
+        else:
+            layout = next((each for each in LAYOUTS if each.fits(cells)), None)
+            if dss:
+                layout = CallLayout("DSS", " ".join(["_"] * (len(cells) - len(dss) == 1) + dss))
+            width = max(len(cells), len(dss))
+            return layout and CallFile(path, layout, separator, width, number, zero_based)
     return None
-
-
-def _adds_up(cells: list[str]) -> bool:
-    methylated, depth = int(cells[4]), int(cells[4]) + int(cells[5])
-    error = abs(float(cells[3].replace(",", ".")) * depth - 100 * methylated)
-    return 0 <= int(cells[2]) - int(cells[1]) <= 2 and error <= depth

@@ -7,10 +7,10 @@ from pathlib import Path
 from whichway.io.text.spelling import loose_key
 
 _TOOL_SUFFIX = re.compile(
-    r"[._](gz|txt|tsv|cov|bed|bedmethyl|bedgraph|zero|bismark(_bt2|_hisat2|_mm2)?|deduplicated|pe"
+    r"[._](gz|txt|[ct]sv|cov|bed|bedmethyl|bedgraph|zero|bismark(_bt2|_hisat2|_mm2)?|deduplicated"
     r"|(my)?CpG|(CpG|CX|GpC|cytosine)_report|merged_CpG_evidence|sorted|pileup|val_1|trimmed|bam"
     r"|markDups?|dedup|multiple|methylKit|dss|biscuit|mergecg|combined|hap[12]|model|count|modkit"
-    r"|wf_mods|NOMe|CH[GH]|GpC)$",
+    r"|pe|wf_mods|NOMe|CH[GH]|GpC)$",
     re.I,
 )
 _FIRST_MATE = re.compile(r"_R?1(_001)?$")
