@@ -190,3 +190,10 @@ def test_a_lost_chunk_is_not_read_as_missing_values(store):
     (store / "methylation" / "3.0").unlink()
     with pytest.raises(InputError, match="incomplete"):
         open_matrix(store)
+
+
+def test_a_chunk_that_is_cut_short_is_refused(store, load):
+    chunk = store / "methylation" / "3.0"
+    chunk.write_bytes(chunk.read_bytes()[:-8])
+    with pytest.raises(InputError, match="cannot be read as Zarr"):
+        load(store)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -30,27 +29,24 @@ def write_store(
 ) -> tuple[int, dict[str, int]]:
     """`target` appears only once complete. Returns the number of sites, and what was masked."""
     require_free(target)
-    cleanup = ExitStack()
+    about = {"sample": np.array(matrix.samples, dtype=object)}
+    if sample_variables is not None:
+        about |= {str(name): column.to_numpy() for name, column in sample_variables.items()}
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = cleanup.enter_context(temporary_folder(target.parent)) / "store"
-        # Version 2 of Zarr's own format is the one that R's readers know too.
-        group = zarr.create_group(unfinished, zarr_format=2)
-        about = {"sample": np.array(matrix.samples, dtype=object)}
-        if sample_variables is not None:
-            about |= {str(name): column.to_numpy() for name, column in sample_variables.items()}
-        for name, column in about.items():
-            _create(group, name, ["sample"], column, len(column)).append(column)
-        count, dropped = _write_sites(group, matrix, on_part)
-        group.attrs.update({VERSION_KEY: FORMAT_VERSION, "scale": record["scale"]})
-        group.attrs.update(dropped=dropped, source={"name": Path(matrix.name).name, **record})
-        zarr.consolidate_metadata(unfinished, zarr_format=2)
-        require_free(target)
-        unfinished.rename(target)
+        with temporary_folder(target.parent) as folder:
+            # Version 2 of Zarr's own format is the one that R's readers know too.
+            group = zarr.create_group(unfinished := folder / "store", zarr_format=2)
+            for name, column in about.items():
+                _create(group, name, ["sample"], column, _COMPRESSOR).append(column)
+            count, dropped = _write_sites(group, matrix, on_part)
+            group.attrs.update({VERSION_KEY: FORMAT_VERSION, "scale": record["scale"]})
+            group.attrs.update(dropped=dropped, source={"name": Path(matrix.name).name, **record})
+            zarr.consolidate_metadata(unfinished, zarr_format=2)
+            require_free(target)
+            unfinished.rename(target)
     except OSError as error:
         raise InputError(f"{target} could not be written: {error.strerror or error}.") from None
-    finally:
-        cleanup.close()
     return count, dropped
 
 
@@ -59,14 +55,15 @@ def require_free(target: Path) -> None:
         raise InputError(f"{target} already exists. Choose another name, or remove it first.")
 
 
-def _create(group: zarr.Group, name: str, dimensions: list[str], like: Array, chunk: int) -> Any:
+def _create(group: zarr.Group, name: str, dimensions: list[str], like: Array, codec: Any) -> Any:
+    """An empty array, whose chunks have the shape and type of `like`."""
     return group.create_array(
         name,
         shape=(0, *like.shape[1:]),
-        chunks=(chunk, *like.shape[1:]),
+        chunks=like.shape,
         dtype=str if like.dtype.kind in "OUT" else like.dtype,
         fill_value=np.nan if like.dtype.kind == "f" else None,
-        compressors=_COMPRESSOR,
+        compressors=codec,
         attributes={"_ARRAY_DIMENSIONS": dimensions, "every_chunk_written": True},
         config={"write_empty_chunks": True},
     )
@@ -80,16 +77,15 @@ def _write_sites(
     duplicates = DuplicateCheck()
     arrays: dict[str, Any] = {}
     for rows in _whole_chunks(matrix, chunk, on_part):
-        chunk = chunk if arrays else min(chunk, len(rows.sites))
-        for name, layer in {"site": rows.sites, VARIABLE: rows.values, DEPTH: rows.depths}.items():
-            if layer is None:
-                continue
+        layers = {"site": rows.sites, VARIABLE: rows.values, DEPTH: rows.depths}
+        for name, layer in ((name, layer) for name, layer in layers.items() if layer is not None):
             if name not in arrays:
-                arrays[name] = _create(group, name, ["site", "sample"][: layer.ndim], layer, chunk)
+                # An array's values shrink by a seventh, and then take far longer to read.
+                codec = None if name == VARIABLE and rows.depths is None else _COMPRESSOR
+                dimensions = ["site", "sample"][: layer.ndim]
+                arrays[name] = _create(group, name, dimensions, layer[:chunk], codec)
             if name == VARIABLE and not np.can_cast(layer.dtype, arrays[name].dtype):
-                raise InputError(
-                    f"{matrix.name} changes its number type midway. Save it as float64."
-                )
+                raise InputError(f"{matrix.name} changes number type midway. Save it as float64.")
             arrays[name].append(layer)
         duplicates.add(rows.sites)
         dropped.update(rows.dropped)
@@ -106,7 +102,7 @@ def _whole_chunks(matrix: Matrix, chunk: int, on_part: Callable[[], None]) -> It
     for part in matrix.parts():
         waiting.append(part.read())
         on_part()
-        # Some rows always stay, to carry what later parts without any report as dropped.
+        # At least one row waits, so that the `dropped` of a last, empty part is not lost.
         if (ready := (sum(len(rows.sites) for rows in waiting) - 1) // chunk * chunk) > 0:
             rows = Rows.join(waiting)
             yield replace(rows.take(slice(ready)), dropped=rows.dropped)
