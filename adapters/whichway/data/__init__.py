@@ -1,1 +1,1 @@
-"""What every room shares: the matrix contract, site ids, loci and gene links."""
+"""What every layer shares: the matrix contract, site ids, loci and gene links."""

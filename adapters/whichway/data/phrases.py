@@ -1,4 +1,4 @@
-"""Counts and lists as English, for every room that writes a sentence."""
+"""Counts and lists as English, for every layer that writes a sentence."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

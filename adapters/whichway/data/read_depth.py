@@ -63,10 +63,10 @@ def even_variances(
 ) -> Floats:
     """Values on their own scale that scatter alike at every depth, for a test of means.
 
-    Such a test is too bold where the smaller group is the shallower, and `level_depths` would
-    leave a small study no power. Here each value's distance from what the covariates predict is
-    scaled by the root of its precision, as weighted least squares would do. The parameters are
-    those of `level_depths`.
+    Such a test gives too small a p where the smaller group is the shallower, and
+    `level_depths` would leave a small study no power. Here each value's distance from what the
+    covariates predict is scaled by the root of its precision, as in weighted least squares. The
+    parameters are those of `level_depths`.
     """
     shares, count = _as_shares(values, percent), values.shape[1]
     basis = np.full((count, 1), count**-0.5) if basis is None else basis
@@ -100,11 +100,9 @@ def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> 
         samples = mean = sampling = squares = 0.0
         for i in range(shares.shape[1]):
             if noise[site, i] < np.inf:
-                samples, mean, sampling = (
-                    samples + 1,
-                    mean + shares[site, i],
-                    sampling + noise[site, i],
-                )
+                samples += 1
+                mean += shares[site, i]
+                sampling += noise[site, i]
                 changes[site, i] = shares[site, i] - predicted[site, i]
                 squares += changes[site, i] ** 2
         if squares < 1e-14:  # A constant site, but for rounding error.
@@ -124,7 +122,7 @@ def _evening(shares: Floats, predicted: Floats, noise: Floats, columns: int) -> 
 @compiled
 def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floats) -> None:
     count = values.shape[1]
-    work = np.empty((7, count))
+    work = np.empty((7, count))  # A row for each of the fit's vectors, which it names.
     shares, noise, means = work[0], work[1], work[2]
     for site in range(len(values)):
         low, high, noisiest = 1.0, 0.0, 0.0
@@ -138,7 +136,7 @@ def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floa
             for i in range(count):
                 out[site, i] = values[site, i]
             continue
-        correlation = _fit(shares, noise, columns, means, work[3], work[4], work[5], work[6])
+        correlation = _fit(work, columns)
         spread = correlation / (1 - correlation)
         most_reads = max(int(_THINNING / correlation**2), int(1 / noisiest + 0.5))
         for i in range(count):
@@ -157,32 +155,24 @@ def _level(values: Floats, depths: Ints, keys: Array, columns: Floats, out: Floa
 
 
 @compiled
-def _fit(
-    shares: Floats,
-    noise: Floats,
-    columns: Floats,
-    means: Floats,
-    logits: Floats,
-    weights: Floats,
-    residuals: Floats,
-    information: Floats,
-) -> float:
+def _fit(work: Floats, columns: Floats) -> float:
     """Fill in `means`, and return the correlation ρ between two reads of one sample.
 
     A share has the variance μ(1 − μ)(ρ + (1 − ρ) · noise), where `noise` is 1 / depth, or infinite
     for a missing value. μ and ρ are fitted in turn, by weighted moments. The weights are the
-    efficient ones to the power ¾: with those the fit would hug the deep samples, and a test of deep
-    against shallow would be too timid.
+    efficient ones to the power ¾: with the efficient ones the fit would follow the deep samples so
+    closely that a test of deep against shallow would be conservative.
     """
+    shares, noise, means, logits, weights = work[0], work[1], work[2], work[3], work[4]
     count = len(shares)
     correlation, moved = 0.05, False
     for turn in range(_ROUNDS):
         total = weighted = 0.0
         for i in range(count):
             weights[i] = 1 / (correlation + (1 - correlation) * noise[i])
-            say = math.sqrt(weights[i] * math.sqrt(weights[i]))
-            total += say
-            weighted += say * shares[i]
+            influence = math.sqrt(weights[i] * math.sqrt(weights[i]))
+            total += influence
+            weighted += influence * shares[i]
         if not moved:
             for i in range(count):
                 means[i] = weighted / total
@@ -191,31 +181,23 @@ def _fit(
                 start = math.log(means[0] / (1 - means[0]))
                 for i in range(count):
                     logits[i] = start
-            moved = _regress(shares, weights, columns, moved, means, logits, residuals, information)
+            moved = _regress(work, columns, moved)
         excess = scale = 0.0
         for i in range(count):
             sampling = min(noise[i], 1.0)
             squared = (shares[i] - means[i]) ** 2 / (means[i] * (1 - means[i]))
-            say = weights[i] * math.sqrt(weights[i]) * (1 - sampling)
-            excess += say * (squared - sampling)
-            scale += say * (1 - sampling)
+            influence = weights[i] * math.sqrt(weights[i]) * (1 - sampling)
+            excess += influence * (squared - sampling)
+            scale += influence * (1 - sampling)
         correlation = min(max(excess / (scale + 1e-12), 1e-7), 0.99)
     return correlation
 
 
 @compiled
-def _regress(
-    shares: Floats,
-    weights: Floats,
-    columns: Floats,
-    moved: bool,
-    means: Floats,
-    logits: Floats,
-    residuals: Floats,
-    information: Floats,
-) -> bool:
+def _regress(work: Floats, columns: Floats, moved: bool) -> bool:
     """One step of a logistic regression, column by column. Returns whether any has mattered."""
-    count = len(shares)
+    shares, means, logits, weights = work[0], work[2], work[3], work[4]
+    residuals, information, count = work[5], work[6], len(shares)
     for i in range(count):
         residuals[i] = weights[i] * (shares[i] - means[i])
         information[i] = weights[i] * means[i] * (1 - means[i])

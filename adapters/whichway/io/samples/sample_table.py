@@ -12,8 +12,7 @@ from whichway.design.column_types import is_absent, typed_column
 from whichway.design.options import CELL_PREFIX
 from whichway.design.variables import names_a_measure
 from whichway.io.opening import OpenedMatrix
-from whichway.io.samples.reading import read_samples
-from whichway.io.samples.series_matrix import read_characteristics
+from whichway.io.samples.reading import read_characteristics, read_samples
 from whichway.io.sources import Sources
 from whichway.io.text.loaded import cell_texts
 from whichway.io.text.spelling import name_key, names_samples
@@ -83,7 +82,7 @@ class SampleTable:
         header = {name_key(name) for name in cells.columns}
         for name, keys in named.items():
             if name.startswith(CELL_PREFIX) and name_key(name) not in header:
-                continue  # The matrix may give it.
+                continue  # A cell fraction may be estimated from the matrix.
             found = _model_column(list(cells.columns), name, f"{study.place(*keys)}: {path}")
             if spelling.setdefault(found, name) != name:
                 raise InputError(
@@ -131,7 +130,7 @@ class SampleTable:
 
 
 def _model_column(columns: list[str], name: str, where: str) -> str:
-    """The column of that name. Several names in one, as in R's formulas, are told how to part."""
+    """The column of that name. For a formula such as "age + sex", the message shows a list."""
     try:
         return find_column(columns, name, where=where)
     except InputError:

@@ -159,9 +159,8 @@ def as_numbers(cells: pa.Array, missing: frozenset[str] | None, at: Callable[[in
         raise InputError(f"{at(first)}: {cell!r} is not a number. Correct it{fix}.") from None
 
 
-def split_cells(data: bytes, dialect: Dialect, first_line: int | Callable[[], int]) -> Cells:
+def split_cells(data: bytes, dialect: Dialect, first_line: int) -> Cells:
     """Whole lines as cells, without blank lines and comments. A ragged row is refused."""
-    first_line = first_line() if callable(first_line) else first_line
     if not data.endswith(b"\n"):
         data += b"\n"
     if not data.isascii():
