@@ -9,6 +9,7 @@ import pandas as pd
 from whichway.io.annotation.columns import GENE, SITE
 from whichway.io.annotation.lists import text_lines
 from whichway.io.annotation.names import split_lists
+from whichway.io.text.cells import separator_in, split_line
 from whichway.io.text.files import suffix_of
 from whichway.io.text.spelling import present
 from whichway.io.text.tables import read_header, read_table
@@ -84,13 +85,18 @@ def _gmt(path: Path) -> SetFile:
     sets, members, descriptions = [], [], {}
     for lines in text_lines(path):
         for number, line in lines[(lines != "") & ~lines.str.startswith("#")].items():
-            name, *rest = line.replace('"', "").split("\t")
-            if not rest:
+            mark = separator_in(line)
+            name, *rest = (
+                line.replace('"', "").split(mark) if mark == "\t" else split_line(line, mark)
+            )
+            if mark == " " or not rest:
+                if not sets and lines.str.contains("\t").any():
+                    continue  # A title.
                 raise InputError(
                     f"{path}, line {number}: a GMT line has a name, a description and the members, "
                     "with tabs between them. This one has no tab."
                 )
-            descriptions[name], *listed = rest
+            descriptions[name := name.strip()], *listed = rest
             sets += [name] * len(listed)
             members += listed
     # Some of Enrichr's libraries put a weight after each gene.

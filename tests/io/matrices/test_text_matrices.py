@@ -200,6 +200,7 @@ def test_a_truncated_gzip_is_refused(betas, tmp_path, load):
         ("", "is empty"),
         ("a,b,\ncg1,0.1,0.2\ncg2,0.3,0.4\n", "one cell too far left"),
         ("id,a,b\ncg1,0.1,0.2\nTotal,0.1,0.2\n", "'Total'"),
+        ("chr,pos,a\n1,5,0.1\n1,9,0.2\nTotal,14,0.3\n", "'Total:14'"),
         ("id,a,b\ncg1,10%,20%\n", "'10%' is not a number"),
         ("id,a Methylated,a Unmethylated\ncg1,5.432,928\n", "thousands separator"),
         ("id,a,b\n", "no rows"),
@@ -307,6 +308,10 @@ def test_a_matrix_as_a_spreadsheet_saves_it(betas, write, load):
 
 def test_positions_as_r_writes_them(write, load):
     assert list(load(write("chr,pos,a\n1,99,0.1\n1,1e+05,0.2\n")).index) == ["1:99", "1:100000"]
+
+
+def test_positions_with_thousands_separators(write, load):
+    assert list(load(write("chr;pos;a\n1;1.234;0,1\n1;9.876;0,2\n")).index) == ["1:1234", "1:9876"]
 
 
 def test_several_matrices_are_joined_by_sample(betas, write, load):

@@ -22,6 +22,7 @@ from whichway_core.errors import examples
 
 _SITE_NAMES = re.compile(r"(site|probe|cpg|target|ilmn|marker)s?(id|name)?s?|idref|id|name")
 _CHROMOSOME_NAMES = ("chr", "chrom", "chromosome", "seqnames")
+_POS = ("pos", "position")
 _ANNOTATION_NAMES = re.compile(
     r"chr|chrom|chromosome|seqnames|pos|position|start|end|width|strand|mapinfo|genomebuild"
     r"|coordinate\d*|chromosome\d\d|address[ab]?(id)?|probeid[ab]?|ucsc.*|entrez.*"
@@ -123,7 +124,8 @@ def site_columns(head: Head) -> tuple[int, ...]:
     """The column of site ids, or those of a chromosome and a 1-based position."""
     if chosen := head.request.options.site_column:
         return (head.find(chosen),)
-    candidates = [column for column in head.edges if head.could_be_ids(column)]
+    # Positions with thousands separators look like fractions.
+    candidates = [c for c in head.edges if head.could_be_ids(c) or name_key(head.names[c]) in _POS]
     keys = {name_key(head.names[column]): column for column in reversed(candidates)}
     found = [column for column in head.edges if _share(looks_like_site, head.column(column)) > 0.5]
     found += sorted(column for key, column in keys.items() if _SITE_NAMES.fullmatch(key))

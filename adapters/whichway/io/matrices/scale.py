@@ -1,5 +1,6 @@
 """Tell beta, percent and M-values apart, and catch codes for missing values among them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -23,7 +24,7 @@ _TELLING_QUANTILES = (0.02, 0.98)
 
 def refuse_totals(ids: Sequence[str] | Array, name: str) -> None:
     for label in ids[-3:]:
-        if is_summary(label):
+        if is_summary(re.sub(r":\d*$", "", label)):  # It may stand in the column of chromosomes.
             raise InputError(f"{name} has a row {label!r}, which is not data. Remove it.")
 
 

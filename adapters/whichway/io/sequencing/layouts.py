@@ -138,5 +138,5 @@ def _inspect(path: Path) -> CallFile | None:
             if dss:
                 layout = CallLayout("DSS", " ".join(["_"] * (len(cells) - len(dss) == 1) + dss))
             width = max(len(cells), len(dss))
-            return layout and CallFile(path, layout, separator, width, number, zero_based)
+            return CallFile(path, layout, separator, width, number, zero_based) if layout else None
     return None
