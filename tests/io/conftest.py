@@ -70,6 +70,7 @@ def small_parts(monkeypatch):
         "io.matrices.delimited.PART_BYTES": 700,
         "io.matrices.delimited._PREVIEW_BYTES": 700,
         "io.matrices.text_parts._SLICE_BYTES": 200,
+        "io.matrices.text_parts._WIDE": 0,
         "io.sequencing.calls._BLOCK_BYTES": 300,
         "io.matrices.transposing._IN_MEMORY_BYTES": 500,
         "io.matrices.frames.PART_CELLS": 40,

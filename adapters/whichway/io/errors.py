@@ -4,7 +4,7 @@ from whichway_core import InputError
 
 
 class UndecidedError(InputError):
-    """A key of the study settles it. `whichway init` writes the likeliest value, as a guess."""
+    """The study must set `key`. `whichway init` writes `likeliest` there, as a guess."""
 
     def __init__(self, doubt: str, section: str, key: str, likeliest: str) -> None:
         super().__init__(f'{doubt} add {key} = "{likeliest}" to [{section}].')

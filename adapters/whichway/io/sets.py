@@ -18,7 +18,7 @@ from whichway_core.errors import examples
 
 SET = ("set", "set_name", "gs_name", "trait", "traits", "pathway", "term", "phenotype", "category")
 STUDY = "StudyID"
-# These name a set as often as a site.
+# "ID" and "Name" head a column of sets as often as one of sites.
 MEMBER = tuple(name for name in (*SITE, *GENE) if name not in ("ID", "Name"))
 
 
@@ -82,7 +82,7 @@ def _table(path: Path, member: str, name: str, traits: dict[str, str]) -> SetFil
 
 def _gmt(path: Path) -> SetFile:
     """A line for each set: its name, a description and its members, between tabs."""
-    sets, members, descriptions = [], [], {}
+    sets, members, descriptions = list[str](), [], {}
     for lines in text_lines(path):
         for number, line in lines[(lines != "") & ~lines.str.startswith("#")].items():
             mark = separator_in(line)

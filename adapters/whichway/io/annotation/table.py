@@ -216,7 +216,7 @@ def _build(
 
 
 def _spelt_like(table: SiteTable, seen: "pd.Series[str]") -> SiteTable:
-    """Where the matrix merged replicate probes, give it all their genes and a shared position."""
+    """For a matrix that has merged replicate probes: all their genes, and any shared position."""
     if seen.empty or are_suffixed(keys(seen)) or not are_suffixed(table.sites["key"]):
         return table
     stem_rows, stem_keys = pd.factorize(stems(table.sites["key"]))

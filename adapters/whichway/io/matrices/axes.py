@@ -58,7 +58,7 @@ class Head:
         return self.labels.index(find_column(self.labels, label, where=str(self.request.path)))
 
     def is_text(self, position: int) -> bool:
-        """No number at all. A stray word among numbers is an error for later, with its line."""
+        """No number at all. A stray word among numbers is refused when its line is read."""
         cells = self.column(position)
         return bool(cells) and not any(is_almost_a_number(cell.lstrip("<")) for cell in cells)
 
@@ -188,7 +188,7 @@ def sample_column(head: Head) -> int:
         return best
     if head.may_number_rows(best):
         rivals = [c for c in rivals if any(found[c]) or head.could_be_ids(c, 0.9)]
-    else:  # Numbers match by chance: only a name tells them apart.
+    else:  # Numbers can match by chance, so only a column's name rules a rival out.
         alike = (c for c in rivals if found[c][0] >= named and 2 * found[c][1] >= known)
         rivals = [column for column in alike if not head.is_text(column)]
     if rivals := [column for column in rivals if head.column(column) != head.column(best)]:

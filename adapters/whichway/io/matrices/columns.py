@@ -47,7 +47,7 @@ def plan_columns(head: Head) -> tuple[Recipe, list[str], dict[str, Any]]:
     reasons = {c.position: head.why_not_data(c.position) for c in every if c.role == "value"}
     usable = [column for column in every if not reasons.get(column.position)]
     values, partners = _value_columns(head, usable)
-    # Beside known statistics, the few columns that are not named like the samples are more.
+    # In a table with statistics, the few columns not named like samples are statistics too.
     is_sample, is_archived = head.request.is_sample, re.compile(f"{ARRAY_ID}|{GEO_ID}").search
     regular = [c for c in values if is_archived(c.owner) or is_sample(c.owner)]
     if "a statistic" in reasons.values() and not partners and len(regular) >= 0.7 * len(values):
@@ -126,7 +126,7 @@ def _value_columns(head: Head, columns: list[_Column]) -> tuple[list[_Column], l
 def _detection_columns(
     head: Head, values: list[_Column], partners: list[_Column], columns: list[_Column]
 ) -> list[int]:
-    """By name. One that names no sample belongs to the sample right before it."""
+    """Each sample's column of p-values, or -1: the one that names it, or else the next one."""
     found = [-1] * len(values)
     by_name = grouped(range(len(values)), lambda sample: loose_key(values[sample].owner))
     by_position = {c.position: at for side in (partners, values) for at, c in enumerate(side)}
@@ -153,7 +153,7 @@ def _detection_columns(
 
 
 def _are_reads(head: Head, sites: tuple[int, ...], signals: list[_Column], detected: bool) -> bool:
-    """Reads take no offset: it would turn differences in depth into differences in methylation."""
+    """Rather than intensities, whose offset would make depth look like methylation."""
     path, names = head.request.path, " ".join(head.names[c.position] for c in signals).lower()
     cells = [(c.role, cell) for c in signals for cell in head.column(c.position) if is_number(cell)]
     if doubtful := thousands_point([cell for _, cell in cells]):

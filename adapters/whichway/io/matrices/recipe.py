@@ -19,10 +19,10 @@ UNDETECTED = "values with a detection p-value above detection_p"
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Column positions, one a sample: of its value, or methylated signal, and of what goes with it.
+    """Which columns of a table make each sample's value.
 
-    `partners` holds the unmethylated signal or, where `totals`, all the reads. `detection` is -1
-    for a sample without p-values. `counts` says that the signals are reads.
+    `values` holds the value or methylated signal, and `partners` the unmethylated signal or, where
+    `totals`, all the reads. `detection` is -1 without p-values. `counts` says signals are reads.
     """
 
     site_columns: tuple[int, ...]
@@ -76,6 +76,6 @@ class Recipe:
         return raw.take(np.searchsorted(self.columns, positions), axis=1)
 
     def _signal(self, signal: Floats) -> Floats:
-        """Background subtraction can leave an intensity below zero. Such a count is a code."""
+        """A negative intensity is background noise, and 0. A negative count stands for missing."""
         coded = np.isin(signal, missing_numbers(self.options.missing)) | self.counts & (signal < 0)
         return np.where(coded, np.nan, np.maximum(signal, 0, dtype=np.float64))

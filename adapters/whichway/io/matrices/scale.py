@@ -29,7 +29,7 @@ def refuse_totals(ids: Sequence[str] | Array, name: str) -> None:
 
 
 def detect_scale(preview: Rows, screen: "Screen") -> Scale:
-    """From the checked samples; but a preview may hold only the first samples, and not those."""
+    """Judged on the samples that the study uses, or on all if the preview has none of those."""
     name, width = screen.name, preview.values.shape[1]
     columns = [column for column in screen.checked if column < width] or list(range(width))
     values = preview.values[:, columns]
@@ -88,7 +88,7 @@ class Screen:
     checked: Ints
     scale: Scale = "M"
     is_given: bool = True
-    """The defaults refuse no value, for a first look."""
+    """With these defaults no value is refused, as is needed before the scale is known."""
 
     def __call__(self, rows: Rows) -> Rows:
         refuse_totals(rows.sites, self.name)
@@ -104,7 +104,7 @@ class Screen:
         return rows
 
     def _require_scale(self, rows: Rows, least: float, most: float) -> None:
-        """A few fractions may overshoot, but not much of a site or of a sample."""
+        """Off the scale, refuses any whole number, and others that fill much of a row or column."""
         checked = self.checked[self.checked < rows.values.shape[1]]
         values = rows.values[:, checked]
         off = (values < least) | (values > most)

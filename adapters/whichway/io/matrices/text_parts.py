@@ -23,6 +23,8 @@ from whichway_core import Array, InputError, Ints
 
 _SLICE_BYTES = 1 << 22
 """Parsed at a time, so that the intermediate arrays stay in the processor's cache."""
+_WIDE = 64
+"""With fewer columns, parsing every line in bulk is quicker than finding the ids one by one."""
 _ID_BYTES = 300
 """How far into a line its id is sought."""
 
@@ -54,13 +56,13 @@ class TextPart:
     def read_where(self, choose: Callable[[Array], Ints]) -> Rows:
         """Only the lines whose ids are chosen. The others are cut no further than their ids."""
         separator, (column, *position) = self.dialect.separator.encode(), self.recipe.site_columns
-        with suppress(InputError, IndexError, UnicodeError):  # Reading all of it names the line.
-            lines = list(self._lines())
-            starts = [bytes(line[:_ID_BYTES]).split(separator, column + 1)[:-1] for line in lines]
-            cut_in_quotes = any(cell.count(b'"') % 2 for cells in starts for cell in cells)
-            if not (position or separator == b" " or cut_in_quotes):
-                ids = np.array([cells[column].decode().strip('" \t') for cells in starts], object)
-                return self._parse(b"".join(lines[row] for row in choose(ids)))
+        if len(self.dialect.names) >= _WIDE and not position and separator != b" ":
+            with suppress(InputError, IndexError, UnicodeError):  # A full read names the line.
+                lines = list(self._lines())
+                starts = [bytes(one[:_ID_BYTES]).split(separator, column + 1)[:-1] for one in lines]
+                if not any(cell.count(b'"') % 2 for cells in starts for cell in cells):
+                    ids = np.array([row[column].decode().strip('" \t') for row in starts], object)
+                    return self._parse(b"".join(lines[row] for row in choose(ids)))
         rows = self.read()
         return rows.take(choose(rows.sites))
 

@@ -56,6 +56,7 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
     study, theirs = table.study, matrix.record.get("sample_column", "id")
     ids = {name: table.cells[name].tolist() for name in table.id_columns}
     is_settled = study.samples.id or table.path in matrix.files
+    # Columns that may hold row numbers; those named as ids are; and those that look like ids.
     numbering = [n for n in ids if may_number_rows(n, ids[n]) and not is_settled]
     others = [name for name in ids if name not in numbering]
     named = [n for n in others if names_samples(n) or name_key(n) == name_key(theirs)]
@@ -66,7 +67,7 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
     matching = [name for name in pairs if 2 * len(pairs[name]) > most or not most]
     best = max(matching, key=lambda name: (name in likely or not numbering, len(pairs[name])))
     _require_enough(table, matrix, best, pairs[best])
-    rows = {}
+    rows = {}  # The join that each plausible column would give. All must agree with the best.
     for name in matching:
         if name not in likely and best in (named if name in numbering else likely):
             continue
@@ -78,7 +79,7 @@ def match_table(table: SampleTable, matrix: OpenedMatrix) -> tuple[str, dict[str
             f"{matrix.name}, but on different rows. If {best!r} is the right one,"
         )
         raise UndecidedError(doubt, "samples", "id", best)
-    # A nameless 1, 2, 3 passes only if it gives the same join as ids and as row numbers.
+    # A nameless 1, 2, 3 is safe only if joining by it and by position come to the same.
     in_step = all(rows[best].get(sample, row) == row for row, sample in enumerate(matrix.samples))
     if (best in numbering and likely) or (best in counting and not in_step):
         matches = {name: len(pairs[name]) for name in likely or others if pairs[name]}

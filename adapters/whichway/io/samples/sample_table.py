@@ -30,7 +30,7 @@ def id_like_columns(cells: pd.DataFrame) -> list[str]:
     }
     most = max(distinct.values(), default=0)
     varied = [name for name, count in distinct.items() if count and 4 * count >= most]
-    if any(map(names_samples, varied)):  # Scores would match numbered samples by chance.
+    if any(map(names_samples, varied)):  # Columns of scores could match numeric ids by chance.
         whole = [name for name in varied if cells[name].str.isdecimal().mean() > 0.5]
         scores = [name for name in whole if distinct[name] < 0.9 * (cells[name] != "").sum()]
         varied = [name for name in varied if names_samples(name) or name not in scores]

@@ -27,7 +27,7 @@ _CELLS = {
 }
 _HEADER = re.compile(r"chrom (chromstart|start\w*) \w+ (name|modified_base_code) .*|chrbase .*")
 _DSS = {"chr": "chr", "pos": "pos", "n": "depth", "x": "methylated"}
-"""Its rows look like a matrix's, so it is known by these names in its header."""
+"""DSS's rows look like a matrix's, so its files are known by these names in the header."""
 _SUFFIXES = (".cov", ".bedmethyl", ".bed", ".bedgraph", ".methylkit")
 _PREAMBLE_LINES = 100
 

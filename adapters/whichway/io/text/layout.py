@@ -117,7 +117,7 @@ def _read_head(lines: Lines) -> tuple[str, list[tuple[int, int, str]]]:
 
 
 def _long_lines(head: list[tuple[int, int, str]]) -> int:
-    """Titles do not count towards the few rows that even the widest table must show."""
+    """How many lines are rows rather than titles. Even of the widest table, a few are needed."""
     return sum(len(text) > len(head[-1][2]) / 10 for _, _, text in head)
 
 

@@ -1,4 +1,4 @@
-"""Rows of units and totals, in a table whose rows no id ties to a matrix."""
+"""Rows of units and totals, which would count as samples where no matrix is joined by id."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -50,7 +50,7 @@ def refuse_summary_rows(cells: pd.DataFrame, used: Sequence[str], *, where: str)
 
 
 def _ends_in_sum(column: pd.Series) -> bool:
-    """With room for rounding. A sum among its terms' own range could be one by chance."""
+    """Within rounding. A last value inside the others' range may equal their sum by chance."""
     *terms, last = (notation.to_number(cell) for cell in column if notation.is_number(cell))
     stands_out = sum(map(bool, terms)) >= _FEWEST_TERMS and not min(terms) <= last <= max(terms)
     return stands_out and math.isclose(last, sum(terms), rel_tol=1e-3)

@@ -44,13 +44,13 @@ def names_samples(column: str) -> bool:
 
 
 def may_number_rows(column: str, cells: Sequence[str]) -> bool:
-    """Whole numbers from near 1, under no name. R keeps them when rows are sorted or dropped."""
+    """Small whole numbers in a nameless column, as R's row names are after sorting or dropping."""
     whole = names_an_index(column) and all(re.fullmatch(r"0|[1-9]\d*", cell) for cell in cells)
     return whole and min(map(int, cells), default=0) <= 100
 
 
 def counts_rows(column: str, cells: Sequence[str]) -> bool:
-    """Exactly 1, 2, 3 or 0, 1, 2, under no name."""
+    """Exactly 1, 2, 3… or 0, 1, 2…, in a nameless column."""
     counts = ([str(start + row) for row in range(len(cells))] for start in (0, 1))
     return names_an_index(column) and list(cells) in counts
 
