@@ -262,7 +262,7 @@ def matched(blood):
 
     def row(sets, size, gaps, plates):
         n, found = sets * size, {Cox(): [], CoxRanks(): []}
-        for _ in range(20):
+        for _ in range(200):
             strata, age, codes = np.arange(n) // size, noise(n), rng.permutation(n) % max(plates, 1)
             times = rng.exponential(size=n) / np.exp(noise(n)[strata] + age / 2 + noise(n)[codes])
             y = Phenotype(times, Kind.TIME_TO_EVENT, rng.random(n) < 0.7, strata=strata)
