@@ -10,6 +10,7 @@ from scipy.stats import binom, chisquare, gamma, hypergeom, kstest
 import whichway as ww
 from whichway.methylation import pilot
 from whichway_builtins.inference.permutation import Permutation
+from whichway_builtins.inference.permutation.freedman_lane import FreedmanLane
 from whichway_builtins.inference.permutation.shared_null import Sampler, _walk, draw_nulls
 from whichway_builtins.inference.permutation.shuffles import Shuffles
 
@@ -212,6 +213,13 @@ def test_shuffles_are_uniform_by_seed_and_by_noise(rng, groups, orders):
         counts = np.unique(rows[:, :6] @ 6 ** np.arange(6), return_counts=True)[1]
         assert len(counts) == orders
         assert chisquare(counts).pvalue > 0.001
+
+
+def test_an_outlier_is_shuffled_at_about_its_own_size(rng):
+    x = rng.normal(size=(200, 200)) + 12 * np.eye(200)
+    problem = ww.Problem(ww.Phenotype(rng.normal(size=200)), ww.Covariates(rng.random((200, 4))))
+    residuals = FreedmanLane(Product(), problem).taken_apart(ww.Block.of(x))[0]
+    assert 8 < np.median(np.diagonal(residuals)) < 12
 
 
 def test_a_slow_scan_uses_processes_and_says_what_is_quicker(rng, dataset, monkeypatch, caplog):
