@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def share_sites(sources: Sequence[CohortResults], notes: list[str]) -> SharedSit
     rows: dict[CohortResults, Ints] = {}
     previous: tuple[pa.Array, Ints] | None = None
     for source in sources:
-        own = _text(source.read(["site"])["site"])
+        own = _ids(source)
         if previous and source not in to_strip and own.equals(previous[0]):
             rows[source] = previous[1]
             continue
@@ -85,6 +86,10 @@ def _text(column: "pa.ChunkedArray | pd.Series[str]") -> pa.Array:
     cells = pa.array(column) if isinstance(column, pd.Series) else column
     cells = cells.cast(pa.string())
     return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def _ids(source: CohortResults) -> pa.Array:
+    return _text(source.read(["site"])["site"])
 
 
 def _sample_of_ids(source: CohortResults) -> "pd.Series[str]":
@@ -157,72 +162,56 @@ def _refuse_strangers(
 
 
 def _links(ids: pa.Array, rows: dict[CohortResults, Ints], notes: list[str]) -> Links:
-    """A site has the genes that any cohort gives it, and positions come from one build.
+    """A site has the genes that any cohort gives it.
 
     A link has the weight that the first cohort gives it, or else the mean weight.
     """
-    places = _Places(len(ids))
-    pairs = [pa.table({"site": pa.array([], pa.int32()), "gene": pa.array([], pa.string())})]
-    known = pa.nulls(len(ids), pa.string())
-    previous: tuple[pa.Table, Ints] | None = None
-    weighted = []
+    pairs, weighted, known = [], [], pa.nulls(len(ids), pa.string())
     for source, own in rows.items():
         if (links := source.weights()) is not None:
-            sites = own[pc.index_in(links["site"], _text(source.read(["site"])["site"])).to_numpy()]
+            sites = own[pc.index_in(links["site"], _ids(source)).to_numpy()]
             weighted.append(links.set_column(0, "site", pa.array(sites)).filter(sites >= 0))
-        table = source.read(["chr", "pos", "genes"])
-        if previous and own is previous[1] and table.equals(previous[0]):
-            continue
-        previous = table, own
-        if {"chr", "pos"} <= {*table.column_names}:
-            places.add(source, table.filter(own >= 0), own[own >= 0])
-        if "genes" in table.column_names:
-            genes, sites = _text(table["genes"]).filter(own >= 0), own[own >= 0]
+        if "genes" in source.sites:
+            genes, sites = _text(source.read(["genes"])["genes"]).filter(own >= 0), own[own >= 0]
+            # Most cohorts repeat the first one's genes, which would only fill the memory.
             is_new = pc.not_equal(genes, known.take(sites)).fill_null(True)
             lists = pc.split_pattern(genes.filter(is_new), ";")
             of_gene = pa.array(sites).filter(is_new).take(pc.list_parent_indices(lists))
             pairs.append(pa.table({"site": of_gene, "gene": lists.flatten()}))
             at = _inverse(sites, len(ids))
             known = pc.coalesce(known, genes.take(pa.array(at, mask=at < 0)))
-    if places.elsewhere:
-        notes.append(
-            f"The positions of {few(places.elsewhere)} are of another genome build, and were not "
-            f"used: probes were matched by id, and positions are as in {places.first}."
-        )
-    pairs.append(
-        pa.table({"site": np.arange(len(ids), dtype=np.int32), "gene": pa.repeat("", len(ids))})
-    )
-    long = pa.concat_tables([*weighted, *pairs], promote_options="permissive")
+    every = pa.table({"site": np.arange(len(ids), dtype=np.int32), "gene": pa.repeat("", len(ids))})
+    long = pa.concat_tables([*weighted, *pairs, every], promote_options="permissive")
     sites = long["site"].to_numpy()
     frame = long.set_column(0, "site", ids.take(sites)).to_pandas()
     if weighted:
         frame["weight"] = frame["weight"].fillna(frame["weight"].mean())
-    if places.first:
-        frame["chr"] = pd.Categorical.from_codes(places.codes[sites], pd.Index([*places.names]))
-        frame["pos"] = places.positions[sites]
+    for name, column in _places(len(ids), rows, notes).items():
+        frame[name] = column[sites]
     return link_sites(GeneSource("the cohorts' genes", lambda _: frame), [ids], "the cohorts")
 
 
-class _Places:
-    """Each site's position, from the first cohort that has it in the first cohort's build."""
-
-    def __init__(self, sites: int) -> None:
-        self.codes, self.positions = np.full(sites, -1, np.int32), np.full(sites, np.nan)
-        self.names: dict[str, int] = {}
-        self.first: str | None = None
-        self.build: str | None = None
-        self.elsewhere: list[str] = []
-
-    def add(self, source: CohortResults, table: pa.Table, sites: Ints) -> None:
-        positions, held = table["pos"].to_numpy().astype(float), self.positions[sites]
+def _places(count: int, rows: dict[CohortResults, Ints], notes: list[str]) -> dict[str, Any]:
+    """Each site's `chr` and `pos`, from the first cohort that has it in the first one's build."""
+    names, places = np.full(count, None), np.full(count, np.nan)
+    used: list[CohortResults] = []
+    elsewhere = []
+    for source in (one for one in rows if "chr" in one.sites and "pos" in one.sites):
+        own = rows[source]
+        table, sites = source.read(["chr", "pos"]).filter(own >= 0), own[own >= 0]
+        positions, held = table["pos"].to_numpy().astype(float), places[sites]
         distances = np.abs(positions - held)[~np.isnan(positions + held)]
         has_moved = np.sum(distances > SAME_PLACE) > MOST_MOVED * len(distances)
-        if has_moved or (self.build and source.build not in (None, self.build)):
-            self.elsewhere.append(source.name)
-            return
-        self.first, self.build = self.first or source.name, self.build or source.build
+        if has_moved or len({one.build for one in (*used, source)} - {None}) > 1:
+            elsewhere.append(source.name)
+            continue
+        used.append(source)
         new = np.flatnonzero(np.isnan(held) & ~np.isnan(positions))
-        codes, names = pd.factorize(chromosomes(table["chr"].take(new).to_pandas()))
-        numbers = [self.names.setdefault(name, len(self.names)) for name in names]
-        self.codes[sites[new]] = np.array([*numbers, -1])[codes]
-        self.positions[sites[new]] = positions[new]
+        codes, spelt = pd.factorize(chromosomes(table["chr"].take(new).to_pandas()))
+        names[sites[new]], places[sites[new]] = np.array([*spelt, None])[codes], positions[new]
+    if elsewhere:
+        notes.append(
+            f"The positions of {few(elsewhere)} are of another genome build, and were not used: "
+            f"probes were matched by id, and positions are as in {used[0].name}."
+        )
+    return {"chr": pd.Categorical(names), "pos": places} if used else {}

@@ -125,13 +125,13 @@ def _in_common(views: list[View], lines_of: Callable[[View], list[str]]) -> dict
         for line in lines_of(view):
             owners[_gist(line, view) if is_many else line].setdefault(view.phenotype, line)
     lines = {}
-    for own in sorted(owners.values(), key=len, reverse=True):
+    for key, own in sorted(owners.items(), key=lambda pair: -len(pair[1])):
         (first, line), *others = own.items()
         names = "All" if is_many and len(own) == len(views) else few([*own], MOST_IN_FULL)
         if len(set(own.values())) > 1:
             names = f"{first} (and similarly {counted(len(others), 'other')})"
         if others or is_many:
-            lines[line] = f"{names}: {line}"
+            lines[key] = f"{names}: {line}"
     return lines
 
 

@@ -1,8 +1,5 @@
 """Which labels have room. `letter` is the share of the chart's width that one letter takes."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
 from whichway.present.charts.axes import Axis
@@ -24,17 +21,9 @@ def spaced_ticks(axis: Axis, letter: float) -> dict[float, str]:
     return kept
 
 
-@dataclass(frozen=True)
-class Spot:
-    """Where a name may go: the part of its text that is at the point, and a shift in points."""
-
-    anchor: Literal["start", "middle", "end"]
-    right: float
-    up: float
-
-
-SPOTS = (Spot("middle", 0, 4.5), Spot("start", 4, -3), Spot("end", -4, -3))
-BEFORE_THE_POINT = {"start": 0, "middle": 0.5, "end": 1}
+# Where a name may go: the share of its text that is before the point, and a shift in points.
+Spot = tuple[float, float, float]
+SPOTS = ((0.5, 0, 4.5), (0, 4, -3), (1, -4, -3))
 
 
 def placed_names(chart: Chart, letter: float) -> list[tuple[Name, Spot]]:
@@ -44,12 +33,12 @@ def placed_names(chart: Chart, letter: float) -> list[tuple[Name, Spot]]:
     for name in chart.names:
         across, height = chart.x.shares([name.x])[0], chart.y.shares([name.y])[0]
         width = (len(name.text) + 0.5) * letter
-        for spot in SPOTS:
-            left, up = across - BEFORE_THE_POINT[spot.anchor] * width, height + spot.up / HEIGHT
+        for before, shift, lift in SPOTS:
+            left, up = across - before * width, height + lift / HEIGHT
             right = left + width
             covers = (left < b and a < right and abs(up - u) < LINE_HEIGHT for a, b, u in taken)
             if left > -letter and right < 1 + 2 * letter and not any(covers):
-                placed.append((name, spot))
+                placed.append((name, (before, shift, lift)))
                 taken.append((left, right, up))
                 break
     return placed[:MOST_NAMED]

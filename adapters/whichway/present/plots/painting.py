@@ -6,7 +6,7 @@ from whichway.present.charts.axes import LINEAR_UP_TO
 from whichway.present.charts.chart import FEW_DOTS, INK, Band, Chart, Dots, Line
 from whichway.present.charts.labels import LETTER_WIDTH, placed_names, spaced_ticks
 
-ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
+ALIGNMENTS = {0: "left", 0.5: "center", 1: "right"}
 
 
 def paint(chart: Chart, ax: Axes | None, size: tuple[float, float] = (4.5, 4.0)) -> Axes:
@@ -32,13 +32,13 @@ def paint(chart: Chart, ax: Axes | None, size: tuple[float, float] = (4.5, 4.0))
     for order, mark in enumerate(chart.marks):
         _draw(ax, chart, mark, 1 + order / len(chart.marks))
     ax.set(xlim=tuple(chart.x.ends), ylim=tuple(chart.y.ends))
-    for name, spot in placed_names(chart, letter):
+    for name, (before, right, up) in placed_names(chart, letter):
         ax.annotate(
             _inert(name.text),
             (name.x, name.y),
-            (spot.right, spot.up),
+            (right, up),
             textcoords="offset points",
-            ha=ALIGNMENTS[spot.anchor],
+            ha=ALIGNMENTS[before],
             size="small",
             color=INK,
         )

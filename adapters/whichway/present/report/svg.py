@@ -17,6 +17,7 @@ FONT_SIZE = 11
 WIDTHS = {"narrow": 220, "wide": 480}
 # One path is as pale where its dots overlap as anywhere, so pale dots are dealt among several.
 LAYERS = 8
+ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
 
 
 def as_svg(chart: Chart, description: str, height: int = 180) -> Markup:
@@ -98,10 +99,10 @@ def _labels(chart: Chart, name: str, width: int) -> Markup:
     parts = [
         tick.format(*one) for one in zip(chart.x.shares([*ticks]), ticks.values(), strict=True)
     ]
-    for one, spot in placed_names(chart, letter):
+    for one, (before, right, up) in placed_names(chart, letter):
         place = chart.x.shares([one.x])[0], 1 - chart.y.shares([one.y])[0]
-        shift = PIXELS_IN_A_POINT * spot.right, -PIXELS_IN_A_POINT * spot.up
-        parts.append(label.format(spot.anchor, *place, *shift, one.text))
+        shift = PIXELS_IN_A_POINT * right, -PIXELS_IN_A_POINT * up
+        parts.append(label.format(ANCHORS[before], *place, *shift, one.text))
     return Markup('<g class="{}">{}</g>').format(name, Markup().join(parts))
 
 
