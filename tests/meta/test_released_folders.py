@@ -1,6 +1,7 @@
-"""Folders that whichway 0.2.0 wrote. Never rewrite them.
+"""Folders that whichway wrote. Never rewrite them.
 
-format_1/ is its meta-analysis of results/format_2/ and of york/, which holds what a cohort shares.
+format_1/ is 0.2.0's meta-analysis of results/format_2/ and of york/, which holds what a cohort
+shares. format_2/ is 0.3.0's, of results/format_3/ and a second cohort.
 """
 
 import json
@@ -44,3 +45,21 @@ def test_a_new_meta_analysis_replaces_it(tmp_path):
     folder = shutil.copytree(HERE / "format_1", tmp_path / "meta")
     ww.meta_analyse(COHORTS, folder)
     assert "replication" in ww.open_results(folder).table("sites")
+
+
+def test_a_file_of_methods_that_no_run_wrote_is_kept(tmp_path):
+    folder = shutil.copytree(HERE / "format_1", tmp_path / "meta")
+    (folder / "methods.txt").write_text("My draft.")
+    with pytest.raises(ww.InputError, match=r"methods\.txt would be replaced"):
+        ww.meta_analyse(COHORTS, folder)
+    assert (folder / "methods.txt").read_text() == "My draft."
+
+
+def test_format_2_opens_whole():
+    opened = ww.open_results(HERE / "format_2")
+    for name in ("sites", "genes", "forest"):
+        stored = pd.read_parquet(HERE / "format_2" / f"{name}.parquet")
+        pd.testing.assert_frame_equal(opened.table(name), stored)
+    assert opened.main_phenotypes == ["bp", "status"]
+    assert "cg00000008" in repr(opened)
+    assert 'class="forest"' in render_report(opened)
