@@ -1,6 +1,6 @@
 """Long tables as xarray Datasets over (site or gene) × phenotype."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, cast
 
@@ -46,7 +46,7 @@ def site_dataset(table: TermTable, ids: Array | None = None) -> xr.Dataset:
     return xr.open_dataset(cast(Any, dataset), engine=_AsIs) if is_lazy else dataset
 
 
-def _read(table: TermTable, terms: Sequence[str], name: str) -> Array:
+def _read(table: TermTable, terms: list[str], name: str) -> Array:
     column = pa.concat_tables(table.table(term, names=[name]) for term in terms)[name]
     values = words_from_arrow(column) if column.type == pa.string() else from_arrow(column)
     return np.require(values, requirements="W").reshape(len(terms), -1).T
@@ -101,12 +101,12 @@ def sparse_dataset(table: TermTable, order: Array | None) -> xr.Dataset:
 
 
 def _dataset(
-    dimension: str, labels: Array, terms: Sequence[str], columns: Any, places: Any
+    dimension: str, labels: Array, terms: list[str], columns: Any, places: Any
 ) -> xr.Dataset:
     """From (labels × terms) columns, without copying."""
     # The fast path keeps xarray from inspecting every string in search of dates.
     variable = partial(xr.Variable, fastpath=True)
-    coordinates = {
+    coordinates: dict[str, Any] = {
         dimension: pd.Index(labels, dtype=object),
         "phenotype": pd.Index(terms, dtype=object),
         **{n: variable(dimension, c.astype(float) if n == "pos" else c) for n, c in places.items()},
