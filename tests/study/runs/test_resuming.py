@@ -17,7 +17,7 @@ import whichway.__main__
 
 def fail_at_the_end(study, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr("whichway.study.folder.render_report", lambda result: 1 / 0)
+        patch.setattr("whichway.study.folder.documents", lambda result: 1 / 0)
         ww.run(study)
 
 
