@@ -138,7 +138,7 @@ def signature_rows(run):
     ):
         made = run.times(signature, n, 10_000, share, reliability, 0.2)
         yield [f"{100 * share:g}%, reliability {reliability}, n = {n}", *kept(made)]
-    yield ["One gene of 20 in a panel of 1,000 sites", *kept(run.times(panel, 1000, 50))]
+    yield ["One of a panel's 20 genes, n = 300", *kept(run.times(panel, 1000, 50))]
 
 
 def batch_rows(run):
@@ -159,7 +159,7 @@ def undecidable_rows(run):
             f"A fault on one plate, {name}",
             f"{found[:10].sum():.1f} false, {found[-30:].sum():.1f} true",
         ]
-    for share in (0.1, 0.3, 0.6, 1):
+    for share in (0.1, 0.4, 0.6, 1):
         found = [hits(scan(ds)).sum() for ds in run.times(faint, share)]
         yield [f"A faint cause on {share:.0%} of the sites", ", ".join(map(str, found))]
     blood = real(run, "blood_ra")

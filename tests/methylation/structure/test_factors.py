@@ -37,8 +37,10 @@ def test_a_signature_reported_with_error_stays(scanned, dataset, confounded, rng
     assert share <= table["breadth"].iloc[-1] < 2.5 * share and table["explains"].iloc[-1] > 0.5
 
 
-@pytest.mark.parametrize(("moved", "size", "stays"), [(150, 0.22, True), (500, 0.12, False)])
-def test_a_pattern_that_only_the_phenotype_raises_stays_unless_it_is_everywhere(
+@pytest.mark.parametrize(
+    ("moved", "size", "stays"), [(150, 0.22, True), (310, 0.15, False), (500, 0.12, False)]
+)
+def test_a_pattern_that_only_the_phenotype_raises_stays_unless_it_moves_most_sites(
     scanned, dataset, rng, moved, size, stays
 ):
     x, cause = rng.normal(size=(500, 300)), rng.normal(size=300)

@@ -20,11 +20,11 @@ def varimax(loadings: Floats) -> Floats:
     return turn.astype(float)
 
 
-def share_moved(t: Floats) -> float:
-    """The largest share of the sites that a pattern may move, given each one's t-statistic.
+def share_moved(t: Floats, at_least: bool = False) -> float:
+    """The share of the sites that a pattern moves, given each one's t-statistic.
 
     Sites that it does not move have a standard normal t, and the others a wider one. The answer
-    is the upper 95% likelihood limit, so a pattern counts as narrow only on evidence.
+    is the upper 95% likelihood limit, so that a pattern is narrow only on evidence, or the lower.
     """
     counts, edges = np.histogram(np.log1p(np.abs(t)), bins=100)
     squares = np.expm1((edges[1:] + edges[:-1]) / 2) ** 2
@@ -32,4 +32,5 @@ def share_moved(t: Floats) -> float:
     moved = np.log(SHARES / np.sqrt(variances)) - squares / variances / 2
     with np.errstate(divide="ignore"):
         likelihoods = np.logaddexp(np.log(1 - SHARES) - squares / 2, moved) @ counts
-    return float(SHARES[likelihoods > likelihoods.max() - 2].max())
+    likely = SHARES[likelihoods > likelihoods.max() - 2]
+    return float(likely.min() if at_least else likely.max())

@@ -75,8 +75,8 @@ class FactorChoice:
         turn[np.ix_(broad, broad)] = self.residual_axes(scores[:, broad])
         is_close = self.is_phenotype(scores[:, broad])
         raised = broad & self.are_raised_by_phenotype(scores @ turn)
-        if raised.any():  # A faint confounder is told from it only by moving nearly every site.
-            raised &= patterns.breadths(turn) < limits.NESTED
+        if raised.any():  # Only this tells it from a faint confounder: most sites do not move.
+            raised &= patterns.breadths(turn, at_least=True) < limits.MOSTLY
         if is_close or raised.any():
             scores, breadths = scores @ turn, patterns.breadths(turn)
         explains = self.each_explains(scores)

@@ -158,9 +158,9 @@ class Patterns:
     def own_breadths(self) -> Floats:
         return self.breadths(np.eye(len(self.narrow)))
 
-    def breadths(self, turn: Floats) -> Floats:
+    def breadths(self, turn: Floats, at_least: bool = False) -> Floats:
         """The share of the sites that each of these combinations of the patterns moves."""
-        return _breadths(self.loadings, self.errors, turn)
+        return _breadths(self.loadings, self.errors, turn, at_least)
 
     def variances(self, scores: Floats) -> Floats:
         return np.asarray(np.sum(self.pilot.whitening.apply(scores) ** 2, axis=0))
@@ -187,6 +187,6 @@ def _signal(variances: Floats, ratio: float) -> Floats:
     return signal
 
 
-def _breadths(loadings: Floats, errors: Floats, turn: Floats) -> Floats:
+def _breadths(loadings: Floats, errors: Floats, turn: Floats, at_least: bool = False) -> Floats:
     scaled = turn / np.sqrt(np.sum(turn * (errors @ turn), axis=0))
-    return np.array([share_moved(t) for t in scaled.T.astype(np.float32) @ loadings])
+    return np.array([share_moved(t, at_least) for t in scaled.T.astype(np.float32) @ loadings])
