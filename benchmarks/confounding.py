@@ -1,6 +1,6 @@
 """Hits kept and false hits with default settings, where the user's model is incomplete.
 
-python benchmarks/confounding.py DATA [null signatures batches undecidable real]
+python benchmarks/confounding.py DATA [null signatures batches fault faint cells real]
 """
 
 import argparse
@@ -150,8 +150,7 @@ def batch_rows(run):
         yield [count, *cells]
 
 
-def undecidable_rows(run):
-    """And the fault on one plate, which its column decides."""
+def fault_rows(run):
     studies = list(run.times(plate_fault))
     for name, options in {"default": {}, "`groups = false`": {"groups": False}}.items():
         found = np.mean([hits(scan(ds, **options)) for ds in studies], axis=0)
@@ -159,20 +158,34 @@ def undecidable_rows(run):
             f"A fault on one plate, {name}",
             f"{found[:10].sum():.1f} false, {found[-30:].sum():.1f} true",
         ]
+
+
+def faint_rows(run):
     for share in (0.1, 0.4, 0.6, 1):
         found = [hits(scan(ds)).sum() for ds in run.times(faint, share)]
         yield [f"A faint cause on {share:.0%} of the sites", ", ".join(map(str, found))]
-    blood = real(run, "blood_ra")
-    mixes = run.rng.normal(size=(20, len(CELLS))) @ standard(blood[CELLS].to_dataframe().values).T
-    ds, names = with_phenotypes(blood[["methylation", *CELLS]], mixes, run.rng)
+
+
+def cell_rows(run):
+    """40 phenotypes follow random mixes of cells. 40 others move 3 sites each."""
+    blood = real(run, "blood_ra")[["methylation", *CELLS]]
+    mixes = run.rng.normal(size=(40, len(CELLS))) @ standard(blood[CELLS].to_dataframe().values).T
+    null, names = with_phenotypes(blood, mixes, run.rng)
+    free = with_phenotypes(blood, run.rng.normal(size=mixes.shape), run.rng)[0]
+    moved, x = run.rng.permutation(500)[:120].reshape(40, 3), null["methylation"].values.copy()
+    for name, rows in zip(names, moved, strict=True):
+        x[rows] += 0.12 * x[rows].std(axis=1, keepdims=True) * free[name].values
+    planted = free.assign(methylation=(("site", "sample"), x)).assign_attrs(scale="beta")
     for name, options in {
-        "default": {},
-        "59 factors": {"factors": 59},
-        "the fractions as covariates": {"covariates": CELLS},
+        "Default": {},
+        "`factors = 25`": {"factors": 25},
+        "`factors = 59`": {"factors": 59},
+        "The fractions as covariates": {"covariates": CELLS},
     }.items():
-        found = hits(scan(ds, names, statistic="linear", **options)).sum() / len(names)
-        age = hits(scan(blood, "age", statistic="linear", **options)).sum()
-        yield [f"A random mix of cells, {name}", f"{found:.2f} false; {age} for age"]
+        false, true = (scan(ds, names, statistic="linear", **options) for ds in (null, planted))
+        q = true.sites["q"].transpose("phenotype", "site").sel(phenotype=names).values
+        power = np.mean(np.take_along_axis(q, moved, axis=1) <= 0.05)
+        yield [name, f"{hits(false).sum() / len(names):.1f}", f"{power:.0%}"]
 
 
 def real_rows(run):
@@ -199,7 +212,7 @@ class Run:
 
 TABLES = {
     "null": (
-        ["The phenotype follows", "λ, nothing allowed for", "λ of `p`", "λ of `p_linear`", "Hits"],
+        ["Structure", "λ, nothing allowed for", "λ of `p`", "λ of `p_linear`", "Hits"],
         null_rows,
     ),
     "signatures": (
@@ -207,7 +220,9 @@ TABLES = {
         signature_rows,
     ),
     "batches": (["Plates", "60 strays", "5", "1", "None"], batch_rows),
-    "undecidable": (["Study", "Hits"], undecidable_rows),
+    "fault": (["Study", "Hits"], fault_rows),
+    "faint": (["Study", "Hits"], faint_rows),
+    "cells": (["Model", "False hits a run", "Power"], cell_rows),
     "real": (
         ["Study", "Hits, nothing allowed for", "Hits", "Groups", "Factors", "Kept pattern"],
         real_rows,
