@@ -1,9 +1,11 @@
 """The logistic and the Cox model on the covariates, to which sites are added one at a time."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from whichway_builtins.association.linear_model.kernels import products
 from whichway_builtins.association.linear_model.least_squares import Centred
 from whichway_builtins.association.linear_model.model import measured_width
 from whichway_builtins.association.linear_model.sandwich import ENOUGH_WITHIN, are_few_and_large
@@ -17,6 +19,8 @@ from whichway_numerics.groups import Grouping
 SPARE_EVENTS = 2
 # With fewer events for each column a Cox or logistic model overfits, and its tests are inflated.
 EVENTS_PER_COLUMN = 10
+# The χ² of the score at which a fit has converged, and what a rough one may leave for each event.
+CONVERGED, ROUGH = 1e-10, 1e-5
 
 
 def affordable_width(y: Phenotype, covariates: Covariates) -> int:
@@ -49,10 +53,12 @@ class LikelihoodModel:
         self.groups = grouping.codes if grouping else np.zeros(0, np.intp)
         self.columns, self.coefficients = np.ascontiguousarray(basis.T * n**0.5), np.zeros(width)
         self.risk, self.residuals, self.factor, _, self.converged = newton.maximise(
-            self.columns, np.ones(n, bool), events, follow, width, 0.0, self.coefficients
+            self.columns, np.ones(n, bool), events, follow, width, 0.0, CONVERGED, self.coefficients
         )
 
-    def with_sites(self, block: Block, chosen: Ints, fitted: bool, penalty: float = 0.0) -> Floats:
+    def with_sites(
+        self, block: Block, chosen: Ints, fitted: bool, penalty: float = 0.0, rough: bool = False
+    ) -> Floats:
         """Refit with each chosen site, in its own samples. Unless `fitted`, its coefficient is 0.
 
         Returns (4 × chosen), for a site of mean square 1: its score, its information given the
@@ -61,13 +67,20 @@ class LikelihoodModel:
         rows, found = Centred.of(block), np.full((len(chosen), 4), np.nan)
         if len(chosen):
             sites = rows.values[chosen] / np.sqrt(rows.total / rows.observed)[chosen, None]
-            # Without a penalty, the covariates' own coefficients may be on their way to infinity.
-            start = np.append(0 * self.coefficients if penalty else self.coefficients, 0)
-            data = sites, ~np.isnan(block.values[chosen]), self.events, self.follow, self.groups
+            observed = ~np.isnan(block.values[chosen])
+            starts = np.zeros((len(chosen), len(self.columns) + 1))
+            if not penalty:  # With one, not from coefficients that may be on their way to infinity.
+                starts[:, :-1] = self.starts(observed)
+            data = sites, observed, self.events, self.follow, self.groups
             columns, free = np.vstack([self.columns, sites[0]]), len(self.columns) + fitted
-            newton.fit_sites(columns, start, *data, free, penalty, found)
+            tolerance = ROUGH * self.events.sum() if rough else CONVERGED
+            newton.fit_sites(columns, starts, *data, free, penalty, tolerance, found)
             found[:, 2] += self.unseen * found[:, 1]
         return found.T
+
+    def starts(self, observed: Mask) -> Floats:
+        """The coefficients from which to refit in each row's samples."""
+        return self.coefficients
 
 
 class CoxModel(LikelihoodModel):
@@ -94,6 +107,20 @@ class CoxModel(LikelihoodModel):
             # 1/k of its own: half, for a matched pair on two plates.
             spanned = np.bincount(np.unique(np.column_stack([y.strata, self.groups]), axis=0)[:, 0])
             self.unseen = np.where(spanned > 1, 1 / spanned, 0)[y.strata[self.events]].mean()
+
+    @cached_property
+    def influence(self) -> Floats:
+        """(k × samples): how far each sample moves the coefficients, to first order."""
+        shares = [cox.score_shares(column, self.risk, self.follow) for column in self.columns]
+        influence, pivots = np.reshape(shares, self.columns.shape), np.diagonal(self.factor)
+        kept = (pivots > 1) & (pivots < np.inf)  # A coefficient without a maximum stays as it is.
+        lower = np.tril(self.factor)[kept][:, kept]
+        influence[kept] = np.linalg.solve(lower @ lower.T, influence[kept])
+        influence[~kept] = 0
+        return influence
+
+    def starts(self, observed: Mask) -> Floats:
+        return self.coefficients - products(1.0 * ~observed, self.influence)
 
     def means(self, columns: Floats) -> Floats:
         """(k × events): the means of (k × samples) `columns` over those at risk."""

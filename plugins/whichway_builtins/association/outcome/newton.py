@@ -17,8 +17,6 @@ from whichway_numerics.compiled import compiled
 
 # A level without events drifts towards no information at all.
 NO_INFORMATION = 1e-9
-# The size of the score test for the coefficients being fitted.
-CONVERGED = 1e-10
 MOST_STEPS = 40
 # A coefficient that runs off to infinity stops with less information than the square of this.
 LEAST_PIVOT = 1e-3
@@ -32,9 +30,10 @@ def maximise(
     follow: cox.FollowUp | None,
     free: int,
     penalty: float,
+    tolerance: float,
     coefficients: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats, bool]:
-    """Fit the first `free` of the `coefficients`, in place.
+    """Fit the first `free` of the `coefficients`, in place, until their score's χ² is tolerable.
 
     `penalty` is the precision of a normal prior on each but an intercept, or 0. Returns the Cox
     model's risks, the events less those expected, the Cholesky factor L of all the columns'
@@ -73,7 +72,7 @@ def maximise(
         for j in range(free):
             step[j] = score[j]
             distance += step[j] * step[j]
-        if distance < CONVERGED:
+        if distance < tolerance:
             return risk, residuals, factor, score, True
         solve_back(factor, step)
         for j in range(free):
@@ -126,7 +125,7 @@ def _cox_terms(
 @compiled
 def fit_sites(
     columns: Floats,
-    start: Floats,
+    starts: Floats,
     sites: Floats,
     observed: Mask,
     events: Mask,
@@ -134,16 +133,17 @@ def fit_sites(
     groups: Ints,
     free: int,
     penalty: float,
+    tolerance: float,
     found: Floats,
 ) -> None:
     """Each site takes its turn as the last of the `columns`; see `LikelihoodModel.with_sites`."""
     last, samples = len(columns) - 1, len(events)
     for row in range(len(sites)):
-        site, coefficients = columns[last], start.copy()
+        site, coefficients = columns[last], starts[row]
         for i in range(samples):
             site[i] = sites[row, i]
         risk, residuals, factor, score, converged = maximise(
-            columns, observed[row], events, follow, free, penalty, coefficients
+            columns, observed[row], events, follow, free, penalty, tolerance, coefficients
         )
         pivot = factor[last, last]
         if not converged or not LEAST_PIVOT < pivot < np.inf:

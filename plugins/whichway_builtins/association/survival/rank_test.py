@@ -6,12 +6,14 @@ from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 from whichway_builtins.association.linear_model.model import Model, measured_width
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_builtins.association.outcome.models import CoxModel, within_strata
+from whichway_builtins.numerics.ordering import order_rows
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
-from whichway_numerics.compiled import compiled
+from whichway_numerics.compiled import compiled, read_only
 from whichway_numerics.groups import Grouping
+from whichway_numerics.ranks import normal_scores
 from whichway_numerics.tails import log_p_of_f
-from whichway_numerics.tied_scores import tied_scores
+from whichway_numerics.tied_scores import place_scores
 
 # The fewest events that a sample is expected to have, as a share of the mean.
 LEAST_SHARE = 0.05
@@ -52,7 +54,7 @@ class RankTest:
     @np.errstate(invalid="ignore", divide="ignore")
     def score(self, block: Block) -> Scores:
         """Test every site of the block."""
-        ranked = block.shared("normal scores", lambda: block.with_values(_scores(block.values)))
+        ranked = block.shared("normal scores", lambda: block.with_values(_scores(block)))
         if self.strata is not None:
             ranked = ranked.with_values(_less_means(ranked.values, self.strata)[0])
         found = self.model.estimate(ranked)
@@ -91,9 +93,15 @@ def _log_p(z: Floats, skew: Floats) -> Floats:
     return log_p
 
 
-def _scores(values: Floats) -> Floats:
+def _scores(block: Block) -> Floats:
     """Each row's normal scores. Gaps and infinities stay, for the linear model to judge."""
-    return np.where(np.isfinite(values), tied_scores(values.astype(np.float64)), values)
+    values, ordering = read_only(block.values), order_rows(block.values, block.keys)
+    samples, observed, scores = ordering.samples, ordering.observed, np.empty(values.shape)
+    for count in np.unique(observed):
+        rows = np.flatnonzero(observed == count)
+        place_scores(values, samples, observed, rows, normal_scores(int(count)), scores)
+    np.copyto(scores, values, where=~np.isfinite(values))
+    return scores
 
 
 @compiled

@@ -16,6 +16,9 @@ from whichway_numerics.compiled import compiled
 FULL_FIT = 2.5758
 # So it is in small studies, which with no more samples × columns can afford to fit every site.
 SMALL_MODEL = 1000
+# The score is adjusted for what is left of the covariates' own, so a rough refit gives p to
+# within 1%. Sites near `FULL_FIT` or beyond it get an exact one.
+NEAR = 0.9
 
 
 class ScoreTest:
@@ -49,15 +52,18 @@ class ScoreTest:
         }
         found = self._complete(rows.values) / [spread, spread**2, spread**2]
         refitted = np.flatnonzero(gappy & (Fault.first(checks) == 0))
-        found[:, refitted] = null.with_sites(block, refitted, fitted=False)[:3]
         score, information, variance = found
+        if full_fit := FULL_FIT * (null.basis.size > SMALL_MODEL):
+            found[:, refitted] = null.with_sites(block, refitted, fitted=False, rough=True)[:3]
+            refitted = refitted[~(score**2 < (NEAR * full_fit) ** 2 * variance)[refitted]]
+        found[:, refitted] = null.with_sites(block, refitted, fitted=False)[:3]
         checks[Fault.DETERMINED] = ~(information > NO_INFORMATION * events)
         checks[Fault.FEW_GROUPS] = ~(variance > NO_INFORMATION * information)
         fault = Fault.first(checks)
         score = np.where(fault, np.nan, score)
         z, effect = np.abs(score) / np.sqrt(variance), score / information
         if fit_fully:
-            strong = np.flatnonzero(z > (FULL_FIT if null.basis.size > SMALL_MODEL else 0))
+            strong = np.flatnonzero(z > full_fit)
             full = null.with_sites(block, strong, fitted=True)
             finite = np.isfinite(full).all(axis=0)  # A site can foretell the events' whole order.
             strong = strong[finite]
