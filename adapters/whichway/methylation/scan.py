@@ -63,7 +63,7 @@ class Scan:
     tables: Mapping[str, TermTable] = field(default_factory=dict)
     site_tests: "Tested | None" = None
     checked: pd.DataFrame | None = None
-    """For each of the cohort's samples: its `flag`, whether it `passed`, and any `cell_…`."""
+    """For each of the cohort's samples: `flag`, `passed`, and any `female`, `person`, `cell_…`."""
     draws: dict[str, Draw] = field(default_factory=dict)
     """What the first pass has read, until the stage that wished for it has used it."""
     _remembered: dict[Hashable, Any] = field(default_factory=dict)

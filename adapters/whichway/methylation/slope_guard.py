@@ -26,8 +26,8 @@ from whichway_numerics.tails import log_p_of_f
 
 # How much smaller than the trend's p least squares' may be. Two sound tests differ by this often.
 SLACK = 3.0
-# Beyond any threshold of discovery the trend has settled that there is a slope, and ranks, which
-# have a largest correlation, must not cap it. So each further factor counts this many times.
+# A trend's p below this leaves no doubt of a slope. Ranks cannot give p-values as small as least
+# squares', so beyond it the trend's log p counts this many times, or strong hits would be capped.
 SETTLED, HASTE = 1e-9, 4
 # Without its factors, much of a matrix may be significant. Larger p-values get no second test.
 WORTH_GUARDING = 0.01

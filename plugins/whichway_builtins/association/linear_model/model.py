@@ -165,7 +165,7 @@ class Model:
         """`variance` becomes what independent samples would need to give the same test."""
         ratio, residual, explained, effect, unscaled, correction, freedom = found.T
         variance = residual / ordinary.freedom
-        # Where replicates are identical, σ² has no estimate but the corrected one.
+        # With identical replicates the variance within groups is 0, so the corrected one serves.
         reported = np.where(ratio < LARGEST_RATIO, variance, variance * correction)
         inflation = np.where(np.isfinite(length), unscaled * length**2, 1)
         grouped = {
@@ -178,7 +178,7 @@ class Model:
         }
         fitted = ordinary.fault == 0
         merged = {k: np.where(fitted, v, getattr(ordinary, k)) for k, v in grouped.items()}
-        # Such as the same change in every pair: only the bounds leave the effect any error.
+        # A perfect fit, such as the same change in every pair, has an error only as γ is capped.
         is_within = inflation < np.sqrt(LARGEST_RATIO)
         bounded = ((ratio >= LARGEST_RATIO) & is_within) | (correction < NOTHING_LEFT)
         perfect = bounded & (variance * correction < ALL_BUT_EXACT * explained)

@@ -44,7 +44,7 @@ class PatternEvidence:
         weights[0, 0] += TREND_WEIGHT
         penalties = sizes * (width if joint else 1) * np.log1p(PRIOR_VARIANCE) / 2
         self.offsets = (np.log(weights) - penalties).astype(np.float32)
-        # Among 64 noisy cells a high one often leads by chance, so they start behind.
+        # Of the many high-frequency cells, one often leads by chance, so they need a margin.
         self.handicaps = (2 * np.log(sizes)).astype(np.float32)
         names = np.full(sizes.shape, "mixed", dtype=object)
         names[0], names[1, 0], names[0, 0] = "curve", "spread", "trend"

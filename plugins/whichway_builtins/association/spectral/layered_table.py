@@ -86,7 +86,8 @@ class LayeredTable:
         """Whether the layer's coefficients need `give_normal_tails`."""
         if layer.layout.kind == WHOLE:  # Untied shapes have light tails, whatever the contrasts.
             return bool(len(sites.scores))
-        # A handful of groups is held by the cap on its correlation, which noise must then reach.
+        # A layer of very few units has its correlation capped instead. Shrinking it too would keep
+        # the null's draws below that cap, and so make a site that reaches it seem too rare.
         return layer.shapes > 1 or (layer.layout.kind == WITHIN and len(self.layers) > 1)
 
 
@@ -115,7 +116,7 @@ def _by_dimension(layer: Layer) -> tuple[Floats, Floats]:
     """
     dimension = np.maximum(np.arange(layer.dimension + 1, dtype=np.float32), 1)
     freedom = _freedom(layer, dimension)
-    # Among few ranks, one shape's perfect match would be counted again by all the others.
+    # With few ranks the shapes are nearly functions of each other, so only the first few count.
     too_many = np.minimum(layer.shapes, dimension / 3)[:, None] <= np.arange(WIDTH)
     rates = np.where(too_many | (freedom < FEWEST_FREEDOMS), np.nan, rate_of(freedom))
 

@@ -24,13 +24,13 @@ from whichway_numerics.groups import Grouping
 # Groups' means are weighted as is best at this intraclass correlation. At any other, with sizes
 # from 1 to 6, that keeps about 90% of the information.
 TYPICAL_CORRELATION = 0.25
-# A site's shapes are functions of each other, which shows in few groups. So a layer has one
-# shape, and one contrast, for this many degrees of freedom.
+# With few groups, a site's shapes are far from independent. So a layer has one shape, and one
+# contrast, for this many degrees of freedom.
 FREEDOM_PER_SHAPE = 6
 # A group's own variance is mixed with the covariates' prediction, worth this many samples.
 PREDICTION_WORTH = 4
 NEGLIGIBLE_PART = 0.02
-# A contrast with more of its weight in one group is matched by any site where that group is odd.
+# A contrast with more of its weight in one group would fit any site where that group is an outlier.
 MOST_IN_ONE_GROUP = 0.75
 
 
@@ -127,6 +127,7 @@ def _between(contrasts: Contrasts, covariates: Covariates, grouping: Grouping) -
 
 
 def _side(freedom: int) -> int:
+    """How many shapes, and how many contrasts, a layer with these freedoms can measure."""
     return min(max(freedom // FREEDOM_PER_SHAPE, 1), WIDTH)
 
 
@@ -177,6 +178,7 @@ def _refitted(nuisance: Floats, foremost: Floats, noise: Floats) -> tuple[Floats
 
 
 def _turns(grouping: Grouping) -> Ints:
+    """The samples in an order in which no group follows itself, as far as that can be."""
     by_group, ends = np.argsort(grouping.codes, kind="stable"), np.cumsum(grouping.sizes)
     seats = np.arange(len(by_group)) - np.repeat(ends, grouping.sizes)
     return by_group[np.argsort(seats, kind="stable")].astype(np.uint32)
