@@ -12,7 +12,6 @@ import whichway as ww
 
 N = 240
 PLAIN = {"factors": 0, "groups": False, "directions": False}
-STATUS, SMOKING = "C(status, Treatment('control'))", "C(smoking, Treatment('never'))"
 
 
 @pytest.fixture
@@ -64,9 +63,9 @@ def test_a_reference_adds_each_level_against_it(scan, people):
 
 def test_the_contrast_shows_the_sign_and_a_reference_turns_it(scan):
     usual = scan(["status", "died", "bmi"])
-    turned = scan(["status", "died"], reference={"status": "case", "died": 1})
-    assert list(usual["contrast"]) == ["case − control", "died=1 − died=0", "per unit of bmi"]
-    assert list(turned["contrast"]) == ["control − case", "died=0 − died=1"]
+    turned = scan(["status", "died"], reference={"status": "control", "died": 1})
+    assert list(usual["contrast"]) == ["control − case", "died=1 − died=0", "per unit of bmi"]
+    assert list(turned["contrast"]) == ["case − control", "died=0 − died=1"]
     assert_allclose(turned["effect"], -usual["effect"][:2])
 
 
@@ -75,13 +74,8 @@ def test_the_contrast_shows_the_sign_and_a_reference_turns_it(scan):
     [
         ("bmi:sex", "bmi:sex", "bmi * sex + age", "bmi:sex[T.M]"),
         ("bmi:age", "bmi:age", "bmi * age", "bmi:age"),
-        ("status:sex", "status:sex", f"{STATUS} * sex + age", f"{STATUS}[T.case]:sex[T.M]"),
-        (
-            "bmi:smoking",
-            "bmi:smoking[former]",
-            f"bmi * {SMOKING} + age",
-            f"bmi:{SMOKING}[T.former]",
-        ),
+        ("status:sex", "status:sex", "status * sex + age", "status[T.control]:sex[T.M]"),
+        ("bmi:smoking", "bmi:smoking[never]", "bmi * smoking + age", "bmi:smoking[T.never]"),
         ("bmi:sex:age", "bmi:sex:age", "bmi * sex * age", "bmi:sex[T.M]:age"),
     ],
 )
@@ -189,9 +183,9 @@ def test_matched_sets_give_the_conditional_estimate(scan, people):
 def test_an_empty_cell_costs_an_interaction_only_its_own_test(scan, people, lacking):
     people.loc[(people["sex"] == lacking) & (people["smoking"] == "former"), "smoking"] = "never"
     rows = scan("sex:smoking")
-    assert list(rows.index) == ["sex:smoking[current]"]
+    assert list(rows.index) == ["sex:smoking[never]"]
     means = people.groupby(["sex", "smoking"])["x"].mean().unstack()
-    assert_allclose(rows["effect"], (means["current"] - means["never"]).diff()["M"], rtol=1e-5)
+    assert_allclose(rows["effect"], (means["never"] - means["current"]).diff()["M"], rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_effects_are_explained_even_without_a_hit(cohort, capsys):
     result = ww.scan(data, "visit", **QUICK)
     show_summary(result, Path("results"))
     shown = " ".join(capsys.readouterr().out.split())
-    assert "none is significant. Effect: units of methylation, post − pre." in shown
+    assert "none is significant. Effect: units of methylation, pre − post." in shown
 
 
 def test_a_shared_remark_is_made_once(cohort, displays):

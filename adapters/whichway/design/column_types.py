@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from whichway.data import notation
-from whichway.design.reference import natural_reference
 from whichway_core import InputError
 from whichway_core.errors import examples
 
@@ -67,9 +66,8 @@ def typed_column(
     Parameters
     ----------
     cells
-        Text, "" where empty. If it is a pandas category, its levels keep their order; otherwise
-        any natural reference comes first. Messages take the column from its name and the line
-        from its index.
+        Text, "" where empty. If it is a pandas category, its levels keep their order. Messages
+        take the column from its name and the line from its index.
     where
         The file, for messages.
     missing
@@ -92,7 +90,7 @@ def typed_column(
             return cells.map(numbers).astype(np.float64)
     _require_clear_levels(cells, counts, where, categorical)
     level_of = _levels(cells, counts, where, categorical)
-    in_order = [cell for cell in order if cell in counts] or _in_natural_order(counts)
+    in_order = [cell for cell in order if cell in counts] or sorted(counts, key=_level_key)
     levels = dict.fromkeys(level_of[cell] for cell in in_order)
     return cells.map(level_of).astype(pd.CategoricalDtype(list(levels), is_ordered))
 
@@ -245,22 +243,10 @@ def _spelling(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
 
 
-def _in_natural_order(cells: Collection[str]) -> list[str]:
-    """Any natural reference, then numbers by value and words by letter."""
-
-    def place(cell: str) -> tuple[float, str, str]:
-        text = _spelling(cell)
-        return (
-            notation.to_number(text) if notation.is_number(text) else np.inf,
-            text.casefold(),
-            text,
-        )
-
-    ordered = sorted(cells, key=place)
-    if len(ordered) > MOST_LEVELS:
-        return ordered
-    first = natural_reference([cell for cell in ordered if not may_mean_missing(cell)])
-    return sorted(ordered, key=lambda cell: cell != first)
+def _level_key(cell: str) -> tuple[float, str, str]:
+    """Numbers sort by value and words by letter."""
+    text = _spelling(cell)
+    return notation.to_number(text) if notation.is_number(text) else np.inf, text.casefold(), text
 
 
 def _levels(

@@ -134,8 +134,8 @@ def test_doubtful_numbers_are_refused(cells, message):
 
 def test_categories():
     levels = typed("Male", "male ", "Male", "Female", "n/a", "None")
-    assert list(levels.cat.categories) == ["None", "Female", "Male"]
-    assert levels.cat.codes.tolist() == [2, 2, 2, 1, -1, 0]
+    assert list(levels.cat.categories) == ["Female", "Male", "None"]
+    assert levels.cat.codes.tolist() == [1, 1, 1, 0, -1, 2]
     assert list(typed("10", "2", "2", "2.0", categorical=True).cat.categories) == ["2", "10"]
     assert typed("+", "-").notna().all()
 
