@@ -25,21 +25,22 @@ from whichway_core.errors import examples, suggest
 FORMAT_VERSION = 1
 VERSION_KEY = "whichway_format_version"
 VARIABLE = "methylation"
+# A chunk of ids may span many parts, each of which would decode it again. An array's ids fit.
+MOST_IDS_HELD = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class StorePart:
-    """`layers` are the lazy variables of the ids, the values and perhaps their depths."""
+    """`layers` are this part's lazy variables: the ids, the values and perhaps their depths."""
 
     path: Path
     kind: str
     layers: list[xr.Variable]
-    corner: dict[str, slice]
     dropped: dict[str, int]
 
     def read(self, rows: Ints | None = None) -> Rows:
         with parsing(self.path, self.kind):  # They are loaded first, as a lazy transpose is slow.
-            blocks = [one.isel(self.corner, missing_dims="ignore").load() for one in self.layers]
+            blocks = [one.compute() for one in self.layers]
         arrays = (block.transpose(*blocks[0].dims, ...).values for block in blocks)
         chosen = (array if rows is None else array[rows] for array in arrays)
         return replace(as_rows(*chosen), dropped=self.dropped)
@@ -63,6 +64,7 @@ def open_store(request: Request) -> Source:
         require_within_limits(path, sites=dataset.sizes[site], samples=dataset.sizes[sample])
         samples, count = as_ids(variables[sample].values).tolist(), dataset.sizes[site]
         about = _sample_variables(dataset, sample, samples)
+        ids = variables[site].compute() if count <= MOST_IDS_HELD else variables[site]
     own = dataset.attrs if VERSION_KEY in dataset.attrs else {}
     chunks = variables[name].encoding.get("preferred_chunks", {})
     has_depths = name != DEPTH and DEPTH in dataset and set(variables[DEPTH].dims) == {site, sample}
@@ -70,7 +72,10 @@ def open_store(request: Request) -> Source:
     for one, layer in layers.items() if own else ():
         _require_all_chunks(path, one, layer, chunks)
     wanted, chunk = sites_per_part(len(samples)), chunks.get(site, 1)
-    part = partial(StorePart, path, kind, [variables[site], *layers.values()])
+
+    def part(corner: dict[str, slice], dropped: dict[str, int]) -> StorePart:
+        some = [one.isel(corner, missing_dims="ignore") for one in (ids, *layers.values())]
+        return StorePart(path, kind, some, dropped)
 
     def by_sample(layer: xr.Variable) -> Iterator[Floats]:
         for at in range(0, len(samples), chunks[sample]):
@@ -79,9 +84,10 @@ def open_store(request: Request) -> Source:
             yield as_floats(block.transpose(sample, site).values)
 
     def rearranged() -> Iterator[Rows]:
-        ids = as_ids(variables[site].values)
+        sites = as_ids(ids.values)
         by_layer = (partial(by_sample, layer) for layer in layers.values())
-        for rows in zip(*(transposed_parts(ids, b, request.spool) for b in by_layer), strict=True):
+        turned = (transposed_parts(sites, blocks, request.spool) for blocks in by_layer)
+        for rows in zip(*turned, strict=True):
             yield as_rows(rows[0].sites, *(layer.values for layer in rows))
 
     # With chunks that each hold a few samples' sites, every part would decompress all of them.
