@@ -12,7 +12,7 @@ from whichway.design.designs import Design
 from whichway.design.options import columns_in
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
-from whichway.methylation.paper.overlaps import People, Published, is_few, people
+from whichway.methylation.paper.overlaps import Ledger, People, is_few, people
 from whichway.methylation.scan import Scan
 from whichway_core import Floats, Ints, Mask, Output
 
@@ -28,18 +28,18 @@ Row = tuple[str, str, list[str]]
 
 
 def describe_cohort(scan: Scan) -> Output:
-    columns, published = TypedColumns(scan.cohort.samples), Published()
+    columns, ledger = TypedColumns(scan.cohort.samples), Ledger()
     # A term's contrasts share its samples. A sensitivity analysis gets no table.
     firsts = {one.term.name: one for one in reversed(scan.designs) if not one.term.sensitivity}
     factors = {one.phenotype: columns.factor(one) for one in scan.designs}
     for design in scan.designs:  # The methods give each phenotype's own levels' sizes.
         if factor := factors[design.phenotype]:
-            published.add([people(design.samples)], [factor.name])
+            ledger.add([people(design.samples)], [factor.name])
     rows = [
         row
         for design in scan.designs
         if firsts.get(design.term.name) is design
-        for row in _described(design, factors[design.phenotype], columns, published)
+        for row in _described(design, factors[design.phenotype], columns, ledger)
     ]
     return Output({"cohort": pd.DataFrame(rows).fillna("")})
 
@@ -53,7 +53,7 @@ def shown_levels(factor: Variable | None) -> dict[str, Mask]:
 
 
 def _described(
-    design: Design, factor: Variable | None, columns: TypedColumns, published: Published
+    design: Design, factor: Variable | None, columns: TypedColumns, ledger: Ledger
 ) -> Iterator[dict[str, str]]:
     groups, name = {"all": design.samples}, factor.name if factor else ""
     variables = _variables(design, columns, but=name)
@@ -65,13 +65,13 @@ def _described(
         values[design.samples] = factor.values
         variables.insert(0, replace(factor, values=values))
     sets = [people(samples) for samples in groups.values()]
-    exposed = published.exposed(sets, [one.name for one in variables])
+    exposed = ledger.exposed(sets, [one.name for one in variables])
     found = [("samples", ("", "n", [f"{len(one):,}" for one in groups.values()]))]
     for variable in variables:
         rows = list(_rows(variable, [*groups.values()], exposed[variable.name]))
         found += [(variable.name, row) for row in rows]
         if any(cell != HIDDEN for *_, cells in rows for cell in cells):
-            published.add(sets, [variable.name])
+            ledger.add(sets, [variable.name])
     for name, (level, summary, cells) in found:
         labels = {"characteristic": name, "level": level, "summary": summary}
         yield {"phenotype": design.phenotype, **labels, **dict(zip(groups, cells, strict=False))}

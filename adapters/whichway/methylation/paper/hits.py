@@ -20,7 +20,7 @@ from whichway.facts.designs import SensitivityAnalysis
 from whichway.facts.paper import OutcomesFitted
 from whichway.methylation.paper.cohort import shown_levels
 from whichway.methylation.paper.outcomes import NOMINAL_P, OutcomeFit, outcome_columns
-from whichway.methylation.paper.overlaps import Published, is_few, people
+from whichway.methylation.paper.overlaps import Ledger, is_few, people
 from whichway.methylation.scan import Scan
 from whichway.results.columns import GRADES
 from whichway.results.term_table import TermTable
@@ -35,11 +35,11 @@ VALUES_A_JOB = 100_000
 
 def list_hits(scan: Scan) -> Output:
     """A sensitivity analysis has no rows of its own."""
-    columns, published = TypedColumns(scan.cohort.samples), Published()
+    columns, ledger = TypedColumns(scan.cohort.samples), Ledger()
     readers = {one.phenotype: _HitReader(scan, one, columns) for one in scan.designs}
     measured, facts = _read(scan, readers), []
     for term, reader in readers.items():
-        reader.hide_means(measured[term], published)
+        reader.hide_means(measured[term], ledger)
         if reader.outcome:
             covariates = reader.design.covariates
             fitted = OutcomesFitted(
@@ -82,15 +82,15 @@ class _HitReader:
             found |= self.outcome.scorer(Block.of(values)).columns()
         return found
 
-    def hide_means(self, measured: Columns, published: Published) -> None:
+    def hide_means(self, measured: Columns, ledger: Ledger) -> None:
         """Those that, less an earlier phenotype's at the same site, would be a few people's."""
         samples, sites = self.design.samples, list(map(str, self.rows))
         columns = [people(samples), *(people(samples[one]) for one in self.levels.values())]
-        exposed = published.exposed(columns, sites)
+        exposed = ledger.exposed(columns, sites)
         is_hidden = np.array([any(map(is_few, exposed.get(site, ()))) for site in sites], bool)
         for name in ("mean", "sd", *self.levels):
             measured[name] = np.where(is_hidden, np.nan, measured[name])
-        published.add(columns, list(compress(sites, ~is_hidden)))
+        ledger.add(columns, list(compress(sites, ~is_hidden)))
 
 
 def _means(values: Floats) -> Floats:

@@ -21,7 +21,7 @@ def is_few(some: People) -> bool:
     return 0 < some.bit_count() < FEWEST_SHOWN
 
 
-class Published:
+class Ledger:
     """The sets of people that tables have described so far, and what was said of each."""
 
     def __init__(self) -> None:
