@@ -175,6 +175,8 @@ def _links(ids: pa.Array, rows: dict[CohortResults, Ints], notes: list[str]) -> 
             genes, sites = _text(source.read(["genes"])["genes"]).filter(own >= 0), own[own >= 0]
             # Most cohorts repeat the first one's genes, which would only fill the memory.
             is_new = pc.not_equal(genes, known.take(sites)).fill_null(True)
+            if not pc.any(is_new).as_py():
+                continue
             lists = pc.split_pattern(genes.filter(is_new), ";")
             of_gene = pa.array(sites).filter(is_new).take(pc.list_parent_indices(lists))
             pairs.append(pa.table({"site": of_gene, "gene": lists.flatten()}))

@@ -90,8 +90,8 @@ class Result(Tables):
     Attributes
     ----------
     sites, genes, directions
-        Datasets over (site or gene) × phenotype. Past two million rows, the variables of
-        `sites` are dask arrays.
+        Datasets over (site or gene) × phenotype. The variables of a long `sites` are read on
+        first use, and past two million rows they are dask arrays.
     links
         Each site with each of its genes.
     points

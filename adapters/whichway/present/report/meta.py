@@ -52,7 +52,7 @@ def _section(result: MetaResult, name: str) -> dict[str, Any]:
     def listed(rows: Ints, headings: tuple[str, ...], hits: int, count: int) -> Listing:
         cells = table.take(name, rows[:count])
         if "lead_cohort" in cells:  # Numbered, as long names that begin alike are cut alike.
-            numbered = {one: f"{at}. {one}" for at, one in enumerate(found["cohorts"], start=1)}
+            numbered = {one: f"{at}.\xa0{one}" for at, one in enumerate(found["cohorts"], start=1)}
             cells["lead_cohort"] = np.array([numbered.get(n, "") for n in cells["lead_cohort"]])
         shown = (one for one in headings if found["contrast"] or one not in ("Linear p", "Signs"))
         return listing("site", cells, shown, hits, total=len(rows))
