@@ -66,6 +66,8 @@ def draw_sites(scan: Scan) -> Draw:
 def draw_all(scan: Scan, wishes: Mapping[str, Wish]) -> None:
     """Add to `scan.draws` those that it lacks: a share of each part, and more if that is short."""
     matrix, order = scan.cohort.whole, order_by_id(scan.cohort.sample_ids)
+    # Only a stream takes longer to read again than the draws take to save.
+    passes = scan.passes if matrix.sequential else replace(scan.passes, checkpoints=None)
     short = {
         name: replace(wish, share=wish.most / (1 if wish.sought else max(matrix.part_count - 1, 1)))
         for name, wish in wishes.items()
@@ -78,7 +80,7 @@ def draw_all(scan: Scan, wishes: Mapping[str, Wish]) -> None:
         # The label names the saved parts too, so it says which draws they hold.
         label = ", ".join(short) + (f" {attempt}" if attempt > 1 else "")
         pools = {name: _Pool(name, wish.most) for name, wish in short.items()}
-        for batch in scan.passes.run(label, task, matrix.parts(), matrix.part_count):
+        for batch in passes.run(label, task, matrix.parts(), matrix.part_count):
             for pool in pools.values():
                 pool.add(batch)
         for name, pool in pools.items():

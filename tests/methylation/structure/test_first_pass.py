@@ -40,7 +40,8 @@ def test_the_draw_depends_on_the_ids_alone(ds, rng, monkeypatch):
         assert np.array_equal(drawn(shuffled).values, expected)
 
 
-def test_the_draw_resumes(ds, tmp_path, monkeypatch):
+def test_the_draw_of_a_stream_resumes(ds, tmp_path, monkeypatch):
+    monkeypatch.setattr(arrays.ArrayMatrix, "sequential", True)
     store = PartStore(tmp_path, "run")
     first = drawn(ds, store)
     monkeypatch.setattr(first_pass, "read_where", None)

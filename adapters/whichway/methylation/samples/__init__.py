@@ -66,7 +66,7 @@ def foresee_samples(scan: Scan) -> Output:
 
 
 def _for_check(fact: Fact) -> Iterator[Fact]:
-    for template in filter(None, [fact.method, fact.note]):
+    for template in filter(None, [fact.method or fact.caution, fact.note]):
         yield facts.Foreseen(text=worded(template, fact))
     if isinstance(fact, facts.SamplesChecked) and fact.sex_unchecked:
         yield facts.Foreseen(text=f"Sex is not checked, since {fact.sex_unchecked}.")

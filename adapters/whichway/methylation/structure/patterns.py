@@ -40,8 +40,8 @@ class Pilot:
         some = np.ascontiguousarray(sites[:, : limits.PILOT_SITES])
         pilot = cls(nuisance, Whitening(np.ones(len(sites)), groups), nuisance[:, :0])
         for _ in range(2):
-            pilot = pilot.reweighed(some)
-            variances, vectors = pilot.components(pilot.whitened(some))
+            pilot = pilot.reweighed(filled := pilot._filled(some))
+            variances, vectors = pilot.components(pilot.whitened(filled))
             clear = variances > noise_edge(pilot.freedom, some.shape[1])
             pilot = cls(nuisance, pilot.whitening, pilot.whitening.undo(vectors[:, clear]))
         return pilot.reweighed(some)
