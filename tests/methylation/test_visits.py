@@ -4,6 +4,8 @@ import pytest
 from scipy import stats
 
 import whichway as ww
+from whichway.engine.passes import Passes
+from whichway.methylation import visits
 
 
 @pytest.fixture
@@ -33,6 +35,18 @@ def test_own_slopes_give_no_hits_but_a_shared_slope_does(
     for column in ("q", "q_linear"):
         assert list(np.flatnonzero(sites[column] < 0.02)) == [0]
     assert np.mean(sites["p_linear"] < 0.05) < 0.08
+
+
+def test_some_of_the_people_show_own_slopes_in_one_reading(rng, scanned, monkeypatch):
+    person, years = np.divmod(np.arange(160), 4)
+    person[:60] = 100 + np.arange(60)  # Those who came once say nothing of slopes.
+    values = rng.normal(size=(50, 160)) + rng.normal(size=(50, 160))[:, person] * years
+    passes, run = [], Passes.run
+    monkeypatch.setattr(Passes, "run", lambda *given: passes.append(given[1]) or run(*given))
+    monkeypatch.setattr(visits, "MOST_SAMPLES", 40)
+    result = scanned(values, person, years)
+    assert result.record["phenotypes"]["y"]["statistic"]["name"] == "trajectory"
+    assert sum("structure" in name for name in passes) == 1
 
 
 def test_without_own_slopes_any_shape_is_still_found(rng, scanned):

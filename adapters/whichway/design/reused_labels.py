@@ -4,7 +4,6 @@ Taking two people for one hides how alike each one's own samples are, which give
 """
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -59,9 +58,7 @@ def told_apart(
     return labels
 
 
-def _divisions(
-    labels: SampleGroups, table: pd.DataFrame
-) -> Iterator[tuple[str, Ints, SampleGroups]]:
+def _divisions(labels: SampleGroups, table: pd.DataFrame) -> list[tuple[str, Ints, SampleGroups]]:
     """Each column that divides some labels, its levels, and the parts; the coarsest first."""
     found = []
     for name, column in table.items():
@@ -71,7 +68,7 @@ def _divisions(
             if codes.max() > labels.codes.max():
                 names = (f"{labels.names[0]} within each {name!r}",)
                 found.append((str(name), levels, SampleGroups(codes, labels.origin, names)))
-    return iter(sorted(found, key=lambda one: (len(one[2].sizes), one[1].max())))
+    return sorted(found, key=lambda one: (len(one[2].sizes), one[1].max()))
 
 
 def _by_lifelong_traits(labels: SampleGroups, table: pd.DataFrame) -> SampleGroups:

@@ -19,6 +19,7 @@ from whichway.data.links import GeneSource
 from whichway.data.matrix import Part, order_by_id, read_where
 from whichway.data.selection import apply_rules, without_rules
 from whichway.data.site_ids import id_series
+from whichway.design.terms import Term
 from whichway.engine.passes import Batch
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Ints, Mask
@@ -51,6 +52,10 @@ class Wish:
             return rows, END_OF_HASHES
         limit = np.partition(hashes[rows], quota)[quota]
         return rows[hashes[rows] < limit], int(limit)
+
+
+def seeks_structure(term: Term) -> bool:
+    return term.factors != 0 or term.groups is not False
 
 
 def structure_wish(samples: int) -> Wish:

@@ -162,6 +162,16 @@ def test_families_on_plates(scanned, dataset, related, rng, dealt_by_plate, sour
     assert scan.found["groups"]["source"] == source and scan.inflation == CALIBRATED
 
 
+@pytest.mark.parametrize("family_size", [1, 3])
+def test_a_second_thread_changes_nothing(scanned, dataset, related, rng, family_size):
+    slide = np.arange(96) % 12
+    x, y = related(np.arange(96) // family_size, 600)
+    x += 0.4 * related(slide, 600)[0] + np.outer(rng.normal(size=600), y + rng.normal(size=96))
+    one, two = (scanned(dataset(x, y=y, slide=slide), threads=count) for count in (1, 2))
+    assert one.found["groups"]["source"] == ("matrix" if family_size > 1 else "batches")
+    assert one.found["factors"] and np.array_equal(one.p, two.p)
+
+
 def test_tissues_with_a_mislabelled_sample_are_no_groups(scanned, dataset, related):
     x, _ = related(tissue := np.arange(84) // 12)
     labels = np.array(list("abcdefg"))[np.r_[6, tissue[1:]]]

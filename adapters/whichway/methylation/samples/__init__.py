@@ -19,7 +19,13 @@ from whichway.io.cell_panels import CellPanel, by_cpg, panels_for
 from whichway.io.genotypes import Genotypes
 from whichway.io.matrices.scale import as_betas, scale_of
 from whichway.methylation.directions.sources import genotypes_of
-from whichway.methylation.first_pass import STRUCTURE, Wish, draw_all, structure_wish
+from whichway.methylation.first_pass import (
+    STRUCTURE,
+    Wish,
+    draw_all,
+    seeks_structure,
+    structure_wish,
+)
 from whichway.methylation.samples.checks import check_samples
 from whichway.methylation.samples.tissue import PanelFit, fit_panels, recognised
 from whichway.methylation.scan import Scan
@@ -129,7 +135,7 @@ def _wishes(scan: Scan, panels: Sequence[CellPanel]) -> dict[str, Wish]:
         ),
     }
     terms = settings.terms(list(map(str, samples.columns)))
-    if any(term.factors != 0 or term.groups is not False for term in terms):
+    if any(map(seeks_structure, terms)):
         wishes[STRUCTURE] = structure
     return wishes
 

@@ -1,7 +1,6 @@
 """The checks and the cell fractions, as they enter the designs."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +15,7 @@ from whichway.design.terms import Term
 from whichway.facts import samples as facts
 from whichway.methylation.scan import Scan
 from whichway_core import Fact, Floats, InputError
-from whichway_numerics.basis import extend_basis
+from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals, without
 
 CELL_TYPE = re.compile(
@@ -88,7 +87,7 @@ def _with_fractions(
         reason = "the study is too small for them"
     if reason:
         return design, facts.CellsNotAdded(term=design.phenotype, reason=reason)
-    added = dict(_independent(fractions, given.plain))
+    added = _independent(fractions, given.plain)
     if freedom - len(added) < FEWEST_FREEDOMS:
         raise InputError(
             f"{design.phenotype!r}: too few samples ({len(fractions)}) for {len(added)} cell "
@@ -117,12 +116,10 @@ def _has_fractions(design: Design, fractions: pd.DataFrame) -> bool:
     return is_chosen or max(by_name, by_value) >= min(2, fractions.shape[1] - 1)
 
 
-def _independent(fractions: pd.DataFrame, basis: Floats) -> Iterator[tuple[str, Floats]]:
+def _independent(fractions: pd.DataFrame, basis: Floats) -> dict[str, Floats]:
     """All but the commonest type, which the others determine. An unknown fraction is the mean."""
     means = fractions.mean().fillna(0)
-    for name, column in fractions.drop(columns=means.idxmax()).items():
-        values = column.fillna(means[str(name)]).to_numpy()
-        extended = extend_basis(basis, centred(values)[:, None])
-        if extended.shape != basis.shape:
-            basis = extended
-            yield str(name), values
+    others = fractions.fillna(means).drop(columns=means.idxmax())
+    columns = centred(others.to_numpy().T).T
+    lengths = gram_schmidt(basis, columns, NEGLIGIBLE * np.linalg.norm(columns, axis=0))[1]
+    return {name: others[name].to_numpy() for name in others.columns[lengths > 0]}

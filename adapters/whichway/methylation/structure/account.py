@@ -15,8 +15,7 @@ from whichway_core import Fact, Mask
 def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
     """`counts` are the numbers of factors of all terms."""
     design, factors, groups, term = done.design, done.factors, done.groups, done.design.phenotype
-    actions = factors.actions if factors else np.empty(0, object)
-    resembles = done.resembles
+    actions, resembles = factors.actions if factors else np.empty(0, object), done.resembles
     found = facts.Structure(
         sites=done.sites,
         groups=facts.groups_record(groups) if groups else None,

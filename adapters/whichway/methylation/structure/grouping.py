@@ -78,6 +78,7 @@ def choose_groups(
 def _best_of(
     candidates: list[SampleGroups], design: Design, places: Ints, view: DrawView | None
 ) -> GroupChoice:
+    """Batches are `nested` if the phenotype hardly varies within them: they then come first."""
     term = design.phenotype
     people, batches, nested, confounded = (list[SampleGroups]() for _ in range(4))
     for candidate in candidates:
@@ -96,9 +97,8 @@ def _best_of(
             return GroupChoice(candidate, [], [facts.Untestable(term=term, column=own.names[0])])
         if is_batch and share > limits.NESTED:
             nested.append(candidate)
-        if candidate in nested or not (
-            is_hopeless or _count(own) < limits.FEWEST_GROUPS + is_batch
-        ):
+            batches.append(candidate)
+        elif not is_hopeless and _count(own) >= limits.FEWEST_GROUPS + is_batch:
             (batches if is_batch else people).append(candidate)
         elif own.origin is not Origin.MATRIX and share > limits.MOSTLY:
             confounded.append(own)

@@ -10,7 +10,7 @@ from whichway.data.draws import Draw
 from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.groups import Origin, SampleGroups, codes_of, freedom_of, groupings_in
 from whichway.facts import structure as facts
-from whichway.methylation.first_pass import annotation_of, draw_sites
+from whichway.methylation.first_pass import annotation_of, draw_sites, seeks_structure
 from whichway.methylation.scan import Scan
 from whichway.methylation.structure import account, limits
 from whichway.methylation.structure.adjustment import Adjustment, most_factors
@@ -28,7 +28,7 @@ def allow_for_structure(scan: Scan) -> Output:
     Designs whose term has `factors = 0` and `groups = false` are left as they are.
     """
     designs = {design.phenotype: design for design in scan.designs}
-    wanted = [one for one in scan.designs if one.term.factors != 0 or one.term.groups is not False]
+    wanted = [one for one in scan.designs if seeks_structure(one.term)]
     done = list(_adjusted(scan, wanted)) if wanted else []
     done.sort(key=lambda one: list(designs).index(one.design.phenotype))
     # One object for equal covariates, so that their bases are worked out once.
