@@ -11,7 +11,6 @@ from statsmodels.discrete.conditional_models import ConditionalLogit
 
 import whichway as ww
 from whichway.data.small_counts import hidden_cells
-from whichway.present.report import render_report
 
 N = 240
 PLAIN = {"factors": 0, "groups": False, "directions": False, "statistic": "linear"}
@@ -143,38 +142,42 @@ def test_table_1_describes_the_samples_that_were_used_and_hides_the_rare(scan, p
     assert list(rows.query("all == 'hidden'").loc["origin"].index) == ["east", "rarer levels"]
 
 
-def shown_counts(table, phenotype, characteristic):
+def exact_cells(table, phenotype, characteristic):
     rows = table.query("phenotype == @phenotype and characteristic == @characteristic")
     cells = rows.set_index("level")["all"]
-    return cells[cells != "hidden"].str.split().str[0].astype(float)
+    return cells[cells.str.match(r"[−\d]")].str.split().str[0].astype(float)
 
 
 def test_two_tables_that_differ_by_a_few_people_cannot_be_subtracted(scan, people):
     people.loc[:1, "bmi"] = np.nan
     people["later"] = people["z"] + np.sin(people["age"])
-    result = scan(["bmi", "later"], ["age", "sex"])
+    people["third"] = people["z"] + np.cos(people["age"])
+    result = scan(["bmi", "later", "third"], ["age", "sex"])
     table = result.table("cohort").set_index(["phenotype", "characteristic"])["all"]
-    assert "hidden" not in list(table["bmi"])
-    assert list(table["later"].drop("later")) == ["240", "hidden", "hidden", "hidden"]
-    assert "here, all those of age and sex." in render_report(result)
-    means = first_site(result)[["mean", "sd"]]
-    assert means.loc["bmi"].notna().all() and means.loc["later"].isna().all()
+    assert not table["bmi"].str.contains("≈|hidden").any()
+    age, women = people["age"], 5 * round((people["sex"] == "F").sum() / 5)
+    for later in ("later", "third"):
+        n, mean, first, _ = table[later].drop(later)
+        assert (n, mean) == ("240", f"≈{age.mean():.0f} ({age.std():.0f})")
+        assert first == f"≈{women} ({women / 240:.0%})"
+    means, x = first_site(result)["mean"], people["x"]
+    assert means["bmi"] == pytest.approx(x[2:].mean())
+    assert means["later"] == means["third"] == round(x.mean(), 2)
 
 
-def test_a_larger_difference_hides_only_its_small_counts(scan, people):
+def test_a_larger_difference_rounds_only_counts_that_it_would_give_away(scan, people):
     people["town"] = ["a"] * 2 + ["b"] * 8 + ["c"] * 10 + [*np.resize(list("abc"), N - 20)]
     people.loc[:19, "bmi"] = np.nan
     table = scan(["z", "bmi"], ["age", "town"]).table("cohort")
-    difference = shown_counts(table, "z", "town") - shown_counts(table, "bmi", "town")
-    assert difference.dropna().to_dict() == {"c": 10}
-    assert len(shown_counts(table, "bmi", "age")) == 1
+    exact = [len(exact_cells(table, *one)) for one in product(["z", "bmi"], ["town", "age"])]
+    assert exact == [3, 1, 0, 1]
 
 
 def test_everyone_less_two_subgroups_shows_nobody(scan, people):
     people.loc[:1, "sex"] = "X"
     analyses = [{"name": one, "phenotype": "bmi", "subset": {"sex": one}} for one in "FM"]
     table = scan("bmi", "age", analyses=analyses).table("cohort")
-    assert [len(shown_counts(table, one, "age")) for one in ("bmi", "F", "M")] == [1, 1, 0]
+    assert [len(exact_cells(table, one, "age")) for one in ("bmi", "F", "M")] == [1, 1, 0]
 
 
 def test_level_means_do_not_give_away_a_small_level(scan, people):

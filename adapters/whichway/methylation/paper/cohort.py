@@ -12,11 +12,11 @@ from whichway.design.designs import Design
 from whichway.design.options import columns_in
 from whichway.design.typed_columns import TypedColumns
 from whichway.design.variables import Variable
-from whichway.methylation.paper.overlaps import Ledger, People, is_few, people
+from whichway.methylation.paper.overlaps import Ledger, People, blurring_step, is_few, people
 from whichway.methylation.scan import Scan
 from whichway_core import Floats, Ints, Mask, Output
 
-HIDDEN = "hidden"
+HIDDEN, ABOUT = "hidden", "≈"
 MOST_LEVELS_LISTED = 12
 # The mean and SD of so few distinct numbers would give away their counts.
 MOST_VALUES_COUNTED = 4
@@ -70,7 +70,7 @@ def _described(
     for variable in variables:
         rows = list(_rows(variable, [*groups.values()], exposed[variable.name]))
         found += [(variable.name, row) for row in rows]
-        if any(cell != HIDDEN for *_, cells in rows for cell in cells):
+        if any(cell[0] != ABOUT and cell != HIDDEN for *_, cells in rows for cell in cells):
             ledger.add(sets, [variable.name])
     for name, (level, summary, cells) in found:
         labels = {"characteristic": name, "level": level, "summary": summary}
@@ -95,10 +95,7 @@ def _rows(whole: Variable, groups: list[Ints], exposed: set[People]) -> Iterator
     """`exposed` are the sets of people whom these cells, less other tables' cells, describe."""
     variable = whole.take(groups[0])
     if variable.levels is None and len(np.unique(variable.values)) > MOST_VALUES_COUNTED:
-        if any(map(is_few, exposed)):
-            yield "", "mean (SD)", [HIDDEN] * len(groups)
-        else:
-            yield from _measured([whole.values[samples] for samples in groups])
+        yield from _measured([whole.values[one] for one in groups], any(map(is_few, exposed)))
         return
     variable = variable.as_levels()
     levels = np.array(variable.levels, object)
@@ -115,25 +112,39 @@ def _rows(whole: Variable, groups: list[Ints], exposed: set[People]) -> Iterator
         counts = np.vstack([counts[~rare], counts[rare].sum(axis=0)])
         levels = np.append(levels[~rare], "rarer levels")  # A name can identify.
     counts, differences = np.hsplit(counts, [len(parts)])
-    hidden = hidden_cells(counts) | hidden_cells(differences).any(axis=1, keepdims=True)
+    is_rough = bool(is_small(differences).any())
     with_totals = np.column_stack([counts.sum(axis=1), counts])
-    for level, own, masks in zip(levels, with_totals, hidden, strict=True):
+    for level, own, masks in zip(levels, with_totals, hidden_cells(counts), strict=True):
         cells = [
-            HIDDEN if is_hidden else f"{count:,} ({count / len(samples):.1%})"
+            HIDDEN if is_hidden else _count(count, len(samples), is_rough)
             for count, is_hidden, samples in zip(own, masks, groups, strict=False)
         ]
         yield level, "n (%)", cells
 
 
-def _measured(groups: list[Floats]) -> Iterator[Row]:
-    everyone = groups[0]
+def _count(count: int, among: int, is_rough: bool) -> str:
+    if not is_rough:
+        return f"{count:,} ({count / among:.1%})"
+    count = FEWEST_SHOWN * round(count / FEWEST_SHOWN)
+    return f"{ABOUT}{count:,} ({min(count / among, 1):.0%})"
+
+
+def _measured(groups: list[Floats], is_rough: bool) -> Iterator[Row]:
+    everyone, smallest = groups[0], min(map(len, groups))
     decimals = max(0, 1 - int(np.floor(np.log10(everyone.std()))), int(everyone.std() < 100))
+    if is_rough:
+        if np.isnan(step := blurring_step(everyone.std(), smallest)):
+            yield "", "mean (SD)", [HIDDEN] * len(groups)
+            return
+        decimals = min(decimals, -round(float(np.log10(step))))
 
     def text(value: float) -> str:
-        return f"{round(value, decimals) + 0:,.{decimals}f}".replace("-", "−")
+        return f"{round(value, decimals) + 0:,.{max(decimals, 0)}f}".replace("-", "−")
 
-    yield "", "mean (SD)", [f"{text(one.mean())} ({text(one.std(ddof=1))})" for one in groups]
+    start = ABOUT * is_rough
+    means = [f"{start}{text(one.mean())} ({text(one.std(ddof=1))})" for one in groups]
+    yield "", "mean (SD)", means
     skew = np.mean((everyone - everyone.mean()) ** 3) / everyone.std() ** 3
-    if abs(skew) > SKEWED and min(map(len, groups)) >= FEWEST_FOR_QUARTILES:
+    if abs(skew) > SKEWED and smallest >= FEWEST_FOR_QUARTILES:
         quartiles = (map(text, np.quantile(one, [0.5, 0.25, 0.75])) for one in groups)
-        yield "", "median (quartiles)", ["{} ({} to {})".format(*one) for one in quartiles]
+        yield "", "median (quartiles)", ["{}{} ({} to {})".format(start, *one) for one in quartiles]

@@ -20,7 +20,7 @@ from whichway.facts.designs import SensitivityAnalysis
 from whichway.facts.paper import OutcomesFitted
 from whichway.methylation.paper.cohort import shown_levels
 from whichway.methylation.paper.outcomes import NOMINAL_P, OutcomeFit, outcome_columns
-from whichway.methylation.paper.overlaps import Ledger, is_few, people
+from whichway.methylation.paper.overlaps import Ledger, blurring_step, is_few, people
 from whichway.methylation.scan import Scan
 from whichway.results.columns import GRADES
 from whichway.results.term_table import TermTable
@@ -39,7 +39,7 @@ def list_hits(scan: Scan) -> Output:
     readers = {one.phenotype: _HitReader(scan, one, columns) for one in scan.designs}
     measured, facts = _read(scan, readers), []
     for term, reader in readers.items():
-        reader.hide_means(measured[term], ledger)
+        reader.blur_means(measured[term], ledger)
         if reader.outcome:
             covariates = reader.design.covariates
             fitted = OutcomesFitted(
@@ -82,15 +82,17 @@ class _HitReader:
             found |= self.outcome.scorer(Block.of(values)).columns()
         return found
 
-    def hide_means(self, measured: Columns, ledger: Ledger) -> None:
+    def blur_means(self, measured: Columns, ledger: Ledger) -> None:
         """Those that, less an earlier phenotype's at the same site, would be a few people's."""
         samples, sites = self.design.samples, list(map(str, self.rows))
         columns = [people(samples), *(people(samples[one]) for one in self.levels.values())]
         exposed = ledger.exposed(columns, sites)
-        is_hidden = np.array([any(map(is_few, exposed.get(site, ()))) for site in sites], bool)
+        is_rough = np.array([any(map(is_few, exposed.get(site, ()))) for site in sites], bool)
+        step = blurring_step(measured["own_sd"], min(one.bit_count() for one in columns))
         for name in ("mean", "sd", *self.levels):
-            measured[name] = np.where(is_hidden, np.nan, measured[name])
-        ledger.add(columns, list(compress(sites, ~is_hidden)))
+            rough = np.round(np.round(measured[name] / step) * step, 12)
+            measured[name] = np.where(is_rough, rough, measured[name])
+        ledger.add(columns, list(compress(sites, ~is_rough)))
 
 
 def _means(values: Floats) -> Floats:

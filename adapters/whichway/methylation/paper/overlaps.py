@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from whichway.data.small_counts import FEWEST_SHOWN
-from whichway_core import Ints
+from whichway_core import Floats, Ints
 
 People = int
 """A set of samples, with a bit for each: a thousand phenotypes make a million comparisons."""
@@ -21,8 +21,17 @@ def is_few(some: People) -> bool:
     return 0 < some.bit_count() < FEWEST_SHOWN
 
 
+def blurring_step(sd: Floats, n: int) -> Floats:
+    """The power of ten to round a mean of n to, so that subtracting it says nothing of a few.
+
+    Rounding then blurs their mean by more than chance would. NaN where it would blur the SD too.
+    """
+    step: Floats = 10 ** np.ceil(np.log10(np.sqrt(12 * (FEWEST_SHOWN - 1)) * sd / n))
+    return np.where(step <= sd, step, np.nan)
+
+
 class Ledger:
-    """The sets of people that tables have described so far, and what was said of each."""
+    """The sets of people that tables have described exactly so far, and what was said of each."""
 
     def __init__(self) -> None:
         self.described: dict[People, set[str]] = defaultdict(set)
