@@ -34,7 +34,7 @@ UNLIMITED = 1e12
 # As a share of the median: the log of a variance of zero would wreck the prior.
 SMALLEST_VARIANCE = 1e-5
 # The p-value below which a value does not fit the other samples.
-OUTLYING = 0.05
+MISFIT_P = 0.05
 # A sample that holds `REMOTE` of the phenotype's variance is too far out for the others to show
 # whether its value is wild. It can then lower a p-value only by the share of wild values.
 REMOTE, WILD_SHARE = 0.75, 0.01
@@ -212,7 +212,7 @@ class Moderated:
             misfit = (test.variance * test.freedom)[rows] / others.variance - others.freedom
             fits = log_p_of_f(np.abs(misfit), np.ones_like(rows), others.freedom)
             credit = np.where(share[able] > REMOTE, np.log(WILD_SHARE), -np.inf)
-            credit = np.where(fits > np.log(OUTLYING), credit, 0.0)
+            credit = np.where(fits > np.log(MISFIT_P), credit, 0.0)
             # NaN is a site, or a phenotype, that varies in that sample alone.
             log_p[rows] = np.maximum(log_p[rows], np.nan_to_num(others.log_p) + credit)
         return log_p

@@ -49,7 +49,7 @@ TOO_FEW_VALUES = (
     f"a variable has no density: under {FEWEST_DISTINCT} distinct values, an infinite one, "
     "or nothing left after the covariates"
 )
-POINT_MASS = "many samples share one value (as with excess zeros), so entropies are undefined"
+NO_ENTROPIES = "many samples share one value (as with excess zeros), so entropies are undefined"
 TOO_WEAK = "the dependence is too weak for this many samples to measure"
 TOO_SHARP = "the relation is a thinner curve than the density can resolve"
 # In nats. With more MI beyond a Gaussian trend, a curve is `TOO_SHARP`.
@@ -152,7 +152,7 @@ class _Directed(PairStatistic):
             mass = sorted_x.ties.point_mass | sorted_y.ties.point_mass | had_point_mass[rows]
             mi[rows], notes[rows] = pair.mi, ""
             h_x[rows], h_y[rows] = (np.where(mass, np.nan, v.entropy) for v in (pair.x, pair.y))
-            notes[rows[mass]] = POINT_MASS
+            notes[rows[mass]] = NO_ENTROPIES
         details = _quantities(mi, h_x, h_y)
         return Scores(details[self.reports].copy(), {**details, "note": notes})
 

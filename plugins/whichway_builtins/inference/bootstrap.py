@@ -12,7 +12,7 @@ from scipy.special import ndtr, stdtrit
 from whichway_builtins.inference.allowance import covariate_share, widened
 from whichway_builtins.inference.levels import check_level
 from whichway_builtins.inference.resamples import (
-    FEWEST_GROUPS,
+    FEWEST_TO_RESAMPLE,
     draw_halves,
     draw_samples,
     independent_units,
@@ -37,6 +37,7 @@ from whichway_numerics.residuals import Regression
 
 SITES_AT_ONCE = 256
 FEWEST_RESAMPLES = 20
+# The share of the resamples that may have no value.
 MOST_FAILED = 0.1
 # How much resamples understate the spread, for each unit of `covariate_share`. Set by simulation.
 LOST_SPREAD = 3.0
@@ -89,8 +90,8 @@ class Bootstrap:
             for rows in _with_the_same_gaps(block, np.flatnonzero(np.isfinite(scores.estimate))):
                 samples = np.flatnonzero(~np.isnan(block.values[rows[0]]))
                 units = independent_units(samples, problem.covariates).max() + 1
-                if problem.covariates.groups is not None and units < FEWEST_GROUPS:
-                    note[rows] = f"no interval: fewer than {FEWEST_GROUPS} independent groups"
+                if problem.covariates.groups is not None and units < FEWEST_TO_RESAMPLE:
+                    note[rows] = f"no interval: fewer than {FEWEST_TO_RESAMPLE} independent groups"
                     continue
                 resampled = self._resample(statistic, problem, block.take(rows), samples)
                 for row, own in zip(rows, resampled, strict=True):

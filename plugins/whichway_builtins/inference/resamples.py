@@ -7,7 +7,8 @@ import numpy as np
 from whichway_core import Covariates, Ints, Problem
 
 VALUES_AT_ONCE = 2**15
-FEWEST_GROUPS = 8
+# With fewer groups than this, no interval is given.
+FEWEST_TO_RESAMPLE = 8
 
 
 def independent_units(observed: Ints, covariates: Covariates) -> Ints:

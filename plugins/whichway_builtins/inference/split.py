@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from whichway_builtins.inference.levels import check_level
-from whichway_builtins.inference.resamples import FEWEST_GROUPS, independent_units
+from whichway_builtins.inference.resamples import FEWEST_TO_RESAMPLE, independent_units
 from whichway_builtins.numerics.replicates import without_replicates
 from whichway_core import (
     About,
@@ -74,8 +74,8 @@ class Split:
             values = without_replicates(block.values, problem.y.values, problem.covariates)
             block = block.with_values(values)
         for rows, x, y, units in _batches(statistic, problem, block):
-            if units.max() + 1 < FEWEST_GROUPS:
-                reasons[rows] = f"fewer than {FEWEST_GROUPS} independent groups"
+            if units.max() + 1 < FEWEST_TO_RESAMPLE:
+                reasons[rows] = f"fewer than {FEWEST_TO_RESAMPLE} independent groups"
                 continue
             order = np.random.default_rng(problem.seed).permutation(units.max() + 1)
             fit = cross_fit(x, y, order[units] < len(order) // 2)

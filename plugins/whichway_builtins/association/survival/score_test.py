@@ -14,11 +14,11 @@ from whichway_numerics.compiled import compiled
 
 # Beyond this z (p < 0.01), one Newton step is too far from the hazard ratio to be reported.
 FULL_FIT = 2.5758
-# So it is in small studies, which with no more samples × columns can afford to fit every site.
+# Up to this many samples × columns, one step is poor at any z, and every site is fitted fully.
 SMALL_MODEL = 1000
 # The score is adjusted for what is left of the covariates' own, so a rough refit gives p to
 # within 1%. Sites near `FULL_FIT` or beyond it get an exact one.
-NEAR = 0.9
+NEAR_FULL_FIT = 0.9
 
 
 class ScoreTest:
@@ -55,7 +55,7 @@ class ScoreTest:
         score, information, variance = found
         if full_fit := FULL_FIT * (null.basis.size > SMALL_MODEL):
             found[:, refitted] = null.with_sites(block, refitted, fitted=False, rough=True)[:3]
-            refitted = refitted[~(score**2 < (NEAR * full_fit) ** 2 * variance)[refitted]]
+            refitted = refitted[~(score**2 < (NEAR_FULL_FIT * full_fit) ** 2 * variance)[refitted]]
         found[:, refitted] = null.with_sites(block, refitted, fitted=False)[:3]
         checks[Fault.DETERMINED] = ~(information > NO_INFORMATION * events)
         checks[Fault.FEW_GROUPS] = ~(variance > NO_INFORMATION * information)

@@ -14,7 +14,7 @@ from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import Regression, centred
 
 # In mean absolute residuals: 2.4 standard deviations of normal ones.
-OUTLYING, HUBER_STEPS = 3, 2
+HUBER_BOUND, HUBER_STEPS = 3, 2
 
 Score: TypeAlias = Callable[[Ints, Array], Floats]
 """The statistics of copies of some of a block's sites, given a row for each copy."""
@@ -51,7 +51,7 @@ class FreedmanLane:
         # Huber's steps. An outlier that pulled the fit and the spread towards itself would be
         # shuffled at half its size, and the null's tail would be too short.
         for _ in range(HUBER_STEPS):
-            most = OUTLYING * scale * np.nanmean(np.abs(values - fit), axis=1, keepdims=True)
+            most = HUBER_BOUND * scale * np.nanmean(np.abs(values - fit), axis=1, keepdims=True)
             clipped = (values - fit).clip(-most, most)
             fit, scale = fit + regression.fit(clipped), regression.scale(clipped)
         regained = _regained(observed.sum(axis=1, keepdims=True), regression.basis.shape[1])

@@ -22,13 +22,15 @@ from whichway_core import Floats, Ints
 STEPS = 10
 """Moves in a chain. One draw in this many passes to the next level."""
 FEWEST_CHAINS = 10
-# For a second try, where so few got stuck, or misjudged how far out they were.
+# For a second search for thresholds, where the first stuck on a tie or misjudged their depth.
 MORE_CHAINS = 50
+# The share of the noise that a move redraws at first, and the fewest entries that it ever does.
 FIRST_MOVE, FEWEST_MOVED = 0.4, 2
 # Above this, p-values are counted; the last threshold lies far enough below it for that.
 DEEPEST_P, LAST_THRESHOLD = 1e-8, 1e-10
-# A site that seems this many times rarer again needs little precision.
+# A site that seems this many times rarer than the last threshold has its p-value extrapolated.
 PAST_DOUBT = 10
+# The moves that bring such a site down to a typical draw above that threshold.
 LONG_WALK = 100
 # A statistic with few distinct values may gain much less than tenfold from a level.
 MOST_LEVELS = 25
@@ -72,7 +74,7 @@ class SiteTail:
             is_beyond = bool(thresholds) and thresholds[-1].log_mass < math.log(LAST_THRESHOLD)
             if not is_beyond or (fall := _fall(thresholds, sought)) < math.log(PAST_DOUBT):
                 break
-            # Only the mass above the last threshold is needed, so the walk up there can be long.
+            # Only the mass above the last threshold is needed, and any draw from there will do.
             ancestor = self._walk(self.observed, thresholds[-1], LONG_WALK)[-1]
             log_mass = self._split(ancestor, thresholds, max(fewest_chains, chains))[0]
             if log_mass < math.log(DEEPEST_P):
