@@ -264,7 +264,7 @@ COMMON = ["0.5", "0.05", "0.01", "0.001", "Least p", "Calls a site"]
 CALLS = ["Calls a site", "Time, in calls"]
 FOUND = ["Planted p (t-test's)", "Rank", "False hits", "Null p ≤ 1e-3 / 1e-4 / 1e-5 / 1e-6"]
 TABLES = {
-    "cost": (cost, COSTS, 5_000, ["Samples", "Covariates", "Sites lacking 1%", "Groups", *CALLS]),
+    "cost": (cost, COSTS, 20_000, ["Samples", "Covariates", "Sites lacking 1%", "Groups", *CALLS]),
     "genome": (genome, [(100, 0.56)], 450_000, ["Samples", "r", *CALLS, *FOUND]),
     "null": (of_scene(null), SCENES, 10_000, [*SCENE, *COMMON]),
     "exact": (exact, EXACT_SCENES, 100, ["Site", "Phenotype", *RARE]),
