@@ -152,14 +152,16 @@ def test_variants_must_survive_a_test_for_a_second_route(name):
     assert reasons[expected] >= 4, reasons
 
 
-def test_a_slight_second_route_is_looked_for_on_one_side():
+def test_a_slight_second_route_of_either_sign_withholds_the_call():
     g, a, b, _ = draw(0)
     x = g + a
     own = sm.OLS(g, sm.add_constant(x)).fit().resid
     noise = sm.OLS(b, sm.add_constant(np.column_stack([x, g]))).fit().resid
-    route = 1.85 * noise.std() * own / np.linalg.norm(own)  # z = 1.85, given x
-    assert assessed(g, x, 0.3 * x + noise + route, chosen=True).reason is Ruling.SECOND_ROUTE
-    assert assessed(g, x, 0.3 * x + noise - route, chosen=True).reason is Ruling.AS_PREDICTED
+    step = noise.std() * own / np.linalg.norm(own)  # Adds 1 to the variant's z, given x.
+    for kind, call in (("chosen", Ruling.AS_PREDICTED), ("in_scan", Ruling.ASSUMED)):
+        ys = (0.3 * x + noise + z * step for z in (-1.85, -1.4, 1.4, 1.85))
+        reasons = [assessed(g, x, y, **{kind: True}).reason for y in ys]
+        assert reasons == [Ruling.SECOND_ROUTE, call, call, Ruling.SECOND_ROUTE]
 
 
 def test_a_weak_variant_of_the_site_can_be_the_rest_of_the_association():

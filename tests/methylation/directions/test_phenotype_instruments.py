@@ -19,23 +19,17 @@ def test_a_score_that_holds_a_causes_variant_does_not_make_it_a_consequence(coho
     assert cohort.record["verdict"]["ruled_out"] == "phenotype_to_site"
 
 
-def test_a_score_that_has_another_route_to_one_hit_calls_none(cohort):
-    g, rest = cohort.allele(), cohort.noise()
-    x = g + cohort.noise()
-    y, score = 0.3 * x + 0.45 * rest + cohort.noise(), {"score": 0.3 * g + 0.45 * rest}
-    options = {"instruments": {"y": "score"}, "evidence": "instruments_y"}
-    cohort.add("other", 0.5 * y + cohort.noise())
-    found = cohort.scan(y, score, **options).loc["other"]
-    assert found["call"] == "phenotype_to_site"
-    assert found["reason"].endswith("assuming that it has no other route")
-    assert "assumes that score reaches methylation only through y" in repr(cohort.result)
-
-    cohort.add("cause", x)
-    found = cohort.scan(y, score, **options).loc["other"]
-    assert tuple(found[["call", "leans", "ruled_out"]]) == ("undetermined", "phenotype_to_site", "")
-    assert found["reason"].endswith("more than that at other hits")
-    assert set(cohort.result.table("genes")["call"]) == {"undetermined"}
-    assert cohort.record["verdict"]["call"] == "undetermined"
+def test_a_site_that_passes_on_an_arms_effect_leans_and_leaves_other_hits_called(cohort):
+    arm = cohort.rng.choice([-1, 1], cohort.n)
+    cohort.add("mediator", x := 0.35 * arm + cohort.noise())
+    y = 0.25 * x + 0.45 * arm + cohort.noise()
+    cohort.add("consequence", 0.5 * y + cohort.noise())
+    table = cohort.scan(y, {"arm": arm}, instruments={"y": "arm"}, evidence="instruments_y")
+    assert table.loc["mediator", "call"] == "undetermined"
+    assert table.loc["mediator", "reason"].endswith("may have a second route")
+    assert table.loc["consequence", "call"] == "phenotype_to_site"
+    assert table.loc["consequence", "reason"].endswith("assuming that it has no other route")
+    assert "assumes that arm reaches methylation only through y" in repr(cohort.result)
 
 
 @pytest.mark.parametrize("cohort", [2000], indirect=True)

@@ -1,22 +1,19 @@
 """The engine's rule, applied to a term's sites, to its genes and to all its hits together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from whichway.data.significance import q_values
 from whichway.engine import verdict
 from whichway.engine.verdict import BRIEF_VERDICT, OPPOSITE, OWN, SEPARATOR, UNDETERMINED, Answer
 from whichway.methylation.directions import words
 from whichway.methylation.directions.findings import Findings
 from whichway.methylation.directions.words import name_in_scan
-from whichway_core import Array, Claims, Columns, Evidence, Ints, Mask, Needs
+from whichway_core import Array, Claims, Columns, Evidence, Ints, Mask
 from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y
 from whichway_core.offers import offers
-
-REFUTING_LEVEL = 0.01
 
 
 def blank_verdicts(rows: int, variants: Iterable[str] = ()) -> Columns:
@@ -29,8 +26,8 @@ def blank_verdicts(rows: int, variants: Iterable[str] = ()) -> Columns:
 def site_verdicts(found: Findings) -> Columns:
     """The columns of the table of directions, but for its labels."""
     rows, taken = len(found.hits.rows), [*words.LABELS, *found.variants, *found.statistics]
-    answers = _answers(found, zip(found.evidence, found.claims, strict=True))
-    decided = _decide(found, [*answers], rows, taken)
+    answers = _answers(zip(found.evidence, found.claims, strict=True))
+    decided = _decide(found, answers, rows, taken)
     return blank_verdicts(rows, found.variants) | found.variants | decided | found.statistics
 
 
@@ -81,14 +78,14 @@ def gene_verdicts(found: Findings, sites: Columns) -> Columns:
         (one, gather_columns([(judged.searchsorted(found.genes), claims)], len(judged)))
         for one, claims in found.pooled_claims(slice(-1))
     )
-    decided = _decide(found, [*answers, *_answers(found, pooled)], len(judged))
+    decided = _decide(found, [*answers, *_answers(pooled)], len(judged))
     brief = {name: decided[name] for name in BRIEF_VERDICT}
     return gather_columns([(judged, brief)], len(links.names)) | counts
 
 
 def overall_verdict(found: Findings) -> dict[str, Any] | None:
     """On all of a term's hits together, for the record; None without an instrument or a hit."""
-    if not (answers := [*_answers(found, found.pooled_claims(slice(-1, None)))]):
+    if not (answers := _answers(found.pooled_claims(slice(-1, None)))):
         return None
     # A sum of sites has no units, so only the columns under the evidence's own name are kept.
     kept = (*BRIEF_VERDICT, *(f"{answer.name}_" for answer in answers))
@@ -98,22 +95,21 @@ def overall_verdict(found: Findings) -> dict[str, Any] | None:
     return {"n_sites": int(found.pool_sizes[-1]), **known}
 
 
-def _answers(found: Findings, said: Iterable[tuple[Evidence, Columns]]) -> Iterator[Answer]:
-    """Under a scan's names. A supplied instrument that overshoots at any hit can only lean."""
-    direct = [one[name] for one in found.claims if (name := f"{OWN}instruments_y_p_direct") in one]
-    refuted = not found.inquiry.score and any((q_values(p) <= REFUTING_LEVEL).any() for p in direct)
-    for evidence, given in said:
-        claims = {
-            OWN + name_in_scan(name.removeprefix(OWN)) if name.startswith(OWN) else name: column
-            for name, column in given.items()
-        }
-        if claims and refuted and Needs.INSTRUMENTS_Y in evidence.needs:
-            called = claims["supports"] != ""
-            claims["leans"] = np.where(called, claims["supports"], claims["leans"])
-            instead = {"supports": "", "reason": words.OTHER_ROUTES, "to_settle": words.OWN_SCORE}
-            claims |= {name: np.where(called, text, claims[name]) for name, text in instead.items()}
-        if claims:
-            yield Answer(name_in_scan(evidence.name), claims, offers(evidence).fooled_by_markers)
+def _answers(said: Iterable[tuple[Evidence, Columns]]) -> list[Answer]:
+    """Of the kinds that were asked, under a scan's names."""
+
+    def renamed(key: str) -> str:
+        return OWN + name_in_scan(key.removeprefix(OWN)) if key.startswith(OWN) else key
+
+    return [
+        Answer(
+            name_in_scan(evidence.name),
+            {renamed(key): column for key, column in claims.items()},
+            offers(evidence).fooled_by_markers,
+        )
+        for evidence, claims in said
+        if claims
+    ]
 
 
 def _decide(

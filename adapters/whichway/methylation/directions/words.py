@@ -32,8 +32,6 @@ SCAN_WORDS = NAMES | {
 LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 AT_A_HIT = "called at one of its sites"
 LEANS_AT_A_HIT = "leans at one of its sites"
-OTHER_ROUTES = "instrument has the predicted effect, but more than that at other hits"
-OWN_SCORE = "genotypes with a GWAS of {y}"
 AT_EVERY_HIT = "ruled out at all its hits"
 
 NEARBY = About(
@@ -120,9 +118,6 @@ VERDICT = replace(
     },
     terms={
         **verdict.ABOUT.terms,
-        OTHER_ROUTES: "The supplied instrument moves some hits by more than the phenotype passes "
-        "on. Unless the phenotype holds error, it has routes of its own, and may reach this hit "
-        "by one too.",
         AT_A_HIT: "A gene is called where one of its sites is, unless other evidence objects.",
         LEANS_AT_A_HIT: "A gene leans where one of its sites does, unless another leans the "
         "other way.",

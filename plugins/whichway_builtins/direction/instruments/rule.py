@@ -128,14 +128,15 @@ def _short_of_an_arrow(trio: Trio, measures: Measures) -> Ruling | None:
 
 def _grade(trio: Trio, measures: Measures) -> Ruling:
     """Whether an instrument that favours its arrow survives a test for a route of its own."""
+    # With a hidden cause beside it, such a route may give more than the prediction, or less.
+    as_predicted = abs(measures.z_shortfall) < Z_DIRECT
     if trio.instrument.parts is None:
         # A user can vouch for an instrument of one pair, but not for its route to every site.
-        refuted = trio.in_scan and -measures.z_shortfall > Z_ONE_SIDED
-        return Ruling.SECOND_ROUTE if refuted else Ruling.ASSUMED
+        return Ruling.ASSUMED if as_predicted or not trio.in_scan else Ruling.SECOND_ROUTE
     if (measures.z_linked > Z_LINKED).any():
         return Ruling.SECOND_ROUTE
     # Only a site's variants may pass by this test: a heritable confounder gets a score past it.
-    if trio.site_is_exposure and -measures.z_shortfall < Z_DIRECT:
+    if trio.site_is_exposure and as_predicted:
         return Ruling.AS_PREDICTED
     if measures.reliability < LEAST_RELIABILITY:
         return Ruling.SECOND_ROUTE

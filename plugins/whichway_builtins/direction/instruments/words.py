@@ -33,8 +33,9 @@ METHODS = (
 )
 CALLING = {
     "x": " A call from genotypes also needed the variants to have no further effect on {y} "
-    f"given {{x}} (one-sided p > {rule.CALL_LEVEL}), or independent variants to agree.",
-    "y": " A supplied instrument was assumed to reach {x} only through {y}.",
+    f"given {{x}} (p > {rule.CALL_LEVEL} on each side), or independent variants to agree.",
+    "y": " A supplied instrument was assumed to reach {x} only through {y}. In a scan, a call "
+    f"needed it to have no further effect given {{y}} (p > {rule.CALL_LEVEL} on each side).",
 }
 UNIT = "change in {outcome_scale}, {per_exposure}"
 MEANINGS = {
@@ -92,7 +93,8 @@ FIGURES = with_ends(
 ) | {
     "f": "The strength of the {}: its F statistic for {exposure}.",
     "r2": "The share of the variance of {exposure} that the {} explains.",
-    "p_direct": "A small one says that the {} moves {outcome} by more than {exposure} passes on.",
+    "p_direct": "Near 0, the {} moves {outcome} by more than {exposure} passes on; near 1, by "
+    "less.",
     "n": "The samples that have the {} and both variables.",
     "n_needed": "The independent samples with which the {} would decide four times in five.",
 }
