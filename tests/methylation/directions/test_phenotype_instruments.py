@@ -105,6 +105,19 @@ def test_a_mistaken_instrument_is_refused(cohort, instruments, message):
         cohort.scan(y + cohort.noise(), columns, instruments=instruments)
 
 
+def test_an_instrument_is_refused_as_a_covariate_unless_some_analysis_can_use_it(cohort):
+    score = cohort.noise()
+    y = score + cohort.noise()
+    cohort.add("site", 0.4 * y + cohort.noise())
+    options = {"columns": {"score": score}, "instruments": {"y": "score"}}
+    with pytest.raises(ww.InputError, match="'score' is a covariate too"):
+        cohort.scan(y, covariates=["score"], **options)
+    adjusted = {"name": "adjusted", "phenotype": "y", "covariates": ["score"]}
+    table = cohort.scan(y, analyses=[adjusted], **options).set_index("phenotype")
+    assert table.loc["y", "leans"] == "phenotype_to_site"
+    assert table.loc["adjusted", "instrument_reason"] == "instrument or a variable is constant"
+
+
 def test_hits_that_only_just_got_in_do_not_add_up_to_a_consequence(cohort):
     score = cohort.noise()
     y = score + cohort.noise()

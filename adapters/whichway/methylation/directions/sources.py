@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -53,6 +54,14 @@ def open_sources(scan: Scan) -> DirectionSources:
         instruments[term] = {name: _coded(scan, name, place) for name in names}
         if listed := [key for key in keys[term] if key in settings.gwas]:
             gwas[term] = listed[0]
+    # One analysis among others may adjust for it, and then only gets no verdict from it.
+    for name in dict.fromkeys(chain(*instruments.values())):
+        users = (one for one in scan.designs if name in instruments[one.phenotype])
+        if all(name in one.record["covariates"] for one in users):
+            raise InputError(
+                f"{place}: {name!r} is a covariate too, which takes out all that it could show. "
+                "Leave it out of the covariates, or of the instruments."
+            )
 
     genotypes, studies = genotypes_of(scan), None
     if settings.mqtl:
