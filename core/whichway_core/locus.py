@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from whichway_core.arrays import Array, Floats, Ints, Mask
 
 GENOME_WIDE_Z = 5.4513  # p = 5e-8
+LEAST_F = 20  # Of a strong instrument. About one window in a hundred has such a variant by chance.
 PROBE_LENGTH = 50  # A variant within so many bases of a site may change only its measurement.
 
 

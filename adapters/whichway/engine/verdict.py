@@ -14,7 +14,7 @@ import numpy as np
 
 from whichway.data.p_values import SMALLEST_P
 from whichway.data.significance import q_values
-from whichway.engine.blocks import blaming
+from whichway.engine.blocks import apart_from, blaming
 from whichway_core import About, Array, Claims, Columns, Evidence, Floats, PluginError, Question
 from whichway_core.arrays import gather_columns
 from whichway_core.evidence import BOTH, EFFECT_PARTS, EFFECTS, X_TO_Y, Y_TO_X
@@ -193,11 +193,9 @@ def decide(
         own |= _effect(arrow, answers, verdict["ruled_out"], words)
     effects = set(own)
     for answer in answers:
-        for key in (key for key in answer.claims if key.startswith(OWN)):
-            if (name := key.removeprefix(OWN)) not in effects:
-                while name in (*VERDICT, *taken, *details, *own):
-                    name = f"{answer.name}_{name}"
-                own[name] = answer.claims[key]
+        names = (key.removeprefix(OWN) for key in answer.claims if key.startswith(OWN))
+        its = {name: answer.claims[OWN + name] for name in names if name not in effects}
+        own |= apart_from({*VERDICT, *taken, *details, *own}, its, answer.name)
     return verdict | own | details
 
 

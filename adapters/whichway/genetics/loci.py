@@ -17,8 +17,8 @@ from whichway_numerics.residuals import centred
 USUAL_FREQUENCY = 0.25
 NONE = np.empty(0, int)
 # With fewer copies of the rarer allele, or more gaps, a panel says too little of a variant.
-FEWEST_COPIES = 5
-MOST_MISSING = 0.1
+PANEL_COPIES = 5
+PANEL_GAPS = 0.1
 # A few thousand people fix a correlation as well as it carries over to another study.
 MOST_PEOPLE = 5_000
 
@@ -105,8 +105,8 @@ def _linkage(track: Track, rows: Ints, signs: Ints, lead: int) -> tuple[Floats, 
     dosages -= dosages.mean(axis=1, keepdims=True)
     dosages[gaps] = centred(np.where(missing, np.nan, dosages[gaps]))
     sizes = np.einsum("ij,ij->i", dosages, dosages)
-    usable = sizes >= FEWEST_COPIES * variants.steps**2
-    usable[gaps] &= missing.mean(axis=1) <= MOST_MISSING
+    usable = sizes >= PANEL_COPIES * variants.steps**2
+    usable[gaps] &= missing.mean(axis=1) <= PANEL_GAPS
     scales = np.where(usable, signs[present], np.nan) / np.sqrt(np.maximum(sizes, 1))
     at = int(present.searchsorted(lead))
     r[present] = dosages @ dosages[at] * scales * scales[at]

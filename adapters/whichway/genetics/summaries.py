@@ -14,6 +14,7 @@ from whichway.genetics.studies import Studies
 from whichway_core import Columns, Evidence, Fact, Question
 
 NO_POSITION = "no position for the site"
+PLACING = {NO_POSITION: "the site's position"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +60,8 @@ def ask_summaries(
             gwas = studies.gwas[hits.gwas]
             loci, overlap = loci_of(mqtls, gwas, placed[term], hits.case_share)
             question = Question.of_loci(loci, placed[term]["site"].to_numpy(object))
-            lacks, wanted = np.where(hits.table["chr"] == "", NO_POSITION, ""), "its position"
-            claims[term] = [
-                ask_some(one, question, lacks, {NO_POSITION: wanted}) for one in evidence
-            ]
+            lacks = np.where(hits.table["chr"] == "", NO_POSITION, "")
+            claims[term] = [ask_some(one, question, lacks, PLACING) for one in evidence]
             used = SummariesUsed(
                 term=term,
                 mqtl=studies.mqtl.files[0].path.name,

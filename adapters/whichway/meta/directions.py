@@ -8,7 +8,6 @@ import pandas as pd
 
 from whichway.data.documents import Document
 from whichway.data.fields import InputPath, Name
-from whichway.data.loci import chromosomes, loci_in_ids
 from whichway.data.summary_options import GwasOptions, MqtlOptions
 from whichway.design.effect_words import MINUS
 from whichway.engine import defaults, verdict
@@ -18,7 +17,8 @@ from whichway.genetics.studies import Studies, as_cases, require_named
 from whichway.genetics.summaries import HitList, ask_summaries
 from whichway.io.annotation.opening import Glimpse, open_annotation
 from whichway.io.annotation.options import GeneOptions
-from whichway.methylation.directions.words import SCAN_WORDS, VERDICT, about_in_scan
+from whichway.methylation.directions.hits import places_of
+from whichway.methylation.directions.words import LABELS, SCAN_WORDS, VERDICT, about_in_scan
 from whichway.results.meta_result import MetaResult, MetaTerm
 from whichway.results.record import TableRecord
 from whichway.results.term_table import TermTable
@@ -26,7 +26,6 @@ from whichway_core import InputError, Needs
 from whichway_core.about import about_of
 from whichway_core.evidence import Y_TO_X
 
-LABELS = ("site", "phenotype", "log10_p", "chr", "pos", "genes")
 LACKING = {Y_TO_X: "a polygenic score or a randomised arm, in a cohort"}
 # How the contrasts of an interaction and of a time to an event begin.
 NO_SLOPE = ("(", "log hazard")
@@ -86,17 +85,16 @@ def _placed(
     hits: pd.DataFrame, published: Published, build: str | None
 ) -> tuple[pd.DataFrame, str | None]:
     """With `chr` and `pos`, "" and 0 if unknown; and their genome build."""
-    ids = hits["site"].astype("str")
-    places = hits[["chr", "pos"]] if "pos" in hits else loci_in_ids(ids)
+    ids, given = hits["site"].astype("str"), hits
     if published.positions:
         glimpse, options = Glimpse("the hits", ids, len(ids)), GeneOptions(min_listed=0)
         annotation, about = open_annotation(None, published.positions, options, glimpse)
         assert annotation
-        places, build = annotation.locate(ids), about["build"]
-    if not places["pos"].count():
+        given, build = annotation.locate(ids), about["build"]
+    names, positions = places_of(ids.to_numpy(object), dict(given.items()))
+    if not positions.any():
         raise InputError("The hits have no positions. Give their array's manifest as --positions.")
-    names = chromosomes(places["chr"].astype("str")).where(places["pos"].notna())
-    return hits.assign(chr=names.fillna(""), pos=places["pos"].fillna(0).astype(int)), build
+    return hits.assign(chr=names, pos=positions), build
 
 
 def _listed(name: str, hits: pd.DataFrame, term: MetaTerm, studies: Studies) -> HitList:

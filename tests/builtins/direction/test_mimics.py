@@ -98,8 +98,8 @@ def test_replicates_count_once_and_samples_that_only_share_a_slide_all_count(rng
 )
 def test_what_it_takes_to_fit_one_way_only(leading, trailing, model, one_way):
     there, back = np.log([leading, trailing])[:, :, None]
-    choice = rule.ModelChoice.of(there, back, np.array([True]), TUNED)
-    assert (choice.model[0], choice.fits_one_way[0]) == (model, one_way)
+    (chosen,), fits_one_way, _ = rule.choose_model(there, back, np.array([True]), TUNED)
+    assert (chosen, fits_one_way[chosen, 0]) == (model, one_way)
 
 
 def test_the_fits_are_named_where_they_give_no_call(rng):

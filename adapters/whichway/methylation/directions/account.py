@@ -16,14 +16,14 @@ from whichway.methylation.directions.nearby import FEWEST_VARIANTS, Nearby
 from whichway.methylation.directions.score import Score
 from whichway.methylation.directions.screening import LINKED
 from whichway.methylation.directions.sources import DirectionSources
-from whichway.methylation.directions.variants import LEAST_F, Lack
+from whichway.methylation.directions.variants import Lack
 from whichway.methylation.directions.verdicts import overall_verdict
 from whichway.methylation.directions.words import name_in_scan
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Columns, Fact
 from whichway_core.about import about_of
 from whichway_core.evidence import Y_TO_X
-from whichway_core.locus import PROBE_LENGTH
+from whichway_core.locus import LEAST_F, PROBE_LENGTH
 
 
 def of_stage(
@@ -131,13 +131,12 @@ def _of_term(scan: Scan, inquiry: Inquiry, sites: Columns, nearby: Nearby | None
     if calls and inquiry.instrument and not inquiry.score:
         yield facts.InstrumentAssumed(term=term, instrument=inquiry.instrument_name, calls=calls)
     silent = sites["leans"] + sites["ruled_out"] == ""
-    if silent.mean() > 0.5 and column not in scan.plan.settings.direction.negative_controls:
+    is_control = column in scan.plan.settings.direction.negative_controls
+    if silent.mean() > 0.5 and inquiry.lacking and not is_control:
         yield from _what_would_help(inquiry, sites, silent)
 
 
 def _what_would_help(inquiry: Inquiry, sites: Columns, silent: Array) -> Iterator[Fact]:
-    if inquiry.design.y.kind not in ("continuous", "two-level"):
-        return
     term, n = inquiry.design.phenotype, len(inquiry.design.samples)
     if not (inquiry.has_genotypes or inquiry.has_summaries or inquiry.instrument):
         yield facts.NeedsInstruments(term=term)

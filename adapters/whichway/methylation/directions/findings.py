@@ -22,8 +22,8 @@ from whichway_numerics.residuals import unit_residuals, without
 class Findings:
     """The jobs fill in `statistics`, `variants` and `claims`, where a kind not asked has {}.
 
-    There is a pool for each of `genes`, and a last one for all the hits. Hit `_hits[i]` is in
-    pool `_pools[i]`.
+    `linked` holds the gene and the hit of each link between two. There is a pool for each of
+    `genes`, and a last one for all the hits. Hit `_hits[i]` is in pool `_pools[i]`.
     """
 
     def __init__(
@@ -33,11 +33,13 @@ class Findings:
         self.statistics: Columns = {}
         self.variants: Columns = {}
         self.claims: list[Columns] = [{} for _ in evidence]
-        pooled = np.flatnonzero(np.isfinite(hits.margins) & bool(inquiry.instrument))
-        linked = np.flatnonzero(np.isin(links.sites, hits.rows[pooled]))
-        self.genes, places = np.unique(links.genes[linked], return_inverse=True)
-        self._pools = np.r_[places, np.full(len(pooled), len(self.genes))]
-        self._hits = np.r_[hits.rows.searchsorted(links.sites[linked]), pooled]
+        inside = np.flatnonzero(np.isin(links.sites, hits.rows))
+        genes, linked = links.genes[inside], hits.rows.searchsorted(links.sites[inside])
+        self.linked = genes, linked
+        pooled = np.isfinite(hits.margins) & bool(inquiry.instrument)
+        self.genes, places = np.unique(genes[pooled[linked]], return_inverse=True)
+        self._pools = np.r_[places, np.full(pooled.sum(), len(self.genes))]
+        self._hits = np.r_[linked[pooled[linked]], np.flatnonzero(pooled)]
         self.pool_sizes = np.bincount(self._pools, minlength=len(self.genes) + 1)
         self._sums = np.zeros((len(self.pool_sizes), len(inquiry.design.samples)))
         self._correlations = np.zeros(len(hits.rows))

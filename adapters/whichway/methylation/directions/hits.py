@@ -1,14 +1,15 @@
 """The sites of one term that get a verdict."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from whichway.data.loci import chromosomes, loci_in_ids
 from whichway.data.p_values import as_z
-from whichway.methylation.scan import Scan, Tested
+from whichway.methylation.scan import Scan
 from whichway.results.ranking import strongest
 from whichway_core import Array, Floats, Ints, Mask
 
@@ -40,7 +41,8 @@ class Hits:
         top = np.isin(rows, strongest(tested.sites, term, count) if count else [])
         margins = margins_of(found["log10_p"], found["q"], scan.plan.settings.association.alpha)
         curse = winners_curse_of(found["log10_p"], margins)
-        return cls(rows, top, margins, curse, *_places(tested, rows, found["site"]))
+        places = places_of(found["site"], tested.links.places(rows, ["pos"]))
+        return cls(rows, top, margins, curse, *places)
 
     def take(self, some: Ints) -> Self:
         """Some of them."""
@@ -78,14 +80,14 @@ def _z(log_p: Floats) -> Floats:
     return z
 
 
-def _places(tested: Tested, rows: Ints, sites: Array) -> tuple[Array, Ints]:
-    """From the annotation or, failing that, from ids such as chr1:910856."""
-    if not len(rows):
+def places_of(sites: Array, annotated: Mapping[str, Any]) -> tuple[Array, Ints]:
+    """The annotation's `chr` and `pos` or, failing that, those of ids such as chr1:910856."""
+    if not len(sites):
         return np.empty(0, object), np.empty(0, np.int64)
     places = loci_in_ids(pd.Series(sites, dtype="str"))
-    if loci := tested.links.loci:
-        codes, positions = loci.codes[rows], loci.positions[rows].astype(np.int64)
-        known = (codes >= 0) & (positions >= 0)
-        names = chromosomes(pd.Series(loci.chromosomes, dtype="str")).to_numpy()
-        places.loc[known, "chr"], places.loc[known, "pos"] = names[codes[known]], positions[known]
+    if "pos" in annotated:
+        names = chromosomes(pd.Series(np.asarray(annotated["chr"]), dtype="str"))
+        positions = pd.Series(np.asarray(annotated["pos"], float)).astype("Int64")
+        given = pd.DataFrame({"chr": names, "pos": positions})
+        places = given.dropna().combine_first(places)
     return places["chr"].fillna("").to_numpy(object), places["pos"].fillna(0).to_numpy(np.int64)

@@ -75,7 +75,10 @@ class Inquiry:
 
     @property
     def lacking(self) -> dict[str, str]:
-        """For each arrow, an input that would test it and that the study does not have."""
+        """For each arrow, an input that would test it and that the study does not have.
+
+        It is empty for a phenotype without a slope, which no instrument can test.
+        """
         if self.design.y.kind not in (Kind.CONTINUOUS, Kind.TWO_LEVEL):
             return {}
         has_variants = self.has_genotypes or self.has_summaries

@@ -124,10 +124,9 @@ def _in_rounds(parts: Iterable[tuple[Ints, Rows]]) -> Iterator[tuple[Ints, Rows]
     held: list[tuple[Ints, Rows]] = []
 
     def together() -> tuple[Ints, Rows]:
-        columns = zip(*((rows, read.sites, read.values) for rows, read in held), strict=True)
-        rows, sites, values = (np.concatenate(column) for column in columns)
+        rows, read = zip(*held, strict=True)
         held.clear()
-        return rows, Rows(sites, values)
+        return np.concatenate(rows), Rows.join(read)
 
     for part in parts:
         held.append(part)

@@ -22,7 +22,7 @@ from whichway_numerics.residuals import centred
 VARIANTS = 5_000
 FEWEST_VARIANTS = 100
 MOST_COMPONENTS = 10
-LEAST_VARIANCE = 0.08  # That of an allele with a frequency of about 4%.
+COMMON_VARIANCE = 0.08  # That of an allele with a frequency of about 4%.
 STRETCH = 2_000_000
 BETWEEN_STRETCHES = 200_000
 MOST_IN_A_STRETCH = 200
@@ -89,7 +89,7 @@ def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
     for track in panel.spread:
         dosages = track.variants(slice(None)).dosages(slice(None), samples)
         filled, missing = centred(dosages), np.isnan(dosages).mean(axis=1)
-        good = (filled.var(axis=1) >= LEAST_VARIANCE) & (missing <= MOST_MISSING)
+        good = (filled.var(axis=1) >= COMMON_VARIANCE) & (missing <= MOST_MISSING)
         unit = filled[good] / np.linalg.norm(filled[good], axis=1, keepdims=True)
         for stretch in (unit[some] for some in _stretches(track.positions[good])):
             few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]

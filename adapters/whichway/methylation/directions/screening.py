@@ -6,6 +6,7 @@ import numpy as np
 
 from whichway.io.genotypes import Variants
 from whichway_core import Floats, Ints, Mask
+from whichway_numerics.residuals import centred
 
 MOST_MISSING = 0.25
 LEAST_VARIANCE = 0.02  # That of an allele with a frequency of 1%.
@@ -24,6 +25,14 @@ class VariantScores:
     scores: Floats
     well_called: Mask
     usable: Mask
+
+
+def are_linked(dosages: Floats, lead: int) -> Mask:
+    """Which rows of (variants × samples) dosages go with this one."""
+    filled = centred(dosages)
+    sizes = np.einsum("ij,ij->i", filled, filled)
+    linked: Mask = (filled @ filled[lead]) ** 2 > LINKED * sizes * sizes[lead]
+    return linked
 
 
 def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> VariantScores:

@@ -10,17 +10,17 @@ from enum import StrEnum
 
 import numpy as np
 
+from whichway.genetics.summaries import NO_POSITION
 from whichway.io.genotypes import Track, Variants
 from whichway.methylation.directions.hits import Hits
 from whichway.methylation.directions.inquiry import Inquiry
 from whichway.methylation.directions.nearby import Nearby
-from whichway.methylation.directions.screening import LINKED, screen
+from whichway.methylation.directions.screening import LINKED, are_linked, screen
 from whichway_core import Floats, Instrument, Ints, Mask
-from whichway_core.locus import PROBE_LENGTH
+from whichway_core.locus import LEAST_F, PROBE_LENGTH
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals
 
-LEAST_F = 20  # About one window in a hundred has such a variant by chance.
 NOTABLE_F = 10  # Many have one by chance, but to allow for it does no harm.
 MOST_OWN = 5
 SAME_SIGNAL = 0.9  # r², beyond which a variant adds only rounding and errors of typing
@@ -34,7 +34,7 @@ SITES_AT_ONCE = 100
 class Lack(StrEnum):
     """Why a site has no instrument."""
 
-    POSITION = "no position for the site"
+    POSITION = NO_POSITION
     BUILD = "genotypes in another genome build"
     NEARBY = "no variant nearby"
     MISSING = "too many missing genotypes"
@@ -157,7 +157,7 @@ class ForwardSelection:
         pick = int(self.near[gains.argmax()])
         (variant,), site, freedom = self._among_genotyped(np.array([pick]))
         for earlier in self.chosen:
-            variant, site = (_unit(one - earlier * (one @ earlier)) for one in (variant, site))
+            variant, site = _given(earlier, variant, site)
         f = _f(variant, site, freedom - len(self.chosen))
         if self.picks and (f <= NOTABLE_F or not gains.any()):
             return False
@@ -219,10 +219,7 @@ class ForwardSelection:
         closer = self.near[with_phenotype[self.near] > with_phenotype[self.picks[0]]]
         tried = closer[np.argsort(-with_phenotype[closer], kind="stable")[:LINKED_TRIED]]
         dosages = self.variants.dosages(np.r_[self.picks[0], tried], self.search.samples)
-        filled = centred(dosages)
-        sizes = np.einsum("ij,ij->i", filled, filled)
-        is_linked = (filled[1:] @ filled[0]) ** 2 > LINKED * sizes[1:] * sizes[0]
-        linked: Floats = dosages[1:][is_linked][:LINKED_KEPT].T
+        linked: Floats = dosages[1:][are_linked(dosages, 0)[1:]][:LINKED_KEPT].T
         return linked
 
 
@@ -232,13 +229,17 @@ def _could_be_the_source(probe: Floats, lead: Floats, site: Floats, freedom: flo
     Such a variant changes what is measured, not the methylation.
     """
 
-    def f_given(column: Floats, held: Floats) -> float:
-        first, second = (_unit(one - held * (one @ held)) for one in (column, site))
-        return _f(first, second, freedom - 1)
-
-    takes_it_over = _f(probe, site, freedom) > NOTABLE_F and f_given(lead, probe) <= NOTABLE_F
-    adds_to_it = (probe @ lead) ** 2 > LINKED and f_given(probe, lead) > NOTABLE_F
+    lead_f, probe_f = (
+        _f(*_given(held, one, site), freedom - 1) for held, one in ((probe, lead), (lead, probe))
+    )
+    takes_it_over = _f(probe, site, freedom) > NOTABLE_F >= lead_f
+    adds_to_it = (probe @ lead) ** 2 > LINKED and probe_f > NOTABLE_F
     return bool(takes_it_over or adds_to_it)
+
+
+def _given(held: Floats, variant: Floats, site: Floats) -> tuple[Floats, Floats]:
+    """What a held variant leaves of another and of the site. All are at length 1."""
+    return _unit(variant - held * (variant @ held)), _unit(site - held * (site @ held))
 
 
 def _unit(column: Floats) -> Floats:

@@ -38,9 +38,7 @@ def gene_verdicts(found: Findings, sites: Columns) -> Columns:
     if all of them do. A site whose evidence conflicts leans both ways. The instrument's claim on
     their pool is weighed with that.
     """
-    links, rows = found.links, found.hits.rows
-    inside = np.flatnonzero(np.isin(links.sites, rows))
-    genes, linked = links.genes[inside], rows.searchsorted(links.sites[inside])
+    links, (genes, linked) = found.links, found.linked
 
     def count(among: Mask) -> Ints:
         return np.bincount(genes[among[linked]], minlength=len(links.names))
@@ -53,7 +51,7 @@ def gene_verdicts(found: Findings, sites: Columns) -> Columns:
 
     calls = [*map(name_in_scan, OPPOSITE), UNDETERMINED]
     counts = {f"n_{call}": count(sites["call"] == call) for call in calls}
-    hits = count(np.ones(len(rows), bool))
+    hits = np.bincount(genes, minlength=len(links.names))
     judged = np.flatnonzero(hits)
     if not len(judged):  # The usual case among a thousand terms, so it takes no memory.
         blank = np.broadcast_to(np.array("", object), len(links.names))

@@ -9,9 +9,10 @@ from whichway.design.effect_words import UNITS, comparison
 from whichway.design.record import DesignRecord
 from whichway.engine import verdict
 from whichway.engine.methods import Method
-from whichway.methylation.directions.variants import LEAST_F, Lack
+from whichway.genetics.summaries import PLACING
+from whichway.methylation.directions.variants import Lack
 from whichway_core import About
-from whichway_core.locus import PROBE_LENGTH
+from whichway_core.locus import LEAST_F, PROBE_LENGTH
 
 NAMES = {
     **{start + "x_to_y": start + "site_to_phenotype" for start in ("", "p_", "share_")},
@@ -56,8 +57,7 @@ NEARBY = About(
         "which can change the measurement without changing the methylation.",
     },
 )
-WOULD_SERVE: dict[str, str] = {
-    Lack.POSITION: "the site's position",
+WOULD_SERVE = PLACING | {
     Lack.BUILD: "genotypes in the sites' genome build",
     Lack.NEARBY: "genotypes around the site",
     Lack.MISSING: "imputed genotypes",

@@ -9,10 +9,10 @@ from whichway_builtins.direction.arrow_test import Z_ONE_SIDED, Z_TWO_SIDED, Ass
 from whichway_builtins.direction.instruments.measures import Measures
 from whichway_builtins.direction.instruments.sample import CompleteCases
 from whichway_core import Covariates, Floats, Instrument, Mask
+from whichway_core.locus import LEAST_F
 from whichway_numerics.basis import orthonormal
 
-FEWEST_FREEDOMS = 30
-LEAST_F = 20
+FEWEST_SPARE_SAMPLES = 30  # Beyond one for each column.
 LEAST_F_OF_MANY = 10
 # Each test is held to one of these levels, however lenient the false-discovery rate turns out.
 LEVEL = 0.01
@@ -80,7 +80,7 @@ def assess(trio: Trio, covariates: Covariates) -> Assessment:
     values = trio.instrument.values
     complete = np.isfinite(np.column_stack([values, trio.exposure, trio.outcome])).all(axis=1)
     figures = {"n": float(complete.sum())}
-    if complete.sum() - covariates.smooth.shape[1] - values.shape[1] < FEWEST_FREEDOMS:
+    if complete.sum() - covariates.smooth.shape[1] - values.shape[1] < FEWEST_SPARE_SAMPLES:
         return Assessment(Ruling.FEW_SAMPLES, figures=figures)
     measures = measure(trio, complete, covariates)
     if not (measures.instrument.size and measures.exposure.any() and measures.outcome.any()):

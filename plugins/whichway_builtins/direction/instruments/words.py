@@ -8,6 +8,7 @@ from whichway_builtins.direction.instruments import rule
 from whichway_builtins.direction.instruments.rule import Ruling
 from whichway_core import About
 from whichway_core.evidence import X_TO_Y, Y_TO_X
+from whichway_core.locus import LEAST_F
 
 DAVEY_SMITH = (
     "Davey Smith G, Ebrahim S (2003). 'Mendelian randomization': can genetic epidemiology "
@@ -25,7 +26,7 @@ DESCRIPTION = (
     "{outcome}."
 )
 METHODS = (
-    f"Where the {{}} was strong (F > {rule.LEAST_F} for one column), the effect of {{exposure}} "
+    f"Where the {{}} was strong (F > {LEAST_F} for one column), the effect of {{exposure}} "
     "on {outcome} was estimated by two-stage least squares. It was favoured where the {} had the "
     f"effect on {{outcome}} that their slope predicts (one-sided p ≤ {rule.REACH_LEVEL}) without "
     "explaining the whole association, and ruled out where that effect fell short "

@@ -6,8 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways
-from whichway_builtins.direction.noise_shape.untie import untied_pairs
+from whichway_builtins.direction.noise_shape.noise_models import fits_of
 from whichway_builtins.inference.allowance import covariate_share
 from whichway_builtins.numerics.replicates import without_replicates
 from whichway_builtins.numerics.standard_pairs import excess_kurtosis
@@ -69,20 +68,18 @@ class LocationScale(PairStatistic):
         above all where the noise is flat-topped. Fitting covariates blurs the winner's noise.
         """
         inward, blur = np.zeros(len(block)), covariate_share(problem)
-        for pairs in untied_pairs(block.values, problem.y.values, problem.covariates):
-            for rows, fits in fit_both_ways(*pairs.adjusted):
-                noise = fits.side(np.arange(len(rows)), leading=True).noise[-1]
-                room = np.where(excess_kurtosis(noise) < FLAT_TOPPED, FLAT_ROOM, USUAL_ROOM)
-                inward[pairs.rows[rows]] = room / np.cbrt(noise.shape[1])
+        for rows, fits in fits_of(block.values, problem.y.values, problem.covariates):
+            noise = fits.side(np.arange(len(rows)), leading=True).noise[-1]
+            room = np.where(excess_kurtosis(noise) < FLAT_TOPPED, FLAT_ROOM, USUAL_ROOM)
+            inward[rows] = room / np.cbrt(noise.shape[1])
         return inward, BLUR_ROOM * np.sqrt(blur) + 2 * blur * np.abs(estimate)
 
 
 def likelihood_ratios(xs: Floats, y: Floats, covariates: Covariates) -> Floats:
     """The statistic for each row of `xs`, which may have gaps."""
     ratios = np.full(len(xs), np.nan)
-    for pairs in untied_pairs(xs, y, covariates):
-        for rows, fits in fit_both_ways(*pairs.adjusted):
-            ratios[pairs.rows[rows]] = fits.ratio
+    for rows, fits in fits_of(xs, y, covariates):
+        ratios[rows] = fits.ratio
     return ratios
 
 

@@ -12,8 +12,8 @@ from whichway_builtins.direction.noise_shape.description_length import (
     t_precision,
 )
 from whichway_builtins.direction.noise_shape.splines import SplineBasis
-from whichway_builtins.direction.noise_shape.untie import is_outlier, take, untie
-from whichway_core import Floats, Ints
+from whichway_builtins.direction.noise_shape.untie import is_outlier, take, untie, untied_pairs
+from whichway_core import Covariates, Floats, Ints
 
 MODELS = ("linear", "additive", "location-scale")
 LINE = MODELS.index("linear")
@@ -50,6 +50,13 @@ class Fits:
         rows = pairs + len(self.cause) // 2 * ((self.ratio[pairs] > 0) != leading)
         noise, information = self.noise[:, rows], self.information[:, rows]
         return Fits(self.cause[rows], self.effect[rows], noise, information)
+
+
+def fits_of(xs: Floats, y: Floats, covariates: Covariates) -> Iterator[tuple[Ints, Fits]]:
+    """As `fit_both_ways`, for raw rows, which may have gaps."""
+    for pairs in untied_pairs(xs, y, covariates):
+        for rows, fits in fit_both_ways(*pairs.adjusted):
+            yield pairs.rows[rows], fits
 
 
 def fit_both_ways(x: Floats, y: Floats) -> Iterator[tuple[Ints, Fits]]:

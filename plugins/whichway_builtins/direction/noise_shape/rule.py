@@ -4,9 +4,6 @@ The likelihood picks the leading direction. A call then needs a model that fits 
 the other, and no sign of a mechanism that is known to fit backwards.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 
 from whichway_builtins.direction.noise_shape.description_length import LEAST_SPREAD
@@ -35,78 +32,61 @@ def weigh(pairs: UntiedPairs, limits: Thresholds) -> Columns:
     return columns
 
 
-@dataclass(frozen=True)
-class ModelChoice:
-    """For each row, the `model` that speaks for it (a position in `MODELS`), and how that fits."""
+def choose_model(
+    there: Floats, back: Floats, forward_leads: Mask, limits: Thresholds
+) -> tuple[Ints, Mask, Mask]:
+    """For each row, the simplest of `MODELS` that fits the leading way only, or else either way.
 
-    model: Ints
-    log_p_forward: Floats
-    log_p_backward: Floats
-    fits: Mask
-    fits_one_way: Mask
-    a_line_fits: Mask
-
-    @classmethod
-    def of(cls, there: Floats, back: Floats, forward_leads: Mask, limits: Thresholds) -> Self:
-        """The simplest model that fits the leading way only; failing that, either way.
-
-        `there` and `back` are the (models × rows) log p-values of the fits in each direction.
-        """
-        leading, trailing = np.where(forward_leads, [there, back], [back, there])
-        passes = np.log(limits.fits_p)
-
-        is_line = np.arange(len(MODELS))[:, None] == LINE
-        contrast = np.where(is_line, limits.line_contrast, limits.curve_contrast)
-        # The trailing direction must fail this model and every simpler one.
-        trailing_fits = np.logical_or.accumulate(trailing > passes)
-        one_way = (
-            (leading > np.log(limits.lowest_fit_p))
-            & (trailing < contrast * leading)
-            & ~trailing_fits
-        )
-        either_way = one_way | (np.maximum(there, back) > passes)
-
-        model = np.select(
-            [one_way.any(axis=0), either_way.any(axis=0)],
-            [one_way.argmax(axis=0), either_way.argmax(axis=0)],
-            default=len(MODELS) - 1,
-        )
-        own = model, np.arange(len(model))
-        return cls(model, there[own], back[own], either_way[own], one_way[own], either_way[LINE])
+    `there` and `back` are the (models × rows) log p-values of the fits in each direction. Also
+    gives which models fit that way only, and which either way.
+    """
+    leading, trailing = np.where(forward_leads, [there, back], [back, there])
+    passes = np.log(limits.fits_p)
+    is_line = np.arange(len(MODELS))[:, None] == LINE
+    contrast = np.where(is_line, limits.line_contrast, limits.curve_contrast)
+    # The trailing direction must fail this model and every simpler one.
+    trailing_fits = np.logical_or.accumulate(trailing > passes)
+    one_way = (leading > np.log(limits.lowest_fit_p)) & (trailing < contrast * leading)
+    one_way &= ~trailing_fits
+    either_way = one_way | (np.maximum(there, back) > passes)
+    simplest = [one_way.argmax(axis=0), either_way.argmax(axis=0)]
+    model = np.select([one_way.any(axis=0), either_way.any(axis=0)], simplest, len(MODELS) - 1)
+    return model, one_way, either_way
 
 
 def _weigh_fits(fits: Fits, gaussian: Mask, limits: Thresholds) -> Columns:
     ratio = fits.ratio
     there, back = np.split(fit_log_p(fits.noise), 2, axis=1)
-    choice = ModelChoice.of(there, back, ratio > 0, limits)
+    model, one_way, either_way = choose_model(there, back, ratio > 0, limits)
+    own = model, np.arange(len(model))
     # Where a line fits, t_entropy sees departures from the Gaussian too slight for the likelihood.
-    linear_ratio = np.where(choice.a_line_fits, _linear_ratio(fits), 0)
+    linear_ratio = np.where(either_way[LINE], _linear_ratio(fits), 0)
 
     lead = np.abs(ratio) * min(fits.cause.shape[1], MOST_CHECKED)
-    lead_needed = np.where(choice.model == LINE, 0, limits.curve_margin)
+    lead_needed = np.where(model == LINE, 0, limits.curve_margin)
     association = fit_log_p(fits.effect).reshape(2, -1).max(axis=0)
-    worse_fit = np.minimum(choice.log_p_forward, choice.log_p_backward)
+    worse_fit = np.minimum(there[own], back[own])
     reason = first_that_applies(
         {
             Reason.FAILED: ~np.isfinite(ratio + worse_fit),
             Reason.WEAK: association > np.log(limits.associated_p),
             Reason.GAUSSIAN: gaussian,
-            Reason.NEITHER: ~choice.fits,
+            Reason.NEITHER: ~either_way[own],
             Reason.BOTH: worse_fit > np.log(limits.fits_p),
-            Reason.CLOSE: ~choice.fits_one_way | (lead <= lead_needed) | (linear_ratio * ratio < 0),
+            Reason.CLOSE: ~one_way[own] | (lead <= lead_needed) | (linear_ratio * ratio < 0),
         }
     )
     # Mimics cost further fits, so they are sought only where a call still stands.
     if len(standing := np.flatnonzero(reason == Reason.CALLED.value)):
         winner, loser = (fits.side(standing, leading=one) for one in (True, False))
-        reason[standing] = mimic_of(winner, loser, choice.model[standing], limits)
+        reason[standing] = mimic_of(winner, loser, model[standing], limits)
     return {
         "estimate": ratio,
         "score": ratio + np.clip(linear_ratio, -limits.linear_say, limits.linear_say),
         "reason": reason,
-        "model": np.array(MODELS, dtype=object)[choice.model],
-        "p_x_to_y": np.exp(choice.log_p_forward),
-        "p_y_to_x": np.exp(choice.log_p_backward),
+        "model": np.array(MODELS, dtype=object)[model],
+        "p_x_to_y": np.exp(there[own]),
+        "p_y_to_x": np.exp(back[own]),
     }
 
 

@@ -5,9 +5,8 @@ from scipy.special import logit
 
 from whichway_builtins.direction.noise_shape.fit_check import MOST_CHECKED, fit_log_p
 from whichway_builtins.direction.noise_shape.location_scale import likelihood_ratios
-from whichway_builtins.direction.noise_shape.noise_models import fit_both_ways
+from whichway_builtins.direction.noise_shape.noise_models import fits_of
 from whichway_builtins.direction.noise_shape.thresholds import Thresholds
-from whichway_builtins.direction.noise_shape.untie import untied_pairs
 from whichway_core import Covariates, Floats, Mask, Problem
 
 
@@ -47,11 +46,10 @@ def reverses_on_logs(xs: Floats, problem: Problem, score: Floats, limits: Thresh
 def _best_fit(xs: Floats, y: Floats, covariates: Covariates, cause: int) -> Floats:
     """The best model's information and log p of fit, with x (0) or y (1) as the cause."""
     found = np.full((2, len(xs)), np.nan)
-    for pairs in untied_pairs(xs, y, covariates):
-        for rows, fits in fit_both_ways(*pairs.adjusted):
-            half = slice(cause * len(rows), (cause + 1) * len(rows))
-            each = fits.information[:, half], fit_log_p(fits.noise[:, half])
-            found[:, pairs.rows[rows]] = np.max(each, axis=1)
+    for rows, fits in fits_of(xs, y, covariates):
+        half = slice(cause * len(rows), (cause + 1) * len(rows))
+        each = fits.information[:, half], fit_log_p(fits.noise[:, half])
+        found[:, rows] = np.max(each, axis=1)
     return found
 
 
