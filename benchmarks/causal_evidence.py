@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/causal_evidence.py DATA_FOLDER [PHASED.vcf.gz] [PART ...]
 
-The parts are `causes` and `shared`, with every default; `others`, `scores`, `age`, `cost` and
-`speed`, which writes 0.5 GB to the temporary folder.
+The parts are `causes` and `shared`, with every default; `others`, `scores`, `arms`, `age`,
+`cost` and `speed`, which writes 0.5 GB to the temporary folder.
 """
 
 import re
@@ -67,6 +67,22 @@ def mimic(cohort):
     (locus, share, variant), hidden = genetic(cohort), cohort.gaussian()
     cohort.site("judged", locus, (share**0.5, variant), (0.65, hidden))
     return [(R * share**0.5, variant), (R * (1 - share) / 0.65, hidden)]
+
+
+def small_route(cohort):
+    """The variant's own effect on the phenotype is about 40% of a cause's."""
+    (locus, share, variant), hidden = genetic(cohort), cohort.gaussian()
+    cohort.site("judged", locus, (share**0.5, variant), (0.65, hidden))
+    return [(0.05, variant), (0.32, hidden)]
+
+
+def opposed(cohort):
+    """Both variants raise the site, the second less. That one lowers the phenotype."""
+    locus, hidden = cohort.locus(), cohort.gaussian()
+    first, second = cohort.variants(locus, 2)
+    share = cohort.rng.uniform(0.15, 0.4)
+    cohort.site("judged", locus, (share**0.5, standard(first + second / 4)), (0.6, hidden))
+    return [(0.22, first), (-0.12, second), (0.22, hidden)]
 
 
 def mediator(cohort):
@@ -135,6 +151,8 @@ OTHERS = {
     "a shared variant and a hidden cause, sized to mimic a cause": scene(mimic, 10),
     "a shared mediator": scene(mediator, 8),
     "a cause, with a tenth of the genotypes swapped": scene(swapped, 10),
+    "a small second route and a hidden cause": scene(small_route, 8),
+    "two shared variants of opposite signs, and a hidden cause": scene(opposed, 7),
 }
 QUICK = {"statistic": "linear", "factors": 0, "groups": False, "direction_statistics": []}
 
@@ -223,6 +241,29 @@ def scores(real, folder, cohorts=6):
     )
 
 
+def trial(real, seed, error):
+    """An arm moves the phenotype, partly through one site. `error` is the phenotype's."""
+    cohort = Cohort(real, PEOPLE, seed)
+    locus, hidden = cohort.locus(reach=20_000), cohort.gaussian()
+    arm = cohort.columns["arm"] = cohort.rng.choice([-1.0, 1.0], cohort.n)
+    y = cohort.mix((0.4, arm), (0.5, hidden), (0.25, cohort.site("cause", locus, (0.3, arm))))
+    for loading in np.linspace(0.15, 0.45, 10):
+        cohort.site("consequence", locus, (loading, y))
+        cohort.site("bystander", locus, (0.5, hidden))
+    cohort.add(cohort.mix(((1 - error) ** 0.5, y)))
+    return cohort
+
+
+def arms(real, folder, cohorts=20):
+    options = QUICK | {"instruments": {"y0": "arm"}, "genotypes": None}
+    rows = []
+    for error in (0, 0.3):
+        scans = (trial(real, seed, error).scan(folder, **options) for seed in range(cohorts))
+        truths = pd.concat(scans).groupby("truth")
+        rows += [(error, truth, *grades(some, BACKWARD)) for truth, some in truths]
+    print_table(["Error", "Truth", "Hits", "Called a consequence, %", "Leans", "Ruled out"], rows)
+
+
 def age(data, _):
     """Age is never the effect."""
     table = ww.scan(cohort_named(data, "brain_age"), "age", threads=1).table("directions")
@@ -307,6 +348,7 @@ if __name__ == "__main__":
         "shared": partial(variants, real, SHARED),
         "others": partial(variants, real, OTHERS, sites=120, **QUICK),
         "scores": partial(scores, real),
+        "arms": partial(arms, real),
         "age": partial(age, Path(data)),
         "cost": cost,
         "speed": speed,
