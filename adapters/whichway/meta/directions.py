@@ -91,7 +91,7 @@ def _placed(
         annotation, about = open_annotation(None, published.positions, options, glimpse)
         assert annotation
         given, build = annotation.locate(ids), about["build"]
-    names, positions = places_of(ids.to_numpy(object), dict(given.items()))
+    names, positions = places_of(ids.to_numpy(object), given)
     if not positions.any():
         raise InputError("The hits have no positions. Give their array's manifest as --positions.")
     return hits.assign(chr=names, pos=positions), build

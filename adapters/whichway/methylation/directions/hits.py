@@ -80,7 +80,7 @@ def _z(log_p: Floats) -> Floats:
     return z
 
 
-def places_of(sites: Array, annotated: Mapping[str, Any]) -> tuple[Array, Ints]:
+def places_of(sites: Array, annotated: Mapping[str, Any] | pd.DataFrame) -> tuple[Array, Ints]:
     """The annotation's `chr` and `pos` or, failing that, those of ids such as chr1:910856."""
     if not len(sites):
         return np.empty(0, object), np.empty(0, np.int64)

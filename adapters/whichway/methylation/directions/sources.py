@@ -68,7 +68,7 @@ def open_sources(scan: Scan) -> DirectionSources:
         opening = partial(Studies.open, settings.mqtl, settings.gwas, scan.cohort.build, genotypes)
         studies = scan.once("published studies", opening)
         for design in scan.designs:
-            if (name := gwas.get(design.phenotype)) and orientation(design, studies, name)[0]:
+            if (name := gwas.get(design.phenotype, "")) and orientation(design, studies, name)[0]:
                 studies.require_fit(
                     name, design.phenotype, of_cases=design.y.kind is Kind.TWO_LEVEL
                 )
