@@ -13,6 +13,8 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from whichway_numerics.compiled import compiled
+
 _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
@@ -220,3 +222,9 @@ smaller, larger, if_above = _chooser("<"), _chooser(">"), intrinsic(_if_above)
 swap_pairs, transpose = intrinsic(_swap_pairs), intrinsic(_transpose)
 shift_in, subtract_add = intrinsic(_shift_in), intrinsic(_subtract_add)
 multiply_add = intrinsic(_multiply_add)
+
+
+@compiled
+def add_both(sums: tuple[Any, Any], factor: Any, terms: tuple[Any, Any]) -> tuple[Any, Any]:
+    """`multiply_add` for two vectors with one factor."""
+    return multiply_add(factor, terms[0], sums[0]), multiply_add(factor, terms[1], sums[1])

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from whichway_builtins.numerics.lanes import LANES, add, load, multiply_add, repeat, store
+from whichway_builtins.numerics.lanes import LANES, add, add_both, load, multiply_add, repeat, store
 from whichway_builtins.numerics.observed_fit import ObservedDesign, fit_observed, observed_design
 from whichway_builtins.numerics.ordering import Ordering, order_rows, scatter_scores, score_table
 from whichway_builtins.numerics.panels import aligned, in_panels
@@ -187,9 +187,12 @@ def _add_product(panels: Floats, right: Floats, total: Floats) -> None:
         s3, s4, s5 = _halves(total, at + 3), _halves(total, at + 4), _halves(total, at + 5)
         for inner in range(len(left)):
             both = _halves(right, inner)
-            s0, s1 = _added(s0, left[inner, 0], both), _added(s1, left[inner, 1], both)
-            s2, s3 = _added(s2, left[inner, 2], both), _added(s3, left[inner, 3], both)
-            s4, s5 = _added(s4, left[inner, 4], both), _added(s5, left[inner, 5], both)
+            s0 = add_both(s0, repeat(left[inner, 0]), both)
+            s1 = add_both(s1, repeat(left[inner, 1]), both)
+            s2 = add_both(s2, repeat(left[inner, 2]), both)
+            s3 = add_both(s3, repeat(left[inner, 3]), both)
+            s4 = add_both(s4, repeat(left[inner, 4]), both)
+            s5 = add_both(s5, repeat(left[inner, 5]), both)
         for line, sums in enumerate((s0, s1, s2, s3, s4, s5)):
             store(total, (at + line) * LANES, sums[0])
             store(total, (total.shape[1] + at + line) * LANES, sums[1])
@@ -198,9 +201,3 @@ def _add_product(panels: Floats, right: Floats, total: Floats) -> None:
 @compiled
 def _halves(tile: Floats, line: int) -> tuple[Any, Any]:
     return load(tile, line * LANES), load(tile, (tile.shape[1] + line) * LANES)
-
-
-@compiled
-def _added(sums: tuple[Any, Any], weight: float, terms: tuple[Any, Any]) -> tuple[Any, Any]:
-    factor = repeat(weight)
-    return multiply_add(factor, terms[0], sums[0]), multiply_add(factor, terms[1], sums[1])

@@ -8,6 +8,7 @@ from whichway_builtins.association.spectral.eights import (
     WIDTH,
     cross,
     cross_in_turn,
+    cross_mirrored,
     moments,
     orthonormaliser,
     transform,
@@ -41,7 +42,7 @@ from whichway_builtins.numerics.lanes import (
     store,
     subtract,
 )
-from whichway_builtins.numerics.panels import unset
+from whichway_builtins.numerics.panels import aligned, unset
 from whichway_core import Floats, Ints
 from whichway_numerics.compiled import borrowed, compiled, prefetch_row
 
@@ -54,65 +55,75 @@ def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bo
     (panels, units, _), groups = layout.design.shape, len(layout.sizes)
     size, tested = panels * WIDTH, len(layout.variances) * WIDTH
     per_unit = unset(groups), unset(units), unset(2, tested), unset(groups, WIDTH)
-    of_site = unset(len(layout.groups), WIDTH), unset(units, WIDTH)
+    of_site = unset(len(layout.groups), WIDTH), unset(units, WIDTH), aligned(1, WIDTH)
     for_gaps = unset(panels + 1, 2 * units, WIDTH), unset(size, WIDTH), unset(2, size, size + WIDTH)
     small = unset(2, tested, WIDTH), unset(WIDTH, 2 * WIDTH), unset(WIDTH, WIDTH)
-    _fill(sites, layout, sums, is_first, (per_unit, of_site, for_gaps, small))
+    space = per_unit, of_site, for_gaps, small, np.arange(groups, dtype=np.uint32)
+    _fill(sites, layout, sums, is_first, space)
 
 
 @compiled
 def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, space: Any) -> None:
     (samples, observed, scores, residuals, bases, totals), sums = borrowed((sites, sums))
-    layout, (per_unit, of_site, for_gaps, small) = borrowed((layout, space))
-    (members, room, shares, means), (shapes, own) = per_unit, of_site
+    layout, (per_unit, of_site, for_gaps, small, all_groups) = borrowed((layout, space))
+    (members, room, shares, means), (shapes, centred, zero) = per_unit, of_site
     (lost, mixture, systems), (crosses, work, matrix) = for_gaps, small
     system, solved, products, spread = systems[0], systems[1], crosses[0], crosses[1]
-    design, variances, contrasts = layout.design, layout.variances, layout.contrasts
+    kind, design, variances, contrasts = (
+        layout.kind,
+        layout.design,
+        layout.variances,
+        layout.contrasts,
+    )
     units, size = design.shape[1], len(system)
     complete = count_observed(samples[0][:0], layout, members, room)
     _weighted_sums(variances, room, shares[0])
     for row in range(len(samples)):
-        order, count, site, table = samples[row], observed[row], shapes, sums.table[row]
-        gaps = order[count:]
+        # Row r of `values` belongs to the unit `order[r]`.
+        order, gaps, values = samples[row, : observed[row]], samples[row, observed[row] :], means
         if is_first:
             prefetch_row(samples, row + 1)
             prefetch_row(scores, row + 1)
             prefetch_row(residuals, row + 1)
-            untied_shapes(order, count, bases, shapes)
+            values = untied_shapes(len(order), bases, shapes)
             if len(scores):
-                share_ties(order[:count], scores[row], residuals[row], work, matrix, shapes)
-            if layout.kind != WHOLE:
-                _group_sums(shapes, layout.groups, layout.turns, totals[row])
+                ties = scores[row], residuals[row]
+                values = share_ties(order, ties, values, (shapes, work, matrix))
+            if kind != WHOLE:
+                _group_sums(values, order, layout.groups, totals[row])
         active, dimension = complete
         if len(gaps):
             active, dimension = count_observed(gaps, layout, members, room)
             _weighted_sums(variances, room, shares[1])
         sums.counts[row, 0], sums.counts[row, 1] = active, dimension
-        if layout.kind != WHOLE:
+        if kind != WHOLE:
             _group_means(totals[row], layout.weights, members if len(gaps) else layout.sizes, means)
-            if layout.kind == WITHIN:
-                _deviations(site, layout.groups, means, gaps, own)
-            site = own if layout.kind == WITHIN else means
-        powers = sums.shape_powers[row]
-        loses_units = len(gaps) > 0 and (layout.kind != BETWEEN or active < units)
-        if loses_units:
+        if kind == BETWEEN:
+            order, values = all_groups, means
+        site, powers, table = centred[: len(order)], sums.shape_powers[row], sums.table[row]
+        centring = values, layout.groups, means if kind == WITHIN else zero
+        for a in range(len(variances)):
+            moments(variances[a], order, centring, site, spread[a * WIDTH :], powers)
+        # Most sites are complete and untied, which allows two short cuts within groups.
+        is_plain = kind == WITHIN and not (len(gaps) or len(scores))
+        if len(gaps) and (kind != BETWEEN or active < units):
             observed_gram(gaps, layout, members, lost, system)
             for a in range(len(design)):
-                cross(design[a], site, system, a * WIDTH * (size + WIDTH) + size, size + WIDTH)
+                at = a * WIDTH * (size + WIDTH) + size
+                cross(design[a], site, system, at, size + WIDTH, order)
             refit(system, layout, solved, products)
             if len(sums.contrast_powers):
-                refitted_powers(
-                    solved, layout, room, mixture, lost[0, :units], sums.contrast_powers[row]
-                )
-        for a in range(len(variances)):
-            if not loses_units:
-                cross_in_turn(contrasts[a], site, products, a * WIDTH * WIDTH)
-            moments(variances[a], site, spread, a * WIDTH * WIDTH, powers)
+                refitted_powers(solved, layout, room, mixture, lost[0], sums.contrast_powers[row])
+        else:
+            for a in range(len(contrasts)):
+                if is_plain:
+                    cross_mirrored(contrasts[a], order, values, products[a * WIDTH :], matrix)
+                else:
+                    cross_in_turn(contrasts[a], order, site, products[a * WIDTH :])
         _standardise(products, spread, shares[min(len(gaps), 1)], powers, dimension, table)
-        if layout.kind == WHOLE:
+        if kind == WHOLE:
             continue
-        is_plain = layout.kind == WITHIN and units > WIDTH and not (len(gaps) or len(scores))
-        if is_plain and powers[0, 0] > SOME_WITHIN * units:
+        if is_plain and units > WIDTH and powers[0, 0] > SOME_WITHIN * units:
             _gram_within(totals[row], means, units, work)
         else:
             cross(site, site, work, 0, 2 * WIDTH)
@@ -120,13 +131,12 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
 
 
 @compiled
-def _group_sums(values: Floats, groups: Ints, turns: Ints, totals: Floats) -> None:
-    """Of (n × 8) values that are 0 in the gaps."""
+def _group_sums(values: Floats, order: Ints, groups: Ints, totals: Floats) -> None:
     for at in range(0, totals.size, WIDTH):
         store(totals, at, repeat_eight(0.0))
-    for sample in turns:
-        at = groups[sample] * WIDTH
-        store(totals, at, add(load_eight(values, sample * WIDTH), load_eight(totals, at)))
+    for rank in range(len(order)):
+        at = groups[order[rank]] * WIDTH
+        store(totals, at, add(load_eight(values, rank * WIDTH), load_eight(totals, at)))
 
 
 @compiled
@@ -134,15 +144,6 @@ def _group_means(totals: Floats, weights: Floats, members: Floats, means: Floats
     for group in range(len(members)):
         factor = repeat_eight(weights[group] / max(members[group], np.float32(1)))
         store(means, group * WIDTH, multiply(factor, load_eight(totals, group * WIDTH)))
-
-
-@compiled
-def _deviations(values: Floats, groups: Ints, means: Floats, gaps: Ints, own: Floats) -> None:
-    for sample in range(len(values)):
-        mean = load_eight(means, groups[sample] * WIDTH)
-        store(own, sample * WIDTH, subtract(load_eight(values, sample * WIDTH), mean))
-    for sample in gaps:
-        store(own, sample * WIDTH, repeat_eight(0.0))
 
 
 @compiled

@@ -17,7 +17,7 @@ from whichway_builtins.association.spectral.phenotype import (
     predicted_variance,
 )
 from whichway_builtins.numerics.panels import in_panels
-from whichway_core import Covariates, Floats, InputError, Ints
+from whichway_core import Covariates, Floats, InputError
 from whichway_numerics.basis import extend_basis, gram_schmidt, orthonormal
 from whichway_numerics.groups import Grouping
 
@@ -177,13 +177,6 @@ def _refitted(nuisance: Floats, foremost: Floats, noise: Floats) -> tuple[Floats
     return nuisance, noise
 
 
-def _turns(grouping: Grouping) -> Ints:
-    """The samples in an order in which no group follows itself, as far as that can be."""
-    by_group, ends = np.argsort(grouping.codes, kind="stable"), np.cumsum(grouping.sizes)
-    seats = np.arange(len(by_group)) - np.repeat(ends, grouping.sizes)
-    return by_group[np.argsort(seats, kind="stable")].astype(np.uint32)
-
-
 def _layout(
     kind: int,
     grouping: Grouping,
@@ -204,7 +197,6 @@ def _layout(
         grouping.codes.astype(np.uint32),
         grouping.sizes.astype(np.float32),
         weights.astype(np.float32),
-        _turns(grouping),
         panels,
         gram,
         np.stack([(in_panels(columns, WIDTH) ** power).sum(axis=1) for power in (2, 3, 4)], axis=1),

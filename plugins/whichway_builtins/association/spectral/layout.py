@@ -14,8 +14,6 @@ class LayerArrays(NamedTuple):
     ----------
     groups, sizes, weights
         Each sample's group, and each group's size and the factor on its mean.
-    turns
-        The samples, in an order in which their groups take turns: no sum then waits for its last.
     design
         (panels × units × 8): orthonormal nuisance columns up to column `noise`, the samples'
         noise levels up to `first`, and the contrasts up to `last`.
@@ -33,7 +31,6 @@ class LayerArrays(NamedTuple):
     groups: Ints
     sizes: Floats
     weights: Floats
-    turns: Ints
     design: Floats
     gram: Floats
     powers: Floats

@@ -5,7 +5,6 @@ import numpy as np
 from whichway_builtins.association.spectral.eights import (
     WIDTH,
     cross,
-    moments,
     subtract_row,
     transform,
 )
@@ -15,6 +14,7 @@ from whichway_builtins.numerics.lanes import (
     add,
     load_eight,
     multiply,
+    multiply_add,
     repeat_eight,
     store,
     subtract,
@@ -78,7 +78,7 @@ def observed_gram(
             count += _centring_rows(gaps, groups, members, lost[a], lost[panels])
         for b in range(a + 1):
             stride = system.shape[1]
-            cross(lost[b, :count], lost[a], system, (b * stride + a) * WIDTH, stride)
+            cross(lost[b], lost[a, :count], system, (b * stride + a) * WIDTH, stride)
     for at in range(0, system.size, WIDTH):
         store(system, at, subtract(load_eight(layout.gram, at), load_eight(system, at)))
 
@@ -134,7 +134,7 @@ def refitted_powers(
     Gaps that follow the phenotype can leave a few samples to carry most of a contrast. `powers`
     comes with those of the complete contrasts.
     """
-    design, units, most_lost = layout.design, len(room), np.float32(0)
+    design, most_lost = layout.design, np.float32(0)
     for column in range(layout.first, layout.last):
         kept = np.float32(1) / solved[column, column] if solved[column, column] else np.float32(0)
         most_lost = max(most_lost, layout.gram[column, column] - kept)
@@ -150,7 +150,11 @@ def refitted_powers(
                 subtract_row(mixture, column, solved[column, later] * solved[column, column], later)
         for a in range(len(design)):
             transform(design[a], mixture[a * WIDTH :], work, a > 0)
-        for unit in range(units):
-            seen = repeat_eight(np.float32(room[unit] > 0))
-            store(work, unit * WIDTH, multiply(seen, load_eight(work, unit * WIDTH)))
-        moments(work, work, mixture, 0, powers[panel])
+        second = third = fourth = repeat_eight(0.0)
+        for unit in range(len(room)):
+            lanes = multiply(load_eight(work, unit * WIDTH), repeat_eight(room[unit] > 0))
+            square = multiply(lanes, lanes)
+            second, third = add(square, second), multiply_add(square, lanes, third)
+            fourth = multiply_add(square, square, fourth)
+        for power, sums in enumerate((second, third, fourth)):
+            store(powers[panel], power * WIDTH, sums)

@@ -1,4 +1,4 @@
-"""Each sample's eight shapes at a site, for the sites whose table cannot come from ranks alone."""
+"""A site's eight shapes at each of its ranks, allowing for its gaps and ties."""
 
 from functools import lru_cache
 
@@ -30,43 +30,42 @@ def bases_for(n: int) -> Floats:
 
 
 @compiled
-def untied_shapes(order: Ints, observed: int, bases: Floats, shapes: Floats) -> None:
-    """Fill (n × 8) `shapes` with the basis at each sample's rank, and 0 in the gaps."""
-    n, own_basis = len(order), len(bases) > 1
-    start = observed * n if own_basis else 0
-    if own_basis or observed == n:
-        for rank in range(observed):
-            store(shapes, order[rank] * WIDTH, load_eight(bases, (start + rank) * WIDTH))
-    else:
-        step = rank_stride(observed, n)
-        for rank in range(observed):
-            lanes = load_eight(bases, np.int64(spread_rank(rank, step)) * WIDTH)
-            store(shapes, order[rank] * WIDTH, lanes)
-    for rank in range(observed, n):
-        store(shapes, order[rank] * WIDTH, repeat_eight(0.0))
+def untied_shapes(observed: int, bases: Floats, shapes: Floats) -> Floats:
+    """(observed × 8): one of the `bases`, or else some of its rows, written into `shapes`."""
+    n = bases.shape[1]
+    if len(bases) > 1 or observed == n:
+        basis: Floats = bases[min(observed, len(bases) - 1)]
+        return basis[:observed]
+    step = rank_stride(observed, n)
+    for rank in range(observed):
+        store(shapes, rank * WIDTH, load_eight(bases, np.int64(spread_rank(rank, step)) * WIDTH))
+    return shapes[:observed]
 
 
 @compiled
 def share_ties(
-    order: Ints, scores: Floats, residuals: Floats, work: Floats, matrix: Floats, shapes: Floats
-) -> None:
-    """Give the samples in `order` that have equal `scores` their mean shapes, made orthogonal.
+    order: Ints, ties: tuple[Floats, Floats], untied: Floats, space: tuple[Floats, Floats, Floats]
+) -> Floats:
+    """Give ranks with equal scores their mean shapes, made orthogonal.
 
-    Ranking residuals would break the ties, so the `residuals` themselves become the first shape.
+    `ties` holds each sample's score and residual. Ranking the residuals would break the ties, so
+    they themselves become the first shape.
     """
+    (scores, residuals), (shapes, work, matrix) = ties, space
     count, start, total = len(order), 0, repeat_eight(0.0)
+    shapes = shapes[:count]
     for rank in range(count):
-        total = add(load_eight(shapes, order[rank] * WIDTH), total)
+        total = add(load_eight(untied, rank * WIDTH), total)
         if rank + 1 == count or scores[order[rank + 1]] != scores[order[rank]]:
-            if rank > start:
-                mean = multiply(total, repeat_eight(1 / (rank + 1 - start)))
-                for tied in range(start, rank + 1):
-                    store(shapes, order[tied] * WIDTH, mean)
+            mean = multiply(total, repeat_eight(1 / (rank + 1 - start))) if rank > start else total
+            for tied in range(start, rank + 1):
+                store(shapes, tied * WIDTH, mean)
             start, total = rank + 1, repeat_eight(0.0)
     cross(shapes, shapes, work, 0, 2 * WIDTH)
     orthonormaliser(work, NEAR_EMPTY**2 * count, matrix)
     for at in range(0, WIDTH * WIDTH, WIDTH):
         store(matrix, at, multiply(load_eight(matrix, at), repeat_eight(np.sqrt(count))))
     transform(shapes, matrix, shapes, False)
-    for sample in order:
-        shapes[sample, 0] = residuals[sample] * matrix[0, 0]
+    for rank in range(count):
+        shapes[rank, 0] = residuals[order[rank]] * matrix[0, 0]
+    return shapes
