@@ -1,5 +1,6 @@
 """Whole scans, through Python and the command line. Each function yields a table's rows."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -12,6 +13,7 @@ from timing import best, command, duration, in_r, ratio
 import whichway as ww
 
 PLAIN = {"directions": False, "factors": 0, "groups": False}
+SEEDS = itertools.count(1)  # With the same seed, a repeated scan would reuse its null.
 
 
 def scan_seconds(ds, genes, phenotypes=1, repeats=3, covariates=COVARIATES, **options):
@@ -19,7 +21,7 @@ def scan_seconds(ds, genes, phenotypes=1, repeats=3, covariates=COVARIATES, **op
     tested = PHENOTYPES[:phenotypes] if isinstance(phenotypes, int) else phenotypes
 
     def scan():
-        result = ww.scan(ds, tested, covariates, genes, **PLAIN | options)
+        result = ww.scan(ds, tested, covariates, genes, seed=next(SEEDS), **PLAIN | options)
         return result.sites["q"].values, result.genes["q"].values
 
     return best(scan, repeats)

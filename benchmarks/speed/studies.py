@@ -11,7 +11,7 @@ import pandas as pd
 import xarray as xr
 from bed_reader import to_bed
 from inputs import COVARIATES
-from scans import PLAIN
+from scans import PLAIN, SEEDS
 from scipy.special import expit
 from timing import best, command, duration, in_r, ratio
 
@@ -21,7 +21,7 @@ from whichway.io.cell_panels import panels_for
 
 def scan(ds, genes, phenotypes="y0", **options):
     """To every site's and gene's q, as arrays."""
-    result = ww.scan(ds, phenotypes, COVARIATES, genes, **options)
+    result = ww.scan(ds, phenotypes, COVARIATES, genes, **{"seed": next(SEEDS)} | options)
     _ = result.sites["q"].values, result.genes["q"].values
     return result
 
@@ -31,7 +31,7 @@ def defaults(arguments):
     ds, genes = inputs.ordinary_study(300_000 // arguments.shrink)
     ours = {
         name: best(partial(scan, ds, genes, **options), 4)
-        for name, options in (("Every default", {}), ("Plain", PLAIN))
+        for name, options in (("Every default", {}), ("Plain", PLAIN), ("Again", {"seed": 0}))
     }
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as folder:
         ds["methylation"].fillna(ds["methylation"].mean("sample")).values.tofile(f"{folder}/values")

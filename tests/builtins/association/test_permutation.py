@@ -9,7 +9,7 @@ from scipy.stats import binom, chisquare, gamma, hypergeom, kstest
 
 import whichway as ww
 from whichway.methylation import pilot
-from whichway_builtins.inference.permutation import Permutation
+from whichway_builtins.inference.permutation import Permutation, ranked
 from whichway_builtins.inference.permutation.freedman_lane import FreedmanLane
 from whichway_builtins.inference.permutation.shared_null import Sampler, _walk, draw_nulls
 from whichway_builtins.inference.permutation.shuffles import Shuffles
@@ -33,6 +33,20 @@ class Ranks(ww.PairStatistic):
     def score(self, x, y):
         x, y = (np.argsort(np.argsort(v)) - (v.shape[1] - 1) / 2 for v in (x, y))
         return ww.Scores(np.abs((x * y).sum(axis=1)))
+
+
+def test_a_null_is_drawn_again_only_for_another_design(rng, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(ranked, "draw_nulls", lambda *given: drawn.append(1) or draw_nulls(*given))
+    x, y, z, other = rng.normal(size=(4, 90))
+
+    def p(y, covariate, seed=0):
+        inference = {"name": "permutation", "draws": 1_000}
+        return ww.infer(x, y, "spectral", inference, covariates=covariate, seed=seed).p
+
+    assert p(y, z) == p(y.copy(), z.copy()) and len(drawn) == 1
+    p(y, other), p(other, z), p(y, z, seed=1)
+    assert len(drawn) == 4
 
 
 def exponential_sum(block):

@@ -69,13 +69,8 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
     (members, room, shares, means), (shapes, centred, zero) = per_unit, of_site
     (lost, mixture, systems), (crosses, work, matrix) = for_gaps, small
     system, solved, products, spread = systems[0], systems[1], crosses[0], crosses[1]
-    kind, design, variances, contrasts = (
-        layout.kind,
-        layout.design,
-        layout.variances,
-        layout.contrasts,
-    )
-    units, size = design.shape[1], len(system)
+    design, variances, contrasts = layout.design, layout.variances, layout.contrasts
+    kind, units, size = layout.kind, design.shape[1], len(system)
     complete = count_observed(samples[0][:0], layout, members, room)
     _weighted_sums(variances, room, shares[0])
     for row in range(len(samples)):

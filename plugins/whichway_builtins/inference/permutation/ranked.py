@@ -3,12 +3,9 @@
 Strata are among the covariates, so those steps remove what a stratum's samples share.
 """
 
-import dataclasses
 from collections.abc import Sequence
+from dataclasses import dataclass, field, is_dataclass
 from functools import lru_cache, partial
-from typing import Any, cast
-
-import numpy as np
 
 from whichway_builtins.inference.permutation.exchangeable import Exchangeable
 from whichway_builtins.inference.permutation.shared_null import (
@@ -22,7 +19,6 @@ from whichway_core import (
     Columns,
     Covariates,
     Kind,
-    Phenotype,
     Problem,
     Procedure,
     Scorer,
@@ -30,6 +26,7 @@ from whichway_core import (
     Trait,
 )
 from whichway_core.offers import offers
+from whichway_core.options import input_files
 
 
 def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -> list[Procedure]:
@@ -38,9 +35,9 @@ def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -
     samplers = [Sampler(len(one.y.values), draws, one.seed, one.threads) for one in problems]
     nulls: dict[int, SharedNull] = {}
     if len(problems) == 1 and _null_is_reusable(statistic, problems[0]):
-        y, key = problems[0].y, cast(Any, statistic)
-        levels = np.unique(y.values, return_inverse=True)[1].astype(float)
-        nulls[0] = _remembered_null(key, levels.tobytes(), y.kind, samplers[0])
+        y, covariates = problems[0].y, problems[0].covariates
+        key = statistic, y.values.astype(float).tobytes(), y.kind, covariates.fingerprint
+        nulls[0] = _remembered_null(_NullOf(key, samplers[0], tests[0]))
     else:
         for sampler in dict.fromkeys(samplers):
             alike = [at for at, own in enumerate(samplers) if own == sampler]
@@ -66,28 +63,32 @@ def _tests_itself(statistic: Statistic, problem: Problem) -> bool:
 
 
 def _null_is_reusable(statistic: Statistic, problem: Problem) -> bool:
-    """Without covariates, the null depends only on the statistic's options and y's ranks."""
+    """Whether the statistic's options, y's values and the covariates say all about the null."""
     try:
         hash(statistic)
     except TypeError:  # It can change, or an option is a list.
         return False
-    return dataclasses.is_dataclass(statistic) and problem.covariates.is_empty
+    is_plain = is_dataclass(statistic) and not any(input_files(statistic))
+    return is_plain and problem.y.kind is not Kind.TIME_TO_EVENT
+
+
+@dataclass(frozen=True)
+class _NullOf:
+    key: object
+    sampler: Sampler
+    test: Score = field(compare=False)
 
 
 @lru_cache(maxsize=8)
-def _remembered_null(statistic: Statistic, y: bytes, kind: Kind, sampler: Sampler) -> SharedNull:
-    problem = Problem(Phenotype(np.frombuffer(y), kind), Covariates.none(sampler.n))
-    return draw_nulls([_test_statistic(statistic, problem)], sampler)[0]
+def _remembered_null(wanted: _NullOf) -> SharedNull:
+    """A loop over `ww.infer`, or a scan that is run again, draws its null only once."""
+    return draw_nulls([wanted.test], wanted.sampler)[0]
 
 
-def _test_statistic(statistic: Statistic, problem: Problem, bound: Scorer | None = None) -> Score:
-    """A function of a block that has the same null at every site.
-
-    `bound` is the statistic already bound to this problem, where the caller has it.
-    """
+def _test_statistic(statistic: Statistic, problem: Problem, own: Scorer) -> Score:
+    """A function of a block that has the same null at every site. `own` is the bound statistic."""
     y, covariates = problem.y, problem.covariates
     if _tests_itself(statistic, problem):
-        own = bound or statistic.bind(y, covariates)
         return offers(own).estimate or (lambda block: own(block).estimate)
     exchange = Exchangeable(y, covariates)
     tester = offers(statistic).tested_by or statistic
