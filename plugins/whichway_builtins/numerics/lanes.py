@@ -1,4 +1,4 @@
-"""Several float32 values as one numba value, which LLVM maps to any processor's vectors.
+"""Several floats as one numba value, which LLVM maps to any processor's vectors.
 
 numba vectorises loops, but cannot keep a small table of sums in registers. These can, and the
 order of every sum is fixed, so a row's result never depends on its place in a batch.
@@ -26,18 +26,17 @@ ROUNDER = 2**23
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
-    def __init__(self, count: int) -> None:
-        self.count = count
-        super().__init__(name=f"Lanes{count}")
+    def __init__(self, count: int, bits: int = 32) -> None:
+        self.count, self.bits = count, bits
+        super().__init__(name=f"Lanes{count}x{bits}")
+
+    @property
+    def vector(self) -> Any:
+        return ir.VectorType(ir.FloatType() if self.bits == 32 else ir.DoubleType(), self.count)
 
 
-def _vector(count: int) -> Any:
-    return ir.VectorType(ir.FloatType(), count)
-
-
-register_model(_Lanes)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count))
-)
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
+_OWN, _EIGHT, _DOUBLES = _Lanes(LANES), _Lanes(8), _Lanes(4, 64)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any) -> Any:
@@ -56,39 +55,37 @@ def _spread(builder: Any, scalar: Any, count: int) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(index, count)(None))
 
 
-def _loader(count: int, repeated: int = 0) -> Any:
-    """Reads `count` values or, if `repeated`, reads that many and fills `count` lanes with them."""
+def _loader(lanes: _Lanes, repeated: int = 0) -> Any:
+    """Reads a value for each lane or, if `repeated`, fills the lanes with that many."""
 
     def load(_: Any, array: Any, offset: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            kind = ir.IntType(32 * repeated) if repeated else _vector(count)
+            kind = ir.IntType(32 * repeated) if repeated else lanes.vector
             read = builder.load(
                 _address(context, builder, array, arguments[0], arguments[1], kind), align=4
             )
             if not repeated:
                 return read
-            return builder.bitcast(_spread(builder, read, count // repeated), _vector(count))
+            return builder.bitcast(_spread(builder, read, lanes.count // repeated), lanes.vector)
 
-        return _Lanes(count)(array, types.intp), generate
+        return lanes(array, types.intp), generate
 
     return intrinsic(load)
 
 
-def _repeater(count: int) -> Any:
+def _repeater(lanes: _Lanes) -> Any:
     def repeat(_: Any, scalar: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return _spread(builder, arguments[0], count)
+            return _spread(builder, arguments[0], lanes.count)
 
-        return _Lanes(count)(types.float32), generate
+        return lanes(types.float32 if lanes.bits == 32 else types.float64), generate
 
     return intrinsic(repeat)
 
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(
-            context, builder, array, arguments[0], arguments[1], _vector(value.count)
-        )
+        address = _address(context, builder, array, arguments[0], arguments[1], value.vector)
         builder.store(arguments[2], address, align=4)
 
     return types.void(array, types.intp, value), generate
@@ -106,10 +103,10 @@ def _operator(name: str) -> Any:
 
 
 def _builtin(name: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    count = signature.return_type.count
-    kind = ir.FunctionType(_vector(count), [_vector(count)] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{count}f32")
-    return builder.call(function, arguments)
+    lanes = signature.return_type
+    kind = ir.FunctionType(lanes.vector, [lanes.vector] * len(arguments))
+    name = f"llvm.{name}.v{lanes.count}f{lanes.bits}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
@@ -168,7 +165,7 @@ def _shift_in(_: Any, value: Any, bits: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         integers = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(32), value.count))
         shift, low = (_spread(builder, one, value.count) for one in arguments[1:])
-        return builder.bitcast(builder.or_(builder.shl(integers, shift), low), _vector(value.count))
+        return builder.bitcast(builder.or_(builder.shl(integers, shift), low), value.vector)
 
     return value(value, types.uint32, types.uint32), generate
 
@@ -183,7 +180,7 @@ def _transpose(
             array, offset, distance = arguments[first : first + 3]
             steps = (builder.mul(distance, distance.type(row)) for row in range(LANES))
             address = partial(_address, context, builder, signature.args[first], array)
-            return [address(builder.add(offset, step), _vector(LANES)) for step in steps]
+            return [address(builder.add(offset, step), _OWN.vector) for step in steps]
 
         held, lanes = [builder.load(address, align=4) for address in addresses(0)], range(LANES)
         for bit in (1 << power for power in range(LANES.bit_length() - 1)):
@@ -211,9 +208,11 @@ def _add_lanes(_: Any, value: Any) -> Any:
     return types.float32(value), generate
 
 
-# Offsets count float32 elements from the start of a C-contiguous array.
-load, repeat, repeat_pair = _loader(LANES), _repeater(LANES), _loader(LANES, repeated=2)
-load_eight, repeat_eight, repeat_pair_eight = _loader(8), _repeater(8), _loader(8, repeated=2)
+# Offsets count elements from the start of a C-contiguous array. Only doubles are not float32.
+load, repeat, repeat_pair = _loader(_OWN), _repeater(_OWN), _loader(_OWN, repeated=2)
+load_eight, repeat_eight = _loader(_EIGHT), _repeater(_EIGHT)
+repeat_pair_eight = _loader(_EIGHT, repeated=2)
+load_doubles, repeat_double = _loader(_DOUBLES), _repeater(_DOUBLES)
 add_lanes = intrinsic(_add_lanes)
 store = intrinsic(_store)
 add, subtract, multiply = _operator("fadd"), _operator("fsub"), _operator("fmul")

@@ -15,6 +15,17 @@ from whichway_builtins.association.linear_model.scoring import (
     read_line,
     step_of,
 )
+from whichway_builtins.numerics.lanes import (
+    divide,
+    if_above,
+    load_doubles,
+    multiply,
+    multiply_add,
+    repeat_double,
+    root,
+    store,
+    subtract,
+)
 from whichway_core import Floats, Ints
 from whichway_numerics.compiled import compiled
 
@@ -121,11 +132,12 @@ def fit_gappy(
     """
     width, groups = design.shape[1], len(sizes)
     scratch, gathered = np.empty((width, len(design))), np.empty((width + 1, groups))
-    total, work = np.empty((width + 1, width + 1)), np.empty((width + 1, width + 1))
+    total, spare = np.empty((width + 1, width + 1)), np.empty((width + 1, width + 1))
     own_sizes, own_sums = sizes.copy(), design_sums.copy()
     kinds = min(groups, sizes.max())
     grams, class_sizes = np.empty((kinds, width + 1, width + 1)), np.empty(kinds)
     members, places = np.empty(kinds), np.empty(tested)
+    near, shrinks, factors = np.empty(4), np.empty((kinds, 4)), np.empty((width + 1, width + 1, 4))
     # At three values of γ: the tested columns' log pivots, then the four values named here.
     trial = np.empty((3, tested + 4))
     log_det, log_residual, explained, effect = tested, tested + 1, tested + 2, tested + 3
@@ -135,7 +147,7 @@ def fit_gappy(
         total[width, width] = 1.0
         for j in range(width):
             total[width, j] = cross[row, j]
-        redundant, redundant_tested = _fill_redundant(total, tested, work)
+        redundant, redundant_tested = _fill_redundant(total, tested, spare)
         freedom = float(len(design) - len(missing) - width + redundant)
         rank = tested - redundant_tested
 
@@ -158,13 +170,14 @@ def fit_gappy(
         search = (-1.0, np.inf, np.nan, np.nan)
         for _ in range(MOST_STEPS):
             unit = 1 / size + ratio
+            for at in range(len(near)):
+                near[at] = ratio + np.expm1((at - 1) * STENCIL) * unit
+            _factorise_whitened(total, grams[:classes], class_sizes, near, shrinks, factors)
             for at in range(3):
-                near = ratio + np.expm1((at - 1) * STENCIL) * unit
-                _weigh(total, grams, class_sizes, classes, near, work)
-                factorise(work, 0.0)
+                work = factors[:, :, at]
                 trial[at, log_det] = trial[at, explained] = 0.0
                 for k in range(classes):
-                    trial[at, log_det] += members[k] * np.log1p(near * class_sizes[k])
+                    trial[at, log_det] += members[k] * np.log1p(near[at] * class_sizes[k])
                 volume = 1.0
                 for j in range(width):
                     volume *= work[j, j]
@@ -252,17 +265,29 @@ def _grams_by_size(
 
 
 @compiled
-def _weigh(
-    total: Floats, grams: Floats, class_sizes: Floats, classes: int, ratio: float, work: Floats
+def _factorise_whitened(
+    total: Floats, grams: Floats, sizes: Floats, ratios: Floats, shrinks: Floats, factors: Floats
 ) -> None:
-    """The Gram matrix under the inverse of the covariance."""
-    flat, plain, each = work.reshape(-1), total.reshape(-1), grams.reshape(len(grams), -1)
-    for i in range(len(flat)):
-        flat[i] = plain[i]
-    for k in range(classes):
-        shrink = ratio / (1 + ratio * class_sizes[k])
-        for i in range(len(flat)):
-            flat[i] -= shrink * each[k, i]
+    """The Gram matrix under the inverse covariance, as `factorise` leaves it, at four γ at once."""
+    for k in range(len(grams)):
+        for at in range(4):
+            shrinks[k, at] = -ratios[at] / (1 + ratios[at] * sizes[k])
+    width, zero = len(total), repeat_double(0.0)
+    inverse = zero
+    for j in range(width):
+        for i in range(j, width):
+            entry, taken = repeat_double(total[i, j]), zero
+            for k in range(len(grams)):
+                of_size = repeat_double(grams[k, i, j])
+                entry = multiply_add(load_doubles(shrinks, 4 * k), of_size, entry)
+            for k in range(j):
+                own = load_doubles(factors, 4 * (i * width + k))
+                taken = multiply_add(own, load_doubles(factors, 4 * (j * width + k)), taken)
+            entry = subtract(entry, taken)
+            if i == j:
+                entry = if_above(entry, zero, root(entry), repeat_double(np.inf))
+                inverse = divide(repeat_double(1.0), entry)
+            store(factors, 4 * (i * width + j), entry if i == j else multiply(entry, inverse))
 
 
 @compiled
