@@ -20,7 +20,7 @@ from whichway.methylation.regions.windows import (
     genome_order,
     signed_scores,
 )
-from whichway.methylation.scan import Scan, Tested
+from whichway.methylation.scan import Scan
 from whichway.results.term_table import StoredPiece, TermTable
 from whichway_core import Fact, Floats, Ints, Kind, Output
 
@@ -47,17 +47,17 @@ def find_regions(scan: Scan) -> Output:
     ]
     del order
     found = [np.full((3, len(some)), np.nan) for some in windows]
-    for chosen in _batches(tested, windows):
+    for chosen in _batches(scan, windows):
         parts = [some.take(own) for some, own in zip(windows, chosen, strict=True)]
         wanted = np.unique(np.concatenate([part.rows for part in parts]))
-        rows = _read(tested, wanted)
+        rows = _read(scan, wanted)
         for test, part, own, numbers in zip(tested.tests, parts, chosen, found, strict=True):
             if len(part):
                 numbers[:, own] = _test(scan, test, part, rows, wanted)
         del rows
     table = TermTable(
         {
-            design.phenotype: [StoredPiece.of(_table(tested, design.phenotype, some, numbers))]
+            design.phenotype: [StoredPiece.of(_table(scan, design.phenotype, some, numbers))]
             for design, some, numbers in zip(tested.designs, windows, found, strict=True)
         }
     )
@@ -71,9 +71,9 @@ def find_regions(scan: Scan) -> Output:
     return Output({"regions": table}, facts)
 
 
-def _batches(tested: Tested, windows: Sequence[Windows]) -> Iterator[list[Ints]]:
+def _batches(scan: Scan, windows: Sequence[Windows]) -> Iterator[list[Ints]]:
     """Each term's windows, in batches whose sites fit in memory: nearly always, one batch."""
-    cohort = tested.scan.cohort
+    cohort = scan.cohort
     room = max(MOST_VALUES_HELD // (len(cohort.matrix.samples) * (1 + cohort.has_depths)), 1)
     if not any(map(len, windows)):
         return
@@ -86,11 +86,11 @@ def _batches(tested: Tested, windows: Sequence[Windows]) -> Iterator[list[Ints]]
         yield [np.flatnonzero(own == batch) for own in numbers]
 
 
-def _read(tested: Tested, wanted: Ints) -> Rows:
+def _read(scan: Scan, wanted: Ints) -> Rows:
     """In single precision, and never twice in memory."""
-    shape = len(wanted), len(tested.scan.cohort.matrix.samples)
+    shape = len(wanted), len(scan.cohort.matrix.samples)
     sites, values, depths = np.empty(shape[0], object), np.empty(shape, np.float32), None
-    for rows, read in tested.fetch(wanted):
+    for rows, read in scan.tested.fetch(wanted):
         places = np.searchsorted(wanted, rows)
         sites[places], values[places] = read.sites, read.values
         if read.depths is not None:
@@ -129,8 +129,9 @@ def region_q_values(p: Floats, burdens: Ints, adjust: str) -> Floats:
     return q_values(scaled, "fdr_bh" if adjust == "fdr_bh" else "bonferroni")
 
 
-def _table(tested: Tested, term: str, windows: Windows, numbers: Floats) -> pa.Table:
-    options, loci = tested.scan.plan.settings.association, tested.links.loci
+def _table(scan: Scan, term: str, windows: Windows, numbers: Floats) -> pa.Table:
+    options, links = scan.plan.settings.association, scan.tested.links
+    loci = links.loci
     assert loci is not None
     q = region_q_values(as_p(numbers[0]), windows.burdens, options.adjust)
     kept = np.flatnonzero(q <= options.alpha)
@@ -146,7 +147,7 @@ def _table(tested: Tested, term: str, windows: Windows, numbers: Floats) -> pa.T
         "se": se,
         "p": as_p(log_p),
         "q": q[kept],
-        "genes": _genes(tested.links, regions),
+        "genes": _genes(links, regions),
         "log10_p": log_p / np.log(10),
     }
     return pa.table({name: to_arrow(column) for name, column in columns.items()})
