@@ -162,7 +162,6 @@ SWEEPS = {
     "FEWEST_GROUPS": (2, 5, "4 named people"),
     "MANY_BATCHES": (4, 25, "6 plates"),
     "BATCH_SHARE": (0.4, 0.95, "20 plates, 5 strays", "20 plates, 25 strays"),
-    "UNEVEN": (1e-8, 0.5, "a fault on one plate"),
     "MOST_BATCHES": (15, 400, "20 plates, 5 strays"),
     "SMALL_GROUP": (3, 12, "unalike named groups"),
     "ALIKE": (0.01, 0.25, "unalike named groups"),

@@ -17,14 +17,20 @@ def scan(rng, dataset):
     logits = rng.choice([-2.5, 0, 2], (SITES, 1), p=[0.4, 0.2, 0.4]) + np.zeros(SAMPLES)
     logits[:ON_X] = np.where(female, 0, rng.choice([-2.5, 2], (ON_X, 1)))
     logits[-PLANTED:] += 0.4 * case
+    logits[:ON_X, :20:2] = (logits[:ON_X, :20:2] + logits[:ON_X, 1:2]) * 0.45  # Of unclear sex.
     values = expit(logits + rng.normal(0, 0.3, logits.shape))
     ds = dataset(values, case=1 * case, woman=1 * female, even=np.arange(SAMPLES) // 2 % 2)
+    noise = rng.normal(size=SAMPLES)
+    others = {"hormone": noise + 8 * female, "spread": noise * (1 + 3 * female), "sex": female}
+    others["disease"] = female | (np.arange(SAMPLES) == 41)
+    ds = ds.assign({name: ("sample", 1 * values) for name, values in others.items()})
     chromosomes = ["X"] * ON_X + [str(1 + row % 22) for row in range(SITES - ON_X)]
     places = {"chr": chromosomes, "pos": 100_000 * np.arange(1, SITES + 1)}
     genes = pd.DataFrame({"site": ds["site"].values, "gene": "G", **places})
 
     def scan(phenotype, covariates=(), **options):
         result = ww.scan(ds, phenotype, covariates, genes, directions=False, **options)
+        scan.cautions = " ".join(result.record["phenotypes"][phenotype]["cautions"])
         rows = result.table("hits")["site"].str[2:].astype(int)
         added = list(result.record["phenotypes"][phenotype]["added_covariates"])
         return added, sum(rows < ON_X), sum(rows >= SITES - PLANTED)
@@ -36,7 +42,17 @@ def test_an_uneven_sex_ratio_gives_no_hits_on_x(scan):
     assert scan("case") == ([SEX], 0, PLANTED)
 
 
+@pytest.mark.parametrize("phenotype", ["hormone", "spread"])
+def test_a_measurement_that_follows_sex_in_any_way_is_adjusted_for_it(scan, phenotype):
+    assert scan(phenotype)[:2] == ([SEX], 0)
+
+
+@pytest.mark.parametrize("phenotype", ["sex", "disease"])
+def test_levels_that_part_the_sexes_keep_their_hits_and_are_cautioned_unless_sex(scan, phenotype):
+    assert scan(phenotype)[:2] == ([], ON_X)
+    assert ("all but part the sexes" in scan.cautions) == (phenotype == "disease")
+
+
 def test_sex_is_added_only_where_it_is_an_unnamed_confounder(scan):
-    assert scan("woman")[:2] == ([], ON_X)
     assert scan("case", ["woman"]) == ([], 0, PLANTED)
     assert scan("even")[0] == scan("case", factors=0)[0] == []

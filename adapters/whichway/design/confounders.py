@@ -1,40 +1,51 @@
-"""Covariates that the study did not name, added where the phenotype follows them."""
+"""Whether a phenotype follows something that its model lacks, such as sex or a batch."""
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import betainc
 
-from whichway.design.designs import Design
-from whichway_core import Floats, Kind, Phenotype
-from whichway_numerics.basis import extend_basis
-from whichway_numerics.residuals import without
+from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.groups import freedom_of, phenotype_columns
+from whichway_core import Floats
+from whichway_numerics.basis import orthonormal
+from whichway_numerics.groups import Grouping
+from whichway_numerics.residuals import unit_residuals
 
 LARGEST_P = 0.01
+"""A site that the confounder governs is about as significant as this, which is too little for a
+hit unless a fifth of the sites are such."""
 
 
-def allowing_for(design: Design, name: str, values: Floats, least_left: float = 0) -> Design:
-    """The design with this column of all samples as a covariate, if its phenotype follows it.
+def differs_between(batches: Grouping, design: Design) -> bool:
+    """Whether the phenotype differs between them beyond chance, in all or in one."""
+    y = unit_residuals(phenotype_columns(design).T, design.covariates.plain).T
+    return _are_beyond_chance(batches.sums(y) ** 2 / batches.sizes[:, None], design)
 
-    An F test decides, given the covariates. A column is not added if they and the phenotype leave
-    under `least_left` of its variance: it is then one of them, under another name.
+
+def allowing_for(design: Design, name: str, values: Floats, shapes: Floats) -> Design:
+    """The design with these values as a covariate, if the phenotype or its `shapes` follow them.
+
+    A gap gets the value that the covariates predict.
     """
-    values, given = values[design.samples], design.covariates.plain
-    if np.isnan(values).all():
+    given, known = design.covariates.plain, ~np.isnan(values)
+    fitted = given @ np.linalg.lstsq(given[known], values[known])[0]
+    values = np.where(known, values, fitted)
+    new = orthonormal(values[:, None], given)
+    if not new.size or freedom_of(design) <= FEWEST_FREEDOMS:
         return design
-    values = np.where(np.isnan(values), np.nanmedian(values), values)
-    if extend_basis(given, values[:, None]).shape == given.shape:
-        return design
-    full = extend_basis(given, _columns(design.y))
-    before, after = (np.sum(without(values, basis) ** 2) for basis in (given, full))
-    tested, left = full.shape[1] - given.shape[1], len(values) - full.shape[1]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        p = fdtrc(tested, left, (before / after - 1) * left / tested)
-    if not p < LARGEST_P or after < least_left * len(values) * values.var():
+    tested = (unit_residuals(y.T, given).T for y in (phenotype_columns(design), shapes))
+    if not any(_are_beyond_chance((new.T @ y) ** 2, design) for y in tested):
         return design
     added = design.record["added_covariates"] | {name: "it differs with the phenotype"}
     return design.adjusted_for({name: values}).noting(added_covariates=added)
 
 
-def _columns(y: Phenotype) -> Floats:
-    if y.kind is Kind.CATEGORICAL:
-        return np.asarray(y.values[:, None] == np.unique(y.values), float)
-    return y.values[:, None] if y.events is None else np.column_stack([y.values, y.events])
+def _are_beyond_chance(shares: Floats, design: Design) -> bool:
+    """F tests of the (batches, or one column) × (shapes) shares of variance, by Bonferroni."""
+    freedom = len(design.samples) - design.covariates.plain.shape[1]
+
+    def p_of(found: Floats, columns: int) -> float:
+        left = max(1 - found.max(), 0)
+        return float(found.size * betainc((freedom - columns) / 2, columns / 2, left))
+
+    in_all = p_of(shares.sum(axis=0), max(len(shares) - 1, 1))
+    return in_all < LARGEST_P or p_of(shares, 1) < LARGEST_P

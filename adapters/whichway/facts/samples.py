@@ -104,6 +104,14 @@ class SamplesKept(Fact):
         )
 
 
+class AllButSex(Fact):
+    caution = (
+        "The levels of {term} all but part the sexes, as read from the X chromosome, so any hit "
+        "may be a difference between the sexes. Unless that is the question, add sex as a "
+        "covariate, or keep one sex with `subset`."
+    )
+
+
 class CellsEstimated(Fact):
     """A user's panel has no `tissue` or `source`."""
 

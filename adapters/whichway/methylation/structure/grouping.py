@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
+from whichway.design.confounders import differs_between
 from whichway.design.designs import Design
 from whichway.design.groups import (
     PEOPLE_COLUMN,
@@ -18,7 +18,6 @@ from whichway.design.groups import (
     is_adjusted_for,
     leaves_no_freedom,
     letters_of,
-    phenotype_columns,
     renumbered,
     share_between,
 )
@@ -28,7 +27,6 @@ from whichway.methylation.structure import limits
 from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
-from whichway_numerics.residuals import without
 
 
 @dataclass(eq=False)
@@ -132,15 +130,8 @@ def _refuse_too_few(groups: SampleGroups, design: Design) -> None:
 
 
 def is_followed(batches: SampleGroups, design: Design) -> bool:
-    """Whether the phenotype differs between them: much, or beyond chance in all or in one.
-
-    A site that is shifted in some batches alone can be as significant as that difference.
-    """
-    y = without(phenotype_columns(design), design.covariates.plain)
-    squares = batches.sums(y) ** 2 / np.outer(batches.sizes, y.var(axis=0))
-    in_all = y.shape[1] * chdtrc(len(squares) - 1, squares.sum(axis=0).max())
-    in_one = squares.size * chdtrc(1, squares.max())
-    return min(in_all, in_one) < limits.UNEVEN or share_between(batches, design) > limits.FOLLOWS
+    """A site that is shifted in some batches alone is as significant as their phenotype is."""
+    return differs_between(batches, design) or share_between(batches, design) > limits.FOLLOWS
 
 
 def _count(grouping: SampleGroups) -> int:

@@ -75,8 +75,6 @@ MANY_BATCHES = 10
 """Fewer cannot show how batches vary, and so get a mean each, not a random effect."""
 BATCH_SHARE = 0.65
 """Past this share of the phenotype, a random effect leans on differences between batches."""
-UNEVEN = 0.01
-"""The p-value below which a phenotype was not dealt out to the batches at random."""
 MOST_BATCHES = 200
 """A mean for each of more would slow the scan many times over."""
 SMALL_GROUP = 6
