@@ -49,6 +49,16 @@ def test_some_of_the_people_show_own_slopes_in_one_reading(rng, scanned, monkeyp
     assert sum("structure" in name for name in passes) == 1
 
 
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_own_slopes_are_seen_in_the_last_people(rng, scanned, monkeypatch, is_constant):
+    person, years = np.divmod(np.arange(800), 4)
+    is_late = person >= (190 if is_constant else 100)
+    values = rng.normal(size=(50, 800)) + rng.normal(size=(50, 200))[:, person] * years * is_late
+    monkeypatch.setattr(visits, "MOST_SAMPLES", 100)
+    result = scanned(values, person, years * is_late if is_constant else years)
+    assert result.record["phenotypes"]["y"]["statistic"]["name"] == "trajectory"
+
+
 def test_without_own_slopes_any_shape_is_still_found(rng, scanned):
     person, dose = np.arange(240) // 4, rng.normal(size=240)
     values = rng.standard_t(4, size=(100, 240)) + rng.normal(size=(100, 60))[:, person]

@@ -13,7 +13,7 @@ from whichway.design.groups import Origin, renumbered
 from whichway.facts.structure import Grouped
 from whichway.methylation.first_pass import draw_sites
 from whichway.methylation.scan import Scan
-from whichway_core import Floats, Kind, Output
+from whichway_core import Floats, Ints, Kind, Output
 from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import centred, without
@@ -36,9 +36,7 @@ def find_own_slopes(scan: Scan) -> Output:
     def with_slopes(design: Design) -> Design:
         if design.phenotype in in_batches or not (people := _people_followed(design)):
             return design
-        # The first people who have enough visits; in a small study, everyone.
-        order = np.argsort(people.sizes < FEWEST_VISITS, kind="stable")
-        chosen = order[: np.sum(people.sizes[order].cumsum() < MOST_SAMPLES) + 1]
+        chosen = _most_telling(people, design.y.values)
         some = np.flatnonzero(np.isin(people.codes, chosen))
         values = draw_sites(scan).of(design.samples[some])[:MOST_SITES]
         model = np.column_stack([design.y.values, design.covariates.plain])[some]
@@ -57,6 +55,17 @@ def _people_followed(design: Design) -> Grouping | None:
         return None
     is_followed = np.sum(people.sizes >= FEWEST_VISITS) > 1 and people.sizes.mean() <= MOST_VISITS
     return people if is_followed and not people.constant_within(design.y.values) else None
+
+
+def _most_telling(people: Grouping, y: Floats) -> Ints:
+    """People with enough visits over which the phenotype changes; in a small study, everyone.
+
+    They are drawn at random, since ids are often in order of arm or centre.
+    """
+    changes = people.sums(people.deviations(y[:, None]) ** 2)[:, 0] > NEGLIGIBLE**2 * y.var()
+    draw = np.random.default_rng(0).random(len(changes))
+    order = np.lexsort([draw, people.sizes < FEWEST_VISITS, ~changes])
+    return order[: np.sum(people.sizes[order].cumsum() < MOST_SAMPLES) + 1]
 
 
 @np.errstate(invalid="ignore", divide="ignore")
