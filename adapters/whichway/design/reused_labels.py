@@ -49,6 +49,8 @@ def told_apart(
             continue
         likeness = likeness or _Likeness(labels.codes, residuals)
         (inside, inside_error), (across, error) = likeness.inside_and_across(levels)
+        if np.isinf(error):  # Hardly any label is divided, as where one person gave up smoking.
+            continue
         are_strangers = across < max(SURE * error, STRANGERS * inside)
         if are_strangers and inside - across > SURE * inside_error:
             if across + SURE * error < inside / 2:
@@ -101,7 +103,8 @@ class _Likeness:
 
     def __init__(self, labels: Ints, residuals: Floats) -> None:
         repeated = np.bincount(labels)[labels] > 1
-        self.samples = np.lexsort([labels, ~repeated])[:MOST_SAMPLES]
+        draw = np.random.default_rng(0).permutation(labels.max() + 1)  # Ids may go arm by arm.
+        self.samples = np.lexsort([draw[labels], ~repeated])[:MOST_SAMPLES]
         self.labels, self.sites = labels[self.samples], residuals.shape[1]
         some = residuals[self.samples]
         products = (some @ some.T).astype(float)

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import whichway as ww
+from whichway.design import reused_labels
 from whichway.design.groups import groupings_in
 from whichway.facts.journal import worded
 from whichway.methylation import pipeline
@@ -193,6 +194,21 @@ def test_a_crossover_with_a_large_effect_keeps_its_people(scanned, dataset, rela
     x, _ = related(person := np.arange(96) // 8, sites=80)
     x += 3 * rng.normal(size=(80, 1)) * (period := np.arange(96) % 2)
     assert scanned(dataset(x, y=period, patient=person)).found["groups"]["count"] == 12
+
+
+def test_a_column_that_changes_in_one_person_raises_no_question(scanned, dataset, related):
+    x, y = related(person := np.arange(48) // 2, sites=80)
+    smoker = (person % 2 == 1) | (np.arange(48) == 0)
+    assert scanned(dataset(x, y=y, subject=person, smoker=smoker)).found["groups"]["count"] == 24
+
+
+def test_labels_that_start_again_only_late_in_the_table_are_told_apart(
+    scanned, dataset, related, monkeypatch
+):
+    monkeypatch.setattr(reused_labels, "MOST_SAMPLES", 80)
+    x, y = related(person := np.arange(192) // 2, sites=200)
+    labels, centre = np.where(person < 72, person, person - 24), np.digitize(person, [48, 72])
+    assert "within each 'centre'" in scanned(dataset(x, y=y, patient=labels, centre=centre)).notes
 
 
 def test_labels_under_which_sex_changes_are_divided_or_asked_about(scanned, dataset, related):
