@@ -99,7 +99,7 @@ class SamplesKept(Fact):
     def caution(self) -> str:
         return (self.doubt is Doubt.FOLLOW_UP) * (
             "{count:#sample} share their genotypes with one of another age, visit or tissue, and "
-            "were kept as the same person's. If no one gave two samples, that is a mix-up. The "
+            "were kept. If no one gave two samples, that is a mix-up. The "
             "table `samples`, in private/, names them."
         )
 

@@ -114,6 +114,13 @@ class BatchLeftToFactors(AboutColumn):
     note = "A test has one set of groups, so only factors or covariates allow for {column}."
 
 
+class RepeatsUnlike(AboutColumn):
+    note = (
+        "By {column}, a few samples are repeats or relatives, but they differ in {term}, and were "
+        "tested as independent. They may be mix-ups: `private/samples.tsv` says who."
+    )
+
+
 class GroupsInCovariates(AboutColumn):
     note = (
         "The covariates already give each group of {column} its own mean, so it needs no random "

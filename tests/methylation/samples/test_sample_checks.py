@@ -83,6 +83,7 @@ def test_a_duplicate_is_an_error_unless_it_may_be_a_twin_or_a_replicate(arrays):
 def test_a_follow_up_becomes_a_group_unless_the_table_has_two_people(arrays, time):
     copy(arrays, 0, 2)
     arrays.table[time] = np.arange(60) % 7
+    arrays.table.loc[[0, 2], "y"] = [1.5, 1.6]
     samples = arrays.scan(factors=0, groups=None)
     assert samples["used"].all() and samples["flag"][2] == "follow-up or duplicate"
     assert list(samples.index[samples["group"].duplicated(keep=False)]) == [0, 2]

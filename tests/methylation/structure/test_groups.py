@@ -67,6 +67,19 @@ def test_the_matrix_shows_its_groups(scanned, dataset, related, rng, sizes):
     assert np.array_equal(scan.result.table("samples")["group"] - 1, pd.factorize(groups)[0])
 
 
+@pytest.mark.parametrize("are_mix_ups", [False, True])
+def test_a_few_repeats_are_groups_only_if_they_share_the_phenotype(
+    scanned, dataset, rng, are_mix_ups
+):
+    x, y = rng.normal(size=(600, 120)), np.arange(120) % 2
+    x[:20] += 1.5 * y
+    copies = np.arange(8) + (9 if are_mix_ups else 8)
+    x[:, copies] = x[:, :8] + 0.1 * rng.normal(size=(600, 8))
+    scan = scanned(dataset(x, y=y))
+    assert scan.hits[:20].all() and (scan.found["groups"] is None) == are_mix_ups
+    assert sum(scan.result.table("samples")["flag"] == "like another sample") == 16 * are_mix_ups
+
+
 def test_the_arms_of_an_experiment_are_no_groups(scanned, dataset, rng):
     dose = np.arange(12) // 3
     x = rng.normal(size=(2000, 12)) + 2 * rng.normal(size=(2000, 4))[:, dose]

@@ -18,15 +18,18 @@ from whichway.design.groups import (
     is_adjusted_for,
     leaves_no_freedom,
     letters_of,
+    phenotype_columns,
     renumbered,
     share_between,
 )
 from whichway.design.reused_labels import told_apart
 from whichway.facts import structure as facts
+from whichway.methylation.samples.checks import is_many
 from whichway.methylation.structure import limits
 from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
+from whichway_numerics.residuals import without
 
 
 @dataclass(eq=False)
@@ -39,6 +42,8 @@ class GroupChoice:
     grouping: SampleGroups | None = None
     left: list[SampleGroups] = field(default_factory=list)
     remarks: list[facts.AboutColumn] = field(default_factory=list)
+    unlike: SampleGroups | None = None
+    """Repeats that are tested as independent samples, and only shown."""
 
 
 def choose_groups(
@@ -103,6 +108,9 @@ def _best_of(
     # The finest batches, unless the phenotype is dealt out by coarser ones.
     batch = min(nested, key=_count) if nested else max(batches, key=_count, default=None)
     person = _joined([one for one in people if not _are_parts_of(one, batch)])
+    unlike = None
+    if person and _may_be_mix_ups(person.take(places), design):
+        person, unlike = None, person
     chosen = person or batch
     if person and batch:
         # To ignore people costs only power where the phenotype changes within them.
@@ -112,7 +120,21 @@ def _best_of(
     left = [one.take(places) for one in batches if one is not chosen]
     said = [(facts.BatchLeftToFactors, left), (facts.ConfoundedByGroups, (confounded + nested)[:1])]
     remarks = [kind(term=term, column=one.names[0]) for kind, some in said for one in some]
-    return GroupChoice(chosen, left, remarks)
+    if unlike:
+        remarks.append(facts.RepeatsUnlike(term=term, column=unlike.names[0]))
+    return GroupChoice(chosen, left, remarks, unlike)
+
+
+def _may_be_mix_ups(found: SampleGroups, design: Design) -> bool:
+    """Whether they are a few samples that only the matrix links, and differ in the phenotype.
+
+    As a group, one DNA under two people's ids would pass for precise proof that the phenotype has
+    no effect. To ignore groups inflates a test only as far as they share the phenotype.
+    """
+    if found.origin is not Origin.MATRIX or is_many(found.members, len(found.codes)):
+        return False
+    likeness = found.correlation(without(phenotype_columns(design), design.covariates.plain)).max()
+    return bool(likeness < limits.MOSTLY and likeness * found.partners() < limits.ALIKE)
 
 
 def _refuse_too_few(groups: SampleGroups, design: Design) -> None:

@@ -61,4 +61,8 @@ def _flagged(scan: Scan, adjustments: Sequence[Adjustment]) -> pd.DataFrame:
         used[np.setdiff1d(design.samples, extreme.get(design.phenotype, []))] = True
     for sample in {sample for samples in extreme.values() for sample in samples}:
         flags[sample] = "; ".join(filter(None, [flags[sample], "extreme at most sites"]))
+    for one in adjustments:
+        if repeats := one.choice.unlike:
+            members = one.viewed[repeats.sizes[repeats.codes] > 1]
+            flags[members[flags[members] == ""]] = "like another sample"
     return pd.DataFrame({"sample": ids, "used": used, "flag": flags})
