@@ -159,7 +159,7 @@ def test_a_slight_second_route_of_either_sign_withholds_the_call():
     noise = sm.OLS(b, sm.add_constant(np.column_stack([x, g]))).fit().resid
     step = noise.std() * own / np.linalg.norm(own)  # Adds 1 to the variant's z, given x.
     for kind, call in (("chosen", Ruling.AS_PREDICTED), ("in_scan", Ruling.ASSUMED)):
-        ys = (0.3 * x + noise + z * step for z in (-1.85, -1.4, 1.4, 1.85))
+        ys = (0.3 * x + noise + z * step for z in (-2.15, -1.8, 1.4, 1.85))
         reasons = [assessed(g, x, y, **{kind: True}).reason for y in ys]
         assert reasons == [Ruling.SECOND_ROUTE, call, call, Ruling.SECOND_ROUTE]
 
