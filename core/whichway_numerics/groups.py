@@ -72,6 +72,11 @@ class Grouping:
         """(groups × k) means of (samples × k) columns."""
         return self.sums(columns) / self.sizes[:, None]
 
+    def observed_means(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Of (rows × samples) with gaps: each group's mean, 0 if it has no value, and its count."""
+        counts = self.sums(1.0 * ~np.isnan(rows).T).T
+        return self.sums(np.nan_to_num(rows).T).T / np.maximum(counts, 1), counts
+
     def deviations(self, columns: Floats) -> Floats:
         """(samples × k) columns less their groups' means."""
         return columns - self.means(columns)[self.codes]

@@ -6,7 +6,7 @@ from whichway_core import Floats
 
 # A p-value is never printed as 0; `log10_p` carries on below this.
 SMALLEST_P = 1e-307
-FEWEST_FREEDOMS, MOST_FREEDOMS = 1.0, 1e7
+FREEDOMS_SEARCHED = 1.0, 1e7
 
 
 def as_p(log_p: Floats) -> Floats:
@@ -39,7 +39,7 @@ def effect_interval(effect: Floats, se: Floats, p_linear: Floats) -> tuple[Float
     from scipy.special import stdtr, stdtrit
 
     t = np.abs(effect / se)
-    fewer, more = np.full(np.shape(t), FEWEST_FREEDOMS), np.full(np.shape(t), MOST_FREEDOMS)
+    fewer, more = (np.full(np.shape(t), end) for end in FREEDOMS_SEARCHED)
     for _ in range(30):
         freedom = np.sqrt(fewer * more)
         too_few = 2 * stdtr(freedom, -t) >= p_linear

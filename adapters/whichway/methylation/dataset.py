@@ -36,14 +36,14 @@ SECTIONS: dict[str, type[Section]] = {
     "association": AssociationOptions,
 }
 # Each keyword with its place in the settings. A later section wins a name that two share.
-PLACES: dict[str, tuple[str, ...]] = {
+PLACE_OF_KEYWORD: dict[str, tuple[str, ...]] = {
     key: (section, key)
     for section, model in SECTIONS.items()
     for key in model.model_fields
     if key not in ("sites", "statistics")
 }
-PLACES |= {key: (key,) for key in Settings.model_fields if key not in SECTIONS}
-PLACES |= {
+PLACE_OF_KEYWORD |= {key: (key,) for key in Settings.model_fields if key not in SECTIONS}
+PLACE_OF_KEYWORD |= {
     "directions": ("direction", "sites"),
     "direction_statistics": ("direction", "statistics"),
     "direction_inference": ("direction", "inference"),
@@ -107,8 +107,8 @@ def scan(
 def _settings(keywords: dict[str, Any]) -> Settings:
     table: dict[str, Any] = {"samples": {}}
     for name, value in keywords.items():
-        if name not in PLACES:
-            raise InputError(f"scan has no option {name!r}. {suggest(name, PLACES)}")
+        if name not in PLACE_OF_KEYWORD:
+            raise InputError(f"scan has no option {name!r}. {suggest(name, PLACE_OF_KEYWORD)}")
         if name == "directions" and not isinstance(value, str):
             value = "significant" if value else "none"
         elif name in ("genotypes", "sets") and isinstance(value, str | PathLike | list | tuple):
@@ -116,7 +116,7 @@ def _settings(keywords: dict[str, Any]) -> Settings:
         elif isinstance(value, Collection) and all(isinstance(one, str) for one in value):
             value = value if isinstance(value, str | Mapping) else list(dict.fromkeys(value))
         if value is not None:
-            *section, key = PLACES[name]
+            *section, key = PLACE_OF_KEYWORD[name]
             (table.setdefault(section[0], {}) if section else table)[key] = value
     return validate(Settings, table)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from whichway.data.phrases import counted as counted
 from whichway.design.record import DesignRecord
+from whichway.engine.verdict import UNDETERMINED
 from whichway.results.columns import GRADES as GRADES
 from whichway.results.findings import ARROWS
 from whichway_core import Columns
@@ -24,7 +25,6 @@ FOOTNOTES = {
 }
 CLEAR_SLOPE = 0.05
 """The linear p up to which an effect's sign is stated: its 95% interval then excludes 0."""
-UNDETERMINED = "undetermined"
 RULED_OUT = {
     "site_to_phenotype": "not the cause",
     "phenotype_to_site": "not a consequence",

@@ -29,7 +29,7 @@ from whichway_core import Fact
 
 UNMATCHED = f"{PRIVATE}/unmatched"
 UNJOINED = ("only_in_matrix", "only_in_table", "repeated")
-LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "statsmodels", "xarray", "dask")
+LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow", "xarray", "dask")
 
 
 class Provenance(Fact):

@@ -14,7 +14,7 @@ import numpy as np
 from whichway.data.memory import release_memory
 from whichway.io.genotypes import Genotypes, Panel, Stretches
 from whichway.methylation.directions.hits import Hits
-from whichway.methylation.directions.screening import MOST_MISSING
+from whichway.methylation.directions.screening import MOST_UNTYPED
 from whichway.methylation.scan import Scan
 from whichway_core import Floats, Ints
 from whichway_numerics.residuals import centred
@@ -89,7 +89,7 @@ def _patterns(panel: Panel, samples: Ints) -> Iterator[Floats]:
     for track in panel.spread:
         dosages = track.variants(slice(None)).dosages(slice(None), samples)
         filled, missing = centred(dosages), np.isnan(dosages).mean(axis=1)
-        good = (filled.var(axis=1) >= COMMON_VARIANCE) & (missing <= MOST_MISSING)
+        good = (filled.var(axis=1) >= COMMON_VARIANCE) & (missing <= MOST_UNTYPED)
         unit = filled[good] / np.linalg.norm(filled[good], axis=1, keepdims=True)
         for stretch in (unit[some] for some in _stretches(track.positions[good])):
             few = stretch[:: len(stretch) // MOST_IN_A_STRETCH + 1]

@@ -11,7 +11,7 @@ from whichway.genetics.alleles import match_alleles
 from whichway.genetics.mqtls import windows_around
 from whichway.io.genotypes import Genotypes, Panel, Track
 from whichway.io.summary_statistics import Selection, SummaryFiles
-from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_MISSING, are_linked
+from whichway.methylation.directions.screening import LEAST_VARIANCE, MOST_UNTYPED, are_linked
 from whichway.methylation.directions.sources import DirectionSources
 from whichway.methylation.scan import Scan
 from whichway_core import Array, Floats, Instrument, Ints
@@ -102,7 +102,7 @@ def _clumped(track: Track, weights: pd.DataFrame) -> Iterator[tuple[Floats, int]
         at, left[best] = int(near.searchsorted(best)), False
         lead = centred(dosages[at])
         variance = lead @ lead / genotyped.sum()
-        if variance >= LEAST_VARIANCE and np.isnan(dosages[at, genotyped]).mean() <= MOST_MISSING:
+        if variance >= LEAST_VARIANCE and np.isnan(dosages[at, genotyped]).mean() <= MOST_UNTYPED:
             left[near[are_linked(dosages, at)]] = False
             # In a GWAS of z-scores alone, each effect is in proportion to z over the allele's SD.
             weight = beta[best] if np.isfinite(beta).all() else z[best] / np.sqrt(variance)

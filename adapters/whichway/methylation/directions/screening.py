@@ -8,7 +8,7 @@ from whichway.io.genotypes import Variants
 from whichway_core import Floats, Ints, Mask
 from whichway_numerics.residuals import centred
 
-MOST_MISSING = 0.25
+MOST_UNTYPED = 0.25
 LEAST_VARIANCE = 0.02  # That of an allele with a frequency of 1%.
 FEWEST_COPIES = 8
 LINKED = 0.05  # r²
@@ -68,7 +68,7 @@ def screen(variants: Variants, samples: Ints, targets: Floats, spans: Ints) -> V
     known = over_known[0]
     means = sums[0] / np.maximum(known, 1)
     spread = squares - means * sums[0]
-    well_called = known >= max((1 - MOST_MISSING) * present.sum(), 1)
+    well_called = known >= max((1 - MOST_UNTYPED) * present.sum(), 1)
     least = np.maximum(LEAST_VARIANCE * known, FEWEST_COPIES) * variants.steps**2
     usable = well_called & (spread >= least)
     products = sums[1:] - means * over_known[1:]

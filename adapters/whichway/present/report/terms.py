@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from whichway.present.wording import RULED_OUT, UNDETERMINED, plugin_title
+from whichway.engine.verdict import UNDETERMINED
+from whichway.present.wording import RULED_OUT, plugin_title
 from whichway.results.record import Record
 
 BASICS = {

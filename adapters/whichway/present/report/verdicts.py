@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from whichway.engine.verdict import UNDETERMINED
 from whichway.present import wording
 from whichway.present.charts import evidence, scatter
 from whichway.present.listings import VERDICTS, Listing, arrow_effect, cells_of, listing
 from whichway.present.report.svg import as_svg
-from whichway.present.wording import UNDETERMINED, probability_text
+from whichway.present.wording import probability_text
 from whichway.results.findings import ARROWS
 from whichway.results.view import View
 from whichway_core import Mask

@@ -1,12 +1,13 @@
 """Each site's linear model on the phenotype and the covariates, up to the choice of a test."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from whichway_builtins.association.linear_model.kernels import products
 from whichway_builtins.association.linear_model.least_squares import Fit
-from whichway_builtins.association.linear_model.random_intercept import Groups, RandomIntercept
+from whichway_builtins.association.linear_model.random_intercept import RandomIntercept, group_sums
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import Fault
 from whichway_core import Block, Covariates, Floats, InputError, Ints, Kind, Mask, Phenotype
@@ -73,11 +74,11 @@ class Model:
             raise InputError("The covariates determine the phenotype, so nothing is left to test.")
         self.per_unit = np.nan if has_levels else 1 / (tested[:, 0] @ terms[:, 0])
         self.mixed, self.has_one_variance = None, True
-        if groups := Groups.of(covariates.groups):
+        if groups := covariates.grouping:
             if has_levels:  # Contrasts from within groups to between them, whatever the coding.
-                sums = groups.sums(tested.T)
-                tested[:] = tested @ np.linalg.eigh(sums @ sums.T)[1]
-                between = (groups.sums(tested.T) ** 2 / groups.sizes).sum(axis=1)
+                sums = groups.sums(tested)
+                tested[:] = tested @ np.linalg.eigh(sums.T @ sums)[1]
+                between = 1 / groups.sizes @ groups.sums(tested) ** 2
                 self.has_one_variance = between.max() < ONE_SIDED or between.min() > 1 - ONE_SIDED
             self.mixed = RandomIntercept(self.design, tested.shape[1], groups)
         self.tested = np.ascontiguousarray(tested.T)
@@ -118,7 +119,8 @@ class Model:
         )
         if not (mixed := self.mixed):
             return ordinary
-        sums = block.shared(("group sums", key), lambda: mixed.groups.sums(rows.source, rows.means))
+        add_up = partial(group_sums, mixed.groups, rows.source, rows.means)
+        sums = block.shared(("group sums", key), add_up)
         found = mixed.fit(rows, sums, np.hstack([fit.products, cross]), np.flatnonzero(fault == 0))
         return self._with_groups(ordinary, found, length)
 

@@ -1,7 +1,5 @@
 """A random intercept for each group: what one design's sites share."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from whichway_builtins.association.linear_model import reml
@@ -9,37 +7,17 @@ from whichway_builtins.association.linear_model.kernels import TILE_ROWS, produc
 from whichway_builtins.association.linear_model.least_squares import Centred
 from whichway_core import Floats, Ints
 from whichway_numerics.compiled import compiled, read_only
+from whichway_numerics.groups import Grouping
 
 NO_EIGENVALUE = 1e-9
 
 
-@dataclass(frozen=True)
-class Groups:
-    """Each sample's group, numbered from the smallest group to the largest."""
-
-    codes: Ints
-    sizes: Ints
-
-    @classmethod
-    def of(cls, labels: Ints | None) -> "Groups | None":
-        """None where no two samples share a group."""
-        if labels is None:
-            return None
-        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        order = np.argsort(sizes, kind="stable")
-        return cls(np.argsort(order)[codes], sizes[order]) if sizes.max() > 1 else None
-
-    @property
-    def typical_size(self) -> float:
-        """The mean size, but not so far below the largest that a stencil could cross zero."""
-        return float(max(self.sizes.mean(), 10 * reml.STENCIL * self.sizes[-1]))
-
-    def sums(self, rows: Floats, means: Floats | None = None) -> Floats:
-        """(rows × groups) from (rows × samples), less any `means`. Gaps add nothing."""
-        sums = np.zeros((len(rows), len(self.sizes)))
-        means = np.zeros(len(rows)) if means is None else means
-        _add_up(read_only(rows), means, self.codes.astype(np.uint32), sums)
-        return sums
+def group_sums(groups: Grouping, rows: Floats, means: Floats | None = None) -> Floats:
+    """(rows × groups) from (rows × samples), less any `means`. Gaps add nothing."""
+    sums = np.zeros((len(rows), len(groups.sizes)))
+    means = np.zeros(len(rows)) if means is None else means
+    _add_up(read_only(rows), means, groups.codes.astype(np.uint32), sums)
+    return sums
 
 
 class RandomIntercept:
@@ -50,9 +28,13 @@ class RandomIntercept:
     eigenvalue. So only a few directions for each size are decomposed, however many the groups.
     """
 
-    def __init__(self, design: Floats, tested: int, groups: Groups) -> None:
-        self.design, self.tested, self.groups = design, tested, groups
-        self.design_sums = sums = np.ascontiguousarray(groups.sums(design.T).T)
+    def __init__(self, design: Floats, tested: int, groups: Grouping) -> None:
+        by_size = np.argsort(np.argsort(groups.sizes, kind="stable"))
+        self.groups = groups = Grouping(by_size[groups.codes])
+        self.design, self.tested = design, tested
+        # The mean size, but not so far below the largest that a stencil could cross zero.
+        self.typical_size = float(max(groups.sizes.mean(), 10 * reml.STENCIL * groups.sizes[-1]))
+        self.design_sums = sums = groups.sums(design)
         sizes, starts, members = np.unique(groups.sizes, return_index=True, return_counts=True)
         crowded = members > design.shape[1]
         self.scarce = np.flatnonzero(np.repeat(~crowded, members))
@@ -85,7 +67,7 @@ class RandomIntercept:
             groups, length = self.groups, np.sqrt(rows.total)[:, None]
             design = self.design, self.tested, groups.codes, groups.sizes, self.design_sums
             data = sums / length, cross / length, rows.gaps, rows.starts, gappy
-            reml.fit_gappy(*design, *data, groups.typical_size, found)
+            reml.fit_gappy(*design, *data, self.typical_size, found)
             found[gappy, reml.EFFECT] *= length[gappy, 0]
             found[gappy, reml.RESIDUAL] *= rows.total[gappy]
             found[gappy, reml.EXPLAINED] *= rows.total[gappy]
@@ -103,7 +85,7 @@ class RandomIntercept:
         found = np.empty((len(sums), len(reml.FOUND)))
         ordinary = np.ascontiguousarray(coefficients[:, -self.tested :])
         spectrum = contrasts, pooled, self.eigenvalues, self.counts
-        size = self.groups.typical_size
+        size = self.typical_size
         reml.fit_complete(*spectrum, ordinary, self.overlaps, self.between, size, found)
         return found
 

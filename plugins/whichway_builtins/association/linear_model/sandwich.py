@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import betainc
 
 from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
-from whichway_builtins.association.linear_model.random_intercept import Groups
+from whichway_builtins.association.linear_model.random_intercept import group_sums
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
 from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
@@ -32,7 +32,7 @@ class Sandwich:
     def __init__(
         self, y: Phenotype, covariates: Covariates, *, own_slopes: bool = False, flips: bool = True
     ) -> None:
-        basis, groups = covariates.smooth, Groups.of(covariates.groups)
+        basis, groups = covariates.smooth, covariates.grouping
         self.of_slopes = own_slopes
         if groups and not own_slopes:
             self.of_slopes = _compares_slopes(y.values, covariates, groups.codes)
@@ -79,14 +79,14 @@ class Sandwich:
         if not (groups := self.groups):
             return residuals, tested
         seen = np.isfinite(block.values)
-        sizes, errors = groups.sums(seen), self.model.errors(block)
-        between = np.sum(groups.sums(errors) ** 2 / np.maximum(sizes, 1), axis=1)
+        sizes, errors = group_sums(groups, seen), self.model.errors(block)
+        between = np.sum(group_sums(groups, errors) ** 2 / np.maximum(sizes, 1), axis=1)
         count, n = np.count_nonzero(sizes, axis=1), sizes.sum(axis=1)
         within = (np.sum(errors**2, axis=1) - between) / (n - count)
         ratio = np.clip(np.nan_to_num((between / count / within - 1) * count / n), 0, LARGEST_RATIO)
         share = (1 - (1 + sizes * ratio[:, None]) ** -0.5) / np.maximum(sizes, 1)
         of_sites, of_tested = (
-            rows - seen * (share * groups.sums(rows))[:, groups.codes]
+            rows - seen * (share * group_sums(groups, rows))[:, groups.codes]
             for rows in (residuals, tested)
         )
         return of_sites, of_tested

@@ -73,8 +73,7 @@ class FreedmanLane:
             return self.projection.residuals(np.where(observed[sites], rows, 0).astype("f4"), own)
 
         residuals = projected(np.arange(len(values)), centred(values) / scale)
-        counts = grouping.sums(1.0 * observed.T).T
-        means = grouping.sums(np.nan_to_num(residuals).T).T / np.maximum(counts, 1)
+        means, counts = grouping.observed_means(residuals)
         means = means[:, grouping.codes]
         samples, groups = (np.count_nonzero(one, 1, keepdims=True) for one in (observed, counts))
         between = _regained(groups, self.split.between.shape[1]) * means

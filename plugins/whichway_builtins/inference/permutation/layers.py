@@ -32,9 +32,8 @@ class Layers:
         """(sites × n) complete values, as independent normal ones would be on average."""
         grouping, codes = self.grouping, self.grouping.codes
         values = self.projection.residuals(ordering.scores(), ordering).astype(np.float64)
-        counts = grouping.sums(1.0 * ~np.isnan(values).T).T
-        with np.errstate(invalid="ignore"):
-            means = grouping.sums(np.nan_to_num(values).T).T / counts
+        means, counts = grouping.observed_means(values)
+        means[counts == 0] = np.nan
         # A sample that is alone in its group has no place in it, like one that is missing.
         deviations = np.where(counts[:, codes] > 1, values - means[:, codes], np.nan)
         standard = _levelled(means / _scatter_of_means(means, deviations, counts), self.between)
