@@ -27,7 +27,7 @@ def test_sensitivity_analyses_change_no_q_study_and_are_not_counted(ds):
     assert sum(one["sites_significant_in_study"] for one in beside.findings.values()) == 1
     assert beside.main_phenotypes == ["y", "z"]
     assert beside.record["phenotypes"]["doubled"]["sensitivity_of"] == "y"
-    assert "“doubled” finds 1" in repr(beside)
+    assert "Sensitivity: 1 of 1 hit held" in repr(beside) and "and 1 more" in repr(beside)
 
 
 def test_a_study_needs_a_main_analysis(ds):
