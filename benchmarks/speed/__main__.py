@@ -32,7 +32,7 @@ SECTIONS = {
     "irregular": (["Sites", "Complete", "20% missing", "60% zeros"], scans.irregular_sites),
     "features": (["200,000 × 500", "Time", "Over the plain scan"], scans.features),
     "parts": (["Feature", "Small, Python", "Command", "Large, Python", "Command"], studies.parts),
-    "biobank": (["Run", "Time", "A person", "Peak memory"], studies.biobank),
+    "biobank": (["Run", "Processor time", "A person", "Peak memory"], studies.biobank),
     "files": (["From files", "whichway", "R", "Ratio"], scans.from_files),
     "large": (["Run", "Time", "Peak memory"], scans.large),
     "huge": (["Run", "Time", "Peak memory"], memory.rows),

@@ -52,7 +52,7 @@ def rows(arguments):
     ):
         folder = arguments.scratch / f"{sites}x{samples}x{phenotypes}"
         write_study(folder, sites, samples, phenotypes, sites_a_gene)
-        seconds, peak = command("run", folder / "study.toml")
+        seconds, peak, _ = command("run", folder / "study.toml")
         yield [
             f"{sites:,} × {samples}, {phenotypes:,} phenotypes",
             duration(seconds),

@@ -127,7 +127,7 @@ def large(arguments):
         "`convert`": lambda: as_zarr(folder),
         "`run` from Zarr": lambda: command("run", inputs.study(folder, "beta.zarr")),
     }.items():
-        seconds, peak = measure()
+        seconds, peak, _ = measure()
         yield [f"900,000 × 1,000, {name}", duration(seconds), f"{peak / 1e6:.0f} MB"]
 
 

@@ -103,7 +103,7 @@ def biobank(arguments):
         folder = arguments.scratch / f"biobank{sites}x{people}"
         if not (folder / "genes.csv").exists():
             _write(folder, *_biobank(sites, people))
-        seconds, peak = command("run", _study(folder, phenotypes=["y*"]))
+        _, peak, seconds = command("run", _study(folder, phenotypes=["y*"]))
         size = f"{sites:,} × {people:,}, 20 phenotypes"
         yield [size, duration(seconds), duration(seconds / people), f"{peak / 1e6:,.0f} MB"]
 

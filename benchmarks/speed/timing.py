@@ -12,13 +12,14 @@ def best(call, repeats=3):
 
 
 def command(*arguments, **options):
-    """Seconds and peak bytes of one `whichway` command, in a new process."""
-    line = ["time", "--format=%M", sys.executable, "-m", "whichway", *arguments]
+    """Seconds, peak bytes and processor seconds of one `whichway` command, in a new process."""
+    line = ["time", "--format=%M %U %S", sys.executable, "-m", "whichway", *arguments]
     start = time.perf_counter()
     done = subprocess.run(line, capture_output=True, text=True, **options)
     if done.returncode:
         sys.exit(done.stderr)
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024
+    peak, user, system = map(float, done.stderr.split()[-3:])
+    return time.perf_counter() - start, peak * 1024, user + system
 
 
 def in_r(rscript, script, *arguments):
