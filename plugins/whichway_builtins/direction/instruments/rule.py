@@ -23,9 +23,8 @@ Z_POWER = 0.842  # 80%
 Z_LINKED = 3.2
 # The tests that part a call from a lean. Failing one costs little, so they are easier to fail.
 CALL_LEVEL = 0.05
-# A second route can explain an association by itself only if it gives more than is predicted, so
-# an excess is tested at 5%, and a shortfall at 2.5%.
-Z_DIRECT = (-1.645, 1.960)
+# By itself, a second route gives more than is predicted. So a shortfall has to be clearer.
+SHORTFALL_LEVEL = 0.025
 # Below this, tags of one untyped variant that acts on both would pass for agreeing variants.
 LEAST_RELIABILITY = 0.5
 
@@ -131,7 +130,7 @@ def _short_of_an_arrow(trio: Trio, measures: Measures) -> Ruling | None:
 def _grade(trio: Trio, measures: Measures) -> Ruling:
     """Whether an instrument that favours its arrow survives a test for a route of its own."""
     # With a hidden cause beside it, such a route may give more than the prediction, or less.
-    as_predicted = Z_DIRECT[0] < measures.z_shortfall < Z_DIRECT[1]
+    as_predicted = SHORTFALL_LEVEL < measures.p_shortfall < 1 - CALL_LEVEL
     if trio.instrument.parts is None:
         # A user can vouch for an instrument of one pair, but not for its route to every site.
         return Ruling.ASSUMED if as_predicted or not trio.in_scan else Ruling.SECOND_ROUTE

@@ -10,6 +10,9 @@ from whichway_core import About
 from whichway_core.evidence import X_TO_Y, Y_TO_X
 from whichway_core.locus import LEAST_F
 
+_NO_FURTHER_EFFECT = (
+    f"p > {rule.CALL_LEVEL} for an excess, p > {rule.SHORTFALL_LEVEL} for a shortfall"
+)
 DAVEY_SMITH = (
     "Davey Smith G, Ebrahim S (2003). 'Mendelian randomization': can genetic epidemiology "
     "contribute to understanding environmental determinants of disease? International Journal of "
@@ -34,9 +37,9 @@ METHODS = (
 )
 CALLING = {
     "x": " A call from genotypes also needed the variants to have no further effect on {y} "
-    f"given {{x}} (p > {rule.CALL_LEVEL} on each side), or independent variants to agree.",
+    f"given {{x}} ({_NO_FURTHER_EFFECT}), or independent variants to agree.",
     "y": " A supplied instrument was assumed to reach {x} only through {y}. In a scan, a call "
-    f"needed it to have no further effect given {{y}} (p > {rule.CALL_LEVEL} on each side).",
+    f"needed it to have no further effect given {{y}} ({_NO_FURTHER_EFFECT}).",
 }
 UNIT = "change in {outcome_scale}, {per_exposure}"
 MEANINGS = {
