@@ -21,15 +21,17 @@ def scan(rng, dataset):
     values = expit(logits + rng.normal(0, 0.3, logits.shape))
     ds = dataset(values, case=1 * case, woman=1 * female, even=np.arange(SAMPLES) // 2 % 2)
     noise = rng.normal(size=SAMPLES)
-    others = {"hormone": noise + 8 * female, "spread": noise * (1 + 3 * female), "sex": female}
+    others = {"hormone": noise + 30 * female, "spread": noise * (1 + 3 * female), "sex": female}
+    others["third"] = np.arange(SAMPLES) % 3
     others["disease"] = female | (np.arange(SAMPLES) == 41)
     ds = ds.assign({name: ("sample", 1 * values) for name, values in others.items()})
     chromosomes = ["X"] * ON_X + [str(1 + row % 22) for row in range(SITES - ON_X)]
     places = {"chr": chromosomes, "pos": 100_000 * np.arange(1, SITES + 1)}
     genes = pd.DataFrame({"site": ds["site"].values, "gene": "G", **places})
 
-    def scan(phenotype, covariates=(), **options):
-        result = ww.scan(ds, phenotype, covariates, genes, directions=False, **options)
+    def scan(phenotype, covariates=(), samples=slice(None), **options):
+        some = ds.isel(sample=samples)
+        result = ww.scan(some, phenotype, covariates, genes, directions=False, **options)
         scan.cautions = " ".join(result.record["phenotypes"][phenotype]["cautions"])
         rows = result.table("hits")["site"].str[2:].astype(int)
         added = list(result.record["phenotypes"][phenotype]["added_covariates"])
@@ -51,6 +53,11 @@ def test_a_measurement_that_follows_sex_in_any_way_is_adjusted_for_it(scan, phen
 def test_levels_that_part_the_sexes_keep_their_hits_and_are_cautioned_unless_sex(scan, phenotype):
     assert scan(phenotype)[:2] == ([], ON_X)
     assert ("all but part the sexes" in scan.cautions) == (phenotype == "disease")
+
+
+def test_sex_does_not_take_the_last_degrees_of_freedom(scan):
+    assert scan("hormone", ["even"], slice(100, 106))[0] == [SEX]
+    assert scan("hormone", ["even", "third"], slice(100, 106))[0] == []
 
 
 def test_sex_is_added_only_where_it_is_an_unnamed_confounder(scan):

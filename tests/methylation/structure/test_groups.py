@@ -80,6 +80,11 @@ def test_a_few_repeats_are_groups_only_if_they_share_the_phenotype(
     assert sum(scan.result.table("samples")["flag"] == "like another sample") == 16 * are_mix_ups
 
 
+def test_many_pairs_are_groups_though_they_differ_in_the_phenotype(scanned, dataset, related):
+    x, _ = related(np.arange(60) // 2)
+    assert scanned(dataset(x, y=np.arange(60) % 2)).found["groups"]["count"] == 30
+
+
 def test_the_arms_of_an_experiment_are_no_groups(scanned, dataset, rng):
     dose = np.arange(12) // 3
     x = rng.normal(size=(2000, 12)) + 2 * rng.normal(size=(2000, 4))[:, dose]
