@@ -12,7 +12,7 @@ from whichway_numerics.residuals import unit_residuals
 
 LARGEST_P = 0.01
 """A site that the confounder governs is about as significant as this, which is too little for a
-hit unless a fifth of the sites are such."""
+hit unless a fifth of all sites are hits."""
 
 
 def differs_between(batches: Grouping, design: Design) -> bool:
