@@ -43,6 +43,8 @@ class Design:
     """Whether `y` numbers the levels of an ordered factor."""
     has_own_slopes: bool = False
     """Whether the matrix shows that people's slopes on `y` differ, over their several visits."""
+    is_untestable: bool = False
+    """Whether the phenotype cannot be told from a batch, so that no site gets a result."""
     compared: Mask | None = None
     """For one level of several: which samples are in it or in the reference level."""
 

@@ -7,9 +7,9 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from whichway.design.designs import Design
+from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.variables import words_of
-from whichway_core import Floats, Ints, Kind
+from whichway_core import Floats, Ints, Kind, Mask
 from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import without
@@ -131,16 +131,16 @@ def freedom_of(design: Design) -> int:
     return int(len(design.samples) - used)
 
 
-def leaves_no_freedom(grouping: SampleGroups, design: Design) -> bool:
-    """Whether the phenotype varies only between groups, and these are too few to test it."""
-    plain = design.covariates.plain
+def freedom_between(grouping: Grouping, design: Design, among: Mask | slice = slice(None)) -> float:
+    """The few degrees of freedom of a phenotype that varies only between groups; else infinity."""
+    plain, groups = design.covariates.plain, Grouping(renumbered(grouping.codes[among]))
     model = np.hstack([plain, phenotype_columns(design)])
-    if len(grouping.sizes) > model.shape[1]:
-        return False
-    model = model / np.linalg.norm(model, axis=0)
-    within = grouping.deviations(model)
-    whole, inside, covariates_inside = (
-        np.linalg.matrix_rank(part, 1e-8) for part in (model, within, within[:, : plain.shape[1]])
+    if len(groups.sizes) >= model.shape[1] + FEWEST_FREEDOMS:
+        return np.inf
+    model = (model / np.linalg.norm(model, axis=0))[among]
+    (whole, covariates), (inside, covariates_inside) = (
+        [np.linalg.matrix_rank(columns, 1e-8) for columns in (part, part[:, : plain.shape[1]])]
+        for part in (model, groups.deviations(model))
     )
-    only_between = inside - covariates_inside < whole - plain.shape[1]
-    return bool(only_between and len(grouping.sizes) <= whole - inside)
+    only_between = inside - covariates_inside < whole - covariates
+    return float(len(groups.sizes) - (whole - inside)) if only_between else np.inf

@@ -166,6 +166,8 @@ class _BoundTest:
         mostly_missing = n < (1 - MOST_MISSING) * len(self.test.design.samples)
         note[mostly_missing] = "mostly missing"
         usable = ~mostly_missing
+        if self.test.design.is_untestable:
+            note[:], usable[:] = "confounded with a batch", False
         # A statistic that borrows strength can test sites that are too small to test alone.
         if not offers(self.test.method.statistic).tuned:
             usable &= ~np.isnan(fit["log_p"]) & (n >= FEWEST_SAMPLES)

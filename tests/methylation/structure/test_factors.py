@@ -78,14 +78,15 @@ def test_a_known_batch_comes_out_at_any_share(scanned, dataset, rng, plates, mov
     assert "The batches in 'plate' explain 9" in scan.record["cautions"][0]
 
 
-@pytest.mark.parametrize("with_people", [False, True])
+@pytest.mark.parametrize("with_people", [False, True, "named"])
 def test_a_narrow_fault_on_one_plate_brings_no_hits(scanned, dataset, rng, with_people):
     plate, x = np.arange(640) // 16, rng.normal(size=(100, 640))
     y = 1.0 * ((plate == 0) | (np.arange(640) % 8 < 2))
     x[:2] += 8 * (plate == 0)
     x[-10:] += y
     people = {"subject": np.arange(640) // 2} if with_people else {}
-    hits = scanned(dataset(x, y=y, plate=plate, **people)).hits
+    groups = "subject" if with_people == "named" else None
+    hits = scanned(dataset(x, y=y, plate=plate, **people), groups=groups).hits
     assert not hits[:2].any() and hits[-10:].all()
 
 

@@ -135,6 +135,29 @@ def test_a_phenotype_that_is_the_grouping_is_refused_or_gets_no_result(scanned, 
     assert scanned(ds, groups=False).hits.any()
 
 
+@pytest.mark.parametrize(
+    ("plates", "unlabelled", "options"),
+    [(3, 0, {}), (2, 4, {}), (2, 0, {"groups": "subject"}), (2, 0, {"statistic": "spectral"})],
+)
+def test_only_the_phenotype_that_a_few_plates_determine_gets_no_result(
+    scanned, dataset, related, plates, unlabelled, options
+):
+    plate, dose = np.arange(48) * plates // 48, np.arange(48.0) % 7
+    x = related(plate, 20)[0] + dose
+    labels = np.where(np.arange(48) % 12 < unlabelled // 4, -1, plate)
+    columns = {"plate": np.array(["a", "b", "c", ""])[labels], "subject": np.arange(48) // 2}
+    scan = scanned(dataset(x, y=plate % 2, dose=dose, **columns), ["y", "dose"], **options)
+    sites = scan.result.table("sites").set_index("phenotype")
+    assert sites.loc["y", ["p", "p_linear", "effect"]].isna().all(axis=None)
+    assert sites.loc["dose", "q"].max() < 0.05 and "No site has" in scan.record["cautions"][0]
+
+
+def test_slides_of_cases_alone_are_cautioned_beside_named_people(scanned, dataset, related):
+    x, _ = related(slide := np.arange(48) // 4, sites=20)
+    scan = scanned(dataset(x, y=slide % 2, slide=slide, who=np.arange(48) // 2), groups="who")
+    assert "hardly varies within the groups of 'slide'" in scan.record["cautions"][0]
+
+
 @pytest.mark.parametrize("plates", [2, 3, 4])
 def test_visits_on_plates_of_their_own_give_no_hits(scanned, dataset, related, plates):
     person, visit = np.divmod(np.arange(48), 2)

@@ -36,6 +36,8 @@ def facts_of(done: Adjustment, counts: list[int]) -> Iterator[Fact]:
         yield facts.Grouped(term=term, groups=found["groups"], samples=len(design.samples))
     yield from done.batches
     yield from (one for one in done.choice.remarks if one.column not in found["batches"])
+    if design.is_untestable:
+        return
     if found["factors"]:
         yield facts.FactorsRemoved(term=term, found=found, counts=counts)
     elif design.term.factors is None and not factors:

@@ -40,6 +40,7 @@ class Adjustment:
         self.design = replace(
             design,
             covariates=replace(design.covariates, groups=codes),
+            is_untestable=choice.is_untestable,
             missing_share=float(view.missing_shares[self.places].mean()),
         )
         self.batches, self.outliers = batches + further, design.samples[:0]

@@ -20,30 +20,35 @@ from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
 from whichway_numerics.residuals import without
 
 
+def other_batches(design: Design, groupings: list[SampleGroups]) -> list[SampleGroups]:
+    """Those that the term does not name, over its samples; none if the user gave the model."""
+    term = design.term
+    if term.groups is False or (term.groups and term.factors == 0):
+        return []
+    spoken_for = {repr(term.groups), repr(design.record["phenotype"])}
+    return [
+        one.take(design.samples)
+        for one in groupings
+        if one.origin is Origin.BATCHES and one.names[0] not in spoken_for
+    ]
+
+
 def with_known_batches(
     design: Design, groupings: list[SampleGroups], has_factors: bool
 ) -> tuple[Design, list[BatchRemoved]]:
-    """A mean for each batch where a random effect will not do, unless the user gave the model.
+    """A mean for each batch where a random effect will not do.
 
     A random effect takes many batches, and it would credit the phenotype with any shift that their
     order shares with it, unless hidden factors take that out.
     """
-    term, most = design.term, limits.BATCH_SHARE if has_factors else limits.FOLLOWS
-    if term.groups is False or (term.groups and term.factors == 0):
-        return design, []
+    most = limits.BATCH_SHARE if has_factors else limits.FOLLOWS
 
     def needs_means(batch: SampleGroups) -> bool:
         if (count := int(np.sum(batch.sizes > 1))) < limits.MANY_BATCHES:
             return count > 1
         return count <= limits.MOST_BATCHES and share_between(batch, design) > most
 
-    spoken_for = {repr(term.groups), repr(design.record["phenotype"])}
-    batches = (
-        one.take(design.samples)
-        for one in groupings
-        if one.origin is Origin.BATCHES and one.names[0] not in spoken_for
-    )
-    return with_batches(design, list(filter(needs_means, batches)))
+    return with_batches(design, list(filter(needs_means, other_batches(design, groupings))))
 
 
 def with_batches(

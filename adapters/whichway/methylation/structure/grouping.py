@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from whichway.design.confounders import differs_between
-from whichway.design.designs import Design
+from whichway.design.designs import FEWEST_FREEDOMS, Design
 from whichway.design.groups import (
     PEOPLE_COLUMN,
     Origin,
     SampleGroups,
     codes_of,
+    freedom_between,
     is_adjusted_for,
-    leaves_no_freedom,
     letters_of,
     phenotype_columns,
     renumbered,
@@ -26,6 +26,7 @@ from whichway.design.reused_labels import told_apart
 from whichway.facts import structure as facts
 from whichway.methylation.samples.checks import is_many
 from whichway.methylation.structure import limits
+from whichway.methylation.structure.batches import other_batches
 from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
@@ -45,6 +46,10 @@ class GroupChoice:
     unlike: SampleGroups | None = None
     """Repeats that are tested as independent samples, and only shown."""
 
+    @property
+    def is_untestable(self) -> bool:
+        return any(isinstance(one, facts.Untestable) for one in self.remarks)
+
 
 def choose_groups(
     design: Design, samples: pd.DataFrame, found: list[SampleGroups], view: DrawView | None
@@ -59,23 +64,48 @@ def choose_groups(
             return told_apart(labels, samples.iloc[covered], None, may_ask)
         return view.people(labels, samples, may_ask)
 
+    if wanted is False:
+        return GroupChoice()
+    if column := _confounding_batches(design, found):
+        return GroupChoice(remarks=[facts.Untestable(term=design.phenotype, column=column)])
     if isinstance(wanted, str):
         named = SampleGroups(codes_of(samples[wanted]), Origin.NAMED, (repr(wanted),)).take(covered)
         if PEOPLE_COLUMN.fullmatch(letters_of(wanted)):
             named = people(named, may_ask=False)
-        if not (own := named.take(places)).members:
-            return GroupChoice()
-        if is_adjusted_for(own, design):
-            return GroupChoice(
-                remarks=[facts.GroupsInCovariates(term=design.phenotype, column=repr(wanted))]
-            )
-        _refuse_too_few(own, design)
-        return GroupChoice(named)
-    if wanted is False:
-        return GroupChoice()
+        return _beside_batches(named, places, design, found)
     candidates = [one.take(covered) for one in found]
     candidates = [people(one, True) if one.origin is Origin.PEOPLE else one for one in candidates]
     return _best_of(candidates, design, places, view)
+
+
+def _beside_batches(
+    named: SampleGroups, places: Ints, design: Design, found: list[SampleGroups]
+) -> GroupChoice:
+    """The named groups are the test's, so any batches are left over."""
+    term, own, others = design.phenotype, named.take(places), other_batches(design, found)
+    left = [one for one in others if one.members and not is_adjusted_for(one, design)]
+    nested = [one.names[0] for one in left if share_between(one, design) > limits.NESTED]
+    choice = GroupChoice(left=left)
+    choice.remarks += [facts.ConfoundedByGroups(term=term, column=name) for name in nested[:1]]
+    if own.members and is_adjusted_for(own, design):
+        choice.remarks.append(facts.GroupsInCovariates(term=term, column=repr(design.term.groups)))
+    elif own.members:
+        _refuse_too_few(own, design)
+        choice.grouping = named
+    return choice
+
+
+def _confounding_batches(design: Design, found: list[SampleGroups]) -> str | None:
+    """The first that hold no comparison of the phenotype, and are too few to compare it between.
+
+    A sample without a label would pass for a batch of its own, so a minority of such are ignored.
+    """
+    for batches in other_batches(design, found):
+        shared = batches.sizes[batches.codes] > 1
+        counted = shared | (shared.mean() < limits.MOSTLY)
+        if freedom_between(batches, design, counted) < FEWEST_FREEDOMS:
+            return batches.names[0]
+    return None
 
 
 def _best_of(
@@ -95,13 +125,10 @@ def _best_of(
         is_due = is_followed(own, design) if is_batch else own.sizes.max() <= limits.SMALL_GROUP
         if not (is_due or view is None or view.are_alike(candidate)):
             continue
-        is_hopeless = leaves_no_freedom(own, design)
-        if is_batch and is_hopeless:  # With these groups, no site gets a p-value.
-            return GroupChoice(candidate, [], [facts.Untestable(term=term, column=own.names[0])])
         if is_batch and share > limits.NESTED:
             nested.append(candidate)
             batches.append(candidate)
-        elif not is_hopeless and _count(own) >= limits.FEWEST_GROUPS + is_batch:
+        elif freedom_between(own, design) > 0 and _count(own) >= limits.FEWEST_GROUPS + is_batch:
             (batches if is_batch else people).append(candidate)
         elif own.origin is not Origin.MATRIX and share > limits.MOSTLY:
             confounded.append(own)
@@ -144,7 +171,7 @@ def _refuse_too_few(groups: SampleGroups, design: Design) -> None:
             f"{name}: all its samples are in one group of {column}. Name a column that tells "
             "people, families or batches apart, or leave `groups` out."
         )
-    if leaves_no_freedom(groups, design):
+    if freedom_between(groups, design) <= 0:
         raise InputError(
             f"{name} cannot be told from the groups in {column}: there are only {_count(groups)}, "
             "and it does not vary within them. A test needs more groups."

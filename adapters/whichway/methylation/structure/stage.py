@@ -94,7 +94,7 @@ def _adjusted(scan: Scan, designs: list[Design]) -> Iterator[Adjustment]:
                 if view.relatives:
                     choice = choose_groups(design, table, [*groupings, view.relatives], view)
             done = Adjustment(*known[design.phenotype], view, choice)
-            if has_patterns(design, view):
+            if has_patterns(design, view) and not choice.is_untestable:
                 done.add_patterns(view, batches)
             if done.factors and len(done.factors.actions):
                 done.resembles = columns.resembling(done.factors.scores[done.places], design)
