@@ -5,6 +5,8 @@ from scipy.special import betainc, betaln, hyp2f1, log_ndtr
 
 from whichway_numerics.arrays import Floats, Ints
 
+# Residual degrees of freedom, below which nothing is tested. Three matched pairs have so many.
+FEWEST_FREEDOMS = 2
 MANY_FREEDOMS, SMALL_ODDS = 200, 1 / 9
 
 

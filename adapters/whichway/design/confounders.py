@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import betainc
 
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.groups import freedom_of, phenotype_columns
 from whichway_core import Floats
 from whichway_numerics.basis import orthonormal
 from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import unit_residuals
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 LARGEST_P = 0.01
 """A site that the confounder governs is about as significant as this, which is too little for a

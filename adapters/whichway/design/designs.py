@@ -14,9 +14,9 @@ from whichway.design.variables import MOST_LEVELS, Variable
 from whichway_core import Covariates, Floats, InputError, Ints, Kind, Mask, Phenotype, Problem
 from whichway_core.errors import examples
 from whichway_numerics.groups import Grouping
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 FEWEST_SAMPLES = 6
-FEWEST_FREEDOMS = 2  # The residual degrees of freedom of three matched pairs.
 # A covariate's levels are recorded only if each has this many samples: rarer ones name people.
 FEWEST_IN_A_NAMED_LEVEL = 10
 

@@ -7,12 +7,13 @@ from enum import StrEnum
 import numpy as np
 import pandas as pd
 
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.variables import words_of
 from whichway_core import Floats, Ints, Kind, Mask
 from whichway_numerics.basis import NEGLIGIBLE, orthonormal
 from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import without
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 _PERSON = (
     "subject|subj|participant|patient|person|individual|indiv|ind|donor|volunteer|child|animal"

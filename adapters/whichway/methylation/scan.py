@@ -109,9 +109,11 @@ class Scan:
 
 @dataclass(eq=False)
 class Tested:
-    """A scan whose sites have been tested. Part i of the matrix starts at row `edges[i]`."""
+    """The sites' tests, and a way back to their values. Part i starts at row `edges[i]`."""
 
-    scan: Scan
+    matrix: Matrix
+    passes: Passes
+    alpha: float
     tests: Sequence[SiteTest]
     sites: TermTable
     links: Links
@@ -130,8 +132,7 @@ class Tested:
     def hits(self, term: str) -> Ints:
         """The rows of the term's significant sites, in the matrix's order."""
         if term not in self._hits:
-            alpha = self.scan.plan.settings.association.alpha
-            self._hits[term] = np.flatnonzero(self.sites.column(term, "q") <= alpha)
+            self._hits[term] = np.flatnonzero(self.sites.column(term, "q") <= self.alpha)
         return self._hits[term]
 
     def top(self, term: str) -> Ints:
@@ -145,7 +146,7 @@ class Tested:
 
         One more reading of the matrix then serves several stages.
         """
-        if len(rows) * len(self.scan.cohort.matrix.samples) <= MOST_VALUES_KEPT:
+        if len(rows) * len(self.matrix.samples) <= MOST_VALUES_KEPT:
             self._expected = rows
 
     def fetch(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
@@ -161,7 +162,7 @@ class Tested:
     def _read(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
         expected, self._expected = self._expected, None
         wanted = wanted if expected is None else np.union1d(wanted, expected)
-        for rows, read in self.scan.passes.fetch(self.scan.cohort.matrix, self.edges, wanted):
+        for rows, read in self.passes.fetch(self.matrix, self.edges, wanted):
             if expected is not None and len(chosen := _among(rows, expected)):
                 self._kept.append((rows[chosen], read.take(chosen)))
             yield rows, read

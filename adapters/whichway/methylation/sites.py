@@ -72,7 +72,9 @@ def scan_sites(scan: Scan) -> Output:
     contrasts = {design.phenotype: comparison(design.record) for design in scan.designs}
     main = [design.phenotype for design in scan.designs if not design.term.sensitivity]
     sites = site_table(parts.table, contrasts, main, links, options.adjust)
-    tested = Tested(scan, tests, sites, links, parts.edges, parts.table)
+    tested = Tested(
+        cohort.matrix, scan.passes, options.alpha, tests, sites, links, parts.edges, parts.table
+    )
     wanted = [rows for term in contrasts for rows in (tested.top(term), tested.hits(term))]
     tested.expect(np.unique(np.concatenate(wanted)))
     facts.append(SitesDropped(counts=parts.dropped))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
+from whichway_builtins.association.notes import NOTES, Fault
 from whichway_core import About, Block, Covariates, Floats, Phenotype, Scorer, Scores, Trait
 from whichway_core.binding import checked_bind
-from whichway_numerics.tails import log_p_of_f
+from whichway_numerics.tails import FEWEST_FREEDOMS, log_p_of_f
 
 if TYPE_CHECKING:
     from whichway_builtins.association.linear_model.model import Estimates

@@ -7,9 +7,6 @@ import numpy as np
 
 from whichway_core import Ints, Mask
 
-# Residual degrees of freedom, below which a site has too few samples.
-FEWEST_FREEDOMS = 2
-
 
 class Fault(IntEnum):
     """A position in `NOTES`; 0 is a site without a fault."""

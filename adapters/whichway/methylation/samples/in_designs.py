@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.design.coding import build_designs
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.groups import phenotype_columns
 from whichway.design.options import CELL_PREFIX, columns_in, expanded
 from whichway.design.terms import Term
@@ -17,6 +17,7 @@ from whichway.methylation.scan import Scan
 from whichway_core import Fact, Floats, InputError
 from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt
 from whichway_numerics.residuals import centred, unit_residuals, without
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 CELL_TYPE = re.compile(
     r"((cell|pct|prop|frac|est)[a-z]*)?"

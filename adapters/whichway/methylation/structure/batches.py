@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.groups import (
     Origin,
     SampleGroups,
@@ -18,6 +18,7 @@ from whichway.methylation.structure import limits
 from whichway.methylation.structure.shapes import phenotype_shapes
 from whichway_numerics.basis import NEGLIGIBLE, gram_schmidt, orthonormal
 from whichway_numerics.residuals import without
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 
 def other_batches(design: Design, groupings: list[SampleGroups]) -> list[SampleGroups]:

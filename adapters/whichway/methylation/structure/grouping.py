@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.design.confounders import differs_between
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.groups import (
     PEOPLE_COLUMN,
     Origin,
@@ -31,6 +31,7 @@ from whichway.methylation.structure.relatives import components
 from whichway.methylation.structure.views import DrawView
 from whichway_core import InputError, Ints
 from whichway_numerics.residuals import without
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from whichway.data.draws import Draw
-from whichway.design.designs import FEWEST_FREEDOMS, Design
+from whichway.design.designs import Design
 from whichway.design.groups import Origin, SampleGroups, codes_of, freedom_of, groupings_in
 from whichway.facts import structure as facts
 from whichway.methylation.first_pass import annotation_of, draw_sites, seeks_structure
@@ -20,6 +20,7 @@ from whichway.methylation.structure.resemblance import SampleColumns
 from whichway.methylation.structure.tables import structure_tables
 from whichway.methylation.structure.views import DrawView, views_of
 from whichway_core import Covariates, Fact, InputError, Mask, Output
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 
 def allow_for_structure(scan: Scan) -> Output:

@@ -6,13 +6,13 @@ from scipy.special import betainc
 from whichway_builtins.association.linear_model.model import NOTHING_LEFT, Model
 from whichway_builtins.association.linear_model.random_intercept import group_sums
 from whichway_builtins.association.linear_model.scoring import LARGEST_RATIO
-from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
+from whichway_builtins.association.notes import NOTES, Fault
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import NEGLIGIBLE, extend_basis, orthonormal
 from whichway_numerics.compiled import compiled
 from whichway_numerics.groups import Grouping
 from whichway_numerics.residuals import without
-from whichway_numerics.tails import log_p_of_f
+from whichway_numerics.tails import FEWEST_FREEDOMS, log_p_of_f
 
 # Groups as few and as large as this each get an intercept, if that leaves enough of the tested
 # column. They then need not be clusters, unless the test compares their slopes.

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from whichway_builtins.association.notes import FEWEST_FREEDOMS
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layer_sums import layer_sums
 from whichway_builtins.association.spectral.layers import Layer
@@ -38,6 +37,7 @@ from whichway_builtins.numerics.ordering import Ordering
 from whichway_builtins.numerics.panels import unset
 from whichway_core import Floats
 from whichway_numerics.compiled import borrowed, compiled
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 # The tables of this many sites, and the totals of this many groups, stay in the processor's cache.
 CHUNK_SITES, CHUNK_GROUPS = 1_024, 200_000

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from whichway_builtins.association.notes import FEWEST_FREEDOMS
 from whichway_builtins.association.spectral.eights import WIDTH
 from whichway_builtins.association.spectral.layout import BETWEEN, WHOLE, WITHIN, LayerArrays
 from whichway_builtins.association.spectral.phenotype import (
@@ -20,6 +19,7 @@ from whichway_builtins.numerics.panels import in_panels
 from whichway_core import Covariates, Floats, InputError
 from whichway_numerics.basis import extend_basis, gram_schmidt, orthonormal
 from whichway_numerics.groups import Grouping
+from whichway_numerics.tails import FEWEST_FREEDOMS
 
 # Groups' means are weighted as is best at this intraclass correlation. At any other, with sizes
 # from 1 to 6, that keeps about 90% of the information.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammainc, gammaincc, log_ndtr, ndtri_exp
 
 from whichway_builtins.association.linear_model.model import Model, measured_width
-from whichway_builtins.association.notes import FEWEST_FREEDOMS, NOTES, Fault
+from whichway_builtins.association.notes import NOTES, Fault
 from whichway_builtins.association.outcome.models import CoxModel, within_strata
 from whichway_builtins.numerics.ordering import order_rows
 from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
@@ -12,7 +12,7 @@ from whichway_numerics.basis import extend_basis
 from whichway_numerics.compiled import compiled, read_only
 from whichway_numerics.groups import Grouping
 from whichway_numerics.ranks import normal_scores
-from whichway_numerics.tails import log_p_of_f
+from whichway_numerics.tails import FEWEST_FREEDOMS, log_p_of_f
 from whichway_numerics.tied_scores import place_scores
 
 # The fewest events that a sample is expected to have, as a share of the mean.
