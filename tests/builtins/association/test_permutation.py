@@ -1,5 +1,8 @@
+import gc
 import os
 import threading
+import weakref
+from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
@@ -47,6 +50,45 @@ def test_a_null_is_drawn_again_only_for_another_design(rng, monkeypatch):
     assert p(y, z) == p(y.copy(), z.copy()) and len(drawn) == 1
     p(y, other), p(other, z), p(y, z, seed=1)
     assert len(drawn) == 4
+
+
+def ranked_p(statistic, x, y):
+    problem = ww.Problem(y, ww.Covariates.none(x.shape[1]))
+    return Permutation(draws=1_000).bind(statistic, problem)(ww.Block.of(x))["log_p"]
+
+
+def test_a_statistic_that_has_changed_gets_a_null_of_its_own(rng):
+    settings = {"factor": 1}
+
+    @dataclass(frozen=True)
+    class Scaled(Ranks):
+        def score(self, x, y):
+            return ww.Scores(settings["factor"] * super().score(x, y).estimate)
+
+    x, y = rng.normal(size=(5, 30)), ww.Phenotype(rng.normal(size=30))
+    before = ranked_p(Scaled(), x, y)
+    settings["factor"] = 4
+    assert_array_equal(ranked_p(Scaled(), x, y), before)
+
+
+def test_a_remembered_null_keeps_nothing_of_its_first_caller(rng):
+    @dataclass(frozen=True)
+    class Difference(ww.PairStatistic):
+        name, traits = "difference", Ranks.traits | ww.Trait.CATEGORICAL
+
+        def score(self, x, y):
+            return ww.Scores(np.abs((x * (y - y.mean())).sum(axis=1)))
+
+    cases = 1.0 * (np.arange(40) < 20)
+    x, first = rng.normal(size=(1, 40)) + 1.5 * cases, ww.Phenotype(cases.copy(), ww.Kind.TWO_LEVEL)
+    ranked_p(Difference(), np.arange(40.0)[None] % 2, first)
+    first.values[5:], held = 0, weakref.ref(first)
+    del first
+    y = ww.Phenotype(cases, ww.Kind.TWO_LEVEL)
+    fresh = type("Fresh", (Difference,), {})()
+    assert_array_equal(ranked_p(Difference(), x, y), ranked_p(fresh, x, y))
+    gc.collect()
+    assert held() is None
 
 
 def exponential_sum(block):

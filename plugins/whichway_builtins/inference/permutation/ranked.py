@@ -3,12 +3,14 @@
 Strata are among the covariates, so those steps remove what a stratum's samples share.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, is_dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import is_dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 from whichway_builtins.inference.permutation.exchangeable import Exchangeable
 from whichway_builtins.inference.permutation.shared_null import (
+    Levels,
     Sampler,
     Score,
     SharedNull,
@@ -28,6 +30,8 @@ from whichway_core import (
 from whichway_core.offers import offers
 from whichway_core.options import input_files
 
+PROBE_ROWS = 4
+
 
 def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -> list[Procedure]:
     scorers = [statistic.bind(problem.y, problem.covariates) for problem in problems]
@@ -35,9 +39,7 @@ def bind_ranked(statistic: Statistic, problems: Sequence[Problem], draws: int) -
     samplers = [Sampler(len(one.y.values), draws, one.seed, one.threads) for one in problems]
     nulls: dict[int, SharedNull] = {}
     if len(problems) == 1 and _null_is_reusable(statistic, problems[0]):
-        y, covariates = problems[0].y, problems[0].covariates
-        key = statistic, y.values.astype(float).tobytes(), y.kind, covariates.fingerprint
-        nulls[0] = _remembered_null(_NullOf(key, samplers[0], tests[0]))
+        nulls[0] = _remembered_null(statistic, problems[0], tests[0], samplers[0])
     else:
         for sampler in dict.fromkeys(samplers):
             alike = [at for at, own in enumerate(samplers) if own == sampler]
@@ -72,17 +74,25 @@ def _null_is_reusable(statistic: Statistic, problem: Problem) -> bool:
     return is_plain and problem.y.kind is not Kind.TIME_TO_EVENT
 
 
-@dataclass(frozen=True)
-class _NullOf:
-    key: object
-    sampler: Sampler
-    test: Score = field(compare=False)
+def _remembered_null(
+    statistic: Statistic, problem: Problem, test: Score, sampler: Sampler
+) -> SharedNull:
+    """A loop over `ww.infer`, or a scan that is run again, draws its null only once."""
+    y, probe = problem.y, b""
+    # A plugin can change while its options stay the same, as when a notebook's cell is run again.
+    if not type(statistic).__module__.startswith("whichway_builtins."):
+        probe = test(Block.of(sampler.noise(range(PROBE_ROWS)))).tobytes()
+    design = y.values.astype(float).tobytes(), y.kind, problem.covariates.fingerprint
+    key: Any = statistic, probe, design, sampler
+    if not (kept := _shelf(key)):
+        kept.append(draw_nulls([test], sampler)[0].levels)
+    return SharedNull(test, kept[0])
 
 
 @lru_cache(maxsize=8)
-def _remembered_null(wanted: _NullOf) -> SharedNull:
-    """A loop over `ww.infer`, or a scan that is run again, draws its null only once."""
-    return draw_nulls([wanted.test], wanted.sampler)[0]
+def _shelf(key: Hashable) -> list[Levels]:
+    """Where the null with this key is kept: empty until it has been drawn."""
+    return []
 
 
 def _test_statistic(statistic: Statistic, problem: Problem, own: Scorer) -> Score:

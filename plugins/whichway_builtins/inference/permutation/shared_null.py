@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -106,16 +106,26 @@ def draw_nulls(scores: Sequence[Score], sampler: Sampler) -> list["SharedNull"]:
     batches = sampler.batches(sampler.draws)
     drawn = zip(*sampler.map(score_batch, batches), strict=True)
     return [
-        SharedNull(score, sampler, _Level(np.concatenate(parts), 0.0, recall, FIRST_MOVE))
+        SharedNull(score, Levels(sampler, _Level(np.concatenate(parts), 0.0, recall, FIRST_MOVE)))
         for score, parts in zip(scores, drawn, strict=True)
     ]
 
 
-class SharedNull:
-    def __init__(self, score: Score, sampler: Sampler, first: _Level) -> None:
+class SharedNull(NamedTuple):
+    score: Score
+    levels: "Levels"
+
+    def log_p(self, statistics: Floats) -> tuple[Floats, Array]:
+        """Natural-log p-values, and a flag for those beyond the last draw."""
+        return self.levels.log_p(statistics, self.score)
+
+
+class Levels:
+    """The draws so far. They hold no scorer, so they can be kept without a study's arrays."""
+
+    def __init__(self, sampler: Sampler, first: _Level) -> None:
         if not np.isfinite(first.statistics).all():
             raise PluginError("it is not finite for every permutation, so it has no null.")
-        self._score = score
         self._sampler = sampler
         self._chains = sampler.draws // DRAWS_PER_CHAIN
         self._lock = threading.Lock()
@@ -125,14 +135,14 @@ class SharedNull:
         self._tail_rate = 0.0
         self._record(first)
 
-    def log_p(self, statistics: Floats) -> tuple[Floats, Array]:
-        """Natural-log p-values, and a flag for those beyond the last draw."""
+    def log_p(self, statistics: Floats, score: Score) -> tuple[Floats, Array]:
+        """As `SharedNull.log_p`; `score` draws any further level that is needed."""
         sought = lowered(statistics)
         largest = np.fmax.reduce(sought, initial=-np.inf)
         if largest > self._knots[0][-1]:
             with self._lock:
                 while self._open and largest > self._knots[0][-1]:
-                    self._record(self._deeper(self._open))
+                    self._record(self._deeper(self._open, score))
                 if self._open:  # Many phenotypes' nulls may wait here, and never go on.
                     self._open.remembered.clear()
         values, log_tails = self._knots
@@ -167,7 +177,7 @@ class SharedNull:
         self._knots = np.append(values, ordered[:kept]), np.append(earlier, log_tails)
         self._open = None if finished else level
 
-    def _deeper(self, level: _Level) -> _Level:
+    def _deeper(self, level: _Level, score: Score) -> _Level:
         sampler, depth = self._sampler, len(self._thresholds)
         threshold = self._thresholds[-1][0]
         survivors = np.flatnonzero(level.statistics > threshold)
@@ -187,7 +197,7 @@ class SharedNull:
 
         def explore(batch: range) -> None:
             def judge(step: int, noise: Floats) -> Mask:
-                proposed = self._score(Block.of(noise))
+                proposed = score(Block.of(noise))
                 accepted[step, batch] = keep = proposed > threshold
                 statistics[step, batch] = standing[batch] = np.where(
                     keep, proposed, standing[batch]
