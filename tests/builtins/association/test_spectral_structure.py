@@ -7,7 +7,9 @@ from scipy import stats
 from scipy.special import ndtri
 
 import whichway as ww
-from whichway_builtins.association.spectral import Spectral
+from whichway_builtins.association.spectral import RankTrend, Spectral
+from whichway_builtins.association.spectral.scorer import SpectralScorer
+from whichway_builtins.association.spectral.shapes import bases_for
 from whichway_builtins.inference.permutation import Permutation
 from whichway_builtins.inference.permutation.shuffles import Shuffles
 from whichway_builtins.numerics.ordering import order_rows
@@ -163,6 +165,48 @@ def test_reordering_ranks_the_residuals(rng, n):
     found = np.take_along_axis(residuals, reordered.samples, axis=1)
     assert_allclose(found, np.sort(residuals), atol=2e-6)
     assert_allclose(squares, np.nansum(residuals**2, axis=1), rtol=1e-4)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(("n", "size"), [(9, 3), (67, 2), (150, 12), (1_001, 2)])
+@pytest.mark.parametrize("levels", [0, 3, 11])
+def test_short_cuts_for_complete_untied_sites_give_what_the_general_route_does(
+    rng, n, size, levels
+):
+    groups = np.arange(n) // size
+    y = Phenotype(rng.exponential(size=n))
+    if 0 < levels < n / 2:
+        y = Phenotype(1.0 * rng.permutation(n) % levels, Kind.CATEGORICAL)
+    covariates = Covariates(np.empty((n, 0)), noise=rng.normal(size=(n, 1)), groups=groups)
+    layered = SpectralScorer(y, covariates).layered
+    x = clustered(np.resize([0, 0.5, 0.95, 1], (20, 1)), groups, 20, rng)
+    ordering = order_rows(x, np.arange(20, dtype=np.uint64))
+    # Scores that are given as tied, but are all distinct, take the general route.
+    scores = bases_for(n)[-1, np.argsort(ordering.samples), 0]
+    assert_allclose(layered(ordering), layered(ordering, (scores, scores)), atol=2e-3)
+
+
+def test_pairs_whose_ranks_cancel_exactly_have_p_of_one(rng):
+    visit, x = np.tile([0.0, 1], 4), rng.normal(size=(200, 8))
+    test = RankTrend().bind(Phenotype(visit), Covariates(np.empty((8, 0)), groups=PAIRS[:8]))
+    log_p = test(Block.of(x)).details["log_p"]
+    ranks = np.sort(stats.rankdata(x, axis=1)[:, ::2])
+    cancel = (ranks + ranks[:, ::-1] == 9).all(axis=1)
+    assert cancel.sum() > 5
+    assert_allclose(log_p[cancel], 0, atol=1e-5)
+
+
+def test_one_gap_at_a_strong_tied_site_is_as_if_the_sample_were_dropped(rng):
+    y = np.append(rng.exponential(size=199).clip(max=3), 2.8)
+    x = np.maximum(y / 2 + rng.normal(size=(30, 200)), 1.2)
+
+    def log_p(x, y):
+        test = RankTrend().bind(Phenotype(y), Covariates.none(len(y)))
+        return test(Block.of(x)).details["log_p"]
+
+    dropped = log_p(x[:, :-1], y[:-1])
+    x[:, -1] = np.nan
+    assert_allclose(log_p(x, y), dropped, atol=0.04)
 
 
 def test_gaps_in_a_small_study_keep_the_power_of_the_t_test(rng):

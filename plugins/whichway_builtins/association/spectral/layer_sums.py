@@ -25,6 +25,7 @@ from whichway_builtins.association.spectral.observed_design import (
     ROUNDING,
     count_observed,
     observed_gram,
+    powers_may_stay,
     refit,
     refitted_powers,
 )
@@ -48,6 +49,8 @@ from whichway_numerics.compiled import borrowed, compiled, prefetch_row
 
 # With a smaller share within groups, subtracting the means' part would leave mostly rounding error.
 SOME_WITHIN = 0.05
+# Far below rounding error, but its square is not yet 0 in single precision.
+TRACE = 1e-10
 
 
 def layer_sums(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool) -> None:
@@ -101,21 +104,23 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
             moments(variances[a], order, centring, site, spread[a * WIDTH :], powers)
         # Most sites are complete and untied, which allows two short cuts within groups.
         is_plain = kind == WITHIN and not (len(gaps) or len(scores))
-        if len(gaps) and (kind != BETWEEN or active < units):
+        if is_refitted := len(gaps) > 0 and (kind != BETWEEN or active < units):
             observed_gram(gaps, layout, members, lost, system)
             for a in range(len(design)):
                 at = a * WIDTH * (size + WIDTH) + size
                 cross(design[a], site, system, at, size + WIDTH, order)
             refit(system, layout, solved, products)
-            if len(sums.contrast_powers):
-                refitted_powers(solved, layout, room, mixture, lost[0], sums.contrast_powers[row])
+        elif is_plain:
+            for a in range(len(contrasts)):
+                cross_mirrored(contrasts[a], order, values, products[a * WIDTH :], matrix)
+            _mark_measured(layout, products)
         else:
             for a in range(len(contrasts)):
-                if is_plain:
-                    cross_mirrored(contrasts[a], order, values, products[a * WIDTH :], matrix)
-                else:
-                    cross_in_turn(contrasts[a], order, site, products[a * WIDTH :])
+                cross_in_turn(contrasts[a], order, site, products[a * WIDTH :])
         _standardise(products, spread, shares[min(len(gaps), 1)], powers, dimension, table)
+        may_differ = is_refitted and len(sums.contrast_powers) > 0
+        if may_differ and not powers_may_stay(solved, layout, table, len(scores) > 0):
+            refitted_powers(solved, layout, room, mixture, lost[0], sums.contrast_powers[row])
         if kind == WHOLE:
             continue
         if is_plain and units > WIDTH and powers[0, 0] > SOME_WITHIN * units:
@@ -123,6 +128,14 @@ def _fill(sites: RankedSites, layout: LayerArrays, sums: Sums, is_first: bool, s
         else:
             cross(site, site, work, 0, 2 * WIDTH)
         _decorrelate(work, matrix, table)
+
+
+@compiled
+def _mark_measured(layout: LayerArrays, products: Floats) -> None:
+    """Mirrored ranks can cancel exactly, and a product of 0 would count as not measured."""
+    for k, column in enumerate(range(layout.first, layout.last)):
+        trace = repeat_eight(TRACE * layout.gram[column, column])  # 0 for an empty contrast.
+        store(products, k * WIDTH, add(load_eight(products, k * WIDTH), trace))
 
 
 @compiled

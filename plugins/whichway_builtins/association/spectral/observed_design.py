@@ -24,8 +24,10 @@ from whichway_numerics.compiled import compiled
 
 # Less than this squared length of a unit column is single-precision rounding error.
 ROUNDING = 1e-4
-# Contrasts that lose less of their squared length to gaps keep their skewness and kurtosis.
-LITTLE_LOST = 0.05
+# A contrast keeps its skewness and kurtosis while the share of its squared length that gaps take,
+# times its squared coefficients, is under this. The error in log p grows with that product, and
+# with the skewness of the site's shapes, which ties raise.
+LITTLE_LOST, LITTLE_LOST_IF_TIED = 0.1, 0.025
 
 
 @compiled
@@ -126,20 +128,25 @@ def refit(system: Floats, layout: LayerArrays, solved: Floats, products: Floats)
 
 
 @compiled
+def powers_may_stay(solved: Floats, layout: LayerArrays, table: Floats, is_tied: bool) -> bool:
+    """Whether the complete contrasts' powers give this `table` the same p-value, to about 1%."""
+    most = np.float32(0)
+    for column in range(layout.first, layout.last):
+        kept = np.float32(1) / solved[column, column] if solved[column, column] else np.float32(0)
+        for z in table[column - layout.first]:
+            most = max(most, (layout.gram[column, column] - kept) * z * z)
+    return bool(most < (LITTLE_LOST_IF_TIED if is_tied else LITTLE_LOST))
+
+
+@compiled
 def refitted_powers(
     solved: Floats, layout: LayerArrays, room: Floats, mixture: Floats, work: Floats, powers: Floats
 ) -> None:
     """Sums of the 2nd to 4th powers of the contrasts that `refit` made, up to their scale.
 
-    Gaps that follow the phenotype can leave a few samples to carry most of a contrast. `powers`
-    comes with those of the complete contrasts.
+    Gaps that follow the phenotype can leave a few samples to carry most of a contrast.
     """
-    design, most_lost = layout.design, np.float32(0)
-    for column in range(layout.first, layout.last):
-        kept = np.float32(1) / solved[column, column] if solved[column, column] else np.float32(0)
-        most_lost = max(most_lost, layout.gram[column, column] - kept)
-    if most_lost < LITTLE_LOST:
-        return
+    design = layout.design
     for panel in range(len(powers)):
         for column in range(len(mixture) - 1, -1, -1):  # How each contrast mixes the design.
             store(mixture, column * WIDTH, repeat_eight(0.0))
