@@ -18,6 +18,7 @@ NOTHING_LEFT = 1e-11
 ALL_BUT_EXACT = 1e-4
 # A contrast with a smaller share between groups, or within them, is judged by the other alone.
 ONE_SIDED = 0.01
+TIE_BREAK = 1e-6
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,9 @@ class Model:
         if groups := covariates.grouping:
             if has_levels:  # Contrasts from within groups to between them, whatever the coding.
                 sums = groups.sums(tested)
-                tested[:] = tested @ np.linalg.eigh(sums.T @ sums)[1]
+                # Equal eigenvalues are settled by the samples' order, not by rounding error.
+                nudge = tested.T * np.linspace(0, TIE_BREAK, len(tested)) @ tested
+                tested[:] = tested @ np.linalg.eigh(sums.T @ sums + nudge)[1]
                 between = 1 / groups.sizes @ groups.sums(tested) ** 2
                 self.has_one_variance = between.max() < ONE_SIDED or between.min() > 1 - ONE_SIDED
             self.mixed = RandomIntercept(self.design, tested.shape[1], groups)

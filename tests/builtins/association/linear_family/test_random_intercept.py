@@ -42,6 +42,25 @@ def test_effects_are_those_of_reml_with_and_without_gaps(rng, sizes, scored, wit
     assert_allclose(np.column_stack([found["effect"], found["se"]]), expected, rtol=2e-4)
 
 
+def test_gaps_that_empty_a_covariate_are_as_if_it_were_left_out(rng, scored):
+    groups, y, z = np.arange(60) // 3, rng.normal(size=60), rng.normal(size=(60, 1))
+    x = rng.normal(size=(10, 60)) + rng.normal(size=(10, 20))[:, groups] + y / 2
+    x[:, 0] = np.nan
+    found = scored(Linear(), x, y, np.column_stack([z, np.arange(60) == 0]), groups=groups)
+    without = scored(Linear(), x, y, z, groups=groups)
+    assert_allclose(found["log_p"], without["log_p"], atol=0.01)
+
+
+def test_the_coding_of_levels_has_no_bearing_on_a_site_with_gaps(rng, scored, with_gaps):
+    groups = np.arange(60) // 2
+    x = with_gaps(rng.normal(size=(20, 60)) + rng.normal(size=(20, 30))[:, groups], 0.4)
+    one, other = (
+        scored(Linear(), x, codes[groups % 5], kind=Kind.CATEGORICAL, groups=groups)["log_p"]
+        for codes in (np.arange(5), np.array([3, 0, 4, 1, 2]))
+    )
+    assert_allclose(one, other, atol=1e-5)
+
+
 def test_balanced_designs_get_their_exact_tests_even_where_groups_do_not_matter(rng, scored):
     groups, visit = np.divmod(np.arange(18), 2)
     x = rng.normal(size=(40, 18))

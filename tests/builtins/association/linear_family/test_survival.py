@@ -65,11 +65,12 @@ def test_matched_sets_hold_their_size(
     assert_calibrated(found["log_p"], level=0.05)
 
 
-def test_in_a_large_model_gaps_are_as_if_dropped_and_exactly_so_at_a_hit(rng, scored):
+@pytest.mark.parametrize("gaps", [9, 150])
+def test_in_a_large_model_gaps_are_as_if_dropped_and_exactly_so_at_a_hit(rng, scored, gaps):
     c, x = rng.normal(size=(300, 8)), rng.gamma(2, size=(40, 300))
     t, events = rng.exponential(size=300) / np.exp(c[:, 0] + x[0] / 2), rng.random(300) < 0.4
-    dropped = scored(Cox(), x[:, 9:], followed(t[9:], events[9:]), c[9:])["log_p"]
-    x[:, :9] = np.nan
+    dropped = scored(Cox(), x[:, gaps:], followed(t[gaps:], events[gaps:]), c[gaps:])["log_p"]
+    x[:, :gaps] = np.nan
     gappy = scored(Cox(), x, followed(t, events), c)["log_p"]
     assert_allclose(gappy, dropped, atol=0.01)
     assert gappy[0] == pytest.approx(dropped[0], rel=1e-7)
