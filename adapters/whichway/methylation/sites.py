@@ -60,6 +60,12 @@ class Parts:
             yield pa.concat_arrays(held)
 
 
+def foresee_sites(scan: Scan) -> Output:
+    """The first stages leave a core free, on which the genes can be linked."""
+    _link_meanwhile(scan)
+    return Output()
+
+
 def scan_sites(scan: Scan) -> Output:
     cohort, options = scan.cohort, scan.plan.settings.association
     tests = tune_statistics(scan, [scan.plan.test_for(design) for design in scan.designs])
@@ -82,7 +88,7 @@ def scan_sites(scan: Scan) -> Output:
 
 
 def _link_meanwhile(scan: Scan) -> Future[Links] | None:
-    """Where the ids are known from the start, genes are linked while sites are tested."""
+    """Where the ids are known from the start, genes are linked beside other work."""
     if (ids := scan.cohort.site_ids) is None:
         return None
 
@@ -90,7 +96,7 @@ def _link_meanwhile(scan: Scan) -> Future[Links] | None:
         whole = to_arrow(ids)
         return _link(scan.cohort, lambda: [whole])
 
-    return scan.passes.runner.here(link)
+    return scan.once("links", lambda: scan.passes.runner.here(link))
 
 
 def _link(cohort: Cohort, ids: Callable[[], Iterable[pa.Array]]) -> Links:

@@ -14,7 +14,7 @@ from whichway.methylation.regions import find_regions
 from whichway.methylation.samples import examine_samples, foresee_samples
 from whichway.methylation.scan import Scan
 from whichway.methylation.sets import foresee_sets, test_sets
-from whichway.methylation.sites import scan_sites
+from whichway.methylation.sites import foresee_sites, scan_sites
 from whichway.methylation.structure import allow_for_structure, foresee_structure
 from whichway.methylation.visits import find_own_slopes
 from whichway.methylation.without_factors import compare_without_factors
@@ -37,7 +37,7 @@ BUILT_IN = (
         "structure", allow_for_structure, (), ("factors", "private/samples"), foresee_structure
     ),
     BuiltInStage("visits", find_own_slopes),
-    BuiltInStage("sites", scan_sites, gives=("sites",)),
+    BuiltInStage("sites", scan_sites, gives=("sites",), foresee=foresee_sites),
     BuiltInStage("genes", combine_genes, ("sites",), ("genes",)),
     BuiltInStage("regions", find_regions, ("sites",), ("regions",)),
     BuiltInStage(

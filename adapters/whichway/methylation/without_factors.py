@@ -29,10 +29,10 @@ def compare_without_factors(scan: Scan) -> Output:
         if not design.covariates.hidden:
             continue
         hits, linear = (sites.column(term, name) <= alpha for name in ("q", "q_linear"))
-        further = np.flatnonzero(
-            (sites.column(term, "q_without_factors") <= alpha) & ~(hits | linear)
-        )
         p_without, count = sites.column(term, "p_without_factors"), int(hits.sum())
+        further = np.flatnonzero((p_without <= alpha) & ~(hits | linear))  # No q is below its p.
+        q_without = sites.take(term, further, ["q_without_factors"])["q_without_factors"]
+        further = further[q_without <= alpha]
         if len(further) > max(count, FEWEST_FURTHER):
             said.append(facts.MostlyWithoutFactors(term=term, further=len(further), hits=count))
         if needy := int(np.sum(hits & linear & (p_without > NOMINAL))):

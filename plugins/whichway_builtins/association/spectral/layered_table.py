@@ -40,7 +40,7 @@ from whichway_numerics.compiled import borrowed, compiled
 from whichway_numerics.tails import FEWEST_FREEDOMS
 
 # The tables of this many sites, and the totals of this many groups, stay in the processor's cache.
-CHUNK_SITES, CHUNK_GROUPS = 1_024, 200_000
+CHUNK_SITES, CHUNK_GROUPS = 4_096, 200_000
 # Swapping two neighbours among n ranks lowers a perfect correlation by about this over n³.
 RANK_STEP, FEWEST_RANKS = 12, 4
 
