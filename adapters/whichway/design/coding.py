@@ -24,7 +24,7 @@ Effect = tuple[str, ...]
 """The columns of a main effect or an interaction."""
 
 
-class _Column(NamedTuple):
+class _EffectColumn(NamedTuple):
     """One column of an effect, with a suffix that tells it from the others."""
 
     variable: Variable
@@ -134,7 +134,9 @@ class _Coder:
         contrast = "log hazard ratio per unit of methylation"
         return self._design(times, contrast=contrast, cautions=times.check_follow_up(self.order))
 
-    def _coefficient(self, column: _Column, columns: list[_Column], **entries: Any) -> Design:
+    def _coefficient(
+        self, column: _EffectColumn, columns: list[_EffectColumn], **entries: Any
+    ) -> Design:
         """One column of an effect given its others, so that all are coefficients of one model."""
         rest = [other.variable for other in columns if other is not column]
         return self._design(
@@ -195,14 +197,14 @@ class _Coder:
         return self.columns.variable(self.term, name)
 
 
-def _products(mains: list[Variable]) -> list[_Column]:
+def _products(mains: list[Variable]) -> list[_EffectColumn]:
     """An effect's columns."""
     columns = []
     for parts in product(*map(_parts, mains)):
         values, names, suffixes, meanings = zip(*parts, strict=True)
         variable = Variable(":".join(names), np.prod(values, axis=0))
         meaning = " × ".join(f"({text})" if len(parts) > 1 else text for text in meanings)
-        columns.append(_Column(variable, "".join(suffixes), meaning))
+        columns.append(_EffectColumn(variable, "".join(suffixes), meaning))
     return columns
 
 
