@@ -39,6 +39,7 @@ class Projection:
     def __init__(self, covariates: Covariates) -> None:
         basis, grouping = covariates.smooth, covariates.grouping
         self.n, self.width = basis.shape
+        # Within groups, then between them. An empty first step lets one compiled kernel serve all.
         self.steps = _step(basis[:, :0], basis[:, :0]), _step(basis, basis)
         if grouping:
             split = grouping.split(basis)
