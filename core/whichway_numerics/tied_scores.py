@@ -16,10 +16,15 @@ def tied_scores(values: Floats) -> Floats:
     filled = read_only(np.where(gaps, np.inf, values))  # NumPy sorts NaN far more slowly.
     order, observed = filled.argsort(axis=1).astype(np.uint32), (~gaps).sum(axis=1)
     scores = np.empty(filled.shape, filled.dtype)
+    place_normal_scores(filled, order, observed, scores)
+    return scores
+
+
+def place_normal_scores(values: Floats, samples: Ints, observed: Ints, scores: Floats) -> None:
+    """As `place_scores`, for every row, with the normal scores of its own number of samples."""
     for count in np.unique(observed):
         rows = np.flatnonzero(observed == count)
-        place_scores(filled, order, observed, rows, normal_scores(int(count)), scores)
-    return scores
+        place_scores(values, samples, observed, rows, normal_scores(int(count)), scores)
 
 
 @compiled

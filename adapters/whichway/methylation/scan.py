@@ -159,6 +159,22 @@ class Tested:
             if len(chosen := _among(rows, wanted)):
                 yield rows[chosen], read.take(chosen)
 
+    def fetch_joined(self, wanted: Ints, fewest_values: int) -> Iterator[tuple[Ints, Rows]]:
+        """As `fetch`, but each piece before the last holds at least this many values."""
+        held: list[tuple[Ints, Rows]] = []
+
+        def together() -> tuple[Ints, Rows]:
+            rows, read = zip(*held, strict=True)
+            held.clear()
+            return np.concatenate(rows), Rows.join(read)
+
+        for part in self.fetch(wanted):
+            held.append(part)
+            if sum(read.values.size for _, read in held) >= fewest_values:
+                yield together()
+        if held:
+            yield together()
+
     def _read(self, wanted: Ints) -> Iterator[tuple[Ints, Rows]]:
         expected, self._expected = self._expected, None
         wanted = wanted if expected is None else np.union1d(wanted, expected)

@@ -1,7 +1,7 @@
 """Put the hits to every kind of evidence and every statistic, in jobs that can be resumed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 from math import ceil
@@ -80,7 +80,7 @@ def ask_cohort(scan: Scan, found: Mapping[str, Findings], nearby: Nearby | None)
             yield HitsJob(term, places[some], read.take(among_read[some]), its, chosen, own)
 
     wanted = np.unique(np.concatenate([one.hits.rows for one in found.values()]))
-    rounds = _in_rounds(scan.tested.fetch(wanted))
+    rounds = scan.tested.fetch_joined(wanted, CELLS_PER_ROUND)
     jobs = (job for read in rounds for kind in sizes for job in jobs_of(*read, *kind))
     inquiries = {term: one.inquiry for term, one in found.items()}
     task, done = HitsTask(plan, inquiries, samples, scan.plan.settings.seed), defaultdict(list)
@@ -118,22 +118,6 @@ def ask_published(
         for at, its_claims in zip(asked, claims[term], strict=True):
             found[term].claims[at] = its_claims
     return facts
-
-
-def _in_rounds(parts: Iterable[tuple[Ints, Rows]]) -> Iterator[tuple[Ints, Rows]]:
-    held: list[tuple[Ints, Rows]] = []
-
-    def together() -> tuple[Ints, Rows]:
-        rows, read = zip(*held, strict=True)
-        held.clear()
-        return np.concatenate(rows), Rows.join(read)
-
-    for part in parts:
-        held.append(part)
-        if sum(read.values.size for _, read in held) >= CELLS_PER_ROUND:
-            yield together()
-    if held:
-        yield together()
 
 
 @dataclass(frozen=True, eq=False)

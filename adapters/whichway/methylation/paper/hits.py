@@ -1,7 +1,6 @@
 """The stage that gathers, for each significant site, what a paper reports of it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -10,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from whichway.data.matrix import Rows
 from whichway.data.p_values import effect_interval
 from whichway.data.small_counts import FEWEST_SHOWN
 from whichway.design.designs import Design
@@ -106,13 +104,13 @@ def _read(scan: Scan, readers: dict[str, _HitReader]) -> dict[str, Columns]:
     runner, samples = scan.passes.runner, len(scan.cohort.samples)
     step, pieces = max(VALUES_A_JOB // samples, 1), defaultdict[str, list[Any]](list)
     wanted = np.unique(np.concatenate([reader.rows for reader in readers.values()]))
-    for rows, values in _gathered(scan.tested.fetch(wanted), step):
+    for rows, read in scan.tested.fetch_joined(wanted, step * samples):
         jobs = []
         for term, reader in readers.items():
             own = np.flatnonzero(np.isin(rows, reader.rows, kind="sort"))
             for some in (own[start : start + step] for start in range(0, len(own), step)):
                 places = np.searchsorted(reader.rows, rows[some])
-                jobs.append((term, places, runner.here(partial(reader, values[some]))))
+                jobs.append((term, places, runner.here(partial(reader, read.values[some]))))
         for term, places, job in jobs:
             pieces[term].append((places, job.result()))
     nothing = np.empty((0, samples))
@@ -120,18 +118,6 @@ def _read(scan: Scan, readers: dict[str, _HitReader]) -> dict[str, Columns]:
         term: gather_columns(pieces[term], len(reader.rows)) if pieces[term] else reader(nothing)
         for term, reader in readers.items()
     }
-
-
-def _gathered(fetched: Iterator[tuple[Ints, Rows]], fewest: int) -> Iterator[list[Array]]:
-    """The rows and values of the matrix's parts, joined until there are enough."""
-    held: list[tuple[Ints, Array]] = []
-    for rows, read in fetched:
-        if sum(len(one) for one, _ in held) >= fewest:
-            yield [np.concatenate(one) for one in zip(*held, strict=True)]
-            held = []
-        held.append((rows, read.values))
-    if held:
-        yield [np.concatenate(one) for one in zip(*held, strict=True)]
 
 
 def _columns(scan: Scan, reader: _HitReader, own: Columns) -> dict[str, Array | pa.Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from whichway.data.arrow import from_arrow
-from whichway.data.links import Loci
+from whichway.data.links import Loci, ranges
 from whichway.results.term_table import TermTable
 from whichway_core import Array, Floats, Ints, Mask
 
@@ -59,8 +59,8 @@ class Windows:
         return self.rows[self.edges[:-1]]
 
     def take(self, chosen: Ints) -> "Windows":
-        sizes = self.sizes[chosen]
-        places = _ranges(self.edges[chosen], sizes)
+        starts, sizes = self.edges[chosen], self.sizes[chosen]
+        places = ranges(starts, starts + sizes)
         return Windows(self.rows[places], _edges(sizes), self.burdens[chosen], self.tried)
 
 
@@ -74,7 +74,7 @@ def genome_order(loci: Loci) -> Ints:
     order, free = np.empty(edges[-1], np.int32), edges[:-1].copy()
     for rows, codes in _placed(loci):
         counts = np.bincount(codes, minlength=len(counts))
-        order[_ranges(free, counts)] = rows[np.argsort(codes, kind="stable")]
+        order[ranges(free, free + counts)] = rows[np.argsort(codes, kind="stable")]
         free += counts
     for start, stop in pairwise(edges):
         positions = loci.positions[order[start:stop]]
@@ -118,7 +118,7 @@ def choose_windows(z: Array, order: Ints, loci: Loci, gap: int) -> Windows:
         np.add.at(tried, np.digitize(np.arange(len(by_size)), CLASS_LIMITS), by_size)
         firsts, stops = _strongest(scores, firsts, stops, least)
         sizes = edges[stops] - edges[firsts]
-        found.append((rows[_ranges(edges[firsts], sizes)], sizes, stops - firsts))
+        found.append((rows[ranges(edges[firsts], edges[stops])], sizes, stops - firsts))
     if not found:
         return Windows.none()
     members, sizes, widths = map(np.concatenate, zip(*found, strict=True))
@@ -155,7 +155,7 @@ def _every_window(run_starts: Ints, positions: Ints) -> tuple[Ints, Ints]:
         run_starts, lengths = run_starts[lengths > shorter], lengths[lengths > shorter]
         step, sizes = max(nominal // 6, 1), np.minimum(lengths, nominal)
         counts = -((sizes - lengths) // step) + 1
-        first = np.repeat(run_starts, counts) + step * _ranges(0 * counts, counts)
+        first = np.repeat(run_starts, counts) + step * ranges(0 * counts, counts)
         first[np.cumsum(counts) - 1] = run_starts + lengths - sizes  # The last ends with its run.
         stop = first + np.repeat(sizes, counts)
         if nominal == 2:  # The two strands of one CpG are not a region.
@@ -188,9 +188,3 @@ def _is_supported(scores: list[float]) -> bool:
 
 def _edges(lengths: Ints) -> Ints:
     return np.append(0, np.cumsum(lengths))
-
-
-def _ranges(starts: Ints, lengths: Ints) -> Ints:
-    """`lengths[i]` consecutive numbers from each `starts[i]`, end to end."""
-    offsets: Ints = np.repeat(starts + lengths - np.cumsum(lengths), lengths)
-    return offsets + np.arange(len(offsets))

@@ -11,9 +11,8 @@ from whichway_core import Block, Covariates, Floats, Ints, Phenotype, Scores
 from whichway_numerics.basis import extend_basis
 from whichway_numerics.compiled import compiled, read_only
 from whichway_numerics.groups import Grouping
-from whichway_numerics.ranks import normal_scores
 from whichway_numerics.tails import FEWEST_FREEDOMS, log_p_of_f
-from whichway_numerics.tied_scores import place_scores
+from whichway_numerics.tied_scores import place_normal_scores
 
 # The fewest events that a sample is expected to have, as a share of the mean.
 LEAST_SHARE = 0.05
@@ -96,10 +95,8 @@ def _log_p(z: Floats, skew: Floats) -> Floats:
 def _scores(block: Block) -> Floats:
     """Each row's normal scores. Gaps and infinities stay, for the linear model to judge."""
     values, ordering = read_only(block.values), order_rows(block.values, block.keys)
-    samples, observed, scores = ordering.samples, ordering.observed, np.empty(values.shape)
-    for count in np.unique(observed):
-        rows = np.flatnonzero(observed == count)
-        place_scores(values, samples, observed, rows, normal_scores(int(count)), scores)
+    scores = np.empty(values.shape)
+    place_normal_scores(values, ordering.samples, ordering.observed, scores)
     np.copyto(scores, values, where=~np.isfinite(values))
     return scores
 
